@@ -1,0 +1,9 @@
+noinst_LTLIBRARIES += libwire.la libwireauth.la
+libwire_la_SOURCES = src/wire/codec.c src/wire/codec.h src/wire/placement.c src/wire/placement.h src/wire/score.h
+libwire_la_LIBADD = -lm
+libwireauth_la_SOURCES = src/wire/auth.c src/wire/auth.h
+libwireauth_la_LIBADD = $(MUNGE_LIBS) -lm
+
+unit_tests += tests/unit/wire_test
+tests_unit_wire_test_SOURCES = tests/unit/wire_test.c tests/unit/unit.h
+tests_unit_wire_test_LDADD = libwireauth.la libwire.la $(CMOCKA_LIBS)

@@ -1,0 +1,90 @@
+// SPDX-License-Identifier: MIT
+// The text is fields with '|' between: version, job, policy, profile, reference in millionths (0 if unknown),
+// two counts and the note; then four fields for each group.
+#include "wire/placement.h"
+
+#include <math.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+
+enum {
+    FORMAT_VERSION = 1
+};
+
+static char *put_text(char *end, const char *text)
+{
+    for (*end++ = '|'; *text; text++)
+        *end++ = *text == '|' || (unsigned char)*text < ' ' ? '?' : *text;
+    *end = '\0';
+    return end;
+}
+
+static char *put_number(char *end, uint32_t number)
+{
+    return end + sprintf(end, "|%u", number);
+}
+
+// A number takes at most 11 characters, against 4 bytes in the record.
+_Static_assert(sizeof(wire_placement_t) + 8 * (5 + 2 * WIRE_PLACEMENT_MAX_GROUPS) < WIRE_PLACEMENT_MAX_TEXT,
+               "the longest record fits");
+
+void wire_placement_encode(const wire_placement_t *placement, char text[WIRE_PLACEMENT_MAX_TEXT])
+{
+    char *end = put_number(text + sprintf(text, "%d", FORMAT_VERSION), placement->job);
+    end = put_text(put_text(end, placement->policy), placement->profile);
+    end = put_number(end, placement->reference > 0 ? llround(fmin(placement->reference, 4e3) * 1e6) : 0);
+    end = put_number(put_number(end, placement->chosen_count), placement->candidate_count);
+    end = put_text(end, placement->note);
+    for (uint32_t i = 0; i < placement->group_count; i++) {
+        const wire_placement_group_t *group = &placement->groups[i];
+        end = put_number(put_number(end, group->chosen), group->count);
+        end = put_text(put_text(end, group->nodes), group->reason);
+    }
+}
+
+static bool get_text(char **rest, char *text, size_t size)
+{
+    const char *field = strsep(rest, "|");
+    return field && (size_t)snprintf(text, size, "%s", field) < size;
+}
+
+static bool get_number(char **rest, uint32_t *number)
+{
+    char *end;
+    const char *field = strsep(rest, "|");
+    if (!field)
+        return false;
+    unsigned long long value = strtoull(field, &end, 10);
+    *number = value;
+    return end != field && !*end && value <= UINT32_MAX;
+}
+
+static bool get_group(char **rest, wire_placement_group_t *group)
+{
+    uint32_t chosen = 0;
+    bool valid = get_number(rest, &chosen) && get_number(rest, &group->count) &&
+                 get_text(rest, group->nodes, sizeof group->nodes) &&
+                 get_text(rest, group->reason, sizeof group->reason);
+    group->chosen = chosen;
+    return valid;
+}
+
+bool wire_placement_decode(const char *text, wire_placement_t *placement)
+{
+    char copy[WIRE_PLACEMENT_MAX_TEXT], *rest = copy;
+    if (!text || (size_t)snprintf(copy, sizeof copy, "%s", text) >= sizeof copy)
+        return false;
+    *placement = (wire_placement_t){0};
+    uint32_t version, reference = 0;
+    bool valid =
+        get_number(&rest, &version) && version == FORMAT_VERSION && get_number(&rest, &placement->job) &&
+        get_text(&rest, placement->policy, sizeof placement->policy) &&
+        get_text(&rest, placement->profile, sizeof placement->profile) && get_number(&rest, &reference) &&
+        get_number(&rest, &placement->chosen_count) && get_number(&rest, &placement->candidate_count) &&
+        get_text(&rest, placement->note, sizeof placement->note);
+    placement->reference = reference ? reference / 1e6 : NAN;
+    while (valid && rest && placement->group_count < WIRE_PLACEMENT_MAX_GROUPS)
+        valid = get_group(&rest, &placement->groups[placement->group_count++]);
+    return valid && !rest;
+}
