@@ -8,6 +8,10 @@
 
 // settings.c: this step's settings, from the flags, plugstack.conf and dwm.conf. Valid from init_post_opt.
 
+int settings_register_flags(spank_t spank);
+// In sbatch, salloc and srun: sends the request along with the job.
+int settings_submit(spank_t spank);
+
 // Whether srun is to start brokers and report: the job has --dwm, or Inject=always, and never with --dwm=off.
 bool settings_want_brokers(void);
 // The value of --dwm-report, or NULL. Its syntax is checked at submission; %j and %s are not yet expanded.
@@ -39,7 +43,7 @@ void stepd_task_exit(spank_t spank);
 void stepd_exit(spank_t spank);
 
 // slurmd.c: the agent.
-void slurmd_start_agent(int argc, char **argv);
+void slurmd_start_agent(void);
 void slurmd_stop_agent(void);
 
 #endif

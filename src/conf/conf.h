@@ -1,0 +1,58 @@
+// SPDX-License-Identifier: GPL-2.0-or-later
+// DWM's settings. A mistake is reported with its file and line, and costs only that setting.
+#ifndef DWM_CONF_CONF_H
+#define DWM_CONF_CONF_H
+
+#include <stdio.h>
+
+#include "place/request.h"
+
+// Gets each mistake as one line. NULL ignores them.
+typedef void conf_complain_f(const char *message);
+
+// What a NodeName= or PartitionName= line says of one name.
+typedef struct {
+    char *name;
+    size_t order; // later lines outrank earlier ones
+    double speed; // NAN if not stated
+    int policy;   // a place_policy_t, or -1
+} conf_entry_t;
+
+typedef struct {
+    conf_entry_t *entries;
+    size_t count, capacity;
+} conf_table_t;
+
+typedef struct {
+    place_policy_t default_policy;
+    bool inject_always;
+    unsigned port, report_interval_s, benchmark_interval_s;
+    char *benchmark_program; // NULL for DWM's own benchmark
+    double reference_speed;  // NAN for the partition's fastest benchmark
+    conf_table_t nodes, partitions;
+    conf_complain_f *complain;
+    unsigned mistakes;
+} conf_t;
+
+// Reads the dwm.conf beside slurm.conf, then the arguments of spank_dwm in plugstack.conf, which reaches
+// the nodes of a configless cluster. Slurm's configuration must be loaded.
+void conf_load(conf_t *conf, conf_complain_f *complain);
+void conf_free(conf_t *conf);
+
+// The parts of conf_load: the defaults, any number of sources, and the index for the look-ups below.
+void conf_init(conf_t *conf, conf_complain_f *complain);
+// A missing file is no mistake.
+void conf_read_file(conf_t *conf, const char *path);
+// Changes `line`.
+void conf_read_line(conf_t *conf, char *line, const char *path, unsigned number);
+void conf_index(conf_t *conf);
+
+// Returns NAN if no speed is stated.
+double conf_node_speed(const conf_t *conf, const char *node);
+// For jobs without --dwm.
+place_policy_t conf_partition_policy(const conf_t *conf, const char *partition);
+
+void conf_mistake(conf_t *conf, const char *path, unsigned line, const char *format, ...)
+    __attribute__((format(printf, 4, 5)));
+
+#endif

@@ -1,0 +1,63 @@
+// SPDX-License-Identifier: GPL-2.0-or-later
+// The plugin's entry points, which pass each hook to the file of its context.
+#include "spank_dwm.h"
+
+// NOLINTNEXTLINE(misc-redundant-expression): the macro is Slurm's
+SPANK_PLUGIN(dwm, 1)
+
+int slurm_spank_init(spank_t spank, int argc, char **argv)
+{
+    if (spank_context() == S_CTX_SLURMD) {
+        slurmd_start_agent();
+        return 0;
+    }
+    if (spank_context() != S_CTX_JOB_SCRIPT)
+        settings_register_flags(spank);
+    return 0;
+}
+
+int slurm_spank_init_post_opt(spank_t spank, int argc, char **argv)
+{
+    switch (spank_context()) {
+    case S_CTX_ALLOCATOR:
+        return settings_submit(spank);
+    case S_CTX_LOCAL:
+        return settings_submit(spank) ? -1 : srun_init_post_opt(spank);
+    case S_CTX_REMOTE:
+        stepd_init_post_opt(spank);
+        return 0;
+    default:
+        return 0;
+    }
+}
+
+int slurm_spank_local_user_init(spank_t spank, int argc, char **argv)
+{
+    return srun_local_user_init(spank);
+}
+
+int slurm_spank_task_init(spank_t spank, int argc, char **argv)
+{
+    return stepd_task_init(spank);
+}
+
+int slurm_spank_task_exit(spank_t spank, int argc, char **argv)
+{
+    stepd_task_exit(spank);
+    return 0;
+}
+
+int slurm_spank_exit(spank_t spank, int argc, char **argv)
+{
+    if (spank_context() == S_CTX_LOCAL)
+        return srun_exit(spank);
+    if (spank_context() == S_CTX_REMOTE)
+        stepd_exit(spank);
+    return 0;
+}
+
+int slurm_spank_slurmd_exit(spank_t spank, int argc, char **argv)
+{
+    slurmd_stop_agent();
+    return 0;
+}

@@ -1,0 +1,122 @@
+// SPDX-License-Identifier: GPL-2.0-or-later
+// The --dwm flags, and the site's settings as a step needs them.
+#include "spank_dwm.h"
+
+#include <string.h>
+#include <strings.h>
+
+#include "conf/conf.h"
+#include "conf/site.h"
+#include "wire/status.h"
+
+enum {
+    NO_VALUE_NEEDED = 2,
+    MAX_REPORT_NAME = 1024,
+};
+
+static bool requested;
+static place_request_t request;
+static char report[MAX_REPORT_NAME];
+
+static int take_flag(int index, const char *value, int remote);
+
+static struct spank_option flags[] = {
+    {"dwm", "POLICY", "Place the job by node speed and local load, and report on each step: fast or off.",
+     NO_VALUE_NEEDED, 0, take_flag},
+    {"dwm-report", "FILE|none",
+     "Also write the report to FILE (.json, .html, else text; %j and %s are job and step), or silence it.", 1,
+     0, take_flag},
+};
+
+static const char *set_report(const char *value)
+{
+    if (!value || !*value || strlen(value) >= sizeof report || value[strlen(value) - 1] == '/')
+        return "a file name of under 1024 bytes, or none";
+    for (const char *next = value; (next = strchr(next, '%')); next += 2)
+        if (!next[1] || !strchr("js%", next[1]))
+            return "a file name in which % starts only %j, %s or %%";
+    snprintf(report, sizeof report, "%s", strcasecmp(value, "none") ? value : "none");
+    return NULL;
+}
+
+static int take_flag(int index, const char *value, int remote)
+{
+    const char *name = flags[index].name;
+    const char *valid =
+        strcmp(name, "dwm-report") ? place_request_set(&request, name, value) : set_report(value);
+    requested |= !valid;
+    // Submission has checked the flags; a failure in slurmstepd could only hurt the node.
+    if (!valid || remote)
+        return 0;
+    slurm_error("--%s needs %s", name, valid);
+    return -1;
+}
+
+int settings_register_flags(spank_t spank)
+{
+    for (size_t i = 0; i < sizeof flags / sizeof *flags; i++) {
+        flags[i].val = i;
+        if (spank_option_register(spank, &flags[i]) != ESPANK_SUCCESS)
+            return -1;
+    }
+    return 0;
+}
+
+int settings_submit(spank_t spank)
+{
+    if (!requested)
+        return 0;
+    char text[PLACE_REQUEST_MAX_TEXT];
+    place_request_encode(&request, text);
+    spank_err_t status = spank_job_control_setenv(spank, PLACE_REQUEST_ENV, text, 1);
+    if (status != ESPANK_SUCCESS)
+        slurm_error("dwm: cannot attach the --dwm flags to the job: %s", spank_strerror(status));
+    return status == ESPANK_SUCCESS ? 0 : -1;
+}
+
+bool settings_want_brokers(void)
+{
+    if (requested)
+        return request.policy != PLACE_OFF;
+    conf_t conf;
+    conf_load(&conf, NULL);
+    bool always = conf.inject_always;
+    conf_free(&conf);
+    return always;
+}
+
+const char *settings_report(void)
+{
+    return *report ? report : NULL;
+}
+
+const char *settings_policy(void)
+{
+    return place_policy_name(request.policy);
+}
+
+const char *settings_munge_socket(void)
+{
+    static char path[PATH_MAX];
+    site_munge_socket(path);
+    return path;
+}
+
+void settings_srun_ports(unsigned *first, unsigned *last)
+{
+    const uint16_t *range = slurm_conf.srun_port_range;
+    *first = range ? range[0] : 0;
+    *last = range ? range[1] : 0;
+}
+
+node_figures_t settings_node_figures(spank_t spank)
+{
+    char node[HOST_NAME_MAX + 1] = "";
+    uint16_t cpus = 1;
+    spank_getenv(spank, "SLURMD_NODENAME", node, sizeof node);
+    spank_get_item(spank, S_JOB_NCPUS, &cpus);
+    wire_status_t status;
+    wire_status_read(node, &status);
+    return (node_figures_t){status.speed[request.profile], status.load,
+                            wire_status_usable(&status, request.profile, cpus)};
+}

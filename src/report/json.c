@@ -1,0 +1,101 @@
+// SPDX-License-Identifier: MIT
+#include "report/json.h"
+
+#include <math.h>
+
+#include "report/rows.h"
+#include "wire/score.h"
+
+enum {
+    FORMAT_VERSION = 1
+};
+
+json_object *report_json_begin(void)
+{
+    json_object *document = json_object_new_object();
+    report_json_count(document, "version", FORMAT_VERSION);
+    report_json_count(document, "scale_version", WIRE_SCALE_VERSION);
+    return document;
+}
+
+bool report_json_end(json_object *document, FILE *out)
+{
+    int flags = JSON_C_TO_STRING_PRETTY | JSON_C_TO_STRING_SPACED | JSON_C_TO_STRING_NOSLASHESCAPE;
+    bool printed = fprintf(out, "%s\n", json_object_to_json_string_ext(document, flags)) > 0;
+    json_object_put(document);
+    return printed;
+}
+
+void report_json_figure(json_object *object, const char *key, double value)
+{
+    char text[32];
+    snprintf(text, sizeof text, "%.6g", value);
+    json_object_object_add(object, key, isfinite(value) ? json_object_new_double_s(value, text) : NULL);
+}
+
+void report_json_count(json_object *object, const char *key, int64_t value)
+{
+    json_object_object_add(object, key, value >= 0 ? json_object_new_int64(value) : NULL);
+}
+
+void report_json_text(json_object *object, const char *key, const char *text)
+{
+    json_object_object_add(object, key, text && *text ? json_object_new_string(text) : NULL);
+}
+
+json_object *report_json_array(json_object *object, const char *key)
+{
+    json_object *array = json_object_new_array();
+    json_object_object_add(object, key, array);
+    return array;
+}
+
+json_object *report_json_element(json_object *array)
+{
+    json_object *element = json_object_new_object();
+    json_object_array_add(array, element);
+    return element;
+}
+
+static void add_placement(json_object *document, const wire_placement_t *placement)
+{
+    report_json_text(document, "profile", placement ? placement->profile : NULL);
+    report_json_text(document, "note", placement ? placement->note : "placed by Slurm, not by select/dwm");
+    json_object *groups = report_json_array(document, "passed_over");
+    for (uint32_t i = 0; placement && i < placement->group_count; i++) {
+        if (placement->groups[i].chosen)
+            continue;
+        json_object *group = report_json_element(groups);
+        report_json_text(group, "nodes", placement->groups[i].nodes);
+        report_json_count(group, "count", placement->groups[i].count);
+        report_json_text(group, "reason", placement->groups[i].reason);
+    }
+}
+
+bool report_print_json(const report_t *report, FILE *out)
+{
+    report_summary_t summary = report_summary(report);
+    json_object *document = report_json_begin();
+    report_json_count(document, "job", report->job);
+    report_json_count(document, "step", report->step);
+    report_json_text(document, "policy", report->placement ? report->placement->policy : report->policy);
+    report_json_text(document, "wireup", report->wireup);
+    report_json_figure(document, "reference", summary.reference);
+    report_json_figure(document, "elapsed_s", report->elapsed_s);
+    report_json_figure(document, "work_s", summary.items < 0 ? NAN : report->work_s);
+    report_json_count(document, "items", summary.items);
+    report_json_text(document, "problem", report->problem);
+    add_placement(document, report->placement);
+    json_object *nodes = report_json_array(document, "nodes");
+    for (const report_node_t *node = report->nodes; node < report->nodes + report->node_count; node++) {
+        json_object *element = report_json_element(nodes);
+        report_json_text(element, "name", node->name);
+        report_json_count(element, "tasks", node->tasks);
+        report_json_figure(element, "speed", node->speed);
+        report_json_figure(element, "load", node->load);
+        report_json_figure(element, "usable", node->usable);
+        report_json_count(element, "items", node->items);
+        report_json_figure(element, "idle", node->idle);
+    }
+    return report_json_end(document, out);
+}

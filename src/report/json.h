@@ -1,0 +1,26 @@
+// SPDX-License-Identifier: MIT
+// How all of DWM's JSON writes its versions, figures and unknowns.
+#ifndef DWM_REPORT_JSON_H
+#define DWM_REPORT_JSON_H
+
+#include <json.h>
+#include <stdbool.h>
+#include <stdio.h>
+
+// Returns an object that holds `version` and `scale_version`.
+json_object *report_json_begin(void);
+// Prints and frees it.
+bool report_json_end(json_object *document, FILE *out);
+
+// NAN becomes null.
+void report_json_figure(json_object *object, const char *key, double value);
+// A negative count becomes null.
+void report_json_count(json_object *object, const char *key, int64_t value);
+// NULL and "" become null.
+void report_json_text(json_object *object, const char *key, const char *text);
+// Returns a new array under `key`.
+json_object *report_json_array(json_object *object, const char *key);
+// Returns a new object at the end of `array`.
+json_object *report_json_element(json_object *array);
+
+#endif

@@ -1,0 +1,45 @@
+// SPDX-License-Identifier: MIT
+// The report of one step, and its renderings. Unknown figures are NAN.
+#ifndef DWM_REPORT_REPORT_H
+#define DWM_REPORT_REPORT_H
+
+#include <stdio.h>
+
+#include "wire/placement.h"
+
+typedef struct {
+    const char *name;
+    uint32_t tasks;
+    double speed, load, usable;
+    int64_t items; // -1 if the program gave DWM no work
+    double idle;   // the share of `work_s` for which the node's tasks had nothing to do
+} report_node_t;
+
+typedef struct {
+    uint32_t job, step;
+    const char *policy;                // as requested; the placement's outranks it
+    const char *wireup;                // "pmix", "root" or "none"
+    double elapsed_s;                  // the whole step
+    double work_s;                     // the time spent in loops; 0 if there were none
+    const wire_placement_t *placement; // NULL if select/dwm did not place the job
+    const char *problem;               // what went wrong, or NULL
+    const report_node_t *nodes;
+    size_t node_count;
+} report_t;
+
+// Writes the text report, which fits a screen at any size. Returns false, with errno, on failure.
+bool report_print(const report_t *report, FILE *out);
+bool report_print_json(const report_t *report, FILE *out);
+bool report_print_html(const report_t *report, FILE *out);
+
+// Writes the report to `pattern`, in the format that its ending names; %j, %s and %% expand. If the file
+// may be another step's, the step id goes before the ending. Says on `log` what failed or was renamed.
+bool report_save(const report_t *report, const char *pattern, FILE *log);
+
+// Writes text with control characters replaced, so that it cannot drive a terminal.
+void report_put_text(const char *text, FILE *out);
+
+// Writes a placement's chosen or passed-over groups on one line, after `title`; nothing if there are none.
+void report_print_groups(const wire_placement_t *placement, bool chosen, const char *title, FILE *out);
+
+#endif

@@ -1,0 +1,109 @@
+// SPDX-License-Identifier: MIT
+#include "report/rows.h"
+
+#include <math.h>
+#include <stdlib.h>
+#include <string.h>
+
+// Nodes this close in speed and load share a row. The margin widens until the rows fit.
+static const double FIRST_MARGIN = 0.08;
+
+static double known_or(double value, double fallback)
+{
+    return isnan(value) ? fallback : value;
+}
+
+static int by_usable(const void *left, const void *right)
+{
+    const report_node_t *a = left, *b = right;
+    double gap = known_or(b->usable, -1) - known_or(a->usable, -1);
+    return (gap > 0) - (gap < 0);
+}
+
+static int by_name(const void *left, const void *right)
+{
+    return strverscmp(((const report_node_t *)left)->name, ((const report_node_t *)right)->name);
+}
+
+static bool near(double a, double b, double margin)
+{
+    return isnan(a) || isnan(b) ? isnan(a) == isnan(b) : fabs(a - b) <= margin * fmax(a, b);
+}
+
+static size_t row_length(const report_node_t *nodes, size_t count, double margin)
+{
+    size_t length = 1;
+    while (length < count && near(nodes->usable, nodes[length].usable, margin) &&
+           (margin > 1 || near(nodes->speed, nodes[length].speed, margin)))
+        length++;
+    return length;
+}
+
+static size_t count_rows(const report_node_t *nodes, size_t count, double margin)
+{
+    size_t rows = 0;
+    for (size_t i = 0; i < count; rows++)
+        i += row_length(nodes + i, count - i, margin);
+    return rows;
+}
+
+static void fill_row(report_row_t *row, report_node_t *nodes, size_t count)
+{
+    *row = (report_row_t){.count = count};
+    qsort(nodes, count, sizeof *nodes, by_name);
+    for (const report_node_t *node = nodes; node < nodes + count; node++) {
+        wire_hostlist_add(&row->names, node->name);
+        row->total.tasks += node->tasks;
+        row->total.items += node->items > 0 ? node->items : 0;
+        row->total.speed += node->speed / count;
+        row->total.load += node->load / count;
+        row->total.usable += node->usable / count;
+        row->total.idle += node->idle / count;
+    }
+    row->total.name = wire_hostlist_finish(&row->names);
+}
+
+int report_rows(const report_t *report, report_row_t rows[REPORT_MAX_ROWS])
+{
+    size_t count = report->node_count;
+    if (count == 0)
+        return 0;
+    report_node_t *nodes = calloc(count, sizeof *nodes);
+    if (!nodes)
+        return -1;
+    memcpy(nodes, report->nodes, count * sizeof *nodes);
+    qsort(nodes, count, sizeof *nodes, by_usable);
+
+    double margin = FIRST_MARGIN;
+    while (margin <= 1 && count_rows(nodes, count, margin) > REPORT_MAX_ROWS)
+        margin *= 1.3;
+    int row_count = 0;
+    for (size_t i = 0, length; i < count; i += length) {
+        length = row_count + 1 < REPORT_MAX_ROWS ? row_length(nodes + i, count - i, margin) : count - i;
+        fill_row(&rows[row_count++], nodes + i, length);
+    }
+    free(nodes);
+    return row_count;
+}
+
+report_summary_t report_summary(const report_t *report)
+{
+    report_summary_t summary = {.items = -1, .reference = NAN};
+    double tasks = 0, total_rate = 0, least_task_rate = INFINITY;
+    for (const report_node_t *node = report->nodes; node < report->nodes + report->node_count; node++) {
+        summary.reference = fmax(summary.reference, node->speed);
+        if (node->items >= 0)
+            summary.items = (summary.items > 0 ? summary.items : 0) + node->items;
+        double rate = node->items > 0 ? node->items / (report->work_s * (1 - node->idle)) : NAN;
+        tasks += node->tasks;
+        total_rate += rate;
+        least_task_rate = fmin(least_task_rate, rate / node->tasks);
+    }
+    if (report->placement)
+        summary.reference = known_or(report->placement->reference, summary.reference);
+    // A node without a measured rate leaves both times unknown.
+    bool known = isfinite(total_rate) && total_rate > 0;
+    summary.ideal_s = known ? summary.items / total_rate : NAN;
+    summary.equal_split_s = known ? summary.items / tasks / least_task_rate : NAN;
+    return summary;
+}

@@ -1,0 +1,86 @@
+// SPDX-License-Identifier: MIT
+// Names and opens a report's file.
+#include <errno.h>
+#include <limits.h>
+#include <string.h>
+#include <strings.h>
+#include <sys/stat.h>
+#include <time.h>
+
+#include "report/report.h"
+
+static bool expand(const report_t *report, const char *pattern, char path[PATH_MAX], bool *names_step)
+{
+    int length = 0;
+    *path = '\0';
+    for (; *pattern && length < PATH_MAX - 32; pattern++) {
+        bool escaped = pattern[0] == '%' && pattern[1] && strchr("js%", pattern[1]);
+        pattern += escaped;
+        if (escaped && *pattern != '%')
+            length += sprintf(path + length, "%u", *pattern == 'j' ? report->job : report->step);
+        else
+            length += sprintf(path + length, "%c", *pattern);
+        *names_step |= escaped && *pattern == 's';
+    }
+    errno = ENAMETOOLONG;
+    return !*pattern;
+}
+
+static char *ending_of(char *path)
+{
+    char *name = strrchr(path, '/') ? strrchr(path, '/') + 1 : path;
+    char *dot = strrchr(name, '.');
+    return dot && dot != name ? dot : name + strlen(name);
+}
+
+// A file from before step 0 is an earlier job's, which a rerun replaces as it does its output file.
+static bool may_be_another_steps(const report_t *report, const char *path)
+{
+    struct stat file;
+    struct timespec now;
+    clock_gettime(CLOCK_REALTIME, &now);
+    if (stat(path, &file) != 0 || !S_ISREG(file.st_mode) || !strncmp(path, "/dev/std", strlen("/dev/std")))
+        return false;
+    double age_s = difftime(now.tv_sec, file.st_mtim.tv_sec) + (now.tv_nsec - file.st_mtim.tv_nsec) * 1e-9;
+    return report->step > 0 || age_s < report->elapsed_s;
+}
+
+static FILE *open_report(const report_t *report, const char *pattern, char path[PATH_MAX], FILE *log)
+{
+    bool names_step = false;
+    if (!expand(report, pattern, path, &names_step))
+        return NULL;
+    FILE *file = fopen(path, "wxe");
+    if (file || errno != EEXIST)
+        return file;
+    if (!names_step && may_be_another_steps(report, path)) {
+        char ending[PATH_MAX];
+        snprintf(ending, sizeof ending, "%s", ending_of(path));
+        sprintf(ending_of(path), ".%u%s", report->step, ending);
+        fputs("dwm: the report's file exists, so this step's goes to ", log);
+        report_put_text(path, log);
+        fputc('\n', log);
+    }
+    return fopen(path, strncmp(path, "/dev/", strlen("/dev/")) ? "we" : "ae");
+}
+
+bool report_save(const report_t *report, const char *pattern, FILE *log)
+{
+    char path[PATH_MAX];
+    FILE *file = open_report(report, pattern, path, log);
+    bool saved = false;
+    if (file) {
+        const char *ending = ending_of(path);
+        saved = !strcasecmp(ending, ".json")   ? report_print_json(report, file)
+                : !strcasecmp(ending, ".html") ? report_print_html(report, file)
+                                               : report_print(report, file);
+        saved &= fclose(file) == 0;
+    }
+    if (!saved) {
+        const char *cause = strerror(errno);
+        fputs("dwm: cannot write the report to ", log);
+        report_put_text(path, log);
+        fprintf(log, ": %s\n", cause);
+    }
+    return saved;
+}

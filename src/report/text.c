@@ -1,0 +1,128 @@
+// SPDX-License-Identifier: MIT
+#include <inttypes.h>
+#include <math.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include "report/rows.h"
+
+enum {
+    BAR_WIDTH = 10,
+    MAX_NAME_WIDTH = 32,
+};
+
+void report_put_text(const char *text, FILE *out)
+{
+    for (; *text; text++)
+        fputc((unsigned char)*text < ' ' || *text == 0x7f ? '?' : *text, out);
+}
+
+static void print_line(const char *text, FILE *out)
+{
+    if (!text || !*text)
+        return;
+    fputs("dwm: ", out);
+    report_put_text(text, out);
+    fputc('\n', out);
+}
+
+void report_print_groups(const wire_placement_t *placement, bool chosen, const char *title, FILE *out)
+{
+    const char *separator = title;
+    for (uint32_t i = 0; i < placement->group_count; i++) {
+        const wire_placement_group_t *group = &placement->groups[i];
+        if (group->chosen != chosen)
+            continue;
+        fputs(separator, out);
+        separator = ", ";
+        report_put_text(group->nodes, out);
+        fputs(" (", out);
+        if (strstr(group->nodes, "..."))
+            fprintf(out, "%u nodes; ", group->count);
+        report_put_text(group->reason, out);
+        fputc(')', out);
+    }
+    if (separator != title)
+        fputc('\n', out);
+}
+
+static void print_heading(const report_t *report, FILE *out)
+{
+    const wire_placement_t *placement = report->placement;
+    if (!placement) {
+        fprintf(out, "dwm: job %u placed by Slurm, not by select/dwm; step %u\n", report->job, report->step);
+        return;
+    }
+    fprintf(out, "dwm: job %u placed by \"", report->job);
+    report_put_text(placement->policy, out);
+    fprintf(out, "\" on %u of %u nodes; step %u\n", placement->chosen_count, placement->candidate_count,
+            report->step);
+    print_line(placement->note, out);
+}
+
+static void print_figure(double value, int width, int decimals, const char *unit, FILE *out)
+{
+    if (isfinite(value))
+        fprintf(out, " %*.*f%s", width - (int)strlen(unit), decimals, value, unit);
+    else
+        fprintf(out, " %*s", width, "?");
+}
+
+static void print_table(const report_row_t *rows, int count, const report_summary_t *summary, FILE *out)
+{
+    int width = strlen("node");
+    double most_items = 1;
+    for (int i = 0; i < count; i++) {
+        width = fmin(fmax(width, strlen(rows[i].total.name)), MAX_NAME_WIDTH);
+        most_items = fmax(most_items, rows[i].total.items);
+    }
+    fprintf(out, "dwm:   %-*s  tasks  speed  load  usable%s\n", width, "node",
+            summary->items > 0 ? "  work                idle" : "");
+    for (int i = 0; i < count; i++) {
+        const report_node_t *row = &rows[i].total;
+        fputs("dwm:   ", out);
+        report_put_text(row->name, out);
+        fprintf(out, "%*s %6u", (int)fmax(0, width - (int)strlen(row->name)), "", row->tasks);
+        print_figure(100 * row->speed / summary->reference, 6, 0, "%", out);
+        print_figure(row->load, 5, 1, "", out);
+        print_figure(100 * row->usable / summary->reference, 7, 0, "%", out);
+        if (summary->items > 0) {
+            fprintf(out, "  %-*.*s", BAR_WIDTH, (int)lround(BAR_WIDTH * (row->items / most_items)),
+                    "##########");
+            print_figure(100.0 * row->items / summary->items, 5, 0, "%", out);
+            print_figure(100 * row->idle, 7, 1, "%", out);
+        }
+        fputc('\n', out);
+    }
+}
+
+static void print_outcome(const report_t *report, const report_summary_t *summary, FILE *out)
+{
+    if (summary->items < 0)
+        return;
+    fprintf(out, "dwm: %" PRId64 " item%s in %.1f s", summary->items, summary->items == 1 ? "" : "s",
+            report->work_s);
+    if (!isnan(summary->ideal_s) && !report->problem) {
+        fprintf(out, ", %.0f%% of ideal", 100 * summary->ideal_s / report->work_s);
+        if (report->node_count > 1)
+            fprintf(out, "; an equal split would have taken about %.*f s", summary->equal_split_s < 10,
+                    summary->equal_split_s);
+    }
+    fputc('\n', out);
+}
+
+bool report_print(const report_t *report, FILE *out)
+{
+    report_row_t rows[REPORT_MAX_ROWS];
+    int count = report_rows(report, rows);
+    if (count < 0)
+        return false;
+    report_summary_t summary = report_summary(report);
+    print_heading(report, out);
+    print_table(rows, count, &summary, out);
+    if (report->placement)
+        report_print_groups(report->placement, false, "dwm:   passed over: ", out);
+    print_outcome(report, &summary, out);
+    print_line(report->problem, out);
+    return fflush(out) == 0 && !ferror(out);
+}
