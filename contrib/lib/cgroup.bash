@@ -1,0 +1,87 @@
+# SPDX-License-Identifier: GPL-2.0-or-later
+# The sandbox's cgroups, on v1 or v2: one for the sandbox and one below it for each host. They limit the
+# nodes' CPU, and are the record of which processes belong to the sandbox.
+# shellcheck disable=SC2154 # contrib/sandbox sets name
+
+# Short enough that a throttled node feels slow, not stalled. The kernel's least quota is 1 ms.
+period_us=20000
+# shellcheck disable=SC2034 # for contrib/sandbox
+min_percent=$((100 * 1000 / period_us))
+
+# Sets cgroup_version, and cgroups to the sandbox's folder in each hierarchy, that of cpu first.
+cgroup_detect() {
+	local root=/sys/fs/cgroup
+	if [ -e $root/cgroup.controllers ]; then
+		cgroup_version=2
+		cgroups=("$root/dwm-sandbox-$name")
+	elif [ -e $root/cpu/cpu.cfs_quota_us ]; then
+		cgroup_version=1
+		cgroups=("$root/cpu/dwm-sandbox-$name")
+		[ $root/cpu -ef $root/cpuacct ] || cgroups+=("$root/cpuacct/dwm-sandbox-$name")
+	else
+		die "$root has no CPU controller with quotas"
+	fi
+}
+
+# With the highest weight, other work on the machine takes little from a node's quota.
+cgroup_favour() {
+	if ((cgroup_version == 2)); then
+		echo 10000 >"$1/cpu.weight"
+	else
+		echo 262144 >"$1/cpu.shares"
+	fi
+}
+
+cgroup_create_sandbox() {
+	mkdir -p "${cgroups[@]}"
+	if ((cgroup_version == 2)); then
+		grep -qw cpu "${cgroups[0]}/cgroup.controllers" || echo +cpu >/sys/fs/cgroup/cgroup.subtree_control ||
+			die "cannot enable the cpu controller in /sys/fs/cgroup"
+		echo +cpu >"${cgroups[0]}/cgroup.subtree_control"
+	fi
+	cgroup_favour "${cgroups[0]}"
+}
+
+cgroup_create() {
+	mkdir -p "${cgroups[@]/%//$1}"
+}
+
+# Sets cgroup_join to a command prefix that runs the rest in the cgroups of HOST.
+cgroup_prefix() {
+	# shellcheck disable=SC2016,SC2034 # for the inner shell; for the caller
+	cgroup_join=(sh -ec 'while [ "$1" != -- ]; do echo 0 >"$1/cgroup.procs"; shift; done; shift; exec "$@"'
+		sandbox "${cgroups[@]/%//$1}" --)
+}
+
+# cgroup_holds HOST PID
+cgroup_holds() {
+	grep -qsx "$2" "${cgroups[0]}/$1/cgroup.procs"
+}
+
+# cgroup_limit HOST PERCENT|max
+cgroup_limit() {
+	local dir=${cgroups[0]}/$1 quota_us=max
+	[ "$2" = max ] || quota_us=$((period_us * $2 / 100))
+	if ((cgroup_version == 2)); then
+		echo "$quota_us $period_us" >"$dir/cpu.max"
+	else
+		echo $period_us >"$dir/cpu.cfs_period_us"
+		echo "${quota_us/max/-1}" >"$dir/cpu.cfs_quota_us"
+	fi
+	cgroup_favour "$dir"
+}
+
+cgroup_kill_and_remove() {
+	[ -d "$1" ] || return 0
+	local pids
+	mapfile -t pids < <(find "$1" -name cgroup.procs -exec grep -hvx 0 {} + 2>/dev/null)
+	((${#pids[@]} == 0)) || kill -KILL "${pids[@]}" 2>/dev/null
+	find "$1" -depth -type d -exec rmdir {} + 2>/dev/null
+}
+
+cgroup_remove_sandbox() {
+	local dir
+	for dir in "${cgroups[@]}"; do
+		poll 30 cgroup_kill_and_remove "$dir" || die "processes in $dir do not end"
+	done
+}

@@ -1,0 +1,152 @@
+# SPDX-License-Identifier: GPL-2.0-or-later
+# Writes the sandbox's state folder from the options of "up": accounts, addresses, and Slurm's files.
+# shellcheck disable=SC2154 # contrib/sandbox sets the shared variables and the options
+
+users=(alice bob)
+# Debian reserves ids from 60000 up, and has given out none near these.
+slurm_uid=61000
+
+config_accounts() {
+	local account id=$slurm_uid file
+	for file in passwd group; do
+		awk -F: -v names=" slurm ${users[*]} " -v first=$slurm_uid -v count=${#users[@]} \
+			'!index(names, " " $1 " ") && ($3 < first || $3 > first + count)' "/etc/$file" >"$state/system/$file"
+	done
+	for account in slurm "${users[@]}"; do
+		echo "$account:x:$id:$id::$state/home/$account:/bin/bash" >>"$state/system/passwd"
+		echo "$account:x:$id:" >>"$state/system/group"
+		install -d -o $id -g $id "$state/home/$account"
+		id=$((id + 1))
+	done
+}
+
+config_hosts() {
+	local host i=0
+	echo "127.0.0.1 localhost"
+	for host in "${controllers[@]}" "${nodes[@]}"; do
+		echo "10.77.$((i / 250)).$((i % 250 + 1)) $host"
+		i=$((i + 1))
+	done
+}
+
+slurm_plugin_dir() {
+	local dir
+	for dir in /usr/lib/*/slurm-wlm /usr/lib64/slurm /usr/lib/slurm /usr/local/lib/slurm; do
+		[ ! -e "$dir/select_cons_tres.so" ] || { echo "$dir" && return; }
+	done
+	die "cannot find Slurm's plugins"
+}
+
+config_defaults() {
+	local plugin_dir type=select/cons_tres slurmctld_parameters=''
+	plugin_dir=$(slurm_plugin_dir)
+	$stock || plugin_dir=$prefix/lib/slurm:$plugin_dir type=select/dwm
+	! $configless || slurmctld_parameters=SlurmctldParameters=enable_configless
+	printf 'SlurmctldHost=%s\n' "${controllers[@]}"
+	cat <<-END
+		ClusterName=sandbox
+		SlurmUser=slurm
+		AuthInfo=socket=$state/munge/socket
+		PluginDir=$plugin_dir
+		SelectType=${select_type:-$type}
+		SelectTypeParameters=CR_Core_Memory
+		DefMemPerCPU=256
+		StateSaveLocation=$state/save
+		SlurmdSpoolDir=$state/spool/%n
+		SlurmctldPidFile=/run/slurmctld/pid
+		SlurmdPidFile=/run/slurmd.pid
+		SlurmctldLogFile=$state/log/slurmctld.log
+		SlurmdLogFile=$state/log/%n.log
+		SlurmdParameters=config_overrides
+		ProctrackType=proctrack/linuxproc
+		TaskPlugin=task/none
+		MpiDefault=none
+		MailProg=/bin/true
+		SrunPortRange=60001-63000
+		SchedulerParameters=batch_sched_delay=0,sched_min_interval=0,sched_interval=1,bf_interval=1
+		SlurmctldTimeout=10
+		ReturnToService=2
+		KillWait=5
+		$slurmctld_parameters
+		PartitionName=main Nodes=ALL Default=YES MaxTime=INFINITE State=UP
+	END
+}
+
+# merge_settings: of the lines on standard input, one after "--" replaces those before it that have its key.
+# The key of a node or partition includes its name.
+merge_settings() {
+	awk 'function key(line) {
+		sub(/[ \t].*/, "", line)
+		line = tolower(line)
+		if (line !~ /^(nodename|partitionname)=/)
+			sub(/=.*/, "", line)
+		return line
+	}
+	$0 == "--" { later = 1; next }
+	!NF { next }
+	later { replaced[key($0)]; added[++additions] = $0; next }
+	{ kept[++count] = $0 }
+	END {
+		for (i = 1; i <= count; i++)
+			if (!(key(kept[i]) in replaced))
+				print kept[i]
+		for (i = 1; i <= additions; i++)
+			print added[i]
+	}'
+}
+
+config_nodes() {
+	local line hostlist keys node
+	local -A extra
+	for line in "${node_conf_lines[@]}"; do
+		read -r hostlist keys <<<"$line"
+		for node in $(SLURM_CONF=$state/system/minimal.conf scontrol show hostnames "$hostlist"); do
+			[ -n "${percent[$node]:-}" ] || die "--node-conf names $node, which is not a node"
+			extra[$node]+=" $keys"
+		done
+	done
+	for node in "${nodes[@]}"; do
+		keys=${extra[$node]:-}
+		[[ ${keys,,} =~ \ (cpus|sockets|corespersocket|threadspercore)= ]] || keys+=" CPUs=2"
+		[[ ${keys,,} == *" realmemory="* ]] || keys+=" RealMemory=16384"
+		echo "NodeName=$node$keys"
+	done
+}
+
+# No plugin here uses cgroups, but slurmd loads a cgroup plugin anyway, and that of v2 needs systemd.
+config_cgroup() {
+	local version
+	version=$(slurmd -V)
+	version=${version##* }
+	if printf '%s\n' 24.11 "$version" | sort -CV; then
+		echo CgroupPlugin=disabled
+	else
+		echo CgroupPlugin=cgroup/v1
+	fi
+}
+
+config_write() {
+	local etc=$state/etc file
+	mkdir -p "$state"/{etc,hosts,munge,spool,system,home/root}
+	install -d -o $slurm_uid -g $slurm_uid "$state/log" "$state/save"
+	install -d -m 1777 "$state/work"
+	echo "$prefix" >"$state/prefix"
+	! $configless || touch "$state/configless"
+	(umask 077 && head -c 128 /dev/urandom >"$state/munge/key")
+	config_accounts
+	config_hosts >"$state/system/hosts"
+
+	# scontrol wants a configuration even to expand a hostlist.
+	printf '%s\n' ClusterName=sandbox SlurmctldHost=localhost >"$state/system/minimal.conf"
+	{
+		config_defaults
+		config_nodes
+		printf '%s\n' -- "${conf_lines[@]}"
+	} | merge_settings >"$etc/slurm.conf"
+	config_cgroup >"$etc/cgroup.conf"
+	$stock || echo "optional $prefix/lib/slurm/spank_dwm.so" >"$etc/plugstack.conf"
+	((${#dwm_conf_lines[@]} == 0)) || printf '%s\n' "${dwm_conf_lines[@]}" >"$etc/dwm.conf"
+	for file in "${etc_files[@]}"; do
+		install -m "$([ -x "$file" ] && echo 755 || echo 644)" "$file" "$etc"
+	done
+}

@@ -1,0 +1,79 @@
+# SPDX-License-Identifier: GPL-2.0-or-later
+# Starts and stops the sandbox's daemons. Each detaches as it does at a real site.
+# shellcheck disable=SC2154 # contrib/sandbox sets the shared variables
+
+# Sets daemon_host, and daemon_pidfile as that host sees it.
+daemon_locate() {
+	daemon_host=$1
+	case $1 in
+	munged) daemon_host=ctl daemon_pidfile=/run/munged.pid ;;
+	ctl | backup) daemon_pidfile=/run/slurmctld/pid ;;
+	*) daemon_pidfile=/run/slurmd.pid ;;
+	esac
+	daemon_root=/proc/$(host_pid "$daemon_host")/root
+}
+
+# Prints the located daemon's process id on its host, if it runs.
+daemon_pid() {
+	local pid
+	pid=$(cat "$daemon_root$daemon_pidfile" 2>/dev/null) && [ -n "$pid" ] && [ -d "$daemon_root/proc/$pid" ] &&
+		echo "$pid"
+}
+
+start_munged() {
+	host_run ctl munged --socket="$state/munge/socket" --key-file="$state/munge/key" --pid-file="$daemon_pidfile" \
+		--seed-file="$state/munge/seed" --log-file="$state/munge/log"
+	ln -sf ../munge/log "$state/log/munged.log"
+}
+
+controller_listens() {
+	nsenter --target "$(host_pid "$1")" --net ss -Hltn | grep -q .
+}
+
+start_slurmctld() {
+	install -d -o "$slurm_uid" "$daemon_root${daemon_pidfile%/*}"
+	host_run "$1" setpriv --reuid slurm --regid slurm --init-groups slurmctld
+	# A slurmd that finds no controller waits a second or more before it tries again.
+	poll 10 controller_listens "$1" || die "slurmctld did not start on $1; see $state/log/slurmctld.log"
+}
+
+start_slurmd() {
+	mkdir -p "$state/spool/$1"
+	if [ -e "$state/configless" ]; then
+		# Until it has its configuration, slurmd knows only munge's usual socket.
+		mkdir -p "$daemon_root/run/munge"
+		ln -sf "$state/munge/socket" "$daemon_root/run/munge/munge.socket.2"
+		host_run "$1" env -u SLURM_CONF slurmd -N "$1" --conf-server ctl
+	else
+		host_run "$1" slurmd -N "$1"
+	fi
+}
+
+daemon_start() {
+	daemon_locate "$1"
+	! daemon_pid >/dev/null || die "$1 is already running"
+	case $1 in
+	munged) start_munged ;;
+	ctl | backup) start_slurmctld "$1" ;;
+	*) start_slurmd "$1" ;;
+	esac
+	poll 20 daemon_pid >/dev/null || die "$1 did not start; see $state/log"
+}
+
+daemon_stop() {
+	local pid
+	daemon_locate "$1"
+	pid=$(daemon_pid) || return 0
+	host_run "$daemon_host" kill -TERM "$pid"
+	poll 30 test ! -d "$daemon_root/proc/$pid" || die "$1 does not stop"
+}
+
+nodes_are_idle() {
+	local IFS=, states
+	states=$(host_run ctl scontrol --oneliner show node "$*") &&
+		(($(grep -cE ' State=IDLE(\+(CLOUD|MAINTENANCE|RESERVED))* ' <<<"$states") == $#))
+}
+
+daemon_await_idle() {
+	(($# == 0)) || poll 30 nodes_are_idle "$@" || die "not all nodes became idle: $(host_run ctl sinfo -N)"
+}

@@ -1,0 +1,110 @@
+# SPDX-License-Identifier: GPL-2.0-or-later
+# What the cluster tests share. A test file loads this, calls cluster_up from setup_file, and gets one
+# sandbox of its own. A file that defines teardown or teardown_file calls show_logs_on_failure or cluster_down.
+
+bats_require_minimum_version 1.5.0
+
+TOP=$(cd "$(dirname "${BASH_SOURCE[0]}")/../.." && pwd -P)
+SANDBOX=$TOP/contrib/sandbox
+export TOP SANDBOX PREFIX=${DWM_PREFIX:-$TOP/.build/prefix}
+
+# cluster_up ARGS...: as "sandbox up". Sets STATE, and moves to WORK, which all hosts and users can write to.
+cluster_up() {
+	local file=${BATS_TEST_FILENAME##*/}
+	file=${file%.bats}
+	export DWM_SANDBOX=${DWM_TEST_RUN:-test}-${file:0:12}-$$
+	STATE=$("$SANDBOX" dir)
+	export STATE WORK=$STATE/work
+	"$SANDBOX" up "$@" 3>&- && cd "$WORK" || return
+}
+
+cluster_down() {
+	cd "$TOP" || return
+	# Without STATE, DWM_SANDBOX is not ours but the caller's.
+	[ -z "${STATE:-}" ] || "$SANDBOX" down
+}
+
+# These close bats's descriptor 3, for which it would otherwise wait as long as any background process lives.
+sandbox() { "$SANDBOX" "$@" 3>&-; }
+user() { sandbox in "$@"; }
+other_user() { sandbox in --user bob "$@"; }
+admin() { sandbox in --root "$@"; }
+on() { sandbox on "$@"; }
+
+# spawn in|on ARGS...: in the background. A signal to $! reaches the command, and "wait $!" gives its status.
+spawn() {
+	"$SANDBOX" "$@" 3>&- &
+}
+
+fail() {
+	printf '%s\n' "$@" >&2
+	return 1
+}
+
+# wait_until SECONDS COMMAND...
+wait_until() {
+	local deadline=$((SECONDS + $1))
+	until "${@:2}"; do
+		((SECONDS < deadline)) || fail "still false after $1 s: ${*:2}" || return
+		sleep 0.2
+	done
+}
+
+speeds_are_known() {
+	local nodes
+	nodes=$(find "$STATE/spool" -mindepth 1 -maxdepth 1 -printf '%f\n')
+	user sdwm nodes --json 2>/dev/null | jq -es --arg nodes "$nodes" \
+		'($nodes | split("\n")) - [.[].nodes[] | select(.speed != null) | .name] == []' >/dev/null
+}
+
+# wait_for_speeds [SECONDS]: until every node that has a slurmd has a speed. An agent needs an idle node.
+wait_for_speeds() {
+	wait_until "${1:-30}" speeds_are_known || fail "$(user sdwm nodes 2>&1)"
+}
+
+queue_is_empty() {
+	local jobs
+	jobs=$(admin squeue --noheader) && [ -z "$jobs" ]
+}
+
+cancel_all_jobs() {
+	admin squeue --noheader --format=%A | xargs -r "$SANDBOX" in --root scancel
+	wait_until 30 queue_is_empty
+}
+
+# assert_equal ACTUAL EXPECTED
+assert_equal() {
+	[ "$1" = "$2" ] || fail "expected: $2" "     got: $1"
+}
+
+# assert_contains TEXT PART
+assert_contains() {
+	[[ $1 == *"$2"* ]] || fail "expected to find: $2" "in: $1"
+}
+
+# assert_lacks TEXT PART
+assert_lacks() {
+	[[ $1 != *"$2"* ]] || fail "expected not to find: $2" "in: $1"
+}
+
+assert_no_node_drained() {
+	local reasons
+	reasons=$(admin sinfo --noheader --Node --states=drain,down,fail --format='%N %T %E') || return
+	[ -z "$reasons" ] || fail "nodes are out of service:" "$reasons"
+}
+
+show_logs() {
+	[ ! -d "${STATE:-}/log" ] || tail -n 15 "$STATE"/log/*
+}
+
+show_logs_on_failure() {
+	[ -n "${BATS_TEST_COMPLETED:-}" ] || show_logs
+}
+
+teardown() {
+	show_logs_on_failure
+}
+
+teardown_file() {
+	cluster_down
+}
