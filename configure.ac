@@ -19,13 +19,15 @@ PKG_CHECK_MODULES([HWLOC], [hwloc >= 2.4])
 PKG_CHECK_MODULES([JSON], [json-c >= 0.14])
 PKG_CHECK_MODULES([MUNGE], [munge])
 PKG_CHECK_MODULES([PMIX], [pmix >= 3])
+PKG_CHECK_VAR([PMIX_LIBDIR], [pmix], [libdir])
+AC_DEFINE_UNQUOTED([DWM_PMIX_LIBDIR], ["$PMIX_LIBDIR"], [Where libdwm looks for libpmix last])
 PKG_CHECK_MODULES([SODIUM], [libsodium])
 PKG_CHECK_MODULES([CMOCKA], [cmocka], [have_cmocka=yes], [have_cmocka=no])
 AM_CONDITIONAL([HAVE_CMOCKA], [test "$have_cmocka" = yes])
 
 DWM_SLURM
 
-AC_CONFIG_FILES([Makefile])
+AC_CONFIG_FILES([Makefile src/libdwm/dwm.pc])
 AC_OUTPUT
 
 AS_IF([test -z "$SLURM_SOURCE"],

@@ -1,0 +1,7 @@
+noinst_LTLIBRARIES += libsched.la
+libsched_la_SOURCES = src/sched/sched.c src/sched/sched.h
+libsched_la_LIBADD = -lm
+
+unit_tests += tests/unit/sched_test
+tests_unit_sched_test_SOURCES = tests/unit/sched_test.c tests/unit/unit.h
+tests_unit_sched_test_LDADD = libsched.la $(CMOCKA_LIBS)

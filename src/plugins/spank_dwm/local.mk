@@ -4,3 +4,4 @@ spank_dwm_la_SOURCES = src/plugins/spank_dwm/spank_dwm.h src/plugins/spank_dwm/d
 spank_dwm_la_LIBADD = libconf.la librequest.la libwire.la
 spank_dwm_la_LDFLAGS = $(PLUGIN_LDFLAGS) \
 	-export-symbols-regex '^(slurm_spank_.*|plugin_(name|type|version)|spank_plugin_version)$$'
+include src/plugins/spank_dwm/brokers.mk

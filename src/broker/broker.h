@@ -1,0 +1,35 @@
+// SPDX-License-Identifier: GPL-2.0-or-later
+// What dwm-broker is told when it starts, and its two roles.
+#ifndef DWM_BROKER_H
+#define DWM_BROKER_H
+
+#include <event2/event.h>
+#include <stdint.h>
+
+typedef struct {
+    uint32_t job, step;
+    uint32_t nodes, ranks;
+    const char *munge_socket;
+} step_t;
+
+typedef struct {
+    step_t step;
+    const char *policy, *report; // the root's
+
+    // A node's.
+    const char *root, *name;
+    uint32_t id, tasks, first_rank;
+    double speed, load, usable;
+} options_t;
+
+// Each runs until its lifeline ends, and returns the exit status.
+int root_run(struct event_base *base, const options_t *options);
+int node_run(struct event_base *base, const options_t *options);
+
+// Ends the broker if `memory` is NULL. Its links then close, which fails the step's program in the open.
+void *broker_need(void *memory);
+
+// Starts a timer, or moves it.
+void broker_after(struct event *timer, double delay_s);
+
+#endif

@@ -1,0 +1,20 @@
+// SPDX-License-Identifier: GPL-2.0-or-later
+// Accepts TCP connections, and passes on those that prove to be brokers of this step. Strangers get a
+// bounded number of connections, of bytes, and of munge calls a second.
+#ifndef DWM_BROKER_GATE_H
+#define DWM_BROKER_GATE_H
+
+#include "broker/broker.h"
+#include "broker/link.h"
+
+typedef struct gate gate_t;
+
+// Must hand the link over or close it, and must not close the gate.
+typedef void gate_admit_t(void *owner, link_t *link);
+
+// Takes over `listener`, which is non-blocking. `expected` brokers may call at once.
+gate_t *gate_open(struct event_base *base, int listener, const step_t *step, uint32_t expected,
+                  gate_admit_t *admit, void *owner);
+void gate_close(gate_t *gate);
+
+#endif

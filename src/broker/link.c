@@ -1,0 +1,169 @@
+// SPDX-License-Identifier: GPL-2.0-or-later
+#include "broker/link.h"
+
+#include <endian.h>
+#include <errno.h>
+#include <event2/buffer.h>
+#include <event2/bufferevent.h>
+#include <stdlib.h>
+
+#include "broker/broker.h"
+
+struct link {
+    struct bufferevent *stream;
+    const link_handler_t *handler;
+    void *owner;
+    int send_error; // a failed send takes the socket's error, which the later read would have named
+    bool dispatching, closed;
+};
+
+void link_close(link_t *link)
+{
+    if (!link)
+        return;
+    link->closed = true;
+    if (!link->dispatching) {
+        bufferevent_free(link->stream);
+        free(link);
+    }
+}
+
+static void lose(link_t *link, const char *why)
+{
+    link->dispatching = true;
+    link->handler->on_close(link->owner, link, why);
+    link->dispatching = false;
+    link_close(link);
+}
+
+// Returns false if the peer broke the protocol.
+static bool dispatch(link_t *link)
+{
+    struct evbuffer *input = bufferevent_get_input(link->stream);
+    uint8_t header[WIRE_HEADER_BYTES];
+    while (!link->closed && evbuffer_copyout(input, header, sizeof header) == sizeof header) {
+        wire_reader_t reader = wire_reader(header, sizeof header);
+        size_t size = wire_get_u32(&reader);
+        if (size > link->handler->max_body_bytes)
+            return false;
+        if (evbuffer_get_length(input) < sizeof header + size)
+            break;
+        uint8_t *frame = broker_need(evbuffer_pullup(input, sizeof header + size));
+        wire_reader_t body = wire_reader(frame + sizeof header, size);
+        if (!link->handler->on_message(link->owner, link, wire_get_u8(&reader), &body) || body.failed)
+            return false;
+        evbuffer_drain(input, sizeof header + size);
+    }
+    return true;
+}
+
+static void on_readable(struct bufferevent *stream, void *argument)
+{
+    link_t *link = argument;
+    link->dispatching = true;
+    bool valid = dispatch(link);
+    link->dispatching = false;
+    if (link->closed)
+        link_close(link);
+    else if (!valid)
+        lose(link, "it sent an invalid message");
+}
+
+static void on_written(struct bufferevent *stream, void *argument)
+{
+    link_t *link = argument;
+    if (link->handler->on_drained)
+        link->handler->on_drained(link->owner);
+}
+
+static void on_event(struct bufferevent *stream, short what, void *argument)
+{
+    link_t *link = argument;
+    int error = link->send_error ? link->send_error : what & BEV_EVENT_ERROR ? errno : 0;
+    lose(link, error ? strerror(error) : "the connection closed");
+}
+
+link_t *link_open(struct event_base *base, int fd, const link_handler_t *handler, void *owner)
+{
+    link_t *link = broker_need(calloc(1, sizeof *link));
+    link->stream = broker_need(bufferevent_socket_new(base, fd, BEV_OPT_CLOSE_ON_FREE));
+    link_hand_over(link, handler, owner);
+    bufferevent_setcb(link->stream, on_readable, on_written, on_event, link);
+    bufferevent_enable(link->stream, EV_READ);
+    return link;
+}
+
+void link_hand_over(link_t *link, const link_handler_t *handler, void *owner)
+{
+    link->handler = handler;
+    link->owner = owner;
+}
+
+// Sending at once, where nothing is queued, saves a turn of the event loop and three system calls.
+static size_t send_now(link_t *link, struct iovec parts[2])
+{
+    if (link_backlog_bytes(link) > 0)
+        return 0;
+    ssize_t sent = sendmsg(link_fd(link), &(struct msghdr){.msg_iov = parts, .msg_iovlen = 2}, MSG_NOSIGNAL);
+    if (sent < 0 && errno != EAGAIN && errno != EINTR && !link->send_error)
+        link->send_error = errno;
+    return sent < 0 ? 0 : sent;
+}
+
+void link_send_raw(link_t *link, wire_type_t type, const void *body, size_t size)
+{
+    if (!link)
+        return;
+    uint8_t header[WIRE_HEADER_BYTES] = {[WIRE_HEADER_BYTES - 1] = type};
+    memcpy(header, &(uint32_t){htobe32(size)}, sizeof(uint32_t));
+    struct iovec parts[2] = {{header, sizeof header}, {(void *)body, size}};
+    size_t sent = send_now(link, parts);
+    for (int i = 0; i < 2; i++) {
+        size_t skip = sent < parts[i].iov_len ? sent : parts[i].iov_len;
+        sent -= skip;
+        if (skip < parts[i].iov_len &&
+            bufferevent_write(link->stream, (char *)parts[i].iov_base + skip, parts[i].iov_len - skip) < 0)
+            broker_need(NULL);
+    }
+}
+
+void link_send(link_t *link, wire_type_t type, wire_writer_t *body)
+{
+    if (body->failed)
+        broker_need(NULL);
+    link_send_raw(link, type, body->data, body->size);
+    wire_writer_free(body);
+}
+
+void link_send_text(link_t *link, wire_type_t type, const char *text)
+{
+    wire_writer_t body = {0};
+    wire_put_string(&body, text);
+    link_send(link, type, &body);
+}
+
+void link_send_fail(link_t *link, bool user_knows, const char *reason)
+{
+    wire_writer_t body = {0};
+    wire_put_u8(&body, user_knows);
+    wire_put_string(&body, reason);
+    link_send(link, WIRE_FAIL, &body);
+}
+
+size_t link_backlog_bytes(const link_t *link)
+{
+    return link ? evbuffer_get_length(bufferevent_get_output(link->stream)) : 0;
+}
+
+void link_pause(link_t *link, bool paused)
+{
+    if (link && paused)
+        bufferevent_disable(link->stream, EV_READ);
+    else if (link)
+        bufferevent_enable(link->stream, EV_READ);
+}
+
+int link_fd(const link_t *link)
+{
+    return bufferevent_getfd(link->stream);
+}

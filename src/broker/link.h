@@ -1,0 +1,40 @@
+// SPDX-License-Identifier: GPL-2.0-or-later
+// A stream socket that carries frames and never blocks.
+#ifndef DWM_BROKER_LINK_H
+#define DWM_BROKER_LINK_H
+
+#include <event2/event.h>
+
+#include "wire/codec.h"
+#include "wire/message.h"
+
+typedef struct link link_t;
+
+typedef struct {
+    size_t max_body_bytes;
+    // Returns false for a message that is out of place. That closes the link, as does reading past `body`.
+    bool (*on_message)(void *owner, link_t *link, wire_type_t type, wire_reader_t *body);
+    // The link is freed after this.
+    void (*on_close)(void *owner, link_t *link, const char *why);
+    // Optional: everything queued has been sent.
+    void (*on_drained)(void *owner);
+} link_handler_t;
+
+// Takes over `fd`, which is non-blocking and may still be connecting.
+link_t *link_open(struct event_base *base, int fd, const link_handler_t *handler, void *owner);
+// Takes effect from the next frame.
+void link_hand_over(link_t *link, const link_handler_t *handler, void *owner);
+// Drops what is queued, and calls nothing. Safe inside on_message, and with NULL.
+void link_close(link_t *link);
+
+// Both do nothing for a NULL link; a failure arrives later, as on_close. link_send frees `body`.
+void link_send(link_t *link, wire_type_t type, wire_writer_t *body);
+void link_send_raw(link_t *link, wire_type_t type, const void *body, size_t size);
+void link_send_text(link_t *link, wire_type_t type, const char *text);
+void link_send_fail(link_t *link, bool user_knows, const char *reason);
+
+size_t link_backlog_bytes(const link_t *link);
+void link_pause(link_t *link, bool paused);
+int link_fd(const link_t *link);
+
+#endif

@@ -1,0 +1,89 @@
+// SPDX-License-Identifier: GPL-2.0-or-later
+// dwm-broker, which the SPANK plugin starts beside srun and on each node of a step.
+#include <fcntl.h>
+#include <math.h>
+#include <signal.h>
+#include <stdbool.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/resource.h>
+
+#include "broker/broker.h"
+#include "wire/message.h"
+
+// Arguments are KEY=VALUE. Returns "" for a missing one.
+static const char *text(char **argv, const char *key)
+{
+    size_t size = strlen(key);
+    for (; *argv; argv++)
+        if (strncmp(*argv, key, size) == 0 && (*argv)[size] == '=')
+            return *argv + size + 1;
+    return "";
+}
+
+static uint32_t number(char **argv, const char *key)
+{
+    return strtoul(text(argv, key), NULL, 10);
+}
+
+static double figure(char **argv, const char *key)
+{
+    return *text(argv, key) ? strtod(text(argv, key), NULL) : NAN;
+}
+
+static options_t read_options(char **argv)
+{
+    return (options_t){
+        .step = {.job = number(argv, "job"),
+                 .step = number(argv, "step"),
+                 .nodes = number(argv, "nodes"),
+                 .ranks = number(argv, "ranks"),
+                 .munge_socket = text(argv, "munge")},
+        .policy = text(argv, "policy"),
+        .report = text(argv, "report"),
+        .root = text(argv, "root"),
+        .name = text(argv, "name"),
+        .id = number(argv, "id"),
+        .tasks = number(argv, "tasks"),
+        .first_rank = number(argv, "first"),
+        .speed = figure(argv, "speed"),
+        .load = figure(argv, "load"),
+        .usable = figure(argv, "usable"),
+    };
+}
+
+// Signals sent to the step or the terminal are meant for the program, which may well survive them.
+static void ignore_signals(void)
+{
+    static const int signals[] = {SIGHUP,  SIGINT,  SIGQUIT, SIGTERM, SIGUSR1,
+                                  SIGUSR2, SIGPIPE, SIGALRM, SIGTTOU, SIGXCPU};
+    for (size_t i = 0; i < sizeof signals / sizeof *signals; i++)
+        signal(signals[i], SIG_IGN);
+}
+
+static void allow_many_links(void)
+{
+    struct rlimit limit;
+    if (getrlimit(RLIMIT_NOFILE, &limit) == 0) {
+        limit.rlim_cur = limit.rlim_max;
+        setrlimit(RLIMIT_NOFILE, &limit);
+    }
+}
+
+int main(int argc, char **argv)
+{
+    options_t options = read_options(argv);
+    bool is_root = argc > 1 && strcmp(argv[1], "root") == 0;
+    bool is_node = argc > 1 && strcmp(argv[1], "node") == 0 && options.tasks > 0;
+    if (!(is_root || is_node) || options.step.nodes == 0 || fcntl(WIRE_LIFELINE_FD, F_GETFD) < 0 ||
+        fcntl(WIRE_LISTENER_FD, F_SETFL, O_NONBLOCK) < 0) {
+        fputs("dwm-broker: only Slurm starts this program; use srun --dwm\n", stderr);
+        return 2;
+    }
+    setvbuf(stderr, NULL, _IOLBF, 0);
+    ignore_signals();
+    allow_many_links();
+    struct event_base *base = broker_need(event_base_new());
+    return is_root ? root_run(base, &options) : node_run(base, &options);
+}

@@ -1,0 +1,228 @@
+// SPDX-License-Identifier: GPL-2.0-or-later
+// The root broker: who is in the step, which call they are in, and whether the program can still finish.
+#include "broker/root.h"
+
+#include <inttypes.h>
+#include <netinet/in.h>
+#include <netinet/tcp.h>
+#include <stdarg.h>
+#include <stdio.h>
+#include <stdlib.h>
+
+#include "broker/gate.h"
+#include "broker/tree_shape.h"
+#include "wire/auth.h"
+
+enum {
+    // Slurm starts a step's nodes together, so this long a gap means that a node has no broker.
+    JOIN_GAP_S = 15,
+    // Keep-alive probes stop while data is unacknowledged; this covers that case.
+    UNACKNOWLEDGED_MS = 30000,
+};
+
+static uint32_t node_count(const root_t *root)
+{
+    return root->options->step.nodes;
+}
+
+static void fail_if_due(root_t *root)
+{
+    if (!root->open || !*root->trouble || root->failed)
+        return;
+    root->failed = true;
+    if (root->sched)
+        fprintf(stderr, "dwm: error: %s; %" PRIu64 " of %" PRId64 " items are not known to be done\n",
+                root->trouble, sched_undone(root->sched), root->call.second - root->call.first);
+    else
+        fprintf(stderr, "dwm: error: %s\n", root->trouble);
+    root_loop_end(root);
+    for (uint32_t i = 0; i < node_count(root); i++)
+        link_send_fail(root->members[i].link, true, root->trouble);
+}
+
+void root_trouble(root_t *root, const char *format, ...)
+{
+    if (!*root->trouble) {
+        va_list arguments;
+        va_start(arguments, format);
+        vsnprintf(root->trouble, sizeof root->trouble, format, arguments);
+        va_end(arguments);
+    }
+    fail_if_due(root);
+}
+
+static const member_t *parent_of(const member_t *member)
+{
+    const root_t *root = member->root;
+    uint32_t id = member - root->members;
+    return id == root->top ? NULL : &root->members[tree_parent(id, root->top, node_count(root))];
+}
+
+static void release(root_t *root)
+{
+    wire_wireup_t wireup = WIRE_WIREUP_NONE;
+    if (root->call.kind == WIRE_CALL_INIT && root->wireup == WIRE_WIREUP_NONE)
+        wireup = root->wireup = root->call.can_pmix ? WIRE_WIREUP_PMIX : WIRE_WIREUP_ROOT;
+    root->open = root->call.kind != WIRE_CALL_FINALIZE;
+    root->entered = 0;
+    for (uint32_t i = 0; i < node_count(root); i++) {
+        member_t *member = &root->members[i];
+        const member_t *parent = parent_of(member);
+        member->entered = false;
+        wire_writer_t body = {0};
+        wire_put_u8(&body, wireup);
+        wire_put_u32(&body, parent ? parent->first_rank : WIRE_NO_RANK);
+        wire_put_u32(&body, tree_children(i, root->top, node_count(root)));
+        link_send(member->link, WIRE_RELEASE, &body);
+    }
+    if (root->call.kind == WIRE_CALL_LOOP)
+        root_loop_begin(root);
+}
+
+static bool on_enter(member_t *member, wire_reader_t *body)
+{
+    root_t *root = member->root;
+    wire_call_t call = wire_get_call(body);
+    if (body->failed || member->entered || root->sched)
+        return false;
+    member->entered = true;
+    if (root->entered++ == 0)
+        root->call = call;
+    char reason[WIRE_TEXT_BYTES];
+    if (!wire_call_merge(&root->call, &call, reason, sizeof reason))
+        root_trouble(root, "%s", reason);
+    else if (root->entered == node_count(root))
+        release(root);
+    return true;
+}
+
+static void watch_joins(root_t *root)
+{
+    if (root->open && root->joined < node_count(root))
+        broker_after(root->join_deadline, JOIN_GAP_S);
+    else
+        evtimer_del(root->join_deadline);
+}
+
+static void on_join_deadline(int fd, short what, void *owner)
+{
+    root_t *root = owner;
+    root_trouble(root, "only %u of %u nodes have a broker; each needs spank_dwm.so in plugstack.conf",
+                 root->joined, node_count(root));
+}
+
+static void on_open(member_t *member, wire_reader_t *body)
+{
+    free(member->endpoint);
+    member->endpoint = broker_need(strdup(wire_get_string(body)));
+    member->root->open = true;
+    watch_joins(member->root);
+    fail_if_due(member->root);
+}
+
+static bool on_parent_request(member_t *member)
+{
+    const member_t *parent = parent_of(member);
+    if (!parent || !parent->endpoint)
+        return false;
+    member->root->wireup = WIRE_WIREUP_ROOT;
+    link_send_text(member->link, WIRE_PARENT, parent->endpoint);
+    return true;
+}
+
+static bool on_member_message(void *owner, link_t *link, wire_type_t type, wire_reader_t *body)
+{
+    member_t *member = owner;
+    if (type == WIRE_BYE) {
+        member->link = NULL;
+        link_close(link);
+        root_trouble(member->root, "the tasks on %s have ended", member->name);
+        return true;
+    }
+    if (member->root->failed)
+        return true;
+    switch (type) {
+    case WIRE_OPEN:
+        on_open(member, body);
+        return true;
+    case WIRE_TROUBLE:
+        root_trouble(member->root, "%s", wire_get_string(body));
+        return true;
+    case WIRE_ENTER:
+        return on_enter(member, body);
+    case WIRE_PARENT:
+        return on_parent_request(member);
+    case WIRE_PROGRESS:
+        return root_loop_progress(member, body);
+    default:
+        return false;
+    }
+}
+
+static void on_member_close(void *owner, link_t *link, const char *why)
+{
+    member_t *member = owner;
+    member->link = NULL;
+    root_trouble(member->root, "lost the broker on %s (%s)", member->name, why);
+}
+
+static bool on_join(void *owner, link_t *link, wire_type_t type, wire_reader_t *body)
+{
+    static const link_handler_t handler = {WIRE_BODY_BYTES, on_member_message, on_member_close, NULL};
+    root_t *root = owner;
+    member_t member = {.root = root, .link = link};
+    uint32_t id = wire_get_u32(body);
+    const char *name = wire_get_string(body);
+    member.tasks = wire_get_u32(body);
+    member.first_rank = wire_get_u32(body);
+    member.speed = wire_get_double(body);
+    member.load = wire_get_double(body);
+    member.usable = wire_get_double(body);
+    if (type != WIRE_JOIN || body->failed || id >= node_count(root) || root->members[id].name ||
+        !member.tasks)
+        return false;
+
+    member.name = broker_need(strdup(name));
+    root->members[id] = member;
+    root->joined++;
+    if (member.first_rank == 0)
+        root->top = id;
+    link_hand_over(link, &handler, &root->members[id]);
+    watch_joins(root);
+    if (root->failed)
+        link_send_fail(link, true, root->trouble);
+    return true;
+}
+
+// The join deadline speaks for a broker that is lost before it has said who it is.
+static void on_nameless_close(void *owner, link_t *link, const char *why)
+{
+}
+
+static void admit(void *root, link_t *link)
+{
+    static const link_handler_t handler = {WIRE_BODY_BYTES, on_join, on_nameless_close, NULL};
+    setsockopt(link_fd(link), IPPROTO_TCP, TCP_USER_TIMEOUT, &(int){UNACKNOWLEDGED_MS}, sizeof(int));
+    link_hand_over(link, &handler, root);
+}
+
+static void on_lifeline(int fd, short what, void *base)
+{
+    event_base_loopbreak(base);
+}
+
+int root_run(struct event_base *base, const options_t *options)
+{
+    static root_t root;
+    root = (root_t){.base = base, .options = options, .started_s = wire_now_s()};
+    root.members = broker_need(calloc(options->step.nodes, sizeof *root.members));
+    root.join_deadline = broker_need(evtimer_new(base, on_join_deadline, &root));
+    gate_t *gate = gate_open(base, WIRE_LISTENER_FD, &options->step, options->step.nodes, admit, &root);
+    event_base_once(base, WIRE_LIFELINE_FD, EV_READ, on_lifeline, base, NULL);
+    event_base_dispatch(base);
+    gate_close(gate);
+
+    root_trouble(&root, "the step ended before its program called dwm_finalize");
+    root_report(&root);
+    return root.failed ? EXIT_FAILURE : EXIT_SUCCESS;
+}

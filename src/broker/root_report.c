@@ -1,0 +1,71 @@
+// SPDX-License-Identifier: GPL-2.0-or-later
+// Turns what the root has seen into the step's report.
+#include <math.h>
+#include <stdlib.h>
+
+#include "broker/root.h"
+#include "report/report.h"
+#include "wire/auth.h"
+
+static report_node_t describe(const root_t *root, const member_t *member)
+{
+    return (report_node_t){
+        .name = member->name,
+        .tasks = member->tasks,
+        .speed = member->speed,
+        .load = member->load,
+        .usable = member->usable,
+        .items = root->loops ? (int64_t)member->items : -1,
+        .idle = root->loops_s > 0 ? fmax(0, 1 - member->busy_s / (member->tasks * root->loops_s)) : NAN,
+    };
+}
+
+static const char *problem(const root_t *root, char text[WIRE_TEXT_BYTES])
+{
+    uint32_t count = root->options->step.nodes;
+    if (root->failed)
+        snprintf(text, WIRE_TEXT_BYTES, "the work is incomplete: %s", root->trouble);
+    else if (root->joined < count)
+        snprintf(text, WIRE_TEXT_BYTES,
+                 "%u of %u nodes sent no figures; each needs the same spank_dwm.so and a route to srun",
+                 count - root->joined, count);
+    else
+        return NULL;
+    return text;
+}
+
+void root_report(const root_t *root)
+{
+    static const char *const wireups[] = {
+        [WIRE_WIREUP_NONE] = "none", [WIRE_WIREUP_PMIX] = "pmix", [WIRE_WIREUP_ROOT] = "root"};
+    const options_t *options = root->options;
+    if (strcmp(options->report, "none") == 0)
+        return;
+
+    report_node_t *nodes = broker_need(calloc(options->step.nodes, sizeof *nodes));
+    size_t count = 0;
+    for (uint32_t i = 0; i < options->step.nodes; i++)
+        if (root->members[i].name)
+            nodes[count++] = describe(root, &root->members[i]);
+
+    wire_placement_t placement;
+    bool placed =
+        wire_placement_decode(getenv(WIRE_PLACEMENT_ENV), &placement) && placement.job == options->step.job;
+    char text[WIRE_TEXT_BYTES];
+    report_t report = {
+        .job = options->step.job,
+        .step = options->step.step,
+        .policy = options->policy,
+        .wireup = wireups[root->wireup],
+        .elapsed_s = wire_now_s() - root->started_s,
+        .work_s = root->loops_s,
+        .placement = placed ? &placement : NULL,
+        .problem = problem(root, text),
+        .nodes = nodes,
+        .node_count = count,
+    };
+    report_print(&report, stderr);
+    if (*options->report)
+        report_save(&report, options->report, stderr);
+    free(nodes);
+}

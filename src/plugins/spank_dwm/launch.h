@@ -1,0 +1,29 @@
+// SPDX-License-Identifier: GPL-2.0-or-later
+// Starts dwm-broker, for srun.c and stepd.c.
+#ifndef DWM_SPANK_LAUNCH_H
+#define DWM_SPANK_LAUNCH_H
+
+#include <stdbool.h>
+#include <sys/types.h>
+
+// From srun to slurmstepd. Only names that start with SLURM_ survive --export=NONE.
+#define LAUNCH_PORT_ENV "SLURM_DWM_ROOT_PORT"
+#define LAUNCH_MUNGE_ENV "SLURM_DWM_MUNGE_SOCKET"
+
+// A broker's command line. Start from {0}.
+typedef struct {
+    char *argv[24];
+    int argc;
+    bool failed;
+} launch_t;
+
+void launch_add(launch_t *launch, const char *format, ...) __attribute__((format(printf, 2, 3)));
+
+// Both free the command line, leave the descriptors open, and return -1 and errno on failure.
+
+// Starts a child that shares standard output and error, and returns its id.
+pid_t launch_child(launch_t *launch, int listener, int lifeline);
+// Starts a process that is nobody's child and holds none of the task's streams, and returns 0.
+int launch_detached(launch_t *launch, int listener, int lifeline);
+
+#endif

@@ -1,0 +1,114 @@
+// SPDX-License-Identifier: GPL-2.0-or-later
+// In srun: starts the root broker, and waits for its report at the end. A step runs without it if need be.
+#include "spank_dwm.h"
+
+#include <errno.h>
+#include <stdint.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/socket.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+#include "launch.h"
+#include "wire/listen.h"
+
+static int components;
+static pid_t root = -1;
+static int lifeline = -1;
+static int srun_status = -1;
+
+int srun_init_post_opt(spank_t spank)
+{
+    // This hook runs once for each component of a heterogeneous step.
+    components++;
+    // An outer step's root is not this step's.
+    unsetenv(LAUNCH_PORT_ENV);
+    return 0;
+}
+
+static launch_t command_line(spank_t spank)
+{
+    uint32_t job = 0, step = 0, nodes = 0, ranks = 0;
+    spank_get_item(spank, S_JOB_ID, &job);
+    spank_get_item(spank, S_JOB_STEPID, &step);
+    spank_get_item(spank, S_JOB_NNODES, &nodes);
+    spank_get_item(spank, S_JOB_TOTAL_TASK_COUNT, &ranks);
+    launch_t launch = {0};
+    launch_add(&launch, "root");
+    launch_add(&launch, "job=%u", job);
+    launch_add(&launch, "step=%u", step);
+    launch_add(&launch, "nodes=%u", nodes);
+    launch_add(&launch, "ranks=%u", ranks);
+    launch_add(&launch, "munge=%s", settings_munge_socket());
+    launch_add(&launch, "policy=%s", settings_policy());
+    launch_add(&launch, "report=%s", settings_report() ? settings_report() : "");
+    return launch;
+}
+
+static bool start_root(spank_t spank, int listener)
+{
+    int ends[2];
+    if (socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, ends) != 0)
+        return false;
+    launch_t launch = command_line(spank);
+    root = launch_child(&launch, listener, ends[1]);
+    int error = errno;
+    close(ends[1]);
+    lifeline = ends[0];
+    errno = error;
+    return root > 0;
+}
+
+// Runs before srun's own exit handler, which calls srun_exit and then unloads this plugin.
+static void note_status(int status, void *unused)
+{
+    srun_status = status;
+}
+
+int srun_local_user_init(spank_t spank)
+{
+    if (root > 0 || !settings_want_brokers())
+        return 0;
+    if (components > 1) {
+        slurm_spank_log("dwm: a heterogeneous step gets no brokers and no report");
+        return 0;
+    }
+    unsigned first, last, port;
+    settings_srun_ports(&first, &last);
+    int listener = wire_listen(first, last, &port);
+    if (listener < 0) {
+        slurm_error("dwm: no brokers and no report: cannot listen on a port of SrunPortRange: %m");
+        return 0;
+    }
+    if (start_root(spank, listener)) {
+        char text[16];
+        snprintf(text, sizeof text, "%u", port);
+        setenv(LAUNCH_PORT_ENV, text, 1);
+        setenv(LAUNCH_MUNGE_ENV, settings_munge_socket(), 1);
+        on_exit(note_status, NULL);
+    } else {
+        slurm_error("dwm: no brokers and no report: cannot start %s/dwm-broker: %m", DWM_LIBEXECDIR);
+    }
+    close(listener);
+    return 0;
+}
+
+int srun_exit(spank_t spank)
+{
+    if (root < 0)
+        return 0;
+    // srun's forked helpers may hold copies of the lifeline, so closing it would not do.
+    shutdown(lifeline, SHUT_WR);
+    int status = 0;
+    while (waitpid(root, &status, 0) < 0 && errno == EINTR)
+        continue;
+    root = -1;
+    // With --no-kill srun exits 0 whatever was lost, and it ignores what this hook returns.
+    if (srun_status == 0 && WIFEXITED(status) && WEXITSTATUS(status) == EXIT_FAILURE) {
+        fflush(NULL);
+        _exit(EXIT_FAILURE);
+    }
+    return 0;
+}

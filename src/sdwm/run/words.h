@@ -1,0 +1,9 @@
+// SPDX-License-Identifier: GPL-2.0-or-later
+// Recognises commands that mean the same without a shell, which saves starting one.
+#ifndef DWM_SDWM_RUN_WORDS_H
+#define DWM_SDWM_RUN_WORDS_H
+
+// Returns the command's words, ending in NULL, as one block to free(); or NULL if it is to go to a shell.
+char **words_split(const char *command);
+
+#endif

@@ -1,0 +1,33 @@
+// SPDX-License-Identifier: MIT
+// A collective call. Every rank makes the same calls in the same order; the brokers check that they do.
+#ifndef DWM_WIRE_CALL_H
+#define DWM_WIRE_CALL_H
+
+#include "wire/codec.h"
+
+typedef enum {
+    WIRE_CALL_INIT,
+    WIRE_CALL_BCAST,
+    WIRE_CALL_LOOP,
+    WIRE_CALL_FINALIZE,
+    WIRE_CALL_COUNT,
+} wire_call_kind_t;
+
+enum {
+    WIRE_LOOP_SINGLE = 1, // one item in each packet
+};
+
+typedef struct {
+    wire_call_kind_t kind;
+    int64_t first, second; // a loop's bounds, or a broadcast's size and root
+    uint32_t flags;
+    bool can_pmix; // the one field in which ranks may differ
+} wire_call_t;
+
+void wire_put_call(wire_writer_t *writer, const wire_call_t *call);
+wire_call_t wire_get_call(wire_reader_t *reader);
+
+// Adds one more rank's call to `all`. If they disagree, returns false and names both in `reason`.
+bool wire_call_merge(wire_call_t *all, const wire_call_t *one, char *reason, size_t size);
+
+#endif
