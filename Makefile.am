@@ -29,6 +29,7 @@ include src/libdwm/local.mk
 include src/agent/local.mk
 include src/broker/local.mk
 include src/sdwm/local.mk
+include src/sdwm/admin/local.mk
 include src/plugins/spank_dwm/local.mk
 include src/plugins/select_dwm/local.mk
 

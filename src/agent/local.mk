@@ -1,0 +1,4 @@
+pkglibexec_PROGRAMS += dwm-agent
+dwm_agent_SOURCES = src/agent/history.c src/agent/history.h src/agent/main.c src/agent/sender.c \
+	src/agent/sender.h src/agent/speed.c src/agent/speed.h src/agent/watch.c src/agent/watch.h
+dwm_agent_LDADD = libprobe.la libconf.la librequest.la libheartbeat.la libwireauth.la libwire.la $(SLURM_LIBS)

@@ -1,0 +1,6 @@
+noinst_LTLIBRARIES += libprobe.la
+libprobe_la_SOURCES = src/probe/bench.c src/probe/bench.h src/probe/child.c src/probe/child.h \
+	src/probe/kernels.c src/probe/kernels.h src/probe/layout.c src/probe/layout.h src/probe/load.c \
+	src/probe/load.h src/probe/process.c src/probe/process.h src/probe/quota.c src/probe/quota.h \
+	src/probe/text.c src/probe/text.h
+libprobe_la_LIBADD = $(HWLOC_LIBS) -lm

@@ -4,7 +4,6 @@
 #include <math.h>
 
 #include "report/rows.h"
-#include "wire/score.h"
 
 enum {
     FORMAT_VERSION = 1
@@ -41,6 +40,14 @@ void report_json_count(json_object *object, const char *key, int64_t value)
 void report_json_text(json_object *object, const char *key, const char *text)
 {
     json_object_object_add(object, key, text && *text ? json_object_new_string(text) : NULL);
+}
+
+void report_json_speeds(json_object *object, const double speed[WIRE_PROFILE_COUNT])
+{
+    json_object *profiles = json_object_new_object();
+    for (wire_profile_t profile = 0; profile < WIRE_PROFILE_COUNT; profile++)
+        report_json_figure(profiles, wire_profile_name(profile), speed[profile]);
+    json_object_object_add(object, "profiles", profiles);
 }
 
 json_object *report_json_array(json_object *object, const char *key)

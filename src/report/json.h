@@ -7,6 +7,8 @@
 #include <stdbool.h>
 #include <stdio.h>
 
+#include "wire/score.h"
+
 // Returns an object that holds `version` and `scale_version`.
 json_object *report_json_begin(void);
 // Prints and frees it.
@@ -18,6 +20,8 @@ void report_json_figure(json_object *object, const char *key, double value);
 void report_json_count(json_object *object, const char *key, int64_t value);
 // NULL and "" become null.
 void report_json_text(json_object *object, const char *key, const char *text);
+// Adds `profiles`, with a score for each.
+void report_json_speeds(json_object *object, const double speed[WIRE_PROFILE_COUNT]);
 // Returns a new array under `key`.
 json_object *report_json_array(json_object *object, const char *key);
 // Returns a new object at the end of `array`.

@@ -39,6 +39,11 @@ bool report_save(const report_t *report, const char *pattern, FILE *log);
 // Writes text with control characters replaced, so that it cannot drive a terminal.
 void report_put_text(const char *text, FILE *out);
 
+// Writes such text as a line, after `prefix`; nothing for NULL or "".
+void report_print_line(const char *prefix, const char *text, FILE *out);
+// Writes a space and then a right-aligned figure, or "?" if it is unknown.
+void report_put_figure(double value, int width, int decimals, const char *unit, FILE *out);
+
 // Writes a placement's chosen or passed-over groups on one line, after `title`; nothing if there are none.
 void report_print_groups(const wire_placement_t *placement, bool chosen, const char *title, FILE *out);
 

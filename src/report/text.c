@@ -17,11 +17,11 @@ void report_put_text(const char *text, FILE *out)
         fputc((unsigned char)*text < ' ' || *text == 0x7f ? '?' : *text, out);
 }
 
-static void print_line(const char *text, FILE *out)
+void report_print_line(const char *prefix, const char *text, FILE *out)
 {
     if (!text || !*text)
         return;
-    fputs("dwm: ", out);
+    fputs(prefix, out);
     report_put_text(text, out);
     fputc('\n', out);
 }
@@ -57,10 +57,10 @@ static void print_heading(const report_t *report, FILE *out)
     report_put_text(placement->policy, out);
     fprintf(out, "\" on %u of %u nodes; step %u\n", placement->chosen_count, placement->candidate_count,
             report->step);
-    print_line(placement->note, out);
+    report_print_line("dwm: ", placement->note, out);
 }
 
-static void print_figure(double value, int width, int decimals, const char *unit, FILE *out)
+void report_put_figure(double value, int width, int decimals, const char *unit, FILE *out)
 {
     if (isfinite(value))
         fprintf(out, " %*.*f%s", width - (int)strlen(unit), decimals, value, unit);
@@ -83,14 +83,14 @@ static void print_table(const report_row_t *rows, int count, const report_summar
         fputs("dwm:   ", out);
         report_put_text(row->name, out);
         fprintf(out, "%*s %6u", (int)fmax(0, width - (int)strlen(row->name)), "", row->tasks);
-        print_figure(100 * row->speed / summary->reference, 6, 0, "%", out);
-        print_figure(row->load, 5, 1, "", out);
-        print_figure(100 * row->usable / summary->reference, 7, 0, "%", out);
+        report_put_figure(100 * row->speed / summary->reference, 6, 0, "%", out);
+        report_put_figure(row->load, 5, 1, "", out);
+        report_put_figure(100 * row->usable / summary->reference, 7, 0, "%", out);
         if (summary->items > 0) {
             fprintf(out, "  %-*.*s", BAR_WIDTH, (int)lround(BAR_WIDTH * (row->items / most_items)),
                     "##########");
-            print_figure(100.0 * row->items / summary->items, 5, 0, "%", out);
-            print_figure(100 * row->idle, 7, 1, "%", out);
+            report_put_figure(100.0 * row->items / summary->items, 5, 0, "%", out);
+            report_put_figure(100 * row->idle, 7, 1, "%", out);
         }
         fputc('\n', out);
     }
@@ -123,6 +123,6 @@ bool report_print(const report_t *report, FILE *out)
     if (report->placement)
         report_print_groups(report->placement, false, "dwm:   passed over: ", out);
     print_outcome(report, &summary, out);
-    print_line(report->problem, out);
+    report_print_line("dwm: ", report->problem, out);
     return fflush(out) == 0 && !ferror(out);
 }

@@ -8,3 +8,7 @@ libwireauth_la_LIBADD = $(MUNGE_LIBS) -lm
 unit_tests += tests/unit/wire_test
 tests_unit_wire_test_SOURCES = tests/unit/wire_test.c tests/unit/unit.h
 tests_unit_wire_test_LDADD = libwireauth.la libwire.la $(CMOCKA_LIBS)
+
+noinst_LTLIBRARIES += libheartbeat.la
+libheartbeat_la_SOURCES = src/wire/heartbeat.c src/wire/heartbeat.h src/wire/query.h
+libheartbeat_la_LIBADD = $(SODIUM_LIBS)

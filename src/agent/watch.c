@@ -1,0 +1,134 @@
+// SPDX-License-Identifier: GPL-2.0-or-later
+// The agent's event loop.
+#include "agent/watch.h"
+
+#include <math.h>
+#include <poll.h>
+#include <sodium.h>
+#include <sys/stat.h>
+#include <syslog.h>
+#include <unistd.h>
+
+#include "agent/sender.h"
+#include "agent/speed.h"
+#include "conf/site.h"
+
+// A restarted controller knows every node again within this time.
+enum {
+    MAX_HEARTBEAT_S = 10
+};
+
+typedef struct {
+    const char *node;
+    conf_t conf;
+    probe_layout_t layout;
+    speed_t speed;
+    sender_t sender;
+    probe_load_t *load;
+    probe_smoother_t smoother;
+    wire_status_t status;
+    double next_look_s, next_heartbeat_s;
+} agent_t;
+
+static void complain(const char *message)
+{
+    syslog(LOG_ERR, "%s", message);
+}
+
+// slurmd does not tell its plugins of a reconfigure, so the files themselves are watched.
+static uint64_t configuration_stamp(void)
+{
+    char paths[3][PATH_MAX];
+    site_file_path("slurm.conf", paths[0]);
+    site_file_path("dwm.conf", paths[1]);
+    site_plugstack_path(paths[2]);
+    uint64_t stamp = 0;
+    for (int i = 0; i < 3; i++) {
+        struct stat file = {0};
+        stat(paths[i], &file);
+        stamp = 31 * stamp + 1000000000ULL * file.st_mtim.tv_sec + file.st_mtim.tv_nsec;
+    }
+    return stamp;
+}
+
+static bool differ(double a, double b)
+{
+    return isnan(a) || isnan(b) ? isnan(a) != isnan(b) : a != b;
+}
+
+static void report_if_due(agent_t *agent, double load, double now_s)
+{
+    wire_status_t status = agent->status;
+    status.load = load;
+    speed_describe(&agent->speed, &status);
+    bool changed = differ(load, agent->status.load) || status.source != agent->status.source ||
+                   differ(status.speed[WIRE_PROFILE_MIXED], agent->status.speed[WIRE_PROFILE_MIXED]);
+    if (!changed && now_s < agent->next_heartbeat_s)
+        return;
+    agent->status = status;
+    agent->next_heartbeat_s = now_s + status.heartbeat_s;
+    wire_status_publish(agent->node, &status);
+    sender_report(&agent->sender, &status);
+}
+
+// Sleeps until there is something to do, and does it. Returns false when slurmd has gone.
+static bool wait_and_serve(agent_t *agent)
+{
+    const probe_child_t *child = &agent->speed.child;
+    struct pollfd polled[2 + SENDER_MAX_CONTROLLERS] = {{STDIN_FILENO, POLLIN, 0},
+                                                        {child->pid ? child->output : -1, POLLIN, 0}};
+    for (size_t i = 0; i < agent->sender.count; i++)
+        polled[2 + i] = (struct pollfd){agent->sender.links[i].socket, POLLIN, 0};
+    double wake_s = fmin(fmin(agent->next_look_s, agent->next_heartbeat_s), agent->speed.next_s);
+    poll(polled, 2 + agent->sender.count, ceil(1000 * fmax(0, wake_s - wire_now_s())));
+
+    double now_s = wire_now_s();
+    for (size_t i = 0; i < agent->sender.count; i++)
+        if (polled[2 + i].revents)
+            sender_answer(&agent->sender.links[i], now_s);
+    if (polled[1].revents || now_s >= agent->speed.next_s)
+        speed_advance(&agent->speed, polled[1].revents, now_s);
+    return !polled[0].revents;
+}
+
+static void run(agent_t *agent, uint64_t stamp)
+{
+    double load = NAN;
+    while (wait_and_serve(agent)) {
+        double now_s = wire_now_s();
+        if (now_s >= agent->next_look_s) {
+            load = probe_smooth(&agent->smoother, probe_load_look(agent->load, now_s).load);
+            // The first looks come quickly, since the smoother needs two to show any load.
+            agent->next_look_s = now_s + (agent->smoother.count < 3 ? 0.5 : agent->conf.report_interval_s);
+        }
+        if (configuration_stamp() != stamp)
+            return;
+        report_if_due(agent, load, now_s);
+    }
+}
+
+int watch_node(const char *node)
+{
+    static agent_t agent;
+    static char name[HOST_NAME_MAX + 1];
+    slurm_init(NULL);
+    uint64_t stamp = configuration_stamp();
+    if (!node)
+        site_node_name(name);
+    agent.node = node ? node : name;
+    conf_load(&agent.conf, complain);
+    agent.load = probe_load_create();
+    if (!agent.load || sodium_init() < 0 || !probe_layout_here(&agent.layout)) {
+        syslog(LOG_ERR, "cannot examine this node: %m");
+        return 1;
+    }
+    agent.status = wire_status_unknown();
+    agent.status.cpus = agent.layout.cpus;
+    agent.status.heartbeat_s = fmin(2 * agent.conf.report_interval_s, MAX_HEARTBEAT_S);
+    agent.status.slurm_version = SLURM_VERSION_NUMBER;
+    speed_init(&agent.speed, &agent.conf, &agent.layout, agent.node);
+    sender_init(&agent.sender, agent.node, agent.conf.port);
+    run(&agent, stamp);
+    speed_stop(&agent.speed);
+    return 0;
+}

@@ -1,0 +1,125 @@
+// SPDX-License-Identifier: GPL-2.0-or-later
+#include "probe/child.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <grp.h>
+#include <math.h>
+#include <pwd.h>
+#include <signal.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/prctl.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+enum {
+    OVERFLOW_ID = 65534, // nobody, where the user database has no such name
+    EXIT_WAIT_MS = 2000,
+};
+
+static bool drop_root(void)
+{
+    if (geteuid() != 0)
+        return true;
+    const struct passwd *nobody = getpwnam("nobody");
+    return setgroups(0, NULL) == 0 && setgid(nobody ? nobody->pw_gid : OVERFLOW_ID) == 0 &&
+           setuid(nobody ? nobody->pw_uid : OVERFLOW_ID) == 0;
+}
+
+static int run_child(const probe_layout_t *layout, const char *program, int output)
+{
+    sigset_t none;
+    sigemptyset(&none);
+    sigprocmask(SIG_SETMASK, &none, NULL);
+    if (dup2(output, STDOUT_FILENO) < 0 || !freopen("/dev/null", "r", stdin) || !drop_root() || chdir("/"))
+        return 1;
+    closefrom(STDERR_FILENO + 1);
+    prctl(PR_SET_NO_NEW_PRIVS, 1, 0, 0, 0);
+    prctl(PR_SET_PDEATHSIG, SIGKILL);
+    if (program)
+        return execle(program, program, NULL, (char *[]){"PATH=/usr/local/bin:/usr/bin:/bin", NULL});
+    double speed[WIRE_PROFILE_COUNT];
+    if (probe_bench(layout, speed) != 0)
+        return 1;
+    for (wire_profile_t profile = 0; profile < WIRE_PROFILE_COUNT; profile++)
+        dprintf(STDOUT_FILENO, "%s=%.6g\n", wire_profile_name(profile), speed[profile]);
+    return 0;
+}
+
+bool probe_child_start(probe_child_t *child, const probe_layout_t *layout, const char *program)
+{
+    int ends[2];
+    if (pipe2(ends, O_CLOEXEC) != 0)
+        return false;
+    pid_t pid = fork();
+    if (pid == 0) {
+        setpgid(0, 0);
+        _exit(run_child(layout, program, ends[1]));
+    }
+    close(ends[1]);
+    if (pid < 0) {
+        close(ends[0]);
+        return false;
+    }
+    setpgid(pid, pid);
+    *child = (probe_child_t){.pid = pid, .output = ends[0]};
+    return true;
+}
+
+bool probe_child_read(probe_child_t *child)
+{
+    size_t room = sizeof child->text - 1 - child->length;
+    ssize_t got = TEMP_FAILURE_RETRY(read(child->output, child->text + child->length, room));
+    child->length += got > 0 ? got : 0;
+    // Its output ends a moment before it does.
+    siginfo_t ended = {0};
+    for (int waited_ms = 0; got == 0 && room && !ended.si_pid && waited_ms < EXIT_WAIT_MS; waited_ms += 10)
+        if (waitid(P_PID, child->pid, &ended, WEXITED | WNOHANG | WNOWAIT) == 0 && !ended.si_pid)
+            usleep(10000);
+    return got > 0;
+}
+
+bool probe_child_finish(probe_child_t *child, double speed[WIRE_PROFILE_COUNT])
+{
+    int status = -1;
+    kill(-child->pid, SIGKILL);
+    TEMP_FAILURE_RETRY(waitpid(child->pid, &status, 0));
+    close(child->output);
+    child->pid = 0;
+    return status == 0 && probe_parse_scores(child->text, speed);
+}
+
+static bool parse_score(const char *word, size_t length, double speed[WIRE_PROFILE_COUNT])
+{
+    const char *equals = memchr(word, '=', length);
+    for (wire_profile_t profile = 0; profile < WIRE_PROFILE_COUNT; profile++) {
+        const char *name = wire_profile_name(profile);
+        if (equals &&
+            (strlen(name) != (size_t)(equals - word) || strncasecmp(word, name, equals - word) != 0))
+            continue;
+        char *end;
+        bool first = isnan(speed[profile]);
+        speed[profile] = strtod(equals ? equals + 1 : word, &end);
+        return first && end == word + length && wire_score_is_valid(speed[profile]);
+    }
+    return false;
+}
+
+bool probe_parse_scores(const char *text, double speed[WIRE_PROFILE_COUNT])
+{
+    static const char SPACE[] = " \t\r\n";
+    double parsed[WIRE_PROFILE_COUNT];
+    for (int i = 0; i < WIRE_PROFILE_COUNT; i++)
+        parsed[i] = NAN;
+    for (size_t length; (length = strcspn(text += strspn(text, SPACE), SPACE)); text += length)
+        if (!parse_score(text, length, parsed))
+            return false;
+    if (isnan(parsed[WIRE_PROFILE_MIXED]))
+        probe_mix(parsed);
+    if (isnan(parsed[WIRE_PROFILE_MIXED]))
+        return false;
+    for (int i = 0; i < WIRE_PROFILE_COUNT; i++)
+        speed[i] = isnan(parsed[i]) ? parsed[WIRE_PROFILE_MIXED] : parsed[i];
+    return true;
+}

@@ -1,0 +1,28 @@
+// SPDX-License-Identifier: GPL-2.0-or-later
+// Runs a benchmark in a child process that is never root, and that can be abandoned at any moment.
+#ifndef DWM_PROBE_CHILD_H
+#define DWM_PROBE_CHILD_H
+
+#include <sys/types.h>
+
+#include "probe/bench.h"
+
+typedef struct {
+    pid_t pid;
+    int output; // poll this, then call probe_child_read
+    size_t length;
+    char text[1024];
+} probe_child_t;
+
+// Starts `program`, or DWM's own benchmark if that is NULL. Returns false, with errno, on failure.
+bool probe_child_start(probe_child_t *child, const probe_layout_t *layout, const char *program);
+// Takes what the child has printed. Returns false once that is all.
+bool probe_child_read(probe_child_t *child);
+// Ends the child and all that it started. Returns whether it had succeeded and printed scores.
+bool probe_child_finish(probe_child_t *child, double speed[WIRE_PROFILE_COUNT]);
+
+// Parses one score for all profiles, or words such as "int=1.2 float=0.8 memory=0.5". A profile that is
+// left out takes the mixed score; if that is left out, it is made from the others.
+bool probe_parse_scores(const char *text, double speed[WIRE_PROFILE_COUNT]);
+
+#endif

@@ -1,0 +1,33 @@
+// SPDX-License-Identifier: GPL-2.0-or-later
+// Foreign load: the mean number of runnable threads that are not Slurm's. It is summed over the processes in
+// sight, so inside a container it describes the container, which /proc/stat and /proc/loadavg do not.
+#ifndef DWM_PROBE_LOAD_H
+#define DWM_PROBE_LOAD_H
+
+#include <stdbool.h>
+
+// A benchmark counts only if foreign demand stayed under this share of the CPUs.
+#define PROBE_QUIET_SHARE 0.1
+
+typedef struct probe_load probe_load_t;
+
+typedef struct {
+    double load;  // since the last look; NAN if /proc cannot be read
+    bool has_job; // some step is running on the node
+} probe_look_t;
+
+// The caller and its children never count. Returns NULL if memory ran out.
+probe_load_t *probe_load_create(void);
+void probe_load_destroy(probe_load_t *load);
+probe_look_t probe_load_look(probe_load_t *load, double now_s);
+
+// Start from {0}.
+typedef struct {
+    double recent[3];
+    unsigned count;
+} probe_smoother_t;
+
+// Returns the load to report: the median of the last three looks, with the noise of an idle system removed.
+double probe_smooth(probe_smoother_t *smoother, double load);
+
+#endif

@@ -1,0 +1,110 @@
+// SPDX-License-Identifier: GPL-2.0-or-later
+#include "probe/process.h"
+
+#include <dirent.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <time.h>
+
+#include "probe/text.h"
+
+enum {
+    KERNEL_THREAD_FLAG = 0x00200000,
+    // Positions after the name, from 0
+    PARENT_FIELD = 1,
+    FLAGS_FIELD = 6,
+    START_FIELD = 19,
+};
+
+bool probe_stat_parse(const char *line, probe_stat_t *stat)
+{
+    const char *open = strchr(line, '('), *field = strrchr(line, ')');
+    if (!open || !field || field < open || !field[1])
+        return false;
+    snprintf(stat->name, sizeof stat->name, "%.*s", (int)(field - open - 1), open + 1);
+    stat->state = field[2];
+    unsigned long long values[START_FIELD + 1];
+    for (int i = 0; i <= START_FIELD; i++) {
+        if (!(field = strchr(field, ' ')))
+            return false;
+        values[i] = strtoull(++field, NULL, 10);
+    }
+    stat->parent = values[PARENT_FIELD];
+    stat->in_kernel = values[FLAGS_FIELD] & KERNEL_THREAD_FLAG;
+    stat->start_ticks = values[START_FIELD];
+    return true;
+}
+
+bool probe_stat_read(pid_t pid, probe_stat_t *stat)
+{
+    char line[1024];
+    return probe_read(line, sizeof line, "/proc/%d/stat", pid) && probe_stat_parse(line, stat);
+}
+
+bool probe_cgroups_name_a_job(const char *cgroups)
+{
+    // v1 has /slurm/uid_N/job_N/step_N. v2 has /slurmstepd.scope/JOB/step_N, with the job named in several
+    // ways.
+    for (const char *next = cgroups; (next = strstr(next, "slurm")); next++) {
+        size_t length = strcspn(next, "\n");
+        if (memmem(next, length, "/job_", 5) || memmem(next, length, "/step_", 6))
+            return true;
+    }
+    return false;
+}
+
+// Only slurmstepd sets this variable; a shell from salloc on the same machine lacks it.
+static bool has_task_environment(pid_t pid)
+{
+    char path[32], *entry = NULL;
+    size_t size = 0;
+    snprintf(path, sizeof path, "/proc/%d/environ", pid);
+    FILE *file = fopen(path, "re");
+    if (!file)
+        return false;
+    bool found = false;
+    while (!found && getdelim(&entry, &size, '\0', file) > 0)
+        found = !strncmp(entry, "SLURMD_NODENAME=", strlen("SLURMD_NODENAME="));
+    free(entry);
+    fclose(file);
+    return found;
+}
+
+bool probe_process_is_in_job(pid_t pid)
+{
+    char cgroups[4096];
+    probe_read(cgroups, sizeof cgroups, "/proc/%d/cgroup", pid);
+    return probe_cgroups_name_a_job(cgroups) || has_task_environment(pid);
+}
+
+double probe_process_cpu_s(pid_t pid)
+{
+    clockid_t clock;
+    struct timespec used;
+    if (clock_getcpuclockid(pid, &clock) != 0 || clock_gettime(clock, &used) != 0)
+        return -1;
+    return used.tv_sec + used.tv_nsec * 1e-9;
+}
+
+probe_threads_t probe_process_threads(pid_t pid, bool count_runnable)
+{
+    probe_threads_t threads = {0};
+    char text[1024], *rest;
+    snprintf(text, sizeof text, "/proc/%d/task", pid);
+    DIR *folder = opendir(text);
+    if (!folder)
+        return threads;
+    for (struct dirent *entry; (entry = readdir(folder));) {
+        if (entry->d_name[0] == '.')
+            continue;
+        probe_read(text, sizeof text, "/proc/%d/task/%s/schedstat", pid, entry->d_name);
+        double ran_ns = strtod(text, &rest);
+        threads.demand_s += (ran_ns + strtod(rest, NULL)) * 1e-9;
+        probe_stat_t stat;
+        if (count_runnable && probe_read(text, sizeof text, "/proc/%d/task/%s/stat", pid, entry->d_name))
+            threads.runnable += probe_stat_parse(text, &stat) && stat.state == 'R';
+    }
+    closedir(folder);
+    return threads;
+}

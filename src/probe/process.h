@@ -1,0 +1,36 @@
+// SPDX-License-Identifier: GPL-2.0-or-later
+// Facts about one process, from /proc.
+#ifndef DWM_PROBE_PROCESS_H
+#define DWM_PROBE_PROCESS_H
+
+#include <stdbool.h>
+#include <sys/types.h>
+
+typedef struct {
+    char name[16];
+    char state;
+    pid_t parent;
+    bool in_kernel;
+    unsigned long long start_ticks;
+} probe_stat_t;
+
+// Parses a line of /proc/PID/stat, whose name may hold anything.
+bool probe_stat_parse(const char *line, probe_stat_t *stat);
+bool probe_stat_read(pid_t pid, probe_stat_t *stat);
+
+// Whether the text of /proc/PID/cgroup, v1 or v2, puts a process inside a Slurm job.
+bool probe_cgroups_name_a_job(const char *cgroups);
+// Whether a process is a job's by its cgroups or, where Slurm keeps none, by its environment.
+bool probe_process_is_in_job(pid_t pid);
+
+// The CPU time of a process, for the price of one system call; negative if the process is gone.
+double probe_process_cpu_s(pid_t pid);
+
+typedef struct {
+    double demand_s;   // how long its living threads have run or waited to run
+    unsigned runnable; // how many of them want a CPU now; counted only on request
+} probe_threads_t;
+
+probe_threads_t probe_process_threads(pid_t pid, bool count_runnable);
+
+#endif

@@ -1,0 +1,14 @@
+// SPDX-License-Identifier: GPL-2.0-or-later
+// What the subcommands in sdwm-admin share.
+#ifndef DWM_SDWM_ADMIN_H
+#define DWM_SDWM_ADMIN_H
+
+#include <stdbool.h>
+
+#include "sdwm/sdwm.h"
+
+// Reads the options of a subcommand that takes at most --json (pass NULL if not) and `operands` others, which
+// are then at argv[optind]. Returns -1 to go on, or else the exit status.
+int admin_parse_options(int argc, char **argv, const char *usage, bool *json, int operands);
+
+#endif

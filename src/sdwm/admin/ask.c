@@ -1,0 +1,143 @@
+// SPDX-License-Identifier: GPL-2.0-or-later
+#include "sdwm/admin/ask.h"
+
+#include <errno.h>
+#include <math.h>
+#include <netdb.h>
+#include <stdlib.h>
+#include <string.h>
+#include <unistd.h>
+
+#include "conf/conf.h"
+#include "conf/site.h"
+#include "wire/auth.h"
+
+enum {
+    CONNECT_TIMEOUT_S = 3,
+    ANSWER_TIMEOUT_S = 10,
+    MAX_ANSWER_BYTES = 128 << 20,
+};
+
+#define FAIL(answer, ...) (snprintf((answer)->error, sizeof(answer)->error, __VA_ARGS__), false)
+
+// Returns a socket, or -1 and a static `*error`.
+static int connect_to(const char *host, unsigned port, const char **error)
+{
+    char service[8];
+    struct addrinfo *found;
+    snprintf(service, sizeof service, "%u", port);
+    int fd = -1, status = getaddrinfo(host, service, &(struct addrinfo){.ai_socktype = SOCK_STREAM}, &found);
+    if (status != 0) {
+        *error = gai_strerror(status);
+        return -1;
+    }
+    for (const struct addrinfo *address = found; address && fd < 0; address = address->ai_next) {
+        fd = socket(address->ai_family, SOCK_STREAM | SOCK_CLOEXEC, 0);
+        setsockopt(fd, SOL_SOCKET, SO_SNDTIMEO, &(struct timeval){CONNECT_TIMEOUT_S, 0},
+                   sizeof(struct timeval));
+        setsockopt(fd, SOL_SOCKET, SO_RCVTIMEO, &(struct timeval){ANSWER_TIMEOUT_S, 0},
+                   sizeof(struct timeval));
+        if (fd >= 0 && connect(fd, address->ai_addr, address->ai_addrlen) != 0) {
+            *error = strerror(errno == EINPROGRESS ? ETIMEDOUT : errno);
+            close(fd);
+            fd = -1;
+        }
+    }
+    freeaddrinfo(found);
+    return fd;
+}
+
+static bool send_question(int fd, wire_query_t question, uint32_t job, answer_t *answer)
+{
+    uint8_t bytes[WIRE_QUERY_GREETING_BYTES];
+    ssize_t size = recv(fd, bytes, sizeof bytes, MSG_WAITALL);
+    wire_reader_t greeting = wire_reader(bytes, size == sizeof bytes ? size : 0);
+    if (wire_get_u32(&greeting) != WIRE_QUERY_MAGIC)
+        return FAIL(answer,
+                    "something other than select/dwm holds the controller's port; set Port= in dwm.conf");
+    answer->reached = true;
+    uint32_t version = wire_get_u32(&greeting);
+    if (version != WIRE_QUERY_VERSION)
+        return FAIL(answer, "select/dwm speaks protocol %u and sdwm speaks %d; install one version of DWM",
+                    version, WIRE_QUERY_VERSION);
+
+    char munge_socket[PATH_MAX];
+    const char *error;
+    wire_writer_t body = {0};
+    wire_put_raw(&body, greeting.data, greeting.left);
+    wire_put_u8(&body, question);
+    wire_put_u32(&body, job);
+    site_munge_socket(munge_socket);
+    char *credential =
+        wire_auth_sign(munge_socket, WIRE_QUERY_PURPOSE, slurm_conf.slurm_user_id, &body, &error);
+    wire_writer_free(&body);
+    if (!credential)
+        return FAIL(answer, "munge failed: %s; check that munged runs on this host", error);
+    send(fd, credential, strlen(credential) + 1, MSG_NOSIGNAL);
+    free(credential);
+    return true;
+}
+
+static bool receive_answer(int fd, answer_t *answer)
+{
+    char part[65536];
+    ssize_t size;
+    while ((size = recv(fd, part, sizeof part, 0)) > 0 && answer->bytes.size < MAX_ANSWER_BYTES)
+        wire_put_raw(&answer->bytes, part, size);
+    answer->fields = wire_reader(answer->bytes.data, answer->bytes.size);
+    const char *error = wire_get_string(&answer->fields);
+    if (size != 0 || answer->fields.failed)
+        return FAIL(answer, "the controller did not answer; try again");
+    return !*error || FAIL(answer, "%s", error);
+}
+
+bool ask(wire_query_t question, uint32_t job, answer_t *answer)
+{
+    conf_t conf;
+    conf_load(&conf, NULL);
+    unsigned port = conf.port;
+    conf_free(&conf);
+    *answer = (answer_t){0};
+    const char *error = "no socket";
+    for (uint32_t i = 0; i < slurm_conf.control_cnt; i++) {
+        int fd = connect_to(slurm_conf.control_addr[i], port, &error);
+        if (fd < 0)
+            continue;
+        bool answered = send_question(fd, question, job, answer) && receive_answer(fd, answer);
+        close(fd);
+        return answered;
+    }
+    return FAIL(answer, "cannot reach select/dwm at %s port %u: %s; slurmctld must run with that plugin",
+                slurm_conf.control_addr[0], port, error);
+}
+
+void answer_free(answer_t *answer)
+{
+    wire_writer_free(&answer->bytes);
+}
+
+bool ask_nodes(cluster_view_t *view)
+{
+    *view = (cluster_view_t){0};
+    if (!ask(WIRE_QUERY_NODES, 0, &view->answer))
+        return false;
+    wire_reader_t *fields = &view->answer.fields;
+    double fastest = NAN, stated = wire_get_double(fields);
+    size_t count = wire_get_u32(fields);
+    view->nodes = count <= fields->left ? calloc(count + 1, sizeof *view->nodes) : NULL;
+    for (; view->nodes && view->count < count; view->count++) {
+        node_view_t *node = &view->nodes[view->count];
+        node->name = wire_get_string(fields);
+        node->age_s = wire_get_double(fields);
+        node->status = wire_get_status(fields);
+        fastest = fmax(fastest, node->status.speed[WIRE_PROFILE_MIXED]);
+    }
+    view->reference = isnan(stated) ? fastest : stated;
+    return (view->nodes && !fields->failed) || FAIL(&view->answer, "the controller's answer was cut short");
+}
+
+void cluster_view_free(cluster_view_t *view)
+{
+    answer_free(&view->answer);
+    free(view->nodes);
+}

@@ -1,0 +1,78 @@
+// SPDX-License-Identifier: GPL-2.0-or-later
+// sdwm bench: the agent's benchmark, by hand. The result is shown and not kept.
+#include <errno.h>
+#include <math.h>
+#include <string.h>
+
+#include "probe/child.h"
+#include "probe/kernels.h"
+#include "probe/load.h"
+#include "report/json.h"
+#include "sdwm/admin/admin.h"
+#include "wire/auth.h"
+
+typedef struct {
+    probe_layout_t layout;
+    double speed[WIRE_PROFILE_COUNT];
+    probe_look_t beside;
+} result_t;
+
+static bool measure(result_t *result)
+{
+    probe_child_t child;
+    probe_load_t *load = probe_load_create();
+    bool done = load && probe_layout_here(&result->layout);
+    bool had_job = done && probe_load_look(load, wire_now_s()).has_job;
+    done = done && probe_child_start(&child, &result->layout, NULL);
+    if (done) {
+        while (probe_child_read(&child))
+            continue;
+        result->beside = probe_load_look(load, wire_now_s());
+        result->beside.has_job |= had_job;
+        done = probe_child_finish(&child, result->speed);
+        errno = ENOMEM;
+    }
+    probe_load_destroy(load);
+    return done;
+}
+
+static void print_json(const result_t *result)
+{
+    json_object *document = report_json_begin();
+    report_json_figure(document, "speed", result->speed[WIRE_PROFILE_MIXED]);
+    report_json_speeds(document, result->speed);
+    report_json_figure(document, "load", result->beside.load);
+    report_json_count(document, "cores", result->layout.core_count);
+    report_json_text(document, "vectors", probe_vector_name());
+    report_json_text(document, "hardware", result->layout.fingerprint);
+    report_json_end(document, stdout);
+}
+
+static void print_text(const result_t *result)
+{
+    printf("%s\nScore of one core with %u busy, on scale %d:\n", result->layout.fingerprint,
+           result->layout.core_count, WIRE_SCALE_VERSION);
+    for (wire_profile_t profile = 0; profile < WIRE_PROFILE_COUNT; profile++)
+        printf("  %-7s %.3f\n", wire_profile_name(profile), result->speed[profile]);
+}
+
+int sdwm_bench(int argc, char **argv)
+{
+    bool json = false;
+    int status = admin_parse_options(argc, argv, "sdwm bench [--json]", &json, 0);
+    if (status >= 0)
+        return status;
+    result_t result = {0};
+    bool done = measure(&result);
+    if (!done)
+        fprintf(stderr, "sdwm: the benchmark failed: %s\n", strerror(errno));
+    else
+        (json ? print_json : print_text)(&result);
+    if (done && result.beside.load > PROBE_QUIET_SHARE * result.layout.cpus)
+        fprintf(stderr, "sdwm: %.1f CPUs of other work ran meanwhile, so the scores may be too low\n",
+                result.beside.load);
+    if (done && result.beside.has_job)
+        fputs("sdwm: a Slurm job is on this node, so the scores may be too low\n", stderr);
+    probe_layout_free(&result.layout);
+    return !done;
+}

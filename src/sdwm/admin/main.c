@@ -1,0 +1,68 @@
+// SPDX-License-Identifier: GPL-2.0-or-later
+#include <errno.h>
+#include <getopt.h>
+#include <stdio.h>
+#include <string.h>
+
+#include "report/report.h"
+#include "sdwm/admin/admin.h"
+
+static const struct {
+    const char *name, *summary;
+    int (*run)(int argc, char **argv);
+} commands[] = {
+    {"run", "run a list of commands over the allocation", NULL},
+    {"nodes", "show each node's speed and load, as the controller knows them", sdwm_nodes},
+    {"bench", "benchmark this machine", sdwm_bench},
+};
+enum {
+    COMMAND_COUNT = sizeof commands / sizeof *commands
+};
+
+int admin_parse_options(int argc, char **argv, const char *usage, bool *json, int operands)
+{
+    const struct option options[] = {
+        {"help", no_argument, NULL, 'h'}, {json ? "json" : NULL, 0, NULL, 'j'}, {0}};
+    int option;
+    while ((option = getopt_long(argc, argv, "h", options, NULL)) == 'j' && json)
+        *json = true;
+    if (option == -1 && argc - optind == operands)
+        return -1;
+    fprintf(option == 'h' ? stdout : stderr, "usage: %s\n", usage);
+    return option == 'h' ? 0 : SDWM_EXIT_USAGE;
+}
+
+static int print_usage(FILE *out, int status)
+{
+    fputs("usage: sdwm COMMAND [--help] ...\n", out);
+    for (int i = 0; i < COMMAND_COUNT; i++)
+        fprintf(out, "  %-7s %s\n", commands[i].name, commands[i].summary);
+    return status;
+}
+
+static int dispatch(int argc, char **argv)
+{
+    if (argc < 2)
+        return print_usage(stderr, SDWM_EXIT_USAGE);
+    if (!strcmp(argv[1], "--help") || !strcmp(argv[1], "-h") || !strcmp(argv[1], "help"))
+        return print_usage(stdout, 0);
+    if (!strcmp(argv[1], "--version") || !strcmp(argv[1], "-V"))
+        return puts("sdwm " PACKAGE_VERSION) < 0;
+    for (int i = 0; i < COMMAND_COUNT; i++)
+        if (commands[i].run && !strcmp(argv[1], commands[i].name))
+            return commands[i].run(argc - 1, argv + 1);
+    fputs("sdwm: there is no command \"", stderr);
+    report_put_text(argv[1], stderr);
+    fputs("\"\n", stderr);
+    return print_usage(stderr, SDWM_EXIT_USAGE);
+}
+
+int main(int argc, char **argv)
+{
+    program_invocation_name = program_invocation_short_name = "sdwm";
+    int status = dispatch(argc, argv);
+    if (fflush(stdout) == 0 && !ferror(stdout))
+        return status;
+    fprintf(stderr, "sdwm: cannot write the output: %s\n", strerror(errno));
+    return 1;
+}

@@ -1,0 +1,101 @@
+// SPDX-License-Identifier: MIT
+#include "wire/heartbeat.h"
+
+#include <sodium.h>
+#include <string.h>
+
+#include "wire/auth.h"
+
+enum {
+    MAGIC = 0x44574d41, // "DWMA"
+    MAC_BYTES = crypto_generichash_BYTES,
+};
+static const char PURPOSE[] = "node report";
+
+static void get_array(wire_reader_t *reader, uint8_t *array, size_t size)
+{
+    const void *data = wire_get_raw(reader, size);
+    if (data)
+        memcpy(array, data, size);
+}
+
+void wire_heartbeat_encode(const wire_heartbeat_t *message, wire_writer_t *writer)
+{
+    wire_put_u32(writer, MAGIC);
+    wire_put_u8(writer, WIRE_HEARTBEAT_VERSION);
+    wire_put_u8(writer, message->type);
+    wire_put_u64(writer, message->token);
+    wire_put_string(writer, message->node);
+    if (message->type != WIRE_REPORT) {
+        wire_put_raw(writer, message->cookie, sizeof message->cookie);
+        wire_put_string(writer, message->credential);
+        return;
+    }
+    wire_put_u64(writer, message->counter);
+    wire_put_status(writer, &message->status);
+    uint8_t mac[MAC_BYTES];
+    crypto_generichash(mac, sizeof mac, writer->data, writer->size, message->key, sizeof message->key);
+    wire_put_raw(writer, mac, sizeof mac);
+}
+
+bool wire_heartbeat_decode(const void *data, size_t size, wire_heartbeat_t *message)
+{
+    wire_reader_t reader = wire_reader(data, size);
+    *message = (wire_heartbeat_t){0};
+    message->version = wire_get_u32(&reader) == MAGIC ? wire_get_u8(&reader) : 0;
+    message->type = wire_get_u8(&reader);
+    message->token = wire_get_u64(&reader);
+    message->node = wire_get_string(&reader);
+    if (message->type == WIRE_REPORT) {
+        message->counter = wire_get_u64(&reader);
+        message->status = wire_get_status(&reader);
+        wire_get_raw(&reader, MAC_BYTES);
+    } else {
+        get_array(&reader, message->cookie, sizeof message->cookie);
+        message->credential = wire_get_string(&reader);
+    }
+    return message->version == WIRE_HEARTBEAT_VERSION && message->type >= WIRE_REPORT &&
+           message->type <= WIRE_HELLO && !reader.failed && reader.left == 0;
+}
+
+bool wire_heartbeat_is_authentic(const void *data, size_t size, const uint8_t key[WIRE_KEY_BYTES])
+{
+    uint8_t mac[MAC_BYTES];
+    if (size < sizeof mac)
+        return false;
+    crypto_generichash(mac, sizeof mac, data, size - sizeof mac, key, WIRE_KEY_BYTES);
+    return sodium_memcmp(mac, (const uint8_t *)data + size - sizeof mac, sizeof mac) == 0;
+}
+
+char *wire_heartbeat_sign(const wire_heartbeat_t *hello, const char *socket, unsigned recipient,
+                          const char **error)
+{
+    wire_writer_t body = {0};
+    wire_put_string(&body, hello->node);
+    wire_put_raw(&body, hello->cookie, sizeof hello->cookie);
+    wire_put_raw(&body, hello->key, sizeof hello->key);
+    wire_put_u64(&body, hello->counter);
+    wire_put_status(&body, &hello->status);
+    char *credential = wire_auth_sign(socket, PURPOSE, recipient, &body, error);
+    wire_writer_free(&body);
+    return credential;
+}
+
+bool wire_heartbeat_verify(wire_heartbeat_t *hello, const char *socket, unsigned *signer, const char **error)
+{
+    wire_writer_t body = {0};
+    bool valid = wire_auth_verify(socket, PURPOSE, hello->credential, signer, &body, error);
+    if (valid) {
+        wire_reader_t reader = wire_reader(body.data, body.size);
+        uint8_t cookie[WIRE_COOKIE_BYTES] = {0};
+        valid = strcmp(wire_get_string(&reader), hello->node) == 0;
+        get_array(&reader, cookie, sizeof cookie);
+        get_array(&reader, hello->key, sizeof hello->key);
+        hello->counter = wire_get_u64(&reader);
+        hello->status = wire_get_status(&reader);
+        valid &= !reader.failed && memcmp(cookie, hello->cookie, sizeof cookie) == 0;
+        *error = "Credential is for another node or challenge";
+    }
+    wire_writer_free(&body);
+    return valid;
+}

@@ -1,0 +1,51 @@
+// SPDX-License-Identifier: MIT
+// The datagrams between an agent and a controller. Munge is used once, to hand over a key; every later
+// report carries that key's MAC and a rising counter, so thousands of nodes put no load on munged.
+//
+//   agent -> REPORT     status, counter, MAC
+//         <- CHALLENGE  a cookie, if the controller does not know the key
+//   agent -> HELLO      the cookie, and a munge credential over the name, cookie, key, counter and status
+#ifndef DWM_WIRE_HEARTBEAT_H
+#define DWM_WIRE_HEARTBEAT_H
+
+#include "wire/status.h"
+
+enum {
+    WIRE_HEARTBEAT_VERSION = 1,
+    WIRE_HEARTBEAT_MAX_BYTES = 1200,
+    WIRE_KEY_BYTES = 32,
+    WIRE_COOKIE_BYTES = 16,
+};
+
+typedef enum {
+    WIRE_REPORT = 1,
+    WIRE_CHALLENGE,
+    WIRE_HELLO,
+} wire_heartbeat_type_t;
+
+typedef struct {
+    uint8_t version;
+    wire_heartbeat_type_t type;
+    uint64_t token;   // the agent's own; a challenge repeats it, which a stranger cannot
+    const char *node; // "" in a challenge, so that an answer is never larger than its cause
+    uint8_t cookie[WIRE_COOKIE_BYTES];
+    uint8_t key[WIRE_KEY_BYTES];
+    uint64_t counter;
+    wire_status_t status;
+    const char *credential;
+} wire_heartbeat_t;
+
+// Encodes the fields that the message's type has. A HELLO needs its `credential` set.
+void wire_heartbeat_encode(const wire_heartbeat_t *message, wire_writer_t *writer);
+// Decodes without authenticating; the strings point into `data`. After a failure `version` is still set.
+bool wire_heartbeat_decode(const void *data, size_t size, wire_heartbeat_t *message);
+// Checks the MAC of an encoded REPORT.
+bool wire_heartbeat_is_authentic(const void *data, size_t size, const uint8_t key[WIRE_KEY_BYTES]);
+
+// Returns the credential for a HELLO, to free(); or NULL and a static `*error`.
+char *wire_heartbeat_sign(const wire_heartbeat_t *hello, const char *socket, unsigned recipient,
+                          const char **error);
+// Checks a HELLO's credential against its name and cookie, and fills in its key, counter and status.
+bool wire_heartbeat_verify(wire_heartbeat_t *hello, const char *socket, unsigned *signer, const char **error);
+
+#endif

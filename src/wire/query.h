@@ -1,0 +1,28 @@
+// SPDX-License-Identifier: MIT
+// A question to the controller, one for each TCP connection.
+//
+//   controller -> greeting   magic, version (u32 each), nonce
+//   client     -> question   a munge credential over the nonce, the kind and a job id; then a NUL
+//   controller -> answer     an error (string; "" for none), then the kind's fields; then it closes
+//
+// NODES: the reference that dwm.conf sets (double), a count (u32); for each node its name, age in seconds
+// (double) and status. WHY: a sentence for a waiting job, and an encoded placement for a started one.
+#ifndef DWM_WIRE_QUERY_H
+#define DWM_WIRE_QUERY_H
+
+#define WIRE_QUERY_PURPOSE "question"
+
+enum {
+    WIRE_QUERY_MAGIC = 0x44574d51, // "DWMQ"
+    WIRE_QUERY_VERSION = 1,
+    WIRE_QUERY_NONCE_BYTES = 16,
+    WIRE_QUERY_GREETING_BYTES = 8 + WIRE_QUERY_NONCE_BYTES,
+    WIRE_QUERY_MAX_QUESTION_BYTES = 1024,
+};
+
+typedef enum {
+    WIRE_QUERY_NODES = 1,
+    WIRE_QUERY_WHY,
+} wire_query_t;
+
+#endif
