@@ -1,0 +1,191 @@
+# SPDX-License-Identifier: GPL-2.0-or-later
+# The brokers' life in a step: when they start, what they report, and that nothing outlives them.
+# shellcheck disable=SC2016,SC2154 # tasks expand their own variables; bats sets stderr
+
+load helpers
+
+setup_file() {
+	cluster_up --select=select/cons_tres --dwm-conf 'NodeName=n1 Speed=0.5' --dwm-conf 'NodeName=n2 Speed=2' n1:40 n2:40
+	cc -o squares "$BATS_TEST_DIRNAME/programs/squares.c" -I"$PREFIX/include" -L"$PREFIX/lib" -ldwm \
+		-Wl,-rpath,"$PREFIX/lib"
+	echo 'touch "started.$SLURM_JOB_ID.$SLURM_PROCID"; sleep 600 & sleep 600' | sed p >endless.txt
+	wait_until 30 tasks_know_their_speeds
+}
+
+teardown() {
+	show_logs_on_failure
+	cancel_all_jobs
+	rm -f started.*
+}
+
+tasks_know_their_speeds() {
+	user srun --dwm-report=none -N2 printenv DWM_SPEED >/dev/null 2>&1
+}
+
+# The owner of each broker on each node, as the step's own tasks see it.
+brokers() {
+	user srun -N2 "$@" sh -c '
+		[ "$SLURM_LOCALID" = 0 ] || exit 0
+		[ -z "$DWM_BROKER" ] || timeout 10 sh -c "until ps -C dwm-broker >/dev/null; do :; done"
+		echo "$SLURMD_NODENAME:$(ps -o user= -C dwm-broker)"' | sort | xargs
+}
+
+# What a step could leave on a host: the user's processes and files, brokers' sockets, and shared memory.
+leftovers() {
+	local host
+	for host in ctl n1 n2; do
+		on --root "$host" sh -c '
+			ps -o pid=,args= -u alice
+			grep -h @dwm- /proc/net/unix
+			awk -v uid="$(id -u alice)" "\$8 == uid" /proc/net/tcp*
+			find /dev/shm /tmp -mindepth 1 -user alice
+			tail -n +2 /proc/sysvipc/shm' || echo "cannot look at $host"
+	done
+}
+
+is_clean() {
+	[ -z "$(leftovers)" ]
+}
+
+assert_nothing_remains() {
+	wait_until 30 queue_is_empty
+	wait_until 10 is_clean || fail "$(leftovers)"
+	assert_no_node_drained
+}
+
+both_commands_started() {
+	[ "$(find . -name 'started.*' | wc -l)" = 2 ]
+}
+
+# Starts a step that would never end, and sets SRUN.
+start_endless_step() {
+	spawn in srun --dwm -N2 "$@" sdwm run endless.txt 2>"$BATS_TEST_TMPDIR/err"
+	SRUN=$!
+	wait_until 30 both_commands_started
+}
+
+assert_step_fails_saying() {
+	local status=0
+	wait "$SRUN" || status=$?
+	((status != 0)) || fail "srun exited 0"
+	assert_contains "$(<"$BATS_TEST_TMPDIR/err")" "$1"
+}
+
+@test "--dwm starts one broker on each node, as the user" {
+	assert_equal "$(brokers --dwm --ntasks-per-node=1)" "n1:alice n2:alice"
+	assert_equal "$(brokers --dwm --ntasks-per-node=2)" "n1:alice n2:alice"
+}
+
+@test "a step without --dwm, or with --dwm=off, has no broker and no report" {
+	assert_equal "$(brokers 2>&1)" "n1: n2:"
+	assert_equal "$(brokers --dwm=off --dwm-report=off.json 2>&1)" "n1: n2:"
+	[ ! -e off.json ]
+}
+
+@test "steps inherit an #SBATCH --dwm line, and can opt out" {
+	cat >job.sh <<-'END'
+		#!/bin/sh
+		#SBATCH --dwm -N2
+		echo "batch:$DWM_SPEED"
+		srun sh -c 'echo "inherited:$DWM_SPEED"' | sort
+		srun --dwm=off sh -c 'echo "off:$DWM_SPEED"'
+	END
+	user sbatch --wait --output=job.out --error=job.err job.sh
+	assert_equal "$(xargs <job.out)" "batch: inherited:0.5 inherited:2 off: off:"
+	assert_equal "$(grep -c '^dwm: job' job.err)" 1
+}
+
+@test "steps inherit salloc's flags, and keep each other's reports" {
+	user salloc --dwm-report=kept.json -N2 sh -c 'srun true && srun true'
+	assert_equal "$(jq .step kept*.json | sort | xargs)" "0 1"
+}
+
+@test "each task gets its node's speed, also with --export=NONE" {
+	run -0 --separate-stderr user srun --dwm -N2 -n4 --export=NONE /bin/sh -c 'echo "$SLURMD_NODENAME=$DWM_SPEED"'
+	assert_equal "$(sort <<<"$output" | xargs)" "n1=0.5 n1=0.5 n2=2 n2=2"
+}
+
+@test "a program that never calls libdwm gets a report, on standard error" {
+	run -0 --separate-stderr user srun --dwm -N2 echo hello
+	assert_equal "$output" $'hello\nhello'
+	assert_contains "$stderr" "dwm: job "
+	assert_equal "$(awk '$2 ~ /^n[12]$/ { print $2, $3, $4 }' <<<"$stderr" | sort | xargs)" "n1 1 25% n2 1 100%"
+}
+
+@test "the report can be saved as JSON or text, or silenced" {
+	local job
+	job=$(user srun --dwm-report=r-%j.%s.json -N2 printenv SLURM_JOB_ID | uniq)
+	assert_equal "$(jq -c '[.job, .step, .wireup, (.nodes[] | [.name, .tasks, .speed, .items])]' "r-$job.0.json")" \
+		"[$job,0,\"none\",[\"n1\",1,0.5,null],[\"n2\",1,2,null]]"
+	run -0 user srun --dwm-report=r.txt -N2 true
+	assert_equal "$(<r.txt)" "$output"
+	assert_equal "$(user srun --dwm-report=none -N2 true 2>&1)" ""
+}
+
+@test "brokers meet through PMIx where there is one, and else through the root" {
+	assert_equal "$(user srun --dwm-report=pmix.json --mpi=pmix -N2 -n4 ./squares 1000)" 332833500
+	assert_equal "$(jq -c '[.wireup, .items]' pmix.json)" '["pmix",1000]'
+	assert_equal "$(user srun --dwm-report=none.json --mpi=none -N2 -n4 ./squares 1000)" 332833500
+	assert_equal "$(jq -c '[.wireup, .items]' none.json)" '["root",1000]'
+	assert_nothing_remains
+}
+
+@test "one step can run several libdwm programs in turn" {
+	run -0 --separate-stderr user srun --dwm -N2 -n3 sh -c './squares 0 && ./squares 4 && ./squares 100000'
+	assert_equal "$(xargs <<<"$output")" "0 14 333328333350000"
+}
+
+@test "a rank that never calls dwm_init fails the program instead of hanging it" {
+	run ! user srun --dwm --mpi=pmix -N2 sh -c '[ "$SLURM_PROCID" = 1 ] || exec ./squares 10'
+	assert_contains "$output" "rank 1 on n2 ended before the program had finished"
+	assert_nothing_remains
+}
+
+@test "ranks that disagree about a loop are told so" {
+	run ! user srun --dwm -N2 sh -c './squares "1$SLURM_PROCID"'
+	assert_contains "$output" "ranks disagree"
+}
+
+@test "a failing program keeps its exit status, and leaves nothing" {
+	run -7 user srun --dwm -N2 sh -c 'exit 7'
+	assert_contains "$output" "dwm: job "
+	assert_nothing_remains
+}
+
+@test "Ctrl-C leaves nothing" {
+	start_endless_step --disable-status
+	assert_contains "$(leftovers)" dwm-broker
+	kill -INT "$SRUN"
+	assert_step_fails_saying "the work is incomplete"
+	assert_nothing_remains
+}
+
+@test "scancel leaves nothing" {
+	start_endless_step --mpi=pmix
+	user scancel --user=alice
+	assert_step_fails_saying "the work is incomplete"
+	assert_nothing_remains
+}
+
+@test "a killed srun leaves nothing" {
+	start_endless_step
+	user sh -c 'kill -KILL $(ps -o ppid= -C dwm-broker)'
+	wait "$SRUN" || true
+	assert_nothing_remains
+}
+
+@test "a lost broker fails the step, and leaves nothing" {
+	start_endless_step --no-kill
+	on n2 sh -c 'kill -KILL $(ps -o pid= -C dwm-broker)'
+	assert_step_fails_saying "2 of 2 items are not known to be done"
+	assert_nothing_remains
+}
+
+@test "Inject=always gives brokers to a step without flags, but not to --dwm=off" {
+	echo Inject=always >>"$STATE/etc/dwm.conf"
+	local plain off
+	plain=$(brokers) off=$(brokers --dwm=off)
+	sed -i /^Inject=/d "$STATE/etc/dwm.conf"
+	assert_equal "$plain" "n1:alice n2:alice"
+	assert_equal "$off" "n1: n2:"
+}
