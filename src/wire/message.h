@@ -13,8 +13,13 @@
 #define WIRE_MAGIC 0x44574d42u // "DWMB"
 #define WIRE_VERSION 1u
 
-// In a task's environment: the name of its node broker's abstract socket.
+// In a task's environment: the name of its node broker's abstract socket, which starts as below.
 #define WIRE_BROKER_ENV "DWM_BROKER"
+#define WIRE_BROKER_PREFIX "dwm-%u." // the job's id
+// Set for a batch script that has inherited SLURM_STEP_ID from the task that submitted it.
+#define WIRE_STALE_STEP_ENV "DWM_STALE_STEP"
+// Step ids from here up are those of batch, extern and interactive steps.
+#define WIRE_FIRST_SPECIAL_STEP 0xfffffff0u
 
 enum {
     WIRE_HEADER_BYTES = 5,

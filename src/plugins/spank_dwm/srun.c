@@ -67,9 +67,25 @@ static void note_status(int status, void *unused)
     srun_status = status;
 }
 
+// It cannot work without brokers, so to run it is to ask for them.
+static bool runs_sdwm_run(spank_t spank)
+{
+    int argc = 0;
+    char **argv = NULL;
+    if (spank_get_item(spank, S_JOB_ARGV, &argc, &argv) != ESPANK_SUCCESS || argc < 2)
+        return false;
+    const char *slash = strrchr(argv[0], '/');
+    return strcmp(slash ? slash + 1 : argv[0], "sdwm") == 0 && strcmp(argv[1], "run") == 0;
+}
+
+static bool wants_brokers(spank_t spank)
+{
+    return settings_want_brokers() || (strcmp(settings_policy(), "off") != 0 && runs_sdwm_run(spank));
+}
+
 int srun_local_user_init(spank_t spank)
 {
-    if (root > 0 || !settings_want_brokers())
+    if (root > 0 || !wants_brokers(spank))
         return 0;
     if (components > 1) {
         slurm_spank_log("dwm: a heterogeneous step gets no brokers and no report");

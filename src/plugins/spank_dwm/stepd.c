@@ -14,8 +14,6 @@
 #include "launch.h"
 #include "wire/message.h"
 
-#define FIRST_SPECIAL_STEP 0xfffffff0u // batch, extern and interactive steps
-
 enum {
     FAREWELL_MS = 2000 // longer than the broker allows itself
 };
@@ -49,7 +47,7 @@ static void close_once(int *fd)
 void stepd_init_post_opt(spank_t spank)
 {
     char port[PATH_MAX];
-    if (item(spank, S_JOB_STEPID) >= FIRST_SPECIAL_STEP || !*variable(spank, LAUNCH_PORT_ENV, port))
+    if (item(spank, S_JOB_STEPID) >= WIRE_FIRST_SPECIAL_STEP || !*variable(spank, LAUNCH_PORT_ENV, port))
         return;
     // A name that nobody can guess is one that nobody can take first.
     uint64_t secret;
@@ -62,8 +60,8 @@ void stepd_init_post_opt(spank_t spank)
     step.lifeline = ends[0];
     step.brokers_end = ends[1];
     step.running = item(spank, S_JOB_LOCAL_TASK_COUNT);
-    snprintf(step.socket_name, sizeof step.socket_name, "dwm-%u.%u-%016" PRIx64, item(spank, S_JOB_ID),
-             item(spank, S_JOB_STEPID), secret);
+    snprintf(step.socket_name, sizeof step.socket_name, WIRE_BROKER_PREFIX "%u-%016" PRIx64,
+             item(spank, S_JOB_ID), item(spank, S_JOB_STEPID), secret);
 }
 
 static launch_t command_line(spank_t spank, node_figures_t figures)
@@ -106,11 +104,21 @@ static bool start_broker(spank_t spank, node_figures_t figures)
     return started;
 }
 
+// These describe one task of one step, so none is inherited from the task that submitted it.
+static void disinherit(spank_t spank)
+{
+    spank_unsetenv(spank, WIRE_BROKER_ENV);
+    spank_unsetenv(spank, WIRE_STALE_STEP_ENV);
+    spank_unsetenv(spank, "DWM_SPEED");
+    // Slurm's own variable is left as stock Slurm leaves it.
+    char id[PATH_MAX];
+    if (item(spank, S_JOB_STEPID) >= WIRE_FIRST_SPECIAL_STEP && *variable(spank, "SLURM_STEP_ID", id))
+        spank_setenv(spank, WIRE_STALE_STEP_ENV, "1", 1);
+}
+
 int stepd_task_init(spank_t spank)
 {
-    // These describe one task of one step, so none is inherited from the task that submitted it.
-    spank_unsetenv(spank, WIRE_BROKER_ENV);
-    spank_unsetenv(spank, "DWM_SPEED");
+    disinherit(spank);
     if (!*step.socket_name)
         return 0;
 

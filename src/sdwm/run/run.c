@@ -14,13 +14,12 @@
 #include <unistd.h>
 
 #include "sdwm/sdwm.h"
-
-#define FIRST_SPECIAL_STEP 0xfffffff0u // batch, extern and interactive steps
+#include "wire/message.h"
 
 static const char USAGE[] =
     "Usage: sdwm run [--name=NAME] FILE\n"
     "Runs each line of FILE once, as a shell command, on whichever task of the allocation is free.\n"
-    "Use it in a batch script, in salloc, or as srun --dwm sdwm run FILE. FILE may be - for standard input.\n"
+    "Use it in a batch script, in salloc, or as srun sdwm run FILE. FILE may be - for standard input.\n"
     "\n"
     "  --name=NAME  what messages call the list\n"
     "\n"
@@ -46,10 +45,20 @@ int run_open_list(const char *path)
     return fd;
 }
 
+// sbatch and salloc pass on the variables of the task that calls them.
+static bool step_is_inherited(void)
+{
+    const char *broker = getenv(WIRE_BROKER_ENV), *job = getenv("SLURM_JOB_ID");
+    char prefix[32];
+    int size =
+        snprintf(prefix, sizeof prefix, WIRE_BROKER_PREFIX, job ? (unsigned)strtoul(job, NULL, 10) : 0);
+    return getenv(WIRE_STALE_STEP_ENV) || (broker && job && strncmp(broker, prefix, size) != 0);
+}
+
 static bool is_task_of_a_step(void)
 {
     const char *step = getenv("SLURM_STEP_ID");
-    return step && (uint32_t)strtoll(step, NULL, 10) < FIRST_SPECIAL_STEP;
+    return step && (uint32_t)strtoll(step, NULL, 10) < WIRE_FIRST_SPECIAL_STEP && !step_is_inherited();
 }
 
 // Becomes srun. The list goes to rank 0 as srun's standard input, so no other node need see the file.
@@ -63,6 +72,10 @@ static int start_step(const char *path, char *name)
     char *self = realpath("/proc/self/exe", NULL);
     if (!self)
         run_die("find its own program");
+
+    // On a node without the plugin, these would make each task start a step in its turn.
+    unsetenv(WIRE_BROKER_ENV);
+    unsetenv(WIRE_STALE_STEP_ENV);
 
     // srun does not inherit the job's -c.
     const char *cpus = getenv("SLURM_CPUS_PER_TASK");
@@ -104,7 +117,6 @@ int sdwm_run(int argc, char **argv)
         return farm_run(path, name);
     if (getenv("SLURM_JOB_ID"))
         return start_step(path, name);
-    fputs("sdwm: run needs an allocation: use it in sbatch or salloc, or as srun --dwm sdwm run FILE\n",
-          stderr);
+    fputs("sdwm: run needs an allocation: use it in sbatch or salloc, or as srun sdwm run FILE\n", stderr);
     return RUN_EXIT_ERROR;
 }

@@ -1,0 +1,128 @@
+# SPDX-License-Identifier: GPL-2.0-or-later
+# sdwm run.
+# shellcheck disable=SC2016,SC2154 # commands expand their own variables; bats sets stderr
+
+load helpers
+
+setup_file() {
+	cluster_up --select=select/cons_tres n1:20 n2:30 n3:40
+	seq -f 'echo %g' 200 >count.txt
+}
+
+teardown() {
+	show_logs_on_failure
+	cancel_all_jobs
+}
+
+assert_each_once() {
+	assert_equal "$(sort -n | xargs)" "$(seq 200 | xargs)"
+}
+
+# batch SCRIPT FLAG...: leaves the job's output in job.out and job.err.
+batch() {
+	rm -f job.*
+	user sbatch --quiet --output=job.out --error=job.err "${@:2}" --wrap="$1; echo \$? >job.status"
+	wait_until 60 queue_is_empty
+	return "$(<job.status)"
+}
+
+@test "in a batch script each command runs once, and the brokers meet through PMIx" {
+	seq 200 | sed 's/.*/echo & | tee -a ran.$SLURM_PROCID/' >list.txt
+	batch 'sdwm run list.txt' --dwm-report=run.json -N3 -n6
+	assert_each_once <job.out
+	cat ran.* | assert_each_once
+	assert_equal "$(jq -c '[.wireup, ([.nodes[].items] | add), [.nodes[].tasks]]' run.json)" '["pmix",200,[2,2,2]]'
+}
+
+@test "in a batch script a failed command fails sdwm run, and the others still run" {
+	printf '%s\n' 'echo a' 'exit 3' 'echo b' >list.txt
+	run -1 batch 'sdwm run list.txt' -N3
+	assert_equal "$(sort job.out | xargs)" "a b"
+	assert_contains "$(<job.err)" "sdwm: list.txt:2: exit status 3 on n"
+}
+
+@test "a batch job submitted from a task starts its own step" {
+	user srun -N1 sbatch --quiet --output=job.out --error=job.err -N3 --wrap='sdwm run count.txt'
+	wait_until 60 queue_is_empty
+	assert_each_once <job.out
+}
+
+@test "an allocation made from a task starts its own step" {
+	user srun --dwm-report=none -N1 salloc --dwm-report=inner.json -N3 -n3 sdwm run count.txt | assert_each_once
+	assert_equal "$(jq '[.nodes[].items] | add' inner.json)" 200
+}
+
+@test "under srun each command runs once, with or without --dwm and PMIx" {
+	local flags
+	for flags in '--dwm --mpi=pmix' '--dwm --mpi=none' '--mpi=none'; do
+		# shellcheck disable=SC2086 # two flags
+		run -0 --separate-stderr user srun $flags -N3 sdwm run count.txt
+		assert_each_once <<<"$output"
+	done
+}
+
+@test "with --dwm=off it says what it lacks" {
+	run ! user srun --dwm=off sdwm run count.txt
+	assert_contains "$output" "this task has no broker"
+}
+
+@test "the exit status counts the failed commands, and each is named" {
+	printf '%s\n' true false '# a comment' '' no-such-program 'kill -KILL $$' >list.txt
+	run -3 user srun --dwm -N3 sdwm run list.txt
+	assert_contains "$output" "list.txt:2: exit status 1"
+	assert_contains "$output" "list.txt:5: exit status 127"
+	assert_contains "$output" "list.txt:6: killed by signal 9"
+	assert_contains "$output" "3 of 4 commands failed"
+}
+
+@test "256 failures are not exit status 0" {
+	seq 256 | sed 's/.*/false/' >list.txt
+	run -101 user srun --dwm -N3 sdwm run list.txt
+}
+
+@test "the output of commands that run at once is not mixed, however long" {
+	local i
+	for i in {1..6}; do
+		echo "touch at.$i; until [ \$(ls at.* | wc -l) = 6 ]; do sleep 0.1; done;" \
+			"yes $i | head -n 600000; yes $i | head -n 50000 >&2"
+	done >list.txt
+	user srun --dwm-report=none -N3 -n6 sdwm run list.txt >long.out 2>long.err
+	assert_equal "$(uniq -c long.out | sort | xargs)" "$(seq -f '600000 %.0f' 6 | xargs)"
+	assert_equal "$(uniq -c long.err | sort | xargs)" "$(seq -f '50000 %.0f' 6 | xargs)"
+}
+
+@test "other tasks take over the list while one is held by a long command" {
+	{
+		seq -f 'touch done.%g' 50
+		echo 'until [ $(ls done.* | wc -l) = 200 ]; do sleep 0.2; done'
+		seq -f 'touch done.%g' 51 200
+	} >list.txt
+	user timeout 60 srun --dwm -N3 sdwm run list.txt
+}
+
+@test "the list can be standard input, or empty" {
+	user salloc -N3 sdwm run - <count.txt | assert_each_once
+	run -0 --separate-stderr user salloc -N3 sdwm run /dev/null
+	assert_equal "$output" ""
+}
+
+@test "a missing or binary list is refused, and nothing runs" {
+	run -255 user srun --dwm -N3 sdwm run missing.txt
+	assert_contains "$output" "cannot read missing.txt"
+	printf 'touch too-early\na\0b\n' >list.txt
+	run -255 user salloc -N3 sdwm run list.txt
+	assert_contains "$output" "list.txt:2: line has a NUL byte"
+	[ ! -e too-early ]
+}
+
+@test "a killed task fails the run, which says how much is missing" {
+	echo 'kill -KILL $SLURM_TASK_PID' | cat - count.txt >list.txt
+	run ! user salloc -N3 sdwm run list.txt
+	assert_contains "$output" "of 201 items are not known to be done"
+	assert_no_node_drained
+}
+
+@test "outside an allocation it says how to get one" {
+	run -255 user sdwm run count.txt
+	assert_contains "$output" "needs an allocation"
+}
