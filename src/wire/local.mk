@@ -1,6 +1,6 @@
 noinst_LTLIBRARIES += libwire.la libwireauth.la
 libwire_la_SOURCES = src/wire/codec.c src/wire/codec.h src/wire/placement.c src/wire/placement.h src/wire/score.h \
-	src/wire/hostlist.c src/wire/hostlist.h src/wire/status.c src/wire/status.h
+	src/wire/hostlist.c src/wire/hostlist.h src/wire/printable.h src/wire/status.c src/wire/status.h
 libwire_la_LIBADD = -lm
 libwireauth_la_SOURCES = src/wire/auth.c src/wire/auth.h
 libwireauth_la_LIBADD = $(MUNGE_LIBS) -lm
@@ -12,3 +12,7 @@ tests_unit_wire_test_LDADD = libwireauth.la libwire.la $(CMOCKA_LIBS)
 noinst_LTLIBRARIES += libheartbeat.la
 libheartbeat_la_SOURCES = src/wire/heartbeat.c src/wire/heartbeat.h src/wire/query.h
 libheartbeat_la_LIBADD = $(SODIUM_LIBS)
+
+unit_tests += tests/unit/records_test
+tests_unit_records_test_SOURCES = tests/unit/records_test.c tests/unit/unit.h
+tests_unit_records_test_LDADD = libheartbeat.la libwire.la $(CMOCKA_LIBS)

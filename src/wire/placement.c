@@ -3,10 +3,13 @@
 // two counts and the note; then four fields for each group.
 #include "wire/placement.h"
 
+#include <ctype.h>
 #include <math.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+
+#include "wire/printable.h"
 
 enum {
     FORMAT_VERSION = 1
@@ -15,7 +18,7 @@ enum {
 static char *put_text(char *end, const char *text)
 {
     for (*end++ = '|'; *text; text++)
-        *end++ = *text == '|' || (unsigned char)*text < ' ' ? '?' : *text;
+        *end++ = *text == '|' ? '?' : *text;
     *end = '\0';
     return end;
 }
@@ -36,11 +39,12 @@ void wire_placement_encode(const wire_placement_t *placement, char text[WIRE_PLA
     end = put_number(end, placement->reference > 0 ? llround(fmin(placement->reference, 4e3) * 1e6) : 0);
     end = put_number(put_number(end, placement->chosen_count), placement->candidate_count);
     end = put_text(end, placement->note);
-    for (uint32_t i = 0; i < placement->group_count; i++) {
+    for (uint32_t i = 0; i < placement->group_count && i < WIRE_PLACEMENT_MAX_GROUPS; i++) {
         const wire_placement_group_t *group = &placement->groups[i];
         end = put_number(put_number(end, group->chosen), group->count);
         end = put_text(put_text(end, group->nodes), group->reason);
     }
+    wire_make_printable(text);
 }
 
 static bool get_text(char **rest, char *text, size_t size)
@@ -53,11 +57,11 @@ static bool get_number(char **rest, uint32_t *number)
 {
     char *end;
     const char *field = strsep(rest, "|");
-    if (!field)
+    if (!field || !isdigit((unsigned char)*field))
         return false;
     unsigned long long value = strtoull(field, &end, 10);
     *number = value;
-    return end != field && !*end && value <= UINT32_MAX;
+    return !*end && value <= UINT32_MAX;
 }
 
 static bool get_group(char **rest, wire_placement_group_t *group)
