@@ -2,6 +2,8 @@
 // The meaning of each setting.
 #include "conf/conf.h"
 
+#include <ctype.h>
+#include <limits.h>
 #include <math.h>
 #include <slurm/slurm.h>
 #include <stdarg.h>
@@ -9,11 +11,16 @@
 #include <string.h>
 #include <strings.h>
 
+#include "wire/printable.h"
+
 enum {
     MAX_NAMES = 500000,
+    MAX_RANGE = 65536, // libslurm's limit
     MAX_COMPLAINTS = 20,
 };
 static const char SPACE[] = " \t\r\n";
+// As in slurm.conf, this name speaks for all that have no setting of their own.
+static const char DEFAULT_NAME[] = "DEFAULT";
 
 // Where the reader is. Settings after NodeName= or PartitionName= apply to the entries from `first` on.
 typedef struct {
@@ -57,8 +64,7 @@ void conf_mistake(conf_t *conf, const char *path, unsigned line, const char *for
     vsnprintf(what, sizeof what, format, arguments);
     va_end(arguments);
     snprintf(message, sizeof message, line ? "%1$s:%3$u: %2$s" : "%1$s: %2$s", path, what, line);
-    for (char *next = message; *next; next++)
-        *next = (unsigned char)*next < ' ' ? '?' : *next;
+    wire_make_printable(message);
     conf->complain(message);
 }
 
@@ -74,9 +80,59 @@ static bool add_entry(conf_table_t *table, char *name)
         table->entries = grown;
         table->capacity = 2 * table->capacity + 16;
     }
+    if (!strcasecmp(name, DEFAULT_NAME))
+        memcpy(name, DEFAULT_NAME, sizeof DEFAULT_NAME);
     table->entries[table->count] = (conf_entry_t){name, table->count, .speed = NAN, .policy = -1};
     table->count++;
     return true;
+}
+
+// Unlike strtoul, takes no sign and no space.
+static bool cut_whole(const char **text, unsigned long *number)
+{
+    char *end;
+    if (!isdigit((unsigned char)**text))
+        return false;
+    *number = strtoul(*text, &end, 10);
+    *text = end;
+    return *number < ULONG_MAX;
+}
+
+// Counts the numbers in the bracket that `*text` opens, and moves to its end. Returns NAN if it is malformed.
+static double count_bracket(const char **text)
+{
+    double count = 0;
+    do {
+        unsigned long first, last;
+        ++*text;
+        if (!cut_whole(text, &first))
+            return NAN;
+        last = first;
+        if (**text == '-') {
+            ++*text;
+            if (!cut_whole(text, &last) || last < first || last - first >= MAX_RANGE)
+                return NAN;
+        }
+        count += last - first + 1;
+    } while (**text == ',');
+    return **text == ']' ? count : NAN;
+}
+
+// libslurm misreads a bracket that is left open, leaks on a bad range, and expands brackets in memory, so
+// it sees only lists that were counted here. Returns NAN for a malformed one.
+static double count_names(const char *text)
+{
+    double total = 0;
+    while (*(text += strspn(text, ", \t"))) {
+        double count = 1;
+        for (; *text && !strchr(", \t", *text); text++) {
+            count *= *text == '[' ? count_bracket(&text) : *text == ']' ? NAN : 1;
+            if (isnan(count))
+                return NAN;
+        }
+        total += count;
+    }
+    return total;
 }
 
 // Each setter returns NULL, or what a valid value looks like.
@@ -85,26 +141,23 @@ static const char *open_scope(cursor_t *cursor, conf_table_t *table, const char 
 {
     cursor->scope = table;
     cursor->first = table->count;
-    // One bracket to a name: libslurm expands the others in memory, without a bound.
-    for (const char *end = names; (end = strchr(end, ']')); end++)
-        if (end[1] && end[1] != ',')
-            return "a hostlist with brackets only at the end of each name";
-    __auto_type list = slurm_hostlist_create(names);
+    double count = count_names(names);
+    if (table->count + count > MAX_NAMES)
+        return "a hostlist, with at most 500000 names in the file";
+    __auto_type list = count > 0 ? slurm_hostlist_create(names) : NULL;
     if (!list)
-        return "a hostlist, such as n[1-4]";
-    int count = slurm_hostlist_count(list);
-    bool added = count > 0 && table->count + count <= MAX_NAMES;
+        return "a hostlist, such as n[1-4], with at most 65536 names in a range";
+    bool added = true;
     for (char *name; added && (name = slurm_hostlist_shift(list));)
         added = add_entry(table, name);
     slurm_hostlist_destroy(list);
-    return added ? NULL : "a hostlist, with at most 500000 names in the file";
+    return added ? NULL : "more memory";
 }
 
 static const char *set_whole(unsigned *setting, const char *value, unsigned long most, const char *valid)
 {
-    char *end;
-    unsigned long number = strtoul(value, &end, 10);
-    if (*end || number < 1 || number > most)
+    unsigned long number;
+    if (!cut_whole(&value, &number) || *value || number < 1 || number > most)
         return valid;
     *setting = number;
     return NULL;
@@ -195,6 +248,12 @@ static const char *set(cursor_t *cursor, const char *key, const char *value)
 static char *cut_value(char **rest)
 {
     char *value = *rest + strspn(*rest, SPACE);
+    // After "Port= ", a Key=Value is the next setting.
+    if (value > *rest && isalpha((unsigned char)*value) && value[strcspn(value, "= \t")] == '=') {
+        *rest = value;
+        value[-1] = '\0';
+        return value - 1;
+    }
     bool quoted = *value == '"';
     value += quoted;
     char *end = value + strcspn(value, quoted ? "\"" : SPACE);
@@ -216,8 +275,8 @@ void conf_read_line(conf_t *conf, char *line, const char *path, unsigned number)
         *key_end = '\0';
         const char *value = has_value ? cut_value(&line) : NULL;
         if (!value) {
-            conf_mistake(conf, path, number, "\"%.64s\" is not Key=Value; ignoring the rest of the line",
-                         key);
+            conf_mistake(conf, path, number, "\"%.64s\" %s; ignoring the rest of the line", key,
+                         has_value ? "lacks its closing quote" : "is not Key=Value");
             return;
         }
         const char *valid = set(&cursor, key, value);
@@ -261,24 +320,26 @@ void conf_index(conf_t *conf)
     index_table(&conf->partitions);
 }
 
-// As in slurm.conf, the name DEFAULT speaks for all that have no line.
 static const conf_entry_t *find(const conf_table_t *table, const char *name)
 {
-    if (table->count == 0)
+    if (table->count == 0 || !name)
         return NULL;
     conf_entry_t key = {.name = (char *)name};
-    const conf_entry_t *entry = bsearch(&key, table->entries, table->count, sizeof key, by_name);
-    return entry || !strcmp(name, "DEFAULT") ? entry : find(table, "DEFAULT");
+    return bsearch(&key, table->entries, table->count, sizeof key, by_name);
 }
 
 double conf_node_speed(const conf_t *conf, const char *node)
 {
     const conf_entry_t *entry = find(&conf->nodes, node);
+    if (!entry || isnan(entry->speed))
+        entry = find(&conf->nodes, DEFAULT_NAME);
     return entry ? entry->speed : NAN;
 }
 
 place_policy_t conf_partition_policy(const conf_t *conf, const char *partition)
 {
     const conf_entry_t *entry = find(&conf->partitions, partition);
+    if (!entry || entry->policy < 0)
+        entry = find(&conf->partitions, DEFAULT_NAME);
     return entry && entry->policy >= 0 ? (place_policy_t)entry->policy : conf->default_policy;
 }

@@ -48,6 +48,26 @@ static char *read_whole(const char *path, const char **cause)
     return NULL;
 }
 
+// Undoes what editors and pasting add: line ends of other systems, byte-order marks and no-break spaces.
+static void make_plain(char *text)
+{
+    char *end = text;
+    while (*text) {
+        if (!strncmp(text, "\xef\xbb\xbf", 3)) {
+            text += 3;
+        } else if (!strncmp(text, "\xc2\xa0", 2)) {
+            text += 2;
+            *end++ = ' ';
+        } else if (*text == '\r') {
+            text += text[1] == '\n' ? 2 : 1;
+            *end++ = '\n';
+        } else {
+            *end++ = *text++;
+        }
+    }
+    *end = '\0';
+}
+
 // Cuts the next line off `*rest`, without its comment and joined with those that continue it.
 static char *cut_line(char **rest, unsigned *number)
 {
@@ -68,12 +88,32 @@ static char *cut_line(char **rest, unsigned *number)
 
 static void read_lines(reading_t *reading, const char *path);
 
-static void include(reading_t *reading, const char *name, const char *path, unsigned number)
+// A relative name starts in the folder of `path`, whose own name is no pattern.
+static void make_pattern(const char *name, const char *path, char pattern[PATH_MAX])
 {
+    size_t length = 0;
+    for (; *name != '/' && strchr(path, '/') && length < PATH_MAX - 2; path++) {
+        if (strchr("*?[\\", *path))
+            pattern[length++] = '\\';
+        pattern[length++] = *path;
+    }
+    snprintf(pattern + length, PATH_MAX - length, "%s", name);
+}
+
+static void include(reading_t *reading, char *name, const char *path, unsigned number)
+{
+    size_t length = strlen(name);
+    if (length > 1 && *name == '"' && name[length - 1] == '"') {
+        name[length - 1] = '\0';
+        name++;
+    }
+    if (!*name) {
+        if (reading->conf)
+            conf_mistake(reading->conf, path, number, "Include needs a file");
+        return;
+    }
     char pattern[PATH_MAX];
-    const char *slash = strrchr(path, '/');
-    snprintf(pattern, sizeof pattern, "%.*s%s", *name != '/' && slash ? (int)(slash + 1 - path) : 0, path,
-             name);
+    make_pattern(name, path, pattern);
     glob_t found = {0};
     if (glob(pattern, 0, NULL, &found) != 0 && !strpbrk(name, "*?") && reading->conf)
         conf_mistake(reading->conf, path, number, "cannot include %.200s: no such file", pattern);
@@ -88,8 +128,8 @@ static void read_lines(reading_t *reading, const char *path)
     char *text = cause ? NULL : read_whole(path, &cause), *rest = text;
     if (cause && reading->conf)
         conf_mistake(reading->conf, path, 0, "ignoring the file: %s", cause);
-    if (text && !strncmp(text, "\xef\xbb\xbf", 3))
-        rest += 3;
+    if (text)
+        make_plain(text);
     for (unsigned last = 0; rest;) {
         unsigned first = last + 1;
         char *line = cut_line(&rest, &last);

@@ -1,3 +1,11 @@
 # Programs add $(SLURM_LIBS); plugins find libslurm's functions in the program that loads them.
 noinst_LTLIBRARIES += libconf.la
 libconf_la_SOURCES = src/conf/conf.c src/conf/conf.h src/conf/lines.c src/conf/lines.h src/conf/site.c src/conf/site.h
+
+unit_tests += tests/unit/conf_test
+tests_unit_conf_test_SOURCES = tests/unit/conf_test.c tests/unit/scratch.h
+tests_unit_conf_test_LDADD = libconf.la librequest.la $(SLURM_LIBS) -lm $(CMOCKA_LIBS)
+
+unit_tests += tests/unit/request_test
+tests_unit_request_test_SOURCES = tests/unit/request_test.c tests/unit/unit.h
+tests_unit_request_test_LDADD = librequest.la $(CMOCKA_LIBS)

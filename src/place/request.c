@@ -41,7 +41,7 @@ void place_request_encode(const place_request_t *request, char text[PLACE_REQUES
 bool place_request_decode(const char *text, place_request_t *request)
 {
     char copy[PLACE_REQUEST_MAX_TEXT], *rest = copy;
-    size_t length = strnlen(text, sizeof copy);
+    size_t length = text ? strnlen(text, sizeof copy) : sizeof copy;
     if (length == sizeof copy)
         return false;
     memcpy(copy, text, length + 1);
