@@ -19,5 +19,5 @@ bool report_print_html(const report_t *report, FILE *out)
         fprintf(out, *next == '<' || *next == '&' ? "&#%d;" : "%c", *next);
     fputs("</pre>\n", out);
     free(text);
-    return printed && !ferror(out);
+    return printed && fflush(out) == 0 && !ferror(out);
 }

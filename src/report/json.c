@@ -2,8 +2,11 @@
 #include "report/json.h"
 
 #include <math.h>
+#include <stdlib.h>
+#include <string.h>
 
 #include "report/rows.h"
+#include "wire/printable.h"
 
 enum {
     FORMAT_VERSION = 1
@@ -22,7 +25,7 @@ bool report_json_end(json_object *document, FILE *out)
     int flags = JSON_C_TO_STRING_PRETTY | JSON_C_TO_STRING_SPACED | JSON_C_TO_STRING_NOSLASHESCAPE;
     bool printed = fprintf(out, "%s\n", json_object_to_json_string_ext(document, flags)) > 0;
     json_object_put(document);
-    return printed;
+    return printed && fflush(out) == 0;
 }
 
 void report_json_figure(json_object *object, const char *key, double value)
@@ -39,7 +42,16 @@ void report_json_count(json_object *object, const char *key, int64_t value)
 
 void report_json_text(json_object *object, const char *key, const char *text)
 {
-    json_object_object_add(object, key, text && *text ? json_object_new_string(text) : NULL);
+    // json-c escapes the control characters below the space, but passes all other bytes on unchecked.
+    char *copy = text && *text ? strdup(text) : NULL;
+    for (char *next = copy; next && *next;) {
+        size_t length = (unsigned char)*next < ' ' ? 1 : wire_printable_length(next);
+        if (!length)
+            *next++ = '?';
+        next += length;
+    }
+    json_object_object_add(object, key, copy ? json_object_new_string(copy) : NULL);
+    free(copy);
 }
 
 void report_json_speeds(json_object *object, const double speed[WIRE_PROFILE_COUNT])

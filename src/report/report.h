@@ -36,7 +36,7 @@ bool report_print_html(const report_t *report, FILE *out);
 // may be another step's, the step id goes before the ending. Says on `log` what failed or was renamed.
 bool report_save(const report_t *report, const char *pattern, FILE *log);
 
-// Writes text with control characters replaced, so that it cannot drive a terminal.
+// Writes text with control characters and broken UTF-8 replaced, so that it cannot drive a terminal.
 void report_put_text(const char *text, FILE *out);
 
 // Writes such text as a line, after `prefix`; nothing for NULL or "".

@@ -13,13 +13,6 @@ static double known_or(double value, double fallback)
     return isnan(value) ? fallback : value;
 }
 
-static int by_usable(const void *left, const void *right)
-{
-    const report_node_t *a = left, *b = right;
-    double gap = known_or(b->usable, -1) - known_or(a->usable, -1);
-    return (gap > 0) - (gap < 0);
-}
-
 static int by_name(const void *left, const void *right)
 {
     return strverscmp(((const report_node_t *)left)->name, ((const report_node_t *)right)->name);
@@ -27,24 +20,34 @@ static int by_name(const void *left, const void *right)
 
 static bool near(double a, double b, double margin)
 {
-    return isnan(a) || isnan(b) ? isnan(a) == isnan(b) : fabs(a - b) <= margin * fmax(a, b);
+    return isnan(a) || isnan(b) ? !isnan(a) == !isnan(b) : a == b || fabs(a - b) <= margin * fmax(a, b);
 }
 
-static size_t row_length(const report_node_t *nodes, size_t count, double margin)
+// Moves the fastest node, and all that are like it, to the front. Returns how many they are.
+static size_t gather_row(report_node_t *nodes, size_t count, double margin)
 {
-    size_t length = 1;
-    while (length < count && near(nodes->usable, nodes[length].usable, margin) &&
-           (margin > 1 || near(nodes->speed, nodes[length].speed, margin)))
-        length++;
+    report_node_t fastest = nodes[0];
+    for (size_t i = 1; i < count; i++)
+        if (known_or(nodes[i].usable, -1) > known_or(fastest.usable, -1))
+            fastest = nodes[i];
+    size_t length = 0;
+    for (size_t i = 0; i < count; i++) {
+        report_node_t node = nodes[i];
+        if (near(fastest.usable, node.usable, margin) &&
+            (margin > 1 || near(fastest.speed, node.speed, margin))) {
+            nodes[i] = nodes[length];
+            nodes[length++] = node;
+        }
+    }
     return length;
 }
 
-static size_t count_rows(const report_node_t *nodes, size_t count, double margin)
+static bool rows_fit(report_node_t *nodes, size_t count, double margin)
 {
-    size_t rows = 0;
-    for (size_t i = 0; i < count; rows++)
-        i += row_length(nodes + i, count - i, margin);
-    return rows;
+    size_t gathered = 0;
+    for (int rows = 0; rows < REPORT_MAX_ROWS && gathered < count; rows++)
+        gathered += gather_row(nodes + gathered, count - gathered, margin);
+    return gathered == count;
 }
 
 static void fill_row(report_row_t *row, report_node_t *nodes, size_t count)
@@ -72,14 +75,13 @@ int report_rows(const report_t *report, report_row_t rows[REPORT_MAX_ROWS])
     if (!nodes)
         return -1;
     memcpy(nodes, report->nodes, count * sizeof *nodes);
-    qsort(nodes, count, sizeof *nodes, by_usable);
 
     double margin = FIRST_MARGIN;
-    while (margin <= 1 && count_rows(nodes, count, margin) > REPORT_MAX_ROWS)
+    while (margin <= 1 && !rows_fit(nodes, count, margin))
         margin *= 1.3;
     int row_count = 0;
     for (size_t i = 0, length; i < count; i += length) {
-        length = row_count + 1 < REPORT_MAX_ROWS ? row_length(nodes + i, count - i, margin) : count - i;
+        length = row_count + 1 < REPORT_MAX_ROWS ? gather_row(nodes + i, count - i, margin) : count - i;
         fill_row(&rows[row_count++], nodes + i, length);
     }
     free(nodes);

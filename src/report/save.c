@@ -33,13 +33,23 @@ static char *ending_of(char *path)
     return dot && dot != name ? dot : name + strlen(name);
 }
 
+// Such a name may lead to a plain file, which then holds the job's output too.
+static bool names_open_stream(const char *path)
+{
+    static const char *const starts[] = {"/dev/std", "/dev/fd/", "/proc/self/fd/"};
+    for (size_t i = 0; i < sizeof starts / sizeof *starts; i++)
+        if (!strncmp(path, starts[i], strlen(starts[i])))
+            return true;
+    return false;
+}
+
 // A file from before step 0 is an earlier job's, which a rerun replaces as it does its output file.
 static bool may_be_another_steps(const report_t *report, const char *path)
 {
     struct stat file;
     struct timespec now;
     clock_gettime(CLOCK_REALTIME, &now);
-    if (stat(path, &file) != 0 || !S_ISREG(file.st_mode) || !strncmp(path, "/dev/std", strlen("/dev/std")))
+    if (stat(path, &file) != 0 || !S_ISREG(file.st_mode))
         return false;
     double age_s = difftime(now.tv_sec, file.st_mtim.tv_sec) + (now.tv_nsec - file.st_mtim.tv_nsec) * 1e-9;
     return report->step > 0 || age_s < report->elapsed_s;
@@ -50,6 +60,8 @@ static FILE *open_report(const report_t *report, const char *pattern, char path[
     bool names_step = false;
     if (!expand(report, pattern, path, &names_step))
         return NULL;
+    if (names_open_stream(path))
+        return fopen(path, "ae");
     FILE *file = fopen(path, "wxe");
     if (file || errno != EEXIST)
         return file;
@@ -61,7 +73,7 @@ static FILE *open_report(const report_t *report, const char *pattern, char path[
         report_put_text(path, log);
         fputc('\n', log);
     }
-    return fopen(path, strncmp(path, "/dev/", strlen("/dev/")) ? "we" : "ae");
+    return fopen(path, "we");
 }
 
 bool report_save(const report_t *report, const char *pattern, FILE *log)

@@ -5,6 +5,7 @@
 #include <string.h>
 
 #include "report/rows.h"
+#include "wire/printable.h"
 
 enum {
     BAR_WIDTH = 10,
@@ -13,8 +14,11 @@ enum {
 
 void report_put_text(const char *text, FILE *out)
 {
-    for (; *text; text++)
-        fputc((unsigned char)*text < ' ' || *text == 0x7f ? '?' : *text, out);
+    while (*text) {
+        size_t length = wire_printable_length(text);
+        fwrite(length ? text : "?", 1, length ? length : 1, out);
+        text += length ? length : 1;
+    }
 }
 
 void report_print_line(const char *prefix, const char *text, FILE *out)

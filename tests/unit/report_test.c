@@ -1,0 +1,220 @@
+// SPDX-License-Identifier: MIT
+#include "scratch.h"
+
+#include <fcntl.h>
+
+#include "report/json.h"
+#include "report/rows.h"
+
+static const report_node_t NODES[] = {
+    {"n4", 1, 1, 0, 1, 1000, 0}, {"n5", 1, 2, 0, 2, 2000, 0}, {"n3", 1, 1, 0, 1, 1000, 0}};
+static const wire_placement_t PLACEMENT = {.policy = "fast",
+                                           .reference = 2,
+                                           .chosen_count = 3,
+                                           .candidate_count = 6,
+                                           .group_count = 3,
+                                           .groups = {{true, 3, "n[3-5]", "fastest"},
+                                                      {false, 1, "n6", "busy"},
+                                                      {false, 90, "n[1-2]...", "speed 25%"}}};
+static const report_t REPORT = {
+    .job = 42, .wireup = "pmix", .work_s = 12, .placement = &PLACEMENT, .nodes = NODES, .node_count = 3};
+
+static const char *render(bool (*print)(const report_t *, FILE *), const report_t *report)
+{
+    static char text[8192];
+    FILE *out = fmemopen(text, sizeof text, "w");
+    assert_true(print(report, out));
+    fclose(out);
+    return text;
+}
+
+// Returns the log.
+static const char *save(const report_t *report, const char *pattern, bool succeeds)
+{
+    static char text[2 * PATH_MAX];
+    FILE *log = fmemopen(text, sizeof text, "w");
+    *text = '\0';
+    assert_int_equal(report_save(report, pattern, log), succeeds);
+    fclose(log);
+    return text;
+}
+
+static void assert_json(const report_t *report, const char *pointer, const char *wanted)
+{
+    json_object *value = NULL, *document = json_tokener_parse(render(report_print_json, report));
+    assert_int_equal(json_pointer_get(document, pointer, &value), 0);
+    assert_string_equal(json_object_to_json_string(value), wanted);
+    json_object_put(document);
+}
+
+static void the_text_says_which_nodes_why_and_who_did_the_work(void **state)
+{
+    assert_string_equal(
+        render(report_print, &REPORT),
+        "dwm: job 42 placed by \"fast\" on 3 of 6 nodes; step 0\n"
+        "dwm:   node    tasks  speed  load  usable  work                idle\n"
+        "dwm:   n5          1   100%   0.0    100%  ##########   50%    0.0%\n"
+        "dwm:   n[3-4]      2    50%   0.0     50%  ##########   50%    0.0%\n"
+        "dwm:   passed over: n6 (busy), n[1-2]... (90 nodes; speed 25%)\n"
+        "dwm: 4000 items in 12.0 s, 100% of ideal; an equal split would have taken about 16 s\n");
+}
+
+static void json_has_scores_and_the_nodes_passed_over(void **state)
+{
+    assert_json(&REPORT, "/version", "1");
+    assert_json(&REPORT, "/policy", "\"fast\"");
+    assert_json(&REPORT, "/wireup", "\"pmix\"");
+    assert_json(&REPORT, "/items", "4000");
+    assert_json(&REPORT, "/nodes/1/usable", "2");
+    assert_json(&REPORT, "/passed_over/0/nodes", "\"n6\"");
+}
+
+static void unknown_figures_are_question_marks_and_nulls(void **state)
+{
+    report_t report = {.nodes = &(report_node_t){"n1", 2, NAN, NAN, NAN, -1, NAN}, .node_count = 1};
+    assert_string_equal(render(report_print, &report),
+                        "dwm: job 0 placed by Slurm, not by select/dwm; step 0\n"
+                        "dwm:   node  tasks  speed  load  usable\n"
+                        "dwm:   n1        2      ?     ?       ?\n");
+    assert_json(&report, "/nodes/0/speed", "null");
+    assert_json(&report, "/nodes/0/items", "null");
+    assert_json(&(report_t){0}, "/nodes", "[ ]");
+}
+
+static void a_failed_run_claims_no_efficiency(void **state)
+{
+    report_t report = REPORT;
+    report.problem = "n4 was lost";
+    assert_contains(render(report_print, &report), "4000 items in 12.0 s\ndwm: n4 was lost\n");
+}
+
+static void users_text_stays_text_in_every_format(void **state)
+{
+    report_t report = {.problem =
+                           "<b>&\033c\n\xc2\x9b \xc3\xa9\xe2\x82\xac\xf0\x9f\x99\x82 \xed\xa0\x80 \xe9"};
+    assert_contains(render(report_print, &report), "<b>&?c??? \xc3\xa9\xe2\x82\xac\xf0\x9f\x99\x82 ??? ?\n");
+    assert_contains(render(report_print_html, &report), "&#60;b>&#38;?c");
+    assert_json(&report, "/problem", "\"<b>&\\u001bc\\n?? \xc3\xa9\xe2\x82\xac\xf0\x9f\x99\x82 ??? ?\"");
+}
+
+static int group(report_node_t *nodes, size_t count, report_row_t rows[REPORT_MAX_ROWS])
+{
+    static char names[10000][16];
+    for (size_t i = 0; i < count; i++) {
+        snprintf(names[i], sizeof names[i], "n%zu", i);
+        nodes[i].name = names[i];
+    }
+    return report_rows(&(report_t){.nodes = nodes, .node_count = count}, rows);
+}
+
+static void ten_thousand_unlike_nodes_fit_a_screen_fastest_first(void **state)
+{
+    static report_node_t nodes[10000];
+    for (int i = 0; i < 10000; i++)
+        nodes[i] = (report_node_t){.speed = 1 + i * 0.01, .usable = i % 100 ? 1 + i * 0.01 : NAN};
+    report_row_t rows[REPORT_MAX_ROWS];
+    int count = group(nodes, 10000, rows);
+    assert_in_range(count, 5, REPORT_MAX_ROWS);
+    size_t total = 0;
+    for (int i = 0; i < count; i++) {
+        total += rows[i].count;
+        assert_false(i > 0 && rows[i].total.usable > rows[i - 1].total.usable);
+    }
+    assert_int_equal(total, 10000);
+}
+
+static void busy_fast_nodes_and_idle_slow_ones_get_a_row_each(void **state)
+{
+    report_node_t nodes[40];
+    for (int i = 0; i < 40; i++)
+        nodes[i] = (report_node_t){.speed = 1 + i % 2, .load = i % 2, .usable = 1 - i * 0.001};
+    report_row_t rows[REPORT_MAX_ROWS];
+    assert_int_equal(group(nodes, 40, rows), 2);
+    assert_near(rows[0].total.speed, 1, 1e-9);
+    assert_near(rows[1].total.speed, 2, 1e-9);
+}
+
+static void every_format_notices_a_full_disk(void **state)
+{
+    bool (*formats[])(const report_t *, FILE *) = {report_print, report_print_json, report_print_html};
+    for (size_t i = 0; i < sizeof formats / sizeof *formats; i++) {
+        FILE *full = fopen("/dev/full", "we");
+        assert_false(formats[i](&REPORT, full));
+        fclose(full);
+    }
+}
+
+static void the_name_expands_and_its_ending_picks_the_format(void **state)
+{
+    assert_string_equal(save(&REPORT, "%j.%s-%%j-%x.JSON", true), "");
+    assert_contains(scratch_read("42.0-%j-%x.JSON"), "\"job\": 42");
+    save(&REPORT, "r.html", true);
+    assert_contains(scratch_read("r.html"), "<!DOCTYPE html>");
+    save(&REPORT, "r%", true);
+    assert_string_equal(scratch_read("r%"), render(report_print, &REPORT));
+}
+
+static void a_later_step_keeps_an_earlier_ones_file(void **state)
+{
+    report_t report = REPORT;
+    report.step = 3;
+    scratch_write("r.json", "first");
+    assert_contains(save(&report, "r.json", true), "r.3.json");
+    assert_string_equal(scratch_read("r.json"), "first");
+    assert_contains(scratch_read("r.3.json"), "\"step\": 3");
+}
+
+static void a_rerun_replaces_the_file_even_in_dev_shm(void **state)
+{
+    void *folder;
+    char path[PATH_MAX];
+    assert_int_equal(scratch_enter_below("/dev/shm", &folder), 0);
+    snprintf(path, sizeof path, "%s/r.json", (char *)folder);
+    scratch_write("r.json", "old");
+    save(&REPORT, path, true);
+    const char *text = scratch_read(path);
+    scratch_leave(&folder);
+    assert_string_equal(text, render(report_print_json, &REPORT));
+}
+
+static void an_open_stream_is_added_to_and_never_renamed(void **state)
+{
+    report_t report = REPORT;
+    report.step = 3;
+    scratch_write("output", "result\n");
+    int fd = open("output", O_WRONLY | O_APPEND);
+    char path[32];
+    snprintf(path, sizeof path, "/dev/fd/%d", fd);
+    assert_string_equal(save(&report, path, true), "");
+    close(fd);
+    assert_contains(scratch_read("output"), "result\ndwm: job 42");
+}
+
+static void a_failure_names_the_file_and_the_cause(void **state)
+{
+    assert_string_equal(save(&REPORT, "no\033/%j", false),
+                        "dwm: cannot write the report to no?/42: No such file or directory\n");
+    char endless[2 * PATH_MAX] = "";
+    memset(endless, 'x', sizeof endless - 1);
+    assert_contains(save(&REPORT, endless, false), "too long");
+}
+
+int main(void)
+{
+    const struct CMUnitTest tests[] = {
+        cmocka_unit_test(the_text_says_which_nodes_why_and_who_did_the_work),
+        cmocka_unit_test(json_has_scores_and_the_nodes_passed_over),
+        cmocka_unit_test(unknown_figures_are_question_marks_and_nulls),
+        cmocka_unit_test(a_failed_run_claims_no_efficiency),
+        cmocka_unit_test(users_text_stays_text_in_every_format),
+        cmocka_unit_test(ten_thousand_unlike_nodes_fit_a_screen_fastest_first),
+        cmocka_unit_test(busy_fast_nodes_and_idle_slow_ones_get_a_row_each),
+        cmocka_unit_test(every_format_notices_a_full_disk),
+        scratch_test(the_name_expands_and_its_ending_picks_the_format),
+        scratch_test(a_later_step_keeps_an_earlier_ones_file),
+        cmocka_unit_test(a_rerun_replaces_the_file_even_in_dev_shm),
+        scratch_test(an_open_stream_is_added_to_and_never_renamed),
+        scratch_test(a_failure_names_the_file_and_the_cause),
+    };
+    return cmocka_run_group_tests(tests, NULL, NULL);
+}
