@@ -2,6 +2,7 @@
 // The file is a heading with its version, the scale and the key; then a line for each run: Unix time, scores.
 #include "agent/history.h"
 
+#include <errno.h>
 #include <limits.h>
 #include <math.h>
 #include <stdio.h>
@@ -32,7 +33,7 @@ void history_load(history_t *history, const char *path, const char *key)
     bool ours = fgets(line, sizeof line, file) && !strcmp(line, heading);
     while (ours && fgets(line, sizeof line, file)) {
         history_run_t run = {.at = strtoll(line, &scores, 10)};
-        if (strchr(line, '\n') && probe_parse_scores(scores, run.speed))
+        if (scores > line && *scores == ' ' && strchr(line, '\n') && probe_parse_scores(scores, run.speed))
             history_add(history, &run);
     }
     fclose(file);
@@ -53,7 +54,13 @@ bool history_save(const history_t *history, const char *path, const char *key)
             fprintf(file, " %s=%.6g", wire_profile_name(profile), run->speed[profile]);
         fputc('\n', file);
     }
-    return fclose(file) == 0 && rename(draft, path) == 0;
+    bool written = !ferror(file);
+    if (fclose(file) == 0 && written && rename(draft, path) == 0)
+        return true;
+    int cause = errno;
+    remove(draft);
+    errno = cause;
+    return false;
 }
 
 void history_add(history_t *history, const history_run_t *run)

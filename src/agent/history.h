@@ -23,7 +23,7 @@ typedef struct {
     size_t count;
 } history_t;
 
-// The history is empty if the file is missing or damaged, or was written under another `key`.
+// The history is empty if the file is missing or was written under another `key`. Skips damaged lines.
 void history_load(history_t *history, const char *path, const char *key);
 // Returns false, with errno, on failure.
 bool history_save(const history_t *history, const char *path, const char *key);

@@ -43,7 +43,7 @@ static void open_link(sender_link_t *link, const char *host, unsigned port)
     char service[8];
     struct addrinfo *found;
     snprintf(service, sizeof service, "%u", port);
-    if (getaddrinfo(host, service, &(struct addrinfo){.ai_socktype = SOCK_DGRAM}, &found) != 0)
+    if (getaddrinfo(host, service, &(struct addrinfo){.ai_socktype = SOCK_DGRAM}, &found) != 0 || !found)
         return;
     // Like Slurm, prefer IPv4.
     const struct addrinfo *best = found;

@@ -132,9 +132,14 @@ double probe_score_of_cores(const probe_layout_t *layout, const double *scores)
 
 void probe_mix(double speed[WIRE_PROFILE_COUNT])
 {
-    speed[WIRE_PROFILE_MIXED] = 1;
-    for (wire_profile_t profile = WIRE_PROFILE_INT; profile < WIRE_PROFILE_COUNT; profile++)
-        speed[WIRE_PROFILE_MIXED] *= pow(speed[profile], MIX[profile]);
+    double product = 1, weight = 0;
+    for (wire_profile_t profile = WIRE_PROFILE_INT; profile < WIRE_PROFILE_COUNT; profile++) {
+        if (isnan(speed[profile]))
+            continue;
+        product *= pow(speed[profile], MIX[profile]);
+        weight += MIX[profile];
+    }
+    speed[WIRE_PROFILE_MIXED] = weight > 0 ? pow(product, 1 / weight) : NAN;
 }
 
 static void collect(const probe_layout_t *layout, worker_t *workers, double speed[WIRE_PROFILE_COUNT])

@@ -13,7 +13,7 @@ int probe_bench(const probe_layout_t *layout, double speed[WIRE_PROFILE_COUNT]);
 // one disturbed core counts for nothing and a slow kind of core counts in full. Reorders nothing.
 double probe_score_of_cores(const probe_layout_t *layout, const double *scores);
 
-// Sets the mixed score from the others.
+// Sets the mixed score from those of the others that are known; NAN if none is.
 void probe_mix(double speed[WIRE_PROFILE_COUNT]);
 
 #endif

@@ -16,7 +16,8 @@ static const double NOISE_CPUS = 0.15;
 typedef enum {
     FOREIGN,
     KERNEL,
-    DAEMON, // slurmd, or ourselves
+    OURS,   // this process, and a benchmark with all that it starts
+    DAEMON, // slurmd, or not yet known
     STEPD,
     JOB,
 } owner_t;
@@ -79,14 +80,30 @@ static process_t *append(table_t *table, process_t process)
     return &table->items[table->count++];
 }
 
+static owner_t owner_of(const probe_load_t *load, pid_t pid, const probe_stat_t *stat);
+
+// Once pids have wrapped around, a new parent is listed after its child.
+static owner_t owner_of_parent(const probe_load_t *load, pid_t pid, pid_t parent)
+{
+    const process_t *known = find(parent < pid ? &load->next : &load->last, parent);
+    probe_stat_t stat;
+    if (known)
+        return known->owner;
+    return parent > 0 && probe_stat_read(parent, &stat) ? owner_of(load, parent, &stat) : FOREIGN;
+}
+
 static owner_t owner_of(const probe_load_t *load, pid_t pid, const probe_stat_t *stat)
 {
     if (stat->in_kernel || stat->state == 'Z')
         return KERNEL;
-    if (pid == getpid() || stat->parent == getpid() || !strcmp(stat->name, "slurmd"))
+    if (pid == getpid())
+        return OURS;
+    owner_t parent = owner_of_parent(load, pid, stat->parent);
+    if (parent == OURS)
+        return OURS;
+    if (!strcmp(stat->name, "slurmd"))
         return DAEMON;
-    const process_t *parent = find(stat->parent < pid ? &load->next : &load->last, stat->parent);
-    if (parent && (parent->owner == STEPD || parent->owner == JOB))
+    if (parent == STEPD || parent == JOB)
         return JOB;
     if (!strcmp(stat->name, "slurmstepd"))
         return STEPD;

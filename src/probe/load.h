@@ -16,7 +16,7 @@ typedef struct {
     bool has_job; // some step is running on the node
 } probe_look_t;
 
-// The caller and its children never count. Returns NULL if memory ran out.
+// The caller and its descendants never count. Returns NULL if memory ran out.
 probe_load_t *probe_load_create(void);
 void probe_load_destroy(probe_load_t *load);
 probe_look_t probe_load_look(probe_load_t *load, double now_s);

@@ -4,3 +4,12 @@ libprobe_la_SOURCES = src/probe/bench.c src/probe/bench.h src/probe/child.c src/
 	src/probe/load.h src/probe/process.c src/probe/process.h src/probe/quota.c src/probe/quota.h \
 	src/probe/text.c src/probe/text.h
 libprobe_la_LIBADD = $(HWLOC_LIBS) -lm
+
+unit_tests += tests/unit/probe_test
+tests_unit_probe_test_SOURCES = tests/unit/probe_test.c tests/unit/scratch.h
+tests_unit_probe_test_LDADD = libprobe.la $(CMOCKA_LIBS)
+
+unit_tests += tests/unit/load_test
+tests_unit_load_test_SOURCES = tests/unit/load_test.c tests/unit/unit.h
+tests_unit_load_test_LDADD = libprobe.la $(CMOCKA_LIBS)
+tests_unit_load_test_LDFLAGS = $(AM_LDFLAGS) -Wl,--wrap=probe_process_threads

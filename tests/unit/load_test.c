@@ -1,0 +1,100 @@
+// SPDX-License-Identifier: GPL-2.0-or-later
+// Whose processes count as load. The families are real, but only their last member seems to want a CPU,
+// so that nothing else on the machine can change a result.
+#include "unit.h"
+
+#include <sys/prctl.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+#include "probe/load.h"
+#include "probe/process.h"
+
+static pid_t busy;
+
+// The linker's --wrap sends the library's calls here.
+probe_threads_t __wrap_probe_process_threads(pid_t pid, bool count_runnable);
+probe_threads_t __wrap_probe_process_threads(pid_t pid, bool count_runnable)
+{
+    return (probe_threads_t){.runnable = pid == busy};
+}
+
+// Each generation forks the next; the last says who it is. All end when the lifeline closes.
+static void live(bool orphaned, const char *name, int ready, int lifeline)
+{
+    if (orphaned && fork() != 0)
+        _exit(0);
+    prctl(PR_SET_NAME, name);
+    if (fork() == 0) {
+        prctl(PR_SET_NAME, "worker");
+        pid_t pid = getpid();
+        if (write(ready, &pid, sizeof pid) < 0)
+            _exit(1);
+    }
+    char byte;
+    ssize_t got = read(lifeline, &byte, 1);
+    wait(NULL);
+    _exit(got != 0);
+}
+
+static probe_look_t look_at_family(bool orphaned, const char *name)
+{
+    int ready[2] = {-1, -1}, lifeline[2] = {-1, -1};
+    assert_true(pipe(ready) == 0 && pipe(lifeline) == 0);
+    pid_t child = fork();
+    if (child == 0) {
+        close(lifeline[1]);
+        live(orphaned, name, ready[1], lifeline[0]);
+    }
+    close(ready[1]);
+    close(lifeline[0]);
+    if (orphaned)
+        waitpid(child, NULL, 0);
+    assert_int_equal(read(ready[0], &busy, sizeof busy), sizeof busy);
+    probe_load_t *load = probe_load_create();
+    probe_look_t look = probe_load_look(load, 1);
+    probe_load_destroy(load);
+    close(lifeline[1]);
+    assert_int_equal(read(ready[0], &busy, sizeof busy), 0);
+    close(ready[0]);
+    if (!orphaned)
+        waitpid(child, NULL, 0);
+    return look;
+}
+
+static void a_strangers_process_is_load_at_the_first_look(void **state)
+{
+    assert_near(look_at_family(true, "editor").load, 1, 0);
+}
+
+static void what_a_benchmark_script_starts_is_not_load(void **state)
+{
+    assert_near(look_at_family(false, "bench.sh").load, 0, 0);
+}
+
+static void a_steps_task_is_a_job_and_not_load(void **state)
+{
+    probe_look_t look = look_at_family(true, "slurmstepd");
+    assert_near(look.load, 0, 0);
+    assert_true(look.has_job);
+}
+
+static void smoothing_drops_a_spike_and_noise_but_follows_a_change(void **state)
+{
+    const double looks[] = {0.1, 0.1, 9, 0.1, 0.1, 3.02, 2.98, 0, 0}, wanted[] = {0, 0, 0, 0, 0, 0, 3, 3, 0};
+    probe_smoother_t smoother = {0};
+    for (size_t i = 0; i < sizeof looks / sizeof *looks; i++)
+        assert_near(probe_smooth(&smoother, looks[i]), wanted[i], 1e-9);
+    assert_true(isnan(probe_smooth(&smoother, NAN)));
+}
+
+int main(void)
+{
+    const struct CMUnitTest tests[] = {
+        cmocka_unit_test(a_strangers_process_is_load_at_the_first_look),
+        cmocka_unit_test(what_a_benchmark_script_starts_is_not_load),
+        cmocka_unit_test(a_steps_task_is_a_job_and_not_load),
+        cmocka_unit_test(smoothing_drops_a_spike_and_noise_but_follows_a_change),
+    };
+    return cmocka_run_group_tests(tests, NULL, NULL);
+}

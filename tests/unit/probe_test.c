@@ -1,0 +1,165 @@
+// SPDX-License-Identifier: GPL-2.0-or-later
+#include "scratch.h"
+
+#include "probe/child.h"
+#include "probe/process.h"
+#include "probe/quota.h"
+
+static void the_least_quota_of_any_ancestor_counts_on_cgroup_v2(void **state)
+{
+    assert_true(isinf(probe_cpu_quota(".")));
+    scratch_write("proc/self/cgroup", "0::/a/b:c\n");
+    scratch_write("sys/fs/cgroup/a/b:c/cpu.max", "max 100000\n");
+    assert_true(isinf(probe_cpu_quota(".")));
+    scratch_write("sys/fs/cgroup/a/cpu.max", "250000 100000\n");
+    assert_near(probe_cpu_quota("."), 2.5, 0);
+    scratch_write("sys/fs/cgroup/cpu.max", "2000 20000\n");
+    assert_near(probe_cpu_quota("."), 0.1, 0);
+}
+
+static void only_the_cpu_controller_counts_on_cgroup_v1(void **state)
+{
+    scratch_write("proc/self/cgroup", "junk\n3:cpuset:/set\n2:cpuacct,cpu:/a\n");
+    scratch_write("sys/fs/cgroup/cpu/set/cpu.cfs_quota_us", "1000\n");
+    scratch_write("sys/fs/cgroup/cpu/set/cpu.cfs_period_us", "100000\n");
+    scratch_write("sys/fs/cgroup/cpu/a/cpu.cfs_quota_us", "-1\n");
+    scratch_write("sys/fs/cgroup/cpu/a/cpu.cfs_period_us", "100000\n");
+    assert_true(isinf(probe_cpu_quota(".")));
+    scratch_write("sys/fs/cgroup/cpu/a/cpu.cfs_quota_us", "40000\n");
+    assert_near(probe_cpu_quota("."), 0.4, 0);
+}
+
+// The cores last until the next call.
+static probe_layout_t lay_out(const char *machine, double quota)
+{
+    static probe_layout_t layout;
+    hwloc_topology_t topology;
+    probe_layout_free(&layout);
+    assert_int_equal(hwloc_topology_init(&topology), 0);
+    assert_int_equal(hwloc_topology_set_synthetic(topology, machine), 0);
+    assert_int_equal(hwloc_topology_load(topology), 0);
+    assert_true(probe_layout_of(topology, quota, &layout));
+    hwloc_topology_destroy(topology);
+    return layout;
+}
+
+static const char SERVER[] = "pack:2 [numa(memory=68719476736)] l3:1(size=33554432) core:4 pu:2";
+
+static void each_core_gets_one_thread_and_together_they_overflow_the_caches(void **state)
+{
+    probe_layout_t layout = lay_out(SERVER, INFINITY);
+    assert_true(layout.pinned && layout.core_count == 8 && layout.cpus == 16);
+    assert_int_equal(layout.cores[7].cpu, 14);
+    assert_int_equal(layout.buffer_bytes, 24 << 20);
+    assert_contains(layout.fingerprint, "8 cores, 16 threads");
+}
+
+static void a_quota_limits_the_threads_and_unpins_them(void **state)
+{
+    probe_layout_t layout = lay_out(SERVER, 0.1);
+    assert_true(!layout.pinned && layout.core_count == 1 && layout.cpus == 1);
+    assert_contains(layout.fingerprint, "quota 0.1");
+    assert_int_equal(lay_out(SERVER, 2.5).core_count, 3);
+}
+
+static void a_machine_that_shows_no_cores_or_caches_is_laid_out_by_threads(void **state)
+{
+    probe_layout_t layout = lay_out("pu:3", INFINITY);
+    assert_int_equal(layout.core_count, 3);
+    assert_int_equal(layout.buffer_bytes, 8 << 20);
+}
+
+static void a_disturbed_core_counts_for_nothing_and_a_slow_kind_in_full(void **state)
+{
+    probe_core_t cores[] = {{0, 2}, {1, 2}, {2, 2}, {3, 0}};
+    probe_layout_t layout = {.cores = cores, .core_count = 4};
+    assert_near(probe_score_of_cores(&layout, (double[]){2, 0.1, 2, 1}), 1.75, 1e-9);
+}
+
+static void a_process_name_may_hold_anything(void **state)
+{
+    probe_stat_t stat;
+    assert_true(probe_stat_parse("9 (a) S (\n) R 7 0 0 0 0 2097152 0 0 0 0 0 0 0 0 0 0 0 0 123 0", &stat));
+    assert_string_equal(stat.name, "a) S (\n");
+    assert_true(stat.state == 'R' && stat.parent == 7 && stat.in_kernel && stat.start_ticks == 123);
+    const char *lines[] = {"", "9 (a", "9 (a)", "9 (a) ", ") (", "9 (a) R 7 0"};
+    for (size_t i = 0; i < sizeof lines / sizeof *lines; i++)
+        assert_false(probe_stat_parse(lines[i], &stat));
+}
+
+static void a_living_process_is_described_and_a_missing_one_is_not(void **state)
+{
+    probe_stat_t stat;
+    assert_true(probe_stat_read(getpid(), &stat));
+    assert_int_equal(stat.parent, getppid());
+    assert_true(probe_process_cpu_s(getpid()) > 0);
+    assert_int_equal(probe_process_threads(getpid(), true).runnable, 1);
+    pid_t beyond_pid_max = 1 << 23;
+    assert_false(probe_stat_read(beyond_pid_max, &stat));
+    assert_true(probe_process_cpu_s(beyond_pid_max) < 0);
+    assert_false(probe_process_is_in_job(beyond_pid_max));
+}
+
+static void only_slurms_job_cgroups_name_a_job(void **state)
+{
+    assert_true(probe_cgroups_name_a_job("3:cpu:/\n2:freezer:/slurm_n1/uid_1/job_7/step_0\n"));
+    assert_true(probe_cgroups_name_a_job("0::/system.slice/slurmstepd.scope/s5K1/step_0/user\n"));
+    assert_false(probe_cgroups_name_a_job("1:cpu:/system.slice/slurmd.service\n0::/ci/job_7\n"));
+    assert_false(probe_cgroups_name_a_job(""));
+}
+
+static void scores_that_are_left_out_come_from_the_others(void **state)
+{
+    double speed[WIRE_PROFILE_COUNT];
+    assert_true(probe_parse_scores(" 1.5\r\n", speed));
+    assert_near(speed[WIRE_PROFILE_MEMORY], 1.5, 0);
+    assert_true(probe_parse_scores("INT=4 float=1\nmemory=1", speed));
+    assert_near(speed[WIRE_PROFILE_MIXED], 2, 1e-9);
+    assert_true(probe_parse_scores("int=8 float=1", speed));
+    assert_near(speed[WIRE_PROFILE_MIXED], 4, 1e-9);
+    assert_near(speed[WIRE_PROFILE_MEMORY], 4, 1e-9);
+    const char *texts[] = {"", "0", "nan", "1,5", "1 2", "int= 1", "disk=1", "1e9", "done"};
+    for (size_t i = 0; i < sizeof texts / sizeof *texts; i++)
+        assert_false(probe_parse_scores(texts[i], speed));
+}
+
+// Returns the mixed score, or NAN.
+static double run_program(const char *folder, const char *script)
+{
+    char path[PATH_MAX];
+    snprintf(path, sizeof path, "%s/bench", folder);
+    scratch_write("bench", script);
+    assert_int_equal(chmod(path, 0755), 0);
+    probe_child_t child;
+    assert_true(probe_child_start(&child, NULL, path));
+    while (probe_child_read(&child))
+        continue;
+    double speed[WIRE_PROFILE_COUNT];
+    return probe_child_finish(&child, speed) ? speed[WIRE_PROFILE_MIXED] : NAN;
+}
+
+static void a_sites_program_runs_without_root_and_must_succeed(void **state)
+{
+    assert_near(run_program(*state, "#!/bin/sh\n[ $(id -u) != 0 ] && echo 1.5\n"), 1.5, 0);
+    assert_true(isnan(run_program(*state, "#!/bin/sh\necho 1.5; exit 1\n")));
+    assert_true(isnan(run_program(*state, "#!/bin/sh\nexec yes 1\n")));
+    assert_true(isnan(run_program(*state, "#!/nonexistent\n")));
+}
+
+int main(void)
+{
+    const struct CMUnitTest tests[] = {
+        scratch_test(the_least_quota_of_any_ancestor_counts_on_cgroup_v2),
+        scratch_test(only_the_cpu_controller_counts_on_cgroup_v1),
+        cmocka_unit_test(each_core_gets_one_thread_and_together_they_overflow_the_caches),
+        cmocka_unit_test(a_quota_limits_the_threads_and_unpins_them),
+        cmocka_unit_test(a_machine_that_shows_no_cores_or_caches_is_laid_out_by_threads),
+        cmocka_unit_test(a_disturbed_core_counts_for_nothing_and_a_slow_kind_in_full),
+        cmocka_unit_test(a_process_name_may_hold_anything),
+        cmocka_unit_test(a_living_process_is_described_and_a_missing_one_is_not),
+        cmocka_unit_test(only_slurms_job_cgroups_name_a_job),
+        cmocka_unit_test(scores_that_are_left_out_come_from_the_others),
+        scratch_test(a_sites_program_runs_without_root_and_must_succeed),
+    };
+    return cmocka_run_group_tests(tests, NULL, NULL);
+}
