@@ -122,6 +122,9 @@ static double count_bracket(const char **text)
 // it sees only lists that were counted here. Returns NAN for a malformed one.
 static double count_names(const char *text)
 {
+    // A misplaced quote would become a name; so would a word processor's quotes and dashes, from U+2000 on.
+    if (strpbrk(text, "=\"'") || strstr(text, "\xe2\x80"))
+        return NAN;
     double total = 0;
     while (*(text += strspn(text, ", \t"))) {
         double count = 1;
