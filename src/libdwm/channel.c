@@ -67,10 +67,9 @@ int channel_fd(void)
     return channel;
 }
 
-void channel_check(bool valid)
+void channel_reject(void)
 {
-    if (!valid)
-        fatal("the broker on %s sent an invalid message", node_name());
+    fatal("the broker on %s sent an invalid message", node_name());
 }
 
 void channel_send(wire_type_t type, wire_writer_t *body)

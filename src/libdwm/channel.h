@@ -20,7 +20,13 @@ void channel_send(wire_type_t type, wire_writer_t *body);
 wire_type_t channel_receive(wire_reader_t *body);
 bool channel_is_readable(void);
 
-// Ends the program unless the broker's message was as the protocol has it.
-void channel_check(bool valid);
+// End the program for a message from the broker that breaks the protocol.
+_Noreturn void channel_reject(void);
+
+static inline void channel_check(bool valid)
+{
+    if (!valid)
+        channel_reject();
+}
 
 #endif

@@ -44,8 +44,11 @@ static const char *pack_line(char *text, size_t size, uint64_t line, wire_writer
 const char *list_pack(FILE *file, wire_writer_t *packed, uint64_t *line)
 {
     char *text = malloc(ROOM_BYTES + 1);
-    const char *error = text ? NULL : strerror(ENOMEM);
-    for (*line = 0; !error && !feof(file);) {
+    *line = 0;
+    if (!text)
+        return strerror(ENOMEM);
+    const char *error = NULL;
+    while (!error && !feof(file)) {
         ++*line;
         size_t size = read_line(file, text);
         error = ferror(file) ? strerror(errno) : pack_line(text, size, *line, packed);
