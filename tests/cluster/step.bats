@@ -152,6 +152,17 @@ assert_step_fails_saying() {
 	assert_nothing_remains
 }
 
+@test "brokers survive a signal that the program survives" {
+	spawn in srun --dwm -N2 sh -c 'trap "exec ./squares 4" USR1; ./squares 0 >/dev/null
+		touch "started.$SLURM_PROCID"; while :; do sleep 0.1; done' >signalled.out
+	local srun=$!
+	wait_until 30 both_commands_started
+	on n1 sh -c 'kill -USR1 $(ps -o pid= -C dwm-broker)'
+	user scancel --signal=USR1 --user=alice
+	wait "$srun"
+	assert_equal "$(<signalled.out)" 14
+}
+
 @test "Ctrl-C leaves nothing" {
 	start_endless_step --disable-status
 	assert_contains "$(leftovers)" dwm-broker
