@@ -12,9 +12,9 @@ typedef union {
     struct sockaddr_in6 v6;
 } address_t;
 
-static int listen_on(int family, unsigned wanted, unsigned *port)
+static int listen_on(int family, int type, unsigned wanted, unsigned *port)
 {
-    int fd = socket(family, SOCK_STREAM | SOCK_NONBLOCK | SOCK_CLOEXEC, 0);
+    int fd = socket(family, type | SOCK_NONBLOCK | SOCK_CLOEXEC, 0);
     if (fd < 0)
         return -1;
     address_t address = {.v6 = {.sin6_family = AF_INET6, .sin6_port = htons(wanted)}};
@@ -22,10 +22,12 @@ static int listen_on(int family, unsigned wanted, unsigned *port)
         address.v4 = (struct sockaddr_in){.sin_family = AF_INET, .sin_port = htons(wanted)};
     else
         setsockopt(fd, IPPROTO_IPV6, IPV6_V6ONLY, &(int){0}, sizeof(int));
-    setsockopt(fd, SOL_SOCKET, SO_REUSEADDR, &(int){1}, sizeof(int));
+    // For datagrams, this option would let another user bind the same port.
+    if (type == SOCK_STREAM)
+        setsockopt(fd, SOL_SOCKET, SO_REUSEADDR, &(int){1}, sizeof(int));
 
     socklen_t size = family == AF_INET ? sizeof address.v4 : sizeof address.v6;
-    if (bind(fd, &address.any, size) == 0 && listen(fd, SOMAXCONN) == 0 &&
+    if (bind(fd, &address.any, size) == 0 && (type != SOCK_STREAM || listen(fd, SOMAXCONN) == 0) &&
         getsockname(fd, &address.any, &size) == 0) {
         *port = ntohs(family == AF_INET ? address.v4.sin_port : address.v6.sin6_port);
         return fd;
@@ -36,16 +38,28 @@ static int listen_on(int family, unsigned wanted, unsigned *port)
     return -1;
 }
 
+static int listen_on_both(int type, unsigned wanted, unsigned *port)
+{
+    int fd = listen_on(AF_INET6, type, wanted, port);
+    return fd >= 0 || errno == EADDRINUSE ? fd : listen_on(AF_INET, type, wanted, port);
+}
+
+int wire_listen_datagrams(unsigned port)
+{
+    int fd = listen_on_both(SOCK_DGRAM, port, &port);
+    // The kernel lowers this to what the site allows.
+    if (fd >= 0)
+        setsockopt(fd, SOL_SOCKET, SO_RCVBUF, &(int){4 << 20}, sizeof(int));
+    return fd;
+}
+
 int wire_listen(unsigned first, unsigned last, unsigned *port)
 {
     unsigned count = first && last > first ? last - first + 1 : 1;
     // Starting at a different place in each process keeps many sruns from trying the same ports.
     unsigned start = getpid();
     for (unsigned i = 0; i < count; i++) {
-        unsigned wanted = first + (start + i) % count;
-        int fd = listen_on(AF_INET6, wanted, port);
-        if (fd < 0 && errno != EADDRINUSE)
-            fd = listen_on(AF_INET, wanted, port);
+        int fd = listen_on_both(SOCK_STREAM, first + (start + i) % count, port);
         if (fd >= 0 || errno != EADDRINUSE)
             return fd;
     }

@@ -1,0 +1,29 @@
+select_dir = src/plugins/select_dwm
+EXTRA_DIST += $(select_dir)/exports.map
+
+if HAVE_SLURM_SOURCE
+select_cppflags = $(AM_CPPFLAGS) -I$(top_srcdir)/$(select_dir)/slurm-include -idirafter $(SLURM_SOURCE)
+select_libs = libselect.la libplace.la libconf.la librequest.la libheartbeat.la libwirebroker.la \
+	libwireauth.la libwire.la
+# The plugin's threads outlive its fini, so it is never unloaded.
+select_ldflags = $(PLUGIN_LDFLAGS) -Wl,-z,nodelete -Wl,--version-script=$(top_srcdir)/$(select_dir)/exports.map
+
+noinst_LTLIBRARIES += libselect.la
+libselect_la_SOURCES = src/plugins/select_dwm/compat.h src/plugins/select_dwm/slurm-include/config.h \
+	src/plugins/select_dwm/answers.c src/plugins/select_dwm/answers.h \
+	src/plugins/select_dwm/inner.c src/plugins/select_dwm/inner.h \
+	src/plugins/select_dwm/job_env.c src/plugins/select_dwm/job_env.h \
+	src/plugins/select_dwm/questions.c src/plugins/select_dwm/reports.c \
+	src/plugins/select_dwm/service.c src/plugins/select_dwm/service.h \
+	src/plugins/select_dwm/steer.c src/plugins/select_dwm/steer.h \
+	src/plugins/select_dwm/survey.c src/plugins/select_dwm/survey.h \
+	src/plugins/select_dwm/table.c src/plugins/select_dwm/table.h \
+	src/plugins/select_dwm/usage.c src/plugins/select_dwm/usage.h
+libselect_la_CPPFLAGS = $(select_cppflags)
+
+slurmplugin_LTLIBRARIES += select_dwm.la
+select_dwm_la_SOURCES = src/plugins/select_dwm/plugin.c
+select_dwm_la_CPPFLAGS = $(select_cppflags)
+select_dwm_la_LIBADD = $(select_libs) -ldl
+select_dwm_la_LDFLAGS = $(select_ldflags)
+endif

@@ -1,0 +1,141 @@
+// SPDX-License-Identifier: GPL-2.0-or-later
+// This runs under slurmctld's locks for every job, so it sorts speeds by counting them.
+#include "place/rank.h"
+
+#include <math.h>
+#include <stdlib.h>
+#include <string.h>
+
+// Repeated benchmarks of one node differ by less than this. Few classes also keep cons_tres fast.
+static const float CLASS_WIDTH = 0.12F;
+
+// A float's exponent and first six bits make a logarithmic scale with steps of about 1%.
+enum {
+    BIN_SHIFT = 17,
+    FIRST_BIN = (127 - 20) << (23 - BIN_SHIFT),
+    BINS = 31 << (23 - BIN_SHIFT),
+};
+
+static int bin_of(float speed)
+{
+    uint32_t bits;
+    memcpy(&bits, &speed, sizeof bits);
+    int bin = (int)(bits >> BIN_SHIFT) - FIRST_BIN;
+    return bin < 0 ? 0 : bin < BINS ? bin : BINS - 1;
+}
+
+static float speed_of(int bin)
+{
+    uint32_t bits = (uint32_t)(bin + FIRST_BIN) << BIN_SHIFT;
+    float speed;
+    memcpy(&speed, &bits, sizeof speed);
+    return speed;
+}
+
+static float median_speed(const place_t *place)
+{
+    uint32_t counts[BINS] = {0}, known = 0;
+    for (const place_node_t *node = place->nodes; node < place->nodes + place->count; node++) {
+        if (!isnan(node->speed)) {
+            counts[bin_of(node->speed)]++;
+            known++;
+        }
+    }
+    float lower = NAN;
+    for (uint32_t bin = 0, seen = 0; known && bin < BINS; bin++) {
+        seen += counts[bin];
+        if (isnan(lower) && 2 * seen >= known)
+            lower = speed_of(bin);
+        if (2 * seen > known)
+            return sqrtf(lower * speed_of(bin));
+    }
+    return NAN;
+}
+
+bool place_rate(place_t *place)
+{
+    float median = median_speed(place);
+    bool has_data = !isnan(median);
+    place->neutral_speed = has_data ? median : 1;
+    for (place_node_t *node = place->nodes; node < place->nodes + place->count; node++) {
+        node->usable = isnan(node->speed) ? place->neutral_speed : node->speed;
+        if (node->load > 0) {
+            node->usable *= wire_core_share(node->load_cpus, node->load, node->busy_cpus + node->job_cpus);
+            has_data = true;
+        }
+    }
+    return has_data;
+}
+
+static void classify(place_t *place)
+{
+    uint8_t classes[BINS] = {0};
+    for (const place_node_t *node = place->nodes; node < place->nodes + place->count; node++)
+        classes[bin_of(node->usable)] |= node->in_pool;
+    int class = -1;
+    float least = INFINITY;
+    for (int bin = BINS - 1; bin >= 0; bin--) {
+        if (classes[bin] && speed_of(bin) < least && class + 1 < PLACE_CLASSES) {
+            class += 1;
+            least = speed_of(bin) * (1 - CLASS_WIDTH);
+        }
+        classes[bin] = class < 0 ? 0 : class;
+    }
+    for (place_node_t *node = place->nodes; node < place->nodes + place->count; node++)
+        node->class = classes[bin_of(node->usable)];
+}
+
+typedef struct {
+    uint64_t tier;
+    uint32_t classes; // one bit for each that occurs
+} tier_t;
+
+static int by_tier(const void *left, const void *right)
+{
+    uint64_t a = ((const tier_t *)left)->tier, b = ((const tier_t *)right)->tier;
+    return (a > b) - (a < b);
+}
+
+// Returns how many tiers the pool has. Neighbours mostly share one, which leaves little to sort.
+static size_t list_tiers(const place_t *place, tier_t *tiers)
+{
+    size_t runs = 0, count = 0;
+    for (const place_node_t *node = place->nodes; node < place->nodes + place->count; node++) {
+        if (!node->in_pool)
+            continue;
+        if (runs == 0 || tiers[runs - 1].tier != node->tier)
+            tiers[runs++] = (tier_t){.tier = node->tier};
+        tiers[runs - 1].classes |= 1U << node->class;
+    }
+    qsort(tiers, runs, sizeof *tiers, by_tier);
+    for (size_t i = 0; i < runs; i++) {
+        if (count && tiers[count - 1].tier == tiers[i].tier)
+            tiers[count - 1].classes |= tiers[i].classes;
+        else
+            tiers[count++] = tiers[i];
+    }
+    return count;
+}
+
+bool place_rank(place_t *place)
+{
+    classify(place);
+    tier_t *tiers = reallocarray(NULL, place->count + 1, sizeof *tiers);
+    if (!tiers)
+        return false;
+    size_t count = list_tiers(place, tiers);
+    bool differ = false;
+    for (size_t i = 0; i < count; i++)
+        differ |= __builtin_popcount(tiers[i].classes) > 1;
+
+    const tier_t *tier = tiers;
+    for (place_node_t *node = place->nodes; node < place->nodes + place->count; node++) {
+        if (node->in_pool && tier->tier != node->tier)
+            tier = bsearch(&(tier_t){.tier = node->tier}, tiers, count, sizeof *tiers, by_tier);
+        node->rank =
+            node->in_pool ? (size_t)(tier - tiers) * PLACE_CLASSES + node->class : count * PLACE_CLASSES;
+    }
+    place->last_rank = count ? count * PLACE_CLASSES - 1 : 0;
+    free(tiers);
+    return differ;
+}

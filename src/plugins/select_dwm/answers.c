@@ -1,0 +1,40 @@
+// SPDX-License-Identifier: GPL-2.0-or-later
+#include "answers.h"
+
+#include "compat.h"
+#include "table.h"
+#include "wire/auth.h"
+
+static void write_nodes(uid_t user, wire_writer_t *answer)
+{
+    if (table_site().private_nodes && !validate_operator(user)) {
+        wire_put_string(answer, "this cluster's PrivateData shows nodes only to its operators");
+        return;
+    }
+    double now_s = wire_now_s();
+    const table_t *table = table_lock();
+    const table_node_t *end = table->nodes + table->count;
+    uint32_t count = 0;
+    for (const table_node_t *node = table->nodes; node < end; node++)
+        count += node->name != NULL;
+    wire_put_string(answer, "");
+    wire_put_double(answer, table->conf.reference_speed);
+    wire_put_u32(answer, count);
+    for (const table_node_t *node = table->nodes; node < end; node++) {
+        if (!node->name)
+            continue;
+        wire_status_t status = table_status(node, now_s);
+        wire_put_string(answer, node->name);
+        wire_put_double(answer, now_s - node->reported_s);
+        wire_put_status(answer, &status);
+    }
+    table_unlock();
+}
+
+void answers_write(wire_query_t kind, uint32_t job, uid_t user, wire_writer_t *answer)
+{
+    if (kind == WIRE_QUERY_NODES)
+        write_nodes(user, answer);
+    else
+        wire_put_string(answer, "select/dwm does not know that question; install one version of DWM");
+}

@@ -1,0 +1,14 @@
+// SPDX-License-Identifier: GPL-2.0-or-later
+// What the controller tells sdwm, as far as PrivateData allows.
+#ifndef DWM_SELECT_ANSWERS_H
+#define DWM_SELECT_ANSWERS_H
+
+#include <sys/types.h>
+
+#include "wire/codec.h"
+#include "wire/query.h"
+
+// Writes the answer to an authenticated user's question. It may wait for slurmctld's locks.
+void answers_write(wire_query_t kind, uint32_t job, uid_t user, wire_writer_t *answer);
+
+#endif

@@ -1,0 +1,103 @@
+// SPDX-License-Identifier: GPL-2.0-or-later
+// Slurm's private headers, and all that differs between its versions.
+#ifndef DWM_SELECT_COMPAT_H
+#define DWM_SELECT_COMPAT_H
+
+#include <slurm/slurm.h>
+#include <slurm/spank.h>
+
+#define SLURM_SINCE(major, minor) (SLURM_VERSION_NUMBER >= SLURM_VERSION_NUM(major, minor, 0))
+
+#if SLURM_SINCE(23, 2)
+#include <src/interfaces/select.h>
+#else
+#include <src/common/select.h>
+#endif
+#include <src/common/xstring.h>
+#include <src/slurmctld/locks.h>
+#include <src/slurmctld/slurmctld.h>
+
+// Up to 24.11 any program that uses Slurm may load a select plugin, and only slurmctld has all of these.
+#pragma weak bit_clear_all
+#pragma weak bit_set
+#pragma weak bit_size
+#pragma weak bit_test
+#pragma weak job_list
+#pragma weak list_for_each
+#pragma weak lock_slurmctld
+#pragma weak node_record_count
+#pragma weak node_record_table_ptr
+#pragma weak unlock_slurmctld
+#pragma weak validate_operator
+#pragma weak xsize
+#pragma weak xstrdup_printf
+
+// The entry points that go straight to cons_tres.
+#define FORWARDED_ALWAYS(X)                                                                                  \
+    X(job_ready) X(job_expand) X(job_resized) X(job_suspend) X(job_resume) X(select_nodeinfo_set_all)
+#define FORWARDED_TO_24_11(X)                                                                                \
+    X(state_save)                                                                                            \
+    X(state_restore) X(job_init) X(step_pick_nodes) X(step_start) X(step_finish) X(select_nodeinfo_pack)     \
+        X(select_nodeinfo_unpack) X(select_nodeinfo_alloc) X(select_nodeinfo_free) X(select_nodeinfo_get)    \
+            X(select_jobinfo_alloc) X(select_jobinfo_free) X(select_jobinfo_set) X(select_jobinfo_get)       \
+                X(select_jobinfo_copy) X(select_jobinfo_pack) X(select_jobinfo_unpack)                       \
+                    X(get_info_from_plugin)
+
+#if SLURM_SINCE(26, 5)
+#define FORWARDED(X) FORWARDED_ALWAYS(X) X(job_mem_reduce)
+#elif SLURM_SINCE(25, 11)
+#define FORWARDED(X) FORWARDED_ALWAYS(X)
+#elif SLURM_SINCE(23, 11) && !SLURM_SINCE(25, 5)
+#define FORWARDED(X) FORWARDED_ALWAYS(X) FORWARDED_TO_24_11(X)
+#elif SLURM_SINCE(22, 5) && !SLURM_SINCE(23, 2)
+#define FORWARDED(X)                                                                                         \
+    FORWARDED_ALWAYS(X)                                                                                      \
+    FORWARDED_TO_24_11(X) X(job_signal) X(select_jobinfo_sprint) X(select_jobinfo_xstrdup)                   \
+        X(update_node_config) X(resv_test)
+#else
+#error "select/dwm knows Slurm 22.05, 23.11, 24.11, 25.11 and 26.05; configure without --with-slurm-source"
+#endif
+
+// Up to 24.11 Slurm loads all select plugins, and stops if two share an id. Later it checks for cons_tres's.
+#if defined(DWM_OVERLAY) || SLURM_SINCE(25, 5)
+#define PLUGIN_ID SELECT_PLUGIN_CONS_TRES
+#else
+#define PLUGIN_ID 197
+#endif
+
+#if SLURM_SINCE(25, 11)
+#define DEFAULT_SELECT_PARAMETERS (SELECT_CORE | SELECT_MEMORY)
+#define MEMORY_IS_CONSUMED SELECT_MEMORY
+#else
+#define DEFAULT_SELECT_PARAMETERS (CR_CORE | CR_MEMORY)
+#define MEMORY_IS_CONSUMED CR_MEMORY
+#endif
+
+#if SLURM_SINCE(23, 2)
+typedef list_t *slurm_list_t;
+#else
+typedef List slurm_list_t;
+typedef struct job_details job_details_t;
+#endif
+
+// The last parameters of job_test are pointers that only cons_tres reads.
+#if SLURM_SINCE(24, 11)
+#define TAIL_PARAMETERS void *tail_0, void *tail_1
+#define TAIL_VALUES tail_0, tail_1
+#define TAIL_ARGUMENTS(tail) (tail)[0], (tail)[1]
+#else
+#define TAIL_PARAMETERS void *tail_0
+#define TAIL_VALUES tail_0
+#define TAIL_ARGUMENTS(tail) (tail)[0]
+#endif
+
+static inline bool takes_whole_nodes(const job_details_t *details)
+{
+#if SLURM_SINCE(24, 5)
+    return details->whole_node & WHOLE_NODE_REQUIRED;
+#else
+    return details->whole_node == WHOLE_NODE_REQUIRED;
+#endif
+}
+
+#endif

@@ -1,0 +1,19 @@
+// SPDX-License-Identifier: GPL-2.0-or-later
+// What DWM keeps in a job's record: the request that came with it, and why it got its nodes. Both are in
+// fields that Slurm itself saves, copies and frees.
+#ifndef DWM_SELECT_JOB_ENV_H
+#define DWM_SELECT_JOB_ENV_H
+
+#include "compat.h"
+#include "conf/conf.h"
+#include "wire/placement.h"
+
+// The job's flags; or its partition's default if it has none, or none that are valid.
+place_request_t job_env_request(const job_record_t *job, const conf_t *conf);
+
+// Puts the placement into the job's environment, in place of an earlier run's. NULL only removes.
+void job_env_set_placement(job_record_t *job, const wire_placement_t *placement);
+// Returns the encoded placement, or NULL.
+const char *job_env_placement(const job_record_t *job);
+
+#endif

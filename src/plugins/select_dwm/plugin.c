@@ -1,0 +1,150 @@
+// SPDX-License-Identifier: GPL-2.0-or-later
+// The entry points at which DWM adds to cons_tres. slurmctld's locks serialise all but init and fini.
+#include "inner.h"
+#include "job_env.h"
+#include "service.h"
+#include "steer.h"
+#include "table.h"
+#include "usage.h"
+
+const char plugin_name[] = "DWM node selection, over cons_tres";
+#ifdef DWM_OVERLAY
+const char plugin_type[] = "select/cons_tres";
+#else
+const char plugin_type[] = "select/dwm";
+#endif
+const uint32_t plugin_id = PLUGIN_ID;
+const uint32_t plugin_version = SLURM_VERSION_NUMBER;
+
+int init(void);
+int fini(void);
+int select_p_node_init(void);
+int select_p_reconfigure(void);
+__typeof__(*inner.job_test) select_p_job_test;
+int select_p_job_begin(job_record_t *job);
+int select_p_select_nodeinfo_set(job_record_t *job);
+int select_p_job_fini(job_record_t *job);
+
+// Once this is set, every call goes to cons_tres untouched.
+static bool mistrusted;
+
+// A Slurm that was patched, or configured otherwise, can have other records under the same version number.
+static bool has_size(void *record, size_t size, const char *name)
+{
+    if (!mistrusted && record && xsize(record) != size) {
+        slurm_error("dwm: Slurm's %s has %zu bytes, but %zu in the headers that select/dwm was built with; "
+                    "placing all jobs as cons_tres does until it is rebuilt against this Slurm's source",
+                    name, xsize(record), size);
+        mistrusted = true;
+        service_stop();
+    }
+    return !mistrusted;
+}
+
+#define HAS_SIZE(record, name) has_size(record, sizeof *(record), name)
+
+static bool trusts(job_record_t *job)
+{
+    return HAS_SIZE(job, "job record") && HAS_SIZE(job->details, "job details record") &&
+           HAS_SIZE(job->part_ptr, "partition record") && HAS_SIZE(job->job_resrcs, "job resources record");
+}
+
+static bool trusts_nodes(void)
+{
+    for (int i = 0; i < node_record_count; i++)
+        HAS_SIZE(node_record_table_ptr[i], "node record");
+    return !mistrusted;
+}
+
+static const char *name_of(size_t index)
+{
+    return node_record_table_ptr[index] ? node_record_table_ptr[index]->name : NULL;
+}
+
+static void log_mistake(const char *message)
+{
+    slurm_error("dwm: %s", message);
+}
+
+static void list_nodes(void)
+{
+    steer_forget();
+    if (!table_set_nodes(node_record_count, name_of) || !usage_reset())
+        slurm_error("dwm: out of memory; placing all jobs as cons_tres does");
+}
+
+int init(void)
+{
+    return inner_open(plugin_name) ? SLURM_SUCCESS : SLURM_ERROR;
+}
+
+int fini(void)
+{
+    service_stop();
+    inner_close();
+    return SLURM_SUCCESS;
+}
+
+// Called, only in slurmctld, each time that it has read its configuration.
+int select_p_node_init(void)
+{
+    // Slurm supplies this only under the name cons_tres, which exits without it.
+    if (!slurm_conf.select_type_param)
+        slurm_conf.select_type_param = DEFAULT_SELECT_PARAMETERS;
+    int status = inner.node_init();
+    if (trusts_nodes()) {
+        table_configure(log_mistake);
+        list_nodes();
+        service_start();
+    }
+    return status;
+}
+
+static int count_job(void *record, void *unused)
+{
+    job_record_t *job = record;
+    if (trusts(job) && (IS_JOB_RUNNING(job) || IS_JOB_SUSPENDED(job)))
+        usage_add(job);
+    return 0;
+}
+
+// Called after that, and after each change to the set of nodes or to a partition.
+int select_p_reconfigure(void)
+{
+    int status = inner.reconfigure();
+    if (trusts_nodes()) {
+        list_nodes();
+        list_for_each(job_list, count_job, NULL);
+    }
+    return status;
+}
+
+int select_p_job_test(job_record_t *job, bitstr_t *nodes, uint32_t min_nodes, uint32_t max_nodes,
+                      uint32_t wanted_nodes, uint16_t mode, slurm_list_t preemptable, slurm_list_t *preempted,
+                      TAIL_PARAMETERS)
+{
+    steer_call_t call = {job,  nodes,       min_nodes, max_nodes,    wanted_nodes,
+                         mode, preemptable, preempted, {TAIL_VALUES}};
+    return trusts(job) ? steer_job(&call) : steer_pass_on(&call);
+}
+
+int select_p_job_begin(job_record_t *job)
+{
+    wire_placement_t placement;
+    if (trusts(job))
+        job_env_set_placement(job, steer_explain(job, &placement) ? &placement : NULL);
+    return inner.job_begin(job);
+}
+
+int select_p_select_nodeinfo_set(job_record_t *job)
+{
+    count_job(job, NULL);
+    return inner.select_nodeinfo_set(job);
+}
+
+int select_p_job_fini(job_record_t *job)
+{
+    if (trusts(job))
+        usage_remove(job);
+    return inner.job_fini(job);
+}

@@ -1,0 +1,163 @@
+// SPDX-License-Identifier: GPL-2.0-or-later
+#include "steer.h"
+
+#include <stdlib.h>
+#include <time.h>
+
+#include "inner.h"
+#include "survey.h"
+#include "usage.h"
+
+// The fields of a job that cons_tres changes, and reads again.
+typedef struct {
+    uint64_t bit_flags, pn_min_memory;
+    uint32_t min_cpus, total_cpus;
+    time_t start_time;
+    bool best_switch;
+} job_fields_t;
+
+typedef struct {
+    uint64_t sched_weight;
+    uint32_t weight;
+} weights_t;
+
+typedef struct {
+    const steer_call_t *call;
+    job_fields_t before;
+    weights_t *weights; // for each of the place's nodes
+    int status;
+} trials_t;
+
+// Kept from job_test for job_begin, which follows under the same locks.
+static place_t place;
+static const job_record_t *placed_job;
+
+static job_fields_t fields_of(const job_record_t *job)
+{
+    return (job_fields_t){job->bit_flags,         job->details->pn_min_memory,
+                          job->details->min_cpus, job->total_cpus,
+                          job->start_time,        job->best_switch};
+}
+
+static void restore_fields(job_record_t *job, const job_fields_t *fields)
+{
+    job->bit_flags = fields->bit_flags;
+    job->details->pn_min_memory = fields->pn_min_memory;
+    job->details->min_cpus = fields->min_cpus;
+    job->total_cpus = fields->total_cpus;
+    job->start_time = fields->start_time;
+    job->best_switch = fields->best_switch;
+}
+
+// A start goes by sched_weight, whose low byte is for GPU locality. From 23.11 a plan goes by weight.
+static void weigh_by_rank(weights_t *saved)
+{
+    for (size_t i = 0; i < place.count; i++) {
+        if (!place.nodes[i].listed)
+            continue;
+        node_record_t *record = node_record_table_ptr[place.nodes[i].index];
+        saved[i] = (weights_t){record->sched_weight, record->weight};
+        record->weight = place.nodes[i].rank + 1;
+        record->sched_weight = (uint64_t)record->weight << 8 | 0xff;
+    }
+}
+
+static void restore_weights(const weights_t *saved)
+{
+    for (size_t i = 0; i < place.count; i++) {
+        if (!place.nodes[i].listed)
+            continue;
+        node_record_t *record = node_record_table_ptr[place.nodes[i].index];
+        record->weight = saved[i].weight;
+        record->sched_weight = saved[i].sched_weight;
+    }
+}
+
+// Offered few nodes, cons_tres would sooner share their CPUs than fail.
+static bool shares_cpus(const job_resources_t *held)
+{
+    for (size_t i = 0, host = 0; held && held->cpus && i < place.count && host < held->nhosts; i++) {
+        if (!place.nodes[i].chosen)
+            continue;
+        const node_record_t *record = node_record_table_ptr[place.nodes[i].index];
+        uint32_t busy = place.nodes[i].busy_cpus;
+        if (busy && busy + held->cpus[host] > record->cpus_efctv)
+            return true;
+        host++;
+    }
+    return false;
+}
+
+static place_verdict_t judge(const steer_call_t *call, int status)
+{
+    for (place_node_t *node = place.nodes; node < place.nodes + place.count; node++)
+        node->chosen = status == SLURM_SUCCESS && node->listed && bit_test(call->nodes, node->index);
+    if (status != SLURM_SUCCESS)
+        return PLACE_FAILS;
+    bool preempts = call->preempted && *call->preempted;
+    bool waits = call->mode == SELECT_MODE_WILL_RUN && call->job->start_time > time(NULL);
+    return preempts || waits || shares_cpus(call->job->job_resrcs) ? PLACE_OTHERWISE : PLACE_STARTS;
+}
+
+static place_verdict_t try_listed(void *context, place_trial_t trial)
+{
+    trials_t *trials = context;
+    steer_call_t call = *trials->call;
+    restore_fields(call.job, &trials->before);
+    bit_clear_all(call.nodes);
+    for (const place_node_t *node = place.nodes; node < place.nodes + place.count; node++)
+        if (node->listed)
+            bit_set(call.nodes, node->index);
+    if (trial == PLACE_TRY_NOW) {
+        call.preemptable = NULL;
+        call.preempted = NULL;
+        call.job->bit_flags |= TEST_NOW_ONLY;
+    }
+
+    if (trial != PLACE_TRY_STOCK)
+        weigh_by_rank(trials->weights);
+    trials->status = steer_pass_on(&call);
+    if (trial != PLACE_TRY_STOCK)
+        restore_weights(trials->weights);
+    call.job->bit_flags = (call.job->bit_flags & ~TEST_NOW_ONLY) | (trials->before.bit_flags & TEST_NOW_ONLY);
+    return judge(&call, trials->status);
+}
+
+int steer_pass_on(const steer_call_t *call)
+{
+    return inner.job_test(call->job, call->nodes, call->min_nodes, call->max_nodes, call->wanted_nodes,
+                          call->mode, call->preemptable, call->preempted, TAIL_ARGUMENTS(call->tail));
+}
+
+int steer_job(const steer_call_t *call)
+{
+    steer_forget();
+    trials_t trials = {.call = call};
+    if (!survey_take(call, &place) ||
+        !(trials.weights = reallocarray(NULL, place.count + 1, sizeof(weights_t))))
+        return steer_pass_on(call);
+    trials.before = fields_of(call->job);
+    place.try = try_listed;
+    place.context = &trials;
+    place_choose(&place);
+    place.context = NULL;
+    free(trials.weights);
+    if (trials.status == SLURM_SUCCESS && call->mode == SELECT_MODE_RUN_NOW)
+        placed_job = call->job;
+    return trials.status;
+}
+
+bool steer_explain(const job_record_t *job, wire_placement_t *placement)
+{
+    if (job != placed_job)
+        return false;
+    place_explain(&place, !(slurm_conf.private_data & PRIVATE_DATA_NODES), placement);
+    placement->job = job->job_id;
+    steer_forget();
+    return true;
+}
+
+void steer_forget(void)
+{
+    placed_job = NULL;
+}

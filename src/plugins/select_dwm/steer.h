@@ -1,0 +1,29 @@
+// SPDX-License-Identifier: GPL-2.0-or-later
+// Lets src/place try lists of nodes on cons_tres, and leaves no trace of the trials that it rejects.
+#ifndef DWM_SELECT_STEER_H
+#define DWM_SELECT_STEER_H
+
+#include "compat.h"
+#include "wire/placement.h"
+
+// The arguments of job_test.
+typedef struct {
+    job_record_t *job;
+    bitstr_t *nodes; // those offered, and then those chosen
+    uint32_t min_nodes, max_nodes, wanted_nodes;
+    uint16_t mode;
+    slurm_list_t preemptable;
+    slurm_list_t *preempted;
+    void *tail[2];
+} steer_call_t;
+
+// Both return cons_tres's status.
+int steer_job(const steer_call_t *call);
+int steer_pass_on(const steer_call_t *call);
+
+// Explains the nodes of a job that is about to start. Returns false if the last steered call was not its own.
+bool steer_explain(const job_record_t *job, wire_placement_t *placement);
+// Call this before the set of nodes changes.
+void steer_forget(void);
+
+#endif

@@ -1,0 +1,113 @@
+// SPDX-License-Identifier: GPL-2.0-or-later
+#include "table.h"
+
+#include <math.h>
+#include <pthread.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include "conf/site.h"
+
+static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
+static table_t table;
+static table_node_t **by_name;
+static size_t named;
+
+table_t *table_lock(void)
+{
+    pthread_mutex_lock(&lock);
+    return &table;
+}
+
+void table_unlock(void)
+{
+    pthread_mutex_unlock(&lock);
+}
+
+table_site_t table_site(void)
+{
+    table_site_t site = table_lock()->site;
+    table_unlock();
+    return site;
+}
+
+void table_configure(conf_complain_f *complain)
+{
+    conf_t conf;
+    conf_load(&conf, complain);
+    table_site_t site = {.port = conf.port,
+                         .slurm_user = slurm_conf.slurm_user_id,
+                         .slurmd_user = slurm_conf.slurmd_user_id,
+                         .private_nodes = slurm_conf.private_data & PRIVATE_DATA_NODES,
+                         .private_jobs = slurm_conf.private_data & PRIVATE_DATA_JOBS};
+    site_munge_socket(site.munge_socket);
+    table_lock();
+    conf_free(&table.conf);
+    table.conf = conf;
+    table.site = site;
+    table_unlock();
+}
+
+static int compare_names(const void *left, const void *right)
+{
+    return strcmp((*(table_node_t *const *)left)->name, (*(table_node_t *const *)right)->name);
+}
+
+table_node_t *table_find(const char *name)
+{
+    const table_node_t *key = &(table_node_t){.name = (char *)name};
+    table_node_t **found = named ? bsearch(&key, by_name, named, sizeof *by_name, compare_names) : NULL;
+    return found ? *found : NULL;
+}
+
+static bool fill(table_node_t *node, const char *name)
+{
+    const table_node_t *old = table_find(name);
+    *node = old ? *old : (table_node_t){.reported_s = NAN, .status = wire_status_unknown()};
+    node->stated_speed = conf_node_speed(&table.conf, name);
+    node->name = strdup(name);
+    return node->name;
+}
+
+static void free_nodes(table_node_t *nodes, size_t count, table_node_t **index)
+{
+    for (size_t i = 0; nodes && i < count; i++)
+        free(nodes[i].name);
+    free(nodes);
+    free((void *)index);
+}
+
+bool table_set_nodes(size_t count, const char *(*name_of)(size_t index))
+{
+    table_node_t *nodes = calloc(count + 1, sizeof *nodes);
+    table_node_t **index = (table_node_t **)calloc(count + 1, sizeof *index);
+    size_t indexed = 0;
+    bool done = nodes && index;
+    table_lock();
+    for (size_t i = 0; done && i < count; i++) {
+        if (name_of(i)) {
+            done = fill(&nodes[i], name_of(i));
+            index[indexed++] = &nodes[i];
+        }
+    }
+    if (done)
+        qsort((void *)index, indexed, sizeof *index, compare_names);
+    else
+        free_nodes(nodes, count, index);
+    free_nodes(table.nodes, table.count, by_name);
+    table.nodes = done ? nodes : NULL;
+    table.count = done ? count : 0;
+    by_name = done ? index : NULL;
+    named = done ? indexed : 0;
+    table_unlock();
+    return done;
+}
+
+wire_status_t table_status(const table_node_t *node, double now_s)
+{
+    wire_status_t status =
+        wire_status_is_fresh(&node->status, now_s - node->reported_s) ? node->status : wire_status_unknown();
+    if (!isnan(node->stated_speed))
+        wire_status_state_speed(&status, node->stated_speed);
+    return status;
+}

@@ -1,0 +1,51 @@
+// SPDX-License-Identifier: GPL-2.0-or-later
+// The settings and the nodes' reports, which slurmctld's threads share with the plugin's own. Only
+// slurmctld's change the settings or the set of nodes, so they may read those two without the lock.
+#ifndef DWM_SELECT_TABLE_H
+#define DWM_SELECT_TABLE_H
+
+#include <limits.h>
+
+#include "conf/conf.h"
+#include "wire/heartbeat.h"
+
+typedef struct {
+    char *name; // NULL where Slurm has no node
+    double stated_speed;
+    double reported_s; // NAN if it never has
+    wire_status_t status;
+    uint64_t counter, handshakes;
+    uint8_t key[WIRE_KEY_BYTES];
+} table_node_t;
+
+// What the plugin's threads need of slurm.conf, which changes under them.
+typedef struct {
+    char munge_socket[PATH_MAX];
+    unsigned port, slurm_user, slurmd_user;
+    bool private_nodes, private_jobs;
+} table_site_t;
+
+typedef struct {
+    conf_t conf;
+    table_site_t site;
+    table_node_t *nodes; // by Slurm's index
+    size_t count;
+} table_t;
+
+// Reads dwm.conf and Slurm's settings.
+void table_configure(conf_complain_f *complain);
+// Keeps the reports of the names that stay. If memory runs out, leaves no nodes and returns false.
+bool table_set_nodes(size_t count, const char *(*name_of)(size_t index));
+
+// Nothing that can block may happen under this lock: the scheduler waits for it.
+table_t *table_lock(void);
+void table_unlock(void);
+// Takes the lock itself.
+table_site_t table_site(void);
+
+// These need the lock. The first returns NULL for an unknown name.
+table_node_t *table_find(const char *name);
+// The node's figures: unknown if its report is stale, and with the speed that dwm.conf states.
+wire_status_t table_status(const table_node_t *node, double now_s);
+
+#endif
