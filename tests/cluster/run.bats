@@ -5,7 +5,7 @@
 load helpers
 
 setup_file() {
-	cluster_up --select=select/cons_tres n1:20 n2:30 n3:40
+	cluster_up n1:20 n2:30 n3:40
 	seq -f 'echo %g' 200 >count.txt
 }
 

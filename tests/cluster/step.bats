@@ -5,21 +5,17 @@
 load helpers
 
 setup_file() {
-	cluster_up --select=select/cons_tres --dwm-conf 'NodeName=n1 Speed=0.5' --dwm-conf 'NodeName=n2 Speed=2' n1:40 n2:40
+	cluster_up --dwm-conf 'NodeName=n1 Speed=0.5' --dwm-conf 'NodeName=n2 Speed=2' n1:40 n2:40
 	cc -o squares "$BATS_TEST_DIRNAME/programs/squares.c" -I"$PREFIX/include" -L"$PREFIX/lib" -ldwm \
 		-Wl,-rpath,"$PREFIX/lib"
 	echo 'touch "started.$SLURM_JOB_ID.$SLURM_PROCID"; sleep 600 & sleep 600' | sed p >endless.txt
-	wait_until 30 tasks_know_their_speeds
+	wait_for_speeds
 }
 
 teardown() {
 	show_logs_on_failure
 	cancel_all_jobs
 	rm -f started.*
-}
-
-tasks_know_their_speeds() {
-	user srun --dwm-report=none -N2 printenv DWM_SPEED >/dev/null 2>&1
 }
 
 # The owner of each broker on each node, as the step's own tasks see it.
@@ -108,15 +104,15 @@ assert_step_fails_saying() {
 @test "a program that never calls libdwm gets a report, on standard error" {
 	run -0 --separate-stderr user srun --dwm -N2 echo hello
 	assert_equal "$output" $'hello\nhello'
-	assert_contains "$stderr" "dwm: job "
+	assert_contains "$stderr" 'placed by "fast" on 2 of 2 nodes; step 0'
 	assert_equal "$(awk '$2 ~ /^n[12]$/ { print $2, $3, $4 }' <<<"$stderr" | sort | xargs)" "n1 1 25% n2 1 100%"
 }
 
 @test "the report can be saved as JSON or text, or silenced" {
 	local job
 	job=$(user srun --dwm-report=r-%j.%s.json -N2 printenv SLURM_JOB_ID | uniq)
-	assert_equal "$(jq -c '[.job, .step, .wireup, (.nodes[] | [.name, .tasks, .speed, .items])]' "r-$job.0.json")" \
-		"[$job,0,\"none\",[\"n1\",1,0.5,null],[\"n2\",1,2,null]]"
+	assert_equal "$(jq -c '[.job, .step, .policy, .wireup, (.nodes[] | [.name, .tasks, .speed, .items])]' "r-$job.0.json")" \
+		"[$job,0,\"fast\",\"none\",[\"n1\",1,0.5,null],[\"n2\",1,2,null]]"
 	run -0 user srun --dwm-report=r.txt -N2 true
 	assert_equal "$(<r.txt)" "$output"
 	assert_equal "$(user srun --dwm-report=none -N2 true 2>&1)" ""
