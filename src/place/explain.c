@@ -88,7 +88,7 @@ static void describe(const place_t *place, reason_t reason, const cell_t *cell, 
     double reference = isnan(place->reference) ? place->neutral_speed : place->reference;
     double least = round(100 * cell->least / reference), most = round(100 * cell->most / reference);
     char percent[48];
-    snprintf(percent, sizeof percent, least == most ? "%.0f%%" : "%.0f to %.0f%%", least, most);
+    snprintf(percent, sizeof percent, least == most ? "%.0f%%" : "%.0f%% to %.0f%%", least, most);
     if (FIXED[reason])
         snprintf(text, size, "%s", FIXED[reason]);
     else if (reason == LOADED || reason == CHOSEN_LOADED)

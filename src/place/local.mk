@@ -4,3 +4,7 @@ librequest_la_SOURCES = src/place/request.c src/place/request.h
 noinst_LTLIBRARIES += libplace.la
 libplace_la_SOURCES = src/place/place.h src/place/choose.c src/place/explain.c src/place/rank.c src/place/rank.h
 libplace_la_LIBADD = -lm
+
+unit_tests += tests/unit/place_test
+tests_unit_place_test_SOURCES = tests/unit/place_test.c tests/unit/place_fixture.h tests/unit/unit.h
+tests_unit_place_test_LDADD = libplace.la librequest.la libwire.la $(CMOCKA_LIBS)

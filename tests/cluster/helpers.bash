@@ -108,3 +108,23 @@ teardown() {
 teardown_file() {
 	cluster_down
 }
+
+# placed OPTION...: the nodes that a job with these options gets.
+placed() {
+	user salloc --quiet --immediate=10 "$@" printenv SLURM_JOB_NODELIST
+}
+
+# is_placed NODES OPTION...
+is_placed() {
+	[ "$(placed "${@:2}")" = "$1" ]
+}
+
+# figure NODE KEY: from sdwm nodes.
+figure() {
+	admin sdwm nodes --json | jq -r --arg node "$1" ".nodes[] | select(.name == \$node) | .$2"
+}
+
+# figure_is NODE KEY CONDITION: as in figure_is n1 load '. > 2'.
+figure_is() {
+	jq -e "$3" >/dev/null <<<"$(figure "$1" "$2")"
+}

@@ -1,0 +1,83 @@
+# SPDX-License-Identifier: GPL-2.0-or-later
+# How the flags and DefaultPolicy= reach select/dwm, and how its explanation reaches the job.
+# shellcheck disable=SC2016,SC2154 # jobs expand their own variables; bats sets stderr
+
+load helpers
+
+setup_file() {
+	cluster_up --conf 'PartitionName=stock Nodes=ALL' --dwm-conf 'PartitionName=stock DefaultPolicy=off' \
+		--dwm-conf 'NodeName=n[1-2] Speed=1' --dwm-conf 'NodeName=n3 Speed=2' --dwm-conf 'NodeName=n4 Speed=4' \
+		n1:25 n2:25 n3:25 n4:25
+}
+
+teardown() {
+	show_logs_on_failure
+	cancel_all_jobs
+}
+
+# batch OPTION...: runs the script on standard input, and prints its output.
+batch() {
+	user sbatch --quiet --output=batch.out "$@" && wait_until 20 queue_is_empty && cat batch.out
+}
+
+@test "a job without flags follows its partition's default policy" {
+	assert_equal "$(placed -N2)" 'n[3-4]'
+	assert_equal "$(placed -N2 -p stock)" 'n[1-2]'
+}
+
+@test "a flag outranks the default, and any --dwm flag implies --dwm" {
+	assert_equal "$(placed -N2 --dwm=off)" 'n[1-2]'
+	assert_equal "$(placed -N2 -p stock --dwm)" 'n[3-4]'
+	assert_equal "$(placed -N2 -p stock --dwm=FAST)" 'n[3-4]'
+	assert_equal "$(placed -N2 -p stock --dwm-report=none)" 'n[3-4]'
+}
+
+@test "--dwm=off overrides the other flags, in either order" {
+	assert_equal "$(placed --dwm=off --dwm-report=none)" n1
+	assert_equal "$(placed --dwm-report=none --dwm=off)" n1
+}
+
+@test "an #SBATCH line places the job, and its steps report why, also with --export=NONE" {
+	output=$(printf '%s\n' '#!/bin/sh' '#SBATCH -p stock --dwm --export=NONE' '/usr/bin/srun /bin/hostname' | batch)
+	assert_contains "$output" 'placed by "fast" on 1 of 4 nodes'
+	assert_contains "$output" 'passed over: n3 (speed 50%), n[1-2] (speed 25%)'
+}
+
+@test "the command line outranks an #SBATCH line" {
+	assert_equal "$(printf '%s\n' '#!/bin/sh' '#SBATCH --dwm' hostname | batch --dwm=off)" n1
+}
+
+@test "a bad value is refused at submission by each command" {
+	for command in 'srun true' 'salloc true' 'sbatch --wrap=true'; do
+		run ! user "${command% *}" --dwm=quick "${command#* }"
+		assert_contains "$output" '--dwm needs fast'
+		run ! user "${command% *}" --dwm-report=%x.json "${command#* }"
+		assert_contains "$output" '--dwm-report needs a file name'
+	done
+	run ! user sbatch <<<$'#!/bin/sh\n#SBATCH --dwm=quick\ntrue'
+	assert_contains "$output" '--dwm needs fast'
+	queue_is_empty
+}
+
+@test "--test-only predicts the nodes that the job then gets" {
+	run user sbatch --test-only --dwm -N2 --wrap=true
+	assert_contains "$output" 'on nodes n[3-4]'
+}
+
+@test "a busy fast node is passed over, and named as busy" {
+	user salloc --quiet --no-shell -w n4 --exclusive
+	run --separate-stderr user srun --dwm hostname
+	assert_equal "$output" n3
+	assert_contains "$stderr" 'n4 (busy)'
+}
+
+@test "the JSON report has the placement" {
+	user srun --dwm-report=placed.json -N2 true 2>/dev/null
+	jq -e '.policy == "fast" and .reference == 4 and .passed_over == [{nodes: "n[1-2]", count: 2, reason: "speed 25%"}]' \
+		placed.json || fail "$(<placed.json)"
+}
+
+@test "placement leaves the nodes' weights as they were" {
+	placed -N3
+	assert_equal "$(user sinfo --noheader --format=%w | sort -u)" 1
+}
