@@ -3,8 +3,10 @@
 // the shortest list that should do, and the stock call is the last resort.
 #include "place/rank.h"
 
+// NOLINTBEGIN(bugprone-macro-parentheses): the first argument is a name to declare
 #define EACH_NODE(node, place)                                                                               \
     for (place_node_t *node = (place)->nodes; node < (place)->nodes + (place)->count; node++)
+// NOLINTEND(bugprone-macro-parentheses)
 
 // What a steered result must offer to stand in for the stock one.
 typedef struct {

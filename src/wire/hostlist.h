@@ -8,12 +8,12 @@
 
 // Start from {0}. The names must outlive the list.
 typedef struct {
-    char text[128];
     size_t length, bracket; // `bracket` is where the numbers of the last prefix start
     const char *prefix;
-    int prefix_length, width, ranges;
     unsigned long first, last;
+    int prefix_length, width, ranges;
     bool full;
+    char text[128];
 } wire_hostlist_t;
 
 // Add names in their natural order, so that ranges form. Once the space is full, this costs nothing.

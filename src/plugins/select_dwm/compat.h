@@ -33,15 +33,18 @@
 #pragma weak xstrdup_printf
 
 // The entry points that go straight to cons_tres.
-#define FORWARDED_ALWAYS(X)                                                                                  \
+// clang-format off
+#define FORWARDED_ALWAYS(X) \
     X(job_ready) X(job_expand) X(job_resized) X(job_suspend) X(job_resume) X(select_nodeinfo_set_all)
-#define FORWARDED_TO_24_11(X)                                                                                \
-    X(state_save)                                                                                            \
-    X(state_restore) X(job_init) X(step_pick_nodes) X(step_start) X(step_finish) X(select_nodeinfo_pack)     \
-        X(select_nodeinfo_unpack) X(select_nodeinfo_alloc) X(select_nodeinfo_free) X(select_nodeinfo_get)    \
-            X(select_jobinfo_alloc) X(select_jobinfo_free) X(select_jobinfo_set) X(select_jobinfo_get)       \
-                X(select_jobinfo_copy) X(select_jobinfo_pack) X(select_jobinfo_unpack)                       \
-                    X(get_info_from_plugin)
+#define FORWARDED_TO_24_11(X) \
+    X(state_save) X(state_restore) X(job_init) X(step_pick_nodes) X(step_start) X(step_finish) \
+    X(select_nodeinfo_pack) X(select_nodeinfo_unpack) X(select_nodeinfo_alloc) X(select_nodeinfo_free) \
+    X(select_nodeinfo_get) X(select_jobinfo_alloc) X(select_jobinfo_free) X(select_jobinfo_set) \
+    X(select_jobinfo_get) X(select_jobinfo_copy) X(select_jobinfo_pack) X(select_jobinfo_unpack) \
+    X(get_info_from_plugin)
+#define FORWARDED_IN_22_05(X) \
+    X(job_signal) X(select_jobinfo_sprint) X(select_jobinfo_xstrdup) X(update_node_config) X(resv_test)
+// clang-format on
 
 #if SLURM_SINCE(26, 5)
 #define FORWARDED(X) FORWARDED_ALWAYS(X) X(job_mem_reduce)
@@ -50,10 +53,7 @@
 #elif SLURM_SINCE(23, 11) && !SLURM_SINCE(25, 5)
 #define FORWARDED(X) FORWARDED_ALWAYS(X) FORWARDED_TO_24_11(X)
 #elif SLURM_SINCE(22, 5) && !SLURM_SINCE(23, 2)
-#define FORWARDED(X)                                                                                         \
-    FORWARDED_ALWAYS(X)                                                                                      \
-    FORWARDED_TO_24_11(X) X(job_signal) X(select_jobinfo_sprint) X(select_jobinfo_xstrdup)                   \
-        X(update_node_config) X(resv_test)
+#define FORWARDED(X) FORWARDED_ALWAYS(X) FORWARDED_TO_24_11(X) FORWARDED_IN_22_05(X)
 #else
 #error "select/dwm knows Slurm 22.05, 23.11, 24.11, 25.11 and 26.05; configure without --with-slurm-source"
 #endif
