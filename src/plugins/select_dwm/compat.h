@@ -81,6 +81,7 @@ typedef struct job_details job_details_t;
 #endif
 
 // The last parameters of job_test are pointers that only cons_tres reads.
+// NOLINTBEGIN(bugprone-macro-parentheses): these are lists, not expressions
 #if SLURM_SINCE(24, 11)
 #define TAIL_PARAMETERS void *tail_0, void *tail_1
 #define TAIL_VALUES tail_0, tail_1
@@ -90,6 +91,7 @@ typedef struct job_details job_details_t;
 #define TAIL_VALUES tail_0
 #define TAIL_ARGUMENTS(tail) (tail)[0]
 #endif
+// NOLINTEND(bugprone-macro-parentheses)
 
 static inline bool takes_whole_nodes(const job_details_t *details)
 {
