@@ -1,11 +1,17 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
 // Turns what the root has seen into the step's report.
 #include <math.h>
+#include <signal.h>
 #include <stdlib.h>
+#include <unistd.h>
 
 #include "broker/root.h"
 #include "report/report.h"
 #include "wire/auth.h"
+
+enum {
+    SAVE_TIMEOUT_S = 10
+};
 
 static report_node_t describe(const root_t *root, const member_t *member)
 {
@@ -32,6 +38,25 @@ static const char *problem(const root_t *root, char text[WIRE_TEXT_BYTES])
     else
         return NULL;
     return text;
+}
+
+static void interrupt(int number)
+{
+    alarm(1);
+}
+
+// srun waits for this process, so a pipe with no reader must not hold it, and the user may end it.
+static void save(const report_t *report, const char *pattern)
+{
+    signal(SIGINT, SIG_DFL);
+    signal(SIGTERM, SIG_DFL);
+    sigaction(SIGALRM, &(struct sigaction){.sa_handler = interrupt}, NULL);
+    sigset_t none;
+    sigemptyset(&none);
+    sigprocmask(SIG_SETMASK, &none, NULL);
+    alarm(SAVE_TIMEOUT_S);
+    report_save(report, pattern, stderr);
+    alarm(0);
 }
 
 void root_report(const root_t *root)
@@ -66,6 +91,6 @@ void root_report(const root_t *root)
     };
     report_print(&report, stderr);
     if (*options->report)
-        report_save(&report, options->report, stderr);
+        save(&report, options->report);
     free(nodes);
 }

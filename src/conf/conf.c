@@ -244,7 +244,7 @@ static const char *set(cursor_t *cursor, const char *key, const char *value)
         return set_program(conf, value);
     if (!strcasecmp(key, "ReferenceSpeed"))
         return set_score(&conf->reference_speed, value);
-    return "to be a setting that DWM knows; see docs/admin.md";
+    return "another key, since DWM has no such setting";
 }
 
 // Cuts a value, which may be in double quotes, off `*rest`. Returns NULL if a quote is left open.

@@ -96,7 +96,9 @@ report_summary_t report_summary(const report_t *report)
         summary.reference = fmax(summary.reference, node->speed);
         if (node->items >= 0)
             summary.items = (summary.items > 0 ? summary.items : 0) + node->items;
-        double rate = node->items > 0 ? node->items / (report->work_s * (1 - node->idle)) : NAN;
+        // In less time, a node's rate is mostly that of its start.
+        double busy_s = report->work_s * (1 - node->idle);
+        double rate = node->items > 0 && busy_s >= 0.25 ? node->items / busy_s : NAN;
         tasks += node->tasks;
         total_rate += rate;
         least_task_rate = fmin(least_task_rate, rate / node->tasks);

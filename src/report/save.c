@@ -2,6 +2,7 @@
 // Names and opens a report's file.
 #include <errno.h>
 #include <limits.h>
+#include <math.h>
 #include <string.h>
 #include <strings.h>
 #include <sys/stat.h>
@@ -43,16 +44,26 @@ static bool names_open_stream(const char *path)
     return false;
 }
 
+// The age of a plain file, or NAN.
+static double age_s(const char *path)
+{
+    struct stat file;
+    if (stat(path, &file) != 0 || !S_ISREG(file.st_mode))
+        return NAN;
+    struct timespec now;
+    clock_gettime(CLOCK_REALTIME, &now);
+    return difftime(now.tv_sec, file.st_mtim.tv_sec) + (now.tv_nsec - file.st_mtim.tv_nsec) * 1e-9;
+}
+
+static bool is_recent(const report_t *report, const char *path)
+{
+    return age_s(path) < report->elapsed_s;
+}
+
 // A file from before step 0 is an earlier job's, which a rerun replaces as it does its output file.
 static bool may_be_another_steps(const report_t *report, const char *path)
 {
-    struct stat file;
-    struct timespec now;
-    clock_gettime(CLOCK_REALTIME, &now);
-    if (stat(path, &file) != 0 || !S_ISREG(file.st_mode))
-        return false;
-    double age_s = difftime(now.tv_sec, file.st_mtim.tv_sec) + (now.tv_nsec - file.st_mtim.tv_nsec) * 1e-9;
-    return report->step > 0 || age_s < report->elapsed_s;
+    return report->step > 0 ? !isnan(age_s(path)) : is_recent(report, path);
 }
 
 static FILE *open_report(const report_t *report, const char *pattern, char path[PATH_MAX], FILE *log)
@@ -68,12 +79,16 @@ static FILE *open_report(const report_t *report, const char *pattern, char path[
     if (!names_step && may_be_another_steps(report, path)) {
         char ending[PATH_MAX];
         snprintf(ending, sizeof ending, "%s", ending_of(path));
-        sprintf(ending_of(path), ".%u%s", report->step, ending);
+        char *end = ending_of(path);
+        sprintf(end, ".%u%s", report->step, ending);
+        // Jobs that run at once, as an array's do, have the same step ids.
+        if (!(file = fopen(path, "wxe")) && is_recent(report, path))
+            sprintf(end, ".%u.%u%s", report->job, report->step, ending);
         fputs("dwm: the report's file exists, so this step's goes to ", log);
         report_put_text(path, log);
         fputc('\n', log);
     }
-    return fopen(path, "we");
+    return file ? file : fopen(path, "we");
 }
 
 bool report_save(const report_t *report, const char *pattern, FILE *log)
@@ -89,7 +104,7 @@ bool report_save(const report_t *report, const char *pattern, FILE *log)
         saved &= fclose(file) == 0;
     }
     if (!saved) {
-        const char *cause = strerror(errno);
+        const char *cause = strerror(errno == EINTR ? ETIMEDOUT : errno);
         fputs("dwm: cannot write the report to ", log);
         report_put_text(path, log);
         fprintf(log, ": %s\n", cause);

@@ -61,11 +61,6 @@ batch() {
 	done
 }
 
-@test "with --dwm=off it says what it lacks" {
-	run ! user srun --dwm=off sdwm run count.txt
-	assert_contains "$output" "this task has no broker"
-}
-
 @test "the exit status counts the failed commands, and each is named" {
 	printf '%s\n' true false '# a comment' '' no-such-program 'kill -KILL $$' >list.txt
 	run -3 user srun --dwm -N3 sdwm run list.txt
@@ -125,4 +120,26 @@ batch() {
 @test "outside an allocation it says how to get one" {
 	run -255 user sdwm run count.txt
 	assert_contains "$output" "needs an allocation"
+}
+
+no_sleep_remains() {
+	! on --root n1 pgrep -f 'sleep 40[1-4]'
+}
+
+@test "no process survives by leaving its process group, after success or a killed worker" {
+	printf '%s\n' 'timeout 400 sleep 401 &' 'setsid sleep 402 &' >list.txt
+	user srun -w n1 sdwm run list.txt
+	wait_until 5 no_sleep_remains
+	for victim in '$PPID' '$SLURM_TASK_PID'; do
+		echo "setsid sleep 403 & (sleep 1; kill -KILL $victim) & timeout 400 sleep 404" >list.txt
+		run ! user srun -w n1 sdwm run list.txt
+		wait_until 5 no_sleep_remains
+	done
+}
+
+@test "in a job with --dwm=off the list runs, and prints no report" {
+	batch 'sdwm run count.txt' --dwm=off -N2
+	assert_each_once <job.out
+	assert_equal "$(<job.err)" ""
+	user srun --dwm=off -N2 sdwm run count.txt | assert_each_once
 }

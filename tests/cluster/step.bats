@@ -196,3 +196,16 @@ assert_step_fails_saying() {
 	assert_equal "$plain" "n1:alice n2:alice"
 	assert_equal "$off" "n1: n2:"
 }
+
+@test "a report file that cannot be written does not hold srun" {
+	user mkfifo stuck
+	run -0 user timeout -s KILL 40 srun --dwm-report=stuck true
+	assert_contains "$output" 'cannot write the report to stuck'
+}
+
+@test "jobs that run at once and name one report file each keep theirs" {
+	user sbatch --quiet --array=1-4 --output=/dev/null --dwm-report=array.json \
+		--wrap='srun sh -c "touch began.\$SLURM_JOB_ID; until [ \$(ls began.* | wc -l) = 4 ]; do sleep 0.1; done"'
+	wait_until 40 queue_is_empty
+	assert_equal "$(jq .job array*.json | sort -u | wc -l)" 4
+}

@@ -59,6 +59,13 @@ static void the_text_says_which_nodes_why_and_who_did_the_work(void **state)
         "dwm: 4000 items in 12.0 s, 100% of ideal; an equal split would have taken about 16 s\n");
 }
 
+static void a_run_too_short_to_measure_gets_no_estimate(void **state)
+{
+    report_t report = REPORT;
+    report.work_s = 0.02;
+    assert_null(strstr(render(report_print, &report), "equal split"));
+}
+
 static void json_has_scores_and_the_nodes_passed_over(void **state)
 {
     assert_json(&REPORT, "/version", "1");
@@ -203,6 +210,7 @@ int main(void)
 {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(the_text_says_which_nodes_why_and_who_did_the_work),
+        cmocka_unit_test(a_run_too_short_to_measure_gets_no_estimate),
         cmocka_unit_test(json_has_scores_and_the_nodes_passed_over),
         cmocka_unit_test(unknown_figures_are_question_marks_and_nulls),
         cmocka_unit_test(a_failed_run_claims_no_efficiency),

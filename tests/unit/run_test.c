@@ -45,6 +45,19 @@ static void a_line_may_hold_1_MiB_and_no_more(void **state)
     wire_writer_free(&packed);
 }
 
+static void carriage_returns_alone_end_lines_too(void **state)
+{
+    wire_writer_t packed = {0};
+    uint64_t line;
+    size_t count;
+    assert_null(pack("a\rb\r\nc\r", 7, &packed, &line));
+    list_command_t *commands = list_unpack(packed.data, packed.size, &count);
+    assert_int_equal(count, 3);
+    assert_int_equal(commands[2].line, 3);
+    free(commands);
+    wire_writer_free(&packed);
+}
+
 static void a_nul_byte_is_refused_not_cut_at(void **state)
 {
     wire_writer_t packed = {0};
@@ -76,6 +89,7 @@ int main(void)
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(a_list_from_any_editor_gives_its_commands_and_their_lines),
         cmocka_unit_test(a_line_may_hold_1_MiB_and_no_more),
+        cmocka_unit_test(carriage_returns_alone_end_lines_too),
         cmocka_unit_test(a_nul_byte_is_refused_not_cut_at),
         cmocka_unit_test(a_plain_command_is_split_at_blanks),
         cmocka_unit_test(whatever_a_shell_would_change_goes_to_one),

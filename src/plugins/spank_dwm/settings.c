@@ -87,7 +87,7 @@ bool settings_want_brokers(void)
 
 const char *settings_report(void)
 {
-    return *report ? report : NULL;
+    return request.policy == PLACE_OFF ? "none" : *report ? report : NULL;
 }
 
 const char *settings_policy(void)

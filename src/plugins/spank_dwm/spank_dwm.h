@@ -14,7 +14,7 @@ int settings_submit(spank_t spank);
 
 // Whether srun is to start brokers and report: the job has --dwm, or Inject=always, and never with --dwm=off.
 bool settings_want_brokers(void);
-// The value of --dwm-report, or NULL. Its syntax is checked at submission; %j and %s are not yet expanded.
+// The value of --dwm-report, or NULL; "none" under --dwm=off. Its %j and %s are not yet expanded.
 const char *settings_report(void);
 // The policy that the flags ask for, or else "fast".
 const char *settings_policy(void);

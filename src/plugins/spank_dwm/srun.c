@@ -78,14 +78,9 @@ static bool runs_sdwm_run(spank_t spank)
     return strcmp(slash ? slash + 1 : argv[0], "sdwm") == 0 && strcmp(argv[1], "run") == 0;
 }
 
-static bool wants_brokers(spank_t spank)
-{
-    return settings_want_brokers() || (strcmp(settings_policy(), "off") != 0 && runs_sdwm_run(spank));
-}
-
 int srun_local_user_init(spank_t spank)
 {
-    if (root > 0 || !wants_brokers(spank))
+    if (root > 0 || !(settings_want_brokers() || runs_sdwm_run(spank)))
         return 0;
     if (components > 1) {
         slurm_spank_log("dwm: a heterogeneous step gets no brokers and no report");

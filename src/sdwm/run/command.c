@@ -47,34 +47,9 @@ static char **commands_environment(void)
     return copy;
 }
 
-// The guard leads the commands' process group, and kills it when this process is gone. Slurm's
-// proctrack/linuxproc would lose sight of them then.
-static void start_guard(slot_t *slot)
-{
-    int ends[2];
-    if (pipe2(ends, O_CLOEXEC) != 0 || (slot->guard = fork()) < 0)
-        run_die("start a process");
-    if (slot->guard == 0) {
-        sigset_t all;
-        sigfillset(&all);
-        sigprocmask(SIG_BLOCK, &all, NULL);
-        close(ends[1]);
-        for (char byte; read(ends[0], &byte, 1) < 0 && errno == EINTR;)
-            continue;
-        kill(-getpid(), SIGKILL);
-        _exit(EXIT_SUCCESS);
-    }
-    if (setpgid(slot->guard, slot->guard) != 0)
-        run_die("make a process group");
-    close(ends[0]);
-    slot->guard_lifeline = ends[1];
-}
-
 void slot_open(slot_t *slot)
 {
     slot->environment = commands_environment();
-    signal(SIGCHLD, SIG_DFL);
-    start_guard(slot);
 
     sigset_t child, before;
     sigemptyset(&child);
@@ -85,16 +60,12 @@ void slot_open(slot_t *slot)
         run_die("watch for commands that end");
     posix_spawnattr_init(&slot->attributes);
     posix_spawnattr_setsigmask(&slot->attributes, &before);
-    posix_spawnattr_setpgroup(&slot->attributes, slot->guard);
+    posix_spawnattr_setpgroup(&slot->attributes, 0);
     posix_spawnattr_setflags(&slot->attributes, POSIX_SPAWN_SETSIGMASK | POSIX_SPAWN_SETPGROUP);
 }
 
 void slot_close(slot_t *slot)
 {
-    // The guard is not reaped until now, so the group's id is still ours.
-    kill(-slot->guard, SIGKILL);
-    waitpid(slot->guard, NULL, 0);
-    close(slot->guard_lifeline);
     close(slot->exits);
     posix_spawnattr_destroy(&slot->attributes);
     free(slot->environment);
@@ -153,7 +124,13 @@ static ssize_t forward(int fd, output_stream_t stream, output_sender_t *output)
 static bool has_ended(const slot_t *slot, pid_t child, int *status)
 {
     struct signalfd_siginfo signal;
-    return read(slot->exits, &signal, sizeof signal) > 0 && waitpid(child, status, WNOHANG) == child;
+    if (read(slot->exits, &signal, sizeof signal) <= 0)
+        return false;
+    // The others are adopted orphans.
+    for (pid_t ended; (ended = waitpid(-1, status, WNOHANG)) > 0;)
+        if (ended == child)
+            return true;
+    return false;
 }
 
 // This process keeps the pipes' other ends open, so a command that prints nothing wakes it just once.

@@ -12,13 +12,10 @@ typedef struct {
     char **environment;
     posix_spawnattr_t attributes;
     int exits; // a signalfd for SIGCHLD
-    pid_t guard;
-    int guard_lifeline;
 } slot_t;
 
 // Call this before dwm_init, whose PMIx starts threads and changes the environment.
 void slot_open(slot_t *slot);
-// Kills whatever the commands left running. The same happens if this process dies.
 void slot_close(slot_t *slot);
 
 // Feeds the command's output to `output`, and returns its wait status.

@@ -2,9 +2,11 @@
 // sdwm run inside its step: a libdwm loop whose items are the list's commands.
 #include <inttypes.h>
 #include <stdlib.h>
+#include <unistd.h>
 
 #include "libdwm/dwm.h"
 #include "sdwm/run/command.h"
+#include "sdwm/run/guard.h"
 #include "sdwm/run/list.h"
 #include "sdwm/run/run.h"
 
@@ -63,10 +65,22 @@ static int run_list(slot_t *slot, const wire_writer_t *packed, const char *name)
     return printer.failures < RUN_EXIT_MANY_FAILED ? (int)printer.failures : RUN_EXIT_MANY_FAILED;
 }
 
+// libdwm uses PMIx only in a program that is the whole task.
+static void stand_in_for_guard(void)
+{
+    const char *task = getenv("SLURM_TASK_PID");
+    char own[16];
+    snprintf(own, sizeof own, "%d", getpid());
+    if (task && strtol(task, NULL, 10) == getppid())
+        setenv("SLURM_TASK_PID", own, 1);
+}
+
 int farm_run(const char *path, const char *name)
 {
     slot_t slot;
+    guard_start();
     slot_open(&slot);
+    stand_in_for_guard();
     dwm_init();
     wire_writer_t packed = {0};
     int status = dwm_rank() == 0 ? RUN_EXIT_ERROR : EXIT_SUCCESS;

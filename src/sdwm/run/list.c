@@ -9,15 +9,18 @@ static const char BYTE_ORDER_MARK[] = "\xef\xbb\xbf";
 
 enum {
     MARK_BYTES = sizeof BYTE_ORDER_MARK - 1,
-    ROOM_BYTES = LIST_MAX_LINE_BYTES + MARK_BYTES + 2, // with CR and one byte too many
+    ROOM_BYTES = LIST_MAX_LINE_BYTES + MARK_BYTES + 1, // with one byte too many
 };
 
 // Unlike getline, stops at the limit, so that a file with no line ends cannot fill memory.
 static size_t read_line(FILE *file, char *text)
 {
     size_t size = 0;
-    for (int byte; size < ROOM_BYTES && (byte = getc_unlocked(file)) != EOF && byte != '\n';)
+    int byte = EOF;
+    while (size < ROOM_BYTES && (byte = getc_unlocked(file)) != EOF && byte != '\n' && byte != '\r')
         text[size++] = byte;
+    if (byte == '\r' && (byte = getc_unlocked(file)) != '\n')
+        ungetc(byte, file);
     return size;
 }
 
@@ -27,7 +30,6 @@ static const char *pack_line(char *text, size_t size, uint64_t line, wire_writer
         text += MARK_BYTES;
         size -= MARK_BYTES;
     }
-    size -= size > 0 && text[size - 1] == '\r';
     if (size > LIST_MAX_LINE_BYTES)
         return "line is over 1 MiB; put it in a script";
     if (memchr(text, '\0', size))

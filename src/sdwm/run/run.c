@@ -84,7 +84,7 @@ static int start_step(const char *path, char *name)
     char *mpi = getenv("SLURM_MPI_TYPE");
 
     // Rank 0's status is the list's, and must not get the other ranks killed.
-    execvp("srun", (char *[]){"srun", "--dwm", "--mpi", mpi ? mpi : "pmix", "--input=0", "--export=ALL",
+    execvp("srun", (char *[]){"srun", "--mpi", mpi ? mpi : "pmix", "--input=0", "--export=ALL",
                               "--kill-on-bad-exit=0", self, "run", "--name", name, "-", NULL});
     run_die("start srun");
 }
