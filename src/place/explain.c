@@ -1,10 +1,11 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
 // Groups the nodes by why the job did or did not get them.
+#include <inttypes.h>
 #include <math.h>
 #include <stdio.h>
 #include <string.h>
 
-#include "place/place.h"
+#include "place/rank.h"
 #include "wire/hostlist.h"
 
 // In the order of the report. Those before UNKNOWN have a group for each class.
@@ -16,8 +17,15 @@ typedef enum {
     SPEED,
     UNKNOWN,
     CHOSEN_UNKNOWN,
+    SPARED,
+    TOO_LOADED,
+    TOO_SLOW,
+    UNHEARD,
     OUTRANKED,
+    NOT_NAMED,
     BUSY,
+    EXCLUDED,
+    OUT_OF_SERVICE,
     UNAVAILABLE,
     REASONS,
 } reason_t;
@@ -38,6 +46,8 @@ typedef struct {
     const place_t *place;
     uint64_t last_tier;
     uint32_t last_rank;
+    uint8_t last_class;
+    bool all_named; // the job has nodes, and named them all
     cell_t cells[REASONS][PLACE_CLASSES];
 } tally_t;
 
@@ -51,7 +61,15 @@ static reason_t reason_of(const tally_t *tally, const place_node_t *node)
     bool loaded = node->usable < 0.95F * (isnan(node->speed) ? tally->place->neutral_speed : node->speed);
     if (node->chosen)
         return loaded ? CHOSEN_LOADED : isnan(node->speed) ? CHOSEN_UNKNOWN : CHOSEN;
-    if (!node->room_cpus && node->busy_cpus)
+    if (tally->all_named)
+        return NOT_NAMED;
+    if (!node->offered && node->absence >= PLACE_EXCLUDED)
+        return node->absence == PLACE_EXCLUDED ? EXCLUDED : OUT_OF_SERVICE;
+    if (node->too_slow && (node->unheard || isnan(node->speed)))
+        return node->unheard ? UNHEARD : UNKNOWN;
+    if (node->too_slow)
+        return node->speed >= tally->place->job.floor * tally->place->reference ? TOO_LOADED : TOO_SLOW;
+    if ((!node->room_cpus && node->busy_cpus) || node->absence == PLACE_COMPLETING)
         return BUSY;
     if (!node->in_pool)
         return UNAVAILABLE;
@@ -59,6 +77,8 @@ static reason_t reason_of(const tally_t *tally, const place_node_t *node)
         return OUTRANKED;
     if (node->rank < tally->last_rank)
         return UNFIT;
+    if (node->class < tally->last_class)
+        return SPARED;
     return loaded ? LOADED : isnan(node->speed) ? UNKNOWN : SPEED;
 }
 
@@ -76,13 +96,31 @@ static void add_cell(cell_t *sum, const cell_t *cell)
     sum->count += cell->count;
 }
 
+static const char *remark(const place_t *place, reason_t reason)
+{
+    if (reason == TOO_LOADED || reason == TOO_SLOW)
+        return ", under the floor";
+    if (reason == SPARED)
+        return ", left for jobs that need it";
+    if (reason != UNFIT)
+        return "";
+    if (place->job.contiguous)
+        return ", but not in a row with enough others";
+    return place->leaves > 1 && !place->job.one_node ? ", but the request does not fit on as few switches"
+                                                     : ", but the request does not fit";
+}
+
 static void describe(const place_t *place, reason_t reason, const cell_t *cell, char *text, size_t size)
 {
     static const char *const FIXED[REASONS] = {
         [UNKNOWN] = "speed unknown",
         [CHOSEN_UNKNOWN] = "speed unknown",
+        [UNHEARD] = "no report since slurmctld started",
         [OUTRANKED] = "later by Weight= or power state",
+        [NOT_NAMED] = "not in --nodelist",
         [BUSY] = "busy",
+        [EXCLUDED] = "excluded",
+        [OUT_OF_SERVICE] = "down or drained",
         [UNAVAILABLE] = "not available to this job",
     };
     double reference = isnan(place->reference) ? place->neutral_speed : place->reference;
@@ -91,10 +129,11 @@ static void describe(const place_t *place, reason_t reason, const cell_t *cell, 
     snprintf(percent, sizeof percent, least == most ? "%.0f%%" : "%.0f%% to %.0f%%", least, most);
     if (FIXED[reason])
         snprintf(text, size, "%s", FIXED[reason]);
-    else if (reason == LOADED || reason == CHOSEN_LOADED)
-        snprintf(text, size, "%.1f CPUs of local load leave %s", cell->load / cell->count, percent);
+    else if (reason == LOADED || reason == CHOSEN_LOADED || reason == TOO_LOADED)
+        snprintf(text, size, "%.1f CPUs of local load leave %s%s", cell->load / cell->count, percent,
+                 remark(place, reason));
     else
-        snprintf(text, size, "speed %s%s", percent, reason == UNFIT ? ", but the request does not fit" : "");
+        snprintf(text, size, "speed %s%s", percent, remark(place, reason));
 }
 
 // Whether a reason that has a group already may have another, with room kept for each reason still to come.
@@ -130,7 +169,7 @@ static void name_nodes(tally_t *tally, wire_placement_t *placement)
 {
     const place_t *place = tally->place;
     wire_hostlist_t lists[WIRE_PLACEMENT_MAX_GROUPS] = {0};
-    for (const place_node_t *node = place->nodes; node < place->nodes + place->count; node++) {
+    EACH_NODE (node, place) {
         uint8_t group = cell_of(tally, node)->group;
         if (group < WIRE_PLACEMENT_MAX_GROUPS)
             wire_hostlist_add(&lists[group], node->name);
@@ -140,34 +179,87 @@ static void name_nodes(tally_t *tally, wire_placement_t *placement)
                  wire_hostlist_finish(&lists[i]));
 }
 
-void place_explain(const place_t *place, bool name_others, wire_placement_t *placement)
+static void write_note(const place_t *place, char *text, size_t size)
 {
     static const char *const NOTES[] = {
         [PLACE_STEERED] = "",
         [PLACE_NO_DATA] = "no node has a fresh report, so Slurm chose the nodes as it does without DWM",
         [PLACE_ALL_ALIKE] = "",
         [PLACE_NO_BETTER] = "no better nodes could start the job as soon, so Slurm's own choice stands",
+        [PLACE_SHAPE_UNKNOWN] = "DWM cannot weigh this topology, so Slurm's own choice stands",
     };
+    const place_request_t *request = &place->job.request;
+    const char *note = NOTES[place->outcome];
+    if (request->runtime_s && place->job.floor == 0 && !*note)
+        note = "--dwm-runtime ruled out no node, since the job has neither a time limit nor a deadline";
+    if (place->job.floor == 0 || place->outcome == PLACE_NO_DATA) {
+        snprintf(text, size, "%s", note);
+        return;
+    }
+    bool is_stated = place->job.floor == place_request_floor(request, INFINITY);
+    snprintf(text, size, "the floor is %.4g%%%s%s%s",
+             is_stated ? request->min_speed_permille / 10.0 : round(1000 * place->job.floor) / 10,
+             is_stated ? "" : ", at which --dwm-runtime fits the time allowed", *note ? "; " : "", note);
+}
+
+static void tally_chosen(tally_t *tally, wire_placement_t *placement)
+{
+    bool is_free_choice = false;
+    uint32_t named = 0;
+    EACH_NODE (node, tally->place) {
+        placement->chosen_count += node->chosen;
+        named += node->chosen && node->required;
+        if (!node->chosen || node->required || !node->in_pool)
+            continue;
+        is_free_choice = true;
+        tally->last_rank = node->rank > tally->last_rank ? node->rank : tally->last_rank;
+        tally->last_tier = node->tier > tally->last_tier ? node->tier : tally->last_tier;
+        tally->last_class = node->class > tally->last_class ? node->class : tally->last_class;
+    }
+    tally->all_named = named && named == placement->chosen_count;
+    if (!is_free_choice)
+        tally->last_tier = UINT64_MAX;
+}
+
+void place_explain(const place_t *place, bool name_others, wire_placement_t *placement)
+{
     *placement = (wire_placement_t){.reference = place->reference, .candidate_count = place->count};
     snprintf(placement->policy, sizeof placement->policy, "%s", place_policy_name(place->job.request.policy));
     snprintf(placement->profile, sizeof placement->profile, "%s",
              wire_profile_name(place->job.request.profile));
-    snprintf(placement->note, sizeof placement->note, "%s", NOTES[place->outcome]);
+    write_note(place, placement->note, sizeof placement->note);
 
     tally_t tally = {.place = place};
-    const place_node_t *end = place->nodes + place->count;
-    for (const place_node_t *node = place->nodes; node < end; node++) {
-        placement->chosen_count += node->chosen;
-        if (node->chosen && !node->required && node->in_pool && node->rank >= tally.last_rank) {
-            tally.last_rank = node->rank;
-            tally.last_tier = node->tier;
-        }
-    }
-    // With nothing chosen freely, no tier was passed over.
-    if (tally.last_rank == 0 && tally.last_tier == 0)
-        tally.last_tier = UINT64_MAX;
-    for (const place_node_t *node = place->nodes; node < end; node++)
+    tally_chosen(&tally, placement);
+    EACH_NODE (node, place)
         add_cell(cell_of(&tally, node), &(cell_t){1, node->load, node->usable, node->usable, 0});
     form_groups(&tally, name_others, placement);
     name_nodes(&tally, placement);
+}
+
+void place_explain_wait(const place_t *place, char *text, size_t size)
+{
+    const place_job_t *job = &place->job;
+    uint64_t fit = 0, fit_cpus = 0, idle = 0, idle_cpus = 0;
+    bool lacks_required = false, unheard = false;
+    EACH_NODE (node, place) {
+        bool has_room = node->offered && node->room_cpus;
+        idle += has_room;
+        idle_cpus += has_room ? node->room_cpus : 0;
+        fit += node->in_pool;
+        fit_cpus += node->in_pool ? node->room_cpus : 0;
+        lacks_required |= node->required && node->too_slow;
+        unheard |= has_room && node->too_slow && node->unheard;
+    }
+    if (!lacks_required && (fit == idle || (fit >= job->nodes && fit_cpus >= job->cpus)))
+        snprintf(text, size, "DWM is not what holds it");
+    else if (unheard)
+        snprintf(text, size, "it has a floor, so it waits a few seconds for the nodes' first reports");
+    else if (lacks_required)
+        snprintf(text, size, "a node in its --nodelist is under its floor");
+    else
+        snprintf(text, size,
+                 "it needs %u CPU%s on %u or more nodes; %" PRIu64 " of the %" PRIu64
+                 " free CPUs are on nodes that meet its floor",
+                 job->cpus, job->cpus == 1 ? "" : "s", job->nodes, fit_cpus, idle_cpus);
 }

@@ -1,10 +1,16 @@
 noinst_LTLIBRARIES += librequest.la
 librequest_la_SOURCES = src/place/request.c src/place/request.h
+librequest_la_LIBADD = -lm
 
 noinst_LTLIBRARIES += libplace.la
-libplace_la_SOURCES = src/place/place.h src/place/choose.c src/place/explain.c src/place/rank.c src/place/rank.h
+libplace_la_SOURCES = src/place/place.h src/place/choose.c src/place/explain.c src/place/rank.c src/place/rank.h \
+	src/place/shortlist.c src/place/shortlist.h src/place/switches.c
 libplace_la_LIBADD = -lm
 
 unit_tests += tests/unit/place_test
 tests_unit_place_test_SOURCES = tests/unit/place_test.c tests/unit/place_fixture.h tests/unit/unit.h
 tests_unit_place_test_LDADD = libplace.la librequest.la libwire.la $(CMOCKA_LIBS)
+
+unit_tests += tests/unit/policy_test
+tests_unit_policy_test_SOURCES = tests/unit/policy_test.c
+tests_unit_policy_test_LDADD = $(tests_unit_place_test_LDADD)

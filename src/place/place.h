@@ -11,19 +11,33 @@ enum {
     PLACE_CLASSES = 32
 };
 
+// Why a node is not offered.
+typedef enum __attribute__((packed)) {
+    PLACE_UNSUITED,
+    PLACE_COMPLETING,
+    PLACE_EXCLUDED,
+    PLACE_OUT_OF_SERVICE,
+} place_absence_t;
+
 typedef struct {
     const char *name;
     uint64_t tier;  // the admin's order, by power state and Weight=; lower comes first
     uint32_t index; // rises from node to node, by one between neighbours
     float speed, load;
+    float benchmark;    // the last known speed, however old
+    uint16_t leaf, pod; // its leaf switch and the switch above that, numbered from 0
     uint16_t load_cpus; // how many CPUs the load is spread over
     uint16_t busy_cpus; // held by other jobs
     uint16_t room_cpus; // how many the job could get now, or 0; a hint, which the allocator may contradict
     uint16_t job_cpus;  // how many the job is likely to take
     bool offered;       // the allocator may use the node; the others are here to be explained
-    bool required;      // the job names it
+    place_absence_t absence;
+    bool required; // the job names it
+    bool unheard;  // its load will soon be known, so it cannot yet be said to meet a floor
     // Set by place_choose
+    bool too_slow; // it is under the job's floor
     bool in_pool;  // it is ranked
+    bool in_scope; // it is also on the switches that the job is to keep to
     bool listed;   // it is part of the current trial
     bool chosen;   // the allocator took it in the last trial
     uint8_t class; // nodes of near-equal usable speed share one; 0 is the fastest
@@ -35,8 +49,11 @@ typedef struct {
     place_request_t request;
     uint32_t nodes; // as many as the job would like
     uint32_t cpus;
+    double floor; // the least usable speed, as a share of the reference; 0 for none
     bool contiguous, spread;
-    bool plans_ahead; // a later start is an answer too, and nothing can be preempted
+    bool counts_switches; // it waits for few enough leaf switches
+    bool one_node;        // it can have no more than one
+    bool plans_ahead;     // a later start is an answer too, and nothing can be preempted
 } place_job_t;
 
 typedef enum {
@@ -56,16 +73,19 @@ typedef place_verdict_t place_try_f(void *context, place_trial_t trial);
 
 typedef enum {
     PLACE_STEERED,
-    PLACE_NO_DATA,   // no node has reported
-    PLACE_ALL_ALIKE, // the nodes with room differ in nothing that DWM may rank by
-    PLACE_NO_BETTER, // no better nodes would do as well
+    PLACE_NO_DATA,       // no node has reported
+    PLACE_ALL_ALIKE,     // the nodes with room differ in nothing that DWM may rank by
+    PLACE_NO_BETTER,     // no better nodes would do as well
+    PLACE_SHAPE_UNKNOWN, // other nodes might be worse connected
 } place_outcome_t;
 
 typedef struct {
     place_job_t job;
     place_node_t *nodes;
     size_t count;
-    double reference; // the score that is 100%
+    double reference;      // the score that is 100%
+    uint16_t leaves, pods; // how many switches of each kind there are; 0 for a flat network
+    bool shape_unknown;    // the allocator follows a topology that is not described here
     place_try_f *try;
     void *context;
     // Set by place_choose
@@ -75,10 +95,21 @@ typedef struct {
 } place_t;
 
 // Runs trials until one is the answer, which is always the last one run. If the stock allocator would start
-// the job, so does the answer.
+// the job on nodes that meet its floor, so does the answer, and on no more switches.
 void place_choose(place_t *place);
+
+// After that: whether a node with room is under the floor only for now.
+bool place_waits_on_load(const place_t *place);
+
+// Lists the offered nodes that might ever meet the floor: it ignores load, and trusts a node never measured.
+void place_list_possible(place_t *place);
+
+// Judges the nodes as place_choose does, but runs no trial and chooses none.
+void place_appraise(place_t *place);
 
 // Says why the `chosen` nodes were, and the others not. Without `name_others` it names only the chosen.
 void place_explain(const place_t *place, bool name_others, wire_placement_t *placement);
+// After place_appraise: says whether the floor is what keeps the job waiting.
+void place_explain_wait(const place_t *place, char *text, size_t size);
 
 #endif

@@ -35,7 +35,7 @@ static float speed_of(int bin)
 static float median_speed(const place_t *place)
 {
     uint32_t counts[BINS] = {0}, known = 0;
-    for (const place_node_t *node = place->nodes; node < place->nodes + place->count; node++) {
+    EACH_NODE (node, place) {
         if (!isnan(node->speed)) {
             counts[bin_of(node->speed)]++;
             known++;
@@ -52,25 +52,64 @@ static float median_speed(const place_t *place)
     return NAN;
 }
 
+// NAN without a reference. The margin is for the rounding of floats.
+static float least_score(const place_t *place)
+{
+    return place->job.floor * place->reference * (1 - 1e-5);
+}
+
+// With no speed known and none on its way, DWM is not working, and a floor must not hold the job for ever.
+static void apply_floor(place_t *place)
+{
+    bool judged = false;
+    for (size_t i = 0; place->job.floor > 0 && i < place->count && !judged; i++)
+        judged = !isnan(place->nodes[i].speed) || place->nodes[i].unheard;
+    float least = least_score(place);
+    EACH_NODE (node, place) {
+        float usable =
+            isnan(node->speed) ? node->benchmark * node->usable / place->neutral_speed : node->usable;
+        node->too_slow = judged && (node->unheard || !(usable >= least));
+    }
+}
+
 bool place_rate(place_t *place)
 {
     float median = median_speed(place);
     bool has_data = !isnan(median);
     place->neutral_speed = has_data ? median : 1;
-    for (place_node_t *node = place->nodes; node < place->nodes + place->count; node++) {
+    EACH_NODE (node, place) {
         node->usable = isnan(node->speed) ? place->neutral_speed : node->speed;
         if (node->load > 0) {
             node->usable *= wire_core_share(node->load_cpus, node->load, node->busy_cpus + node->job_cpus);
             has_data = true;
         }
     }
+    apply_floor(place);
     return has_data;
+}
+
+bool place_waits_on_load(const place_t *place)
+{
+    float least = least_score(place);
+    for (size_t i = 0; place->job.floor > 0 && i < place->count; i++) {
+        const place_node_t *node = &place->nodes[i];
+        if (node->too_slow && node->offered && node->room_cpus && !(node->benchmark < least))
+            return true;
+    }
+    return false;
+}
+
+void place_list_possible(place_t *place)
+{
+    float least = least_score(place);
+    EACH_NODE (node, place)
+        node->listed = node->offered && !(node->benchmark < least);
 }
 
 static void classify(place_t *place)
 {
     uint8_t classes[BINS] = {0};
-    for (const place_node_t *node = place->nodes; node < place->nodes + place->count; node++)
+    EACH_NODE (node, place)
         classes[bin_of(node->usable)] |= node->in_pool;
     int class = -1;
     float least = INFINITY;
@@ -81,7 +120,7 @@ static void classify(place_t *place)
         }
         classes[bin] = class < 0 ? 0 : class;
     }
-    for (place_node_t *node = place->nodes; node < place->nodes + place->count; node++)
+    EACH_NODE (node, place)
         node->class = classes[bin_of(node->usable)];
 }
 
@@ -100,7 +139,7 @@ static int by_tier(const void *left, const void *right)
 static size_t list_tiers(const place_t *place, tier_t *tiers)
 {
     size_t runs = 0, count = 0;
-    for (const place_node_t *node = place->nodes; node < place->nodes + place->count; node++) {
+    EACH_NODE (node, place) {
         if (!node->in_pool)
             continue;
         if (runs == 0 || tiers[runs - 1].tier != node->tier)
@@ -129,13 +168,25 @@ bool place_rank(place_t *place)
         differ |= __builtin_popcount(tiers[i].classes) > 1;
 
     const tier_t *tier = tiers;
-    for (place_node_t *node = place->nodes; node < place->nodes + place->count; node++) {
+    bool slowest_first = place->job.request.policy == PLACE_THRIFTY;
+    EACH_NODE (node, place) {
         if (node->in_pool && tier->tier != node->tier)
             tier = bsearch(&(tier_t){.tier = node->tier}, tiers, count, sizeof *tiers, by_tier);
-        node->rank =
-            node->in_pool ? (size_t)(tier - tiers) * PLACE_CLASSES + node->class : count * PLACE_CLASSES;
+        uint32_t order = slowest_first ? PLACE_CLASSES - 1 - node->class : node->class;
+        node->rank = node->in_pool ? (size_t)(tier - tiers) * PLACE_CLASSES + order : count * PLACE_CLASSES;
     }
     place->last_rank = count ? count * PLACE_CLASSES - 1 : 0;
     free(tiers);
     return differ;
+}
+
+void place_rank_evenly(place_t *place, uint32_t last_needed)
+{
+    uint8_t slowest = 0;
+    EACH_NODE (node, place)
+        if (node->in_pool && (node->rank <= last_needed || node->required) && node->class > slowest)
+            slowest = node->class;
+    EACH_NODE (node, place)
+        if (node->in_pool && node->class <= slowest)
+            node->rank = node->rank - node->class + (slowest - node->class);
 }

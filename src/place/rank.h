@@ -5,10 +5,19 @@
 
 #include "place/place.h"
 
-// Sets each node's usable speed. Returns false if no node has any figure.
+// NOLINTBEGIN(bugprone-macro-parentheses): the first argument is a name to declare
+#define EACH_NODE(node, place)                                                                               \
+    for (place_node_t *node = (place)->nodes; node < (place)->nodes + (place)->count; node++)
+// NOLINTEND(bugprone-macro-parentheses)
+
+// Sets each node's usable speed, and whether that is too slow. Returns false if no node has any figure.
 bool place_rate(place_t *place);
 
 // Sets the class and rank of the nodes in the pool. Returns whether two nodes of one tier differ in rank.
 bool place_rank(place_t *place);
+
+// For the policy "even": given the last rank that the job needs, puts first the nodes that are no faster
+// than the slowest that it must take.
+void place_rank_evenly(place_t *place, uint32_t last_needed);
 
 #endif

@@ -1,13 +1,21 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
 #include "place/request.h"
 
+#include <ctype.h>
+#include <math.h>
 #include <stdio.h>
+#include <stdlib.h>
 #include <string.h>
 #include <strings.h>
 
+enum {
+    MAX_PERMILLE = 100000,
+    MAX_RUNTIME_S = 3650 * 86400,
+};
+
 const char *place_policy_name(place_policy_t policy)
 {
-    static const char *const names[PLACE_POLICY_COUNT] = {"fast", "off"};
+    static const char *const names[PLACE_POLICY_COUNT] = {"fast", "even", "thrifty", "off"};
     return names[policy];
 }
 
@@ -22,7 +30,72 @@ static const char *set_policy(place_request_t *request, const char *value)
             return NULL;
         }
     }
-    return "fast or off";
+    return "fast, even, thrifty or off";
+}
+
+static const char *set_profile(place_request_t *request, const char *value)
+{
+    for (wire_profile_t profile = 0; profile < WIRE_PROFILE_COUNT; profile++) {
+        if (!strcasecmp(value, wire_profile_name(profile))) {
+            request->profile = profile;
+            return NULL;
+        }
+    }
+    return "mixed, int, float or memory";
+}
+
+static const char *set_min_speed(place_request_t *request, const char *value)
+{
+    char *end;
+    double permille = round(10 * strtod(value, &end));
+    bool is_number = end > value && end == value + strspn(value, "0123456789.") && !end[*end == '%'];
+    // "0.8" is more likely a share than a percentage, so it is not taken for either.
+    if (!is_number || (permille > 0 && permille < 10) || permille > MAX_PERMILLE)
+        return "a percentage of the reference speed from 1 to 10000, such as 80, or 0 for none";
+    request->min_speed_permille = permille;
+    return NULL;
+}
+
+// Reads the forms of --time. Slurm's own parser overflows, and this text reaches slurmctld from users.
+static bool parse_time(const char *text, uint64_t *seconds)
+{
+    static const struct {
+        const char *separators;
+        uint32_t unit_s[4];
+    } FORMS[] = {{"", {60}},
+                 {":", {60, 1}},
+                 {"::", {3600, 60, 1}},
+                 {"-", {86400, 3600}},
+                 {"-:", {86400, 3600, 60}},
+                 {"-::", {86400, 3600, 60, 1}}};
+    uint64_t numbers[4] = {0};
+    char separators[5] = "", *end;
+    for (int i = 0; i < 4; i++) {
+        numbers[i] = strtoull(text, &end, 10);
+        if (!isdigit((unsigned char)*text) || numbers[i] > MAX_RUNTIME_S)
+            return false;
+        if (!(separators[i] = *end))
+            break;
+        text = end + 1;
+    }
+    for (size_t form = 0; form < sizeof FORMS / sizeof *FORMS; form++) {
+        if (strcmp(separators, FORMS[form].separators) != 0)
+            continue;
+        *seconds = 0;
+        for (int i = 0; i < 4; i++)
+            *seconds += numbers[i] * FORMS[form].unit_s[i];
+        return true;
+    }
+    return false;
+}
+
+static const char *set_runtime(place_request_t *request, const char *value)
+{
+    uint64_t seconds;
+    if (!parse_time(value, &seconds) || seconds > MAX_RUNTIME_S)
+        return "a time as --time takes it, such as 90, 1:30:00 or 2-12, of at most 3650 days";
+    request->runtime_s = seconds;
+    return NULL;
 }
 
 const char *place_request_set(place_request_t *request, const char *flag, const char *value)
@@ -30,12 +103,27 @@ const char *place_request_set(place_request_t *request, const char *flag, const 
     value = value ? value : "";
     if (!strcmp(flag, "dwm"))
         return set_policy(request, value);
+    if (!strcmp(flag, "dwm-profile"))
+        return set_profile(request, value);
+    if (!strcmp(flag, "dwm-min-speed"))
+        return set_min_speed(request, value);
+    if (!strcmp(flag, "dwm-runtime"))
+        return set_runtime(request, value);
     return "a flag that DWM knows";
+}
+
+double place_request_floor(const place_request_t *request, double allowed_s)
+{
+    // Users read speeds in whole percent, so a node shown at 80% meets a floor of 80.
+    double stated = request->min_speed_permille ? (request->min_speed_permille - 4.99) / 1000 : 0;
+    return fmax(stated, request->runtime_s / fmax(allowed_s, 1));
 }
 
 void place_request_encode(const place_request_t *request, char text[PLACE_REQUEST_MAX_TEXT])
 {
-    sprintf(text, "dwm=%s", place_policy_name(request->policy));
+    sprintf(text, "dwm=%s/dwm-profile=%s/dwm-min-speed=%u.%u/dwm-runtime=0:%u",
+            place_policy_name(request->policy), wire_profile_name(request->profile),
+            request->min_speed_permille / 10, request->min_speed_permille % 10, request->runtime_s);
 }
 
 bool place_request_decode(const char *text, place_request_t *request)

@@ -17,6 +17,8 @@ enum {
 
 typedef enum {
     PLACE_FAST,
+    PLACE_EVEN,
+    PLACE_THRIFTY,
     PLACE_OFF,
     PLACE_POLICY_COUNT,
 } place_policy_t;
@@ -25,12 +27,18 @@ typedef enum {
 typedef struct {
     place_policy_t policy;
     wire_profile_t profile;
+    uint32_t min_speed_permille; // of the reference; 0 for none
+    uint32_t runtime_s;          // at the reference speed; 0 if not stated
 } place_request_t;
 
 const char *place_policy_name(place_policy_t policy);
 
 // Applies one flag, named without its dashes, as "dwm". Returns NULL, or what a valid value looks like.
 const char *place_request_set(place_request_t *request, const char *flag, const char *value);
+
+// The least usable speed that the job accepts, as a share of the reference, if it may run for `allowed_s`.
+// That is INFINITY for no limit. 0 means any speed.
+double place_request_floor(const place_request_t *request, double allowed_s);
 
 void place_request_encode(const place_request_t *request, char text[PLACE_REQUEST_MAX_TEXT]);
 

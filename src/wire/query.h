@@ -5,8 +5,8 @@
 //   client     -> question   a munge credential over the nonce, the kind and a job id; then a NUL
 //   controller -> answer     an error (string; "" for none), then the kind's fields; then it closes
 //
-// NODES: the reference that dwm.conf sets (double), a count (u32); for each node its name, age in seconds
-// (double) and status. WHY: a sentence for a waiting job, and an encoded placement for a started one.
+// NODES: the reference (double), a count (u32); for each node its name, age in seconds
+// (double) and status. WHY: a sentence, which is "" unless the job waits; an encoded placement, or "".
 #ifndef DWM_WIRE_QUERY_H
 #define DWM_WIRE_QUERY_H
 

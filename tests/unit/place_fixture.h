@@ -66,6 +66,7 @@ static inline void lay_out(uint32_t wanted, size_t count, const float *speeds)
         nodes[i] = (place_node_t){.name = names[i],
                                   .index = i,
                                   .speed = speeds[i],
+                                  .benchmark = speeds[i],
                                   .load_cpus = 2,
                                   .room_cpus = 2,
                                   .job_cpus = 1,

@@ -1,8 +1,11 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
 #include "answers.h"
 
+#include <math.h>
+
 #include "compat.h"
 #include "table.h"
+#include "why.h"
 #include "wire/auth.h"
 
 static void write_nodes(uid_t user, wire_writer_t *answer)
@@ -15,10 +18,13 @@ static void write_nodes(uid_t user, wire_writer_t *answer)
     const table_t *table = table_lock();
     const table_node_t *end = table->nodes + table->count;
     uint32_t count = 0;
-    for (const table_node_t *node = table->nodes; node < end; node++)
+    double fastest = NAN;
+    for (const table_node_t *node = table->nodes; node < end; node++) {
         count += node->name != NULL;
+        fastest = node->name ? fmax(fastest, table_benchmark(node, WIRE_PROFILE_MIXED)) : fastest;
+    }
     wire_put_string(answer, "");
-    wire_put_double(answer, table->conf.reference_speed);
+    wire_put_double(answer, isnan(table->conf.reference_speed) ? fastest : table->conf.reference_speed);
     wire_put_u32(answer, count);
     for (const table_node_t *node = table->nodes; node < end; node++) {
         if (!node->name)
@@ -35,6 +41,8 @@ void answers_write(wire_query_t kind, uint32_t job, uid_t user, wire_writer_t *a
 {
     if (kind == WIRE_QUERY_NODES)
         write_nodes(user, answer);
+    else if (kind == WIRE_QUERY_WHY)
+        why_write(job, user, answer);
     else
         wire_put_string(answer, "select/dwm does not know that question; install one version of DWM");
 }

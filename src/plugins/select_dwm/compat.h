@@ -10,8 +10,10 @@
 
 #if SLURM_SINCE(23, 2)
 #include <src/interfaces/select.h>
+#include <src/interfaces/topology.h>
 #else
 #include <src/common/select.h>
+#include <src/common/slurm_topology.h>
 #endif
 #include <src/common/xstring.h>
 #include <src/slurmctld/locks.h>
@@ -27,6 +29,8 @@
 #pragma weak lock_slurmctld
 #pragma weak node_record_count
 #pragma weak node_record_table_ptr
+#pragma weak queue_job_scheduler
+#pragma weak slurmctld_config
 #pragma weak unlock_slurmctld
 #pragma weak validate_operator
 #pragma weak xsize
@@ -92,6 +96,24 @@ typedef struct job_details job_details_t;
 #define TAIL_ARGUMENTS(tail) (tail)[0]
 #endif
 // NOLINTEND(bugprone-macro-parentheses)
+
+#if SLURM_SINCE(23, 11)
+#pragma weak topology_g_get_node_addr
+#define get_node_address topology_g_get_node_addr
+#else
+#pragma weak slurm_topo_get_node_addr
+#define get_node_address slurm_topo_get_node_addr
+#endif
+
+// A node's address describes only the default topology.
+static inline bool has_own_topology(const part_record_t *partition)
+{
+#if SLURM_SINCE(25, 5)
+    return partition->topology_idx != 0;
+#else
+    return false;
+#endif
+}
 
 static inline bool takes_whole_nodes(const job_details_t *details)
 {

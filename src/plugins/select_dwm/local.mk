@@ -14,10 +14,13 @@ libselect_la_SOURCES = src/plugins/select_dwm/compat.h src/plugins/select_dwm/sl
 	src/plugins/select_dwm/inner.c src/plugins/select_dwm/inner.h \
 	src/plugins/select_dwm/job_env.c src/plugins/select_dwm/job_env.h \
 	src/plugins/select_dwm/questions.c src/plugins/select_dwm/reports.c \
+	src/plugins/select_dwm/saved.c src/plugins/select_dwm/saved.h \
 	src/plugins/select_dwm/service.c src/plugins/select_dwm/service.h \
 	src/plugins/select_dwm/steer.c src/plugins/select_dwm/steer.h \
 	src/plugins/select_dwm/survey.c src/plugins/select_dwm/survey.h \
 	src/plugins/select_dwm/table.c src/plugins/select_dwm/table.h \
+	src/plugins/select_dwm/topology.c src/plugins/select_dwm/topology.h \
+	src/plugins/select_dwm/why.c src/plugins/select_dwm/why.h \
 	src/plugins/select_dwm/usage.c src/plugins/select_dwm/usage.h
 libselect_la_CPPFLAGS = $(select_cppflags)
 

@@ -2,9 +2,11 @@
 // The entry points at which DWM adds to cons_tres. slurmctld's locks serialise all but init and fini.
 #include "inner.h"
 #include "job_env.h"
+#include "saved.h"
 #include "service.h"
 #include "steer.h"
 #include "table.h"
+#include "topology.h"
 #include "usage.h"
 
 const char plugin_name[] = "DWM node selection, over cons_tres";
@@ -69,6 +71,7 @@ static void log_mistake(const char *message)
 static void list_nodes(void)
 {
     steer_forget();
+    topology_forget();
     if (!table_set_nodes(node_record_count, name_of) || !usage_reset())
         slurm_error("dwm: out of memory; placing all jobs as cons_tres does");
 }
@@ -95,6 +98,7 @@ int select_p_node_init(void)
     if (trusts_nodes()) {
         table_configure(log_mistake);
         list_nodes();
+        saved_load();
         service_start();
     }
     return status;

@@ -11,6 +11,8 @@
 #include <string.h>
 #include <unistd.h>
 
+#include "saved.h"
+#include "steer.h"
 #include "table.h"
 #include "wire/auth.h"
 #include "wire/listen.h"
@@ -34,9 +36,16 @@ static int open_listener(unsigned port)
     return wire_listen(port, port, &port);
 }
 
+static void serve_questions(int listener)
+{
+    questions_serve(listener);
+    saved_update();
+    steer_remind_scheduler();
+}
+
 static service_t services[] = {
     {"dwm_reports", "UDP", "nodes cannot report", wire_listen_datagrams, reports_serve, false},
-    {"dwm_questions", "TCP", "sdwm gets no answers", open_listener, questions_serve, false},
+    {"dwm_questions", "TCP", "sdwm gets no answers", open_listener, serve_questions, false},
 };
 static atomic_bool stopping;
 
@@ -108,4 +117,9 @@ void service_start(void)
 void service_stop(void)
 {
     stopping = true;
+}
+
+bool service_is_wanted(void)
+{
+    return !stopping;
 }

@@ -9,6 +9,7 @@
 // Starts those that are not running. They follow a change of Port= by themselves.
 void service_start(void);
 void service_stop(void);
+bool service_is_wanted(void);
 
 // Each serves its socket for up to a second.
 void reports_serve(int socket);

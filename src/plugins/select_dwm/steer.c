@@ -1,12 +1,18 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
 #include "steer.h"
 
+#include <stdatomic.h>
 #include <stdlib.h>
 #include <time.h>
 
 #include "inner.h"
 #include "survey.h"
 #include "usage.h"
+
+enum {
+    REMINDER_S = 5,
+    MAX_SUBMISSION_S = 5, // Slurm writes the script to disk before it tests the job
+};
 
 // The fields of a job that cons_tres changes, and reads again.
 typedef struct {
@@ -31,6 +37,7 @@ typedef struct {
 // Kept from job_test for job_begin, which follows under the same locks.
 static place_t place;
 static const job_record_t *placed_job;
+static atomic_bool job_waits_on_load;
 
 static job_fields_t fields_of(const job_record_t *job)
 {
@@ -99,15 +106,20 @@ static place_verdict_t judge(const steer_call_t *call, int status)
     return preempts || waits || shares_cpus(call->job->job_resrcs) ? PLACE_OTHERWISE : PLACE_STARTS;
 }
 
+static void offer_listed(const steer_call_t *call)
+{
+    bit_clear_all(call->nodes);
+    for (const place_node_t *node = place.nodes; node < place.nodes + place.count; node++)
+        if (node->listed)
+            bit_set(call->nodes, node->index);
+}
+
 static place_verdict_t try_listed(void *context, place_trial_t trial)
 {
     trials_t *trials = context;
     steer_call_t call = *trials->call;
     restore_fields(call.job, &trials->before);
-    bit_clear_all(call.nodes);
-    for (const place_node_t *node = place.nodes; node < place.nodes + place.count; node++)
-        if (node->listed)
-            bit_set(call.nodes, node->index);
+    offer_listed(&call);
     if (trial == PLACE_TRY_NOW) {
         call.preemptable = NULL;
         call.preempted = NULL;
@@ -129,9 +141,33 @@ int steer_pass_on(const steer_call_t *call)
                           call->mode, call->preemptable, call->preempted, TAIL_ARGUMENTS(call->tail));
 }
 
+// Slurm refuses a job that fails this test at its submission, but holds one that fails it later. It does not
+// say which is the case, so this goes by the job's age and by the last job that passed.
+static int test_possible(const steer_call_t *call)
+{
+    static uint32_t passed_id;
+    static time_t passed_at;
+    const job_record_t *job = call->job;
+    time_t submitted = job->details ? job->details->submit_time : 0;
+    bool is_new = time(NULL) - submitted <= MAX_SUBMISSION_S && !job->restart_cnt && !job->array_job_id &&
+                  (job->job_id > passed_id || submitted > passed_at);
+    if (!is_new || !survey_take(call, &place))
+        return steer_pass_on(call);
+    place_list_possible(&place);
+    offer_listed(call);
+    int status = steer_pass_on(call);
+    if (status == SLURM_SUCCESS) {
+        passed_id = job->job_id;
+        passed_at = time(NULL);
+    }
+    return status;
+}
+
 int steer_job(const steer_call_t *call)
 {
     steer_forget();
+    if (call->mode == SELECT_MODE_TEST_ONLY)
+        return test_possible(call);
     trials_t trials = {.call = call};
     if (!survey_take(call, &place) ||
         !(trials.weights = reallocarray(NULL, place.count + 1, sizeof(weights_t))))
@@ -144,6 +180,8 @@ int steer_job(const steer_call_t *call)
     free(trials.weights);
     if (trials.status == SLURM_SUCCESS && call->mode == SELECT_MODE_RUN_NOW)
         placed_job = call->job;
+    if (trials.status != SLURM_SUCCESS && place_waits_on_load(&place))
+        job_waits_on_load = true;
     return trials.status;
 }
 
@@ -160,4 +198,13 @@ bool steer_explain(const job_record_t *job, wire_placement_t *placement)
 void steer_forget(void)
 {
     placed_job = NULL;
+}
+
+void steer_remind_scheduler(void)
+{
+    static time_t reminded;
+    if (time(NULL) / REMINDER_S != reminded / REMINDER_S && atomic_exchange(&job_waits_on_load, false)) {
+        reminded = time(NULL);
+        queue_job_scheduler();
+    }
 }

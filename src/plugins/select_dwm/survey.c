@@ -3,11 +3,16 @@
 
 #include <math.h>
 #include <stdlib.h>
+#include <time.h>
 
 #include "job_env.h"
 #include "table.h"
+#include "topology.h"
 #include "usage.h"
 #include "wire/auth.h"
+
+// By this time after a start of slurmctld, every running agent has reported.
+static const double WARM_UP_S = 15;
 
 // What the job needs of each node.
 typedef struct {
@@ -51,53 +56,91 @@ static uint16_t room_on(const node_record_t *node, usage_t used, const need_t *n
     return cpus < need->least_cpus ? 0 : MIN(cpus, need->most_cpus);
 }
 
+static bool is_asleep(const node_record_t *node)
+{
+    return IS_NODE_POWERED_DOWN(node) || IS_NODE_POWERING_DOWN(node);
+}
+
 // slurmctld has just worked out sched_weight for a start, but leaves it stale for a plan.
 static uint64_t tier_of(const node_record_t *node, uint16_t mode)
 {
     if (mode == SELECT_MODE_RUN_NOW)
         return node->sched_weight >> 8;
-    uint64_t asleep = IS_NODE_POWERED_DOWN(node) || IS_NODE_POWERING_DOWN(node);
-    return asleep << 32 | node->weight;
+    return (uint64_t)is_asleep(node) << 32 | node->weight;
 }
 
-static bool has(bitstr_t *bits, size_t count, size_t index)
+typedef struct {
+    bitstr_t *bits;
+    size_t size;
+} set_t;
+
+static set_t set_of(bitstr_t *bits)
 {
-    return bits && index < count && bit_test(bits, index);
+    return (set_t){bits, bits ? bit_size(bits) : 0};
 }
 
-static size_t size_of(bitstr_t *bits)
+static bool has(set_t set, size_t index)
 {
-    return bits ? bit_size(bits) : 0;
+    return index < set.size && bit_test(set.bits, index);
 }
 
-static void describe_nodes(const steer_call_t *call, const table_t *table, place_t *place)
+static bool is_out_of_service(const node_record_t *node)
 {
-    bitstr_t *members = call->job->part_ptr->node_bitmap, *required = call->job->details->req_node_bitmap;
-    size_t member_bits = size_of(members), required_bits = size_of(required);
+    return IS_NODE_DOWN(node) || IS_NODE_DRAIN(node) || IS_NODE_FAIL(node) || IS_NODE_FUTURE(node);
+}
+
+static place_absence_t absence_of(const node_record_t *node, set_t excluded)
+{
+    return has(excluded, node->index) ? PLACE_EXCLUDED
+           : is_out_of_service(node)  ? PLACE_OUT_OF_SERVICE
+           : IS_NODE_COMPLETING(node) ? PLACE_COMPLETING
+                                      : PLACE_UNSUITED;
+}
+
+static void add_figures(const table_t *table, const node_record_t *record, wire_profile_t profile,
+                        double now_s, place_node_t *node)
+{
+    const table_node_t *known = &table->nodes[node->index];
+    bool fresh = wire_status_is_fresh(&known->status, now_s - known->reported_s);
+    bool cannot_report = is_asleep(record) || IS_NODE_POWERING_UP(record);
+    node->benchmark = table_benchmark(known, profile);
+    node->speed = fresh || cannot_report || !isnan(known->stated_speed) ? node->benchmark : NAN;
+    node->load = fresh ? known->status.load : NAN;
+    node->load_cpus = known->status.cpus;
+    node->unheard = isnan(node->load) && !cannot_report && now_s - table->started_s < WARM_UP_S;
+}
+
+static void describe_nodes(const steer_call_t *call, const table_t *table, const topology_t *topology,
+                           place_t *place)
+{
+    const job_details_t *details = call->job->details;
+    set_t members = set_of(call->job->part_ptr->node_bitmap), offers = set_of(call->nodes);
+    set_t required = set_of(details->req_node_bitmap), excluded = set_of(details->exc_node_bitmap);
     need_t need = need_of(call);
     double now_s = wire_now_s();
     float fastest = 0;
     for (size_t i = 0; i < table->count; i++) {
         const node_record_t *record = node_record_table_ptr[i];
-        bool offered = bit_test(call->nodes, i);
-        if (!record || !table->nodes[i].name || !(offered || has(members, member_bits, i)))
+        bool offered = has(offers, i);
+        if (!record || !table->nodes[i].name || !(offered || has(members, i)))
             continue;
-        wire_status_t status = table_status(&table->nodes[i], now_s);
         usage_t used = usage_of(record);
         uint16_t room = room_on(record, used, &need);
+        place_absence_t absence = offered ? PLACE_UNSUITED : absence_of(record, excluded);
         place_node_t *node = &place->nodes[place->count++];
         *node = (place_node_t){.name = table->nodes[i].name,
                                .tier = tier_of(record, call->mode),
                                .index = i,
-                               .speed = status.speed[place->job.request.profile],
-                               .load = status.load,
-                               .load_cpus = status.cpus,
+                               .leaf = topology->nodes ? topology->nodes[i].leaf : 0,
+                               .pod = topology->nodes ? topology->nodes[i].pod : 0,
                                .busy_cpus = MIN(used.cpus, record->cpus_efctv),
                                .room_cpus = room,
                                .job_cpus = MIN(need.likely_cpus, room ? room : record->cpus_efctv),
-                               .offered = offered,
-                               .required = has(required, required_bits, i)};
-        fastest = node->speed > fastest ? node->speed : fastest;
+                               .offered = call->nodes ? offered : absence == PLACE_UNSUITED,
+                               .absence = absence,
+                               .required = has(required, i)};
+        add_figures(table, record, place->job.request.profile, now_s, node);
+        fastest = node->benchmark > fastest ? node->benchmark : fastest;
     }
     place->reference = !isnan(table->conf.reference_speed) ? table->conf.reference_speed
                        : fastest > 0                       ? fastest
@@ -117,23 +160,62 @@ static bool make_room(place_t *place, size_t count)
     return nodes;
 }
 
+// How long the job may run if it starts now.
+static double allowed_s(const job_record_t *job)
+{
+    uint32_t minutes = job->time_limit != NO_VAL               ? job->time_limit
+                       : job->part_ptr->default_time != NO_VAL ? job->part_ptr->default_time
+                                                               : job->part_ptr->max_time;
+    double limit_s = minutes && minutes < NO_VAL ? 60.0 * minutes : INFINITY;
+    return job->deadline && job->deadline != NO_VAL ? fmin(limit_s, difftime(job->deadline, time(NULL)))
+                                                    : limit_s;
+}
+
+static place_job_t describe_job(const steer_call_t *call, const conf_t *conf)
+{
+    const job_record_t *job = call->job;
+    place_request_t request = job_env_request(job, conf);
+    return (place_job_t){.request = request,
+                         .nodes = MAX(call->min_nodes, call->wanted_nodes),
+                         .cpus = job->details->min_cpus,
+                         .floor = place_request_floor(&request, allowed_s(job)),
+                         .contiguous = job->details->contiguous,
+                         .spread = job->bit_flags & SPREAD_JOB,
+                         .counts_switches = job->req_switch,
+                         .one_node = call->max_nodes == 1 || (job->details->num_tasks == 1 &&
+                                                              call->wanted_nodes <= 1 && !job->tres_per_job),
+                         .plans_ahead = call->mode == SELECT_MODE_WILL_RUN && !call->preemptable &&
+                                        !(job->bit_flags & TEST_NOW_ONLY)};
+}
+
 bool survey_take(const steer_call_t *call, place_t *place)
 {
     const job_record_t *job = call->job;
-    if (!job->details || !job->part_ptr || call->mode == SELECT_MODE_TEST_ONLY)
+    if (!job->details || !job->part_ptr)
         return false;
+    const topology_t *topology = topology_get();
     const table_t *table = table_lock();
-    *place = (place_t){.job = {.request = job_env_request(job, &table->conf),
-                               .nodes = MAX(call->min_nodes, call->wanted_nodes),
-                               .cpus = job->details->min_cpus,
-                               .contiguous = job->details->contiguous,
-                               .spread = job->bit_flags & SPREAD_JOB,
-                               .plans_ahead = call->mode == SELECT_MODE_WILL_RUN && !call->preemptable &&
-                                              !(job->bit_flags & TEST_NOW_ONLY)}};
-    bool taken = place->job.request.policy != PLACE_OFF && table->count == (size_t)node_record_count &&
-                 size_of(call->nodes) >= table->count && make_room(place, table->count);
+    *place = (place_t){.job = describe_job(call, &table->conf),
+                       .leaves = topology->leaves,
+                       .pods = topology->pods,
+                       .shape_unknown = topology->unknown || has_own_topology(job->part_ptr)};
+    bool taken = place->job.request.policy != PLACE_OFF &&
+                 (call->mode != SELECT_MODE_TEST_ONLY || place->job.floor > 0) &&
+                 table->count == (size_t)node_record_count &&
+                 (!call->nodes || set_of(call->nodes).size >= table->count) && make_room(place, table->count);
     if (taken)
-        describe_nodes(call, table, place);
+        describe_nodes(call, table, topology, place);
     table_unlock();
     return taken;
+}
+
+bool survey_waiting(const job_record_t *job, place_t *place)
+{
+    uint32_t nodes = job->details ? MAX(job->details->min_nodes, 1) : 1;
+    steer_call_t call = {.job = (job_record_t *)job,
+                         .min_nodes = nodes,
+                         .max_nodes = job->details ? job->details->max_nodes : 0,
+                         .wanted_nodes = nodes,
+                         .mode = SELECT_MODE_WILL_RUN};
+    return survey_take(&call, place);
 }

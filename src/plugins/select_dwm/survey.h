@@ -9,5 +9,8 @@
 // Fills in all of `place` but the allocator. Its nodes are reused by the next call, and their names last
 // until the set of nodes changes. Returns false if the job is to be left to cons_tres.
 bool survey_take(const steer_call_t *call, place_t *place);
+// The same between calls, with all the nodes in service taken as offered. slurmctld's read locks will do,
+// for one thread.
+bool survey_waiting(const job_record_t *job, place_t *place);
 
 #endif

@@ -7,6 +7,7 @@
 #include <string.h>
 
 #include "conf/site.h"
+#include "wire/auth.h"
 
 static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
 static table_t table;
@@ -38,13 +39,14 @@ void table_configure(conf_complain_f *complain)
     table_site_t site = {.port = conf.port,
                          .slurm_user = slurm_conf.slurm_user_id,
                          .slurmd_user = slurm_conf.slurmd_user_id,
-                         .private_nodes = slurm_conf.private_data & PRIVATE_DATA_NODES,
-                         .private_jobs = slurm_conf.private_data & PRIVATE_DATA_JOBS};
+                         .private_nodes = slurm_conf.private_data & PRIVATE_DATA_NODES};
+    snprintf(site.speeds_path, sizeof site.speeds_path, "%s/dwm_speeds", slurm_conf.state_save_location);
     site_munge_socket(site.munge_socket);
     table_lock();
     conf_free(&table.conf);
     table.conf = conf;
     table.site = site;
+    table.started_s = table.started_s ? table.started_s : wire_now_s();
     table_unlock();
 }
 
@@ -110,4 +112,9 @@ wire_status_t table_status(const table_node_t *node, double now_s)
     if (!isnan(node->stated_speed))
         wire_status_state_speed(&status, node->stated_speed);
     return status;
+}
+
+double table_benchmark(const table_node_t *node, wire_profile_t profile)
+{
+    return isnan(node->stated_speed) ? node->status.speed[profile] : node->stated_speed;
 }

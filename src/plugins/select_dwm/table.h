@@ -12,17 +12,17 @@
 typedef struct {
     char *name; // NULL where Slurm has no node
     double stated_speed;
-    double reported_s; // NAN if it never has
-    wire_status_t status;
+    double reported_s;    // NAN if it never has
+    wire_status_t status; // the last one, however old
     uint64_t counter, handshakes;
     uint8_t key[WIRE_KEY_BYTES];
 } table_node_t;
 
 // What the plugin's threads need of slurm.conf, which changes under them.
 typedef struct {
-    char munge_socket[PATH_MAX];
+    char munge_socket[PATH_MAX], speeds_path[PATH_MAX];
     unsigned port, slurm_user, slurmd_user;
-    bool private_nodes, private_jobs;
+    bool private_nodes;
 } table_site_t;
 
 typedef struct {
@@ -30,6 +30,7 @@ typedef struct {
     table_site_t site;
     table_node_t *nodes; // by Slurm's index
     size_t count;
+    double started_s;
 } table_t;
 
 // Reads dwm.conf and Slurm's settings.
@@ -47,5 +48,7 @@ table_site_t table_site(void);
 table_node_t *table_find(const char *name);
 // The node's figures: unknown if its report is stale, and with the speed that dwm.conf states.
 wire_status_t table_status(const table_node_t *node, double now_s);
+// Its stated speed, or its last benchmark however old.
+double table_benchmark(const table_node_t *node, wire_profile_t profile);
 
 #endif

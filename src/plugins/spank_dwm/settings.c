@@ -2,6 +2,8 @@
 // The --dwm flags, and the site's settings as a step needs them.
 #include "spank_dwm.h"
 
+#include <errno.h>
+#include <stdlib.h>
 #include <string.h>
 #include <strings.h>
 
@@ -21,8 +23,17 @@ static char report[MAX_REPORT_NAME];
 static int take_flag(int index, const char *value, int remote);
 
 static struct spank_option flags[] = {
-    {"dwm", "POLICY", "Place the job by node speed and local load, and report on each step: fast or off.",
+    {"dwm", "POLICY",
+     "Place the job by node speed and local load, and report on each step: fast, even (for lock-step "
+     "programs), thrifty (the slowest nodes that will do) or off.",
      NO_VALUE_NEEDED, 0, take_flag},
+    {"dwm-profile", "PROFILE", "Which benchmark counts as speed: mixed, int, float or memory.", 1, 0,
+     take_flag},
+    {"dwm-min-speed", "PCT", "Wait for nodes whose usable speed is at least PCT of the reference.", 1, 0,
+     take_flag},
+    {"dwm-runtime", "TIME",
+     "The run time at the reference speed; rules out nodes that would miss --time or --deadline.", 1, 0,
+     take_flag},
     {"dwm-report", "FILE|none",
      "Also write the report to FILE (.json, .html, else text; %j and %s are job and step), or silence it.", 1,
      0, take_flag},
@@ -62,10 +73,21 @@ int settings_register_flags(spank_t spank)
     return 0;
 }
 
+// Slurm has no way for a select plugin to word its refusal.
+static void explain_refusal(int status, void *unused)
+{
+    if (status != 0 && errno == ESLURM_REQUESTED_NODE_CONFIG_UNAVAILABLE)
+        slurm_error("dwm: perhaps too few nodes are fast enough for %s; sdwm nodes shows their speeds",
+                    request.min_speed_permille ? "--dwm-min-speed" : "--dwm-runtime within the time allowed");
+}
+
 int settings_submit(spank_t spank)
 {
     if (!requested)
         return 0;
+    static bool hooked;
+    if (request.policy != PLACE_OFF && (request.min_speed_permille || request.runtime_s) && !hooked)
+        hooked = on_exit(explain_refusal, NULL) == 0;
     char text[PLACE_REQUEST_MAX_TEXT];
     place_request_encode(&request, text);
     spank_err_t status = spank_job_control_setenv(spank, PLACE_REQUEST_ENV, text, 1);

@@ -2,7 +2,6 @@
 #include "sdwm/admin/ask.h"
 
 #include <errno.h>
-#include <math.h>
 #include <netdb.h>
 #include <stdlib.h>
 #include <string.h>
@@ -122,7 +121,7 @@ bool ask_nodes(cluster_view_t *view)
     if (!ask(WIRE_QUERY_NODES, 0, &view->answer))
         return false;
     wire_reader_t *fields = &view->answer.fields;
-    double fastest = NAN, stated = wire_get_double(fields);
+    view->reference = wire_get_double(fields);
     size_t count = wire_get_u32(fields);
     view->nodes = count <= fields->left ? calloc(count + 1, sizeof *view->nodes) : NULL;
     for (; view->nodes && view->count < count; view->count++) {
@@ -130,9 +129,7 @@ bool ask_nodes(cluster_view_t *view)
         node->name = wire_get_string(fields);
         node->age_s = wire_get_double(fields);
         node->status = wire_get_status(fields);
-        fastest = fmax(fastest, node->status.speed[WIRE_PROFILE_MIXED]);
     }
-    view->reference = isnan(stated) ? fastest : stated;
     return (view->nodes && !fields->failed) || FAIL(&view->answer, "the controller's answer was cut short");
 }
 

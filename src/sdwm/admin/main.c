@@ -13,6 +13,7 @@ static const struct {
 } commands[] = {
     {"run", "run a list of commands over the allocation", NULL},
     {"nodes", "show each node's speed and load, as the controller knows them", sdwm_nodes},
+    {"why", "say why a job got its nodes, or why it waits", sdwm_why},
     {"bench", "benchmark this machine", sdwm_bench},
 };
 enum {

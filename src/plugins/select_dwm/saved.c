@@ -1,0 +1,107 @@
+// SPDX-License-Identifier: GPL-2.0-or-later
+// The file is a heading with its version and the scale; then a line for each node: its name and its scores.
+#include "saved.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <math.h>
+#include <stdlib.h>
+#include <string.h>
+#include <unistd.h>
+
+#include "service.h"
+#include "table.h"
+#include "wire/auth.h"
+
+#define TEXT(number) #number
+#define HEADING(scale) "dwm-speeds 1 scale " TEXT(scale) "\n"
+
+// Listing a node takes the scheduler's lock for about a microsecond, so a large cluster saves less often.
+static const double WAIT_S = 1, WAIT_PER_NODE_S = 0.006;
+
+static void load_line(char *line)
+{
+    const char *name = strsep(&line, " ");
+    table_lock();
+    table_node_t *node = line && strchr(line, '\n') ? table_find(name) : NULL;
+    for (wire_profile_t profile = 0; node && isnan(node->reported_s) && profile < WIRE_PROFILE_COUNT;
+         profile++) {
+        double score = strtod(line, &line);
+        node->status.speed[profile] = wire_score_is_valid(score) ? score : NAN;
+    }
+    table_unlock();
+}
+
+void saved_load(void)
+{
+    char line[1024];
+    FILE *file = fopen(table_site().speeds_path, "re");
+    if (!file)
+        return;
+    bool ours = fgets(line, sizeof line, file) && !strcmp(line, HEADING(WIRE_SCALE_VERSION));
+    while (ours && fgets(line, sizeof line, file))
+        load_line(line);
+    fclose(file);
+}
+
+// Changes with any node's speed, and is 0 if none has one.
+static double fingerprint(const table_t *table)
+{
+    double sum = 0;
+    for (size_t i = 0; i < table->count; i++)
+        if (table->nodes[i].name && !isnan(table->nodes[i].status.speed[WIRE_PROFILE_MIXED]))
+            sum += (i + 1) * table->nodes[i].status.speed[WIRE_PROFILE_MIXED];
+    return sum;
+}
+
+static void list_speeds(const table_t *table, wire_writer_t *text)
+{
+    wire_put_raw(text, HEADING(WIRE_SCALE_VERSION), strlen(HEADING(WIRE_SCALE_VERSION)));
+    for (const table_node_t *node = table->nodes; node < table->nodes + table->count; node++) {
+        if (!node->name || isnan(node->status.speed[WIRE_PROFILE_MIXED]))
+            continue;
+        wire_put_raw(text, node->name, strlen(node->name));
+        for (wire_profile_t profile = 0; profile < WIRE_PROFILE_COUNT; profile++) {
+            char score[32];
+            wire_put_raw(text, score, sprintf(score, " %.6g", node->status.speed[profile]));
+        }
+        wire_put_u8(text, '\n');
+    }
+}
+
+// Two controllers may share the folder, so each writes a draft of its own.
+static bool replace(const char *path, const wire_writer_t *text)
+{
+    char draft[PATH_MAX + 8];
+    snprintf(draft, sizeof draft, "%s.XXXXXX", path);
+    int fd = mkostemp(draft, O_CLOEXEC);
+    if (fd < 0)
+        return false;
+    errno = ENOSPC;
+    bool written = write(fd, text->data, text->size) == (ssize_t)text->size;
+    if (close(fd) == 0 && written && rename(draft, path) == 0)
+        return true;
+    int cause = errno;
+    unlink(draft);
+    errno = cause;
+    return false;
+}
+
+void saved_update(void)
+{
+    static double next_s, saved;
+    if (wire_now_s() < next_s)
+        return;
+    wire_writer_t text = {0};
+    const table_t *table = table_lock();
+    double current = fingerprint(table);
+    if (current != saved && current != 0)
+        list_speeds(table, &text);
+    next_s = wire_now_s() + WAIT_S + table->count * WAIT_PER_NODE_S;
+    table_unlock();
+    saved = current;
+    table_site_t site = table_site();
+    if (text.size && !text.failed && !replace(site.speeds_path, &text))
+        service_complain("cannot keep the nodes' speeds in %s: %s", site.speeds_path, strerror(errno));
+    wire_writer_free(&text);
+}

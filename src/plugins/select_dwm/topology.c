@@ -1,0 +1,103 @@
+// SPDX-License-Identifier: GPL-2.0-or-later
+// A node's address is its switches from the top down and then its name, with dots between.
+#include "topology.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+#include "wire/auth.h"
+
+// From 25.05 a node can change its switch with no word to select plugins.
+static const double MAX_AGE_S = 600;
+
+typedef struct {
+    char *switches;
+    uint32_t index;
+} address_t;
+
+static topology_t topology;
+static double read_s;
+
+static int by_switches(const void *left, const void *right)
+{
+    return strcmp(((const address_t *)left)->switches, ((const address_t *)right)->switches);
+}
+
+// Returns NULL, or text to xfree.
+static char *switches_of(const node_record_t *node)
+{
+    char *address = NULL, *pattern = NULL;
+    bool found = get_node_address(node->name, &address, &pattern) == SLURM_SUCCESS;
+    xfree(pattern);
+    if (!found || !address || strlen(address) <= strlen(node->name))
+        xfree(address);
+    else
+        address[strlen(address) - strlen(node->name) - 1] = '\0';
+    return address;
+}
+
+static size_t pod_length(const char *switches)
+{
+    const char *dot = strrchr(switches, '.');
+    return dot ? dot + 1 - switches : 0;
+}
+
+static void number_switches(address_t *addresses, size_t count)
+{
+    qsort(addresses, count, sizeof *addresses, by_switches);
+    topology.leaves = topology.pods = 1;
+    for (size_t i = 0; i < count; i++) {
+        const char *last = addresses[i ? i - 1 : 0].switches, *next = addresses[i].switches;
+        if (strcmp(last, next) != 0 && topology.leaves < UINT16_MAX) {
+            topology.leaves++;
+            topology.pods +=
+                pod_length(last) != pod_length(next) || strncmp(last, next, pod_length(next)) != 0;
+        }
+        topology.nodes[addresses[i].index] = (topology_node_t){topology.leaves - 1, topology.pods - 1};
+    }
+}
+
+static bool plugin_has_a_shape(void)
+{
+    static const char *const SHAPES[] = {"torus", "hypercube", "block", "ring"};
+    for (size_t i = 0; slurm_conf.topology_plugin && i < sizeof SHAPES / sizeof *SHAPES; i++)
+        if (strstr(slurm_conf.topology_plugin, SHAPES[i]))
+            return true;
+    return false;
+}
+
+static void read_topology(void)
+{
+    address_t *addresses = calloc(node_record_count + 1, sizeof *addresses);
+    size_t count = 0;
+    for (int i = 0; addresses && i < node_record_count; i++) {
+        char *switches = node_record_table_ptr[i] ? switches_of(node_record_table_ptr[i]) : NULL;
+        if (switches)
+            addresses[count++] = (address_t){switches, i};
+    }
+    topology.nodes = count ? calloc(node_record_count, sizeof *topology.nodes) : NULL;
+    if (topology.nodes)
+        number_switches(addresses, count);
+    else
+        topology.unknown = !addresses || count || plugin_has_a_shape();
+    for (size_t i = 0; i < count; i++)
+        xfree(addresses[i].switches);
+    free(addresses);
+}
+
+const topology_t *topology_get(void)
+{
+    if (!read_s || wire_now_s() - read_s > MAX_AGE_S) {
+        topology_forget();
+        read_topology();
+        read_s = wire_now_s();
+    }
+    return &topology;
+}
+
+void topology_forget(void)
+{
+    free(topology.nodes);
+    topology = (topology_t){0};
+    read_s = 0;
+}

@@ -1,0 +1,129 @@
+// SPDX-License-Identifier: GPL-2.0-or-later
+#include "place_fixture.h"
+
+static void add_switches(uint16_t nodes_per_leaf, uint16_t leaves_per_pod)
+{
+    for (size_t i = 0; i < place.count; i++) {
+        nodes[i].leaf = i / nodes_per_leaf;
+        nodes[i].pod = nodes[i].leaf / leaves_per_pod;
+        place.leaves = nodes[i].leaf + 1;
+        place.pods = nodes[i].pod + 1;
+    }
+}
+
+static void even_wastes_no_node_faster_than_its_slowest(void **state)
+{
+    LAY_OUT(4, 4, 1, 1, 4, 1, 1);
+    place.job.request.policy = PLACE_EVEN;
+    assert_string_equal(choose(), "n[2-3,5-6]");
+    LAY_OUT(3, 4, 2, 1, 8, 2, 1);
+    place.job.request.policy = PLACE_EVEN;
+    assert_string_equal(choose(), "n[1-2,5]");
+}
+
+static void even_goes_no_faster_than_a_required_node(void **state)
+{
+    LAY_OUT(2, 4, 4, 1, 2, 0.5);
+    place.job.request.policy = PLACE_EVEN;
+    nodes[2].required = true;
+    assert_string_equal(choose(), "n[3-4]");
+}
+
+static void thrifty_takes_the_slowest_that_meet_the_floor(void **state)
+{
+    for (int floored = 0; floored < 2; floored++) {
+        LAY_OUT(1, 4, 2, 1);
+        place.job.request.policy = PLACE_THRIFTY;
+        place.job.floor = 0.5 * floored;
+        assert_string_equal(choose(), floored ? "n2" : "n3");
+    }
+}
+
+static void no_trial_goes_under_the_floor(void **state)
+{
+    LAY_OUT(2, 4, 4, 1, NAN);
+    place.job.floor = 0.8;
+    nodes[1].load = 2;
+    assert_string_equal(choose(), "");
+    place_list_possible(&place);
+    assert_true(nodes[0].listed && nodes[1].listed && !nodes[2].listed && nodes[3].listed);
+}
+
+static void a_silent_node_meets_a_floor_by_its_last_benchmark(void **state)
+{
+    LAY_OUT(1, 1, 4);
+    place.job.floor = 0.8;
+    nodes[1].speed = nodes[1].load = NAN;
+    assert_string_equal(choose(), "n2");
+}
+
+static void a_floor_waits_for_first_reports_but_not_for_ever(void **state)
+{
+    LAY_OUT(1, NAN, NAN);
+    place.job.floor = 0.8;
+    nodes[0].unheard = nodes[1].unheard = true;
+    assert_string_equal(choose(), "");
+    nodes[0].unheard = nodes[1].unheard = false;
+    assert_string_equal(choose(), "n1");
+}
+
+static void a_job_keeps_to_the_best_switch_that_holds_it(void **state)
+{
+    LAY_OUT(2, 1, 1, 1, 8, 1, 1, 8, 1, 1, 4, 1, 4);
+    add_switches(3, 4);
+    assert_string_equal(choose(), "n[10,12]");
+    assert_int_equal(trials, 1);
+}
+
+static void a_larger_job_spans_no_more_switches_than_under_stock(void **state)
+{
+    LAY_OUT(4, 1, 1, 8, 1, 4, 4, 8, 1, 2, 2, 1, 1);
+    add_switches(2, 6);
+    assert_string_equal(choose(), "n[5-6,9-10]");
+    LAY_OUT(4, 1, 1, 8, 8, 8, 8, 1, 1, 2, 2, 2, 2);
+    add_switches(2, 2);
+    assert_string_equal(choose(), "n[9-12]");
+}
+
+static void a_switch_is_not_chosen_over_the_admins_order(void **state)
+{
+    LAY_OUT(2, 1, 1, 4, 4);
+    add_switches(2, 2);
+    nodes[1].tier = nodes[2].tier = nodes[3].tier = 1;
+    assert_string_equal(choose(), "n[1-2]");
+}
+
+static void in_an_unknown_topology_only_single_nodes_are_steered(void **state)
+{
+    for (int wanted = 1; wanted <= 2; wanted++) {
+        LAY_OUT(wanted, 1, 1, 4);
+        place.shape_unknown = true;
+        place.job.one_node = wanted == 1;
+        assert_string_equal(choose(), wanted == 1 ? "n3" : "n[1-2]");
+    }
+}
+
+static void a_contiguous_job_gets_the_best_row(void **state)
+{
+    LAY_OUT(3, 1, 1, 2, 4, 0.5, 8);
+    place.job.contiguous = true;
+    assert_string_equal(choose(), "n[2-4]");
+}
+
+int main(void)
+{
+    const struct CMUnitTest tests[] = {
+        cmocka_unit_test(even_wastes_no_node_faster_than_its_slowest),
+        cmocka_unit_test(even_goes_no_faster_than_a_required_node),
+        cmocka_unit_test(thrifty_takes_the_slowest_that_meet_the_floor),
+        cmocka_unit_test(no_trial_goes_under_the_floor),
+        cmocka_unit_test(a_silent_node_meets_a_floor_by_its_last_benchmark),
+        cmocka_unit_test(a_floor_waits_for_first_reports_but_not_for_ever),
+        cmocka_unit_test(a_job_keeps_to_the_best_switch_that_holds_it),
+        cmocka_unit_test(a_larger_job_spans_no_more_switches_than_under_stock),
+        cmocka_unit_test(a_switch_is_not_chosen_over_the_admins_order),
+        cmocka_unit_test(in_an_unknown_topology_only_single_nodes_are_steered),
+        cmocka_unit_test(a_contiguous_job_gets_the_best_row),
+    };
+    return cmocka_run_group_tests(tests, NULL, NULL);
+}
