@@ -40,7 +40,11 @@ slurm_plugin_dir() {
 config_defaults() {
 	local plugin_dir type=select/cons_tres slurmctld_parameters=''
 	plugin_dir=$(slurm_plugin_dir)
-	$stock || plugin_dir=$prefix/lib/slurm:$plugin_dir type=select/dwm
+	if $overlay; then
+		plugin_dir=$prefix/lib/slurm/dwm-overlay:$plugin_dir
+	elif ! $stock; then
+		plugin_dir=$prefix/lib/slurm:$plugin_dir type=select/dwm
+	fi
 	! $configless || slurmctld_parameters=SlurmctldParameters=enable_configless
 	printf 'SlurmctldHost=%s\n' "${controllers[@]}"
 	cat <<-END
@@ -144,7 +148,7 @@ config_write() {
 		printf '%s\n' -- "${conf_lines[@]}"
 	} | merge_settings >"$etc/slurm.conf"
 	config_cgroup >"$etc/cgroup.conf"
-	$stock || echo "optional $prefix/lib/slurm/spank_dwm.so" >"$etc/plugstack.conf"
+	$stock || echo "optional $prefix/lib/slurm/spank_dwm.so$spank_args" >"$etc/plugstack.conf"
 	((${#dwm_conf_lines[@]} == 0)) || printf '%s\n' "${dwm_conf_lines[@]}" >"$etc/dwm.conf"
 	for file in "${etc_files[@]}"; do
 		install -m "$([ -x "$file" ] && echo 755 || echo 644)" "$file" "$etc"

@@ -29,4 +29,12 @@ select_dwm_la_SOURCES = src/plugins/select_dwm/plugin.c
 select_dwm_la_CPPFLAGS = $(select_cppflags)
 select_dwm_la_LIBADD = $(select_libs) -ldl
 select_dwm_la_LDFLAGS = $(select_ldflags)
+
+# The same plugin under cons_tres's own name, for the front of PluginDir.
+overlaydir = $(slurmplugindir)/dwm-overlay
+overlay_LTLIBRARIES = select_cons_tres.la
+select_cons_tres_la_SOURCES = $(select_dwm_la_SOURCES)
+select_cons_tres_la_CPPFLAGS = $(select_cppflags) -DDWM_OVERLAY
+select_cons_tres_la_LIBADD = $(select_dwm_la_LIBADD)
+select_cons_tres_la_LDFLAGS = $(select_ldflags)
 endif
