@@ -5,13 +5,13 @@
 #include <math.h>
 #include <poll.h>
 #include <sodium.h>
-#include <sys/stat.h>
 #include <syslog.h>
 #include <unistd.h>
 
 #include "agent/sender.h"
 #include "agent/speed.h"
 #include "conf/site.h"
+#include "conf/sources.h"
 
 // A restarted controller knows every node again within this time.
 enum {
@@ -21,6 +21,7 @@ enum {
 typedef struct {
     const char *node;
     conf_t conf;
+    conf_sources_t sources;
     probe_layout_t layout;
     speed_t speed;
     sender_t sender;
@@ -36,19 +37,15 @@ static void complain(const char *message)
 }
 
 // slurmd does not tell its plugins of a reconfigure, so the files themselves are watched.
-static uint64_t configuration_stamp(void)
+static void watch_configuration(conf_sources_t *sources)
 {
-    char paths[3][PATH_MAX];
-    site_file_path("slurm.conf", paths[0]);
-    site_file_path("dwm.conf", paths[1]);
-    site_plugstack_path(paths[2]);
-    uint64_t stamp = 0;
-    for (int i = 0; i < 3; i++) {
-        struct stat file = {0};
-        stat(paths[i], &file);
-        stamp = 31 * stamp + 1000000000ULL * file.st_mtim.tv_sec + file.st_mtim.tv_nsec;
-    }
-    return stamp;
+    char path[PATH_MAX];
+    site_slurm_conf_path(path);
+    conf_sources_add(sources, path);
+    site_file_path("dwm.conf", path);
+    conf_sources_add(sources, path);
+    site_plugstack_path(path);
+    conf_sources_add(sources, path);
 }
 
 static bool differ(double a, double b)
@@ -91,7 +88,7 @@ static bool wait_and_serve(agent_t *agent)
     return !polled[0].revents;
 }
 
-static void run(agent_t *agent, uint64_t stamp)
+static void run(agent_t *agent)
 {
     double load = NAN;
     while (wait_and_serve(agent)) {
@@ -101,7 +98,7 @@ static void run(agent_t *agent, uint64_t stamp)
             // The first looks come quickly, since the smoother needs two to show any load.
             agent->next_look_s = now_s + (agent->smoother.count < 3 ? 0.5 : agent->conf.report_interval_s);
         }
-        if (configuration_stamp() != stamp)
+        if (conf_sources_changed(&agent->sources))
             return;
         report_if_due(agent, load, now_s);
     }
@@ -112,7 +109,7 @@ int watch_node(const char *node)
     static agent_t agent;
     static char name[HOST_NAME_MAX + 1];
     slurm_init(NULL);
-    uint64_t stamp = configuration_stamp();
+    watch_configuration(&agent.sources);
     if (!node)
         site_node_name(name);
     agent.node = node ? node : name;
@@ -128,7 +125,7 @@ int watch_node(const char *node)
     agent.status.slurm_version = SLURM_VERSION_NUMBER;
     speed_init(&agent.speed, &agent.conf, &agent.layout, agent.node);
     sender_init(&agent.sender, agent.node, agent.conf.port);
-    run(&agent, stamp);
+    run(&agent);
     speed_stop(&agent.speed);
     return 0;
 }

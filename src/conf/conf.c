@@ -19,14 +19,14 @@ enum {
     MAX_COMPLAINTS = 20,
 };
 static const char SPACE[] = " \t\r\n";
-// As in slurm.conf, this name speaks for all that have no setting of their own.
-static const char DEFAULT_NAME[] = "DEFAULT";
 
 // Where the reader is. Settings after NodeName= or PartitionName= apply to the entries from `first` on.
 typedef struct {
     conf_t *conf;
     conf_table_t *scope;
     size_t first;
+    const char *path;
+    unsigned line;
 } cursor_t;
 
 void conf_init(conf_t *conf, conf_complain_f *complain)
@@ -44,6 +44,10 @@ static void free_table(conf_table_t *table)
     for (size_t i = 0; i < table->count; i++)
         free(table->entries[i].name);
     free(table->entries);
+    for (conf_origin_t *origin = table->first_origin, *next; origin; origin = next) {
+        next = origin->next;
+        free(origin);
+    }
 }
 
 void conf_free(conf_t *conf)
@@ -68,6 +72,19 @@ void conf_mistake(conf_t *conf, const char *path, unsigned line, const char *for
     conf->complain(message);
 }
 
+static bool add_origin(conf_table_t *table, const char *path, unsigned line)
+{
+    size_t size = strlen(path) + 1;
+    conf_origin_t *origin = calloc(1, sizeof *origin + size);
+    if (!origin)
+        return false;
+    origin->line = line;
+    memcpy(origin->path, path, size);
+    *(table->last_origin ? &table->last_origin->next : &table->first_origin) = origin;
+    table->last_origin = origin;
+    return true;
+}
+
 // Takes over `name`.
 static bool add_entry(conf_table_t *table, char *name)
 {
@@ -80,9 +97,10 @@ static bool add_entry(conf_table_t *table, char *name)
         table->entries = grown;
         table->capacity = 2 * table->capacity + 16;
     }
-    if (!strcasecmp(name, DEFAULT_NAME))
-        memcpy(name, DEFAULT_NAME, sizeof DEFAULT_NAME);
-    table->entries[table->count] = (conf_entry_t){name, table->count, .speed = NAN, .policy = -1};
+    if (!strcasecmp(name, CONF_DEFAULT_NAME))
+        memcpy(name, CONF_DEFAULT_NAME, sizeof CONF_DEFAULT_NAME);
+    table->entries[table->count] =
+        (conf_entry_t){name, table->last_origin, table->count, .speed = NAN, .policy = -1};
     table->count++;
     return true;
 }
@@ -150,7 +168,7 @@ static const char *open_scope(cursor_t *cursor, conf_table_t *table, const char 
     __auto_type list = count > 0 ? slurm_hostlist_create(names) : NULL;
     if (!list)
         return "a hostlist, such as n[1-4], with at most 65536 names in a range";
-    bool added = true;
+    bool added = add_origin(table, cursor->path, cursor->line);
     for (char *name; added && (name = slurm_hostlist_shift(list));)
         added = add_entry(table, name);
     slurm_hostlist_destroy(list);
@@ -269,7 +287,7 @@ static char *cut_value(char **rest)
 
 void conf_read_line(conf_t *conf, char *line, const char *path, unsigned number)
 {
-    cursor_t cursor = {.conf = conf};
+    cursor_t cursor = {.conf = conf, .path = path, .line = number};
     while (*(line += strspn(line, SPACE))) {
         char *key = line, *key_end = key + strcspn(key, "= \t\r\n");
         line = key_end + strspn(key_end, SPACE);
@@ -335,7 +353,7 @@ double conf_node_speed(const conf_t *conf, const char *node)
 {
     const conf_entry_t *entry = find(&conf->nodes, node);
     if (!entry || isnan(entry->speed))
-        entry = find(&conf->nodes, DEFAULT_NAME);
+        entry = find(&conf->nodes, CONF_DEFAULT_NAME);
     return entry ? entry->speed : NAN;
 }
 
@@ -343,6 +361,6 @@ place_policy_t conf_partition_policy(const conf_t *conf, const char *partition)
 {
     const conf_entry_t *entry = find(&conf->partitions, partition);
     if (!entry || entry->policy < 0)
-        entry = find(&conf->partitions, DEFAULT_NAME);
+        entry = find(&conf->partitions, CONF_DEFAULT_NAME);
     return entry && entry->policy >= 0 ? (place_policy_t)entry->policy : conf->default_policy;
 }

@@ -10,17 +10,31 @@
 // Gets each mistake as one line. NULL ignores them.
 typedef void conf_complain_f(const char *message);
 
+// As in slurm.conf, this name speaks for all that have no setting of their own.
+#define CONF_DEFAULT_NAME "DEFAULT"
+
+// Where a NodeName= or PartitionName= stands.
+typedef struct conf_origin {
+    struct conf_origin *next;
+    const struct conf_entry *first_unknown; // these two are for conf_check_names
+    size_t unknown_count;
+    unsigned line;
+    char path[];
+} conf_origin_t;
+
 // What a NodeName= or PartitionName= line says of one name.
-typedef struct {
+typedef struct conf_entry {
     char *name;
-    size_t order; // later lines outrank earlier ones
-    double speed; // NAN if not stated
-    int policy;   // a place_policy_t, or -1
+    conf_origin_t *origin; // the first line that names it
+    size_t order;          // later lines outrank earlier ones
+    double speed;          // NAN if not stated
+    int policy;            // a place_policy_t, or -1
 } conf_entry_t;
 
 typedef struct {
     conf_entry_t *entries;
     size_t count, capacity;
+    conf_origin_t *first_origin, *last_origin;
 } conf_table_t;
 
 typedef struct {
@@ -43,9 +57,15 @@ void conf_free(conf_t *conf);
 void conf_init(conf_t *conf, conf_complain_f *complain);
 // A missing file is no mistake.
 void conf_read_file(conf_t *conf, const char *path);
+void conf_read_plugstack(conf_t *conf);
 // Changes `line`.
 void conf_read_line(conf_t *conf, char *line, const char *path, unsigned number);
 void conf_index(conf_t *conf);
+
+// Reports each line that names a node or partition which Slurm does not have. The settings stay, since the
+// name may be created later. NULL skips that kind.
+typedef bool conf_knows_f(const char *name);
+void conf_check_names(conf_t *conf, conf_knows_f *is_node, conf_knows_f *is_partition);
 
 // Returns NAN if no speed is stated.
 double conf_node_speed(const conf_t *conf, const char *node);

@@ -20,6 +20,7 @@ enum {
 typedef struct {
     conf_t *conf;
     conf_line_f *take;
+    conf_include_f *take_include;
     void *context;
     unsigned files;
 } reading_t;
@@ -114,6 +115,8 @@ static void include(reading_t *reading, char *name, const char *path, unsigned n
     }
     char pattern[PATH_MAX];
     make_pattern(name, path, pattern);
+    if (reading->take_include)
+        reading->take_include(reading->context, pattern);
     glob_t found = {0};
     if (glob(pattern, 0, NULL, &found) != 0 && !strpbrk(name, "*?") && reading->conf)
         conf_mistake(reading->conf, path, number, "cannot include %.200s: no such file", pattern);
@@ -136,7 +139,7 @@ static void read_lines(reading_t *reading, const char *path)
         size_t word = strcspn(line, " \t");
         if (word == strlen("include") && !strncasecmp(line, "include", word))
             include(reading, line + word + strspn(line + word, " \t"), path, first);
-        else if (*line)
+        else if (*line && reading->take)
             reading->take(reading->context, line, path, first);
     }
     free(text);
@@ -144,7 +147,12 @@ static void read_lines(reading_t *reading, const char *path)
 
 void conf_each_line(const char *path, conf_t *conf, conf_line_f *take, void *context)
 {
-    read_lines(&(reading_t){conf, take, context, 0}, path);
+    read_lines(&(reading_t){.conf = conf, .take = take, .context = context}, path);
+}
+
+void conf_each_include(const char *path, conf_include_f *take, void *context)
+{
+    read_lines(&(reading_t){.take_include = take, .context = context}, path);
 }
 
 static void take_setting(void *conf, char *line, const char *path, unsigned number)

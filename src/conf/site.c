@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
 #include "conf/site.h"
 
+#include <stdlib.h>
 #include <string.h>
 #include <unistd.h>
 
@@ -17,6 +18,15 @@ void site_file_path(const char *name, char path[PATH_MAX])
     char *found = slurm_get_extra_conf_path(name);
     snprintf(path, PATH_MAX, "%s", found);
     slurm_xfree((void **)&found);
+}
+
+void site_slurm_conf_path(char path[PATH_MAX])
+{
+    const char *chosen = getenv("SLURM_CONF");
+    if (chosen)
+        snprintf(path, PATH_MAX, "%s", chosen);
+    else
+        site_file_path("slurm.conf", path);
 }
 
 void site_plugstack_path(char path[PATH_MAX])
@@ -85,13 +95,19 @@ static void take_plugstack_line(void *conf, char *line, const char *path, unsign
         conf_read_line(conf, arguments, path, number);
 }
 
+void conf_read_plugstack(conf_t *conf)
+{
+    char path[PATH_MAX];
+    site_plugstack_path(path);
+    conf_each_line(path, NULL, take_plugstack_line, conf);
+}
+
 void conf_load(conf_t *conf, conf_complain_f *complain)
 {
     char path[PATH_MAX];
     conf_init(conf, complain);
     site_file_path("dwm.conf", path);
     conf_read_file(conf, path);
-    site_plugstack_path(path);
-    conf_each_line(path, NULL, take_plugstack_line, conf);
+    conf_read_plugstack(conf);
     conf_index(conf);
 }

@@ -11,6 +11,7 @@ extern slurm_conf_t slurm_conf;
 
 // The path of a file beside slurm.conf.
 void site_file_path(const char *name, char path[PATH_MAX]);
+void site_slurm_conf_path(char path[PATH_MAX]);
 void site_plugstack_path(char path[PATH_MAX]);
 
 // The socket of the munged that Slurm uses, or "" for munge's default.

@@ -1,13 +1,17 @@
 # SPDX-License-Identifier: GPL-2.0-or-later
 # What the tests of an admin's work share. Load it after helpers.
 
-# set_slurm_conf Key=Value...
-set_slurm_conf() {
+# set_keys FILE Key=Value...
+set_keys() {
 	local setting
-	for setting; do
-		sed -i "/^${setting%%=*}=/d" "$STATE/etc/slurm.conf"
-		echo "$setting" >>"$STATE/etc/slurm.conf"
+	for setting in "${@:2}"; do
+		sed -i "/^${setting%%=*}=/d" "$1"
+		echo "$setting" >>"$1"
 	done
+}
+
+set_slurm_conf() {
+	set_keys "$STATE/etc/slurm.conf" "$@"
 }
 
 stock_plugin_dir() {

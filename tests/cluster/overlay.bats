@@ -35,12 +35,12 @@ switch_to() {
 }
 
 @test "a reservation of some cores holds just those" {
-	admin scontrol create reservation Name=part Users=bob StartTime=now Duration=10 Nodes=n3 CoreCnt=1
+	admin scontrol create reservation ReservationName=part Users=bob StartTime=now Duration=10 Nodes=n3 CoreCnt=1
 	assert_contains "$(admin scontrol show reservation part)" CoreCnt=1
 	assert_equal "$(placed -N1 -c1)" n3
 	assert_equal "$(placed -N1 -c2)" n1
 	assert_equal "$(other_user srun --reservation=part hostname)" n3
-	wait_until 10 admin scontrol delete Reservation=part
+	wait_until 10 admin scontrol delete ReservationName=part
 }
 
 @test "an overlay built for another Slurm gives way to stock cons_tres, and a running job goes on" {

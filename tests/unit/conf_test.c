@@ -3,6 +3,7 @@
 
 #include "conf/conf.h"
 #include "conf/site.h"
+#include "conf/sources.h"
 
 static conf_t conf;
 static char complaints[8192];
@@ -185,6 +186,45 @@ static void files_that_cannot_be_read_are_named(void **state)
     assert_contains(complaints, "pipe: ignoring the file: it is not a plain file");
 }
 
+static bool is_n1(const char *name)
+{
+    return strcmp(name, "n1") == 0;
+}
+
+static void unknown_names_cost_one_complaint_a_line_and_keep_their_settings(void **state)
+{
+    load("NodeName=n1,default Speed=1\nNodeName=n[9-11],n1 Speed=2\nPartitionName=n1,p DefaultPolicy=off\n");
+    conf_check_names(&conf, is_n1, is_n1);
+    assert_contains(complaints, "dwm.conf:2: Slurm has no node n9, nor 2 more of this line;");
+    assert_contains(complaints, "dwm.conf:3: Slurm has no partition p;");
+    assert_int_equal(conf.mistakes, 2);
+    assert_near(conf_node_speed(&conf, "n10"), 2, 0);
+}
+
+static bool is_noticed(const char *path, const char *text)
+{
+    conf_sources_t sources = {0};
+    conf_sources_add(&sources, "etc[1]/dwm.conf");
+    assert_false(conf_sources_changed(&sources));
+    if (text)
+        scratch_write(path, text);
+    else
+        assert_int_equal(remove(path), 0);
+    bool changed = conf_sources_changed(&sources);
+    conf_sources_free(&sources);
+    return changed;
+}
+
+static void a_change_to_any_included_file_is_noticed(void **state)
+{
+    assert_true(is_noticed("etc[1]/dwm.conf", "Include d/*.conf\n"));
+    assert_true(is_noticed("etc[1]/d/a.conf", "Include deep\n"));
+    assert_true(is_noticed("etc[1]/d/deep", "Port=7\n"));
+    assert_true(is_noticed("etc[1]/d/deep", "Port=70\n"));
+    assert_false(is_noticed("etc[1]/d/notes", "Port=8\n"));
+    assert_true(is_noticed("etc[1]/d/a.conf", NULL));
+}
+
 static void slurms_settings_give_the_munge_socket_and_the_spool_folder(void **state)
 {
     char path[PATH_MAX];
@@ -223,6 +263,8 @@ int main(void)
         scratch_test(complaints_are_few_and_cannot_drive_a_terminal),
         scratch_test(include_is_relative_to_its_file_whatever_the_folder_is_called),
         scratch_test(files_that_cannot_be_read_are_named),
+        scratch_test(unknown_names_cost_one_complaint_a_line_and_keep_their_settings),
+        scratch_test(a_change_to_any_included_file_is_noticed),
         cmocka_unit_test(slurms_settings_give_the_munge_socket_and_the_spool_folder),
         cmocka_unit_test(only_our_line_of_plugstack_has_arguments),
     };

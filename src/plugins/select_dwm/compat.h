@@ -24,6 +24,7 @@
 #pragma weak bit_set
 #pragma weak bit_size
 #pragma weak bit_test
+#pragma weak find_part_record
 #pragma weak job_list
 #pragma weak list_for_each
 #pragma weak lock_slurmctld

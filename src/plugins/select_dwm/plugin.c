@@ -76,6 +76,27 @@ static void list_nodes(void)
         slurm_error("dwm: out of memory; placing all jobs as cons_tres does");
 }
 
+static bool is_node(const char *name)
+{
+    table_lock();
+    bool found = table_find(name);
+    table_unlock();
+    return found;
+}
+
+static bool is_partition(const char *name)
+{
+    return find_part_record((char *)name);
+}
+
+// Logging can block, so it happens outside the table's lock.
+static void check_names(void)
+{
+    conf_t *conf = &table_lock()->conf;
+    table_unlock();
+    conf_check_names(conf, is_node, is_partition);
+}
+
 int init(void)
 {
     return inner_open(plugin_name) ? SLURM_SUCCESS : SLURM_ERROR;
@@ -99,6 +120,7 @@ int select_p_node_init(void)
         table_configure(log_mistake);
         list_nodes();
         saved_load();
+        check_names();
         service_start();
     }
     return status;
