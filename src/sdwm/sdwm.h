@@ -11,5 +11,6 @@ int sdwm_run(int argc, char **argv);
 int sdwm_nodes(int argc, char **argv);
 int sdwm_why(int argc, char **argv);
 int sdwm_bench(int argc, char **argv);
+int sdwm_doctor(int argc, char **argv);
 
 #endif

@@ -15,6 +15,7 @@ static const struct {
     {"nodes", "show each node's speed and load, as the controller knows them", sdwm_nodes},
     {"why", "say why a job got its nodes, or why it waits", sdwm_why},
     {"bench", "benchmark this machine", sdwm_bench},
+    {"doctor", "check the installation, and name each fix", sdwm_doctor},
 };
 enum {
     COMMAND_COUNT = sizeof commands / sizeof *commands

@@ -1,0 +1,99 @@
+// SPDX-License-Identifier: GPL-2.0-or-later
+// The checks that talk to munged and to the controller.
+#include "sdwm/admin/doctor.h"
+
+#include <errno.h>
+#include <stdlib.h>
+#include <string.h>
+#include <unistd.h>
+
+#include "wire/auth.h"
+
+bool doctor_check_munge(void)
+{
+    char socket[PATH_MAX];
+    const char *error;
+    uid_t signer;
+    wire_writer_t body = {0};
+    site_munge_socket(socket);
+    char *credential = wire_auth_sign(socket, "doctor", geteuid(), &body, &error);
+    bool works = credential && wire_auth_verify(socket, "doctor", credential, &signer, &body, &error);
+    free(credential);
+    wire_writer_free(&body);
+    if (works) {
+        doctor_ok("munge works on this host");
+        return true;
+    }
+    doctor_problem("munge fails on this host, at %s: %s", *socket ? socket : "its default socket", error);
+    doctor_fix("start munged, on the socket that AuthInfo names; DWM needs it even if Slurm does not");
+    return false;
+}
+
+static int by_name(const void *left, const void *right)
+{
+    return strcmp(((const node_view_t *)left)->name, ((const node_view_t *)right)->name);
+}
+
+const node_view_t *doctor_find_node(const doctor_t *doctor, const char *name)
+{
+    if (!doctor->has_view || !name)
+        return NULL;
+    return bsearch(&(node_view_t){.name = name}, doctor->view.nodes, doctor->view.count, sizeof(node_view_t),
+                   by_name);
+}
+
+// Slurm's own port tells a controller that is down from one that lacks the plugin or is behind a firewall.
+static bool explain_silence(const doctor_t *doctor)
+{
+    slurm_conf_t *running;
+    if (slurm_load_ctl_conf(0, &running) != SLURM_SUCCESS) {
+        doctor_problem("slurmctld does not answer: %s", slurm_strerror(errno));
+        doctor_fix("start slurmctld; if it stops again, its log says why");
+        return false;
+    }
+    if (doctor->setup == DOCTOR_STOCK) {
+        doctor_ok("slurmctld answers");
+    } else if (doctor_setup_of(running->select_type, running->plugindir) == DOCTOR_STOCK) {
+        doctor_problem("slurmctld runs with %s and without DWM, unlike this host's slurm.conf",
+                       running->select_type);
+        doctor_fix("give the controller the same slurm.conf, and restart slurmctld");
+    } else {
+        doctor_problem("slurmctld %s answers, but DWM does not, on TCP port %u", running->version,
+                       doctor->conf.port);
+        doctor_fix("open that port to the controllers, and give every host the same Port=");
+        doctor_fix(
+            "if it is open, see \"dwm\" in slurmctld's log, and restart slurmctld with a plugin built for %s",
+            running->version);
+    }
+    slurm_free_ctl_conf(running);
+    return true;
+}
+
+// The controller's refusals come only as text.
+static bool explain_refusal(const char *error)
+{
+    if (strstr(error, "PrivateData")) {
+        doctor_note("%s; run sdwm doctor as root to have them checked", error);
+        return true;
+    }
+    doctor_problem("%s", error);
+    if (strstr(error, "munge"))
+        doctor_fix(
+            "give this host and the controller the same munge key and the same time, with munged on both");
+    else
+        doctor_fix("install one version of DWM on all hosts, restart slurmctld, and try again");
+    return false;
+}
+
+bool doctor_check_controller(doctor_t *doctor)
+{
+    if (doctor->setup == DOCTOR_STOCK)
+        return explain_silence(doctor);
+    doctor->has_view = ask_nodes(&doctor->view);
+    if (!doctor->has_view)
+        return doctor->view.answer.reached ? explain_refusal(doctor->view.answer.error)
+                                           : explain_silence(doctor);
+    qsort(doctor->view.nodes, doctor->view.count, sizeof *doctor->view.nodes, by_name);
+    doctor_ok("DWM answers in slurmctld, on TCP port %u", doctor->conf.port);
+    return true;
+}
