@@ -97,7 +97,16 @@ has_problem() {
 	finds ctl 'Slurm refuses MaxNodeCount' 'use the overlay'
 }
 
+@test "a switch back that would leave slurmctld unable to read its saved jobs" {
+	with_settings SelectType=select/cons_tres "PluginDir=$STOCK"
+	finds ctl 'may not read its saved jobs' "keep that plugin's folder in PluginDir"
+}
+
 @test "no PMIx" {
+	library=$(realpath "$(pkg-config --variable=libdir pmix)/libpmix.so.2")
+	on --root n1 mount --bind /dev/null "$library"
+	finds n1 'no PMIx: libpmix.so.2 does not load' "install PMIx's library"
+	on --root n1 umount "$library"
 	mkdir without-pmix
 	ln -s "$STOCK"/*.so without-pmix
 	rm without-pmix/mpi_pmix*
@@ -137,6 +146,15 @@ has_problem() {
 	on --root n2 umount --lazy "$PREFIX/lib/slurm"
 	sandbox restart n2
 	wait_until 15 is_healthy n2
+}
+
+@test "a site's benchmark that is missing" {
+	printf '%s\n' ReportInterval=1 BenchmarkProgram=/opt/none | tee "$ETC/dwm.conf" >"$STATE/etc/dwm.conf"
+	admin scontrol reconfigure
+	wait_until 20 figure_is n1 speed '. == null'
+	wait_until 20 has_problem ctl
+	finds n1 'cannot run BenchmarkProgram=/opt/none' 'install it on this node'
+	assert_contains "$output" 'the benchmark failed'
 }
 
 @test "a controller that was not restarted with DWM" {

@@ -29,6 +29,10 @@ assert_recovers() {
 @test "settings on the plugstack line reach nodes and commands that have no dwm.conf" {
 	on n1 test -e /run/slurm/conf/plugstack.conf -a ! -e /run/slurm/conf/dwm.conf
 	assert_equal "$(on n1 env -u SLURM_CONF sdwm nodes --json | jq '.nodes[2].speed == 3')" true
+	# A login host has no cached files at all. Until it has fetched them, it knows only munge's usual socket.
+	admin sh -c "mkdir /run/munge && ln -s $STATE/munge/socket /run/munge/munge.socket.2"
+	run -0 user env -u SLURM_CONF SLURM_CONF_SERVER=ctl sdwm doctor
+	assert_contains "$output" 'DWM answers in slurmctld, on TCP port 7200'
 	assert_contains "$(admin ss -Hlnu)" :7200
 }
 

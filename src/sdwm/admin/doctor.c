@@ -64,7 +64,7 @@ static bool examine(doctor_t *doctor)
     slurm_init(NULL);
     if (!doctor_check_controller(doctor))
         return false;
-    if (slurm_load_node(0, &doctor->nodes, SHOW_ALL) != SLURM_SUCCESS)
+    if (slurm_load_node(0, &doctor->nodes, SHOW_ALL) != SLURM_SUCCESS && doctor->has_view)
         doctor_note("Slurm does not show you its nodes; run sdwm doctor as root to have them checked");
     doctor_check_names(doctor);
     doctor_check_features(doctor);

@@ -43,6 +43,7 @@ void doctor_check_this_node(const doctor_t *doctor);
 
 // The set-up that these values of SelectType and PluginDir ask for.
 doctor_setup_t doctor_setup_of(const char *select_type, const char *plugin_dir);
+bool doctor_has_plugin(const char *file_name);
 // Returns NULL if select/dwm has not listed the node.
 const node_view_t *doctor_find_node(const doctor_t *doctor, const char *name);
 

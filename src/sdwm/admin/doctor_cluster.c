@@ -42,8 +42,34 @@ const node_view_t *doctor_find_node(const doctor_t *doctor, const char *name)
                    by_name);
 }
 
-// Slurm's own port tells a controller that is down from one that lacks the plugin or is behind a firewall.
-static bool explain_silence(const doctor_t *doctor)
+// Slurm's own port has answered, so the controller lacks the plugin or is behind a firewall.
+static void explain_silence(const doctor_t *doctor, const slurm_conf_t *running)
+{
+    if (doctor_setup_of(running->select_type, running->plugindir) == DOCTOR_STOCK) {
+        doctor_problem("slurmctld runs with %s and without DWM, unlike this host's slurm.conf",
+                       running->select_type);
+        doctor_fix("give the controller the same slurm.conf, and restart slurmctld");
+        return;
+    }
+    doctor_problem("slurmctld %s answers, but DWM does not, on TCP port %u", running->version,
+                   doctor->conf.port);
+    doctor_fix("open that port to the controllers, and give every host the same Port=");
+    doctor_fix(
+        "if it is open, see \"dwm\" in slurmctld's log, and restart slurmctld with a plugin built for %s",
+        running->version);
+}
+
+// Up to 24.11, saved jobs name their select plugin, and slurmctld does not start without it.
+static bool check_way_back(const slurm_conf_t *running)
+{
+    if (strcmp(running->select_type, "select/dwm") != 0 || doctor_has_plugin("select_dwm.so"))
+        return true;
+    doctor_problem("slurmctld runs with select/dwm, and may not read its saved jobs without select_dwm.so");
+    doctor_fix("keep that plugin's folder in PluginDir until slurmctld has been restarted as cons_tres");
+    return false;
+}
+
+static bool check_slurmctld(const doctor_t *doctor)
 {
     slurm_conf_t *running;
     if (slurm_load_ctl_conf(0, &running) != SLURM_SUCCESS) {
@@ -51,22 +77,11 @@ static bool explain_silence(const doctor_t *doctor)
         doctor_fix("start slurmctld; if it stops again, its log says why");
         return false;
     }
-    if (doctor->setup == DOCTOR_STOCK) {
-        doctor_ok("slurmctld answers");
-    } else if (doctor_setup_of(running->select_type, running->plugindir) == DOCTOR_STOCK) {
-        doctor_problem("slurmctld runs with %s and without DWM, unlike this host's slurm.conf",
-                       running->select_type);
-        doctor_fix("give the controller the same slurm.conf, and restart slurmctld");
-    } else {
-        doctor_problem("slurmctld %s answers, but DWM does not, on TCP port %u", running->version,
-                       doctor->conf.port);
-        doctor_fix("open that port to the controllers, and give every host the same Port=");
-        doctor_fix(
-            "if it is open, see \"dwm\" in slurmctld's log, and restart slurmctld with a plugin built for %s",
-            running->version);
-    }
+    bool sound = check_way_back(running);
+    if (doctor->setup != DOCTOR_STOCK && !doctor->view.answer.reached)
+        explain_silence(doctor, running);
     slurm_free_ctl_conf(running);
-    return true;
+    return sound;
 }
 
 // The controller's refusals come only as text.
@@ -87,13 +102,12 @@ static bool explain_refusal(const char *error)
 
 bool doctor_check_controller(doctor_t *doctor)
 {
-    if (doctor->setup == DOCTOR_STOCK)
-        return explain_silence(doctor);
-    doctor->has_view = ask_nodes(&doctor->view);
-    if (!doctor->has_view)
-        return doctor->view.answer.reached ? explain_refusal(doctor->view.answer.error)
-                                           : explain_silence(doctor);
-    qsort(doctor->view.nodes, doctor->view.count, sizeof *doctor->view.nodes, by_name);
-    doctor_ok("DWM answers in slurmctld, on TCP port %u", doctor->conf.port);
-    return true;
+    doctor->has_view = doctor->setup != DOCTOR_STOCK && ask_nodes(&doctor->view);
+    if (doctor->has_view) {
+        qsort(doctor->view.nodes, doctor->view.count, sizeof *doctor->view.nodes, by_name);
+        doctor_ok("DWM answers in slurmctld, on TCP port %u", doctor->conf.port);
+    } else if (doctor->view.answer.reached && !explain_refusal(doctor->view.answer.error)) {
+        return false;
+    }
+    return check_slurmctld(doctor);
 }

@@ -40,6 +40,12 @@ static bool find_plugin(const char *name, char path[PATH_MAX])
     return next_plugin(&rest, name, path);
 }
 
+bool doctor_has_plugin(const char *file_name)
+{
+    char path[PATH_MAX];
+    return find_plugin(file_name, path);
+}
+
 static bool is_ours(const char *path)
 {
     char start[3];
@@ -194,7 +200,6 @@ void doctor_check_spank_plugin(doctor_t *doctor)
 
 void doctor_check_pmix(void)
 {
-    char path[PATH_MAX];
     void *library = dlopen("libpmix.so.2", RTLD_LAZY);
     if (!library)
         library = dlopen(DWM_PMIX_LIBDIR "/libpmix.so.2", RTLD_LAZY);
@@ -202,7 +207,7 @@ void doctor_check_pmix(void)
         doctor_problem(
             "no PMIx: libpmix.so.2 does not load, so brokers find each other only through srun's host");
         doctor_fix("install PMIx's library on this host (libpmix2 on Debian)");
-    } else if (!find_plugin("mpi_pmix.so", path)) {
+    } else if (!doctor_has_plugin("mpi_pmix.so")) {
         doctor_problem(
             "no PMIx: PluginDir has no mpi_pmix.so, so brokers find each other only through srun's host");
         doctor_fix("install Slurm's PMIx plugin, or build Slurm --with-pmix");
