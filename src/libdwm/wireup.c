@@ -60,8 +60,9 @@ bool wireup_can_use_pmix(void)
 
 static void fetch(pmix_proc_t owner, char endpoint[WIRE_TEXT_BYTES])
 {
-    // The fence has brought the data. Without this, a miss would wait on the owner's node.
-    pmix_info_t local = {.key = PMIX_OPTIONAL, .value = {.type = PMIX_BOOL, .data.flag = true}};
+    // The fence has brought the data to the local server, but from PMIx 5 not to the client. A miss must not
+    // wait on the owner's node.
+    pmix_info_t local = {.key = PMIX_IMMEDIATE, .value = {.type = PMIX_BOOL, .data.flag = true}};
     pmix_value_t *value = NULL;
     if (pmix.get(&owner, ENDPOINT_KEY, &local, 1, &value) != PMIX_SUCCESS || !value)
         return;
