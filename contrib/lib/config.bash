@@ -12,8 +12,9 @@ config_accounts() {
 		awk -F: -v names=" slurm ${users[*]} " -v first=$slurm_uid -v count=${#users[@]} \
 			'!index(names, " " $1 " ") && ($3 < first || $3 > first + count)' "/etc/$file" >"$state/system/$file"
 	done
+	# With the usual "x" su wants a shadow entry, and slurmd uses su for jobs with --export=NONE.
 	for account in slurm "${users[@]}"; do
-		echo "$account:x:$id:$id::$state/home/$account:/bin/bash" >>"$state/system/passwd"
+		echo "$account:*:$id:$id::$state/home/$account:/bin/bash" >>"$state/system/passwd"
 		echo "$account:x:$id:" >>"$state/system/group"
 		install -d -o $id -g $id "$state/home/$account"
 		id=$((id + 1))
