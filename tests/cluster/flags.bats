@@ -38,7 +38,8 @@ batch() {
 }
 
 @test "an #SBATCH line places the job, and its steps report why, also with --export=NONE" {
-	output=$(printf '%s\n' '#!/bin/sh' '#SBATCH -p stock --dwm --export=NONE' '/usr/bin/srun /bin/hostname' | batch)
+	output=$(printf '%s\n' '#!/bin/sh' '#SBATCH -p stock --dwm --export=NONE' \
+		"$(command -v srun) /bin/hostname" | batch)
 	assert_contains "$output" 'placed by "fast" on 1 of 4 nodes'
 	assert_contains "$output" 'passed over: n3 (speed 50%), n[1-2] (speed 25%)'
 }
