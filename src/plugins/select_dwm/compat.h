@@ -51,16 +51,17 @@
     X(job_signal) X(select_jobinfo_sprint) X(select_jobinfo_xstrdup) X(update_node_config) X(resv_test)
 // clang-format on
 
-#if SLURM_SINCE(26, 5)
+// slurmctld exits if an entry point is missing, so a release that is not known here must not build.
+#if SLURM_SINCE(26, 6) || !SLURM_SINCE(22, 5) || (SLURM_SINCE(22, 6) && !SLURM_SINCE(23, 11))
+#error "select/dwm knows Slurm 22.05, and 23.11 to 26.05; configure without --with-slurm-source"
+#elif SLURM_SINCE(26, 5)
 #define FORWARDED(X) FORWARDED_ALWAYS(X) X(job_mem_reduce)
-#elif SLURM_SINCE(25, 11)
+#elif SLURM_SINCE(25, 5)
 #define FORWARDED(X) FORWARDED_ALWAYS(X)
-#elif SLURM_SINCE(23, 11) && !SLURM_SINCE(25, 5)
+#elif SLURM_SINCE(23, 11)
 #define FORWARDED(X) FORWARDED_ALWAYS(X) FORWARDED_TO_24_11(X)
-#elif SLURM_SINCE(22, 5) && !SLURM_SINCE(23, 2)
-#define FORWARDED(X) FORWARDED_ALWAYS(X) FORWARDED_TO_24_11(X) FORWARDED_IN_22_05(X)
 #else
-#error "select/dwm knows Slurm 22.05, 23.11, 24.11, 25.11 and 26.05; configure without --with-slurm-source"
+#define FORWARDED(X) FORWARDED_ALWAYS(X) FORWARDED_TO_24_11(X) FORWARDED_IN_22_05(X)
 #endif
 
 // Up to 24.11 Slurm loads all select plugins, and stops if two share an id. Later it checks for cons_tres's.
