@@ -5,6 +5,7 @@
 #include <fcntl.h>
 #include <grp.h>
 #include <math.h>
+#include <poll.h>
 #include <pwd.h>
 #include <signal.h>
 #include <stdlib.h>
@@ -67,16 +68,26 @@ bool probe_child_start(probe_child_t *child, const probe_layout_t *layout, const
     return true;
 }
 
+static bool has_exited(const probe_child_t *child)
+{
+    siginfo_t ended = {0};
+    return waitid(P_PID, child->pid, &ended, WEXITED | WNOHANG | WNOWAIT) != 0 || ended.si_pid;
+}
+
+bool probe_child_is_done(const probe_child_t *child)
+{
+    return has_exited(child) && poll(&(struct pollfd){.fd = child->output, .events = POLLIN}, 1, 0) == 0;
+}
+
 bool probe_child_read(probe_child_t *child)
 {
     size_t room = sizeof child->text - 1 - child->length;
     ssize_t got = TEMP_FAILURE_RETRY(read(child->output, child->text + child->length, room));
     child->length += got > 0 ? got : 0;
     // Its output ends a moment before it does.
-    siginfo_t ended = {0};
-    for (int waited_ms = 0; got == 0 && room && !ended.si_pid && waited_ms < EXIT_WAIT_MS; waited_ms += 10)
-        if (waitid(P_PID, child->pid, &ended, WEXITED | WNOHANG | WNOWAIT) == 0 && !ended.si_pid)
-            usleep(10000);
+    for (int waited_ms = 0; got == 0 && room && !has_exited(child) && waited_ms < EXIT_WAIT_MS;
+         waited_ms += 10)
+        usleep(10000);
     return got > 0;
 }
 

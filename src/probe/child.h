@@ -18,6 +18,8 @@ typedef struct {
 bool probe_child_start(probe_child_t *child, const probe_layout_t *layout, const char *program);
 // Takes what the child has printed. Returns false once that is all.
 bool probe_child_read(probe_child_t *child);
+// Whether the child has exited and all that it printed is taken, though its helpers hold the output open.
+bool probe_child_is_done(const probe_child_t *child);
 // Ends the child and all that it started. Returns whether it had succeeded and printed scores.
 bool probe_child_finish(probe_child_t *child, double speed[WIRE_PROFILE_COUNT]);
 

@@ -23,9 +23,10 @@ typedef enum {
 } owner_t;
 
 typedef struct {
-    pid_t pid;
+    pid_t pid, session;
     owner_t owner;
-    ino_t inode; // of /proc/PID; while it stays the same, so does the process
+    bool followed; // it counted at the last look, so the times below are from then
+    ino_t inode;   // of /proc/PID; while it stays the same, so does the process
     unsigned long long start_ticks;
     double cpu_s, demand_s;
 } process_t;
@@ -38,6 +39,7 @@ typedef struct {
 
 struct probe_load {
     table_t last, next;
+    table_t steps; // the slurmstepd of each running step
     double at_s;
 };
 
@@ -51,6 +53,7 @@ void probe_load_destroy(probe_load_t *load)
     if (load) {
         free(load->last.items);
         free(load->next.items);
+        free(load->steps.items);
     }
     free(load);
 }
@@ -94,7 +97,7 @@ static owner_t owner_of_parent(const probe_load_t *load, pid_t pid, pid_t parent
 
 static owner_t owner_of(const probe_load_t *load, pid_t pid, const probe_stat_t *stat)
 {
-    if (stat->in_kernel || stat->state == 'Z')
+    if (stat->in_kernel)
         return KERNEL;
     if (pid == getpid())
         return OURS;
@@ -118,21 +121,53 @@ static bool is_step(pid_t pid)
     return length && !memmem(words, length, "infinity", strlen("infinity"));
 }
 
+static void identify(probe_load_t *load, process_t *process, ino_t inode)
+{
+    // slurmd's children turn into slurmstepd, so daemons are looked at afresh.
+    probe_stat_t stat;
+    if ((process->inode == inode && process->owner != DAEMON) || !probe_stat_read(process->pid, &stat))
+        return;
+    if (process->start_ticks != stat.start_ticks || process->owner == DAEMON)
+        *process = (process_t){.pid = process->pid,
+                               .session = stat.session,
+                               .owner = owner_of(load, process->pid, &stat),
+                               .start_ticks = stat.start_ticks};
+    process->inode = inode;
+}
+
+// Fills `next` and `steps`. Returns false if they may lack something.
+static bool list_processes(probe_load_t *load)
+{
+    DIR *folder = opendir("/proc");
+    if (!folder)
+        return false;
+    bool whole = true;
+    load->next.count = load->steps.count = 0;
+    for (struct dirent *entry; whole && (entry = readdir(folder));) {
+        pid_t pid = strtol(entry->d_name, NULL, 10);
+        if (pid <= 0)
+            continue;
+        const process_t *known = find(&load->last, pid);
+        process_t *process = append(&load->next, known ? *known : (process_t){.pid = pid, .owner = DAEMON});
+        if (process)
+            identify(load, process, entry->d_ino);
+        whole = process && (process->owner != STEPD || !is_step(pid) || append(&load->steps, *process));
+    }
+    closedir(folder);
+    return whole;
+}
+
 // A process that was not there at the last look counts as it is now. That answers at once to a new busy
 // loop, and gives the right mean for a stream of short processes, most of which are never seen.
-static double meet(probe_load_t *load, process_t *process, const probe_stat_t *stat)
+static double meet(process_t *process)
 {
-    process->owner = owner_of(load, process->pid, stat);
-    process->start_ticks = stat->start_ticks;
-    if (process->owner != FOREIGN)
-        return 0;
     probe_threads_t threads = probe_process_threads(process->pid, true);
     process->cpu_s = probe_process_cpu_s(process->pid);
     process->demand_s = threads.demand_s;
     return threads.runnable;
 }
 
-static double follow(probe_load_t *load, process_t *process, double interval_s)
+static double follow(process_t *process, double interval_s)
 {
     double cpu_s = probe_process_cpu_s(process->pid);
     if (cpu_s <= process->cpu_s)
@@ -142,46 +177,47 @@ static double follow(probe_load_t *load, process_t *process, double interval_s)
     double demand = fmax(demand_s - process->demand_s, cpu_s - process->cpu_s) / interval_s;
     process->cpu_s = cpu_s;
     process->demand_s = demand_s;
-    // Slurm may have adopted it since, as pam_slurm_adopt does.
-    if (demand > NOISE_CPUS && probe_process_is_in_job(process->pid))
-        process->owner = JOB;
-    return process->owner == FOREIGN ? demand : 0;
+    return demand;
 }
 
-static double look_at(probe_load_t *load, process_t *process, ino_t inode, double interval_s)
+// This finds the orphans that proctrack/pgid keeps, since a process group lies within one session.
+static bool shares_a_steps_session(const probe_load_t *load, const process_t *process)
 {
-    // slurmd's children turn into slurmstepd, so daemons are looked at afresh.
-    if (process->inode != inode || process->owner == DAEMON) {
-        probe_stat_t stat;
-        if (!probe_stat_read(process->pid, &stat))
-            return 0;
-        bool known = process->inode && process->start_ticks == stat.start_ticks && process->owner != DAEMON;
-        process->inode = inode;
-        if (!known)
-            return meet(load, process, &stat);
+    for (size_t i = 0; i < load->steps.count; i++)
+        if (process->session && process->session == load->steps.items[i].session)
+            return true;
+    return false;
+}
+
+static double foreign_demand(const probe_load_t *load, process_t *process, double interval_s)
+{
+    // What a job has left behind is as foreign to the next job as any other process.
+    bool has_job = load->steps.count, followed = process->followed;
+    process->followed = process->owner == FOREIGN || (process->owner == JOB && !has_job);
+    if (!process->followed)
+        return 0;
+    double demand = followed ? follow(process, interval_s) : meet(process);
+    if (!has_job) {
+        process->owner = FOREIGN;
+    } else if (demand > NOISE_CPUS &&
+               (shares_a_steps_session(load, process) || probe_process_is_in_job_cgroup(process->pid))) {
+        // Slurm may also have adopted it since, as pam_slurm_adopt does.
+        process->owner = JOB;
     }
-    return process->owner == FOREIGN ? follow(load, process, interval_s) : 0;
+    return process->owner == FOREIGN ? demand : 0;
 }
 
 probe_look_t probe_load_look(probe_load_t *load, double now_s)
 {
-    probe_look_t look = {0};
-    DIR *folder = opendir("/proc");
-    if (!folder)
+    if (!list_processes(load))
         return (probe_look_t){.load = NAN};
-    load->next.count = 0;
-    for (struct dirent *entry; (entry = readdir(folder));) {
-        pid_t pid = strtol(entry->d_name, NULL, 10);
-        if (pid <= 0)
-            continue;
-        const process_t *known = find(&load->last, pid);
-        process_t *process = append(&load->next, known ? *known : (process_t){.pid = pid, .owner = DAEMON});
-        look.load += process ? look_at(load, process, entry->d_ino, now_s - load->at_s) : NAN;
-        look.has_job = look.has_job || (process && process->owner == STEPD && is_step(pid));
-    }
-    closedir(folder);
-    table_t spare = load->last;
-    *load = (probe_load_t){.last = load->next, .next = spare, .at_s = now_s};
+    table_t listed = load->next;
+    probe_look_t look = {.has_job = load->steps.count, .processes = listed.count};
+    for (size_t i = 0; i < listed.count; i++)
+        look.load += foreign_demand(load, &listed.items[i], now_s - load->at_s);
+    load->next = load->last;
+    load->last = listed;
+    load->at_s = now_s;
     return look;
 }
 

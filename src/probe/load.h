@@ -12,8 +12,9 @@
 typedef struct probe_load probe_load_t;
 
 typedef struct {
-    double load;  // since the last look; NAN if /proc cannot be read
-    bool has_job; // some step is running on the node
+    double load;        // since the last look; NAN if /proc cannot be read
+    bool has_job;       // some step is running on the node
+    unsigned processes; // how many were looked at, which is what a look costs
 } probe_look_t;
 
 // The caller and its descendants never count. Returns NULL if memory ran out.

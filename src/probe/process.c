@@ -13,6 +13,7 @@ enum {
     KERNEL_THREAD_FLAG = 0x00200000,
     // Positions after the name, from 0
     PARENT_FIELD = 1,
+    SESSION_FIELD = 3,
     FLAGS_FIELD = 6,
     START_FIELD = 19,
 };
@@ -31,6 +32,7 @@ bool probe_stat_parse(const char *line, probe_stat_t *stat)
         values[i] = strtoull(++field, NULL, 10);
     }
     stat->parent = values[PARENT_FIELD];
+    stat->session = values[SESSION_FIELD];
     stat->in_kernel = values[FLAGS_FIELD] & KERNEL_THREAD_FLAG;
     stat->start_ticks = values[START_FIELD];
     return true;
@@ -71,11 +73,16 @@ static bool has_task_environment(pid_t pid)
     return found;
 }
 
-bool probe_process_is_in_job(pid_t pid)
+bool probe_process_is_in_job_cgroup(pid_t pid)
 {
     char cgroups[4096];
     probe_read(cgroups, sizeof cgroups, "/proc/%d/cgroup", pid);
-    return probe_cgroups_name_a_job(cgroups) || has_task_environment(pid);
+    return probe_cgroups_name_a_job(cgroups);
+}
+
+bool probe_process_is_in_job(pid_t pid)
+{
+    return probe_process_is_in_job_cgroup(pid) || has_task_environment(pid);
 }
 
 double probe_process_cpu_s(pid_t pid)

@@ -9,7 +9,7 @@
 typedef struct {
     char name[16];
     char state;
-    pid_t parent;
+    pid_t parent, session;
     bool in_kernel;
     unsigned long long start_ticks;
 } probe_stat_t;
@@ -20,6 +20,7 @@ bool probe_stat_read(pid_t pid, probe_stat_t *stat);
 
 // Whether the text of /proc/PID/cgroup, v1 or v2, puts a process inside a Slurm job.
 bool probe_cgroups_name_a_job(const char *cgroups);
+bool probe_process_is_in_job_cgroup(pid_t pid);
 // Whether a process is a job's by its cgroups or, where Slurm keeps none, by its environment.
 bool probe_process_is_in_job(pid_t pid);
 

@@ -24,6 +24,7 @@ static void live(bool orphaned, const char *name, int ready, int lifeline)
 {
     if (orphaned && fork() != 0)
         _exit(0);
+    setsid();
     prctl(PR_SET_NAME, name);
     if (fork() == 0) {
         prctl(PR_SET_NAME, "worker");

@@ -69,6 +69,55 @@ static void a_machine_that_shows_no_cores_or_caches_is_laid_out_by_threads(void 
     assert_int_equal(layout.buffer_bytes, 8 << 20);
 }
 
+// Two cores with SMT, numbered as Linux does, and four small ones.
+static void a_hybrid_processors_cores_are_told_apart(void **state)
+{
+    hwloc_topology_t topology;
+    hwloc_bitmap_t set = hwloc_bitmap_alloc();
+    assert_int_equal(hwloc_topology_init(&topology), 0);
+    assert_int_equal(hwloc_topology_set_synthetic(topology, "core:6 pu:2(indexes=0,6,1,7,2,8,3,9,4,10,5,11)"),
+                     0);
+    assert_int_equal(hwloc_topology_load(topology), 0);
+    hwloc_bitmap_list_sscanf(set, "0-7");
+    assert_int_equal(hwloc_topology_restrict(topology, set, 0), 0);
+    const char *kinds[] = {"2-5", "0-1,6-7"};
+    for (int kind = 0; kind < 2; kind++) {
+        hwloc_bitmap_list_sscanf(set, kinds[kind]);
+        assert_int_equal(hwloc_cpukinds_register(topology, set, kind, 0, NULL, 0), 0);
+    }
+    probe_layout_t layout;
+    assert_true(probe_layout_of(topology, INFINITY, &layout));
+    assert_contains(layout.fingerprint, "6 cores, 8 threads, 2 kinds");
+    for (unsigned i = 0; i < 6; i++)
+        assert_true(layout.cores[i].cpu == i && layout.cores[i].kind == (i < 2));
+    assert_near(probe_score_of_cores(&layout, (double[]){2, 2, 0.5, 0.5, 0.5, 0.5}), 1, 1e-9);
+    probe_layout_free(&layout);
+    hwloc_bitmap_free(set);
+    hwloc_topology_destroy(topology);
+}
+
+static void the_fingerprint_changes_with_smt_numa_cache_and_memory(void **state)
+{
+    const char *others[] = {
+        "pack:2 [numa(memory=68719476736)] l3:1(size=33554432) core:4 pu:1",
+        "[numa(memory=137438953472)] pack:2 l3:1(size=33554432) core:4 pu:2",
+        "pack:2 [numa(memory=68719476736)] l3:1(size=16777216) core:4 pu:2",
+        "pack:2 [numa(memory=34359738368)] l3:1(size=33554432) core:4 pu:2",
+    };
+    probe_layout_t server = lay_out(SERVER, INFINITY);
+    assert_contains(server.fingerprint, "2 NUMA; 64 MiB cache, 128 GiB");
+    for (size_t i = 0; i < sizeof others / sizeof *others; i++) {
+        probe_layout_t other = lay_out(others[i], INFINITY);
+        assert_string_not_equal(other.fingerprint, server.fingerprint);
+    }
+}
+
+static void the_buffers_spare_a_small_memory(void **state)
+{
+    const char *machine = "[numa(memory=1073741824)] l3:1(size=268435456) core:4 pu:1";
+    assert_int_equal(lay_out(machine, INFINITY).buffer_bytes, 32 << 20);
+}
+
 static void a_disturbed_core_counts_for_nothing_and_a_slow_kind_in_full(void **state)
 {
     probe_core_t cores[] = {{0, 2}, {1, 2}, {2, 2}, {3, 0}};
@@ -104,6 +153,10 @@ static void only_slurms_job_cgroups_name_a_job(void **state)
 {
     assert_true(probe_cgroups_name_a_job("3:cpu:/\n2:freezer:/slurm_n1/uid_1/job_7/step_0\n"));
     assert_true(probe_cgroups_name_a_job("0::/system.slice/slurmstepd.scope/s5K1/step_0/user\n"));
+    assert_true(probe_cgroups_name_a_job("4:cpu,cpuacct:/slurm/uid_1/job_7/step_extern/task_0\n0::/\n"));
+    assert_true(
+        probe_cgroups_name_a_job("0::/system.slice/n1_slurmstepd.scope/job_7/step_batch/user/task_0\n"));
+    assert_false(probe_cgroups_name_a_job("0::/system.slice/slurmstepd.scope/system\n"));
     assert_false(probe_cgroups_name_a_job("1:cpu:/system.slice/slurmd.service\n0::/ci/job_7\n"));
     assert_false(probe_cgroups_name_a_job(""));
 }
@@ -154,6 +207,9 @@ int main(void)
         cmocka_unit_test(each_core_gets_one_thread_and_together_they_overflow_the_caches),
         cmocka_unit_test(a_quota_limits_the_threads_and_unpins_them),
         cmocka_unit_test(a_machine_that_shows_no_cores_or_caches_is_laid_out_by_threads),
+        cmocka_unit_test(a_hybrid_processors_cores_are_told_apart),
+        cmocka_unit_test(the_fingerprint_changes_with_smt_numa_cache_and_memory),
+        cmocka_unit_test(the_buffers_spare_a_small_memory),
         cmocka_unit_test(a_disturbed_core_counts_for_nothing_and_a_slow_kind_in_full),
         cmocka_unit_test(a_process_name_may_hold_anything),
         cmocka_unit_test(a_living_process_is_described_and_a_missing_one_is_not),
