@@ -70,15 +70,15 @@ void history_add(history_t *history, const history_run_t *run)
     history->runs[history->count++] = *run;
 }
 
-double history_usual_speed(const history_t *history)
+double history_usual_speed(const history_t *history, wire_profile_t profile)
 {
     size_t earlier = history->count ? history->count - 1 : 0;
     double usual = NAN;
     for (size_t i = 0; i < earlier; i++) {
-        double speed = history->runs[i].speed[WIRE_PROFILE_MIXED];
+        double speed = history->runs[i].speed[profile];
         size_t as_fast = 0;
         for (size_t j = 0; j < earlier; j++)
-            as_fast += history->runs[j].speed[WIRE_PROFILE_MIXED] >= speed;
+            as_fast += history->runs[j].speed[profile] >= speed;
         if (4 * as_fast >= earlier)
             usual = fmax(usual, speed);
     }

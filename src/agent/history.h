@@ -29,7 +29,7 @@ void history_load(history_t *history, const char *path, const char *key);
 bool history_save(const history_t *history, const char *path, const char *key);
 void history_add(history_t *history, const history_run_t *run);
 
-// The mixed score that the node has reached in the best quarter of its earlier runs; NAN if there are none.
-double history_usual_speed(const history_t *history);
+// The score that the node has reached in the best quarter of its earlier runs; NAN if there are none.
+double history_usual_speed(const history_t *history, wire_profile_t profile);
 
 #endif

@@ -6,3 +6,8 @@ dwm_agent_LDADD = libprobe.la libconf.la librequest.la libheartbeat.la libwireau
 unit_tests += tests/unit/history_test
 tests_unit_history_test_SOURCES = tests/unit/history_test.c tests/unit/scratch.h src/agent/history.c
 tests_unit_history_test_LDADD = libprobe.la $(CMOCKA_LIBS)
+
+unit_tests += tests/unit/speed_test
+tests_unit_speed_test_SOURCES = tests/unit/speed_test.c tests/unit/scratch.h src/agent/history.c src/agent/speed.c
+tests_unit_speed_test_LDADD = $(dwm_agent_LDADD) $(CMOCKA_LIBS)
+tests_unit_speed_test_LDFLAGS = $(AM_LDFLAGS) -Wl,--wrap=probe_load_look

@@ -15,9 +15,10 @@ typedef struct {
     const conf_t *conf;
     const probe_layout_t *layout;
     double stated;
-    char path[PATH_MAX], key[PATH_MAX + 300];
+    char path[PATH_MAX], key[PATH_MAX + 320];
     history_t history;
     bool failed;
+    bool in_doubt;  // the last run was the first to show a decline
     double retry_s; // how long to wait after the next failure or disturbance
     // The benchmark under way, if child.pid is set
     probe_child_t child;

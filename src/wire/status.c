@@ -30,6 +30,7 @@ void wire_status_state_speed(wire_status_t *status, double speed)
     for (int i = 0; i < WIRE_PROFILE_COUNT; i++)
         status->speed[i] = speed;
     status->past_speed = NAN;
+    status->slow_kernels = 0;
     status->source = WIRE_SOURCE_STATED;
 }
 
@@ -40,7 +41,8 @@ bool wire_status_is_fresh(const wire_status_t *status, double age_s)
 
 bool wire_status_is_degraded(const wire_status_t *status)
 {
-    return status->speed[WIRE_PROFILE_MIXED] < DEGRADED_BELOW * status->past_speed;
+    double share = status->speed[WIRE_PROFILE_MIXED] / status->past_speed;
+    return share < DEGRADED_BELOW || (status->slow_kernels && !isnan(share));
 }
 
 double wire_status_usable(const wire_status_t *status, wire_profile_t profile, double tasks)
@@ -66,6 +68,7 @@ void wire_put_status(wire_writer_t *writer, const wire_status_t *status)
     wire_put_u32(writer, status->cpus);
     wire_put_u32(writer, status->heartbeat_s);
     wire_put_u32(writer, status->slurm_version);
+    wire_put_u8(writer, status->slow_kernels);
 }
 
 static double get_score(wire_reader_t *reader, bool our_scale)
@@ -87,6 +90,7 @@ wire_status_t wire_get_status(wire_reader_t *reader)
     status.cpus = wire_get_u32(reader);
     status.heartbeat_s = fmin(wire_get_u32(reader), MAX_HEARTBEAT_S);
     status.slurm_version = wire_get_u32(reader);
+    status.slow_kernels = wire_get_u8(reader);
     if (!(status.load >= 0 && status.load <= MAX_LOAD) || status.cpus == 0 || status.cpus > MAX_CPUS) {
         status.load = NAN;
         status.cpus = 1;

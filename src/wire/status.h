@@ -23,7 +23,8 @@ typedef struct {
     double past_speed;                // the usual mixed score of this hardware; NAN if unknown
     double load;                      // CPUs of foreign demand; NAN if unknown
     uint32_t cpus;                    // how many the load is spread over
-    uint32_t heartbeat_s;             // the next status comes within this time
+    uint16_t heartbeat_s;             // the next status comes within this time
+    uint16_t slow_kernels;            // how many of the kernels score far below their own past
     uint32_t slurm_version;           // what the agent was built for, as SLURM_VERSION_NUMBER
     wire_source_t source;
 } wire_status_t;

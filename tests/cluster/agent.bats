@@ -25,6 +25,16 @@ agents_on() {
 	on --root "$1" ps -o pid= -C dwm-agent | xargs
 }
 
+# set_quota NODE PERCENT
+set_quota() (
+	# shellcheck disable=SC2034 # for cgroup.bash
+	name=$DWM_SANDBOX
+	# shellcheck source=contrib/lib/cgroup.bash
+	. "$TOP/contrib/lib/cgroup.bash"
+	cgroup_detect
+	cgroup_limit "$@"
+)
+
 has_no_agent() {
 	[ -z "$(agents_on "$1")" ]
 }
@@ -82,6 +92,17 @@ has_no_agent() {
 	assert_equal "$(figure n1 speed)" "$speed"
 	# One watches the node, and the other restarts that one.
 	assert_equal "$(agents_on n1 | wc -w)" 2
+}
+
+@test "an idle node is measured again, without root, and flagged when it has become slower" {
+	assert_equal "$(figure n4 degraded)" false
+	speed=$(figure n4 speed)
+	echo 'BenchmarkInterval=1' >>"$STATE/etc/dwm.conf"
+	wait_until 20 on n4 pgrep -u nobody -x dwm-agent
+	set_quota n4 15
+	wait_until 40 figure_is n4 degraded .
+	figure_is n4 speed ". < 0.8 * $speed"
+	assert_contains "$(user sdwm nodes)" 'degraded: it used to score'
 }
 
 @test "with the agents stopped, jobs start as under stock Slurm, and the report says so" {

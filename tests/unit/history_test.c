@@ -50,13 +50,13 @@ static void a_failed_save_gives_the_cause_and_leaves_no_draft(void **state)
 static void the_usual_speed_ignores_the_last_run_and_one_lucky_one(void **state)
 {
     history_t history = {0};
-    assert_true(isnan(history_usual_speed(&history)));
+    assert_true(isnan(history_usual_speed(&history, WIRE_PROFILE_MIXED)));
     add(&history, 0, 9);
-    assert_true(isnan(history_usual_speed(&history)));
+    assert_true(isnan(history_usual_speed(&history, WIRE_PROFILE_MIXED)));
     for (int i = 0; i < 7; i++)
         add(&history, 0, i < 2 ? 2 : 1);
     add(&history, 0, 50);
-    assert_near(history_usual_speed(&history), 2, 0);
+    assert_near(history_usual_speed(&history, WIRE_PROFILE_MIXED), 2, 0);
 }
 
 int main(void)

@@ -133,9 +133,12 @@ static void absurd_figures_and_other_scales_arrive_as_unknown(void **state)
 {
     wire_status_t in = sample_status(), out = sent(in, WIRE_SCALE_VERSION);
     assert_memory_equal(&in, &out, sizeof in);
+    in.slow_kernels = 1;
+    assert_int_equal(sent(in, WIRE_SCALE_VERSION).slow_kernels, 1);
     out = sent(in, WIRE_SCALE_VERSION + 1);
+    assert_false(wire_status_is_degraded(&out));
     assert_true(isnan(out.speed[0]) && isnan(out.past_speed) && out.load == 3);
-    in = (wire_status_t){.speed = {INFINITY, -1, 0, 1}, .load = -1, .heartbeat_s = UINT32_MAX, .source = 200};
+    in = (wire_status_t){.speed = {INFINITY, -1, 0, 1}, .load = -1, .heartbeat_s = UINT16_MAX, .source = 200};
     out = sent(in, WIRE_SCALE_VERSION);
     assert_true(isnan(out.speed[0]) && isnan(out.speed[1]) && isnan(out.speed[2]) && isnan(out.load));
     assert_int_equal(out.cpus, 1);
