@@ -12,6 +12,7 @@ PLUGIN_LDFLAGS = $(AM_LDFLAGS) -module -avoid-version -shared
 bin_PROGRAMS =
 pkglibexec_PROGRAMS =
 lib_LTLIBRARIES =
+noinst_PROGRAMS =
 noinst_LTLIBRARIES =
 slurmplugin_LTLIBRARIES =
 include_HEADERS =
@@ -32,6 +33,7 @@ include src/sdwm/local.mk
 include src/sdwm/admin/local.mk
 include src/plugins/spank_dwm/local.mk
 include src/plugins/select_dwm/local.mk
+include tests/cluster/programs/local.mk
 
 if HAVE_CMOCKA
 check_PROGRAMS = $(unit_tests)
