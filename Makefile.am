@@ -33,6 +33,7 @@ include src/sdwm/local.mk
 include src/sdwm/admin/local.mk
 include src/plugins/spank_dwm/local.mk
 include src/plugins/select_dwm/local.mk
+include contrib/bench/local.mk
 include tests/cluster/programs/local.mk
 
 if HAVE_CMOCKA
