@@ -11,6 +11,7 @@ static place_goal_t measure_chosen(const place_t *place, uint64_t *room_cpus)
         if (!node->chosen)
             continue;
         got.nodes++;
+        got.woken += node->asleep;
         got.last_tier = node->tier > got.last_tier && !node->required ? node->tier : got.last_tier;
         *room_cpus += node->room_cpus;
     }
@@ -18,14 +19,34 @@ static place_goal_t measure_chosen(const place_t *place, uint64_t *room_cpus)
     return got;
 }
 
-static bool meets(place_t *place, const place_goal_t *goal)
+typedef enum {
+    NOT_TRIED,
+    MISSED,
+    UNPROVEN, // the job starts, but the stock allocator might do better by the admin
+    MET,
+} attempt_t;
+
+// Whether no allocator could have kept to earlier tiers or woken fewer nodes, given the rank that suffices.
+static bool is_unbeatable(const place_t *place, const place_goal_t *got, uint32_t nodes, uint32_t rank)
+{
+    EACH_NODE (node, place)
+        if (node->chosen && !node->required && node->rank / PLACE_CLASSES > rank / PLACE_CLASSES)
+            return false;
+    return !got->woken || got->woken <= place_fewest_woken(place, nodes);
+}
+
+static attempt_t try_goal(place_t *place, const place_goal_t *goal, uint32_t rank)
 {
     if (place->try(place->context, PLACE_TRY_NOW) != PLACE_STARTS)
-        return false;
+        return MISSED;
     uint64_t room_cpus;
     place_goal_t got = measure_chosen(place, &room_cpus);
-    return got.nodes >= goal->nodes && got.last_tier <= goal->last_tier && room_cpus >= place->job.cpus &&
-           (!goal->leaves || (got.leaves <= goal->leaves && got.pods <= goal->pods));
+    if (got.nodes < goal->nodes || room_cpus < place->job.cpus ||
+        (goal->leaves && (got.leaves > goal->leaves || got.pods > goal->pods)))
+        return MISSED;
+    if (goal->is_stocks)
+        return got.last_tier <= goal->last_tier && got.woken <= goal->woken ? MET : MISSED;
+    return is_unbeatable(place, &got, goal->nodes, rank) ? MET : UNPROVEN;
 }
 
 // Returns the last rank that the job should need, under its policy.
@@ -38,12 +59,6 @@ static uint32_t settle_ranks(place_t *place, uint32_t nodes)
     return place_sufficient_rank(place, nodes);
 }
 
-typedef enum {
-    NOT_TRIED,
-    MISSED,
-    MET,
-} attempt_t;
-
 static attempt_t steer(place_t *place, const place_goal_t *goal)
 {
     if (!place_confine(place, goal))
@@ -52,12 +67,13 @@ static attempt_t steer(place_t *place, const place_goal_t *goal)
     if (rank > place->last_rank)
         return NOT_TRIED;
     size_t listed = place_list_best(place, goal->nodes, rank);
-    if (meets(place, goal))
-        return MET;
+    attempt_t attempt = try_goal(place, goal, rank);
+    if (attempt != MISSED)
+        return attempt;
     // The hints know nothing of GRES, licences or sockets. Ranks do not steer the other two kinds of job.
     bool wider =
         !place->job.spread && !place->job.contiguous && place_list_within(place, place->last_rank) > listed;
-    return wider && meets(place, goal) ? MET : MISSED;
+    return wider ? try_goal(place, goal, rank) : MISSED;
 }
 
 static place_verdict_t try_offered(place_t *place, place_trial_t trial)
@@ -96,6 +112,7 @@ static void improve_on_stock(place_t *place, attempt_t earlier)
 {
     uint64_t room_cpus;
     place_goal_t goal = measure_chosen(place, &room_cpus);
+    goal.is_stocks = true;
     if (!place->job.spread && goal.nodes > place->job.nodes)
         goal.nodes = place->job.nodes;
     if (!spans_switches(place))
@@ -141,7 +158,7 @@ void place_choose(place_t *place)
     bool steers = place->outcome == PLACE_NO_BETTER;
     bool needs_stock = job->spread || job->contiguous || (job->counts_switches && spans_switches(place));
     // No allocator does better than one switch.
-    place_goal_t goal = {job->nodes, spans_switches(place), spans_switches(place), UINT64_MAX};
+    place_goal_t goal = {.nodes = job->nodes, .leaves = spans_switches(place), .pods = spans_switches(place)};
     attempt_t attempt = steers && !needs_stock ? steer(place, &goal) : NOT_TRIED;
     if (attempt == MET)
         place->outcome = PLACE_STEERED;

@@ -33,6 +33,7 @@ typedef struct {
     bool offered;       // the allocator may use the node; the others are here to be explained
     place_absence_t absence;
     bool required; // the job names it
+    bool asleep;   // the job would wake it
     bool unheard;  // its load will soon be known, so it cannot yet be said to meet a floor
     // Set by place_choose
     bool too_slow; // it is under the job's floor
@@ -59,7 +60,7 @@ typedef struct {
 typedef enum {
     PLACE_FAILS,
     PLACE_STARTS,    // now, on idle CPUs
-    PLACE_OTHERWISE, // later, by preempting, or on CPUs that it shares
+    PLACE_OTHERWISE, // later, by preempting, on CPUs that it shares, or not as it asked
 } place_verdict_t;
 
 typedef enum {
@@ -95,7 +96,8 @@ typedef struct {
 } place_t;
 
 // Runs trials until one is the answer, which is always the last one run. If the stock allocator would start
-// the job on nodes that meet its floor, so does the answer, and on no more switches.
+// the job on nodes that meet its floor, so does the answer, on no more switches, in no later tier,
+// and waking no more nodes.
 void place_choose(place_t *place);
 
 // After that: whether a node with room is under the floor only for now.

@@ -34,6 +34,21 @@ uint32_t place_sufficient_rank(const place_t *place, uint32_t nodes)
     return low;
 }
 
+uint32_t place_fewest_woken(const place_t *place, uint32_t nodes)
+{
+    int64_t lacking_nodes = nodes, lacking_cpus = place->job.cpus, largest = 1;
+    EACH_NODE (node, place) {
+        if (node->in_pool && !node->asleep) {
+            lacking_nodes--;
+            lacking_cpus -= node->room_cpus;
+        } else if (node->in_pool && node->room_cpus > largest) {
+            largest = node->room_cpus;
+        }
+    }
+    int64_t for_cpus = lacking_cpus > 0 ? (lacking_cpus - 1) / largest + 1 : 0;
+    return lacking_nodes > for_cpus ? lacking_nodes : for_cpus;
+}
+
 size_t place_list_within(place_t *place, uint32_t rank)
 {
     size_t listed = 0;

@@ -9,7 +9,9 @@
 typedef struct {
     uint32_t nodes;
     uint32_t leaves, pods; // at most; 0 for any number
+    uint32_t woken;        // at most
     uint64_t last_tier;
+    bool is_stocks; // else the stock result is not known, and the last two are not set
 } place_goal_t;
 
 // The lists below keep to the nodes that are `in_scope`.
@@ -22,6 +24,8 @@ static inline bool place_is_within(const place_node_t *node, uint32_t rank)
 bool place_suffices(const place_t *place, uint32_t nodes, uint32_t rank);
 // The first rank for which that holds; past the last rank if there is none.
 uint32_t place_sufficient_rank(const place_t *place, uint32_t nodes);
+// By the hints, no allocator can place the job and wake fewer nodes than this.
+uint32_t place_fewest_woken(const place_t *place, uint32_t nodes);
 
 // Lists the nodes up to a rank, and returns how many they are.
 size_t place_list_within(place_t *place, uint32_t rank);

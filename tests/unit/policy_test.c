@@ -110,6 +110,39 @@ static void a_contiguous_job_gets_the_best_row(void **state)
     assert_string_equal(choose(), "n[2-4]");
 }
 
+static void a_job_wakes_no_more_nodes_than_under_stock(void **state)
+{
+    LAY_OUT(1, 1, 4, 4, 2);
+    place.job.cpus = nodes[0].room_cpus = nodes[3].room_cpus = 4;
+    nodes[3].offered = false;
+    for (size_t i = 0; i < place.count; i++)
+        nodes[i].asleep = true;
+    assert_string_equal(choose(), "n1");
+    nodes[3].offered = true;
+    nodes[2].offered = false;
+    nodes[1].speed = 0.5;
+    trials = 0;
+    assert_string_equal(choose(), "n4");
+    assert_int_equal(trials, 1);
+}
+
+static void a_wrong_hint_does_not_trade_a_tier_for_a_switch(void **state)
+{
+    LAY_OUT(2, 2, 2, 4, 1);
+    add_switches(3, 2);
+    nodes[2].tier = 1;
+    unfit[1] = true;
+    assert_string_equal(choose(), "n[1,4]");
+}
+
+static void a_job_that_needs_a_later_tier_than_hinted_is_still_steered(void **state)
+{
+    LAY_OUT(1, 1, 1, 4);
+    nodes[1].tier = nodes[2].tier = 1;
+    unfit[0] = true;
+    assert_string_equal(choose(), "n3");
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -124,6 +157,9 @@ int main(void)
         cmocka_unit_test(a_switch_is_not_chosen_over_the_admins_order),
         cmocka_unit_test(in_an_unknown_topology_only_single_nodes_are_steered),
         cmocka_unit_test(a_contiguous_job_gets_the_best_row),
+        cmocka_unit_test(a_job_wakes_no_more_nodes_than_under_stock),
+        cmocka_unit_test(a_wrong_hint_does_not_trade_a_tier_for_a_switch),
+        cmocka_unit_test(a_job_that_needs_a_later_tier_than_hinted_is_still_steered),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

@@ -95,15 +95,34 @@ static bool shares_cpus(const job_resources_t *held)
     return false;
 }
 
+// Offered some sets of nodes, cons_tres reports success with more nodes than the job may have, which
+// slurmctld then refuses, or with too few CPUs for its tasks.
+static bool fits_request(const steer_call_t *call, uint32_t nodes)
+{
+    const job_details_t *details = call->job->details;
+    const job_resources_t *held = call->job->job_resrcs;
+    if (call->max_nodes && nodes > call->max_nodes)
+        return false;
+    uint32_t per_task = details->cpus_per_task, tasks = 0;
+    if (call->mode != SELECT_MODE_RUN_NOW || !held || !held->cpus || details->overcommit || per_task <= 1 ||
+        per_task == NO_VAL16 || details->num_tasks == NO_VAL)
+        return true;
+    for (size_t host = 0; host < held->nhosts; host++)
+        tasks += held->cpus[host] / per_task;
+    return tasks >= details->num_tasks;
+}
+
 static place_verdict_t judge(const steer_call_t *call, int status)
 {
+    uint32_t nodes = 0;
     for (place_node_t *node = place.nodes; node < place.nodes + place.count; node++)
-        node->chosen = status == SLURM_SUCCESS && node->listed && bit_test(call->nodes, node->index);
+        nodes += node->chosen = status == SLURM_SUCCESS && node->listed && bit_test(call->nodes, node->index);
     if (status != SLURM_SUCCESS)
         return PLACE_FAILS;
     bool preempts = call->preempted && *call->preempted;
     bool waits = call->mode == SELECT_MODE_WILL_RUN && call->job->start_time > time(NULL);
-    return preempts || waits || shares_cpus(call->job->job_resrcs) ? PLACE_OTHERWISE : PLACE_STARTS;
+    bool falls_short = shares_cpus(call->job->job_resrcs) || !fits_request(call, nodes);
+    return preempts || waits || falls_short ? PLACE_OTHERWISE : PLACE_STARTS;
 }
 
 static void offer_listed(const steer_call_t *call)

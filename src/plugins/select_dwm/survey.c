@@ -14,6 +14,9 @@
 // By this time after a start of slurmctld, every running agent has reported.
 static const double WARM_UP_S = 15;
 
+// Above its weight, a tier says whether the node is outside a flexible reservation, or must boot.
+static const uint64_t FLAGS_OF_TIER = ~(uint64_t)UINT32_MAX;
+
 // What the job needs of each node.
 typedef struct {
     bool whole;
@@ -64,9 +67,9 @@ static bool is_asleep(const node_record_t *node)
 // slurmctld has just worked out sched_weight for a start, but leaves it stale for a plan.
 static uint64_t tier_of(const node_record_t *node, uint16_t mode)
 {
-    if (mode == SELECT_MODE_RUN_NOW)
-        return node->sched_weight >> 8;
-    return (uint64_t)is_asleep(node) << 32 | node->weight;
+    uint64_t tier = mode == SELECT_MODE_RUN_NOW ? node->sched_weight >> 8 : node->weight;
+    // 22.05 gives all sleeping nodes one weight, which would let speed outrank Weight= among them.
+    return is_asleep(node) ? 1ULL << 63 | (tier & FLAGS_OF_TIER) | node->weight : tier;
 }
 
 typedef struct {
@@ -138,7 +141,8 @@ static void describe_nodes(const steer_call_t *call, const table_t *table, const
                                .job_cpus = MIN(need.likely_cpus, room ? room : record->cpus_efctv),
                                .offered = call->nodes ? offered : absence == PLACE_UNSUITED,
                                .absence = absence,
-                               .required = has(required, i)};
+                               .required = has(required, i),
+                               .asleep = is_asleep(record)};
         add_figures(table, record, place->job.request.profile, now_s, node);
         fastest = node->benchmark > fastest ? node->benchmark : fastest;
     }

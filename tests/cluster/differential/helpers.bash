@@ -83,7 +83,7 @@ replay() {
 	cp "$BATS_FILE_TMPDIR/replay" .
 	wake_nodes
 	reserve >/dev/null
-	user timeout -s KILL 300 ./replay "${@:3}" <"$BATS_FILE_TMPDIR/list" >"$here/$1"
+	user timeout -s KILL 300 ./replay "${@:3}" <"$BATS_FILE_TMPDIR/list" >"$here/$1" 2>"$STATE/log/replay.log"
 }
 
 # loses_nothing TRAIT...: on a cluster with any of lln, weights, preemption, sleep and tree.
@@ -101,7 +101,6 @@ loses_nothing() {
 	done
 	((!broken)) || fail "a cluster did not answer the whole list"
 
-	[ -z "${KEEP:-}" ] || { mkdir -p "$KEEP/${traits// /-}_"; cp -r ./* "$KEEP/${traits// /-}_"; }
 	jq -nr -f "$HERE/judge.jq" --arg traits "$traits" --slurpfile nodes nodes.json --slurpfile stock stock \
 		--slurpfile unequal unequal --slurpfile equal equal >faults
 	[ ! -s faults ] || fail "with DWM_TEST_SEED=$SEED:" "$(<faults)"
