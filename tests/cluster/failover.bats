@@ -54,6 +54,8 @@ assert_recovers() {
 
 @test "the primary takes back control, and the job has run through it all" {
 	sandbox start ctl
+	# On 24.11 and later the backup takes 30 s to hand over, also without DWM.
+	wait_until 60 user squeue
 	assert_recovers
 	finish_job "$JOB"
 	assert_no_node_drained
