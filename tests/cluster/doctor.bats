@@ -38,8 +38,9 @@ is_healthy() {
 	doctor "$1" >/dev/null
 }
 
-has_problem() {
-	! is_healthy "$1"
+# says HOST TEXT
+says() {
+	[[ $(doctor "$1") == *"$2"* ]]
 }
 
 @test "a sound cluster has no problems, seen from the controller or from a node" {
@@ -140,7 +141,7 @@ has_problem() {
 	# Each host has its own mounts.
 	on --root n2 mount --bind "$WORK/without-spank" "$PREFIX/lib/slurm"
 	sandbox restart n2
-	wait_until 20 has_problem ctl
+	wait_until 20 says ctl 'n2: slurmd runs'
 	finds ctl 'n2: slurmd runs, but no report reaches the controller' 'run sdwm doctor there'
 	finds n2 'spank_dwm.so is missing on this host' 'install DWM here'
 	on --root n2 umount --lazy "$PREFIX/lib/slurm"
@@ -152,7 +153,7 @@ has_problem() {
 	printf '%s\n' ReportInterval=1 BenchmarkProgram=/opt/none | tee "$ETC/dwm.conf" >"$STATE/etc/dwm.conf"
 	admin scontrol reconfigure
 	wait_until 20 figure_is n1 speed '. == null'
-	wait_until 20 has_problem ctl
+	wait_until 20 says ctl 'the benchmark failed'
 	finds n1 'cannot run BenchmarkProgram=/opt/none' 'install it on this node'
 	assert_contains "$output" 'the benchmark failed'
 }

@@ -15,6 +15,8 @@ enum {
     CONNECT_TIMEOUT_S = 3,
     ANSWER_TIMEOUT_S = 10,
     MAX_ANSWER_BYTES = 128 << 20,
+    REOPEN_WAIT_S = 2,
+    RETRY_US = 100000,
 };
 
 #define FAIL(answer, ...) (snprintf((answer)->error, sizeof(answer)->error, __VA_ARGS__), false)
@@ -44,6 +46,20 @@ static int connect_to(const char *host, unsigned port, const char **error)
     }
     freeaddrinfo(found);
     return fd;
+}
+
+// From 23.11 a reconfigure starts a new slurmctld, and the port is closed for a moment after scontrol
+// returns.
+static int connect_to_controller(unsigned port, const char **error)
+{
+    for (double end_s = wire_now_s() + REOPEN_WAIT_S; wire_now_s() < end_s; usleep(RETRY_US)) {
+        for (uint32_t i = 0; i < slurm_conf.control_cnt; i++) {
+            int fd = connect_to(slurm_conf.control_addr[i], port, error);
+            if (fd >= 0)
+                return fd;
+        }
+    }
+    return -1;
 }
 
 static bool send_question(int fd, wire_query_t question, uint32_t job, answer_t *answer)
@@ -98,16 +114,13 @@ bool ask(wire_query_t question, uint32_t job, answer_t *answer)
     conf_free(&conf);
     *answer = (answer_t){0};
     const char *error = "no socket";
-    for (uint32_t i = 0; i < slurm_conf.control_cnt; i++) {
-        int fd = connect_to(slurm_conf.control_addr[i], port, &error);
-        if (fd < 0)
-            continue;
-        bool answered = send_question(fd, question, job, answer) && receive_answer(fd, answer);
-        close(fd);
-        return answered;
-    }
-    return FAIL(answer, "cannot reach select/dwm at %s port %u: %s; slurmctld must run with that plugin",
-                slurm_conf.control_addr[0], port, error);
+    int fd = connect_to_controller(port, &error);
+    if (fd < 0)
+        return FAIL(answer, "cannot reach select/dwm at %s port %u: %s; slurmctld must run with that plugin",
+                    slurm_conf.control_addr[0], port, error);
+    bool answered = send_question(fd, question, job, answer) && receive_answer(fd, answer);
+    close(fd);
+    return answered;
 }
 
 void answer_free(answer_t *answer)
