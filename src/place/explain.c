@@ -223,7 +223,8 @@ static void tally_chosen(tally_t *tally, wire_placement_t *placement)
 
 void place_explain(const place_t *place, bool name_others, wire_placement_t *placement)
 {
-    *placement = (wire_placement_t){.reference = place->reference, .candidate_count = place->count};
+    *placement =
+        (wire_placement_t){.reference = place->reference, .candidate_count = place->count + place->left_out};
     snprintf(placement->policy, sizeof placement->policy, "%s", place_policy_name(place->job.request.policy));
     snprintf(placement->profile, sizeof placement->profile, "%s",
              wire_profile_name(place->job.request.profile));
@@ -235,6 +236,9 @@ void place_explain(const place_t *place, bool name_others, wire_placement_t *pla
         add_cell(cell_of(&tally, node), &(cell_t){1, node->load, node->usable, node->usable, 0});
     form_groups(&tally, name_others, placement);
     name_nodes(&tally, placement);
+    if (name_others && place->left_out && placement->group_count < WIRE_PLACEMENT_MAX_GROUPS)
+        placement->groups[placement->group_count++] =
+            (wire_placement_group_t){false, place->left_out, "...", "busy, or not available to this job"};
 }
 
 void place_explain_wait(const place_t *place, char *text, size_t size)

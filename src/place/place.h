@@ -84,6 +84,7 @@ typedef struct {
     place_job_t job;
     place_node_t *nodes;
     size_t count;
+    uint32_t left_out;     // how many nodes are not offered, and too many to describe
     double reference;      // the score that is 100%
     uint16_t leaves, pods; // how many switches of each kind there are; 0 for a flat network
     bool shape_unknown;    // the allocator follows a topology that is not described here

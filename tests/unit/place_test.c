@@ -121,7 +121,7 @@ static const char *explanation(bool name_others)
             sprintf(text + length, "%c%s: %s\n", group->chosen ? '+' : '-', group->nodes, group->reason);
         count += group->count;
     }
-    assert_int_equal(count, name_others ? place.count : placement.chosen_count);
+    assert_int_equal(count, name_others ? place.count + place.left_out : placement.chosen_count);
     return text;
 }
 
@@ -144,6 +144,8 @@ static void each_node_is_explained(void **state)
                                            "-n5: busy\n"
                                            "-n6: not available to this job\n");
     assert_string_equal(explanation(false), "+n3: speed 50%\n");
+    place.left_out = 5000;
+    assert_contains(explanation(true), "-...: busy, or not available");
 }
 
 static void any_mix_of_nodes_fits_the_explanation(void **state)

@@ -21,7 +21,9 @@
 
 // Up to 24.11 any program that uses Slurm may load a select plugin, and only slurmctld has all of these.
 #pragma weak bit_clear_all
+#pragma weak bit_overlap
 #pragma weak bit_set
+#pragma weak bit_set_count
 #pragma weak bit_size
 #pragma weak bit_test
 #pragma weak find_part_record

@@ -17,6 +17,10 @@ static const double WARM_UP_S = 15;
 // Above its weight, a tier says whether the node is outside a flexible reservation, or must boot.
 static const uint64_t FLAGS_OF_TIER = ~(uint64_t)UINT32_MAX;
 
+enum {
+    MAX_NAMED_ABSENT = 1000
+};
+
 // What the job needs of each node.
 typedef struct {
     bool whole;
@@ -113,6 +117,36 @@ static void add_figures(const table_t *table, const node_record_t *record, wire_
     node->unheard = isnan(node->load) && !cannot_report && now_s - table->started_s < WARM_UP_S;
 }
 
+// On a large, full cluster, a look at each busy node would cost more than cons_tres's whole call. A floor
+// needs that look, to learn whether DWM has any data at all.
+static uint32_t count_left_out(set_t members, set_t offers, const place_t *place)
+{
+    if (place->job.floor > 0 || members.size <= MAX_NAMED_ABSENT || members.size != offers.size)
+        return 0;
+    uint32_t absent = bit_set_count(members.bits) - bit_overlap(members.bits, offers.bits);
+    return absent > MAX_NAMED_ABSENT ? absent : 0;
+}
+
+// Only the explanation's percentages depend on this, so it may be a second old.
+static float fastest_member(const part_record_t *partition, const table_t *table, wire_profile_t profile)
+{
+    static struct {
+        const part_record_t *partition;
+        wire_profile_t profile;
+        time_t at;
+        float speed;
+    } last;
+    if (last.partition == partition && last.profile == profile && last.at == time(NULL))
+        return last.speed;
+    last = (__typeof__(last)){partition, profile, time(NULL), 0};
+    set_t members = set_of(partition->node_bitmap);
+    for (size_t i = 0; i < table->count; i++)
+        if (table->nodes[i].name && table_benchmark(&table->nodes[i], profile) > last.speed &&
+            has(members, i))
+            last.speed = table_benchmark(&table->nodes[i], profile);
+    return last.speed;
+}
+
 static void describe_nodes(const steer_call_t *call, const table_t *table, const topology_t *topology,
                            place_t *place)
 {
@@ -121,11 +155,15 @@ static void describe_nodes(const steer_call_t *call, const table_t *table, const
     set_t required = set_of(details->req_node_bitmap), excluded = set_of(details->exc_node_bitmap);
     need_t need = need_of(call);
     double now_s = wire_now_s();
-    float fastest = 0;
+    place->left_out = count_left_out(members, offers, place);
+    float fastest =
+        place->left_out ? fastest_member(call->job->part_ptr, table, place->job.request.profile) : 0;
     for (size_t i = 0; i < table->count; i++) {
-        const node_record_t *record = node_record_table_ptr[i];
         bool offered = has(offers, i);
-        if (!record || !table->nodes[i].name || !(offered || has(members, i)))
+        if (!offered && (place->left_out || !has(members, i)))
+            continue;
+        const node_record_t *record = node_record_table_ptr[i];
+        if (!record || !table->nodes[i].name)
             continue;
         usage_t used = usage_of(record);
         uint16_t room = room_on(record, used, &need);
