@@ -12,9 +12,9 @@
 // How soon a benchmark gives way to a job.
 static const double WATCH_S = 0.1;
 // How often a node that owes a benchmark is checked for quiet; slower once it has a speed at all.
-static const double FIRST_WAIT_S = 1, LATER_WAIT_S = 10;
+static const double FIRST_WAIT_S = 1, LATER_WAIT_S = 20;
 // A crowded node is checked less often, since a look takes about 3 microseconds for each process.
-static const double PROCESSES_PER_S = 200;
+static const double PROCESSES_PER_S = 100;
 static const double MAX_RUN_S = 600, MAX_RETRY_S = 600;
 // A decline is measured again this soon, so that one unlucky run does not mark a node for a day.
 static const double CONFIRM_S = 60;
