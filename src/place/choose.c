@@ -134,7 +134,7 @@ static void improve_on_stock(place_t *place, attempt_t earlier)
 static bool plan_ahead(place_t *place)
 {
     const place_job_t *job = &place->job;
-    if (!job->plans_ahead || job->spread || job->contiguous || spans_switches(place) ||
+    if (!job->plans_ahead || job->yields || job->spread || job->contiguous || spans_switches(place) ||
         place_suffices(place, job->nodes, place->last_rank))
         return false;
     if (!rank_pool(place, true) || try_offered(place, PLACE_TRY_RANKED) == PLACE_FAILS)
@@ -147,6 +147,7 @@ void place_appraise(place_t *place)
     bool has_data = place_rate(place), differ = rank_pool(place, false);
     place->outcome = !has_data                                      ? PLACE_NO_DATA
                      : !differ                                      ? PLACE_ALL_ALIKE
+                     : place->job.yields                            ? PLACE_YIELDED
                      : place->shape_unknown && !place->job.one_node ? PLACE_SHAPE_UNKNOWN
                                                                     : PLACE_NO_BETTER;
 }

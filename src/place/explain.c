@@ -104,6 +104,8 @@ static const char *remark(const place_t *place, reason_t reason)
         return ", left for jobs that need it";
     if (reason != UNFIT)
         return "";
+    if (place->outcome == PLACE_YIELDED)
+        return ", but a later component may need it";
     if (place->job.contiguous)
         return ", but not in a row with enough others";
     return place->leaves > 1 && !place->job.one_node ? ", but the request does not fit on as few switches"
@@ -187,6 +189,7 @@ static void write_note(const place_t *place, char *text, size_t size)
         [PLACE_ALL_ALIKE] = "",
         [PLACE_NO_BETTER] = "no better nodes could start the job as soon, so Slurm's own choice stands",
         [PLACE_SHAPE_UNKNOWN] = "DWM cannot weigh this topology, so Slurm's own choice stands",
+        [PLACE_YIELDED] = "a later component needs particular nodes, so Slurm's own choice stands",
     };
     const place_request_t *request = &place->job.request;
     const char *note = NOTES[place->outcome];

@@ -55,6 +55,7 @@ typedef struct {
     bool counts_switches; // it waits for few enough leaf switches
     bool one_node;        // it can have no more than one
     bool plans_ahead;     // a later start is an answer too, and nothing can be preempted
+    bool yields;          // other nodes than the stock allocator's might be needed by the rest of its job
 } place_job_t;
 
 typedef enum {
@@ -78,6 +79,7 @@ typedef enum {
     PLACE_ALL_ALIKE,     // the nodes with room differ in nothing that DWM may rank by
     PLACE_NO_BETTER,     // no better nodes would do as well
     PLACE_SHAPE_UNKNOWN, // other nodes might be worse connected
+    PLACE_YIELDED,       // other nodes might be needed by the rest of the job
 } place_outcome_t;
 
 typedef struct {

@@ -110,6 +110,17 @@ hold() {
 	assert_contains "$(user sdwm why "$job+1")" 'was placed by "fast"'
 }
 
+@test "a component of a heterogeneous job leaves a later one the nodes that it needs" {
+	admin scontrol update nodename=n5 availablefeatures=big activefeatures=big
+	for need in --dwm-min-speed=80 --constraint=big; do
+		job=$(submit -N1 : "$need")
+		wait_until 20 job_is "$job" '%i:%N' "$job+0:n1 $job+1:n5"
+		cancel_all_jobs
+	done
+	job=$(submit -N1 : -N1)
+	wait_until 20 job_is "$job" '%i:%N' "$job+0:n5 $job+1:n6"
+}
+
 @test "sdwm why tells what is not DWM's doing" {
 	assert_contains "$(user sdwm why "$(submit --hold)")" 'DWM is not what holds it'
 	job=$(submit --dwm=off)

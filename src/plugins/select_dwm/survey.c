@@ -5,6 +5,7 @@
 #include <stdlib.h>
 #include <time.h>
 
+#include "components.h"
 #include "job_env.h"
 #include "table.h"
 #include "topology.h"
@@ -230,6 +231,18 @@ static place_job_t describe_job(const steer_call_t *call, const conf_t *conf)
                                         !(job->bit_flags & TEST_NOW_ONLY)};
 }
 
+static void make_way_for_components(const job_record_t *job, const conf_t *conf, place_job_t *described)
+{
+    if (described->request.policy == PLACE_OFF)
+        return;
+    for (const job_record_t *rival = job; (rival = components_next_rival(job, rival));) {
+        place_request_t request = job_env_request(rival, conf);
+        if (request.policy != PLACE_OFF && place_request_floor(&request, allowed_s(rival)) > described->floor)
+            described->request.policy = PLACE_THRIFTY;
+        described->yields |= components_is_choosy(job, rival);
+    }
+}
+
 bool survey_take(const steer_call_t *call, place_t *place)
 {
     const job_record_t *job = call->job;
@@ -241,6 +254,7 @@ bool survey_take(const steer_call_t *call, place_t *place)
                        .leaves = topology->leaves,
                        .pods = topology->pods,
                        .shape_unknown = topology->unknown || has_own_topology(job->part_ptr)};
+    make_way_for_components(job, &table->conf, &place->job);
     bool taken = place->job.request.policy != PLACE_OFF &&
                  (call->mode != SELECT_MODE_TEST_ONLY || place->job.floor > 0) &&
                  table->count == (size_t)node_record_count &&
