@@ -317,10 +317,26 @@ static int by_name_and_order(const void *left, const void *right)
     return by_name(a, b) ? by_name(a, b) : (a->order > b->order) - (a->order < b->order);
 }
 
+// Notes what the DEFAULT line before each entry says.
+static void inherit_defaults(conf_table_t *table)
+{
+    double speed = NAN;
+    int policy = -1;
+    for (conf_entry_t *entry = table->entries; entry < table->entries + table->count; entry++) {
+        if (!strcmp(entry->name, CONF_DEFAULT_NAME)) {
+            speed = isnan(entry->speed) ? speed : entry->speed;
+            policy = entry->policy < 0 ? policy : entry->policy;
+        }
+        entry->default_speed = speed;
+        entry->default_policy = policy;
+    }
+}
+
 static void index_table(conf_table_t *table)
 {
     if (table->count == 0)
         return;
+    inherit_defaults(table);
     qsort(table->entries, table->count, sizeof *table->entries, by_name_and_order);
     conf_entry_t *last = table->entries;
     for (conf_entry_t *entry = last + 1; entry < table->entries + table->count; entry++) {
@@ -352,6 +368,8 @@ static const conf_entry_t *find(const conf_table_t *table, const char *name)
 double conf_node_speed(const conf_t *conf, const char *node)
 {
     const conf_entry_t *entry = find(&conf->nodes, node);
+    if (entry && isnan(entry->speed) && !isnan(entry->default_speed))
+        return entry->default_speed;
     if (!entry || isnan(entry->speed))
         entry = find(&conf->nodes, CONF_DEFAULT_NAME);
     return entry ? entry->speed : NAN;
@@ -360,6 +378,8 @@ double conf_node_speed(const conf_t *conf, const char *node)
 place_policy_t conf_partition_policy(const conf_t *conf, const char *partition)
 {
     const conf_entry_t *entry = find(&conf->partitions, partition);
+    if (entry && entry->policy < 0 && entry->default_policy >= 0)
+        return (place_policy_t)entry->default_policy;
     if (!entry || entry->policy < 0)
         entry = find(&conf->partitions, CONF_DEFAULT_NAME);
     return entry && entry->policy >= 0 ? (place_policy_t)entry->policy : conf->default_policy;

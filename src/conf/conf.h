@@ -29,6 +29,8 @@ typedef struct conf_entry {
     size_t order;          // later lines outrank earlier ones
     double speed;          // NAN if not stated
     int policy;            // a place_policy_t, or -1
+    double default_speed;  // these two are from the last DEFAULT before the first line that names it
+    int default_policy;
 } conf_entry_t;
 
 typedef struct {

@@ -93,6 +93,19 @@ static void default_in_any_case_fills_what_a_line_leaves_out(void **state)
     assert_int_equal(conf_partition_policy(&conf, NULL), PLACE_OFF);
 }
 
+static void a_default_holds_for_the_lines_up_to_the_next(void **state)
+{
+    load("NodeName=DEFAULT Speed=1\nNodeName=n[1-2]\nNodeName=n3 Speed=5\nNodeName=DEFAULT Speed=2\n"
+         "NodeName=n[3-4]\nPartitionName=DEFAULT DefaultPolicy=off\nPartitionName=a\n"
+         "PartitionName=DEFAULT DefaultPolicy=even\nPartitionName=b\n");
+    assert_near(conf_node_speed(&conf, "n1"), 1, 0);
+    assert_near(conf_node_speed(&conf, "n3"), 5, 0);
+    assert_near(conf_node_speed(&conf, "n4"), 2, 0);
+    assert_near(conf_node_speed(&conf, "n5"), 2, 0);
+    assert_int_equal(conf_partition_policy(&conf, "a"), PLACE_OFF);
+    assert_int_equal(conf_partition_policy(&conf, "b"), PLACE_EVEN);
+}
+
 static void a_name_may_have_several_brackets(void **state)
 {
     load("NodeName=r[1-2]n[1,3-4],gpu Speed=2\n");
@@ -257,6 +270,7 @@ int main(void)
         scratch_test(a_file_means_the_same_however_it_was_saved),
         scratch_test(later_lines_outrank_earlier_ones),
         scratch_test(default_in_any_case_fills_what_a_line_leaves_out),
+        scratch_test(a_default_holds_for_the_lines_up_to_the_next),
         scratch_test(a_name_may_have_several_brackets),
         scratch_test(a_mistake_names_its_line_and_cause_and_changes_nothing),
         scratch_test(a_missing_value_does_not_cost_the_next_setting),
