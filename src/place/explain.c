@@ -181,7 +181,7 @@ static void name_nodes(tally_t *tally, wire_placement_t *placement)
                  wire_hostlist_finish(&lists[i]));
 }
 
-static void write_note(const place_t *place, char *text, size_t size)
+static void write_note(const place_t *place, bool has_nodes, char *text, size_t size)
 {
     static const char *const NOTES[] = {
         [PLACE_STEERED] = "",
@@ -192,7 +192,7 @@ static void write_note(const place_t *place, char *text, size_t size)
         [PLACE_YIELDED] = "a later component needs particular nodes, so Slurm's own choice stands",
     };
     const place_request_t *request = &place->job.request;
-    const char *note = NOTES[place->outcome];
+    const char *note = has_nodes || place->outcome == PLACE_NO_DATA ? NOTES[place->outcome] : "";
     if (request->runtime_s && place->job.floor == 0 && !*note)
         note = "--dwm-runtime ruled out no node, since the job has neither a time limit nor a deadline";
     if (place->job.floor == 0 || place->outcome == PLACE_NO_DATA) {
@@ -231,10 +231,10 @@ void place_explain(const place_t *place, bool name_others, wire_placement_t *pla
     snprintf(placement->policy, sizeof placement->policy, "%s", place_policy_name(place->job.request.policy));
     snprintf(placement->profile, sizeof placement->profile, "%s",
              wire_profile_name(place->job.request.profile));
-    write_note(place, placement->note, sizeof placement->note);
 
     tally_t tally = {.place = place};
     tally_chosen(&tally, placement);
+    write_note(place, placement->chosen_count, placement->note, sizeof placement->note);
     EACH_NODE (node, place)
         add_cell(cell_of(&tally, node), &(cell_t){1, node->load, node->usable, node->usable, 0});
     form_groups(&tally, name_others, placement);
@@ -250,11 +250,13 @@ void place_explain_wait(const place_t *place, char *text, size_t size)
     uint64_t fit = 0, fit_cpus = 0, idle = 0, idle_cpus = 0;
     bool lacks_required = false, unheard = false;
     EACH_NODE (node, place) {
-        bool has_room = node->offered && node->room_cpus;
+        bool has_room =
+            node->offered && node->room_cpus >= (job->one_node ? job->cpus : 1) && node->room_cpus;
+        bool fits = has_room && node->in_pool;
         idle += has_room;
         idle_cpus += has_room ? node->room_cpus : 0;
-        fit += node->in_pool;
-        fit_cpus += node->in_pool ? node->room_cpus : 0;
+        fit += fits;
+        fit_cpus += fits ? node->room_cpus : 0;
         lacks_required |= node->required && node->too_slow;
         unheard |= has_room && node->too_slow && node->unheard;
     }
@@ -264,6 +266,9 @@ void place_explain_wait(const place_t *place, char *text, size_t size)
         snprintf(text, size, "it has a floor, so it waits a few seconds for the nodes' first reports");
     else if (lacks_required)
         snprintf(text, size, "a node in its --nodelist is under its floor");
+    else if (job->one_node && job->cpus > 1)
+        snprintf(text, size, "it needs %u CPUs on one node, and those with room are under its floor",
+                 job->cpus);
     else
         snprintf(text, size,
                  "it needs %u CPU%s on %u or more nodes; %" PRIu64 " of the %" PRIu64

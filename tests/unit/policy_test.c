@@ -143,6 +143,30 @@ static void a_job_that_needs_a_later_tier_than_hinted_is_still_steered(void **st
     assert_string_equal(choose(), "n3");
 }
 
+static void a_wait_is_laid_to_the_floor_if_no_one_node_above_it_holds_the_job(void **state)
+{
+    char text[256];
+    LAY_OUT(1, 1, 4, 2);
+    nodes[1].room_cpus = nodes[2].room_cpus = 1;
+    place.job = (place_job_t){.nodes = 1, .cpus = 2, .floor = 0.5, .one_node = true};
+    place_appraise(&place);
+    place_explain_wait(&place, text, sizeof text);
+    assert_string_equal(text, "it needs 2 CPUs on one node, and those with room are under its floor");
+    nodes[0].room_cpus = 1;
+    place_appraise(&place);
+    place_explain_wait(&place, text, sizeof text);
+    assert_string_equal(text, "DWM is not what holds it");
+}
+
+static void a_waiting_job_is_not_said_to_have_got_slurms_choice(void **state)
+{
+    wire_placement_t placement;
+    LAY_OUT(1, 1, 4);
+    place_appraise(&place);
+    place_explain(&place, true, &placement);
+    assert_string_equal(placement.note, "");
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -160,6 +184,8 @@ int main(void)
         cmocka_unit_test(a_job_wakes_no_more_nodes_than_under_stock),
         cmocka_unit_test(a_wrong_hint_does_not_trade_a_tier_for_a_switch),
         cmocka_unit_test(a_job_that_needs_a_later_tier_than_hinted_is_still_steered),
+        cmocka_unit_test(a_wait_is_laid_to_the_floor_if_no_one_node_above_it_holds_the_job),
+        cmocka_unit_test(a_waiting_job_is_not_said_to_have_got_slurms_choice),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }
