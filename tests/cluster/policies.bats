@@ -101,6 +101,8 @@ hold() {
 	wait_until 20 job_is "$job" '%T:%N' 'PENDING: RUNNING:n5 RUNNING:n6'
 	assert_contains "$(user sdwm why "${job}_2")" 'chosen       n6'
 	assert_contains "$(user sdwm why "${job}_3")" 'waits: it needs'
+	assert_contains "$(user sdwm why "${job}_[3]")" 'waits: it needs'
+	run -1 user sdwm why "${job}_4"
 }
 
 @test "each component of a heterogeneous job follows its own flags" {

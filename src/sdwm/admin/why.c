@@ -4,13 +4,15 @@
 #include <errno.h>
 #include <getopt.h>
 #include <stdlib.h>
+#include <string.h>
 
 #include "conf/site.h"
 #include "report/report.h"
 #include "sdwm/admin/admin.h"
 #include "sdwm/admin/ask.h"
 
-// As squeue shows it: 12, 12_3 for a task of an array, or 12+1 for a component of a heterogeneous job.
+// As squeue shows it: 12, 12_3 or 12_[3-9] for tasks of an array, or 12+1 for a component of a heterogeneous
+// job.
 typedef struct {
     uint32_t job, part;
     char separator;
@@ -29,7 +31,26 @@ static bool parse_name(char *text, job_name_t *name)
     if (!parse_number(&text, &name->job) || !name->job)
         return false;
     name->separator = *text;
+    // Waiting tasks have one explanation, so the first stands for all.
+    if (!strncmp(text, "_[", 2))
+        return text += 2, parse_number(&text, &name->part);
     return !*text || ((*text == '_' || *text == '+') && (text++, parse_number(&text, &name->part)) && !*text);
+}
+
+// The text is like "1,3-5%2" or "1-9:2", and ends in "..." if it is cut short.
+static bool may_have_task(char *text, uint32_t task)
+{
+    for (uint32_t first, last, step; text && parse_number(&text, &first); text += *text == ',') {
+        last = first;
+        step = 1;
+        if (*text == '-' && (text++, !parse_number(&text, &last)))
+            break;
+        if (*text == ':' && (text++, !parse_number(&text, &step) || !step))
+            break;
+        if (task >= first && task <= last && (task - first) % step == 0)
+            return true;
+    }
+    return text && strstr(text, "...");
 }
 
 // Returns 0 if there is none. An array's waiting tasks share the record that has the array's id.
@@ -40,7 +61,8 @@ static uint32_t record_id(const job_name_t *name, const job_info_msg_t *jobs)
         if ((name->separator == '_' && job->array_task_id == name->part) ||
             (name->separator == '+' && job->het_job_id && job->het_job_offset == name->part))
             return job->job_id;
-        if (job->job_id == name->job && (!name->separator || (name->separator == '_' && job->array_task_str)))
+        if (job->job_id == name->job &&
+            (!name->separator || (name->separator == '_' && may_have_task(job->array_task_str, name->part))))
             id = job->job_id;
     }
     return id;
