@@ -78,6 +78,13 @@ hold() {
 	assert_contains "$(user sdwm why "$job")" 'chosen       n5: speed 100%'
 }
 
+@test "sdwm why names a hold, and a --time-min that raises the floor" {
+	hold n5
+	assert_contains "$(user sdwm why "$(submit --hold --dwm-min-speed=80)")" 'it is held'
+	job=$(submit --dwm-runtime=5 --time=6 --time-min=2)
+	assert_contains "$(user sdwm why "$job")" 'backfill would cut its limit to --time-min'
+}
+
 @test "a job that load keeps under its floor is accepted, and stays put through a restart" {
 	for _ in 1 2; do
 		spawn on n5 sh -c 'while :; do :; done'

@@ -26,6 +26,7 @@
 #pragma weak bit_set_count
 #pragma weak bit_size
 #pragma weak bit_test
+#pragma weak find_job_record
 #pragma weak find_part_record
 #pragma weak job_list
 #pragma weak list_for_each

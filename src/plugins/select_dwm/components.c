@@ -1,8 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
 #include "components.h"
 
-#pragma weak find_job_record
-
 static int count_shared_nodes(const job_record_t *job, const job_record_t *other)
 {
     bitstr_t *ours = job->part_ptr->node_bitmap, *theirs = other->part_ptr->node_bitmap;

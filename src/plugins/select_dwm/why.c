@@ -1,6 +1,9 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
 #include "why.h"
 
+#include <stdio.h>
+#include <string.h>
+
 #include "job_env.h"
 #include "service.h"
 #include "survey.h"
@@ -19,6 +22,19 @@ static int match(void *record, void *context)
     return -1;
 }
 
+// The causes that the nodes do not show.
+static void add_job_causes(const job_record_t *job, const place_t *place, char *sentence, size_t size)
+{
+    size_t used = strlen(sentence);
+    if (job->priority == 0)
+        snprintf(sentence, size, "it is held");
+    else if (place->job.request.runtime_s > 0 && job->time_min && job->time_min < job->time_limit)
+        snprintf(sentence + used, size - used,
+                 "; backfill would cut its limit to --time-min, and so raise its floor");
+    else if (job->het_job_id && place->job.floor > 0)
+        snprintf(sentence + used, size - used, "; but its components may need the same fast nodes");
+}
+
 static void explain_wait(const job_record_t *job, bool name_nodes, wire_writer_t *answer)
 {
     place_t place;
@@ -27,6 +43,7 @@ static void explain_wait(const job_record_t *job, bool name_nodes, wire_writer_t
         wire_placement_t placement;
         place_appraise(&place);
         place_explain_wait(&place, sentence, sizeof sentence);
+        add_job_causes(job, &place, sentence, sizeof sentence);
         place_explain(&place, name_nodes, &placement);
         placement.job = job->job_id;
         wire_placement_encode(&placement, text);
