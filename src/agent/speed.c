@@ -50,6 +50,8 @@ void speed_stop(speed_t *speed)
     double ignored[WIRE_PROFILE_COUNT];
     if (speed->child.pid)
         probe_child_finish(&speed->child, ignored);
+    probe_load_destroy(speed->watch);
+    speed->watch = NULL;
 }
 
 void speed_describe(const speed_t *speed, wire_status_t *status)
