@@ -5,11 +5,11 @@
 // in turn, as their DWM_REQUEST. -N, -n and -w are salloc's, and -x is --exclusive.
 #include <err.h>
 #include <errno.h>
-#include <slurm/slurm.h>
-#include <slurm/slurm_errno.h>
 #include <stdlib.h>
 #include <time.h>
 #include <unistd.h>
+
+#include "../../tests/cluster/programs/job.h"
 
 typedef struct {
     job_desc_msg_t job;
@@ -28,10 +28,7 @@ static options_t parse_options(int argc, char **argv)
 {
     options_t options = {.count = 1, .held = 1};
     job_desc_msg_t *job = &options.job;
-    slurm_init_job_desc_msg(job);
-    job->name = "allocate";
-    job->user_id = getuid();
-    job->group_id = getgid();
+    job_init(job, "allocate");
     job->immediate = 1;
     job->min_nodes = job->num_tasks = 1;
     for (int option; (option = getopt(argc, argv, "c:H:kN:n:w:x")) != -1;) {
@@ -84,7 +81,7 @@ static resource_allocation_response_msg_t *allocate(job_desc_msg_t job, const ch
 static void give_back(const uint32_t *jobs, long count)
 {
     for (long i = 0; i < count; i++)
-        if (slurm_complete_job(jobs[i], 0) != SLURM_SUCCESS)
+        if (job_give_back(jobs[i]) != SLURM_SUCCESS)
             errx(1, "cannot end job %u: %s", jobs[i], slurm_strerror(errno));
 }
 
@@ -102,7 +99,7 @@ int main(int argc, char **argv)
             allocate(options.job, optind < argc ? argv[optind + i % (argc - optind)] : NULL);
         waited_s += now_s() - start_s;
         long held = i % options.held + 1;
-        jobs[held - 1] = granted->job_id;
+        jobs[held - 1] = job_granted_id(granted);
         bool last = i + 1 == options.count;
         if (last)
             printf("%.6f %s\n", waited_s, granted->node_list);

@@ -10,7 +10,8 @@ SEED=${DWM_TEST_SEED:-1}
 
 setup_file() {
 	cd "$BATS_FILE_TMPDIR" || return
-	cc -o replay "$BATS_TEST_DIRNAME/programs/replay.c" -lslurm
+	cc -I"$TOP/src/plugins/select_dwm/slurm-include" -idirafter "$TOP/.deps/slurm" \
+		-o replay "$BATS_TEST_DIRNAME/programs/replay.c" -lslurm
 	"$HERE/generate" requests "$SEED" >list
 }
 

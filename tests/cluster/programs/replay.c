@@ -8,13 +8,14 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
-#include <unistd.h>
 
-#include <slurm/slurm.h>
-#include <slurm/slurm_errno.h>
+#include "job.h"
 
-// libslurm exports this, but not every slurm.h declares it.
-void slurm_free_will_run_response_msg(will_run_response_msg_t *msg);
+// From 24.11 libslurm has no public way to read which CPUs a job got.
+#include <src/common/job_resources.h>
+
+// libslurm exports this, but not every version declares it.
+int slurm_bit_test(bitstr_t *bits, bitoff_t bit);
 
 enum {
     MAX_TEXT = 1024,
@@ -97,7 +98,7 @@ static void read_request(request_t *request, const char *line, const char *polic
 {
     *request = (request_t){.environment = {request->policy}};
     job_desc_msg_t *job = &request->job;
-    slurm_init_job_desc_msg(job);
+    job_init(job, "replay");
     snprintf(request->words, sizeof request->words, "%s", line);
     for (char *rest = request->words, *value; (value = strsep(&rest, " "));) {
         const char *name = strsep(&value, "=");
@@ -107,9 +108,6 @@ static void read_request(request_t *request, const char *line, const char *polic
     snprintf(request->policy, sizeof request->policy, "DWM_REQUEST=dwm=%s", policy);
     job->spank_job_env = request->environment;
     job->spank_job_env_size = 1;
-    job->name = "replay";
-    job->user_id = getuid();
-    job->group_id = getgid();
 }
 
 // What --test-only says, as a JSON object that the caller frees.
@@ -139,37 +137,47 @@ static uint32_t start(const char *line, const char *policy)
     request.job.immediate = 1;
     if (slurm_allocate_resources(&request.job, &answer) != SLURM_SUCCESS || !answer)
         return 0;
-    uint32_t id = answer->job_id;
+    uint32_t id = job_granted_id(answer);
     slurm_free_resource_allocation_response_msg(answer);
     return id;
 }
 
 static void end(uint32_t id)
 {
-    if (slurm_complete_job(id, 0) != SLURM_SUCCESS && errno != ESLURM_ALREADY_DONE)
+    if (job_give_back(id) != SLURM_SUCCESS && errno != ESLURM_ALREADY_DONE)
         die("end", "a job");
 }
 
 static job_info_msg_t *load(uint32_t id)
 {
     job_info_msg_t *jobs;
-    if (slurm_load_job(&jobs, id, SHOW_ALL | SHOW_DETAIL) != SLURM_SUCCESS)
+    if (job_load(&jobs, id) != SLURM_SUCCESS)
         die("look at", "a job");
     return jobs;
+}
+
+// The cores of all the job's nodes follow each other in one bitmap, and like nodes share an entry of sizes.
+static uint32_t count_cores(const job_resources_t *resources, uint32_t node)
+{
+    size_t entry = 0;
+    while (node >= resources->sock_core_rep_count[entry])
+        node -= resources->sock_core_rep_count[entry++];
+    return resources->sockets_per_node[entry] * resources->cores_per_socket[entry];
 }
 
 static void print_allocation(uint32_t id)
 {
     job_info_msg_t *jobs = load(id);
     const slurm_job_info_t *job = jobs->job_array;
-    void *hosts = slurm_hostlist_create(job->nodes);
+    const job_resources_t *resources = job->job_resrcs;
+    void *hosts = slurm_hostlist_create(resources->nodes);
     printf("\"tres\":\"%s\",\"nodes\":[", job->tres_alloc_str);
-    char *name, cores[MAX_TEXT];
-    for (uint32_t i = 0; (name = slurm_hostlist_shift(hosts)); i++) {
-        slurm_job_cpus_allocated_str_on_node_id(cores, sizeof cores, job->job_resrcs, i);
-        printf("%s{\"name\":\"%s\",\"cpus\":%d,\"cores\":\"%s\",\"gres\":\"%s\"}", i ? "," : "", name,
-               slurm_job_cpus_allocated_on_node_id(job->job_resrcs, i), cores,
-               i < job->gres_detail_cnt ? job->gres_detail_str[i] : "");
+    char *name;
+    for (uint32_t i = 0, core = 0; (name = slurm_hostlist_shift(hosts)); i++) {
+        printf("%s{\"name\":\"%s\",\"cpus\":%d,\"cores\":\"", i ? "," : "", name, resources->cpus[i]);
+        for (uint32_t left = count_cores(resources, i); left; left--)
+            putchar(slurm_bit_test(resources->core_bitmap, core++) ? '1' : '0');
+        printf("\",\"gres\":\"%s\"}", i < job->gres_detail_cnt ? job->gres_detail_str[i] : "");
         free(name);
     }
     printf("]");

@@ -4,18 +4,14 @@
 // the node.
 #include <err.h>
 #include <errno.h>
-#include <slurm/slurm.h>
-#include <slurm/slurm_errno.h>
-#include <unistd.h>
+
+#include "job.h"
 
 int main(int argc, char **argv)
 {
     slurm_init(NULL);
     job_desc_msg_t job;
-    slurm_init_job_desc_msg(&job);
-    job.name = "request";
-    job.user_id = getuid();
-    job.group_id = getgid();
+    job_init(&job, "request");
     job.min_nodes = 1;
     job.time_limit = 10;
     job.immediate = 1;
