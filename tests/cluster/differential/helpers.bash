@@ -46,7 +46,9 @@ settings() {
 		'PartitionName=urgent Nodes=ALL PriorityTier=2'
 	! has lln || echo SelectTypeParameters=CR_Core_Memory,CR_LLN
 	! has preemption || printf '%s\n' PreemptType=preempt/partition_prio PreemptMode=CANCEL
-	! has sleep || printf '%s\n' SlurmctldParameters=power_save_min_interval=3600 DebugFlags=Power SlurmctldDebug=verbose
+	# Newer versions allow so long an interval only with no limit on the rates.
+	! has sleep || printf '%s\n' SlurmctldParameters=power_save_min_interval=3600 {Suspend,Resume}Rate=0 \
+		DebugFlags=Power SlurmctldDebug=verbose
 	! has tree || echo TopologyPlugin=topology/tree
 }
 
