@@ -7,6 +7,7 @@
 #include <string.h>
 #include <unistd.h>
 
+#include "sdwm/admin/compat.h"
 #include "wire/auth.h"
 
 bool doctor_check_munge(void)
@@ -80,7 +81,7 @@ static bool check_slurmctld(const doctor_t *doctor)
     bool sound = check_way_back(running);
     if (doctor->setup != DOCTOR_STOCK && !doctor->view.answer.reached)
         explain_silence(doctor, running);
-    slurm_free_ctl_conf(running);
+    admin_free_conf(running);
     return sound;
 }
 

@@ -10,6 +10,7 @@
 #include "report/report.h"
 #include "sdwm/admin/admin.h"
 #include "sdwm/admin/ask.h"
+#include "sdwm/admin/compat.h"
 
 // As squeue shows it: 12, 12_3 or 12_[3-9] for tasks of an array, or 12+1 for a component of a heterogeneous
 // job.
@@ -114,7 +115,7 @@ int sdwm_why(int argc, char **argv)
     }
     slurm_init(NULL);
     job_info_msg_t *jobs = NULL;
-    bool loaded = slurm_load_job(&jobs, name.job, SHOW_ALL) == SLURM_SUCCESS;
+    bool loaded = admin_load_job(&jobs, name.job) == SLURM_SUCCESS;
     uint32_t id = loaded ? record_id(&name, jobs) : 0;
     if (!id) {
         fprintf(stderr, "sdwm: job %s: %s\n", argv[optind],
