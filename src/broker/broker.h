@@ -22,6 +22,12 @@ typedef struct {
     double speed, load, usable;
 } options_t;
 
+// How many bytes of results a node may send before the root grants more.
+static inline int64_t broker_credit_bytes(const step_t *step)
+{
+    return (16 << 10) + (8 << 20) / step->nodes;
+}
+
 // Each runs until its lifeline ends, and returns the exit status.
 int root_run(struct event_base *base, const options_t *options);
 int node_run(struct event_base *base, const options_t *options);

@@ -1,6 +1,7 @@
 # What the brokers share with libdwm and the SPANK plugin.
 noinst_LTLIBRARIES += libwirebroker.la
-libwirebroker_la_SOURCES = src/wire/call.c src/wire/call.h src/wire/listen.c src/wire/listen.h src/wire/message.h
+libwirebroker_la_SOURCES = src/wire/call.c src/wire/call.h src/wire/listen.c src/wire/listen.h src/wire/message.h \
+	src/wire/reduce.c src/wire/reduce.h src/wire/slot.c src/wire/slot.h
 
 noinst_LTLIBRARIES += libbrokerlink.la
 libbrokerlink_la_SOURCES = src/broker/broker.c src/broker/broker.h src/broker/dial.c src/broker/dial.h \
@@ -9,9 +10,13 @@ libbrokerlink_la_SOURCES = src/broker/broker.c src/broker/broker.h src/broker/di
 libbrokerlink_la_LIBADD = $(EVENT_LIBS)
 
 pkglibexec_PROGRAMS += dwm-broker
-dwm_broker_SOURCES = src/broker/main.c src/broker/tree_shape.h \
-	src/broker/node.c src/broker/node.h src/broker/node_loop.c src/broker/node_tasks.c src/broker/node_tree.c \
-	src/broker/root.c src/broker/root.h src/broker/root_loop.c src/broker/root_report.c
+dwm_broker_SOURCES = src/broker/main.c \
+	src/broker/node/node.h src/broker/node/calls.c src/broker/node/life.c src/broker/node/loop.c \
+	src/broker/node/mesh.c src/broker/node/pool.c src/broker/node/results.c src/broker/node/tasks.c \
+	src/broker/node/work.c \
+	src/broker/root/root.h src/broker/root/calls.c src/broker/root/loop.c src/broker/root/losses.c \
+	src/broker/root/members.c src/broker/root/pool.c src/broker/root/report.c src/broker/root/results.c \
+	src/broker/root/work.c
 dwm_broker_LDADD = libbrokerlink.la libsched.la libreport.la libwirebroker.la libwireauth.la libwire.la
 
 unit_tests += tests/unit/broker_test

@@ -1,32 +1,37 @@
 // SPDX-License-Identifier: MIT
-// The task's connection to its node's broker. A failure of any kind ends the program.
+// The task's socket to its node's broker, and the slot that they share. A false result follows an error.
 #ifndef DWM_LIBDWM_CHANNEL_H
 #define DWM_LIBDWM_CHANNEL_H
 
-#include "wire/codec.h"
 #include "wire/message.h"
+#include "wire/slot.h"
 
-_Noreturn void fatal(const char *format, ...) __attribute__((format(printf, 1, 2)));
+extern slot_t channel_slot;
 
-void channel_open(const char *name);
+bool channel_open(const char *name);
 void channel_close(void);
+// Tells the broker why the program cannot go on, if that needs no wait, and closes.
+void channel_abandon(const char *reason);
 // -1 while closed.
 int channel_fd(void);
 
+// Names what takes each WIRE_RESULT. The functions below call it whenever one arrives.
+void channel_on_result(bool (*take)(wire_reader_t *body));
+
+// The body is the two parts, end to end.
+bool channel_send_parts(wire_type_t type, const void *head, size_t head_size, const void *tail,
+                        size_t tail_size);
 // Frees `body`.
-void channel_send(wire_type_t type, wire_writer_t *body);
+bool channel_send(wire_type_t type, wire_writer_t *body);
 
-// Waits for a frame. `body` lasts until the next call.
+// Waits for a frame, whose body lasts until the next call. Returns 0 after an error.
 wire_type_t channel_receive(wire_reader_t *body);
-bool channel_is_readable(void);
+bool channel_expect(wire_type_t type, wire_reader_t *body);
+// Takes what has arrived, which can only be results or a failure.
+bool channel_drain(void);
+bool channel_check(bool valid);
 
-// End the program for a message from the broker that breaks the protocol.
-_Noreturn void channel_reject(void);
-
-static inline void channel_check(bool valid)
-{
-    if (!valid)
-        channel_reject();
-}
+// Locks the slot. The broker holds the lock briefly, so this seldom waits.
+bool channel_lock(void);
 
 #endif

@@ -2,168 +2,195 @@
 // dwm_init, dwm_finalize and the broadcast.
 #include "libdwm/session.h"
 
+#include <pthread.h>
 #include <stdio.h>
 #include <stdlib.h>
 
 #include "libdwm/channel.h"
 #include "libdwm/dwm.h"
+#include "libdwm/error.h"
+#include "libdwm/start.h"
 #include "libdwm/wireup.h"
 
 static struct {
-    int rank, size;
-    bool in_loop;
+    int rank, size, leader;
+    bool busy, hooked;
 } session;
 
-static void require_open(const char *function)
+bool session_is_open(const char *function)
 {
-    if (channel_fd() < 0)
-        fatal("%s was called before dwm_init, or after dwm_finalize", function);
+    return !error_occurred && (channel_fd() >= 0 ||
+                               error_raise("%s was called before dwm_init, or after dwm_finalize", function));
 }
 
-void session_require_idle(const char *function)
+bool session_is_idle(const char *function)
 {
-    require_open(function);
-    if (session.in_loop)
-        fatal("%s was called before dwm_loop_end", function);
+    return session_is_open(function) &&
+           (!session.busy || error_raise("%s was called before the end of a loop or pool", function));
 }
 
-void session_set_in_loop(bool in_loop)
+void session_set_busy(bool busy)
 {
-    session.in_loop = in_loop;
+    session.busy = busy;
 }
 
-void session_enter(const wire_call_t *call)
+static bool enter(wire_call_t *call)
 {
     wire_writer_t body = {0};
+    call->leader = session.rank;
     wire_put_call(&body, call);
-    channel_send(WIRE_ENTER, &body);
+    return channel_send(WIRE_ENTER, &body);
 }
 
-static wire_reader_t expect(wire_type_t type)
+static bool take_release(wire_call_t *call, wire_reader_t *answer)
 {
-    wire_reader_t body;
-    channel_check(channel_receive(&body) == type);
-    return body;
+    call->marks = wire_get_u32(answer);
+    session.leader = wire_get_u32(answer);
+    return channel_check(!answer->failed);
 }
 
-static uint32_t task_number(const char *name)
+bool session_call(wire_call_t *call, wire_reader_t *answer)
 {
-    const char *text = getenv(name);
-    if (!text || !*text)
-        fatal("%s is not set; start the program with srun --dwm", name);
-    return strtoul(text, NULL, 10);
+    return enter(call) && channel_expect(WIRE_RELEASE, answer) && take_release(call, answer);
 }
 
-static void attach(uint32_t local_id, char endpoint[WIRE_TEXT_BYTES])
+static bool attach(uint32_t local_id, char endpoint[WIRE_TEXT_BYTES])
 {
     wire_writer_t hello = {0};
     wire_put_u32(&hello, WIRE_MAGIC);
     wire_put_u32(&hello, WIRE_VERSION);
     wire_put_u32(&hello, local_id);
     wire_put_u32(&hello, session.rank);
-    channel_send(WIRE_HELLO, &hello);
-
-    wire_reader_t welcome = expect(WIRE_WELCOME);
+    wire_reader_t welcome;
+    if (!channel_send(WIRE_HELLO, &hello) || !channel_expect(WIRE_WELCOME, &welcome))
+        return false;
     session.size = wire_get_u32(&welcome);
     snprintf(endpoint, WIRE_TEXT_BYTES, "%s", wire_get_string(&welcome));
-    channel_check(!welcome.failed);
+    return channel_check(!welcome.failed);
+}
+
+// The node's first task publishes its broker's endpoint, and fetches those that the broker will call.
+static bool exchange_endpoints(const char *own, wire_reader_t *ranks)
+{
+    wireup_peer_t peers[WIRE_MAX_PEERS];
+    size_t count = 0;
+    while (own && ranks->left >= sizeof(uint32_t) && count < WIRE_MAX_PEERS)
+        peers[count++].rank = wire_get_u32(ranks);
+    wireup_exchange(own, peers, count);
+    for (size_t i = 0; i < count; i++) {
+        wire_writer_t body = {0};
+        wire_put_u8(&body, i);
+        wire_put_string(&body, peers[i].endpoint);
+        channel_send(WIRE_ENDPOINT, &body);
+    }
+    return !error_occurred;
+}
+
+// A rank that is killed may be done without, but one that exits has a fault that would recur.
+static void note_exit(void)
+{
+    char reason[WIRE_TEXT_BYTES];
+    const char *node = getenv("SLURMD_NODENAME");
+    snprintf(reason, sizeof reason, "rank %d%s%.64s ended before the program had finished", session.rank,
+             node ? " on " : "", node ? node : "");
+    channel_abandon(reason);
 }
 
 int dwm_init(void)
 {
     if (channel_fd() >= 0)
-        fatal("dwm_init was called twice");
-    const char *broker = getenv(WIRE_BROKER_ENV);
-    if (!broker)
-        fatal("this task has no broker: start it with srun --dwm, in a step that is not heterogeneous, on "
-              "nodes with spank_dwm.so in plugstack.conf");
-    session.rank = task_number("SLURM_PROCID");
-    uint32_t local_id = task_number("SLURM_LOCALID");
-    channel_open(broker);
+        error_raise("dwm_init was called twice");
+    start_t start;
+    if (error_occurred || !start_find_broker(&start))
+        return -1;
+    // A forked child is no rank, and must not keep the socket open past the rank's death.
+    if (!session.hooked)
+        session.hooked = atexit(note_exit) == 0 && pthread_atfork(NULL, NULL, channel_close) == 0;
+    session.rank = start.rank;
     char endpoint[WIRE_TEXT_BYTES];
-    attach(local_id, endpoint);
+    if (!channel_open(start.broker) || !attach(start.local_id, endpoint))
+        return -1;
 
     // A fence hangs if a rank is absent, so it starts only when the root has heard that all are here and
     // able.
-    session_enter(&(wire_call_t){.kind = WIRE_CALL_INIT, .can_pmix = wireup_can_use_pmix()});
-    wire_reader_t release = expect(WIRE_RELEASE);
-    if (wire_get_u8(&release) != WIRE_WIREUP_PMIX)
-        return 0;
-    uint32_t parent_rank = wire_get_u32(&release);
-    bool is_first = local_id == 0;
-    char parent[WIRE_TEXT_BYTES];
-    wireup_exchange(is_first ? endpoint : NULL, is_first ? parent_rank : WIRE_NO_RANK, parent);
-    if (is_first) {
-        wire_writer_t body = {0};
-        wire_put_string(&body, parent);
-        channel_send(WIRE_PARENT, &body);
-    }
-    return 0;
+    wire_call_t call = {.kind = WIRE_CALL_INIT, .marks = wireup_can_use_pmix() ? 0 : WIRE_LACKS_PMIX};
+    wire_reader_t ranks;
+    if (!session_call(&call, &ranks))
+        return -1;
+    return call.marks & WIRE_LACKS_PMIX || exchange_endpoints(start.local_id == 0 ? endpoint : NULL, &ranks)
+               ? 0
+               : -1;
 }
 
 int dwm_finalize(void)
 {
-    session_require_idle(__func__);
-    session_enter(&(wire_call_t){.kind = WIRE_CALL_FINALIZE});
-    expect(WIRE_RELEASE);
+    wire_reader_t answer;
+    if (!session_is_idle(__func__) || !session_call(&(wire_call_t){.kind = WIRE_CALL_FINALIZE}, &answer))
+        return -1;
     channel_close();
     return 0;
 }
 
+// These three still answer after dwm_finalize, when programs tend to print.
+static int known(const char *function, int value)
+{
+    return session.size > 0 || session_is_open(function) ? value : -1;
+}
+
 int dwm_rank(void)
 {
-    require_open(__func__);
-    return session.rank;
+    return known(__func__, session.rank);
 }
 
 int dwm_size(void)
 {
-    require_open(__func__);
-    return session.size;
+    return known(__func__, session.size);
+}
+
+int dwm_leader(void)
+{
+    return known(__func__, session.leader);
 }
 
 int dwm_fd(void)
 {
-    require_open(__func__);
-    return channel_fd();
+    return session_is_open(__func__) ? channel_fd() : -1;
 }
 
-static void send_broadcast(const char *data, size_t size)
+static bool send_broadcast(wire_call_t *call, const char *data, size_t size)
 {
-    expect(WIRE_RELEASE);
-    for (size_t done = 0; done < size; done += WIRE_DATA_BYTES) {
-        wire_writer_t body = {0};
-        wire_put_raw(&body, data + done, size - done < WIRE_DATA_BYTES ? size - done : WIRE_DATA_BYTES);
-        channel_send(WIRE_DATA, &body);
-    }
+    wire_reader_t answer;
+    bool sent = session_call(call, &answer);
+    for (size_t done = 0; sent && done < size; done += WIRE_DATA_BYTES)
+        sent = channel_send_parts(WIRE_DATA, NULL, 0, data + done,
+                                  size - done < WIRE_DATA_BYTES ? size - done : WIRE_DATA_BYTES);
+    return sent;
 }
 
-// The data comes along the tree and the release from the root, so either may be first.
-static void receive_broadcast(char *data, size_t size)
+// The data comes from the peers and the release from the root, so either may be first.
+static bool receive_broadcast(wire_call_t *call, char *data, size_t size)
 {
-    bool released = false;
-    for (size_t done = 0; done < size || !released;) {
+    bool released = false, sound = enter(call);
+    for (size_t done = 0; sound && (done < size || !released);) {
         wire_reader_t body;
         wire_type_t type = channel_receive(&body);
         if (type == WIRE_RELEASE) {
-            released = true;
-            continue;
+            sound = released = take_release(call, &body);
+        } else if ((sound = channel_check(type == WIRE_DATA && body.left <= size - done))) {
+            memcpy(data + done, body.data, body.left);
+            done += body.left;
         }
-        channel_check(type == WIRE_DATA && body.left <= size - done);
-        memcpy(data + done, body.data, body.left);
-        done += body.left;
     }
+    return sound;
 }
 
 int dwm_bcast(void *data, size_t size, int root)
 {
-    session_require_idle(__func__);
-    if (root < 0 || root >= session.size)
-        fatal("dwm_bcast was given root %d, but the ranks are 0 to %d", root, session.size - 1);
-    session_enter(&(wire_call_t){.kind = WIRE_CALL_BCAST, .first = size, .second = root});
-    if (session.rank == root)
-        send_broadcast(data, size);
-    else
-        receive_broadcast(data, size);
-    return 0;
+    if (session_is_idle(__func__) && (root < 0 || root >= session.size))
+        error_raise("dwm_bcast was given root %d, but the ranks are 0 to %d", root, session.size - 1);
+    wire_call_t call = {.kind = WIRE_CALL_BCAST, .first = size, .second = root};
+    return !error_occurred && (session.rank == root ? send_broadcast(&call, data, size)
+                                                    : receive_broadcast(&call, data, size))
+               ? 0
+               : -1;
 }

@@ -1,15 +1,17 @@
 // SPDX-License-Identifier: MIT
-// What loops need of the session between dwm_init and dwm_finalize.
+// What loops and pools need of the session. A false result follows an error.
 #ifndef DWM_LIBDWM_SESSION_H
 #define DWM_LIBDWM_SESSION_H
 
 #include "wire/call.h"
 
-// Ends the program, naming `function`, unless the session is open and no loop is.
-void session_require_idle(const char *function);
-void session_set_in_loop(bool in_loop);
+bool session_is_open(const char *function);
+// Also that no loop or pool is open.
+bool session_is_idle(const char *function);
+void session_set_busy(bool busy);
 
-// Tells the broker of a collective call; a WIRE_RELEASE follows once all ranks have.
-void session_enter(const wire_call_t *call);
+// Makes a collective call and waits for all ranks. Adds the other ranks' marks to it, and gives the rest of
+// the answer.
+bool session_call(wire_call_t *call, wire_reader_t *answer);
 
 #endif

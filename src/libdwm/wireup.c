@@ -73,9 +73,10 @@ static void fetch(pmix_proc_t owner, char endpoint[WIRE_TEXT_BYTES])
     free(value);
 }
 
-void wireup_exchange(const char *own, uint32_t parent_rank, char parent[WIRE_TEXT_BYTES])
+void wireup_exchange(const char *own, wireup_peer_t *peers, size_t count)
 {
-    *parent = '\0';
+    for (size_t i = 0; i < count; i++)
+        *peers[i].endpoint = '\0';
     pmix_proc_t process;
     if (pmix.init(&process, NULL, 0) != PMIX_SUCCESS)
         return;
@@ -88,9 +89,10 @@ void wireup_exchange(const char *own, uint32_t parent_rank, char parent[WIRE_TEX
         {.key = PMIX_TIMEOUT, .value = {.type = PMIX_INT, .data.integer = FENCE_TIMEOUT_S}},
     };
     process.rank = PMIX_RANK_WILDCARD;
-    if (pmix.fence(&process, 1, options, 2) == PMIX_SUCCESS && parent_rank != WIRE_NO_RANK) {
-        process.rank = parent_rank;
-        fetch(process, parent);
+    bool fenced = pmix.fence(&process, 1, options, 2) == PMIX_SUCCESS;
+    for (size_t i = 0; fenced && i < count; i++) {
+        process.rank = peers[i].rank;
+        fetch(process, peers[i].endpoint);
     }
     // At once, because Slurm kills the whole step if a client exits while it is connected.
     pmix.finalize(NULL, 0);

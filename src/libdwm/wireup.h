@@ -11,8 +11,12 @@
 // Whether the step has PMIx, and this process can use it without breaking a later MPI_Init.
 bool wireup_can_use_pmix(void);
 
-// Every rank calls this. Publishes `own` unless it is NULL, and fetches what `parent_rank` published unless
-// that is WIRE_NO_RANK. Leaves `parent` empty if PMIx fails.
-void wireup_exchange(const char *own, uint32_t parent_rank, char parent[WIRE_TEXT_BYTES]);
+typedef struct {
+    uint32_t rank;
+    char endpoint[WIRE_TEXT_BYTES]; // "" if PMIx failed
+} wireup_peer_t;
+
+// Every rank of the step must call this. Publishes `own` unless it is NULL, and fetches the peers' endpoints.
+void wireup_exchange(const char *own, wireup_peer_t *peers, size_t count);
 
 #endif

@@ -103,6 +103,7 @@ bool report_print_json(const report_t *report, FILE *out)
     report_json_figure(document, "elapsed_s", report->elapsed_s);
     report_json_figure(document, "work_s", summary.items < 0 ? NAN : report->work_s);
     report_json_count(document, "items", summary.items);
+    report_json_text(document, "recovered", report->recovered);
     report_json_text(document, "problem", report->problem);
     add_placement(document, report->placement);
     json_object *nodes = report_json_array(document, "nodes");

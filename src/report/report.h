@@ -23,6 +23,7 @@ typedef struct {
     double work_s;                     // the time spent in loops; 0 if there were none
     const wire_placement_t *placement; // NULL if select/dwm did not place the job
     const char *problem;               // what went wrong, or NULL
+    const char *recovered;             // what was lost and made good, or NULL
     const report_node_t *nodes;
     size_t node_count;
 } report_t;

@@ -127,6 +127,7 @@ bool report_print(const report_t *report, FILE *out)
     if (report->placement)
         report_print_groups(report->placement, false, "dwm:   passed over: ", out);
     print_outcome(report, &summary, out);
+    report_print_line("dwm: ", report->recovered, out);
     report_print_line("dwm: ", report->problem, out);
     return fflush(out) == 0 && !ferror(out);
 }

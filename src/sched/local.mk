@@ -1,5 +1,6 @@
 noinst_LTLIBRARIES += libsched.la
-libsched_la_SOURCES = src/sched/sched.c src/sched/sched.h
+libsched_la_SOURCES = src/sched/quiet.c src/sched/quiet.h src/sched/ranges.c src/sched/ranges.h \
+	src/sched/sched.c src/sched/sched.h
 libsched_la_LIBADD = -lm
 
 unit_tests += tests/unit/sched_test

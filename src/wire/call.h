@@ -3,25 +3,38 @@
 #ifndef DWM_WIRE_CALL_H
 #define DWM_WIRE_CALL_H
 
-#include "wire/codec.h"
+#include "wire/reduce.h"
 
 typedef enum {
     WIRE_CALL_INIT,
     WIRE_CALL_BCAST,
     WIRE_CALL_LOOP,
+    WIRE_CALL_POOL,
+    WIRE_CALL_END, // of either
     WIRE_CALL_FINALIZE,
     WIRE_CALL_COUNT,
 } wire_call_kind_t;
 
+// On these, ranks must agree.
 enum {
-    WIRE_LOOP_SINGLE = 1, // one item in each packet
+    WIRE_SINGLE = 1,
+    WIRE_REPEATABLE = 2,
+    WIRE_HAS_BOUND = 1 << 16,
+};
+
+// These hold for the call if they hold for any rank.
+enum {
+    WIRE_LACKS_PMIX = 1,
+    WIRE_GATHERS = 2,
+    WIRE_CANCELS = 4,
 };
 
 typedef struct {
     wire_call_kind_t kind;
     int64_t first, second; // a loop's bounds, or a broadcast's size and root
-    uint32_t flags;
-    bool can_pmix; // the one field in which ranks may differ
+    uint32_t flags, marks;
+    uint32_t leader; // the lowest rank in the call
+    wire_reductions_t reductions;
 } wire_call_t;
 
 void wire_put_call(wire_writer_t *writer, const wire_call_t *call);

@@ -23,8 +23,9 @@
 
 enum {
     WIRE_HEADER_BYTES = 5,
-    WIRE_DATA_BYTES = 1 << 20, // the most user data in one frame
-    WIRE_BODY_BYTES = WIRE_DATA_BYTES + 1024,
+    WIRE_DATA_BYTES = 1 << 20,  // the most user data in one frame
+    WIRE_BODY_BYTES = 18 << 20, // the largest values, and the rest of their message
+    WIRE_MAX_PEERS = 24,
     WIRE_TEXT_BYTES = 512, // names, endpoints and reasons
 };
 
@@ -34,6 +35,7 @@ enum {
     WIRE_LIFELINE_FD = 4, // on a node it also carries the rank of each task that exits, as a native u32
 };
 
+// A "work" is a loop or a pool. "Values" are those of its reductions, and a "list" is one of wire/slot.h.
 typedef enum {
     // Any link.
     WIRE_HELLO = 1, // u32 magic, u32 version; then a nonce between brokers, or a task's u32 local id and rank
@@ -41,39 +43,65 @@ typedef enum {
     WIRE_PROOF,     // string munge credential
 
     // Node to root.
-    WIRE_JOIN,     // u32 node id, string name, u32 tasks, u32 first rank, double speed, load, usable
-    WIRE_OPEN,     // a task has called dwm_init: string the node's endpoint
-    WIRE_TROUBLE,  // string why no program can now finish; harmless unless one is open, or opens later
-    WIRE_PROGRESS, // u64 loop, leases seen, items done, results sent; double busy_s; u8 asks; u32 idle
-                   // tasks; u64 lo, hi of a range handed back
+    WIRE_JOIN,    // u32 node id, string name, u32 tasks, u32 first rank, double speed, load, usable
+    WIRE_OPEN,    // a task has called dwm_init: string the node's endpoint
+    WIRE_TROUBLE, // string why no program can now finish; harmless unless one is open, or opens later. Also
+                  // from a task, which then ends
+    WIRE_LOST,    // a task died: u32 rank, u8 whether it had made its first puts, u64 lo, hi of its items
+    WIRE_RETIRE,  // no task is left here, and all that they had is passed on: u64 lists sent, received
     WIRE_BYE,
 
     // Collective calls: task to node to root, and back once all have entered.
     WIRE_ENTER,   // a wire_call_t
-    WIRE_RELEASE, // u8 wire_wireup_t, u32 first rank of the parent node, u32 children
+    WIRE_RELEASE, // u32 marks, u32 leader; after INIT, u32 first rank of each lower peer if PMIx is to be
+                  // used; after END, double bound and the values
 
-    // Wire-up.
-    WIRE_WELCOME, // node to task: u32 ranks, string the node's endpoint
-    WIRE_PARENT,  // string the parent's endpoint: from the first task or the root. To the root: a request
+    // Wire-up of the peers: the nodes whose ids differ in one bit.
+    WIRE_WELCOME,  // node to task: u32 ranks, string the node's endpoint
+    WIRE_ENDPOINT, // u8 which lower peer, string its endpoint: from the first task or the root. To the root:
+                   // asks
+    WIRE_MESH,     // root to node: link up with your peers. Node to root: done
+    WIRE_MEET,     // to a lower peer: u32 node id
+    WIRE_DATA,     // raw bytes of a broadcast
+
+    // Any work.
+    WIRE_RING,   // task to node: look at my slot
+    WIRE_WAIT,   // task to node: u8 wire_wait_t; one WAKE answers it
+    WIRE_WAKE,   // u8 whether the work is over
+    WIRE_CANCEL, // node to root
+    WIRE_STOP,   // root to node: the work is finished or cancelled
+    WIRE_BOUND,  // any way: double, lower than before
+    WIRE_RESULT, // towards rank 0, through the root: u32 rank, raw bytes
+    WIRE_STAGED, // node to root: a result that counts only if the next PROGRESS does
+    WIRE_TAKEN,  // rank 0's node to root: u64 bytes of results that rank 0 has taken
+    WIRE_CREDIT, // root to node: u64 more bytes of results that it may send
+    WIRE_TALLY,  // node to root, at the end: u64 packets, double busy_s, values
 
     // Loops.
     WIRE_LEASE,    // root to node: u64 lo, hi
-    WIRE_NEXT,     // task to node: commits its packet; u64 results sent since the last one
-    WIRE_PACKET,   // node to task: u64 lo, hi
-    WIRE_FINISHED, // root to node to task: u64 results sent by all ranks
+    WIRE_PROGRESS, // u64 leases seen, u8 asks, u32 idle tasks, double busy_s; ranges done and ranges handed
+                   // back, each as u32 count and pairs of u64; if repeatable and some are done, values
 
-    // User data, along the tree of node brokers.
-    WIRE_DATA,   // raw bytes of a broadcast
-    WIRE_RESULT, // u32 rank, raw bytes for rank 0
+    // Pools.
+    WIRE_HUNGRY,  // to a peer: u64 work number
+    WIRE_PACKETS, // to a peer, or from a parting node through the root: u64 work number, list
+    WIRE_PARTING, // to peers and the root: send me no more packets
+    WIRE_PARTED,  // the answer
+    WIRE_STATE,   // node to root: u8 sched_state_t, u64 lists sent, received, the last probe seen
+    WIRE_PROBE,   // root to node: u64 number
+    WIRE_GROW,    // root to node: only producers are left, so let them put more
 } wire_type_t;
+
+typedef enum {
+    WIRE_WAIT_FOR_PACKET,
+    WIRE_WAIT_FOR_ROOM,
+} wire_wait_t;
 
 typedef enum {
     WIRE_WIREUP_NONE, // there is nothing to exchange
     WIRE_WIREUP_PMIX,
     WIRE_WIREUP_ROOT,
 } wire_wireup_t;
-
-#define WIRE_NO_RANK 0xffffffffu
 
 // Returns the size of the address, or 0 if the name is too long.
 static inline socklen_t wire_local_address(const char *name, struct sockaddr_un *address)

@@ -9,7 +9,6 @@
 
 #include "broker/gate.h"
 #include "broker/handshake.h"
-#include "broker/tree_shape.h"
 #include "wire/call.h"
 #include "wire/listen.h"
 
@@ -119,25 +118,13 @@ static void a_listener_keeps_to_its_range(void **state)
     assert_int_equal(errno, EADDRINUSE);
 }
 
-static void each_parent_expects_exactly_the_nodes_that_call_it(void **state)
-{
-    for (uint32_t count = 1; count < 300; count++) {
-        uint32_t top = count / 3, callers[300] = {0};
-        for (uint32_t id = 0; id < count; id++)
-            if (id != top)
-                callers[tree_parent(id, top, count)]++;
-        for (uint32_t id = 0; id < count; id++)
-            assert_int_equal(callers[id], tree_children(id, top, count));
-    }
-}
-
 static void calls_that_differ_are_both_named(void **state)
 {
     char reason[WIRE_TEXT_BYTES];
-    wire_call_t all = {.kind = WIRE_CALL_LOOP, .second = 7, .can_pmix = true};
+    wire_call_t all = {.kind = WIRE_CALL_LOOP, .second = 7, .marks = WIRE_LACKS_PMIX};
     assert_true(
         wire_call_merge(&all, &(wire_call_t){.kind = WIRE_CALL_LOOP, .second = 7}, reason, sizeof reason));
-    assert_false(all.can_pmix);
+    assert_int_equal(all.marks, WIRE_LACKS_PMIX);
     assert_false(wire_call_merge(&all, &(wire_call_t){.kind = WIRE_CALL_FINALIZE}, reason, sizeof reason));
     assert_contains(reason, "dwm_loop_begin(0, 7, 0), another dwm_finalize");
 }
@@ -150,7 +137,6 @@ int main(void)
         cmocka_unit_test(noise_and_large_frames_get_no_answer),
         cmocka_unit_test(idle_strangers_are_dropped_to_make_room),
         cmocka_unit_test(a_listener_keeps_to_its_range),
-        cmocka_unit_test(each_parent_expects_exactly_the_nodes_that_call_it),
         cmocka_unit_test(calls_that_differ_are_both_named),
     };
     return cmocka_run_group_tests(tests, open_gate, close_gate);

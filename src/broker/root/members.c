@@ -1,6 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
-// The root broker: who is in the step, which call they are in, and whether the program can still finish.
-#include "broker/root.h"
+// The root broker: who is in the step, and whether the program can still finish.
+#include "broker/root/root.h"
 
 #include <inttypes.h>
 #include <netinet/in.h>
@@ -10,7 +10,6 @@
 #include <stdlib.h>
 
 #include "broker/gate.h"
-#include "broker/tree_shape.h"
 #include "wire/auth.h"
 
 enum {
@@ -20,9 +19,22 @@ enum {
     UNACKNOWLEDGED_MS = 30000,
 };
 
-static uint32_t node_count(const root_t *root)
+void member_send(member_t *member, wire_type_t type, wire_writer_t *body)
 {
-    return root->options->step.nodes;
+    link_send(member->link, type, body);
+}
+
+void member_send_raw(member_t *member, wire_type_t type, const void *body, size_t size)
+{
+    link_send_raw(member->link, type, body, size);
+}
+
+void root_flood(root_t *root, wire_type_t type, wire_writer_t *body)
+{
+    broker_need(body->failed ? NULL : body);
+    for (uint32_t i = 0; i < root_nodes(root); i++)
+        member_send_raw(&root->members[i], type, body->data, body->size);
+    wire_writer_free(body);
 }
 
 static void fail_if_due(root_t *root)
@@ -30,14 +42,17 @@ static void fail_if_due(root_t *root)
     if (!root->open || !*root->trouble || root->failed)
         return;
     root->failed = true;
-    if (root->sched)
+    const wire_call_t *call = &root->work.call;
+    if (root->work.open && call->kind == WIRE_CALL_LOOP && sched_undone(root->sched) > 0)
         fprintf(stderr, "dwm: error: %s; %" PRIu64 " of %" PRId64 " items are not known to be done\n",
-                root->trouble, sched_undone(root->sched), root->call.second - root->call.first);
+                root->trouble, sched_undone(root->sched), call->second - call->first);
     else
         fprintf(stderr, "dwm: error: %s\n", root->trouble);
-    root_loop_end(root);
-    for (uint32_t i = 0; i < node_count(root); i++)
-        link_send_fail(root->members[i].link, true, root->trouble);
+    wire_writer_t body = {0};
+    wire_put_u8(&body, true);
+    wire_put_string(&body, root->trouble);
+    root_flood(root, WIRE_FAIL, &body);
+    root_work_stop(root);
 }
 
 void root_trouble(root_t *root, const char *format, ...)
@@ -51,54 +66,9 @@ void root_trouble(root_t *root, const char *format, ...)
     fail_if_due(root);
 }
 
-static const member_t *parent_of(const member_t *member)
-{
-    const root_t *root = member->root;
-    uint32_t id = member - root->members;
-    return id == root->top ? NULL : &root->members[tree_parent(id, root->top, node_count(root))];
-}
-
-static void release(root_t *root)
-{
-    wire_wireup_t wireup = WIRE_WIREUP_NONE;
-    if (root->call.kind == WIRE_CALL_INIT && root->wireup == WIRE_WIREUP_NONE)
-        wireup = root->wireup = root->call.can_pmix ? WIRE_WIREUP_PMIX : WIRE_WIREUP_ROOT;
-    root->open = root->call.kind != WIRE_CALL_FINALIZE;
-    root->entered = 0;
-    for (uint32_t i = 0; i < node_count(root); i++) {
-        member_t *member = &root->members[i];
-        const member_t *parent = parent_of(member);
-        member->entered = false;
-        wire_writer_t body = {0};
-        wire_put_u8(&body, wireup);
-        wire_put_u32(&body, parent ? parent->first_rank : WIRE_NO_RANK);
-        wire_put_u32(&body, tree_children(i, root->top, node_count(root)));
-        link_send(member->link, WIRE_RELEASE, &body);
-    }
-    if (root->call.kind == WIRE_CALL_LOOP)
-        root_loop_begin(root);
-}
-
-static bool on_enter(member_t *member, wire_reader_t *body)
-{
-    root_t *root = member->root;
-    wire_call_t call = wire_get_call(body);
-    if (body->failed || member->entered || root->sched)
-        return false;
-    member->entered = true;
-    if (root->entered++ == 0)
-        root->call = call;
-    char reason[WIRE_TEXT_BYTES];
-    if (!wire_call_merge(&root->call, &call, reason, sizeof reason))
-        root_trouble(root, "%s", reason);
-    else if (root->entered == node_count(root))
-        release(root);
-    return true;
-}
-
 static void watch_joins(root_t *root)
 {
-    if (root->open && root->joined < node_count(root))
+    if (root->open && root->joined < root_nodes(root))
         broker_after(root->join_deadline, JOIN_GAP_S);
     else
         evtimer_del(root->join_deadline);
@@ -108,7 +78,7 @@ static void on_join_deadline(int fd, short what, void *owner)
 {
     root_t *root = owner;
     root_trouble(root, "only %u of %u nodes have a broker; each needs spank_dwm.so in plugstack.conf",
-                 root->joined, node_count(root));
+                 root->joined, root_nodes(root));
 }
 
 static void on_open(member_t *member, wire_reader_t *body)
@@ -120,26 +90,17 @@ static void on_open(member_t *member, wire_reader_t *body)
     fail_if_due(member->root);
 }
 
-static bool on_parent_request(member_t *member)
-{
-    const member_t *parent = parent_of(member);
-    if (!parent || !parent->endpoint)
-        return false;
-    member->root->wireup = WIRE_WIREUP_ROOT;
-    link_send_text(member->link, WIRE_PARENT, parent->endpoint);
-    return true;
-}
-
 static bool on_member_message(void *owner, link_t *link, wire_type_t type, wire_reader_t *body)
 {
     member_t *member = owner;
     if (type == WIRE_BYE) {
         member->link = NULL;
         link_close(link);
-        root_trouble(member->root, "the tasks on %s have ended", member->name);
+        if (!member->gone)
+            root_trouble(member->root, "the tasks on %s have ended", member->name);
         return true;
     }
-    if (member->root->failed)
+    if (member->root->failed || member->gone)
         return true;
     switch (type) {
     case WIRE_OPEN:
@@ -149,13 +110,17 @@ static bool on_member_message(void *owner, link_t *link, wire_type_t type, wire_
         root_trouble(member->root, "%s", wire_get_string(body));
         return true;
     case WIRE_ENTER:
-        return on_enter(member, body);
-    case WIRE_PARENT:
-        return on_parent_request(member);
-    case WIRE_PROGRESS:
-        return root_loop_progress(member, body);
+        return root_enter(member, body);
+    case WIRE_MESH:
+        return root_note_mesh(member);
+    case WIRE_ENDPOINT:
+        return root_give_endpoint(member, body);
+    case WIRE_LOST:
+        return root_lose_task(member, body);
+    case WIRE_RETIRE:
+        return root_retire(member, body);
     default:
-        return false;
+        return root_work_message(member, type, body);
     }
 }
 
@@ -163,7 +128,7 @@ static void on_member_close(void *owner, link_t *link, const char *why)
 {
     member_t *member = owner;
     member->link = NULL;
-    root_trouble(member->root, "lost the broker on %s (%s)", member->name, why);
+    root_lose_node(member, why);
 }
 
 static bool on_join(void *owner, link_t *link, wire_type_t type, wire_reader_t *body)
@@ -178,7 +143,7 @@ static bool on_join(void *owner, link_t *link, wire_type_t type, wire_reader_t *
     member.speed = wire_get_double(body);
     member.load = wire_get_double(body);
     member.usable = wire_get_double(body);
-    if (type != WIRE_JOIN || body->failed || id >= node_count(root) || root->members[id].name ||
+    if (type != WIRE_JOIN || body->failed || id >= root_nodes(root) || root->members[id].name ||
         !member.tasks)
         return false;
 
@@ -186,7 +151,7 @@ static bool on_join(void *owner, link_t *link, wire_type_t type, wire_reader_t *
     root->members[id] = member;
     root->joined++;
     if (member.first_rank == 0)
-        root->top = id;
+        root->gatherer = &root->members[id];
     link_hand_over(link, &handler, &root->members[id]);
     watch_joins(root);
     if (root->failed)

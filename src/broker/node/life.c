@@ -1,7 +1,8 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
 // A node broker's life: it joins the root, serves its tasks, and leaves when the last of them has exited.
-#include "broker/node.h"
+#include "broker/node/node.h"
 
+#include <math.h>
 #include <stdarg.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -9,7 +10,31 @@
 #include "broker/dial.h"
 
 // How long the end of a step may wait for the root to hear of this node.
-static const struct timeval FAREWELL = {.tv_sec = 1};
+static const struct timeval FAREWELL = {.tv_sec = 1, .tv_usec = 800000};
+
+void node_send(node_t *node, wire_type_t type, wire_writer_t *body)
+{
+    link_send(node->root, type, body);
+}
+
+void node_send_raw(node_t *node, wire_type_t type, const void *body, size_t size)
+{
+    link_send_raw(node->root, type, body, size);
+}
+
+void node_retire(node_t *node)
+{
+    if (node->work.open)
+        work_account(node);
+    work_close(node);
+    node->retired = true;
+    wire_writer_t body = {0};
+    wire_put_u64(&body, node->pool.now.sent);
+    wire_put_u64(&body, node->pool.now.received);
+    node_send(node, WIRE_RETIRE, &body);
+    if (node->leaving)
+        node_send_raw(node, WIRE_BYE, NULL, 0);
+}
 
 void node_trouble(node_t *node, const char *format, ...)
 {
@@ -29,10 +54,14 @@ static void fail(node_t *node, bool user_knows, const char *reason)
     node->failed = true;
     node->user_knows = user_knows;
     snprintf(node->failure, sizeof node->failure, "%s", reason);
-    loop_end(node);
-    tree_regulate(node);
-    for (uint32_t i = 0; i < node->options->tasks; i++)
-        link_send_fail(node->tasks[i].link, user_knows, reason);
+    work_close(node);
+    results_add_credit(node, INT32_MAX);
+    EACH_TASK (task, node) {
+        link_send_fail(task->link, user_knows, reason);
+        task->slot.shared->mail = true;
+    }
+    if (node->leaving)
+        node_send_raw(node, WIRE_BYE, NULL, 0);
 }
 
 static void lose_root(node_t *node, const char *verb, const char *why)
@@ -49,6 +78,8 @@ static void lose_root(node_t *node, const char *verb, const char *why)
 static bool on_root_message(void *owner, link_t *link, wire_type_t type, wire_reader_t *body)
 {
     node_t *node = owner;
+    if (node->failed || node->retired)
+        return true;
     switch (type) {
     case WIRE_FAIL: {
         bool user_knows = wire_get_u8(body);
@@ -56,18 +87,31 @@ static bool on_root_message(void *owner, link_t *link, wire_type_t type, wire_re
         return true;
     }
     case WIRE_RELEASE:
-        return tasks_release(node, body);
-    case WIRE_PARENT:
-        tree_dial_parent(node, wire_get_string(body));
+        return calls_release(node, body);
+    case WIRE_MESH:
+        mesh_build(node);
         return true;
+    case WIRE_ENDPOINT:
+        return mesh_take_endpoint(node, body, true);
     case WIRE_LEASE:
         return loop_lease(node, body);
-    case WIRE_FINISHED:
-        loop_end(node);
-        tasks_send(node, NULL, type, body);
+    case WIRE_STOP:
+        work_stop(node);
+        return true;
+    case WIRE_BOUND: {
+        double bound = wire_get_double(body);
+        node->work.told_bound = fmin(node->work.told_bound, bound);
+        results_lower_bound(node, bound);
+        return true;
+    }
+    case WIRE_RESULT:
+        results_deliver(node, body);
+        return true;
+    case WIRE_CREDIT:
+        results_add_credit(node, wire_get_u64(body));
         return true;
     default:
-        return false;
+        return pool_message(node, NULL, type, body);
     }
 }
 
@@ -114,22 +158,24 @@ static void on_lifeline(int fd, short what, void *owner)
     node_t *node = owner;
     uint32_t rank;
     if (recv(fd, &rank, sizeof rank, MSG_DONTWAIT) == sizeof rank) {
-        node_trouble(node, "rank %u on %s ended before the program had finished", rank, node->options->name);
+        tasks_note_exit(node, rank);
         event_base_once(node->base, fd, EV_READ, on_lifeline, node, NULL);
         return;
     }
     // The root answers WIRE_BYE by closing, which shows that it has read all that came before.
     node->leaving = true;
-    link_send_raw(node->root, WIRE_BYE, NULL, 0);
+    // Tasks that died in a program leave work to hand on, and node_retire then takes leave.
+    if (!node->started || node->failed || node->retired)
+        node_send_raw(node, WIRE_BYE, NULL, 0);
     event_base_loopexit(node->base, node->failed && !node->root ? NULL : &FAREWELL);
 }
 
 int node_run(struct event_base *base, const options_t *options)
 {
     static node_t node;
-    node = (node_t){.base = base, .options = options, .tree.listener = -1};
+    node = (node_t){.base = base, .options = options, .mesh.listener = -1};
+    node.credit_bytes = broker_credit_bytes(&options->step);
     node.tasks = broker_need(calloc(options->tasks, sizeof *node.tasks));
-    node.loop.idle = broker_need(calloc(options->tasks, sizeof *node.loop.idle));
     dial(base, options->root, &options->step, on_root_dialled, &node);
     event_base_once(base, WIRE_LIFELINE_FD, EV_READ, on_lifeline, &node, NULL);
     event_base_dispatch(base);

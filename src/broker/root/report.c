@@ -5,7 +5,7 @@
 #include <stdlib.h>
 #include <unistd.h>
 
-#include "broker/root.h"
+#include "broker/root/root.h"
 #include "report/report.h"
 #include "wire/auth.h"
 
@@ -21,8 +21,8 @@ static report_node_t describe(const root_t *root, const member_t *member)
         .speed = member->speed,
         .load = member->load,
         .usable = member->usable,
-        .items = root->loops ? (int64_t)member->items : -1,
-        .idle = root->loops_s > 0 ? fmax(0, 1 - member->busy_s / (member->tasks * root->loops_s)) : NAN,
+        .items = root->works ? (int64_t)member->items : -1,
+        .idle = root->works_s > 0 ? fmax(0, 1 - member->busy_s / (member->tasks * root->works_s)) : NAN,
     };
 }
 
@@ -37,6 +37,20 @@ static const char *problem(const root_t *root, char text[WIRE_TEXT_BYTES])
                  count - root->joined, count);
     else
         return NULL;
+    return text;
+}
+
+static const char *recovered(const root_t *root, char *text, size_t size)
+{
+    const losses_t *losses = &root->losses;
+    if (root->failed || !*losses->first)
+        return NULL;
+    if (losses->tasks + losses->nodes == 1)
+        snprintf(text, size, "%s; others took over, and the work is whole", losses->first);
+    else
+        snprintf(text, size,
+                 "%s, and in all %u tasks and %u nodes were lost; others took over, and the work is whole",
+                 losses->first, losses->tasks, losses->nodes);
     return text;
 }
 
@@ -76,16 +90,17 @@ void root_report(const root_t *root)
     wire_placement_t placement;
     bool placed =
         wire_placement_decode(getenv(WIRE_PLACEMENT_ENV), &placement) && placement.job == options->step.job;
-    char text[WIRE_TEXT_BYTES];
+    char text[WIRE_TEXT_BYTES], losses[2 * WIRE_TEXT_BYTES];
     report_t report = {
         .job = options->step.job,
         .step = options->step.step,
         .policy = options->policy,
         .wireup = wireups[root->wireup],
         .elapsed_s = wire_now_s() - root->started_s,
-        .work_s = root->loops_s,
+        .work_s = root->works_s,
         .placement = placed ? &placement : NULL,
         .problem = problem(root, text),
+        .recovered = recovered(root, losses, sizeof losses),
         .nodes = nodes,
         .node_count = count,
     };

@@ -1,0 +1,255 @@
+// SPDX-License-Identifier: GPL-2.0-or-later
+// Cuts the node's leases into packets for its tasks, and tells the root what they have done.
+#include <math.h>
+
+#include "broker/node/node.h"
+#include "wire/auth.h"
+
+// A packet is at most what a killed task loses, and at least long enough to hide its own cost.
+static const double LONGEST_PACKET_S = 0.05, SHORTEST_PACKET_S = 0.001, PACKET_S_PER_VALUE_BYTE = 3e-8;
+// A task gets this much work at a time, and rings when it starts on the last of it.
+static const double HAND_S = 0.1;
+// What is left of a task's earlier measurements after each new one.
+static const double MEMORY = 0.7;
+
+static double lease_s(const node_t *node)
+{
+    return sched_lease_s(node->options->step.nodes);
+}
+
+void loop_begin(node_t *node)
+{
+    loop_t *loop = &node->loop;
+    sched_ranges_free(&loop->unstarted);
+    sched_ranges_free(&loop->done);
+    sched_ranges_free(&loop->back);
+    // The root takes every task as asking.
+    *loop = (loop_t){.told_idle = node->alive};
+}
+
+static void put_ranges(wire_writer_t *body, sched_ranges_t *ranges)
+{
+    body->failed |= ranges->failed;
+    wire_put_u32(body, ranges->count);
+    for (size_t i = 0; i < ranges->count; i++) {
+        wire_put_u64(body, ranges->each[i].lo);
+        wire_put_u64(body, ranges->each[i].hi);
+    }
+    sched_ranges_clear(ranges);
+}
+
+static void report(node_t *node, bool asks, uint32_t idle)
+{
+    loop_t *loop = &node->loop;
+    const wire_call_t *call = &node->work.call;
+    bool has_values = call->flags & WIRE_REPEATABLE && loop->done.items > 0;
+    wire_writer_t body = {.failed = loop->unstarted.failed};
+    wire_put_u64(&body, loop->leases_seen);
+    wire_put_u8(&body, asks);
+    wire_put_u32(&body, idle);
+    wire_put_double(&body, loop->busy_s);
+    put_ranges(&body, &loop->done);
+    put_ranges(&body, &loop->back);
+    if (has_values) {
+        wire_put_raw(&body, node->work.values, wire_reductions_bytes(&call->reductions));
+        wire_reductions_reset(&call->reductions, node->work.values);
+    }
+    node_send(node, WIRE_PROGRESS, &body);
+    // Only now: if the bound outlived its packet, the packet would run again and prune its own answer.
+    results_tell_bound(node);
+    loop->busy_s = 0;
+    loop->must_report = false;
+    loop->told_idle = asks ? idle : loop->told_idle;
+}
+
+// Needs the lock. A packet counts only once its results have been read, so this may have to wait for them.
+static void harvest(task_t *task)
+{
+    node_t *node = task->node;
+    part_t *part = &task->part;
+    const slot_tally_t *tally = slot_tally(&task->slot);
+    uint64_t packets = tally->packets - part->seen.packets, items = 0;
+    if (packets == 0 || packets > part->dealt_count || tally->frames > part->frames)
+        return;
+    for (uint64_t i = 0; i < packets; i++) {
+        sched_ranges_add(&node->loop.done, part->dealt[i]);
+        items += part->dealt[i].hi - part->dealt[i].lo;
+    }
+    part->dealt_count -= packets;
+    memmove(part->dealt, part->dealt + packets, part->dealt_count * sizeof *part->dealt);
+    part->items = MEMORY * part->items + items;
+    part->busy_s = MEMORY * part->busy_s + (tally->busy_s - part->seen.busy_s);
+    node->loop.busy_s += tally->busy_s - part->seen.busy_s;
+    part->seen.packets = tally->packets;
+    part->seen.busy_s = tally->busy_s;
+    if (node->work.call.flags & WIRE_REPEATABLE) {
+        work_take_values(task);
+        node->loop.must_report |= results_release(task, tally->frames);
+    }
+}
+
+// Harvests, and moves the packets that the task has not started to `into`, unless that is NULL.
+static void collect(task_t *task, sched_ranges_t *into)
+{
+    if (task->part.dealt_count == 0 || !work_lock(task))
+        return;
+    harvest(task);
+    for (uint32_t left = task->slot.shared->count; into && left > 0 && task->part.dealt_count > 0; left--)
+        sched_ranges_add(into, task->part.dealt[--task->part.dealt_count]);
+    if (into)
+        slot_clear(&task->slot);
+    work_unlock(task);
+}
+
+// Items a second; 0 until it has been measured.
+static double rate_of(const task_t *task)
+{
+    return task->part.items / fmax(task->part.busy_s, 1e-7);
+}
+
+// After factoring: the task's share, by rate, of half of what is left here.
+static uint64_t packet_items(task_t *task)
+{
+    node_t *node = task->node;
+    const wire_call_t *call = &node->work.call;
+    double rate = rate_of(task), total_rate = 0, half = node->loop.unstarted.items / 2.0;
+    if (call->flags & WIRE_SINGLE)
+        return 1;
+    if (rate == 0)
+        return fmax(1, fmin(half / node->alive, 64));
+    EACH_TASK (other, node)
+        total_rate += rate_of(other) ? rate_of(other) : rate;
+    double least_s = SHORTEST_PACKET_S;
+    if (call->flags & WIRE_REPEATABLE)
+        least_s += PACKET_S_PER_VALUE_BYTE * wire_reductions_bytes(&call->reductions);
+    double items = rate * fmax(least_s, fmin(half / total_rate, LONGEST_PACKET_S));
+    return fmax(1, fmin(items, 16 * task->part.items + 16));
+}
+
+// Gives packets to a task that has none waiting. One whose items are long gets none ahead, since another
+// task may come free first.
+static void deal(task_t *task, bool one_only)
+{
+    part_t *part = &task->part;
+    sched_ranges_t *unstarted = &task->node->loop.unstarted;
+    bool waits = part->state == TASK_NEEDS_PACKET;
+    if (task->slot.shared->count > 0 || task->entered || !unstarted->items ||
+        !(waits || rate_of(task) * HAND_S >= 1) || !work_lock(task))
+        return;
+    uint32_t first = part->dealt_count;
+    double room = one_only ? 0 : fmin(rate_of(task) * HAND_S, (double)unstarted->items / task->node->alive);
+    for (double items = 0;
+         part->dealt_count < MAX_DEALT && unstarted->items && (items == 0 || items < room);) {
+        sched_range_t range = part->dealt[part->dealt_count++] =
+            sched_ranges_take(unstarted, packet_items(task));
+        items += range.hi - range.lo;
+    }
+    // The slot gives the newest first.
+    wire_writer_t list = {0};
+    for (uint32_t i = part->dealt_count; i-- > first;)
+        slot_list_put(&list, &(slot_packet_t){.data = &part->dealt[i], .size = sizeof part->dealt[i]});
+    if (list.failed || !slot_add(&task->slot, list.data, list.size))
+        broker_need(NULL);
+    work_unlock(task);
+    wire_writer_free(&list);
+}
+
+static bool is_idle(const task_t *task)
+{
+    return task->part.state == TASK_NEEDS_PACKET && task->slot.shared->count == 0;
+}
+
+static uint32_t count_idle(node_t *node)
+{
+    uint32_t idle = 0;
+    EACH_TASK (task, node)
+        idle += is_idle(task);
+    return idle;
+}
+
+static void deal_to_all(node_t *node)
+{
+    sched_ranges_t *unstarted = &node->loop.unstarted;
+    uint32_t idle = count_idle(node);
+    if (idle > unstarted->items)
+        EACH_TASK (task, node)
+            if (task->part.state == TASK_BUSY && task->slot.shared->count > 0)
+                collect(task, unstarted);
+    EACH_TASK (task, node)
+        if (is_idle(task))
+            deal(task, idle > 1);
+    EACH_TASK (task, node) {
+        if (task->part.state == TASK_BUSY)
+            deal(task, false);
+        else if (task->slot.shared->count > 0)
+            work_wake(task);
+    }
+}
+
+void loop_tend(node_t *node, task_t *task)
+{
+    loop_t *loop = &node->loop;
+    if (task)
+        collect(task, NULL);
+    if (!node->work.over)
+        deal_to_all(node);
+    uint32_t idle = count_idle(node);
+    bool asks = loop->unstarted.items == 0 && !node->work.over;
+    bool has_news = loop->done.items > 0 || loop->told_idle < idle;
+    if (loop->must_report || loop->back.items > 0 || (asks && has_news))
+        report(node, asks, idle);
+    if (idle < node->alive)
+        work_tend_after(node, lease_s(node));
+}
+
+// Nothing may queue for long behind a long item, or on a node that has slowed down.
+void loop_tick(node_t *node)
+{
+    loop_t *loop = &node->loop;
+    bool expired = wire_now_s() > loop->leased_s + 3 * lease_s(node);
+    EACH_TASK (task, node)
+        collect(task, expired ? &loop->back : NULL);
+    while (expired && loop->unstarted.items > 0)
+        sched_ranges_add(&loop->back, sched_ranges_take(&loop->unstarted, UINT64_MAX));
+    loop->must_report |= loop->done.items > 0;
+    if (loop->back.items > 0)
+        report(node, count_idle(node) > 0, count_idle(node));
+    work_tend(node, NULL);
+}
+
+bool loop_lease(node_t *node, wire_reader_t *body)
+{
+    loop_t *loop = &node->loop;
+    sched_range_t lease;
+    lease.lo = wire_get_u64(body);
+    lease.hi = wire_get_u64(body);
+    if (!node->work.open || node->work.call.kind != WIRE_CALL_LOOP || lease.hi <= lease.lo)
+        return false;
+    loop->leases_seen++;
+    loop->leased_s = wire_now_s();
+    loop->told_idle = -1;
+    sched_ranges_add(&loop->unstarted, lease);
+    work_tend(node, NULL);
+    return true;
+}
+
+void loop_account(node_t *node)
+{
+    EACH_TASK (task, node)
+        collect(task, NULL);
+    if (node->loop.done.items > 0)
+        report(node, false, 0);
+}
+
+// All that it has not committed goes back to the root, which watches for items that kill task after task.
+void loop_inherit(task_t *task, sched_range_t *in_hand)
+{
+    part_t *part = &task->part;
+    harvest(task);
+    wire_writer_t list = {0};
+    if (slot_salvage(&task->slot, &list) && part->dealt_count > 0)
+        *in_hand = part->dealt[0];
+    wire_writer_free(&list);
+    while (part->dealt_count > 0)
+        sched_ranges_add(&task->node->loop.back, part->dealt[--part->dealt_count]);
+}

@@ -1,0 +1,188 @@
+// SPDX-License-Identifier: GPL-2.0-or-later
+// A node's peers are those whose ids differ from its own in one bit, so 10,000 nodes have 14 each at most,
+// and are as many hops apart. The higher id calls the lower, at the first broadcast or pool.
+#include <errno.h>
+#include <limits.h>
+#include <netdb.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <unistd.h>
+
+#include "broker/dial.h"
+#include "broker/node/node.h"
+#include "wire/listen.h"
+
+// The address that reaches the root is on the cluster's network, unless the root is on this very host.
+static void name_host(const node_t *node, char *host, size_t size)
+{
+    struct sockaddr_storage address;
+    socklen_t length = sizeof address;
+    if (getsockname(link_fd(node->root), (struct sockaddr *)&address, &length) != 0 ||
+        getnameinfo((struct sockaddr *)&address, length, host, size, NULL, 0, NI_NUMERICHOST) != 0 ||
+        strncmp(host, "127.", 4) == 0 || strcmp(host, "::1") == 0)
+        gethostname(host, size);
+}
+
+void mesh_listen(node_t *node)
+{
+    mesh_t *mesh = &node->mesh;
+    if (*mesh->endpoint || node->options->step.nodes == 1)
+        return;
+    unsigned port;
+    mesh->listener = wire_listen(0, 0, &port);
+    if (mesh->listener < 0) {
+        node_trouble(node, "the broker on %s cannot listen: %s", node->options->name, strerror(errno));
+        return;
+    }
+    char host[HOST_NAME_MAX + 1] = "";
+    name_host(node, host, sizeof host);
+    snprintf(mesh->endpoint, sizeof mesh->endpoint, "%s:%u", host, port);
+}
+
+static uint32_t bit_of(const peer_t *peer)
+{
+    return 1U << (peer - peer->node->mesh.peers);
+}
+
+// Clearing an id's lowest bit gives its parent in a tree that spans all nodes.
+static bool is_tree_edge(const node_t *node, uint32_t bit)
+{
+    return (node->options->id & (bit - 1)) == 0;
+}
+
+void mesh_flood(node_t *node, const link_t *from, const wire_reader_t *body)
+{
+    for (int i = 0; i < WIRE_MAX_PEERS; i++)
+        if (node->mesh.peers[i].link != from && is_tree_edge(node, 1U << i))
+            link_send_raw(node->mesh.peers[i].link, WIRE_DATA, body->data, body->left);
+    tasks_send(node, from, WIRE_DATA, body);
+}
+
+static bool on_peer_message(void *owner, link_t *link, wire_type_t type, wire_reader_t *body)
+{
+    peer_t *peer = owner;
+    if (peer->node->failed)
+        return true;
+    if (type != WIRE_DATA)
+        return pool_message(peer->node, peer, type, body);
+    mesh_flood(peer->node, link, body);
+    return true;
+}
+
+// A loop needs no peers, so a broken link is trouble only for what uses it.
+static void on_peer_close(void *owner, link_t *link, const char *why)
+{
+    peer_t *peer = owner;
+    node_t *node = peer->node;
+    peer->link = NULL;
+    node->mesh.broken = true;
+    bool in_pool = node->work.open && node->work.call.kind == WIRE_CALL_POOL;
+    if (node->broadcasting || (in_pool && !peer->parting))
+        node_trouble(node, "%s lost its link to another node's broker (%s)", node->options->name, why);
+    else if (peer->owes_farewell && !node->failed)
+        pool_message(node, peer, WIRE_PARTED, NULL);
+}
+
+static void close_gate(int fd, short what, void *owner)
+{
+    mesh_t *mesh = owner;
+    gate_close(mesh->gate);
+    mesh->gate = NULL;
+}
+
+static void count_link(node_t *node)
+{
+    if (--node->mesh.missing > 0)
+        return;
+    event_base_once(node->base, -1, EV_TIMEOUT, close_gate, &node->mesh, NULL);
+    node_send_raw(node, WIRE_MESH, NULL, 0);
+}
+
+static void link_up(peer_t *peer, link_t *link)
+{
+    static const link_handler_t handler = {WIRE_BODY_BYTES, on_peer_message, on_peer_close, NULL};
+    link_hand_over(link, &handler, peer);
+    peer->link = link;
+    count_link(peer->node);
+}
+
+static bool on_meet(void *owner, link_t *link, wire_type_t type, wire_reader_t *body)
+{
+    node_t *node = owner;
+    uint32_t id = wire_get_u32(body), bit = id ^ node->options->id;
+    if (type != WIRE_MEET || id <= node->options->id || id >= node->options->step.nodes || bit & (bit - 1) ||
+        node->mesh.peers[__builtin_ctz(bit)].link)
+        return false;
+    link_up(&node->mesh.peers[__builtin_ctz(bit)], link);
+    return true;
+}
+
+// The caller tells the root of its failure.
+static void on_nameless_close(void *owner, link_t *link, const char *why)
+{
+}
+
+static void admit(void *node, link_t *link)
+{
+    static const link_handler_t handler = {WIRE_TEXT_BYTES, on_meet, on_nameless_close, NULL};
+    link_hand_over(link, &handler, node);
+}
+
+static void on_dialled(void *owner, link_t *link, const char *error)
+{
+    peer_t *peer = owner;
+    if (!link) {
+        node_trouble(peer->node, "%s cannot reach another node's broker at %s (%s)",
+                     peer->node->options->name, peer->endpoint, error);
+        return;
+    }
+    wire_writer_t body = {0};
+    wire_put_u32(&body, peer->node->options->id);
+    link_send(link, WIRE_MEET, &body);
+    link_up(peer, link);
+}
+
+static void call(peer_t *peer)
+{
+    node_t *node = peer->node;
+    if (peer->endpoint && *peer->endpoint)
+        dial(node->base, peer->endpoint, &node->options->step, on_dialled, peer);
+    else
+        node_send_raw(node, WIRE_ENDPOINT,
+                      &(uint8_t){__builtin_popcount(node->options->id & (bit_of(peer) - 1))}, 1);
+}
+
+void mesh_build(node_t *node)
+{
+    mesh_t *mesh = &node->mesh;
+    uint32_t id = node->options->id;
+    if (mesh->wanted)
+        return;
+    mesh->wanted = true;
+    mesh->missing = 1;
+    if (mesh->listener >= 0)
+        mesh->gate = gate_open(node->base, mesh->listener, &node->options->step, WIRE_MAX_PEERS, admit, node);
+    for (peer_t *peer = mesh->peers; peer < mesh->peers + WIRE_MAX_PEERS; peer++) {
+        peer->node = node;
+        mesh->missing += (id ^ bit_of(peer)) < node->options->step.nodes;
+        if (id & bit_of(peer))
+            call(peer);
+    }
+    count_link(node);
+}
+
+bool mesh_take_endpoint(node_t *node, wire_reader_t *body, bool from_root)
+{
+    uint32_t bits = node->options->id;
+    for (unsigned skipped = wire_get_u8(body); skipped > 0; skipped--)
+        bits &= bits - 1;
+    const char *endpoint = wire_get_string(body);
+    if (!bits || (from_root && (!*endpoint || !node->mesh.wanted)))
+        return false;
+    peer_t *peer = &node->mesh.peers[__builtin_ctz(bits)];
+    free(peer->endpoint);
+    peer->endpoint = broker_need(strdup(endpoint));
+    if (from_root)
+        call(peer);
+    return true;
+}

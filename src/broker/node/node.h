@@ -1,0 +1,199 @@
+// SPDX-License-Identifier: GPL-2.0-or-later
+// A node broker's state, shared by the files of this folder.
+#ifndef DWM_BROKER_NODE_H
+#define DWM_BROKER_NODE_H
+
+#include "broker/broker.h"
+#include "broker/gate.h"
+#include "broker/link.h"
+#include "sched/quiet.h"
+#include "sched/sched.h"
+#include "wire/call.h"
+#include "wire/slot.h"
+
+typedef struct node node_t;
+
+enum {
+    MAX_DEALT = 32 // packets of a loop that one task has at a time
+};
+
+typedef enum {
+    TASK_BUSY,
+    TASK_NEEDS_PACKET,
+    TASK_NEEDS_ROOM,
+} task_state_t;
+
+// A task's part in the current work.
+typedef struct {
+    task_state_t state;
+    double busy_since_s;
+    slot_tally_t seen;              // as far as it has been passed on
+    uint64_t frames;                // read from its socket
+    wire_writer_t held;             // those after `seen`, if the work is repeatable
+    sched_range_t dealt[MAX_DEALT]; // in the order in which it takes them
+    uint32_t dealt_count;
+    double items, busy_s; // recent measurements
+} part_t;
+
+typedef struct {
+    node_t *node;
+    link_t *link; // NULL outside dwm_init ... dwm_finalize, and once it is dead
+    slot_t slot;
+    uint32_t rank;
+    bool entered;
+    part_t part;
+} task_t;
+
+// NOLINTBEGIN(bugprone-macro-parentheses): the first argument is a name to declare
+#define EACH_TASK(task, node) for (task_t *task = tasks_next(node, NULL); task; task = tasks_next(node, task))
+// NOLINTEND(bugprone-macro-parentheses)
+
+typedef struct {
+    node_t *node;
+    link_t *link;
+    char *endpoint;
+    uint64_t hungry_for; // the number of the work for which it wants packets
+    bool asked;          // it knows that this node wants some
+    bool parting;        // it takes no more
+    bool owes_farewell;  // it has yet to answer our WIRE_PARTING
+} peer_t;
+
+typedef struct {
+    char endpoint[WIRE_TEXT_BYTES];
+    int listener;
+    gate_t *gate;
+    bool wanted, broken;
+    uint32_t missing;
+    peer_t peers[WIRE_MAX_PEERS]; // by the bit in which the ids differ
+} mesh_t;
+
+typedef struct {
+    uint64_t leases_seen;
+    double leased_s;
+    sched_ranges_t unstarted, done, back; // the last two are not yet told to the root
+    double busy_s;
+    bool must_report;
+    int64_t told_idle; // -1 if it has not asked since the last lease
+} loop_t;
+
+typedef struct {
+    wire_writer_t spare; // packets in no slot
+    sched_quiet_node_t now, told;
+    bool root_owes_farewell;
+} pool_t;
+
+typedef struct {
+    bool open, over;
+    uint64_t number;
+    wire_call_t call;
+    struct event *timer;
+    double due_s;
+    double bound, told_bound;
+    // Not yet told to the root.
+    void *values;
+    uint64_t packets;
+    double busy_s;
+} work_t;
+
+struct node {
+    struct event_base *base;
+    const options_t *options;
+    link_t *root;
+    bool leaving, failed, user_knows, retired;
+    char trouble[WIRE_TEXT_BYTES], failure[WIRE_TEXT_BYTES];
+
+    task_t *tasks; // by local id
+    uint32_t alive;
+    bool open, started; // from the first task's dwm_init, and from its release, until dwm_finalize
+    wire_call_t call;
+    uint32_t entered;
+    bool forwarded; // the root knows that all have entered
+    bool broadcasting;
+
+    int64_t credit_bytes;
+    uint64_t delivered_bytes;
+    mesh_t mesh;
+    work_t work;
+    loop_t loop;
+    pool_t pool;
+};
+
+// life.c: the link to the root, and the lifeline.
+
+// The first frees `body`.
+void node_send(node_t *node, wire_type_t type, wire_writer_t *body);
+void node_send_raw(node_t *node, wire_type_t type, const void *body, size_t size);
+// Tells the root why no program can finish. Only the root knows whether one has yet to.
+void node_trouble(node_t *node, const char *format, ...) __attribute__((format(printf, 2, 3)));
+// Tells the root that this node has no more part in the program.
+void node_retire(node_t *node);
+
+// tasks.c: who may attach, and their deaths.
+void tasks_listen(node_t *node);
+// The attached task after this one, or the first; NULL after the last.
+task_t *tasks_next(node_t *node, task_t *task);
+void tasks_send(node_t *node, const link_t *except, wire_type_t type, const wire_reader_t *body);
+// Slurm has seen a task exit.
+void tasks_note_exit(node_t *node, uint32_t rank);
+void tasks_detach(node_t *node);
+
+// calls.c: collective calls.
+bool calls_enter(task_t *task, wire_reader_t *body);
+// Passes the call to the root, if all living tasks are in it.
+void calls_forward(node_t *node);
+bool calls_release(node_t *node, wire_reader_t *body);
+
+// mesh.c: the links to the peers, which carry broadcasts and a pool's packets.
+void mesh_listen(node_t *node);
+void mesh_build(node_t *node);
+bool mesh_take_endpoint(node_t *node, wire_reader_t *body, bool from_root);
+void mesh_flood(node_t *node, const link_t *from, const wire_reader_t *body);
+
+// work.c: what loops and pools share.
+void work_begin(node_t *node);
+// Looks at a task's slot, or with NULL at what else has changed, and acts.
+void work_tend(node_t *node, task_t *task);
+void work_tend_after(node_t *node, double delay_s);
+bool work_wait(task_t *task, wire_reader_t *body);
+void work_wake(task_t *task);
+// Never blocks. After a failure the work is tended again soon.
+bool work_lock(task_t *task);
+void work_unlock(task_t *task);
+// Needs the lock. Moves the task's committed values to the node's.
+void work_take_values(task_t *task);
+void work_stop(node_t *node);
+// Tells the root all that it has not heard. Every task must be dead or in its `end`.
+void work_account(node_t *node);
+// Takes over what a dead task had.
+void work_inherit(task_t *task, sched_range_t *in_hand);
+void work_close(node_t *node);
+
+// results.c: results and bounds, which count only with their packet.
+bool results_take(task_t *task, wire_type_t type, wire_reader_t *body);
+// Passes on the task's held frames up to this one, and returns whether there were any.
+bool results_release(task_t *task, uint64_t frames);
+void results_lower_bound(node_t *node, double bound);
+void results_tell_bound(node_t *node);
+void results_deliver(node_t *node, const wire_reader_t *body);
+void results_confirm(node_t *node);
+void results_add_credit(node_t *node, int64_t bytes);
+
+// loop.c: turns leases into packets.
+void loop_begin(node_t *node);
+bool loop_lease(node_t *node, wire_reader_t *body);
+void loop_tend(node_t *node, task_t *task);
+void loop_tick(node_t *node);
+void loop_account(node_t *node);
+void loop_inherit(task_t *task, sched_range_t *in_hand);
+
+// pool.c: moves packets between tasks and peers.
+void pool_begin(node_t *node);
+void pool_tend(node_t *node, task_t *task);
+void pool_account(task_t *task);
+void pool_inherit(task_t *task);
+// `peer` is NULL for the root.
+bool pool_message(node_t *node, peer_t *peer, wire_type_t type, wire_reader_t *body);
+// With no task left: hands all on, and then retires.
+void pool_part(node_t *node);
+
+#endif

@@ -1,0 +1,59 @@
+// SPDX-License-Identifier: GPL-2.0-or-later
+// Carries results to rank 0's node. A node may send only so many ahead, so a slow gatherer holds the senders
+// back instead of filling memory.
+#include "broker/root/root.h"
+
+enum {
+    CONGESTED_BYTES = 4 << 20
+};
+
+static void pay(member_t *member)
+{
+    const root_t *root = member->root;
+    if (root->undelivered_bytes > CONGESTED_BYTES ||
+        (int64_t)member->owed_bytes < broker_credit_bytes(&root->options->step) / 2)
+        return;
+    wire_writer_t body = {0};
+    wire_put_u64(&body, member->owed_bytes);
+    member_send(member, WIRE_CREDIT, &body);
+    member->owed_bytes = 0;
+}
+
+static void forward(member_t *member, const void *result, size_t size, bool counts)
+{
+    root_t *root = member->root;
+    if (counts && root->losses.rank_0) {
+        root_trouble(root, "%s, and rank 0 was to gather the results", root->losses.first);
+    } else if (counts) {
+        member_send_raw(root->gatherer, WIRE_RESULT, result, size);
+        root->undelivered_bytes += size;
+    }
+    member->owed_bytes += size;
+    pay(member);
+}
+
+void root_results_settle(member_t *member, bool counts)
+{
+    for (wire_reader_t rest = wire_reader(member->staged.data, member->staged.size); rest.left > 0;) {
+        size_t size;
+        const void *result = wire_get_bytes(&rest, &size);
+        forward(member, result, size, counts);
+    }
+    wire_writer_free(&member->staged);
+}
+
+bool root_results_message(member_t *member, wire_type_t type, wire_reader_t *body)
+{
+    root_t *root = member->root;
+    if (type == WIRE_RESULT) {
+        forward(member, body->data, body->left, true);
+    } else if (type == WIRE_STAGED) {
+        wire_put_bytes(&member->staged, body->data, body->left);
+        broker_need(member->staged.failed ? NULL : member);
+    } else {
+        root->undelivered_bytes -= wire_get_u64(body);
+        for (uint32_t i = 0; i < root_nodes(root); i++)
+            pay(&root->members[i]);
+    }
+    return true;
+}

@@ -1,0 +1,138 @@
+// SPDX-License-Identifier: GPL-2.0-or-later
+// The root broker's state, shared by the files of this folder.
+#ifndef DWM_BROKER_ROOT_H
+#define DWM_BROKER_ROOT_H
+
+#include "broker/broker.h"
+#include "broker/link.h"
+#include "sched/quiet.h"
+#include "sched/sched.h"
+#include "wire/call.h"
+
+typedef struct root root_t;
+
+// A node, as the root sees it.
+typedef struct {
+    root_t *root;
+    link_t *link; // NULL before it joins and after it leaves
+    char *name;   // NULL before it joins
+    char *endpoint;
+    uint32_t tasks, first_rank;
+    double speed, load, usable;
+    uint32_t lost_tasks, leader; // the second is its lowest living rank
+    bool entered, parting;
+    bool gone; // it has no more part in the program
+
+    uint64_t leases;      // in the current loop
+    wire_writer_t staged; // results
+    uint64_t owed_bytes;  // of credit
+
+    // In all works.
+    uint64_t items;
+    double busy_s;
+} member_t;
+
+typedef struct {
+    bool open, over;
+    wire_call_t call;
+    void *values;
+    double bound, started_s;
+} root_work_t;
+
+typedef struct {
+    uint32_t tasks, nodes, gone;
+    bool rank_0;
+    sched_ranges_t ranks;
+    char first[WIRE_TEXT_BYTES]; // such as "rank 3 on n2 was killed"
+    sched_range_t *fatal;        // the items that tasks died in, in the current loop
+    size_t fatal_count;
+} losses_t;
+
+struct root {
+    struct event_base *base;
+    const options_t *options;
+    member_t *members; // by node id
+    uint32_t joined;
+    struct event *join_deadline;
+    double started_s;
+
+    bool open, started; // from the first dwm_init, and from its release, until dwm_finalize
+    bool failed;
+    char trouble[WIRE_TEXT_BYTES];
+    wire_call_t call, last_call;
+    uint32_t entered, meshed;
+    bool mesh_wanted;
+    wire_wireup_t wireup;
+    member_t *gatherer; // the node of rank 0
+    uint64_t undelivered_bytes;
+    losses_t losses;
+
+    root_work_t work;
+    uint64_t works;
+    double works_s;
+    sched_t *sched;
+    struct event *wake;
+    sched_quiet_t quiet;
+};
+
+static inline uint32_t root_nodes(const root_t *root)
+{
+    return root->options->step.nodes;
+}
+
+static inline size_t member_id(const member_t *member)
+{
+    return member - member->root->members;
+}
+
+// members.c: who is in the step, and whether the program can still finish.
+
+// These two free `body`.
+void member_send(member_t *member, wire_type_t type, wire_writer_t *body);
+void root_flood(root_t *root, wire_type_t type, wire_writer_t *body);
+void member_send_raw(member_t *member, wire_type_t type, const void *body, size_t size);
+// Notes why no program can finish. That is an error as soon as one is open.
+void root_trouble(root_t *root, const char *format, ...) __attribute__((format(printf, 2, 3)));
+
+// calls.c: collective calls.
+bool root_enter(member_t *member, wire_reader_t *body);
+bool root_note_mesh(member_t *member);
+bool root_give_endpoint(member_t *member, wire_reader_t *body);
+// Releases the call, if all nodes that are left are in it.
+void root_release_if_due(root_t *root);
+
+// losses.c: what the program can do without.
+bool root_lose_task(member_t *member, wire_reader_t *body);
+bool root_retire(member_t *member, wire_reader_t *body);
+void root_lose_node(member_t *member, const char *why);
+// Raises trouble if earlier losses rule the call out.
+void root_check_losses(root_t *root, const wire_call_t *call);
+
+// work.c: what loops and pools share.
+void root_work_begin(root_t *root);
+// Stops the clock, and tells the nodes to take no more packets.
+void root_work_stop(root_t *root);
+// Appends the totals.
+void root_work_close(root_t *root, wire_writer_t *release);
+bool root_work_add_values(root_t *root, wire_reader_t *body);
+bool root_work_message(member_t *member, wire_type_t type, wire_reader_t *body);
+
+// results.c
+bool root_results_message(member_t *member, wire_type_t type, wire_reader_t *body);
+// Delivers the node's staged results, or drops them.
+void root_results_settle(member_t *member, bool counts);
+
+// loop.c: leases.
+void root_loop_begin(root_t *root);
+bool root_loop_progress(member_t *member, wire_reader_t *body);
+void root_loop_note_slots(member_t *member);
+
+// pool.c
+void root_pool_begin(root_t *root);
+void root_pool_note(member_t *member, sched_quiet_node_t news);
+bool root_pool_message(member_t *member, wire_type_t type, wire_reader_t *body);
+
+// report.c
+void root_report(const root_t *root);
+
+#endif

@@ -1,0 +1,220 @@
+// SPDX-License-Identifier: MIT
+// From one packet to the next. While the slot has packets and the broker wants nothing, no system call is
+// made.
+#include <time.h>
+
+#include "libdwm/channel.h"
+#include "libdwm/error.h"
+#include "libdwm/session.h"
+#include "libdwm/work.h"
+
+// A task with a long pile of its own looks this often whether its broker is still there.
+static const double LOOK_S = 0.5;
+
+static work_t *running;
+
+static double clock_s(clockid_t clock)
+{
+    struct timespec now;
+    clock_gettime(clock, &now);
+    return now.tv_sec + now.tv_nsec * 1e-9;
+}
+
+static bool is_loop(const work_t *work)
+{
+    return work->call.kind == WIRE_CALL_LOOP;
+}
+
+static bool ring(void)
+{
+    return channel_send_parts(WIRE_RING, NULL, 0, NULL, 0);
+}
+
+static bool send_bound(work_t *work)
+{
+    if (!work->best || !(work->sign * *work->best < work->shared_bound))
+        return true;
+    work->shared_bound = work->sign * *work->best;
+    work->frames++;
+    wire_writer_t body = {0};
+    wire_put_double(&body, work->shared_bound);
+    return channel_send(WIRE_BOUND, &body);
+}
+
+static void take_bound(work_t *work, double bound)
+{
+    if (!work->best || !(bound < work->shared_bound))
+        return;
+    work->shared_bound = bound;
+    if (bound < work->sign * *work->best)
+        *work->best = work->sign * bound;
+}
+
+bool work_start(work_t *work)
+{
+    wire_reader_t answer;
+    if (work->state != WORK_NEW)
+        return true;
+    work->state = WORK_BETWEEN;
+    running = work;
+    return session_call(&work->call, &answer);
+}
+
+// Moves the user's variables into the next tally, which counts once the commit is made.
+static void fold_variables(work_t *work, const slot_tally_t *last, slot_tally_t *next)
+{
+    const wire_reductions_t *all = &work->call.reductions;
+    char *from = slot_values(&channel_slot, last), *to = slot_values(&channel_slot, next);
+    for (size_t i = 0, at = 0; i < all->count; at += wire_reduction_stride(&all->each[i++])) {
+        wire_reduction_apply(&all->each[i], to + at, from + at, work->variables[i]);
+        wire_reduction_reset(&all->each[i], work->variables[i]);
+    }
+}
+
+// Needs the lock. Unless the work is repeatable, nobody needs the variables before the end.
+static bool commit(work_t *work, bool folds)
+{
+    slot_shared_t *shared = channel_slot.shared;
+    const slot_tally_t *last = slot_tally(&channel_slot);
+    slot_tally_t *next = &shared->tallies[(shared->commits + 1) % 2];
+    next->frames = work->frames;
+    next->packets = last->packets + (work->state == WORK_IN_PACKET);
+    next->busy_s = last->busy_s;
+    if (is_loop(work) && work->state == WORK_IN_PACKET)
+        next->busy_s += clock_s(CLOCK_MONOTONIC) - work->packet_began_s;
+    if (folds)
+        fold_variables(work, last, next);
+    if (work->children.failed || !slot_commit(&channel_slot, work->children.data, work->children.size))
+        return error_raise("out of memory for the packets that wait");
+    work->children.size = work->result_bytes = work->put_bytes = 0;
+    work->state = WORK_BETWEEN;
+    return true;
+}
+
+// Needs the lock. The copy stays put while the slot grows.
+static bool take(work_t *work)
+{
+    slot_packet_t packet;
+    if (atomic_load_explicit(&channel_slot.shared->stop, memory_order_relaxed) ||
+        !slot_take(&channel_slot, &packet))
+        return false;
+    work->packet.size = 0;
+    wire_put_raw(&work->packet, packet.data, packet.size);
+    work->state = WORK_IN_PACKET;
+    return true;
+}
+
+bool work_offer(void)
+{
+    slot_shared_t *shared = channel_slot.shared;
+    if (!atomic_load_explicit(&shared->hungry, memory_order_relaxed) || shared->count == 0)
+        return true;
+    shared->hungry = false;
+    return ring();
+}
+
+static bool read_mail(work_t *work)
+{
+    slot_shared_t *shared = channel_slot.shared;
+    double now_s = clock_s(CLOCK_MONOTONIC_COARSE);
+    if (!atomic_load_explicit(&shared->mail, memory_order_relaxed) && now_s < work->looked_s + LOOK_S)
+        return true;
+    shared->mail = false;
+    work->looked_s = now_s;
+    return channel_drain();
+}
+
+static bool begin_packet(work_t *work, bool has_news)
+{
+    bool runs_low = is_loop(work) && channel_slot.shared->count == 0;
+    if (work->packet.failed)
+        return error_raise("out of memory");
+    if (!(has_news || runs_low ? ring() : work_offer()) || !read_mail(work))
+        return false;
+    take_bound(work, atomic_load_explicit(&channel_slot.shared->bound, memory_order_relaxed));
+    if (is_loop(work))
+        work->packet_began_s = clock_s(CLOCK_MONOTONIC);
+    return true;
+}
+
+bool work_wait(work_t *work, wire_wait_t wanted, bool *is_over)
+{
+    wire_reader_t body;
+    if (!channel_send_parts(WIRE_WAIT, &(uint8_t){wanted}, 1, NULL, 0) || !channel_expect(WIRE_WAKE, &body))
+        return false;
+    *is_over = wire_get_u8(&body);
+    return true;
+}
+
+// Needs the lock.
+static bool finish_packet_or_seeds(work_t *work)
+{
+    if (work->state == WORK_IN_PACKET)
+        return commit(work, work->call.flags & DWM_REPEATABLE);
+    if (!channel_slot.shared->seeded && commit(work, work->call.flags & DWM_REPEATABLE))
+        channel_slot.shared->seeded = true;
+    return !error_occurred;
+}
+
+int work_next(work_t *work)
+{
+    if (!work || !work_start(work))
+        return -1;
+    for (bool is_over = work->state == WORK_OVER; !is_over;) {
+        if (!send_bound(work) || !channel_lock())
+            return -1;
+        bool has_news =
+            work->call.flags & DWM_REPEATABLE && work->frames != slot_tally(&channel_slot)->frames;
+        bool taken = finish_packet_or_seeds(work) && take(work);
+        slot_unlock(&channel_slot);
+        if (taken)
+            return begin_packet(work, has_news) ? 1 : -1;
+        if (error_occurred || !work_wait(work, WIRE_WAIT_FOR_PACKET, &is_over))
+            return -1;
+    }
+    work->state = WORK_OVER;
+    return 0;
+}
+
+static bool take_totals(work_t *work, wire_reader_t *answer)
+{
+    const wire_reductions_t *all = &work->call.reductions;
+    take_bound(work, wire_get_double(answer));
+    if (!channel_check(!answer->failed && answer->left == wire_reductions_bytes(all)))
+        return false;
+    for (size_t i = 0, at = 0; i < all->count; at += wire_reduction_stride(&all->each[i++]))
+        memcpy(work->variables[i], answer->data + at, wire_reduction_bytes(&all->each[i]));
+    return true;
+}
+
+int work_end(work_t *work)
+{
+    if (!work)
+        return -1;
+    wire_call_t call = {.kind = WIRE_CALL_END, .marks = work->state == WORK_OVER ? 0 : WIRE_CANCELS};
+    if (!work_start(work) || !send_bound(work) || !channel_lock())
+        return -1;
+    commit(work, true);
+    slot_unlock(&channel_slot);
+    wire_reader_t answer;
+    bool ended = session_call(&call, &answer) && take_totals(work, &answer);
+    wire_writer_free(&work->children);
+    wire_writer_free(&work->packet);
+    work->state = WORK_CLOSED;
+    running = NULL;
+    session_set_busy(false);
+    return !ended ? -1 : call.marks & WIRE_CANCELS ? DWM_CANCELLED : 0;
+}
+
+int dwm_progress(void)
+{
+    if (!session_is_open(__func__) || !channel_drain())
+        return -1;
+    if (!running)
+        return 0;
+    // A repeatable packet's bound must wait for its commit: run again, it would prune its own answer.
+    if (!(running->call.flags & DWM_REPEATABLE) && !send_bound(running))
+        return -1;
+    take_bound(running, channel_slot.shared->bound);
+    return channel_slot.shared->stop;
+}

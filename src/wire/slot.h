@@ -1,0 +1,107 @@
+// SPDX-License-Identifier: MIT
+// The memory that one task shares with its node's broker: the packets that wait for the task, and what it has
+// committed. The task may be killed at any instruction, even under the lock, so one store decides each
+// commit, and the broker can tell from the blocks alone which packets are still to do.
+#ifndef DWM_WIRE_SLOT_H
+#define DWM_WIRE_SLOT_H
+
+#include <stdatomic.h>
+
+#include "wire/reduce.h"
+
+enum {
+    SLOT_CLASSES = 28
+};
+
+// What a task has committed so far.
+typedef struct {
+    uint64_t packets;
+    uint64_t frames; // of those that it sent by socket as part of its packets
+    double busy_s;   // in loops
+    uint32_t values; // the block of its reductions since the broker last took them
+} slot_tally_t;
+
+typedef struct {
+    // Signs from the broker, which need no lock.
+    atomic_bool stop;   // take no more packets
+    atomic_bool hungry; // others have none: ring if there are some here
+    atomic_bool mail;   // read the socket
+    _Atomic double bound;
+    _Atomic uint64_t room_bytes; // a producer waits while the slot holds more
+    // Signs from the task.
+    atomic_bool seeded; // it has asked for a packet, so all its first puts are made
+
+    atomic_bool lock;
+    _Atomic uint32_t count;  // waiting packets; a hint without the lock
+    _Atomic uint64_t bytes;  // their blocks' size; likewise
+    uint64_t commits;        // the store that decides
+    slot_tally_t tallies[2]; // the one for `commits` is `commits % 2`
+    uint64_t size_bytes, serial;
+    uint32_t top, heap, current, free[SLOT_CLASSES]; // blocks
+} slot_shared_t;
+
+// One process's view. The memory moves when it grows, so keep no pointer into it across a call.
+typedef struct {
+    slot_shared_t *shared;
+    size_t mapped_bytes;
+    int fd;
+} slot_t;
+
+// A packet in a slot, or in a list of packets.
+typedef struct {
+    const void *data;
+    uint32_t size;
+    int32_t priority;
+    uint8_t kills; // tasks that died while they held it
+} slot_packet_t;
+
+// A list of packets is a wire_writer_t.
+void slot_list_put(wire_writer_t *list, const slot_packet_t *packet);
+// Returns false at the end, or for a malformed list.
+bool slot_list_get(wire_reader_t *list, slot_packet_t *packet);
+
+// Both return false, with errno. slot_attach takes over `fd`.
+bool slot_create(slot_t *slot);
+bool slot_attach(slot_t *slot, int fd);
+void slot_close(slot_t *slot);
+
+static inline bool slot_try_lock(slot_t *slot)
+{
+    return !atomic_exchange_explicit(&slot->shared->lock, true, memory_order_acquire);
+}
+
+static inline void slot_unlock(slot_t *slot)
+{
+    atomic_store_explicit(&slot->shared->lock, false, memory_order_release);
+}
+
+static inline slot_tally_t *slot_tally(const slot_t *slot)
+{
+    return &slot->shared->tallies[slot->shared->commits % 2];
+}
+
+// All that follows needs the lock, or a task that waits or is dead. A false result means that memory ran out.
+
+// Maps what the other side has added. Call it first.
+bool slot_refresh(slot_t *slot);
+// Empties the slot for new work.
+bool slot_reset(slot_t *slot, const wire_reductions_t *reductions);
+void *slot_values(const slot_t *slot, const slot_tally_t *tally);
+
+// Adds packets that are to do at once. Of equal priorities, the last one added comes first.
+bool slot_add(slot_t *slot, const void *list, size_t size);
+// Makes the first packet the current one. Returns false if there is none.
+bool slot_take(slot_t *slot, slot_packet_t *packet);
+// Commits the current packet with its children. Fill in the other tally first.
+bool slot_commit(slot_t *slot, const void *children, size_t size);
+
+// Moves up to `count` packets, and little more than `max_bytes`, to a list, and returns how many. Where
+// priorities differ it takes a fair share of the best; else old ones, which in a search are the largest.
+uint32_t slot_steal(slot_t *slot, uint32_t count, size_t max_bytes, wire_writer_t *list);
+// Drops the waiting packets.
+void slot_clear(slot_t *slot);
+// After the task's death: lists all that is to do. The packet that it held comes first, with one more kill;
+// returns whether there was one.
+bool slot_salvage(const slot_t *slot, wire_writer_t *list);
+
+#endif
