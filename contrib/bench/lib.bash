@@ -1,18 +1,11 @@
 # SPDX-License-Identifier: GPL-2.0-or-later
 # What the benchmarks of slurmctld share: two clusters without slurmd, "stock" and "dwm", side by side.
-set -euo pipefail
-export LC_ALL=C
+# shellcheck source=contrib/bench/common.bash
+. "$(dirname "${BASH_SOURCE[0]}")/common.bash"
 
-top=$(cd "$(dirname "${BASH_SOURCE[0]}")/../.." && pwd -P)
-bench=${0##*/}
 # shellcheck disable=SC2034 # for the scripts
 sides=(stock dwm)
 node_cpus=16
-
-die() {
-	echo "$bench: $*" >&2
-	exit 1
-}
 
 # sandbox SIDE ARG...
 sandbox() {
@@ -25,8 +18,6 @@ clusters_down() {
 }
 
 clean_up() {
-	trap '' INT TERM HUP
-	cd /
 	clusters_down
 	wait
 	rm -rf "$scratch"
@@ -34,24 +25,12 @@ clean_up() {
 
 # Builds the libslurm client, and moves to a folder that both clusters can read and that goes at exit.
 begin() {
-	((EUID == 0)) || die "the cluster's namespaces need root; run: sudo $0"
-	[ -d "$top/.build/prefix" ] || die "run contrib/build first"
-	umask 022
+	scratch=
+	prepare clean_up
 	scratch=$(mktemp -d "$top/.build/$bench.XXXXXX")
-	trap clean_up EXIT
-	trap 'exit 130' INT TERM HUP
 	chmod 755 "$scratch"
 	cd "$scratch"
 	"${CC:-cc}" -O2 -o allocate "$top/contrib/bench/allocate.c" -lslurm
-}
-
-# await SECONDS WHAT COMMAND...
-await() {
-	local deadline=$((SECONDS + $1))
-	until "${@:3}"; do
-		((SECONDS < deadline)) || die "gave up waiting for $2"
-		sleep 0.2
-	done
 }
 
 # both COMMAND...: runs "COMMAND SIDE" for the two sides at once.

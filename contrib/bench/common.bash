@@ -1,0 +1,31 @@
+# SPDX-License-Identifier: GPL-2.0-or-later
+# What all benchmarks share.
+set -euo pipefail
+export LC_ALL=C
+
+top=$(cd "$(dirname "${BASH_SOURCE[0]}")/../.." && pwd -P)
+bench=${0##*/}
+
+die() {
+	echo "$bench: $*" >&2
+	exit 1
+}
+
+# await SECONDS WHAT COMMAND...
+await() {
+	local deadline=$((SECONDS + $1))
+	until "${@:3}"; do
+		((SECONDS < deadline)) || die "gave up waiting for $2"
+		sleep 0.2
+	done
+}
+
+# prepare FUNCTION: checks what a sandbox needs, and has the function clean up at any exit.
+prepare() {
+	((EUID == 0)) || die "the cluster's namespaces need root; run: sudo $0"
+	[ -d "$top/.build/prefix" ] || die "run contrib/build first"
+	umask 022
+	# shellcheck disable=SC2064 # the name is known now
+	trap "trap '' INT TERM HUP; cd /; $1" EXIT
+	trap 'exit 130' INT TERM HUP
+}
