@@ -3,6 +3,10 @@ libsched_la_SOURCES = src/sched/quiet.c src/sched/quiet.h src/sched/ranges.c src
 	src/sched/sched.c src/sched/sched.h
 libsched_la_LIBADD = -lm
 
-unit_tests += tests/unit/sched_test
+unit_tests += tests/unit/quiet_test tests/unit/ranges_test tests/unit/sched_test
+tests_unit_quiet_test_SOURCES = tests/unit/quiet_test.c tests/unit/unit.h
+tests_unit_quiet_test_LDADD = libsched.la $(CMOCKA_LIBS)
+tests_unit_ranges_test_SOURCES = tests/unit/ranges_test.c tests/unit/unit.h
+tests_unit_ranges_test_LDADD = libsched.la $(CMOCKA_LIBS)
 tests_unit_sched_test_SOURCES = tests/unit/sched_test.c tests/unit/unit.h
 tests_unit_sched_test_LDADD = libsched.la $(CMOCKA_LIBS)

@@ -1,139 +1,130 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
+// Single decisions of the scheduler.
 #include "unit.h"
-
-#include <stdlib.h>
 
 #include "sched/sched.h"
 
-enum {
-    NODES = 4,
-    MAX_ITEMS = 1000,
-};
+static sched_t *sched;
 
-static const double SPEEDS[NODES] = {0.1, 0.1, 0.2, 0.4};
-
-typedef struct {
-    sched_range_t lease;
-    double done_s;
-} worker_t;
-
-// Runs equal items on nodes of SPEEDS, which the scheduler believes to be `stated`. Returns time / ideal.
-static double simulate(int64_t items, double cost_s, const double stated[NODES], int counts[NODES])
+static void create(const sched_node_t *nodes, size_t count, int64_t items)
 {
-    sched_node_t nodes[NODES];
-    for (int i = 0; i < NODES; i++)
-        nodes[i] = (sched_node_t){1, stated[i]};
-    sched_t *sched = sched_create((sched_range_t){0, items}, nodes, NODES);
-    worker_t workers[NODES] = {0};
-    int runs[MAX_ITEMS] = {0};
-    double now_s = 0;
-    for (int tick = 0; sched_undone(sched) > 0; tick++) {
-        now_s = tick * 0.001;
-        assert_true(now_s < 100);
-        for (int i = 0; i < NODES; i++) {
-            worker_t *worker = &workers[i];
-            int size = worker->lease.hi - worker->lease.lo;
-            if (now_s < worker->done_s)
-                continue;
-            assert_true(sched_commit(sched, i, size, size * cost_s / SPEEDS[i], now_s));
-            counts[i] += size;
-            worker->lease = (sched_range_t){0};
-            if (!sched_lease(sched, i, 1, now_s, &worker->lease))
-                continue;
-            worker->done_s = now_s + (worker->lease.hi - worker->lease.lo) * cost_s / SPEEDS[i];
-            for (int64_t item = worker->lease.lo; item < worker->lease.hi; item++)
-                runs[item]++;
-        }
-    }
-    for (int64_t item = 0; item < MAX_ITEMS; item++)
-        assert_int_equal(runs[item], item < items);
+    sched = sched_create(nodes, count);
+    sched_begin(sched, (sched_range_t){0, items}, false);
+}
+
+static int destroy(void **state)
+{
+    assert_false(sched_failed(sched));
     sched_destroy(sched);
-    return now_s / (items * cost_s / 0.8);
+    return 0;
 }
 
-static void unequal_nodes_finish_together(void **state)
+// The next lease, which must be for this node.
+static sched_range_t lease_of(size_t node, double now_s)
 {
-    int counts[NODES] = {0};
-    assert_near(simulate(400, 0.012, SPEEDS, counts), 1, 0.02);
-    assert_near(counts[3], 200, 4);
+    size_t index;
+    sched_range_t lease;
+    assert_true(sched_next_lease(sched, now_s, &index, &lease));
+    assert_int_equal(index, node);
+    return lease;
 }
 
-static void measurement_corrects_missing_and_wrong_speeds(void **state)
+static bool has_lease(double now_s)
 {
-    int counts[NODES] = {0};
-    assert_near(simulate(400, 0.012, (double[]){NAN, 1, 1, 1}, counts), 1, 0.03);
-    assert_near(simulate(400, 0.012, (double[]){0.4, 0.2, 0.1, 0.1}, counts), 1, 0.03);
+    return sched_next_lease(sched, now_s, &(size_t){0}, &(sched_range_t){0});
+}
+
+static bool commit(size_t node, sched_range_t items, double busy_s, double now_s)
+{
+    sched_ranges_t done = {.each = &items, .count = 1, .items = items.hi - items.lo};
+    return sched_commit(sched, node, &done, busy_s, now_s);
 }
 
 static void a_lone_item_goes_to_the_fastest_node(void **state)
 {
-    int counts[NODES] = {0};
-    simulate(1, 0.2, SPEEDS, counts);
-    assert_int_equal(counts[3], 1);
+    create((sched_node_t[]){{1, 0.1}, {1, 0.4}, {1, 0.2}}, 3, 1);
+    lease_of(1, 0);
+    assert_false(has_lease(0));
 }
 
-static void the_last_items_stay_off_slow_nodes(void **state)
+static void a_slow_node_waits_for_a_fast_one_but_not_for_a_stuck_one(void **state)
 {
-    // Plain pulling gives the tenth item to a slow node, and takes 1.6 times the ideal.
-    int counts[NODES] = {0};
-    assert_true(simulate(10, 0.2, SPEEDS, counts) < 1.25);
-}
-
-static void a_slow_node_does_not_wait_for_a_stuck_fast_one(void **state)
-{
-    sched_t *sched = sched_create((sched_range_t){0, 2}, (sched_node_t[]){{1, 1}, {1, 4}}, 2);
-    sched_range_t lease;
-    assert_true(sched_lease(sched, 1, 1, 0, &lease));
-    assert_false(sched_lease(sched, 0, 1, 0, &lease));
-    assert_true(sched_lease(sched, 0, 1, 1, &lease));
-    sched_destroy(sched);
+    create((sched_node_t[]){{1, 1}, {1, 4}}, 2, 2);
+    lease_of(1, 0);
+    double now_s = 0;
+    while (!has_lease(now_s)) {
+        assert_true(sched_wake_s(sched) > now_s && sched_wake_s(sched) < 1);
+        now_s = sched_wake_s(sched);
+    }
+    assert_true(now_s > 0);
 }
 
 static void every_slot_starts_with_an_item_and_none_is_fetched_ahead_unmeasured(void **state)
 {
-    sched_t *sched = sched_create((sched_range_t){0, 16}, (sched_node_t[]){{8, 1}, {8, 1}}, 2);
-    sched_range_t lease;
-    assert_true(sched_lease(sched, 0, 8, 0, &lease));
-    assert_false(sched_lease(sched, 0, 0, 0, &lease));
-    assert_true(sched_lease(sched, 1, 8, 0, &lease));
-    assert_int_equal(sched_unleased(sched), 0);
-    sched_destroy(sched);
+    create((sched_node_t[]){{8, NAN}, {8, 1}}, 2, 1000);
+    assert_int_equal(lease_of(0, 0).hi, 8);
+    assert_int_equal(lease_of(1, 0).hi, 16);
+    assert_false(has_lease(0));
+    sched_ask(sched, 0, 0);
+    assert_false(has_lease(0));
 }
 
 static void items_handed_back_are_leased_again_and_none_counts_twice(void **state)
 {
-    sched_t *sched = sched_create((sched_range_t){-5, 5}, (sched_node_t[]){{1, 1}, {1, 1}}, 2);
-    sched_range_t first, second;
-    assert_true(sched_lease(sched, 0, 1, 0, &first));
-    assert_false(sched_commit(sched, 0, 2, 1, 1));
-    assert_true(sched_take_back(sched, 0, first));
-    assert_false(sched_take_back(sched, 0, first));
-    assert_false(sched_commit(sched, 0, 1, 1, 1));
-    assert_true(sched_lease(sched, 1, 1, 0, &second));
-    assert_int_equal(second.lo, -5);
-    assert_int_equal(sched_undone(sched), 10);
-    sched_destroy(sched);
+    create((sched_node_t[]){{1, 1}, {1, 1}}, 2, 2);
+    sched_range_t first = lease_of(0, 0), second = lease_of(1, 0);
+    assert_false(has_lease(0));
+    assert_true(commit(1, second, 1, 1));
+    assert_false(commit(1, second, 1, 1));
+    assert_false(commit(1, first, 1, 1));
+    sched_take_back(sched, 0, first);
+    sched_take_back(sched, 0, first);
+    assert_false(commit(0, first, 1, 1));
+    sched_ask(sched, 1, 1);
+    assert_true(commit(1, lease_of(1, 1), 1, 2));
+    assert_int_equal(sched_undone(sched), 0);
+}
+
+static void a_lost_node_s_items_go_to_another_and_it_gets_no_more(void **state)
+{
+    create((sched_node_t[]){{1, 1}, {1, 4}}, 2, 1);
+    sched_range_t lost = lease_of(1, 0);
+    assert_false(has_lease(0));
+    sched_set_slots(sched, 1, 0);
+    sched_ask(sched, 1, 1);
+    assert_int_equal(lease_of(0, 0).lo, lost.lo);
+    assert_false(commit(1, lost, 1, 1));
+}
+
+static void a_commit_with_an_impossible_time_counts_nothing(void **state)
+{
+    create((sched_node_t[]){{3, 1}}, 1, 3);
+    lease_of(0, 0);
+    assert_false(commit(0, (sched_range_t){0, 1}, NAN, 1));
+    assert_false(commit(0, (sched_range_t){1, 2}, -1, 1));
+    assert_true(commit(0, (sched_range_t){2, 3}, 0, 1));
+    assert_int_equal(sched_undone(sched), 2);
 }
 
 static void an_empty_or_backward_range_is_done_at_once(void **state)
 {
-    sched_t *sched = sched_create((sched_range_t){5, 2}, (sched_node_t[]){{1, 1}}, 1);
+    create((sched_node_t[]){{1, 1}}, 1, -3);
     assert_int_equal(sched_undone(sched), 0);
-    assert_false(sched_lease(sched, 0, 1, 0, &(sched_range_t){0}));
-    sched_destroy(sched);
+    assert_false(has_lease(0));
 }
+
+#define TEST(name) cmocka_unit_test_teardown(name, destroy)
 
 int main(void)
 {
     const struct CMUnitTest tests[] = {
-        cmocka_unit_test(unequal_nodes_finish_together),
-        cmocka_unit_test(measurement_corrects_missing_and_wrong_speeds),
-        cmocka_unit_test(a_lone_item_goes_to_the_fastest_node),
-        cmocka_unit_test(the_last_items_stay_off_slow_nodes),
-        cmocka_unit_test(a_slow_node_does_not_wait_for_a_stuck_fast_one),
-        cmocka_unit_test(every_slot_starts_with_an_item_and_none_is_fetched_ahead_unmeasured),
-        cmocka_unit_test(items_handed_back_are_leased_again_and_none_counts_twice),
-        cmocka_unit_test(an_empty_or_backward_range_is_done_at_once),
+        TEST(a_lone_item_goes_to_the_fastest_node),
+        TEST(a_slow_node_waits_for_a_fast_one_but_not_for_a_stuck_one),
+        TEST(every_slot_starts_with_an_item_and_none_is_fetched_ahead_unmeasured),
+        TEST(items_handed_back_are_leased_again_and_none_counts_twice),
+        TEST(a_lost_node_s_items_go_to_another_and_it_gets_no_more),
+        TEST(a_commit_with_an_impossible_time_counts_nothing),
+        TEST(an_empty_or_backward_range_is_done_at_once),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }
