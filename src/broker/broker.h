@@ -4,17 +4,20 @@
 #define DWM_BROKER_H
 
 #include <event2/event.h>
+#include <stdbool.h>
 #include <stdint.h>
 
 typedef struct {
     uint32_t job, step;
     uint32_t nodes, ranks;
     const char *munge_socket;
+    const uint8_t *secret; // if libdwm started the brokers, which then use no munge
 } step_t;
 
 typedef struct {
     step_t step;
-    const char *policy, *report; // the root's
+    bool by_task; // it was started by a rank, which may die before its program is over
+    const char *policy, *report, *wireup; // the root's
 
     // A node's.
     const char *root, *name;
@@ -34,6 +37,11 @@ int node_run(struct event_base *base, const options_t *options);
 
 // Ends the broker if `memory` is NULL. Its links then close, which fails the step's program in the open.
 void *broker_need(void *memory);
+
+// Handles events for as long as the condition holds, and at most `limit_s` if that is not 0.
+void broker_run_while(struct event_base *base, bool (*holds)(void *owner), void *owner, double limit_s);
+// For a broker that a rank started: handles events until its lifeline has ended and the condition fails.
+void broker_outlive_starter(struct event_base *base, bool (*holds)(void *owner), void *owner);
 
 // Starts a timer, or moves it.
 void broker_after(struct event *timer, double delay_s);

@@ -3,6 +3,7 @@
 
 #include <netinet/in.h>
 #include <netinet/tcp.h>
+#include <sodium.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <sys/random.h>
@@ -69,8 +70,40 @@ static wire_writer_t claim(const handshake_t *handshake)
     return body;
 }
 
+enum {
+    HASH_TEXT_BYTES = 2 * crypto_auth_BYTES + 1
+};
+_Static_assert(WIRE_SECRET_BYTES == crypto_auth_KEYBYTES, "the secret is a key");
+
+static void hash_claim(const handshake_t *handshake, bool by_caller, char text[HASH_TEXT_BYTES])
+{
+    // The secret is this program's alone, and the ranks of a heterogeneous job differ in their job ids.
+    wire_writer_t body = {0};
+    wire_put_raw(&body, handshake->nonces, sizeof handshake->nonces);
+    wire_put_string(&body, purpose(by_caller));
+    broker_need(body.failed ? NULL : body.data);
+    uint8_t hash[crypto_auth_BYTES];
+    crypto_auth(hash, body.data, body.size, handshake->step->secret);
+    sodium_bin2hex(text, HASH_TEXT_BYTES, hash, sizeof hash);
+    wire_writer_free(&body);
+}
+
+static bool read_hash(handshake_t *handshake, const char *got)
+{
+    char wanted[HASH_TEXT_BYTES];
+    hash_claim(handshake, !handshake->is_caller, wanted);
+    return (strlen(got) == strlen(wanted) && sodium_memcmp(got, wanted, sizeof wanted) == 0) ||
+           refuse(handshake, "a proof was refused", "it is for another program or connection");
+}
+
 bool handshake_send_proof(handshake_t *handshake, link_t *link)
 {
+    if (handshake->step->secret) {
+        char hash[HASH_TEXT_BYTES];
+        hash_claim(handshake, handshake->is_caller, hash);
+        link_send_text(link, WIRE_PROOF, hash);
+        return true;
+    }
     const char *error;
     wire_writer_t body = claim(handshake);
     char *credential =
@@ -85,6 +118,8 @@ bool handshake_send_proof(handshake_t *handshake, link_t *link)
 
 bool handshake_read_proof(handshake_t *handshake, wire_reader_t *body)
 {
+    if (handshake->step->secret)
+        return read_hash(handshake, wire_get_string(body));
     const char *error;
     uid_t signer;
     wire_writer_t wanted = claim(handshake), got = {0};

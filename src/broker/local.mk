@@ -7,7 +7,7 @@ noinst_LTLIBRARIES += libbrokerlink.la
 libbrokerlink_la_SOURCES = src/broker/broker.c src/broker/broker.h src/broker/dial.c src/broker/dial.h \
 	src/broker/gate.c src/broker/gate.h src/broker/handshake.c src/broker/handshake.h \
 	src/broker/link.c src/broker/link.h
-libbrokerlink_la_LIBADD = $(EVENT_LIBS)
+libbrokerlink_la_LIBADD = $(EVENT_LIBS) $(SODIUM_LIBS)
 
 pkglibexec_PROGRAMS += dwm-broker
 dwm_broker_SOURCES = src/broker/main.c \
@@ -16,8 +16,8 @@ dwm_broker_SOURCES = src/broker/main.c \
 	src/broker/node/work.c \
 	src/broker/root/root.h src/broker/root/calls.c src/broker/root/loop.c src/broker/root/losses.c \
 	src/broker/root/members.c src/broker/root/pool.c src/broker/root/report.c src/broker/root/results.c \
-	src/broker/root/work.c
-dwm_broker_LDADD = libbrokerlink.la libsched.la libreport.la libwirebroker.la libwireauth.la libwire.la
+	src/broker/root/work.c src/broker/root/lodger.c
+dwm_broker_LDADD = libbrokerlink.la libsched.la libreport.la libwirebroker.la libwireauth.la libwire.la $(SODIUM_LIBS)
 
 unit_tests += tests/unit/broker_test
 tests_unit_broker_test_SOURCES = tests/unit/broker_test.c tests/unit/unit.h

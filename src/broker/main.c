@@ -1,13 +1,17 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
-// dwm-broker, which the SPANK plugin starts beside srun and on each node of a step.
+// dwm-broker, which the SPANK plugin starts beside srun and on each node of a step. Without the plugin,
+// libdwm does.
+#include <dirent.h>
 #include <fcntl.h>
 #include <math.h>
 #include <signal.h>
+#include <sodium.h>
 #include <stdbool.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/resource.h>
+#include <unistd.h>
 
 #include "broker/broker.h"
 #include "wire/message.h"
@@ -40,6 +44,8 @@ static options_t read_options(char **argv)
                  .nodes = number(argv, "nodes"),
                  .ranks = number(argv, "ranks"),
                  .munge_socket = text(argv, "munge")},
+        .by_task = strcmp(text(argv, "starter"), "task") == 0,
+        .wireup = text(argv, "wireup"),
         .policy = text(argv, "policy"),
         .report = text(argv, "report"),
         .root = text(argv, "root"),
@@ -71,6 +77,38 @@ static void allow_many_links(void)
     }
 }
 
+// The launcher waits for the end of each of the program's streams. Only the root has anything to say.
+static void drop_streams(bool is_root)
+{
+    int null = open("/dev/null", O_RDWR);
+    for (int fd = STDIN_FILENO; fd <= STDERR_FILENO; fd++)
+        if (fd != STDERR_FILENO || !is_root || fcntl(fd, F_GETFD) < 0)
+            dup2(null, fd);
+    DIR *all = opendir("/proc/self/fd");
+    for (const struct dirent *one; all && (one = readdir(all));) {
+        int fd = strtol(one->d_name, NULL, 10);
+        if (fd > WIRE_LIFELINE_FD && fd != dirfd(all))
+            close(fd);
+    }
+    if (all)
+        closedir(all);
+}
+
+// Leaves the process that libdwm waits for, and its group, to which launchers send their signals.
+static bool leave_program(options_t *options, bool is_root)
+{
+    static uint8_t secret[WIRE_SECRET_BYTES];
+    options->step.secret = secret;
+    if (recv(WIRE_LIFELINE_FD, secret, sizeof secret, MSG_DONTWAIT) != sizeof secret)
+        return false;
+    setsid();
+    pid_t child = fork();
+    if (child > 0)
+        _exit(EXIT_SUCCESS);
+    drop_streams(is_root);
+    return child == 0 && sodium_init() >= 0;
+}
+
 int main(int argc, char **argv)
 {
     options_t options = read_options(argv);
@@ -78,11 +116,13 @@ int main(int argc, char **argv)
     bool is_node = argc > 1 && strcmp(argv[1], "node") == 0 && options.tasks > 0;
     if (!(is_root || is_node) || options.step.nodes == 0 || fcntl(WIRE_LIFELINE_FD, F_GETFD) < 0 ||
         fcntl(WIRE_LISTENER_FD, F_SETFL, O_NONBLOCK) < 0) {
-        fputs("dwm-broker: only Slurm starts this program; use srun --dwm\n", stderr);
+        fputs("dwm-broker: only Slurm and libdwm start this program\n", stderr);
         return 2;
     }
     setvbuf(stderr, NULL, _IOLBF, 0);
     ignore_signals();
+    if (*text(argv, "starter") && !leave_program(&options, is_root))
+        return 2;
     allow_many_links();
     struct event_base *base = broker_need(event_base_new());
     return is_root ? root_run(base, &options) : node_run(base, &options);

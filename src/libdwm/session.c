@@ -14,7 +14,7 @@
 
 static struct {
     int rank, size, leader;
-    bool busy, hooked;
+    bool busy, hooked, by_plugin;
 } session;
 
 bool session_is_open(const char *function)
@@ -87,25 +87,38 @@ static bool exchange_endpoints(const char *own, wire_reader_t *ranks)
 }
 
 // A rank that is killed may be done without, but one that exits has a fault that would recur.
-static void note_exit(void)
+static void note_exit(int status, void *unused)
 {
+    bool is_early = channel_fd() >= 0;
     char reason[WIRE_TEXT_BYTES];
     const char *node = getenv("SLURMD_NODENAME");
     snprintf(reason, sizeof reason, "rank %d%s%.64s ended before the program had finished", session.rank,
              node ? " on " : "", node ? node : "");
     channel_abandon(reason);
+    wireup_close();
+    start_stop_brokers();
+    // The plugin makes srun fail; other launchers see only this status. glibc lets a handler change it.
+    if (is_early && status == 0 && !session.by_plugin)
+        exit(EXIT_FAILURE);
+}
+
+// A forked child is no rank, and must not keep the sockets open past the rank's death.
+static void note_fork(void)
+{
+    channel_close();
+    start_forget();
 }
 
 int dwm_init(void)
 {
     if (channel_fd() >= 0)
         error_raise("dwm_init was called twice");
+    if (!session.hooked)
+        session.hooked = on_exit(note_exit, NULL) == 0 && pthread_atfork(NULL, NULL, note_fork) == 0;
     start_t start;
     if (error_occurred || !start_find_broker(&start))
         return -1;
-    // A forked child is no rank, and must not keep the socket open past the rank's death.
-    if (!session.hooked)
-        session.hooked = atexit(note_exit) == 0 && pthread_atfork(NULL, NULL, channel_close) == 0;
+    session.by_plugin = start.by_plugin;
     session.rank = start.rank;
     char endpoint[WIRE_TEXT_BYTES];
     if (!channel_open(start.broker) || !attach(start.local_id, endpoint))
@@ -113,7 +126,8 @@ int dwm_init(void)
 
     // A fence hangs if a rank is absent, so it starts only when the root has heard that all are here and
     // able.
-    wire_call_t call = {.kind = WIRE_CALL_INIT, .marks = wireup_can_use_pmix() ? 0 : WIRE_LACKS_PMIX};
+    bool has_pmix = start.by_plugin && wireup_can_use_pmix();
+    wire_call_t call = {.kind = WIRE_CALL_INIT, .marks = has_pmix ? 0 : WIRE_LACKS_PMIX};
     wire_reader_t ranks;
     if (!session_call(&call, &ranks))
         return -1;
@@ -125,9 +139,11 @@ int dwm_init(void)
 int dwm_finalize(void)
 {
     wire_reader_t answer;
+    start_note_finale();
     if (!session_is_idle(__func__) || !session_call(&(wire_call_t){.kind = WIRE_CALL_FINALIZE}, &answer))
         return -1;
     channel_close();
+    start_stop_brokers();
     return 0;
 }
 

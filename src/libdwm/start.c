@@ -1,25 +1,184 @@
 // SPDX-License-Identifier: MIT
 #include "libdwm/start.h"
 
+#include <limits.h>
+#include <sched.h>
 #include <stdio.h>
 #include <stdlib.h>
+#include <strings.h>
+#include <unistd.h>
 
+#include "libdwm/brokers.h"
 #include "libdwm/error.h"
+#include "libdwm/launcher.h"
+#include "libdwm/meet.h"
+#include "libdwm/ranks.h"
+#include "libdwm/wireup.h"
 
-static bool task_number(const char *name, uint32_t *number)
+enum {
+    MAX_TASKS = 1024,
+    INIT_TIMEOUT_S = 60,
+    MAX_INIT_TIMEOUT_S = 1000000,
+};
+
+// The first two are this process's alone, and so are taken out of the environment.
+static struct {
+    uint32_t tasks;
+    char report[PATH_MAX];
+    uint32_t timeout_s;
+    bool ignores_launcher;
+} settings;
+
+// The place of a rank of DWM_TASKS, which it keeps for its later programs.
+static start_t forked;
+
+// Returns the variable without the blanks around it; "" if it is unset.
+static const char *setting(const char *name, char text[PATH_MAX])
 {
-    const char *text = getenv(name);
-    if (!text || !*text)
-        return error_raise("%s is not set; start the program with srun --dwm", name);
-    *number = strtoul(text, NULL, 10);
+    static const char BLANKS[] = " \t\r\n";
+    const char *value = getenv(name);
+    snprintf(text, PATH_MAX, "%s", value ? value + strspn(value, BLANKS) : "");
+    for (size_t size = strlen(text); size > 0 && strchr(BLANKS, text[size - 1]);)
+        text[--size] = '\0';
+    return text;
+}
+
+// Leaves `*count` as it is if the variable is unset.
+static bool read_count(const char *name, long most, const char *otherwise, uint32_t *count)
+{
+    char text[PATH_MAX], *end;
+    long value = strtol(setting(name, text), &end, 10);
+    if (*text && (*end || value < 1 || value > most))
+        return error_raise("%s is \"%.64s\", but must be a number from 1 to %ld%s", name, text, most,
+                           otherwise);
+    *count = *text ? value : *count;
     return true;
+}
+
+static uint32_t usable_cpus(void)
+{
+    cpu_set_t cpus;
+    return sched_getaffinity(0, sizeof cpus, &cpus) == 0 ? CPU_COUNT(&cpus) : MAX_TASKS;
+}
+
+static bool read_settings(void)
+{
+    char text[PATH_MAX];
+    if (strcasecmp(setting("DWM_TASKS", text), "all") == 0)
+        settings.tasks = usable_cpus();
+    else if (!read_count("DWM_TASKS", MAX_TASKS, ", or all", &settings.tasks))
+        return false;
+    if (getenv("DWM_REPORT"))
+        setting("DWM_REPORT", settings.report);
+    unsetenv("DWM_TASKS");
+    unsetenv("DWM_REPORT");
+    settings.ignores_launcher = strcasecmp(setting("DWM_LAUNCHER", text), "none") == 0;
+    if (*text && !settings.ignores_launcher)
+        return error_raise("DWM_LAUNCHER is \"%.64s\", but can only be none", text);
+    settings.timeout_s = INIT_TIMEOUT_S;
+    return read_count("DWM_INIT_TIMEOUT", MAX_INIT_TIMEOUT_S, ", in seconds", &settings.timeout_s);
+}
+
+static bool use_plugins_broker(start_t *start)
+{
+    if (!getenv("SLURM_PROCID") || !getenv("SLURM_LOCALID"))
+        return error_raise("SLURM_PROCID or SLURM_LOCALID has been unset, so this task has no rank");
+    *start = (start_t){.by_plugin = true, .rank = launcher_number("SLURM_PROCID")};
+    start->local_id = launcher_number("SLURM_LOCALID");
+    snprintf(start->broker, sizeof start->broker, "%s", getenv(WIRE_BROKER_ENV));
+    return true;
+}
+
+static bool run_locally(start_t *start)
+{
+    uint32_t tasks = settings.tasks ? settings.tasks : 1;
+    if (tasks > 1 && wireup_mpi_state() == WIREUP_MPI_RUNNING)
+        return error_raise("DWM_TASKS cannot fork an MPI program; start it with mpirun -n %u", tasks);
+    brokers_plan_t plan = {.nodes = 1, .ranks = tasks, .tasks = tasks, .one_program = tasks == 1};
+    plan.wireup = "none";
+    plan.report = settings.report;
+    *start = (start_t){0};
+    if (!brokers_find() || !brokers_listen_as_root(false, &plan.root) ||
+        !brokers_listen_as_node(start->broker) || !brokers_start(&plan))
+        return false;
+    if (tasks == 1)
+        return true;
+    if (!ranks_fork(tasks, &start->rank))
+        return false;
+    start->local_id = start->rank;
+    forked = *start;
+    return true;
+}
+
+static bool run_under_pmix(const launcher_t *launcher, start_t *start)
+{
+    if (launcher->is_srun && wireup_mpi_state() == WIREUP_MPI_UNSTARTED)
+        return error_raise("call MPI_Init before dwm_init, whose use of PMIx would break it; or add --dwm");
+    brokers_plan_t plan = {.wireup = "pmix", .report = settings.report, .one_program = true};
+    if (!brokers_find() || !meet(settings.timeout_s, &plan, start))
+        return false;
+    return plan.ranks == 1 ? run_locally(start) : brokers_start(&plan);
+}
+
+static bool refuse(const launcher_t *launcher)
+{
+    static const char ALONE[] = "or set DWM_LAUNCHER=none to run the whole program in each task";
+    if (launcher->kind == LAUNCHER_PMI)
+        return error_raise(
+            "this launcher has no PMIx, so its %u tasks cannot find each other: use srun --dwm "
+            "or Open MPI's mpirun, %s",
+            launcher->tasks, ALONE);
+    if (launcher->heterogeneous)
+        return error_raise("the tasks of a heterogeneous step can find each other only through PMIx: add "
+                           "--mpi=pmix to srun, %s",
+                           ALONE);
+    return error_raise(
+        "the %u tasks of this step cannot find each other: add --dwm or --mpi=pmix to srun, %s",
+        launcher->tasks, ALONE);
+}
+
+static bool find_place(start_t *start)
+{
+    launcher_t launcher = settings.ignores_launcher ? (launcher_t){0} : launcher_find();
+    if (launcher.kind == LAUNCHER_NONE)
+        return run_locally(start);
+    launcher_claim();
+    if (launcher.tasks == 1 && (launcher.kind != LAUNCHER_PLUGIN || settings.tasks > 1))
+        return run_locally(start);
+    if (launcher.kind == LAUNCHER_PLUGIN)
+        return use_plugins_broker(start);
+    if (launcher.lacks_broker)
+        return error_raise("this node has no broker; each needs spank_dwm.so in plugstack.conf");
+    return launcher.kind == LAUNCHER_PMIX ? run_under_pmix(&launcher, start) : refuse(&launcher);
 }
 
 bool start_find_broker(start_t *start)
 {
-    const char *broker = getenv(WIRE_BROKER_ENV);
-    if (!broker)
-        return error_raise("this task has no broker: start it with srun --dwm");
-    snprintf(start->broker, sizeof start->broker, "%s", broker);
-    return task_number("SLURM_PROCID", &start->rank) && task_number("SLURM_LOCALID", &start->local_id);
+    if (*forked.broker) {
+        *start = forked;
+    } else if (!read_settings() || !find_place(start)) {
+        brokers_stop();
+        return false;
+    }
+    if (*forked.broker)
+        ranks_note_in_program(forked.rank, true);
+    return true;
+}
+
+void start_note_finale(void)
+{
+    if (*forked.broker)
+        ranks_note_in_program(forked.rank, false);
+}
+
+void start_stop_brokers(void)
+{
+    brokers_stop();
+}
+
+void start_forget(void)
+{
+    brokers_forget();
+    *forked.broker = *settings.report = '\0';
+    settings.tasks = 0;
 }

@@ -2,10 +2,15 @@
 #include "libdwm/wireup.h"
 
 #include <dlfcn.h>
+#include <errno.h>
 #include <pmix.h>
+#include <semaphore.h>
 #include <stdio.h>
 #include <stdlib.h>
+#include <time.h>
 #include <unistd.h>
+
+#include "libdwm/error.h"
 
 #define LIBRARY "libpmix.so.2"
 
@@ -20,9 +25,20 @@ static struct {
     __typeof__(PMIx_Put) *put;
     __typeof__(PMIx_Commit) *commit;
     __typeof__(PMIx_Fence) *fence;
+    __typeof__(PMIx_Fence_nb) *start_fence;
+    __typeof__(PMIx_Error_string) *explain;
     __typeof__(PMIx_Get) *get;
     __typeof__(PMIx_Finalize) *finalize;
 } pmix;
+
+static struct {
+    bool open;
+    pmix_proc_t self;
+    unsigned meetings;
+    pmix_key_t key;
+    sem_t fenced;
+    pmix_status_t outcome;
+} client;
 
 static bool load(void)
 {
@@ -32,7 +48,9 @@ static bool load(void)
         library = dlopen(DWM_PMIX_LIBDIR "/" LIBRARY, RTLD_LAZY | RTLD_GLOBAL);
     return library && (pmix.init = dlsym(library, "PMIx_Init")) && (pmix.put = dlsym(library, "PMIx_Put")) &&
            (pmix.commit = dlsym(library, "PMIx_Commit")) && (pmix.fence = dlsym(library, "PMIx_Fence")) &&
-           (pmix.get = dlsym(library, "PMIx_Get")) && (pmix.finalize = dlsym(library, "PMIx_Finalize"));
+           (pmix.start_fence = dlsym(library, "PMIx_Fence_nb")) &&
+           (pmix.explain = dlsym(library, "PMIx_Error_string")) && (pmix.get = dlsym(library, "PMIx_Get")) &&
+           (pmix.finalize = dlsym(library, "PMIx_Finalize"));
 }
 
 static bool mpi_says(const char *question)
@@ -42,12 +60,21 @@ static bool mpi_says(const char *question)
     return ask && ask(&answer) == 0 && answer;
 }
 
+wireup_mpi_t wireup_mpi_state(void)
+{
+    if (!dlsym(RTLD_DEFAULT, "MPI_Initialized"))
+        return WIREUP_MPI_ABSENT;
+    if (!mpi_says("MPI_Initialized"))
+        return WIREUP_MPI_UNSTARTED;
+    return mpi_says("MPI_Finalized") ? WIREUP_MPI_FINISHED : WIREUP_MPI_RUNNING;
+}
+
 // Under Slurm, a rank's earlier PMIx client breaks Open MPI's start, even from an earlier process. So PMIx is
 // safe once MPI is running, or in a program without MPI that is the whole task and not part of a script.
 static bool spares_mpi(void)
 {
-    if (dlsym(RTLD_DEFAULT, "MPI_Initialized"))
-        return mpi_says("MPI_Initialized") && !mpi_says("MPI_Finalized");
+    if (wireup_mpi_state() != WIREUP_MPI_ABSENT)
+        return wireup_mpi_state() == WIREUP_MPI_RUNNING;
     const char *task = getenv("SLURM_TASK_PID");
     return task && strtol(task, NULL, 10) == getpid();
 }
@@ -58,16 +85,27 @@ bool wireup_can_use_pmix(void)
     return getenv("PMIX_NAMESPACE") && getenv("SLURM_PMIX_MAPPING_SERV") && spares_mpi() && load();
 }
 
-static void fetch(pmix_proc_t owner, char endpoint[WIRE_TEXT_BYTES])
+// Returns a value of this type, to free with what it points to; or NULL.
+static pmix_value_t *get(pmix_proc_t owner, pmix_rank_t rank, const char *name, pmix_data_type_t type)
 {
     // The fence has brought the data to the local server, but from PMIx 5 not to the client. A miss must not
     // wait on the owner's node.
     pmix_info_t local = {.key = PMIX_IMMEDIATE, .value = {.type = PMIX_BOOL, .data.flag = true}};
     pmix_value_t *value = NULL;
-    if (pmix.get(&owner, ENDPOINT_KEY, &local, 1, &value) != PMIX_SUCCESS || !value)
-        return;
-    if (value->type == PMIX_STRING && value->data.string) {
-        snprintf(endpoint, WIRE_TEXT_BYTES, "%s", value->data.string);
+    pmix_key_t key;
+    snprintf(key, sizeof key, "%s", name);
+    owner.rank = rank;
+    if (pmix.get(&owner, key, &local, 1, &value) == PMIX_SUCCESS && value && value->type == type)
+        return value;
+    free(value);
+    return NULL;
+}
+
+static void fetch_endpoint(pmix_proc_t process, wireup_peer_t *peer)
+{
+    pmix_value_t *value = get(process, peer->rank, ENDPOINT_KEY, PMIX_STRING);
+    if (value && value->data.string) {
+        snprintf(peer->endpoint, WIRE_TEXT_BYTES, "%s", value->data.string);
         free(value->data.string);
     }
     free(value);
@@ -90,10 +128,84 @@ void wireup_exchange(const char *own, wireup_peer_t *peers, size_t count)
     };
     process.rank = PMIX_RANK_WILDCARD;
     bool fenced = pmix.fence(&process, 1, options, 2) == PMIX_SUCCESS;
-    for (size_t i = 0; fenced && i < count; i++) {
-        process.rank = peers[i].rank;
-        fetch(process, peers[i].endpoint);
-    }
+    for (size_t i = 0; fenced && i < count; i++)
+        fetch_endpoint(process, &peers[i]);
     // At once, because Slurm kills the whole step if a client exits while it is connected.
     pmix.finalize(NULL, 0);
+}
+
+void wireup_close(void)
+{
+    if (client.open)
+        pmix.finalize(NULL, 0);
+    client.open = false;
+}
+
+static bool succeeded(pmix_status_t status, const char *action)
+{
+    return status == PMIX_SUCCESS || error_raise("PMIx cannot %s: %s", action, pmix.explain(status));
+}
+
+bool wireup_open(uint32_t *rank, uint32_t *size, char **neighbours)
+{
+    if (!load())
+        return error_raise("cannot load %s, which the tasks need to find each other: %s", LIBRARY, dlerror());
+    client.open = succeeded(pmix.init(&client.self, NULL, 0), "reach the launcher");
+    if (!client.open)
+        return false;
+    // A client that MPI holds open remembers the values of this process's earlier programs.
+    snprintf(client.key, sizeof client.key, "dwm.card.%u", client.meetings++);
+    pmix_value_t *count = get(client.self, PMIX_RANK_WILDCARD, PMIX_JOB_SIZE, PMIX_UINT32);
+    pmix_value_t *peers = get(client.self, PMIX_RANK_WILDCARD, PMIX_LOCAL_PEERS, PMIX_STRING);
+    *rank = client.self.rank;
+    *size = count ? count->data.uint32 : 0;
+    *neighbours = peers ? peers->data.string : NULL;
+    free(count);
+    free(peers);
+    return (*rank < *size && *neighbours) || error_raise("PMIx does not say which ranks are on this node");
+}
+
+bool wireup_publish(const void *data, size_t size)
+{
+    pmix_value_t value = {.type = PMIX_BYTE_OBJECT, .data.bo = {.bytes = (char *)data, .size = size}};
+    return succeeded(pmix.put(PMIX_GLOBAL, client.key, &value), "publish an address") &&
+           succeeded(pmix.commit(), "publish an address");
+}
+
+static void on_fenced(pmix_status_t status, void *unused)
+{
+    client.outcome = status;
+    sem_post(&client.fenced);
+}
+
+// Not every launcher honours PMIX_TIMEOUT, so the wait is timed here.
+bool wireup_fence(uint32_t timeout_s)
+{
+    static pmix_info_t collect = {.key = PMIX_COLLECT_DATA, .value = {.type = PMIX_BOOL, .data.flag = true}};
+    static pmix_proc_t all;
+    all = client.self;
+    all.rank = PMIX_RANK_WILDCARD;
+    sem_init(&client.fenced, 0, 0);
+    if (!succeeded(pmix.start_fence(&all, 1, &collect, 1, on_fenced, NULL), "gather the ranks"))
+        return false;
+    // In single seconds, so that a suspended job or a change of the clock uses up only one.
+    for (uint32_t waited_s = 0; waited_s < timeout_s; waited_s++) {
+        struct timespec due;
+        clock_gettime(CLOCK_REALTIME, &due);
+        due.tv_sec++;
+        if (TEMP_FAILURE_RETRY(sem_timedwait(&client.fenced, &due)) == 0)
+            return succeeded(client.outcome, "gather the ranks, each of which must call dwm_init");
+    }
+    return error_raise("not every rank has called dwm_init after %u s; if one is only late, set "
+                       "DWM_INIT_TIMEOUT to more seconds",
+                       timeout_s);
+}
+
+void *wireup_fetch(uint32_t rank, size_t *size)
+{
+    pmix_value_t *value = get(client.self, rank, client.key, PMIX_BYTE_OBJECT);
+    void *data = value ? value->data.bo.bytes : NULL;
+    *size = value ? value->data.bo.size : 0;
+    free(value);
+    return data;
 }

@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: MIT
-// The exchange of brokers' endpoints through PMIx. libpmix is loaded only when it is to be used.
+// What libdwm asks of PMIx and MPI. libpmix is loaded only when it is to be used.
 #ifndef DWM_LIBDWM_WIREUP_H
 #define DWM_LIBDWM_WIREUP_H
 
@@ -7,6 +7,17 @@
 #include <stdint.h>
 
 #include "wire/message.h"
+
+typedef enum {
+    WIREUP_MPI_ABSENT,
+    WIREUP_MPI_UNSTARTED,
+    WIREUP_MPI_RUNNING,
+    WIREUP_MPI_FINISHED,
+} wireup_mpi_t;
+
+wireup_mpi_t wireup_mpi_state(void);
+
+// Under the plugin, PMIx is a way to spare the root, and a failure is no error.
 
 // Whether the step has PMIx, and this process can use it without breaking a later MPI_Init.
 bool wireup_can_use_pmix(void);
@@ -18,5 +29,17 @@ typedef struct {
 
 // Every rank of the step must call this. Publishes `own` unless it is NULL, and fetches the peers' endpoints.
 void wireup_exchange(const char *own, wireup_peer_t *peers, size_t count);
+
+// Without the plugin, PMIx is the only way. A false result follows an error.
+
+// `*neighbours` lists the ranks on this node, this one included. Free it.
+bool wireup_open(uint32_t *rank, uint32_t *size, char **neighbours);
+bool wireup_publish(const void *data, size_t size);
+// Waits for all ranks, and for what they have published.
+bool wireup_fence(uint32_t timeout_s);
+// Returns what that rank has published, to free; or NULL.
+void *wireup_fetch(uint32_t rank, size_t *size);
+// Call it soon, and before any exit: launchers kill the whole job if a client ends while it is connected.
+void wireup_close(void);
 
 #endif

@@ -16,7 +16,7 @@ typedef struct {
 } report_node_t;
 
 typedef struct {
-    uint32_t job, step;
+    uint32_t job, step;                // 0 outside Slurm
     const char *policy;                // as requested; the placement's outranks it
     const char *wireup;                // "pmix", "root" or "none"
     double elapsed_s;                  // the whole step

@@ -53,6 +53,10 @@ void report_print_groups(const wire_placement_t *placement, bool chosen, const c
 static void print_heading(const report_t *report, FILE *out)
 {
     const wire_placement_t *placement = report->placement;
+    if (report->job == 0) {
+        fputs("dwm: not a Slurm job\n", out);
+        return;
+    }
     if (!placement) {
         fprintf(out, "dwm: job %u placed by Slurm, not by select/dwm; step %u\n", report->job, report->step);
         return;

@@ -6,20 +6,31 @@
 #include <sys/socket.h>
 #include <unistd.h>
 
+#include "wire/message.h"
+
 typedef union {
     struct sockaddr any;
     struct sockaddr_in v4;
     struct sockaddr_in6 v6;
 } address_t;
 
-static int listen_on(int family, int type, unsigned wanted, unsigned *port)
+static int give_up(int fd)
+{
+    int error = errno;
+    close(fd);
+    errno = error;
+    return -1;
+}
+
+static int listen_on(int family, int type, in_addr_t v4_host, unsigned wanted, unsigned *port)
 {
     int fd = socket(family, type | SOCK_NONBLOCK | SOCK_CLOEXEC, 0);
     if (fd < 0)
         return -1;
     address_t address = {.v6 = {.sin6_family = AF_INET6, .sin6_port = htons(wanted)}};
     if (family == AF_INET)
-        address.v4 = (struct sockaddr_in){.sin_family = AF_INET, .sin_port = htons(wanted)};
+        address.v4 = (struct sockaddr_in){
+            .sin_family = AF_INET, .sin_port = htons(wanted), .sin_addr = {htonl(v4_host)}};
     else
         setsockopt(fd, IPPROTO_IPV6, IPV6_V6ONLY, &(int){0}, sizeof(int));
     // For datagrams, this option would let another user bind the same port.
@@ -32,16 +43,28 @@ static int listen_on(int family, int type, unsigned wanted, unsigned *port)
         *port = ntohs(family == AF_INET ? address.v4.sin_port : address.v6.sin6_port);
         return fd;
     }
-    int error = errno;
-    close(fd);
-    errno = error;
-    return -1;
+    return give_up(fd);
+}
+
+int wire_listen_on_loopback(unsigned *port)
+{
+    return listen_on(AF_INET, SOCK_STREAM, INADDR_LOOPBACK, 0, port);
+}
+
+int wire_listen_locally(const char *name)
+{
+    struct sockaddr_un address;
+    socklen_t size = wire_local_address(name, &address);
+    int fd = socket(AF_UNIX, SOCK_STREAM | SOCK_NONBLOCK | SOCK_CLOEXEC, 0);
+    return fd < 0 || (bind(fd, (struct sockaddr *)&address, size) == 0 && listen(fd, SOMAXCONN) == 0)
+               ? fd
+               : give_up(fd);
 }
 
 static int listen_on_both(int type, unsigned wanted, unsigned *port)
 {
-    int fd = listen_on(AF_INET6, type, wanted, port);
-    return fd >= 0 || errno == EADDRINUSE ? fd : listen_on(AF_INET, type, wanted, port);
+    int fd = listen_on(AF_INET6, type, INADDR_ANY, wanted, port);
+    return fd >= 0 || errno == EADDRINUSE ? fd : listen_on(AF_INET, type, INADDR_ANY, wanted, port);
 }
 
 int wire_listen_datagrams(unsigned port)

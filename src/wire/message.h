@@ -16,6 +16,10 @@
 // In a task's environment: the name of its node broker's abstract socket, which starts as below.
 #define WIRE_BROKER_ENV "DWM_BROKER"
 #define WIRE_BROKER_PREFIX "dwm-%u." // the job's id
+// From srun to slurmstepd, whose plugin removes it. Only names that start with SLURM_ survive --export=NONE.
+#define WIRE_ROOT_PORT_ENV "SLURM_DWM_ROOT_PORT"
+// Set by the plugin for the tasks of a heterogeneous step, which gets no brokers from it.
+#define WIRE_HETEROGENEOUS_ENV "SLURM_DWM_HETEROGENEOUS"
 // Set for a batch script that has inherited SLURM_STEP_ID from the task that submitted it.
 #define WIRE_STALE_STEP_ENV "DWM_STALE_STEP"
 // Step ids from here up are those of batch, extern and interactive steps.
@@ -27,9 +31,11 @@ enum {
     WIRE_BODY_BYTES = 18 << 20, // the largest values, and the rest of their message
     WIRE_MAX_PEERS = 24,
     WIRE_TEXT_BYTES = 512, // names, endpoints and reasons
+    WIRE_SECRET_BYTES = 32,
 };
 
-// A broker is started with these two descriptors. It ends when its lifeline does.
+// A broker is started with these two descriptors. It ends when its lifeline does. If libdwm starts it, the
+// lifeline's first message is the secret that stands in for munge.
 enum {
     WIRE_LISTENER_FD = 3,
     WIRE_LIFELINE_FD = 4, // on a node it also carries the rank of each task that exits, as a native u32
@@ -40,7 +46,7 @@ typedef enum {
     // Any link.
     WIRE_HELLO = 1, // u32 magic, u32 version; then a nonce between brokers, or a task's u32 local id and rank
     WIRE_FAIL,      // u8 whether the root has told the user, string reason
-    WIRE_PROOF,     // string munge credential
+    WIRE_PROOF,     // string munge credential, or keyed hash in hex
 
     // Node to root.
     WIRE_JOIN,    // u32 node id, string name, u32 tasks, u32 first rank, double speed, load, usable

@@ -170,6 +170,12 @@ static void on_lifeline(int fd, short what, void *owner)
     event_base_loopexit(node->base, node->failed && !node->root ? NULL : &FAREWELL);
 }
 
+static bool serves_a_program(void *owner)
+{
+    const node_t *node = owner;
+    return node->started && !node->failed && node->alive > 0;
+}
+
 int node_run(struct event_base *base, const options_t *options)
 {
     static node_t node;
@@ -177,6 +183,8 @@ int node_run(struct event_base *base, const options_t *options)
     node.credit_bytes = broker_credit_bytes(&options->step);
     node.tasks = broker_need(calloc(options->tasks, sizeof *node.tasks));
     dial(base, options->root, &options->step, on_root_dialled, &node);
+    if (options->by_task)
+        broker_outlive_starter(base, serves_a_program, &node);
     event_base_once(base, WIRE_LIFELINE_FD, EV_READ, on_lifeline, &node, NULL);
     event_base_dispatch(base);
     return EXIT_SUCCESS;

@@ -77,8 +77,8 @@ static void watch_joins(root_t *root)
 static void on_join_deadline(int fd, short what, void *owner)
 {
     root_t *root = owner;
-    root_trouble(root, "only %u of %u nodes have a broker; each needs spank_dwm.so in plugstack.conf",
-                 root->joined, root_nodes(root));
+    root_trouble(root, "only %u of %u nodes have a broker; each needs %s", root->joined, root_nodes(root),
+                 root->options->by_task ? "a route to rank 0's node" : "spank_dwm.so in plugstack.conf");
 }
 
 static void on_open(member_t *member, wire_reader_t *body)
@@ -183,6 +183,8 @@ int root_run(struct event_base *base, const options_t *options)
     root.members = broker_need(calloc(options->step.nodes, sizeof *root.members));
     root.join_deadline = broker_need(evtimer_new(base, on_join_deadline, &root));
     gate_t *gate = gate_open(base, WIRE_LISTENER_FD, &options->step, options->step.nodes, admit, &root);
+    if (options->by_task)
+        root_serve_one_program(&root);
     event_base_once(base, WIRE_LIFELINE_FD, EV_READ, on_lifeline, base, NULL);
     event_base_dispatch(base);
     gate_close(gate);

@@ -31,7 +31,7 @@ static const char *problem(const root_t *root, char text[WIRE_TEXT_BYTES])
     uint32_t count = root->options->step.nodes;
     if (root->failed)
         snprintf(text, WIRE_TEXT_BYTES, "the work is incomplete: %s", root->trouble);
-    else if (root->joined < count)
+    else if (root->joined < count && !root->options->step.secret)
         snprintf(text, WIRE_TEXT_BYTES,
                  "%u of %u nodes sent no figures; each needs the same spank_dwm.so and a route to srun",
                  count - root->joined, count);
@@ -73,6 +73,18 @@ static void save(const report_t *report, const char *pattern)
     alarm(0);
 }
 
+// Under the plugin the report is printed, and may also be saved. Elsewhere it is only what was asked for.
+static void deliver(const report_t *report, const options_t *options)
+{
+    bool by_plugin = !options->step.secret, to_stderr = !by_plugin && strcmp(options->report, "-") == 0;
+    if (by_plugin || to_stderr)
+        report_print(report, stderr);
+    else
+        report_print_line("dwm: ", report->recovered, stderr);
+    if (*options->report && !to_stderr)
+        save(report, options->report);
+}
+
 void root_report(const root_t *root)
 {
     static const char *const wireups[] = {
@@ -94,8 +106,8 @@ void root_report(const root_t *root)
     report_t report = {
         .job = options->step.job,
         .step = options->step.step,
-        .policy = options->policy,
-        .wireup = wireups[root->wireup],
+        .policy = *options->policy ? options->policy : "off",
+        .wireup = *options->wireup ? options->wireup : wireups[root->wireup],
         .elapsed_s = wire_now_s() - root->started_s,
         .work_s = root->works_s,
         .placement = placed ? &placement : NULL,
@@ -104,8 +116,6 @@ void root_report(const root_t *root)
         .nodes = nodes,
         .node_count = count,
     };
-    report_print(&report, stderr);
-    if (*options->report)
-        save(&report, options->report);
+    deliver(&report, options);
     free(nodes);
 }

@@ -132,6 +132,9 @@ void root_pool_begin(root_t *root);
 void root_pool_note(member_t *member, sched_quiet_node_t news);
 bool root_pool_message(member_t *member, wire_type_t type, wire_reader_t *body);
 
+// lodger.c: the life of a root that rank 0 started.
+void root_serve_one_program(root_t *root);
+
 // report.c
 void root_report(const root_t *root);
 

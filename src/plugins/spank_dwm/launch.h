@@ -6,8 +6,9 @@
 #include <stdbool.h>
 #include <sys/types.h>
 
-// From srun to slurmstepd. Only names that start with SLURM_ survive --export=NONE.
-#define LAUNCH_PORT_ENV "SLURM_DWM_ROOT_PORT"
+#include "wire/message.h"
+
+// From srun to slurmstepd, as WIRE_ROOT_PORT_ENV is.
 #define LAUNCH_MUNGE_ENV "SLURM_DWM_MUNGE_SOCKET"
 
 // A broker's command line. Start from {0}.

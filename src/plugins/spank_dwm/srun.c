@@ -22,9 +22,12 @@ static int srun_status = -1;
 int srun_init_post_opt(spank_t spank)
 {
     // This hook runs once for each component of a heterogeneous step.
-    components++;
+    if (++components > 1)
+        setenv(WIRE_HETEROGENEOUS_ENV, "1", 1);
+    else
+        unsetenv(WIRE_HETEROGENEOUS_ENV);
     // An outer step's root is not this step's.
-    unsetenv(LAUNCH_PORT_ENV);
+    unsetenv(WIRE_ROOT_PORT_ENV);
     return 0;
 }
 
@@ -96,7 +99,7 @@ int srun_local_user_init(spank_t spank)
     if (start_root(spank, listener)) {
         char text[16];
         snprintf(text, sizeof text, "%u", port);
-        setenv(LAUNCH_PORT_ENV, text, 1);
+        setenv(WIRE_ROOT_PORT_ENV, text, 1);
         setenv(LAUNCH_MUNGE_ENV, settings_munge_socket(), 1);
         on_exit(note_status, NULL);
     } else {

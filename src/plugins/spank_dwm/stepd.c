@@ -12,6 +12,7 @@
 #include <unistd.h>
 
 #include "launch.h"
+#include "wire/listen.h"
 #include "wire/message.h"
 
 enum {
@@ -47,7 +48,7 @@ static void close_once(int *fd)
 void stepd_init_post_opt(spank_t spank)
 {
     char port[PATH_MAX];
-    if (item(spank, S_JOB_STEPID) >= WIRE_FIRST_SPECIAL_STEP || !*variable(spank, LAUNCH_PORT_ENV, port))
+    if (item(spank, S_JOB_STEPID) >= WIRE_FIRST_SPECIAL_STEP || !*variable(spank, WIRE_ROOT_PORT_ENV, port))
         return;
     // A name that nobody can guess is one that nobody can take first.
     uint64_t secret;
@@ -78,7 +79,7 @@ static launch_t command_line(spank_t spank, node_figures_t figures)
     launch_add(&launch, "tasks=%u", item(spank, S_JOB_LOCAL_TASK_COUNT));
     launch_add(&launch, "first=%u", item(spank, S_TASK_GLOBAL_ID));
     launch_add(&launch, "root=%s:%s", variable(spank, "SLURM_LAUNCH_NODE_IPADDR", value),
-               variable(spank, LAUNCH_PORT_ENV, port));
+               variable(spank, WIRE_ROOT_PORT_ENV, port));
     launch_add(&launch, "munge=%s", variable(spank, LAUNCH_MUNGE_ENV, value));
     launch_add(&launch, "speed=%.17g", figures.speed);
     launch_add(&launch, "load=%.17g", figures.load);
@@ -89,11 +90,8 @@ static launch_t command_line(spank_t spank, node_figures_t figures)
 // Only here is the process both the user's and inside the step's cgroups and namespaces.
 static bool start_broker(spank_t spank, node_figures_t figures)
 {
-    struct sockaddr_un address;
-    socklen_t size = wire_local_address(step.socket_name, &address);
-    int listener = socket(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0);
-    bool started = listener >= 0 && bind(listener, (struct sockaddr *)&address, size) == 0 &&
-                   listen(listener, SOMAXCONN) == 0;
+    int listener = wire_listen_locally(step.socket_name);
+    bool started = listener >= 0;
     if (started) {
         launch_t launch = command_line(spank, figures);
         started = launch_detached(&launch, listener, step.brokers_end) == 0;
@@ -130,7 +128,7 @@ int stepd_task_init(spank_t spank)
     }
     if (item(spank, S_TASK_ID) != 0 || start_broker(spank, figures))
         spank_setenv(spank, WIRE_BROKER_ENV, step.socket_name, 1);
-    spank_unsetenv(spank, LAUNCH_PORT_ENV);
+    spank_unsetenv(spank, WIRE_ROOT_PORT_ENV);
     spank_unsetenv(spank, LAUNCH_MUNGE_ENV);
     return 0;
 }

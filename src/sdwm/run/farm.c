@@ -79,9 +79,10 @@ int farm_run(const char *path, const char *name)
 {
     slot_t slot;
     guard_start();
-    slot_open(&slot);
     stand_in_for_guard();
     dwm_init();
+    // Only now does the environment tell a command that it is no rank.
+    slot_open(&slot);
     wire_writer_t packed = {0};
     int status = dwm_rank() == 0 ? RUN_EXIT_ERROR : EXIT_SUCCESS;
     if (share_list(path, name, &packed))

@@ -1,0 +1,143 @@
+// SPDX-License-Identifier: MIT
+#include "libdwm/launcher.h"
+
+#include <stdio.h>
+#include <stdlib.h>
+#include <unistd.h>
+
+#include "wire/message.h"
+
+// The process that has taken a task's place, and the step and PMIx namespace in which it has.
+#define CLAIM_ENV "DWM_PARENT_RANK"
+#define SLURM_NAMESPACE "slurm.pmix."
+
+static const char *variable(const char *name)
+{
+    const char *value = getenv(name);
+    return value ? value : "";
+}
+
+uint32_t launcher_number(const char *name)
+{
+    return strtoll(variable(name), NULL, 10);
+}
+
+static bool starts_with(const char *text, const char *start)
+{
+    return strncmp(text, start, strlen(start)) == 0;
+}
+
+// Returns the first entry of /proc/PID/FILE that has this start, to free; or NULL.
+static char *find_in_proc(uint32_t pid, const char *file, int separator, const char *start)
+{
+    char path[64], *entry = NULL;
+    snprintf(path, sizeof path, "/proc/%u/%s", pid, file);
+    FILE *in = fopen(path, "re");
+    bool found = false;
+    for (size_t size = 0; in && !found && getdelim(&entry, &size, separator, in) > 0;)
+        found = starts_with(entry, start);
+    if (in)
+        fclose(in);
+    if (found)
+        return entry;
+    free(entry);
+    return NULL;
+}
+
+// Whether a launcher set this variable inside Slurm's task or script, and not before that began.
+static bool is_set_inside_task(const char *name)
+{
+    char start[64];
+    snprintf(start, sizeof start, "%s=", name);
+    char *entry = find_in_proc(launcher_number("SLURM_TASK_PID"), "environ", '\0', start);
+    bool is_older = entry && strcmp(entry + strlen(start), variable(name)) == 0;
+    free(entry);
+    return getenv(name) && !is_older;
+}
+
+// sbatch and salloc pass on the step's variables of the task that calls them. In doubt the answer is no,
+// which may end in an error, but never in a program that runs once on every task.
+static bool task_is_a_script(void)
+{
+    char *line = find_in_proc(launcher_number("SLURM_TASK_PID"), "status", '\n', "PPid:");
+    char *parent = line ? find_in_proc(strtoul(strchr(line, ':') + 1, NULL, 10), "cmdline", '\0', "") : NULL;
+    bool is_script = parent && (strstr(parent, ".batch]") || strstr(parent, ".interactive]") ||
+                                strcmp(basename(parent), "salloc") == 0);
+    free(line);
+    free(parent);
+    return is_script;
+}
+
+static bool is_in_step(void)
+{
+    return getenv("SLURM_STEP_ID") && launcher_number("SLURM_STEP_ID") < WIRE_FIRST_SPECIAL_STEP &&
+           !getenv(WIRE_STALE_STEP_ENV) && !task_is_a_script();
+}
+
+static const char *step_place(char text[WIRE_TEXT_BYTES])
+{
+    snprintf(text, WIRE_TEXT_BYTES, " step=%s.%s;", variable("SLURM_JOB_ID"), variable("SLURM_STEP_ID"));
+    return text;
+}
+
+static const char *pmix_place(char text[WIRE_TEXT_BYTES])
+{
+    snprintf(text, WIRE_TEXT_BYTES, " pmix=%s;", variable("PMIX_NAMESPACE"));
+    return text;
+}
+
+void launcher_claim(void)
+{
+    char step[WIRE_TEXT_BYTES], pmix[WIRE_TEXT_BYTES], claim[3 * WIRE_TEXT_BYTES];
+    snprintf(claim, sizeof claim, "%d%s%s", getpid(), step_place(step), pmix_place(pmix));
+    setenv(CLAIM_ENV, claim, 1);
+}
+
+// A launcher that a rank starts has a step or namespace of its own, which nobody has claimed.
+static bool is_claimed(const char *place)
+{
+    return launcher_number(CLAIM_ENV) != (uint32_t)getpid() && strstr(variable(CLAIM_ENV), place);
+}
+
+static bool has_pmix_of_step(void)
+{
+    // The job's id in the name is that of a heterogeneous job's first component.
+    const char *name = variable("PMIX_NAMESPACE");
+    return starts_with(name, SLURM_NAMESPACE) && !strcmp(strrchr(name, '.') + 1, variable("SLURM_STEP_ID")) &&
+           (getenv("SLURM_HET_SIZE") ||
+            strtoul(name + strlen(SLURM_NAMESPACE), NULL, 10) == launcher_number("SLURM_JOB_ID"));
+}
+
+static launcher_t describe_step(void)
+{
+    launcher_t step = {.kind = LAUNCHER_SRUN, .is_srun = true};
+    step.tasks = launcher_number("SLURM_STEP_NUM_TASKS");
+    step.heterogeneous = getenv(WIRE_HETEROGENEOUS_ENV);
+    step.lacks_broker = getenv(WIRE_ROOT_PORT_ENV);
+    if (getenv(WIRE_BROKER_ENV))
+        step.kind = LAUNCHER_PLUGIN;
+    else if (has_pmix_of_step())
+        step.kind = LAUNCHER_PMIX;
+    return step;
+}
+
+// srun --mpi=pmi2 sets these too.
+static bool is_under_pmi(void)
+{
+    return is_set_inside_task("PMI_SIZE") &&
+           !(strcmp(variable("PMI_SIZE"), variable("SLURM_NTASKS")) == 0 &&
+             strcmp(variable("PMI_RANK"), variable("SLURM_PROCID")) == 0 && getenv("SLURM_STEP_ID"));
+}
+
+// In a job, mpirun and mpiexec start their daemons as a step, which is not the program's. So they come first.
+launcher_t launcher_find(void)
+{
+    char place[WIRE_TEXT_BYTES];
+    if (!starts_with(variable("PMIX_NAMESPACE"), SLURM_NAMESPACE) && is_set_inside_task("PMIX_NAMESPACE"))
+        return is_claimed(pmix_place(place))
+                   ? (launcher_t){0}
+                   : (launcher_t){LAUNCHER_PMIX, .tasks = launcher_number("OMPI_COMM_WORLD_SIZE")};
+    if (is_under_pmi())
+        return (launcher_t){LAUNCHER_PMI, .tasks = launcher_number("PMI_SIZE")};
+    return is_in_step() && !is_claimed(step_place(place)) ? describe_step() : (launcher_t){0};
+}

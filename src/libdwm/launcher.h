@@ -1,0 +1,34 @@
+// SPDX-License-Identifier: MIT
+// Tells from the environment what started this process. Launchers nest, and their variables are inherited by
+// processes that are none of their tasks, so a variable alone proves nothing.
+#ifndef DWM_LIBDWM_LAUNCHER_H
+#define DWM_LIBDWM_LAUNCHER_H
+
+#include <stdbool.h>
+#include <stdint.h>
+
+typedef enum {
+    LAUNCHER_NONE,
+    LAUNCHER_PLUGIN, // srun, whose SPANK plugin has started the brokers
+    LAUNCHER_PMIX,
+    LAUNCHER_SRUN, // with neither the plugin's brokers nor PMIx
+    LAUNCHER_PMI,  // the mpiexec of MPICH or Intel MPI
+} launcher_kind_t;
+
+typedef struct {
+    launcher_kind_t kind;
+    uint32_t tasks;     // 0 if only PMIx knows
+    bool is_srun;       // whatever its kind
+    bool heterogeneous; // a step of several components
+    bool lacks_broker;  // srun started a root broker, but this node no broker of its own
+} launcher_t;
+
+launcher_t launcher_find(void);
+
+// Marks this process as the launcher's task, so that what it starts from now on finds no launcher.
+void launcher_claim(void);
+
+// A variable's value as a number, or 0.
+uint32_t launcher_number(const char *name);
+
+#endif
