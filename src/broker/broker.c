@@ -45,3 +45,11 @@ void broker_outlive_starter(struct event_base *base, bool (*holds)(void *owner),
         event_base_loop(base, EVLOOP_ONCE);
     broker_run_while(base, holds, owner, 0);
 }
+
+void broker_keep_ticking(struct event *timer, double delay_s, bool ticking)
+{
+    if (!ticking)
+        evtimer_del(timer);
+    else if (!evtimer_pending(timer, NULL))
+        broker_after(timer, delay_s);
+}

@@ -45,5 +45,7 @@ void broker_outlive_starter(struct event_base *base, bool (*holds)(void *owner),
 
 // Starts a timer, or moves it.
 void broker_after(struct event *timer, double delay_s);
+// Starts a timer unless it is running, or stops it.
+void broker_keep_ticking(struct event *timer, double delay_s, bool ticking);
 
 #endif

@@ -12,6 +12,11 @@
 // A gate that strangers keep busy hangs up on some honest callers too.
 #define REDIAL_S 0.1
 
+// The limit passes in this many steps, so a stop of any length costs one.
+enum {
+    SLICES = 8
+};
+
 typedef struct {
     struct event_base *base;
     char endpoint[WIRE_TEXT_BYTES];
@@ -21,6 +26,8 @@ typedef struct {
     struct event *attempt, *deadline;
     handshake_t handshake;
     bool greeted;
+    dial_limit_t limit;
+    unsigned slices;
 } call_t;
 
 static void finish(call_t *call, const char *error)
@@ -94,7 +101,10 @@ static void on_attempt(int unused, short what, void *owner)
     const char *error;
     int fd = start_connecting(call->endpoint, &error);
     if (fd < 0) {
-        finish(call, error);
+        if (call->limit.is_patient)
+            broker_after(call->attempt, REDIAL_S);
+        else
+            finish(call, error);
         return;
     }
     handshake_tune_socket(fd);
@@ -104,19 +114,31 @@ static void on_attempt(int unused, short what, void *owner)
         finish(call, call->handshake.error);
 }
 
-static void on_deadline(int unused, short what, void *call)
+static void on_deadline(int unused, short what, void *owner)
 {
-    finish(call, "no answer; is a firewall in the way?");
+    call_t *call = owner;
+    call->slices += !(call->limit.is_patient && call->link && !link_is_cut(call->link));
+    if (call->slices < SLICES)
+        broker_after(call->deadline, call->limit.seconds / SLICES);
+    else
+        finish(call,
+               call->limit.is_patient ? "its host does not answer" : "no answer; is a firewall in the way?");
 }
 
 void dial(struct event_base *base, const char *endpoint, const step_t *step, dial_done_t *done, void *owner)
 {
+    dial_within(base, endpoint, step, (dial_limit_t){.seconds = HANDSHAKE_TIMEOUT_S}, done, owner);
+}
+
+void dial_within(struct event_base *base, const char *endpoint, const step_t *step, dial_limit_t limit,
+                 dial_done_t *done, void *owner)
+{
     call_t *call = broker_need(malloc(sizeof *call));
-    *call = (call_t){.base = base, .done = done, .owner = owner};
+    *call = (call_t){.base = base, .done = done, .owner = owner, .limit = limit};
     call->handshake = (handshake_t){.step = step, .is_caller = true};
     snprintf(call->endpoint, sizeof call->endpoint, "%s", endpoint);
     call->attempt = broker_need(evtimer_new(base, on_attempt, call));
     call->deadline = broker_need(evtimer_new(base, on_deadline, call));
     broker_after(call->attempt, 0);
-    broker_after(call->deadline, HANDSHAKE_TIMEOUT_S);
+    broker_after(call->deadline, limit.seconds / SLICES);
 }

@@ -12,4 +12,12 @@ typedef void dial_done_t(void *owner, link_t *link, const char *error);
 // `endpoint` is HOST:PORT. Calls `done` once, from the event loop, within HANDSHAKE_TIMEOUT_S.
 void dial(struct event_base *base, const char *endpoint, const step_t *step, dial_done_t *done, void *owner);
 
+typedef struct {
+    double seconds;  // in which the caller is not stopped
+    bool is_patient; // time does not count while the callee's host answers, and a missing route may return
+} dial_limit_t;
+
+void dial_within(struct event_base *base, const char *endpoint, const step_t *step, dial_limit_t limit,
+                 dial_done_t *done, void *owner);
+
 #endif

@@ -13,12 +13,16 @@ enum {
     PROOFS_PER_S = 20, // slurmd needs the same munged
 };
 
+// A caller is safe from being dropped for this long, so that thousands of brokers at once wait their turn.
+static const double GRACE_S = 0.25;
+
 typedef struct caller {
     gate_t *gate;
     link_t *link;
     struct event *deadline;
     handshake_t handshake;
     bool greeted;
+    double since_s;
     TAILQ_ENTRY(caller) entry;
 } caller_t;
 
@@ -37,7 +41,8 @@ struct gate {
 static void forget(caller_t *caller)
 {
     TAILQ_REMOVE(&caller->gate->callers, caller, entry);
-    caller->gate->room++;
+    if (caller->gate->room++ == 0)
+        broker_after(caller->gate->resume, 0);
     event_free(caller->deadline);
     free(caller);
 }
@@ -71,6 +76,8 @@ static bool on_message(void *owner, link_t *link, wire_type_t type, wire_reader_
         return false;
     if (!handshake_read_proof(handshake, body) || !handshake_send_proof(handshake, link))
         return explain(caller);
+    // The limit is for strangers.
+    gate->proofs.spent--;
     forget(caller);
     gate->admit(gate->owner, link);
     return true;
@@ -97,12 +104,18 @@ static void on_accept(struct evconnlistener *listener, int fd, struct sockaddr *
 
     caller_t *caller = broker_need(calloc(1, sizeof *caller));
     caller->gate = gate;
+    caller->since_s = wire_now_s();
     caller->handshake.step = gate->step;
     handshake_tune_socket(fd);
     caller->link = link_open(gate->base, fd, &handler, caller);
     caller->deadline = broker_need(evtimer_new(gate->base, on_deadline, caller));
     broker_after(caller->deadline, HANDSHAKE_TIMEOUT_S);
     TAILQ_INSERT_TAIL(&gate->callers, caller, entry);
+    double wait_s = TAILQ_FIRST(&gate->callers)->since_s + GRACE_S - wire_now_s();
+    if (gate->room == 0 && wait_s > 0) {
+        evconnlistener_disable(listener);
+        broker_after(gate->resume, wait_s);
+    }
 }
 
 // Out of descriptors, the listener stays readable: rest instead of spinning.

@@ -12,7 +12,7 @@ typedef struct gate gate_t;
 // Must hand the link over or close it, and must not close the gate.
 typedef void gate_admit_t(void *owner, link_t *link);
 
-// Takes over `listener`, which is non-blocking. `expected` brokers may call at once.
+// Takes over `listener`, which is non-blocking. `expected` brokers are served at once; more wait.
 gate_t *gate_open(struct event_base *base, int listener, const step_t *step, uint32_t expected,
                   gate_admit_t *admit, void *owner);
 void gate_close(gate_t *gate);

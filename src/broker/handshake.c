@@ -137,8 +137,7 @@ bool handshake_read_proof(handshake_t *handshake, wire_reader_t *body)
 
 void handshake_tune_socket(int fd)
 {
-    // The kernel answers these probes even for a suspended job, which a heartbeat of our own would not
-    // survive.
+    // These probes cost no wake-up, and so cover the time when no program is open.
     setsockopt(fd, SOL_SOCKET, SO_KEEPALIVE, &(int){1}, sizeof(int));
     setsockopt(fd, IPPROTO_TCP, TCP_KEEPIDLE, &(int){10}, sizeof(int));
     setsockopt(fd, IPPROTO_TCP, TCP_KEEPINTVL, &(int){5}, sizeof(int));

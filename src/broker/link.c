@@ -5,16 +5,26 @@
 #include <errno.h>
 #include <event2/buffer.h>
 #include <event2/bufferevent.h>
+#include <netdb.h>
+#include <netinet/tcp.h>
 #include <stdlib.h>
+#include <unistd.h>
 
 #include "broker/broker.h"
+
+enum {
+    PARTS = 3,              // of a frame: header, head and body
+    SHARED_BYTES = 4 << 10, // less than this is cheaper to copy
+};
 
 struct link {
     struct bufferevent *stream;
     const link_handler_t *handler;
     void *owner;
     int send_error; // a failed send takes the socket's error, which the later read would have named
-    bool dispatching, closed;
+    bool dispatching, closed, paused;
+    bool heard;  // since link_take_news
+    bool pinged; // since the peer last did
 };
 
 void link_close(link_t *link)
@@ -60,7 +70,7 @@ static bool dispatch(link_t *link)
 static void on_readable(struct bufferevent *stream, void *argument)
 {
     link_t *link = argument;
-    link->dispatching = true;
+    link->dispatching = link->heard = true;
     bool valid = dispatch(link);
     link->dispatching = false;
     if (link->closed)
@@ -100,31 +110,58 @@ void link_hand_over(link_t *link, const link_handler_t *handler, void *owner)
 }
 
 // Sending at once, where nothing is queued, saves a turn of the event loop and three system calls.
-static size_t send_now(link_t *link, struct iovec parts[2])
+static size_t send_now(link_t *link, struct iovec parts[PARTS])
 {
     if (link_backlog_bytes(link) > 0)
         return 0;
-    ssize_t sent = sendmsg(link_fd(link), &(struct msghdr){.msg_iov = parts, .msg_iovlen = 2}, MSG_NOSIGNAL);
+    ssize_t sent =
+        sendmsg(link_fd(link), &(struct msghdr){.msg_iov = parts, .msg_iovlen = PARTS}, MSG_NOSIGNAL);
     if (sent < 0 && errno != EAGAIN && errno != EINTR && !link->send_error)
         link->send_error = errno;
     return sent < 0 ? 0 : sent;
 }
 
-void link_send_raw(link_t *link, wire_type_t type, const void *body, size_t size)
+static void on_parcel_sent(const void *data, size_t size, void *parcel)
+{
+    parcel_drop(parcel);
+}
+
+static void enqueue(link_t *link, const char *data, size_t size, parcel_t *holder)
+{
+    struct evbuffer *output = bufferevent_get_output(link->stream);
+    int status = holder && size >= SHARED_BYTES
+                     ? evbuffer_add_reference(output, data, size, on_parcel_sent, parcel_hold(holder))
+                     : evbuffer_add(output, data, size);
+    broker_need(status < 0 ? NULL : link);
+}
+
+static void send_frame(link_t *link, wire_type_t type, struct iovec head, struct iovec body, parcel_t *holder)
 {
     if (!link)
         return;
     uint8_t header[WIRE_HEADER_BYTES] = {[WIRE_HEADER_BYTES - 1] = type};
-    memcpy(header, &(uint32_t){htobe32(size)}, sizeof(uint32_t));
-    struct iovec parts[2] = {{header, sizeof header}, {(void *)body, size}};
+    memcpy(header, &(uint32_t){htobe32(head.iov_len + body.iov_len)}, sizeof(uint32_t));
+    struct iovec parts[PARTS] = {{header, sizeof header}, head, body};
     size_t sent = send_now(link, parts);
-    for (int i = 0; i < 2; i++) {
+    for (int i = 0; i < PARTS; i++) {
         size_t skip = sent < parts[i].iov_len ? sent : parts[i].iov_len;
         sent -= skip;
-        if (skip < parts[i].iov_len &&
-            bufferevent_write(link->stream, (char *)parts[i].iov_base + skip, parts[i].iov_len - skip) < 0)
-            broker_need(NULL);
+        if (skip < parts[i].iov_len)
+            enqueue(link, (char *)parts[i].iov_base + skip, parts[i].iov_len - skip,
+                    i == PARTS - 1 ? holder : NULL);
     }
+}
+
+void link_send_raw(link_t *link, wire_type_t type, const void *body, size_t size)
+{
+    send_frame(link, type, (struct iovec){0}, (struct iovec){(void *)body, size}, NULL);
+}
+
+void link_send_parcel(link_t *link, wire_type_t type, const wire_writer_t *head, parcel_t *parcel)
+{
+    broker_need(head->failed ? NULL : parcel);
+    send_frame(link, type, (struct iovec){head->data, head->size}, (struct iovec){parcel->body, parcel->size},
+               parcel);
 }
 
 void link_send(link_t *link, wire_type_t type, wire_writer_t *body)
@@ -157,13 +194,64 @@ size_t link_backlog_bytes(const link_t *link)
 
 void link_pause(link_t *link, bool paused)
 {
-    if (link && paused)
-        bufferevent_disable(link->stream, EV_READ);
-    else if (link)
-        bufferevent_enable(link->stream, EV_READ);
+    if (!link || link->paused == paused)
+        return;
+    link->paused = paused;
+    link->heard = true;
+    (paused ? bufferevent_disable : bufferevent_enable)(link->stream, EV_READ);
 }
 
 int link_fd(const link_t *link)
 {
     return bufferevent_getfd(link->stream);
+}
+
+// The address that reaches the peer is on the cluster's network, unless the peer is on this very host.
+void link_name_host(const link_t *link, char *host, size_t size)
+{
+    struct sockaddr_storage address;
+    socklen_t length = sizeof address;
+    if (getsockname(link_fd(link), (struct sockaddr *)&address, &length) != 0 ||
+        getnameinfo((struct sockaddr *)&address, length, host, size, NULL, 0, NI_NUMERICHOST) != 0 ||
+        strncmp(host, "127.", 4) == 0 || strcmp(host, "::1") == 0)
+        gethostname(host, size);
+}
+
+// Whatever is queued will do as well, and a peer that is stopped must not make the queue grow.
+static void send_sign(link_t *link, wire_type_t type)
+{
+    if (link_backlog_bytes(link) == 0)
+        link_send_raw(link, type, NULL, 0);
+}
+
+void link_ping(link_t *link)
+{
+    link->pinged = true;
+    send_sign(link, WIRE_PING);
+}
+
+// Where both ends ping, neither need answer.
+bool link_take_ping(link_t *link, wire_type_t type)
+{
+    if (type != WIRE_PING)
+        return type == WIRE_PONG;
+    if (!link->pinged)
+        send_sign(link, WIRE_PONG);
+    link->pinged = false;
+    return true;
+}
+
+bool link_take_news(link_t *link)
+{
+    bool heard = link->heard || link->paused;
+    link->heard = false;
+    return heard;
+}
+
+// TCP_USER_TIMEOUT would also end a link whose peer is stopped with a full buffer.
+bool link_is_cut(const link_t *link)
+{
+    struct tcp_info info;
+    return getsockopt(link_fd(link), IPPROTO_TCP, TCP_INFO, &info, &(socklen_t){sizeof info}) != 0 ||
+           info.tcpi_state != TCP_ESTABLISHED || info.tcpi_retransmits > 0 || info.tcpi_probes > 0;
 }

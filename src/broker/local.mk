@@ -6,7 +6,10 @@ libwirebroker_la_SOURCES = src/wire/call.c src/wire/call.h src/wire/listen.c src
 noinst_LTLIBRARIES += libbrokerlink.la
 libbrokerlink_la_SOURCES = src/broker/broker.c src/broker/broker.h src/broker/dial.c src/broker/dial.h \
 	src/broker/gate.c src/broker/gate.h src/broker/handshake.c src/broker/handshake.h \
-	src/broker/link.c src/broker/link.h
+	src/broker/link.c src/broker/link.h src/broker/branches.c src/broker/branches.h \
+	src/broker/journal.c src/broker/journal.h src/broker/parcel.h \
+	src/broker/node/uplink.c src/broker/node/uplink.h \
+	src/broker/root/shape.c src/broker/root/shape.h src/broker/root/tree.c src/broker/root/tree.h
 libbrokerlink_la_LIBADD = $(EVENT_LIBS) $(SODIUM_LIBS)
 
 pkglibexec_PROGRAMS += dwm-broker
@@ -22,3 +25,7 @@ dwm_broker_LDADD = libbrokerlink.la libsched.la libreport.la libwirebroker.la li
 unit_tests += tests/unit/broker_test
 tests_unit_broker_test_SOURCES = tests/unit/broker_test.c tests/unit/unit.h
 tests_unit_broker_test_LDADD = libbrokerlink.la libwirebroker.la libwireauth.la libwire.la $(CMOCKA_LIBS)
+
+unit_tests += tests/unit/tree_test
+tests_unit_tree_test_SOURCES = tests/unit/tree_test.c tests/unit/unit.h
+tests_unit_tree_test_LDADD = libbrokerlink.la $(CMOCKA_LIBS)

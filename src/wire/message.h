@@ -12,6 +12,7 @@
 
 #define WIRE_MAGIC 0x44574d42u // "DWMB"
 #define WIRE_VERSION 1u
+#define WIRE_ALL_NODES 0xffffffffu
 
 // In a task's environment: the name of its node broker's abstract socket, which starts as below.
 #define WIRE_BROKER_ENV "DWM_BROKER"
@@ -48,8 +49,22 @@ typedef enum {
     WIRE_FAIL,      // u8 whether the root has told the user, string reason
     WIRE_PROOF,     // string munge credential, or keyed hash in hex
 
-    // Node to root.
-    WIRE_JOIN,    // u32 node id, string name, u32 tasks, u32 first rank, double speed, load, usable
+    // The tree of brokers. A node calls the root, is given a parent, and attaches there. A ticket names one
+    // such place; a count is of the messages received so far.
+    WIRE_TREE,   // root to caller: u32 width, double tick_s
+    WIRE_JOIN,   // u32 node id, u8 again, u8 stays with the root, string endpoint for children or ""; string
+                 // name, u32 tasks, u32 first rank, double speed, load, usable
+    WIRE_PARENT, // the answer: u32 ticket, string the parent's endpoint, or "" for this link
+    WIRE_ATTACH, // up: u32 node id, u32 ticket, u64 count
+    WIRE_RESUME, // down: u32 node id, u32 ticket, u8 whether the stream goes on here; if not, call again
+    WIRE_DETACH, // up, from its parent: u32 node id, u32 ticket, string why
+    WIRE_UP,     // u32 node id, u64 number, then a message as u8 type and body
+    WIRE_DOWN,   // u32 node id or WIRE_ALL_NODES, then a message as u8 type and body
+    WIRE_ACK,    // up or down: u32 node id, u64 count
+    WIRE_PING,   // to a parent or child
+    WIRE_PONG,
+
+    // Node to root. From here on, what passes between them is inside WIRE_UP or WIRE_DOWN.
     WIRE_OPEN,    // a task has called dwm_init: string the node's endpoint
     WIRE_TROUBLE, // string why no program can now finish; harmless unless one is open, or opens later. Also
                   // from a task, which then ends

@@ -7,19 +7,20 @@
 #include <stdio.h>
 #include <stdlib.h>
 
-#include "broker/dial.h"
-
 // How long the end of a step may wait for the root to hear of this node.
 static const struct timeval FAREWELL = {.tv_sec = 1, .tv_usec = 800000};
 
 void node_send(node_t *node, wire_type_t type, wire_writer_t *body)
 {
-    link_send(node->root, type, body);
+    broker_need(body->failed ? NULL : body);
+    node_send_raw(node, type, body->data, body->size);
+    wire_writer_free(body);
 }
 
 void node_send_raw(node_t *node, wire_type_t type, const void *body, size_t size)
 {
-    link_send_raw(node->root, type, body, size);
+    uplink_send(node->uplink, type, body, size);
+    uplink_watch(node->uplink, node->open);
 }
 
 void node_retire(node_t *node)
@@ -44,7 +45,9 @@ void node_trouble(node_t *node, const char *format, ...)
     va_start(arguments, format);
     vsnprintf(node->trouble, sizeof node->trouble, format, arguments);
     va_end(arguments);
-    link_send_text(node->root, WIRE_TROUBLE, node->trouble);
+    wire_writer_t body = {0};
+    wire_put_string(&body, node->trouble);
+    node_send(node, WIRE_TROUBLE, &body);
 }
 
 static void fail(node_t *node, bool user_knows, const char *reason)
@@ -64,20 +67,8 @@ static void fail(node_t *node, bool user_knows, const char *reason)
         node_send_raw(node, WIRE_BYE, NULL, 0);
 }
 
-static void lose_root(node_t *node, const char *verb, const char *why)
+static bool obey(node_t *node, wire_type_t type, wire_reader_t *body)
 {
-    char reason[WIRE_TEXT_BYTES];
-    snprintf(reason, sizeof reason, "%s %s the root broker at %s (%s)", node->options->name, verb,
-             node->options->root, why);
-    node->root = NULL;
-    fail(node, false, reason);
-    if (node->leaving)
-        event_base_loopbreak(node->base);
-}
-
-static bool on_root_message(void *owner, link_t *link, wire_type_t type, wire_reader_t *body)
-{
-    node_t *node = owner;
     if (node->failed || node->retired)
         return true;
     switch (type) {
@@ -115,42 +106,35 @@ static bool on_root_message(void *owner, link_t *link, wire_type_t type, wire_re
     }
 }
 
-static void on_root_close(void *node, link_t *link, const char *why)
+static bool on_root_message(void *owner, wire_type_t type, wire_reader_t *body)
 {
-    lose_root(node, "lost", why);
+    node_t *node = owner;
+    bool valid = obey(node, type, body);
+    uplink_watch(node->uplink, node->open);
+    return valid;
 }
 
-static void join(node_t *node)
+static void on_root_loss(void *node, const char *reason)
 {
-    const options_t *options = node->options;
+    fail(node, false, reason);
+}
+
+// Until now, tasks have waited in the listener's backlog.
+static void on_ready(void *node)
+{
+    tasks_listen(node);
+}
+
+static wire_writer_t introduction(const options_t *options)
+{
     wire_writer_t body = {0};
-    wire_put_u32(&body, options->id);
     wire_put_string(&body, options->name);
     wire_put_u32(&body, options->tasks);
     wire_put_u32(&body, options->first_rank);
     wire_put_double(&body, options->speed);
     wire_put_double(&body, options->load);
     wire_put_double(&body, options->usable);
-    link_send(node->root, WIRE_JOIN, &body);
-    if (*node->trouble)
-        link_send_text(node->root, WIRE_TROUBLE, node->trouble);
-    if (node->leaving)
-        link_send_raw(node->root, WIRE_BYE, NULL, 0);
-}
-
-static void on_root_dialled(void *owner, link_t *link, const char *error)
-{
-    static const link_handler_t handler = {WIRE_BODY_BYTES, on_root_message, on_root_close, NULL};
-    node_t *node = owner;
-    if (link) {
-        node->root = link;
-        link_hand_over(link, &handler, node);
-        join(node);
-    } else {
-        lose_root(node, "cannot reach", error);
-    }
-    // Until now, tasks have waited in the listener's backlog.
-    tasks_listen(node);
+    return body;
 }
 
 static void on_lifeline(int fd, short what, void *owner)
@@ -162,12 +146,11 @@ static void on_lifeline(int fd, short what, void *owner)
         event_base_once(node->base, fd, EV_READ, on_lifeline, node, NULL);
         return;
     }
-    // The root answers WIRE_BYE by closing, which shows that it has read all that came before.
     node->leaving = true;
     // Tasks that died in a program leave work to hand on, and node_retire then takes leave.
     if (!node->started || node->failed || node->retired)
         node_send_raw(node, WIRE_BYE, NULL, 0);
-    event_base_loopexit(node->base, node->failed && !node->root ? NULL : &FAREWELL);
+    event_base_loopexit(node->base, &FAREWELL);
 }
 
 static bool serves_a_program(void *owner)
@@ -178,11 +161,12 @@ static bool serves_a_program(void *owner)
 
 int node_run(struct event_base *base, const options_t *options)
 {
+    static const uplink_handler_t handler = {on_ready, on_root_message, on_root_loss};
     static node_t node;
     node = (node_t){.base = base, .options = options, .mesh.listener = -1};
     node.credit_bytes = broker_credit_bytes(&options->step);
     node.tasks = broker_need(calloc(options->tasks, sizeof *node.tasks));
-    dial(base, options->root, &options->step, on_root_dialled, &node);
+    node.uplink = uplink_open(base, options, introduction(options), &handler, &node);
     if (options->by_task)
         broker_outlive_starter(base, serves_a_program, &node);
     event_base_once(base, WIRE_LIFELINE_FD, EV_READ, on_lifeline, &node, NULL);

@@ -2,26 +2,12 @@
 // A node's peers are those whose ids differ from its own in one bit, so 10,000 nodes have 14 each at most,
 // and are as many hops apart. The higher id calls the lower, at the first broadcast or pool.
 #include <errno.h>
-#include <limits.h>
-#include <netdb.h>
 #include <stdio.h>
 #include <stdlib.h>
-#include <unistd.h>
 
 #include "broker/dial.h"
 #include "broker/node/node.h"
 #include "wire/listen.h"
-
-// The address that reaches the root is on the cluster's network, unless the root is on this very host.
-static void name_host(const node_t *node, char *host, size_t size)
-{
-    struct sockaddr_storage address;
-    socklen_t length = sizeof address;
-    if (getsockname(link_fd(node->root), (struct sockaddr *)&address, &length) != 0 ||
-        getnameinfo((struct sockaddr *)&address, length, host, size, NULL, 0, NI_NUMERICHOST) != 0 ||
-        strncmp(host, "127.", 4) == 0 || strcmp(host, "::1") == 0)
-        gethostname(host, size);
-}
 
 void mesh_listen(node_t *node)
 {
@@ -34,9 +20,7 @@ void mesh_listen(node_t *node)
         node_trouble(node, "the broker on %s cannot listen: %s", node->options->name, strerror(errno));
         return;
     }
-    char host[HOST_NAME_MAX + 1] = "";
-    name_host(node, host, sizeof host);
-    snprintf(mesh->endpoint, sizeof mesh->endpoint, "%s:%u", host, port);
+    snprintf(mesh->endpoint, sizeof mesh->endpoint, "%s:%u", uplink_host(node->uplink), port);
 }
 
 static uint32_t bit_of(const peer_t *peer)

@@ -6,6 +6,7 @@
 #include "broker/broker.h"
 #include "broker/gate.h"
 #include "broker/link.h"
+#include "broker/node/uplink.h"
 #include "sched/quiet.h"
 #include "sched/sched.h"
 #include "wire/call.h"
@@ -98,7 +99,7 @@ typedef struct {
 struct node {
     struct event_base *base;
     const options_t *options;
-    link_t *root;
+    uplink_t *uplink;
     bool leaving, failed, user_knows, retired;
     char trouble[WIRE_TEXT_BYTES], failure[WIRE_TEXT_BYTES];
 
@@ -118,7 +119,7 @@ struct node {
     pool_t pool;
 };
 
-// life.c: the link to the root, and the lifeline.
+// life.c: the stream to the root, and the lifeline.
 
 // The first frees `body`.
 void node_send(node_t *node, wire_type_t type, wire_writer_t *body);

@@ -25,11 +25,7 @@ static bool has_program(void *owner)
 
 static bool has_links(void *owner)
 {
-    const root_t *root = owner;
-    for (uint32_t i = 0; i < root_nodes(root); i++)
-        if (root->members[i].link)
-            return true;
-    return false;
+    return tree_has_links(((root_t *)owner)->tree);
 }
 
 void root_serve_one_program(root_t *root)

@@ -3,38 +3,42 @@
 #include "broker/root/root.h"
 
 #include <inttypes.h>
-#include <netinet/in.h>
-#include <netinet/tcp.h>
 #include <stdarg.h>
 #include <stdio.h>
 #include <stdlib.h>
 
-#include "broker/gate.h"
 #include "wire/auth.h"
 
 enum {
     // Slurm starts a step's nodes together, so this long a gap means that a node has no broker.
     JOIN_GAP_S = 15,
-    // Keep-alive probes stop while data is unacknowledged; this covers that case.
-    UNACKNOWLEDGED_MS = 30000,
 };
 
 void member_send(member_t *member, wire_type_t type, wire_writer_t *body)
 {
-    link_send(member->link, type, body);
+    broker_need(body->failed ? NULL : body);
+    member_send_raw(member, type, body->data, body->size);
+    wire_writer_free(body);
 }
 
 void member_send_raw(member_t *member, wire_type_t type, const void *body, size_t size)
 {
-    link_send_raw(member->link, type, body, size);
+    tree_send(member->root->tree, member_id(member), type, body, size);
 }
 
 void root_flood(root_t *root, wire_type_t type, wire_writer_t *body)
 {
     broker_need(body->failed ? NULL : body);
-    for (uint32_t i = 0; i < root_nodes(root); i++)
-        member_send_raw(&root->members[i], type, body->data, body->size);
+    tree_flood(root->tree, type, body->data, body->size);
     wire_writer_free(body);
+}
+
+static wire_writer_t failure(const root_t *root)
+{
+    wire_writer_t body = {0};
+    wire_put_u8(&body, true);
+    wire_put_string(&body, root->trouble);
+    return body;
 }
 
 static void fail_if_due(root_t *root)
@@ -48,9 +52,7 @@ static void fail_if_due(root_t *root)
                 root->trouble, sched_undone(root->sched), call->second - call->first);
     else
         fprintf(stderr, "dwm: error: %s\n", root->trouble);
-    wire_writer_t body = {0};
-    wire_put_u8(&body, true);
-    wire_put_string(&body, root->trouble);
+    wire_writer_t body = failure(root);
     root_flood(root, WIRE_FAIL, &body);
     root_work_stop(root);
 }
@@ -68,15 +70,18 @@ void root_trouble(root_t *root, const char *format, ...)
 
 static void watch_joins(root_t *root)
 {
-    if (root->open && root->joined < root_nodes(root))
-        broker_after(root->join_deadline, JOIN_GAP_S);
-    else
-        evtimer_del(root->join_deadline);
+    root->join_gap_s = 0;
+    broker_keep_ticking(root->join_deadline, 1, root->open && root->joined < root_nodes(root));
 }
 
+// Counting seconds one by one leaves out those in which the root was stopped.
 static void on_join_deadline(int fd, short what, void *owner)
 {
     root_t *root = owner;
+    if (++root->join_gap_s < JOIN_GAP_S) {
+        broker_after(root->join_deadline, 1);
+        return;
+    }
     root_trouble(root, "only %u of %u nodes have a broker; each needs %s", root->joined, root_nodes(root),
                  root->options->by_task ? "a route to rank 0's node" : "spank_dwm.so in plugstack.conf");
 }
@@ -90,12 +95,9 @@ static void on_open(member_t *member, wire_reader_t *body)
     fail_if_due(member->root);
 }
 
-static bool on_member_message(void *owner, link_t *link, wire_type_t type, wire_reader_t *body)
+static bool take_message(member_t *member, wire_type_t type, wire_reader_t *body)
 {
-    member_t *member = owner;
     if (type == WIRE_BYE) {
-        member->link = NULL;
-        link_close(link);
         if (!member->gone)
             root_trouble(member->root, "the tasks on %s have ended", member->name);
         return true;
@@ -124,27 +126,32 @@ static bool on_member_message(void *owner, link_t *link, wire_type_t type, wire_
     }
 }
 
-static void on_member_close(void *owner, link_t *link, const char *why)
+static bool on_message(void *owner, uint32_t id, wire_type_t type, wire_reader_t *body)
 {
-    member_t *member = owner;
-    member->link = NULL;
-    root_lose_node(member, why);
+    root_t *root = owner;
+    bool valid = take_message(&root->members[id], type, body);
+    tree_watch(root->tree, root->open);
+    return valid;
 }
 
-static bool on_join(void *owner, link_t *link, wire_type_t type, wire_reader_t *body)
+static void on_loss(void *owner, uint32_t id, const char *why)
 {
-    static const link_handler_t handler = {WIRE_BODY_BYTES, on_member_message, on_member_close, NULL};
     root_t *root = owner;
-    member_t member = {.root = root, .link = link};
-    uint32_t id = wire_get_u32(body);
+    root_lose_node(&root->members[id], why);
+    tree_watch(root->tree, root->open);
+}
+
+static bool on_join(void *owner, uint32_t id, wire_reader_t *body)
+{
+    root_t *root = owner;
+    member_t member = {.root = root};
     const char *name = wire_get_string(body);
     member.tasks = wire_get_u32(body);
     member.first_rank = wire_get_u32(body);
     member.speed = wire_get_double(body);
     member.load = wire_get_double(body);
     member.usable = wire_get_double(body);
-    if (type != WIRE_JOIN || body->failed || id >= root_nodes(root) || root->members[id].name ||
-        !member.tasks)
+    if (body->failed || !member.tasks)
         return false;
 
     member.name = broker_need(strdup(name));
@@ -152,23 +159,12 @@ static bool on_join(void *owner, link_t *link, wire_type_t type, wire_reader_t *
     root->joined++;
     if (member.first_rank == 0)
         root->gatherer = &root->members[id];
-    link_hand_over(link, &handler, &root->members[id]);
     watch_joins(root);
-    if (root->failed)
-        link_send_fail(link, true, root->trouble);
+    if (root->failed) {
+        wire_writer_t news = failure(root);
+        member_send(&root->members[id], WIRE_FAIL, &news);
+    }
     return true;
-}
-
-// The join deadline speaks for a broker that is lost before it has said who it is.
-static void on_nameless_close(void *owner, link_t *link, const char *why)
-{
-}
-
-static void admit(void *root, link_t *link)
-{
-    static const link_handler_t handler = {WIRE_BODY_BYTES, on_join, on_nameless_close, NULL};
-    setsockopt(link_fd(link), IPPROTO_TCP, TCP_USER_TIMEOUT, &(int){UNACKNOWLEDGED_MS}, sizeof(int));
-    link_hand_over(link, &handler, root);
 }
 
 static void on_lifeline(int fd, short what, void *base)
@@ -178,16 +174,18 @@ static void on_lifeline(int fd, short what, void *base)
 
 int root_run(struct event_base *base, const options_t *options)
 {
+    static const tree_handler_t handler = {on_join, on_message, on_loss};
     static root_t root;
     root = (root_t){.base = base, .options = options, .started_s = wire_now_s()};
     root.members = broker_need(calloc(options->step.nodes, sizeof *root.members));
     root.join_deadline = broker_need(evtimer_new(base, on_join_deadline, &root));
-    gate_t *gate = gate_open(base, WIRE_LISTENER_FD, &options->step, options->step.nodes, admit, &root);
+    root.tree =
+        tree_open(base, WIRE_LISTENER_FD, &options->step, tree_read_settings(root.trouble), &handler, &root);
     if (options->by_task)
         root_serve_one_program(&root);
     event_base_once(base, WIRE_LIFELINE_FD, EV_READ, on_lifeline, base, NULL);
     event_base_dispatch(base);
-    gate_close(gate);
+    tree_stop_listening(root.tree);
 
     root_trouble(&root, "the step ended before its program called dwm_finalize");
     root_report(&root);

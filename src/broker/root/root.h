@@ -4,7 +4,7 @@
 #define DWM_BROKER_ROOT_H
 
 #include "broker/broker.h"
-#include "broker/link.h"
+#include "broker/root/tree.h"
 #include "sched/quiet.h"
 #include "sched/sched.h"
 #include "wire/call.h"
@@ -14,8 +14,7 @@ typedef struct root root_t;
 // A node, as the root sees it.
 typedef struct {
     root_t *root;
-    link_t *link; // NULL before it joins and after it leaves
-    char *name;   // NULL before it joins
+    char *name; // NULL before it joins
     char *endpoint;
     uint32_t tasks, first_rank;
     double speed, load, usable;
@@ -52,7 +51,8 @@ struct root {
     struct event_base *base;
     const options_t *options;
     member_t *members; // by node id
-    uint32_t joined;
+    tree_t *tree;
+    uint32_t joined, join_gap_s;
     struct event *join_deadline;
     double started_s;
 

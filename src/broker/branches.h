@@ -1,0 +1,50 @@
+// SPDX-License-Identifier: GPL-2.0-or-later
+// The links from the root or a relay to its children in the tree: which leads to which node, and whether
+// each still answers.
+#ifndef DWM_BROKER_BRANCHES_H
+#define DWM_BROKER_BRANCHES_H
+
+#include "broker/link.h"
+
+// Silence is counted in ticks that a broker has itself lived through, so a stop of any length is one tick.
+enum {
+    SILENCE_TICKS = 8, // after which a child is lost
+    FLEE_TICKS = 3,    // after which a node leaves its parent, in time to be heard by another
+};
+
+enum {
+    BRANCH_BODY_BYTES = WIRE_BODY_BYTES + 16, // a message and its address
+    BRANCH_NAMELESS = -1,
+};
+
+typedef struct branches branches_t;
+
+typedef struct {
+    // A frame on its way to the root. Returns false if it is invalid.
+    bool (*on_frame)(void *owner, wire_type_t type, wire_reader_t *body);
+    // A link has ended. `id` is BRANCH_NAMELESS if the child never said who it was.
+    void (*on_detach)(void *owner, int64_t id, uint32_t ticket, const char *why);
+    // Optional: a child has taken all that was queued for it.
+    void (*on_drained)(void *owner);
+} branches_handler_t;
+
+branches_t *branches_create(uint32_t nodes, const branches_handler_t *handler, void *owner);
+// Takes over an authenticated link. A nameless child is named by its WIRE_ATTACH.
+void branches_adopt(branches_t *branches, link_t *link, int64_t id, uint32_t ticket);
+// Closes all links, and calls nothing.
+void branches_drop_all(branches_t *branches);
+size_t branches_count(const branches_t *branches);
+
+// The link that leads to a node, or NULL.
+link_t *branches_route(const branches_t *branches, uint32_t id);
+// As link_send_parcel, to every child.
+void branches_flood(branches_t *branches, wire_type_t type, const wire_writer_t *head, parcel_t *parcel);
+// The longest of the children's queues.
+size_t branches_backlog_bytes(const branches_t *branches);
+void branches_pause(branches_t *branches, bool paused);
+
+// Pings the children, and detaches those that have been silent too long. With `may_be_suspended`, silence
+// counts only while another child is heard or the child's host is silent too; returns whether that held it.
+bool branches_tick(branches_t *branches, double tick_s, bool may_be_suspended);
+
+#endif

@@ -1,0 +1,41 @@
+// SPDX-License-Identifier: GPL-2.0-or-later
+// The root's end of the tree of brokers: one ordered, reliable stream to and from each node, whatever
+// becomes of the relays between them.
+#ifndef DWM_BROKER_TREE_H
+#define DWM_BROKER_TREE_H
+
+#include "broker/link.h"
+
+typedef struct tree tree_t;
+
+typedef struct {
+    // A node's first word, once. Returns false to refuse it.
+    bool (*on_join)(void *owner, uint32_t id, wire_reader_t *introduction);
+    // Returns false for a message that is out of place, which loses the node. WIRE_BYE is a node's last.
+    bool (*on_message)(void *owner, uint32_t id, wire_type_t type, wire_reader_t *body);
+    // Nothing more is taken from the node, even if it comes back.
+    void (*on_loss)(void *owner, uint32_t id, const char *why);
+} tree_handler_t;
+
+typedef struct {
+    uint32_t width; // the most children of one broker
+    double silence_s;
+} tree_settings_t;
+
+// From the environment. For a bad value it gives the default, and a reason in `error`, which is else "".
+tree_settings_t tree_read_settings(char error[WIRE_TEXT_BYTES]);
+
+// Takes over `listener`.
+tree_t *tree_open(struct event_base *base, int listener, const step_t *step, tree_settings_t settings,
+                  const tree_handler_t *handler, void *owner);
+void tree_stop_listening(tree_t *tree);
+bool tree_has_links(const tree_t *tree);
+
+// Both pass over nodes that have not joined, have left or are lost, and never call the handler.
+void tree_send(tree_t *tree, uint32_t id, wire_type_t type, const void *body, size_t size);
+void tree_flood(tree_t *tree, wire_type_t type, const void *body, size_t size);
+
+// Whether to look for silent nodes, which costs a timer.
+void tree_watch(tree_t *tree, bool watching);
+
+#endif

@@ -1,0 +1,197 @@
+# SPDX-License-Identifier: GPL-2.0-or-later
+# The tree of brokers: its shape, the loss of a relay, silent nodes, stops that are no fault, and strangers.
+# shellcheck disable=SC2016 # nodes expand their own commands
+
+load helpers
+load libdwm
+
+# Seven nodes make three levels. The eighth is slow.
+export DWM_TREE_WIDTH=2 DWM_SILENCE_TIMEOUT=2
+NODES=(n1 n2 n3 n4 n5 n6 n7)
+
+setup_file() {
+	cluster_up --dwm-conf 'NodeName=n[1-8] Speed=1' "${NODES[@]/%/:max}" n8:5
+	build_programs work
+}
+
+teardown() {
+	show_logs_on_failure
+	[ -n "${BATS_TEST_COMPLETED:-}" ] || cat out
+	[ -z "${CUT:-}" ] || admin ip link set "$CUT" up
+	[ -z "${FROZEN:-}" ] || signal_node CONT "$FROZEN"
+	cancel_all_jobs
+	rm -f ready.* out
+}
+
+all_are_at_work() {
+	[ "$(find . -name 'ready.*' -size +0 | wc -l)" = ${#NODES[@]} ]
+}
+
+# start_loop WORD...: a loop of about 3 s on the seven nodes, unless the words say otherwise. Sets SRUN.
+start_loop() {
+	spawn in timeout -k 5 90 srun --dwm --no-kill -w 'n[1-7]' ./work loop "$@" n=4000 sleep_us=5000 gather=1 ready=1 >out 2>&1
+	SRUN=$!
+	wait_until 30 all_are_at_work
+}
+
+await_srun() {
+	wait "$SRUN" || (($? != 124)) || fail "srun hung"
+}
+
+says() {
+	grep -qF "$1" out
+}
+
+# peers HOST: the host at the other end of each of its broker's TCP connections.
+peers() {
+	on "$1" ss -Htnp state established | awk 'NR == FNR { name[$1] = $2; next }
+		/dwm-broker/ { match($4, /[0-9]+\.[0-9.]+/); print name[substr($4, RSTART, RLENGTH)] }' "$STATE/system/hosts" -
+}
+
+# A child of the root that does not gather the results. At first each has two children.
+top_relay() {
+	peers ctl | grep -vx -m1 n1
+}
+
+# signal_node SIGNAL NODE: to the step's task and broker there.
+signal_node() {
+	on --root "$2" pkill "-$1" -u alice
+}
+
+root_has_dropped() {
+	! peers ctl | grep -qx "$1"
+}
+
+step_has_left() {
+	! on --root "$1" pgrep -u alice >/dev/null
+}
+
+assert_only_loss() {
+	assert_contains "$(<out)" "whole: 4000 items"
+	assert_contains "$(<out)" "lost the broker on $1; others took over, and the work is whole"
+}
+
+assert_no_loss() {
+	wait "$SRUN"
+	assert_contains "$(<out)" "whole: 4000 items"
+	assert_lacks "$(<out)" lost
+}
+
+@test "loops, pools, broadcasts and results pass through relays" {
+	run -0 step -w 'n[1-7]' -n9 sh -c './work loop n=100000 gather=1 rounds=3 bcast=3000000 &&
+		./work pool n=100000 gather=1 && ./work loop n=500 gather=1 repeatable=1 rounds=20'
+	assert_equal "$output" $'whole: 100000 items\nwhole: 100000 items\nwhole: 500 items'
+}
+
+@test "no broker has more links than its parent and its children" {
+	start_loop n=1000000
+	assert_equal "$(peers ctl | wc -l)" 2
+	local node links total=0
+	for node in "${NODES[@]}"; do
+		links=$(peers "$node" | wc -l)
+		((links <= 3)) || fail "$node has $links links"
+		total=$((total + links))
+	done
+	# Two of the seven links have one end at the root.
+	assert_equal $total 12
+}
+
+@test "a relay that ends with its task, or is killed, loses only itself" {
+	start_loop repeatable=1
+	local first second
+	first=$(top_relay)
+	assert_equal "$(peers "$first" | wc -l)" 3
+	on "$first" pkill -KILL -x work
+	wait_until 30 step_has_left "$first"
+	second=$(top_relay)
+	on "$second" pkill -KILL dwm-broker
+	await_srun
+	assert_contains "$(<out)" "whole: 4000 items"
+	grep -qE "on $first died, and in all 1 tasks? and 1 nodes? were lost; others took over" out
+}
+
+@test "a frozen relay is done without, and adds nothing when it thaws" {
+	start_loop repeatable=1 rounds=2 sleep_us=3500
+	FROZEN=$(top_relay)
+	signal_node STOP "$FROZEN"
+	wait_until 30 root_has_dropped "$FROZEN"
+	signal_node CONT "$FROZEN"
+	await_srun
+	assert_only_loss "$FROZEN (it was silent for 2 s)"
+	assert_contains "$(<out)" "$FROZEN was dropped by the root broker"
+}
+
+@test "a relay that is cut off is done without, and fails its own task" {
+	start_loop repeatable=1
+	CUT=$(top_relay)
+	admin ip link set "$CUT" down
+	wait_until 30 says "whole: "
+	wait_until 30 step_has_left "$CUT"
+	admin ip link set "$CUT" up
+	await_srun
+	assert_only_loss "$CUT (it was silent for 2 s)"
+}
+
+@test "a silent leaf fails a loop that is not repeatable" {
+	start_loop n=1000000
+	for FROZEN in "${NODES[@]}"; do
+		[ "$(peers "$FROZEN" | wc -l)" != 1 ] || break
+	done
+	signal_node STOP "$FROZEN"
+	wait_until 30 says "lost the broker on $FROZEN (it was silent for 2 s), and the work is not DWM_REPEATABLE"
+	signal_node CONT "$FROZEN"
+	run ! wait "$SRUN"
+	assert_lacks "$(<out)" "whole: "
+}
+
+# proctrack/linuxproc does not see the brokers, so they are stopped by hand, as proctrack/cgroup would.
+@test "a suspended job loses nothing" {
+	start_loop sleep_us=2000
+	local job node
+	job=$(user squeue --noheader --format=%A)
+	admin scontrol suspend "$job"
+	for node in "${NODES[@]}"; do on "$node" pkill -STOP dwm-broker & done
+	sleep 3
+	for node in "${NODES[@]}"; do on "$node" pkill -CONT dwm-broker & done
+	assert_lacks "$(<out)" "whole: "
+	admin scontrol resume "$job"
+	assert_no_loss
+}
+
+@test "a stopped srun and root lose nothing" {
+	start_loop sleep_us=2000
+	user pkill -STOP -x 'srun|dwm-broker'
+	sleep 3
+	assert_lacks "$(<out)" "whole: "
+	user pkill -CONT -x 'srun|dwm-broker'
+	assert_no_loss
+}
+
+@test "a node at 5% of a core that its tasks swamp is not taken for silent" {
+	printf '%s\n' n1 n2 n8 n8 n8 n8 n8 n8 >hosts
+	SLURM_HOSTFILE=hosts run -0 step --overcommit -n8 --distribution=arbitrary ./work loop n=1000 burn_us=200 sleep_us=7000
+	assert_equal "$output" "whole: 1000 items"
+}
+
+@test "a bad setting is named" {
+	DWM_TREE_WIDTH=1 run ! step -w n1 ./work loop
+	assert_contains "$output" 'DWM_TREE_WIDTH is "1"; it must be a whole number from 2 to 65533'
+}
+
+# listeners HOST: where its broker listens.
+listeners() {
+	on "$1" ss -Hlnp --tcp --unix | awk '/dwm-broker/ { sub(/.*:/, "", $5); print $5 }'
+}
+
+@test "another user who sends noise to the brokers gets nothing and stops nothing" {
+	build_programs noise
+	start_loop
+	local host places
+	for host in ctl "$(top_relay)"; do
+		mapfile -t places < <(listeners "$host")
+		# A node has a socket for its tasks, and ports for its children and its peers.
+		assert_equal ${#places[@]} "$([ "$host" = ctl ] && echo 1 || echo 3)"
+		assert_equal "$(on --user bob "$host" ./noise "${places[@]}")" "0 bytes came back"
+	done
+	assert_no_loss
+}

@@ -1,0 +1,102 @@
+// SPDX-License-Identifier: GPL-2.0-or-later
+// The shape of the tree of brokers, at sizes that no sandbox has, and the journal of a stream.
+#include "unit.h"
+
+#include "broker/journal.h"
+#include "broker/root/shape.h"
+
+enum {
+    NODES = 10000,
+    WIDTH = 32,
+};
+
+static shape_node_t nodes[NODES];
+
+static int32_t join(shape_t *shape, uint32_t id)
+{
+    int32_t parent = shape_choose_parent(shape, id);
+    shape_place(shape, id, parent);
+    nodes[id].relays = true;
+    return parent;
+}
+
+static shape_t full_tree(uint32_t count, uint32_t width)
+{
+    shape_t shape = shape_begin(nodes, count, width);
+    for (uint32_t id = 0; id < count; id++)
+        join(&shape, id);
+    return shape;
+}
+
+static void assert_bounded(const shape_t *shape, uint32_t depth)
+{
+    uint32_t children[1 + NODES] = {0};
+    for (uint32_t id = 0; id < NODES; id++) {
+        uint32_t hops = 0;
+        for (int32_t at = id; at != SHAPE_ROOT && nodes[id].relays; at = nodes[at].parent)
+            assert_true(at >= 0 && ++hops <= depth);
+        if (nodes[id].relays)
+            assert_true(++children[1 + nodes[id].parent] <= WIDTH);
+    }
+    assert_int_equal(children[0], shape->top);
+}
+
+static void ten_thousand_nodes_keep_three_levels_as_relays_are_lost(void **state)
+{
+    shape_t shape = full_tree(NODES, WIDTH);
+    assert_bounded(&shape, 3);
+    for (uint32_t lost = 0; lost < 200; lost += 10) {
+        shape_remove(&shape, lost);
+        nodes[lost].relays = false;
+        for (uint32_t id = 0; id < NODES; id++)
+            if (nodes[id].relays && nodes[id].parent == SHAPE_ADRIFT)
+                join(&shape, id);
+        assert_bounded(&shape, 3);
+    }
+}
+
+static void no_node_is_put_below_a_suspect(void **state)
+{
+    shape_t shape = full_tree(7, 2);
+    nodes[0].suspect = true;
+    shape_remove(&shape, 6);
+    assert_int_equal(nodes[join(&shape, 6)].parent, 1);
+    nodes[1].suspect = true;
+    shape_remove(&shape, 6);
+    assert_int_equal(join(&shape, 6), SHAPE_ROOT);
+}
+
+static void a_journal_keeps_what_is_unacknowledged_in_order(void **state)
+{
+    journal_t journal = {0};
+    for (uint8_t number = 0; number < 200; number++) {
+        parcel_t *parcel = parcel_make(WIRE_LEASE, &number, 1);
+        journal_keep(&journal, parcel);
+        parcel_drop(parcel);
+        assert_true(journal_acknowledge(&journal, number / 3));
+        for (uint64_t kept = number / 3; kept <= number; kept++)
+            assert_int_equal(journal_at(&journal, kept)->body[0], kept);
+    }
+    assert_false(journal_acknowledge(&journal, 201));
+    journal_clear(&journal);
+}
+
+static void a_large_message_is_acknowledged_at_once(void **state)
+{
+    journal_t journal = {0};
+    assert_false(journal_receive(&journal, 16));
+    assert_true(journal_receive(&journal, WIRE_DATA_BYTES));
+    assert_false(journal_receive(&journal, 16));
+    assert_int_equal(journal.received, 3);
+}
+
+int main(void)
+{
+    const struct CMUnitTest tests[] = {
+        cmocka_unit_test(ten_thousand_nodes_keep_three_levels_as_relays_are_lost),
+        cmocka_unit_test(no_node_is_put_below_a_suspect),
+        cmocka_unit_test(a_journal_keeps_what_is_unacknowledged_in_order),
+        cmocka_unit_test(a_large_message_is_acknowledged_at_once),
+    };
+    return cmocka_run_group_tests(tests, NULL, NULL);
+}
