@@ -29,3 +29,14 @@ prepare() {
 	trap "trap '' INT TERM HUP; cd /; $1" EXIT
 	trap 'exit 130' INT TERM HUP
 }
+
+# allowed_cores COUNT: the first so many CPUs that this process may use, one to a line.
+allowed_cores() {
+	awk -F'[\t,]' -v count="$1" '/^Cpus_allowed_list/ {
+		for (i = 2; i <= NF; i++) {
+			last = split($i, range, "-")
+			for (cpu = range[1] + 0; cpu <= range[last] && found++ < count; cpu++)
+				print cpu
+		}
+	}' /proc/self/status
+}
