@@ -27,6 +27,7 @@ include src/probe/local.mk
 include src/sched/local.mk
 include src/report/local.mk
 include src/libdwm/local.mk
+include src/bindings/local.mk
 include src/agent/local.mk
 include src/broker/local.mk
 include src/sdwm/local.mk

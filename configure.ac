@@ -8,6 +8,8 @@ AM_INIT_AUTOMAKE([foreign subdir-objects tar-pax -Wall -Wno-portability])
 AM_SILENT_RULES([yes])
 
 AC_PROG_CC
+DWM_FORTRAN
+DWM_PYTHON
 AM_PROG_AR
 LT_INIT([disable-static])
 
@@ -27,8 +29,10 @@ AM_CONDITIONAL([HAVE_CMOCKA], [test "$have_cmocka" = yes])
 
 DWM_SLURM
 
-AC_CONFIG_FILES([Makefile src/libdwm/dwm.pc])
+AC_CONFIG_FILES([Makefile src/libdwm/dwm.pc src/bindings/fortran/dwm-fortran.pc])
 AC_OUTPUT
 
 AS_IF([test -z "$SLURM_SOURCE"],
       [AC_MSG_NOTICE([select/dwm will not be built: it needs --with-slurm-source=DIR])])
+AS_IF([test "$have_fortran" = no],
+      [AC_MSG_NOTICE([only the source of the Fortran module will be installed: no FC compiles it])])

@@ -1,0 +1,22 @@
+# SPDX-License-Identifier: MIT
+"""Shares a loop or a search among the tasks of a job, each taking work as fast as it can do it.
+
+    with dwm.session():
+        with dwm.loop(0, n, repeatable=True) as loop:
+            total = loop.sum()
+            for i in loop:
+                total.value += f(i)
+        if dwm.rank() == dwm.leader():
+            print(total.value)
+
+Every rank makes the collective calls, in the same order and with the same arguments, and from one thread.
+"""
+
+from ._library import Error, error
+from ._session import bcast, bcast_bytes, fileno, finalize, init, leader, progress, rank, session, size
+from ._work import PACKET_MAX, RESULT_MAX, Loop, Pool, Variable, Work, loop, pool
+
+__all__ = [
+    "Error", "Loop", "PACKET_MAX", "Pool", "RESULT_MAX", "Variable", "Work", "bcast", "bcast_bytes", "error",
+    "fileno", "finalize", "init", "leader", "loop", "pool", "progress", "rank", "session", "size",
+]

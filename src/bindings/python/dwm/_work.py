@@ -1,0 +1,202 @@
+# SPDX-License-Identifier: MIT
+"""Loops and pools."""
+
+from __future__ import annotations
+
+import array
+import contextlib
+import ctypes
+import itertools
+from typing import Any, Callable, ContextManager, Generic, Iterator, TypeVar, overload
+
+from ._buffers import Buffer, Pinned, to_bytes
+from ._library import Error, Gatherer, call, error, fail, integer, lib
+from ._session import is_success
+
+PACKET_MAX = 1 << 20
+RESULT_MAX = 1 << 20
+_SINGLE, _REPEATABLE = 1, 2
+_SUM, _MIN, _MAX = 0, 1, 2
+_CANCELLED = 1
+
+_Number = TypeVar("_Number", int, float)
+_Array = TypeVar("_Array", bound=Buffer)
+_Gather = TypeVar("_Gather", bound=Callable[[int, bytes], object])
+_Work = TypeVar("_Work", bound="Work")
+
+
+class Variable(Generic[_Number]):
+    """A number that libdwm reads and writes between packets: a 64-bit int, or a float."""
+
+    # Without this, a misspelt "value" would be a new attribute and a wrong total.
+    __slots__ = ("_cell",)
+
+    def __init__(self, cell: array.array[_Number]) -> None:
+        self._cell: array.array[_Number] = cell
+
+    @property
+    def value(self) -> _Number:
+        return self._cell[0]
+
+    @value.setter
+    def value(self, value: _Number) -> None:
+        self._cell[0] = value
+
+    def __repr__(self) -> str:
+        return f"<dwm.Variable {self.value}>"
+
+
+class Reducer:
+    """A work's `sum`, `min` or `max`.
+
+    Given `float` (the default) or `int`, it returns a new Variable. Given an array of int32, int64 or
+    float64, it returns that. Either starts at the operation's identity, takes each packet's share, and
+    holds the totals after the `with` block, on every rank.
+    """
+
+    def __init__(self, work: Work, op: int) -> None:
+        self._work, self._op = work, op
+
+    @overload
+    def __call__(self, /) -> Variable[float]: ...
+
+    @overload
+    def __call__(self, of: type[_Number], /) -> Variable[_Number]: ...
+
+    @overload
+    def __call__(self, of: _Array, /) -> _Array: ...
+
+    def __call__(self, of: Any = float, /) -> Any:
+        if of is int or of is float:
+            return Variable(self(array.array("q" if of is int else "d", [0])))
+        if isinstance(of, (type, int, float)):
+            raise TypeError(f"a reduction takes int, float or an array, not {of!r}")
+        pinned = self._work._pin(of)
+        self._work._call("reduce", pinned.memory, pinned.count(), pinned.number_type(), self._op)
+        return of
+
+
+class Work:
+    """What loops and pools have in common. Declare reductions, the bound and `gather` first."""
+
+    _kind: str
+
+    def __init__(self, *arguments: int) -> None:
+        #: After the `with` block: whether some rank left it before the work was finished.
+        self.cancelled = False
+        self._pinned: list[Pinned] = []
+        self._gatherer: Gatherer | None = None
+        self._handle: int | None = call(getattr(lib, f"dwm_{self._kind}_begin"), *arguments)
+
+    def _call(self, name: str, *arguments: object) -> int:
+        return call(getattr(lib, f"dwm_{self._kind}_{name}"), self._handle, *arguments)
+
+    def _pin(self, buffer: Buffer) -> Pinned:
+        self._pinned.append(Pinned(buffer))
+        return self._pinned[-1]
+
+    @property
+    def sum(self) -> Reducer:
+        """Declares a sum: `work.sum()`, `work.sum(int)` or `work.sum(array)`."""
+        return Reducer(self, _SUM)
+
+    @property
+    def min(self) -> Reducer:
+        """Declares a minimum, as `sum` does a sum."""
+        return Reducer(self, _MIN)
+
+    @property
+    def max(self) -> Reducer:
+        """Declares a maximum, as `sum` does a sum."""
+        return Reducer(self, _MAX)
+
+    def bound(self, start: float, *, maximize: bool = False) -> Variable[float]:
+        """Shares the best value so far, which is the lowest unless `maximize`. Set it to any better one."""
+        cell = array.array("d", [start])
+        self._call("bound", self._pin(cell).memory, _MAX if maximize else _MIN)
+        return Variable(cell)
+
+    def gather(self, function: _Gather) -> _Gather:
+        """On rank 0, `function(rank, data)` takes each result. Also works as a decorator."""
+        if self._gatherer:
+            raise RuntimeError(f"this {self._kind} already has a gather function")
+        self._gatherer = Gatherer(function)
+        self._call("gather", self._gatherer.pointer, None)
+        return function
+
+    def result(self, data: Buffer) -> None:
+        """Sends a result of the current packet to rank 0."""
+        data = to_bytes(data)
+        self._call("result", data, len(data))
+
+
+class Loop(Work):
+    """Yields this task's items. To ask for one is to say that the last one is done."""
+
+    _kind = "loop"
+
+    def __init__(self, lo: int, hi: int, flags: int) -> None:
+        super().__init__(lo, hi, flags)
+        # One iterator, so that a second "for" skips nothing of a packet that the first has begun.
+        self._items = itertools.chain.from_iterable(self.ranges())
+
+    def __iter__(self) -> Iterator[int]:
+        return self._items
+
+    def ranges(self) -> Iterator[range]:
+        """Yields whole packets in place of items, for code that works on arrays."""
+        lo, hi = ctypes.c_int64(), ctypes.c_int64()
+        while call(lib.dwm_loop_next, self._handle, lo, hi):
+            yield range(lo.value, hi.value)
+
+
+class Pool(Work):
+    """Yields this task's packets. To ask for one is to say that the last one is done."""
+
+    _kind = "pool"
+
+    def put(self, packet: Buffer, priority: int = 0) -> None:
+        """Adds a child of the current packet, or a seed before the first. Higher priorities come first."""
+        packet = to_bytes(packet)
+        call(lib.dwm_pool_put, self._handle, packet, len(packet), integer(priority, 32, "priority"))
+
+    def __iter__(self) -> Iterator[bytes]:
+        data, size = ctypes.c_void_p(), ctypes.c_size_t()
+        while call(lib.dwm_pool_next, self._handle, data, size):
+            yield ctypes.string_at(data, size.value)
+
+
+@contextlib.contextmanager
+def _run(kind: type[_Work], *arguments: int) -> Iterator[_Work]:
+    work = kind(*arguments)
+    try:
+        yield work
+    except BaseException as exception:
+        # "end" would commit the half-done packet, and the others would take it for a cancellation.
+        fail(f"{exception!r} left a {work._kind} unfinished", in_work=True)
+        if is_success(exception):
+            raise Error(error()) from exception
+        raise
+    else:
+        work.cancelled = work._call("end") == _CANCELLED
+    finally:
+        # libdwm gives the next work the same handle.
+        work._handle = None
+        work._pinned.clear()
+        if work._gatherer:
+            work._gatherer.close()
+
+
+def loop(lo: int, hi: int, *, repeatable: bool = False, single: bool = False) -> ContextManager[Loop]:
+    """Collective. Shares `range(lo, hi)` among the tasks. `break` cancels it; an exception fails the run.
+
+    `repeatable` says that packets may run twice, and lets the loop survive a lost task or node. `single`
+    puts one item in each packet.
+    """
+    flags = (_REPEATABLE if repeatable else 0) | (_SINGLE if single else 0)
+    return _run(Loop, integer(lo, 64, "lo"), integer(hi, 64, "hi"), flags)
+
+
+def pool(*, repeatable: bool = False) -> ContextManager[Pool]:
+    """Collective. Shares packets of bytes, which may spawn packets. It ends as a loop does."""
+    return _run(Pool, _REPEATABLE if repeatable else 0)
