@@ -16,3 +16,9 @@ libheartbeat_la_LIBADD = $(SODIUM_LIBS)
 unit_tests += tests/unit/records_test
 tests_unit_records_test_SOURCES = tests/unit/records_test.c tests/unit/unit.h
 tests_unit_records_test_LDADD = libheartbeat.la libwire.la $(CMOCKA_LIBS)
+
+unit_tests += tests/unit/reduce_test tests/unit/slot_test
+tests_unit_reduce_test_SOURCES = tests/unit/reduce_test.c tests/unit/unit.h
+tests_unit_reduce_test_LDADD = libwirebroker.la libwire.la $(CMOCKA_LIBS)
+tests_unit_slot_test_SOURCES = tests/unit/slot_test.c tests/unit/unit.h
+tests_unit_slot_test_LDADD = libwirebroker.la libwire.la $(CMOCKA_LIBS)
