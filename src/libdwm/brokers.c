@@ -97,9 +97,7 @@ __attribute__((format(printf, 2, 3))) static void add(command_t *command, const 
 
 static command_t command_line(const broker_t *broker, const brokers_plan_t *plan)
 {
-    char host[HOST_NAME_MAX + 1] = "";
-    gethostname(host, sizeof host - 1);
-    const char *name = getenv("SLURMD_NODENAME");
+    char name[WIRE_TEXT_BYTES];
     uint32_t step = launcher_number("SLURM_STEP_ID");
     command_t command = {0};
     add(&command, "dwm-broker");
@@ -114,7 +112,7 @@ static command_t command_line(const broker_t *broker, const brokers_plan_t *plan
         add(&command, "report=%s", plan->report);
         return command;
     }
-    add(&command, "name=%s", name ? name : host);
+    add(&command, "name=%s", launcher_node_name(name));
     add(&command, "id=%u", plan->id);
     add(&command, "tasks=%u", plan->tasks);
     add(&command, "first=%u", plan->first_rank);

@@ -1,11 +1,10 @@
 // SPDX-License-Identifier: MIT
 #include "libdwm/launcher.h"
 
+#include <ctype.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <unistd.h>
-
-#include "wire/message.h"
 
 // The process that has taken a task's place, and the step and PMIx namespace in which it has.
 #define CLAIM_ENV "DWM_PARENT_RANK"
@@ -20,6 +19,14 @@ static const char *variable(const char *name)
 uint32_t launcher_number(const char *name)
 {
     return strtoll(variable(name), NULL, 10);
+}
+
+const char *launcher_node_name(char name[WIRE_TEXT_BYTES])
+{
+    snprintf(name, WIRE_TEXT_BYTES, "%s", variable("SLURMD_NODENAME"));
+    if (!*name)
+        gethostname(name, WIRE_TEXT_BYTES);
+    return name;
 }
 
 static bool starts_with(const char *text, const char *start)
@@ -44,34 +51,51 @@ static char *find_in_proc(uint32_t pid, const char *file, int separator, const c
     return NULL;
 }
 
-// Whether a launcher set this variable inside Slurm's task or script, and not before that began.
-static bool is_set_inside_task(const char *name)
+typedef enum {
+    AT_START_UNKNOWN, // or unset
+    AT_START_SAME,
+    AT_START_OTHER,
+} at_start_t;
+
+// Compares a variable with the one that Slurm's task or batch script began with.
+static at_start_t at_task_start(const char *name)
 {
     char start[64];
     snprintf(start, sizeof start, "%s=", name);
     char *entry = find_in_proc(launcher_number("SLURM_TASK_PID"), "environ", '\0', start);
-    bool is_older = entry && strcmp(entry + strlen(start), variable(name)) == 0;
+    if (!entry)
+        return AT_START_UNKNOWN;
+    bool is_same = strcmp(entry + strlen(start), variable(name)) == 0;
     free(entry);
-    return getenv(name) && !is_older;
+    return is_same ? AT_START_SAME : AT_START_OTHER;
 }
 
-// sbatch and salloc pass on the step's variables of the task that calls them. In doubt the answer is no,
-// which may end in an error, but never in a program that runs once on every task.
+static bool is_set_inside_task(const char *name)
+{
+    return getenv(name) && at_task_start(name) != AT_START_SAME;
+}
+
+// Its parent's title is "slurmstepd: [JOB.batch]", though that may be cut short.
 static bool task_is_a_script(void)
 {
+    char start[64];
+    int size = snprintf(start, sizeof start, "slurmstepd: [%u.", launcher_number("SLURM_JOB_ID"));
     char *line = find_in_proc(launcher_number("SLURM_TASK_PID"), "status", '\n', "PPid:");
-    char *parent = line ? find_in_proc(strtoul(strchr(line, ':') + 1, NULL, 10), "cmdline", '\0', "") : NULL;
-    bool is_script = parent && (strstr(parent, ".batch]") || strstr(parent, ".interactive]") ||
-                                strcmp(basename(parent), "salloc") == 0);
+    char *title =
+        line ? find_in_proc(strtoul(strchr(line, ':') + 1, NULL, 10), "cmdline", '\0', start) : NULL;
+    bool is_script = title && isalpha((unsigned char)title[size]);
     free(line);
-    free(parent);
+    free(title);
     return is_script;
 }
 
+// sbatch and salloc pass on the step's variables of the task that calls them. In doubt the answer is yes,
+// which may end in an error, but never in a program that runs once in every task.
 static bool is_in_step(void)
 {
     return getenv("SLURM_STEP_ID") && launcher_number("SLURM_STEP_ID") < WIRE_FIRST_SPECIAL_STEP &&
-           !getenv(WIRE_STALE_STEP_ENV) && !task_is_a_script();
+           !getenv(WIRE_STALE_STEP_ENV) && at_task_start("SLURM_JOB_ID") != AT_START_OTHER &&
+           !task_is_a_script();
 }
 
 static const char *step_place(char text[WIRE_TEXT_BYTES])
@@ -110,8 +134,11 @@ static bool has_pmix_of_step(void)
 
 static launcher_t describe_step(void)
 {
-    launcher_t step = {.kind = LAUNCHER_SRUN, .is_srun = true};
+    launcher_t step = {.kind = LAUNCHER_SRUN};
     step.tasks = launcher_number("SLURM_STEP_NUM_TASKS");
+    step.local_id = launcher_number("SLURM_LOCALID");
+    for (const char *rank = getenv("SLURM_GTIDS"); rank && *rank; rank = strchr(rank + 1, ','))
+        step.local_tasks++;
     step.heterogeneous = getenv(WIRE_HETEROGENEOUS_ENV);
     step.lacks_broker = getenv(WIRE_ROOT_PORT_ENV);
     if (getenv(WIRE_BROKER_ENV))
@@ -119,6 +146,14 @@ static launcher_t describe_step(void)
     else if (has_pmix_of_step())
         step.kind = LAUNCHER_PMIX;
     return step;
+}
+
+static launcher_t describe_mpirun(void)
+{
+    return (launcher_t){.kind = LAUNCHER_PMIX,
+                        .tasks = launcher_number("OMPI_COMM_WORLD_SIZE"),
+                        .local_tasks = launcher_number("OMPI_COMM_WORLD_LOCAL_SIZE"),
+                        .local_id = launcher_number("OMPI_COMM_WORLD_LOCAL_RANK")};
 }
 
 // srun --mpi=pmi2 sets these too.
@@ -134,9 +169,7 @@ launcher_t launcher_find(void)
 {
     char place[WIRE_TEXT_BYTES];
     if (!starts_with(variable("PMIX_NAMESPACE"), SLURM_NAMESPACE) && is_set_inside_task("PMIX_NAMESPACE"))
-        return is_claimed(pmix_place(place))
-                   ? (launcher_t){0}
-                   : (launcher_t){LAUNCHER_PMIX, .tasks = launcher_number("OMPI_COMM_WORLD_SIZE")};
+        return is_claimed(pmix_place(place)) ? (launcher_t){0} : describe_mpirun();
     if (is_under_pmi())
         return (launcher_t){LAUNCHER_PMI, .tasks = launcher_number("PMI_SIZE")};
     return is_in_step() && !is_claimed(step_place(place)) ? describe_step() : (launcher_t){0};

@@ -7,6 +7,8 @@
 #include <stdbool.h>
 #include <stdint.h>
 
+#include "wire/message.h"
+
 typedef enum {
     LAUNCHER_NONE,
     LAUNCHER_PLUGIN, // srun, whose SPANK plugin has started the brokers
@@ -17,8 +19,8 @@ typedef enum {
 
 typedef struct {
     launcher_kind_t kind;
-    uint32_t tasks;     // 0 if only PMIx knows
-    bool is_srun;       // whatever its kind
+    uint32_t tasks, local_tasks; // 0 if only PMIx knows
+    uint32_t local_id;
     bool heterogeneous; // a step of several components
     bool lacks_broker;  // srun started a root broker, but this node no broker of its own
 } launcher_t;
@@ -27,6 +29,9 @@ launcher_t launcher_find(void);
 
 // Marks this process as the launcher's task, so that what it starts from now on finds no launcher.
 void launcher_claim(void);
+
+// Slurm's name for this node, or else the host's.
+const char *launcher_node_name(char name[WIRE_TEXT_BYTES]);
 
 // A variable's value as a number, or 0.
 uint32_t launcher_number(const char *name);

@@ -112,10 +112,11 @@ static bool run_locally(start_t *start)
 
 static bool run_under_pmix(const launcher_t *launcher, start_t *start)
 {
-    if (launcher->is_srun && wireup_mpi_state() == WIREUP_MPI_UNSTARTED)
-        return error_raise("call MPI_Init before dwm_init, whose use of PMIx would break it; or add --dwm");
+    if (wireup_mpi_state() == WIREUP_MPI_UNSTARTED)
+        return error_raise(
+            "call MPI_Init before dwm_init, whose use of PMIx would break it; or use srun --dwm");
     brokers_plan_t plan = {.wireup = "pmix", .report = settings.report, .one_program = true};
-    if (!brokers_find() || !meet(settings.timeout_s, &plan, start))
+    if (!brokers_find() || !meet(launcher, settings.timeout_s, &plan, start))
         return false;
     return plan.ranks == 1 ? run_locally(start) : brokers_start(&plan);
 }
@@ -128,10 +129,12 @@ static bool refuse(const launcher_t *launcher)
             "this launcher has no PMIx, so its %u tasks cannot find each other: use srun --dwm "
             "or Open MPI's mpirun, %s",
             launcher->tasks, ALONE);
+    // Slurm's PMIx kills such a step unless its components' nodes happen to be in order.
     if (launcher->heterogeneous)
-        return error_raise("the tasks of a heterogeneous step can find each other only through PMIx: add "
-                           "--mpi=pmix to srun, %s",
-                           ALONE);
+        return error_raise(
+            "libdwm cannot run in a heterogeneous step: use one component, with --multi-prog if "
+            "the programs differ, %s",
+            ALONE);
     return error_raise(
         "the %u tasks of this step cannot find each other: add --dwm or --mpi=pmix to srun, %s",
         launcher->tasks, ALONE);
@@ -149,7 +152,8 @@ static bool find_place(start_t *start)
         return use_plugins_broker(start);
     if (launcher.lacks_broker)
         return error_raise("this node has no broker; each needs spank_dwm.so in plugstack.conf");
-    return launcher.kind == LAUNCHER_PMIX ? run_under_pmix(&launcher, start) : refuse(&launcher);
+    return launcher.kind == LAUNCHER_PMIX && !launcher.heterogeneous ? run_under_pmix(&launcher, start)
+                                                                     : refuse(&launcher);
 }
 
 bool start_find_broker(start_t *start)

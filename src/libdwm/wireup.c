@@ -146,7 +146,7 @@ static bool succeeded(pmix_status_t status, const char *action)
     return status == PMIX_SUCCESS || error_raise("PMIx cannot %s: %s", action, pmix.explain(status));
 }
 
-bool wireup_open(uint32_t *rank, uint32_t *size, char **neighbours)
+bool wireup_open(uint32_t *rank, uint32_t *size)
 {
     if (!load())
         return error_raise("cannot load %s, which the tasks need to find each other: %s", LIBRARY, dlerror());
@@ -156,13 +156,22 @@ bool wireup_open(uint32_t *rank, uint32_t *size, char **neighbours)
     // A client that MPI holds open remembers the values of this process's earlier programs.
     snprintf(client.key, sizeof client.key, "dwm.card.%u", client.meetings++);
     pmix_value_t *count = get(client.self, PMIX_RANK_WILDCARD, PMIX_JOB_SIZE, PMIX_UINT32);
-    pmix_value_t *peers = get(client.self, PMIX_RANK_WILDCARD, PMIX_LOCAL_PEERS, PMIX_STRING);
     *rank = client.self.rank;
     *size = count ? count->data.uint32 : 0;
-    *neighbours = peers ? peers->data.string : NULL;
     free(count);
-    free(peers);
-    return (*rank < *size && *neighbours) || error_raise("PMIx does not say which ranks are on this node");
+    return *rank < *size || error_raise("PMIx does not say how many ranks there are");
+}
+
+bool wireup_ask_place(uint32_t *local_id, uint32_t *local_tasks)
+{
+    pmix_value_t *id = get(client.self, client.self.rank, PMIX_LOCAL_RANK, PMIX_UINT16);
+    pmix_value_t *count = get(client.self, PMIX_RANK_WILDCARD, PMIX_LOCAL_SIZE, PMIX_UINT32);
+    *local_id = id ? id->data.uint16 : 0;
+    *local_tasks = id && count ? count->data.uint32 : 0;
+    free(id);
+    free(count);
+    return *local_id < *local_tasks || error_raise("PMIx does not say which ranks are on this node; this "
+                                                   "launcher may allow only one program in a task");
 }
 
 bool wireup_publish(const void *data, size_t size)

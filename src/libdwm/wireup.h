@@ -32,8 +32,9 @@ void wireup_exchange(const char *own, wireup_peer_t *peers, size_t count);
 
 // Without the plugin, PMIx is the only way. A false result follows an error.
 
-// `*neighbours` lists the ranks on this node, this one included. Free it.
-bool wireup_open(uint32_t *rank, uint32_t *size, char **neighbours);
+bool wireup_open(uint32_t *rank, uint32_t *size);
+// This rank's place among those of its node.
+bool wireup_ask_place(uint32_t *local_id, uint32_t *local_tasks);
 bool wireup_publish(const void *data, size_t size);
 // Waits for all ranks, and for what they have published.
 bool wireup_fence(uint32_t timeout_s);

@@ -11,6 +11,7 @@ setup_file() {
 		"-Wl,-rpath,$PREFIX/lib")
 	cc -o squares "${build[@]}"
 	mpicc -o mpi_squares -DWITH_MPI "${build[@]}"
+	mpicc -o mpi_turns -DWITH_MPI "$BATS_TEST_DIRNAME/programs/turns.c" "${build[@]:1}"
 	# Ranks that spin while they wait would starve the others on a machine with few cores.
 	export OMPI_MCA_mpi_yield_when_idle=1
 }
@@ -42,4 +43,25 @@ assert_twenty_runs() {
 	run -0 --separate-stderr user srun --dwm --mpi=pmix -N2 -n4 sh -c './squares 4 && ./ranks'
 	assert_equal "$(sort <<<"$output")" $'14\n4 ranks sum to 6'
 	assert_no_node_drained
+}
+
+@test "without the plugin, libdwm runs twice inside an MPI program, under srun and mpirun" {
+	local launcher
+	for launcher in 'srun --mpi=pmix' mpirun; do
+		# shellcheck disable=SC2086 # several words
+		run -0 user salloc --quiet -N2 -n4 $launcher ./mpi_turns mpi init count finalize init count finalize unmpi
+		assert_equal "$output" $'4 ranks\n4 ranks'
+	done
+}
+
+@test "an MPI program with no launcher is one rank, and is not forked" {
+	assert_equal "$(user ./mpi_squares 4)" 14
+	run -1 user env DWM_TASKS=2 ./mpi_squares 4
+	assert_contains "$output" "DWM_TASKS cannot fork an MPI program"
+}
+
+@test "dwm_init before MPI_Init is refused where it would break MPI" {
+	run ! user srun --mpi=pmix -N2 ./mpi_turns init mpi count unmpi finalize
+	assert_contains "$output" "call MPI_Init before dwm_init"
+	assert_equal "$(user srun --dwm-report=none --mpi=pmix -N2 ./mpi_turns init mpi count unmpi finalize)" "2 ranks"
 }
