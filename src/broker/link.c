@@ -15,10 +15,15 @@
 enum {
     PARTS = 3,              // of a frame: header, head and body
     SHARED_BYTES = 4 << 10, // less than this is cheaper to copy
+    READ_BYTES = 64 << 10,  // at once, unless a larger frame is under way
+    WRITE_BYTES = 1 << 20,
 };
 
 struct link {
-    struct bufferevent *stream;
+    struct bufferevent *stream; // only writes: it would read 4 KiB at a time
+    struct event *readable;
+    uint8_t *input;
+    size_t input_bytes, input_room;
     const link_handler_t *handler;
     void *owner;
     int send_error; // a failed send takes the socket's error, which the later read would have named
@@ -33,7 +38,9 @@ void link_close(link_t *link)
         return;
     link->closed = true;
     if (!link->dispatching) {
+        event_free(link->readable);
         bufferevent_free(link->stream);
+        free(link->input);
         free(link);
     }
 }
@@ -46,30 +53,62 @@ static void lose(link_t *link, const char *why)
     link_close(link);
 }
 
-// Returns false if the peer broke the protocol.
+static size_t body_bytes(const uint8_t *header)
+{
+    wire_reader_t reader = wire_reader(header, WIRE_HEADER_BYTES);
+    return wire_get_u32(&reader);
+}
+
+// Leaves only the start of a frame that is within the limit. Returns false if the peer broke the protocol.
 static bool dispatch(link_t *link)
 {
-    struct evbuffer *input = bufferevent_get_input(link->stream);
-    uint8_t header[WIRE_HEADER_BYTES];
-    while (!link->closed && evbuffer_copyout(input, header, sizeof header) == sizeof header) {
-        wire_reader_t reader = wire_reader(header, sizeof header);
-        size_t size = wire_get_u32(&reader);
+    wire_reader_t rest = wire_reader(link->input, link->input_bytes);
+    while (!link->closed && rest.left >= WIRE_HEADER_BYTES) {
+        size_t size = body_bytes(rest.data);
         if (size > link->handler->max_body_bytes)
             return false;
-        if (evbuffer_get_length(input) < sizeof header + size)
+        if (rest.left < WIRE_HEADER_BYTES + size)
             break;
-        uint8_t *frame = broker_need(evbuffer_pullup(input, sizeof header + size));
-        wire_reader_t body = wire_reader(frame + sizeof header, size);
-        if (!link->handler->on_message(link->owner, link, wire_get_u8(&reader), &body) || body.failed)
+        const uint8_t *frame = wire_get_raw(&rest, WIRE_HEADER_BYTES + size);
+        wire_reader_t body = wire_reader(frame + WIRE_HEADER_BYTES, size);
+        if (!link->handler->on_message(link->owner, link, frame[WIRE_HEADER_BYTES - 1], &body) || body.failed)
             return false;
-        evbuffer_drain(input, sizeof header + size);
     }
+    if (rest.left < link->input_bytes)
+        memmove(link->input, rest.data, rest.left);
+    link->input_bytes = rest.left;
     return true;
 }
 
-static void on_readable(struct bufferevent *stream, void *argument)
+// Sizes the input for the frame under way.
+static void fit_input(link_t *link)
+{
+    size_t limit = link->handler->max_body_bytes, body = limit < READ_BYTES ? limit : READ_BYTES;
+    if (link->input_bytes >= WIRE_HEADER_BYTES && body_bytes(link->input) > body)
+        body = body_bytes(link->input);
+    if (link->input_room != WIRE_HEADER_BYTES + body) {
+        link->input_room = WIRE_HEADER_BYTES + body;
+        link->input = broker_need(realloc(link->input, link->input_room));
+    }
+}
+
+static void lose_by(link_t *link, int error)
+{
+    error = link->send_error ? link->send_error : error;
+    lose(link, error ? strerror(error) : "the connection closed");
+}
+
+static void on_readable(int fd, short what, void *argument)
 {
     link_t *link = argument;
+    fit_input(link);
+    ssize_t size = recv(fd, link->input + link->input_bytes, link->input_room - link->input_bytes, 0);
+    if (size <= 0) {
+        if (size == 0 || (errno != EAGAIN && errno != EINTR))
+            lose_by(link, size == 0 ? 0 : errno);
+        return;
+    }
+    link->input_bytes += size;
     link->dispatching = link->heard = true;
     bool valid = dispatch(link);
     link->dispatching = false;
@@ -77,6 +116,8 @@ static void on_readable(struct bufferevent *stream, void *argument)
         link_close(link);
     else if (!valid)
         lose(link, "it sent an invalid message");
+    else
+        fit_input(link);
 }
 
 static void on_written(struct bufferevent *stream, void *argument)
@@ -88,9 +129,7 @@ static void on_written(struct bufferevent *stream, void *argument)
 
 static void on_event(struct bufferevent *stream, short what, void *argument)
 {
-    link_t *link = argument;
-    int error = link->send_error ? link->send_error : what & BEV_EVENT_ERROR ? errno : 0;
-    lose(link, error ? strerror(error) : "the connection closed");
+    lose_by(argument, what & BEV_EVENT_ERROR ? errno : 0);
 }
 
 link_t *link_open(struct event_base *base, int fd, const link_handler_t *handler, void *owner)
@@ -98,8 +137,10 @@ link_t *link_open(struct event_base *base, int fd, const link_handler_t *handler
     link_t *link = broker_need(calloc(1, sizeof *link));
     link->stream = broker_need(bufferevent_socket_new(base, fd, BEV_OPT_CLOSE_ON_FREE));
     link_hand_over(link, handler, owner);
-    bufferevent_setcb(link->stream, on_readable, on_written, on_event, link);
-    bufferevent_enable(link->stream, EV_READ);
+    bufferevent_setcb(link->stream, NULL, on_written, on_event, link);
+    bufferevent_set_max_single_write(link->stream, WRITE_BYTES);
+    link->readable = broker_need(event_new(base, fd, EV_READ | EV_PERSIST, on_readable, link));
+    event_add(link->readable, NULL);
     return link;
 }
 
@@ -198,7 +239,10 @@ void link_pause(link_t *link, bool paused)
         return;
     link->paused = paused;
     link->heard = true;
-    (paused ? bufferevent_disable : bufferevent_enable)(link->stream, EV_READ);
+    if (paused)
+        event_del(link->readable);
+    else
+        event_add(link->readable, NULL);
 }
 
 int link_fd(const link_t *link)
