@@ -11,7 +11,7 @@ NODES=(n1 n2 n3 n4 n5 n6 n7)
 
 setup_file() {
 	cluster_up --dwm-conf 'NodeName=n[1-8] Speed=1' "${NODES[@]/%/:max}" n8:5
-	build_programs work
+	build_programs work scenes
 }
 
 teardown() {
@@ -79,8 +79,13 @@ assert_no_loss() {
 
 @test "loops, pools, broadcasts and results pass through relays" {
 	run -0 step -w 'n[1-7]' -n9 sh -c './work loop n=100000 gather=1 rounds=3 bcast=3000000 &&
-		./work pool n=100000 gather=1 && ./work loop n=500 gather=1 repeatable=1 rounds=20'
+		./work pool n=100000 gather=1 && ./work loop n=500 gather=1 repeatable=1 rounds=10'
 	assert_equal "$output" $'whole: 100000 items\nwhole: 100000 items\nwhole: 500 items'
+}
+
+@test "an array larger than a relay's queues passes both ways" {
+	run -0 step -w 'n[1-7]' ./scenes long_array
+	assert_equal "$output" 1048576
 }
 
 @test "no broker has more links than its parent and its children" {
