@@ -113,7 +113,8 @@ ENDLESS=(./work loop n=1000000 sleep_us=10000 ready=1)
 @test "under srun --mpi=pmix the ranks start the brokers, in any layout" {
 	says "2 ranks" srun --mpi=pmix -N1 -n2 ./count
 	says "5 ranks" srun --mpi=pmix -N3 -n5 ./turns reaper init childless count finalize
-	says "whole: 1000 items" srun --dwm=off --mpi=pmix -N3 -n7 -m cyclic ./work pool gather=1 bcast=3000000
+	DWM_TREE_WIDTH=2 says "whole: 1000 items" srun --dwm=off --mpi=pmix -N3 -n7 -m cyclic \
+		./work pool gather=1 bcast=3000000
 	says "3 ranks" srun --mpi=pmix -n3 -m arbitrary -w n3,n1,n3 ./count
 	assert_equal "$(leftovers)" ""
 }
@@ -148,14 +149,14 @@ ENDLESS=(./work loop n=1000000 sleep_us=10000 ready=1)
 }
 
 @test "brokers outlive the rank that started them" {
-	local work=(./work loop n=400 sleep_us=2000 repeatable=1) rank
+	local job=(./work loop n=400 sleep_us=2000 repeatable=1) rank
 	for rank in 0 2; do
-		run ! --separate-stderr user srun --mpi=pmix -N2 --ntasks-per-node=2 "${work[@]}" kill=$rank
+		run ! --separate-stderr user srun --mpi=pmix -N2 --ntasks-per-node=2 "${job[@]}" kill=$rank
 		assert_equal "$output" "whole: 400 items"
 		assert_contains "$stderr" "died; others took over"
 	done
 	# The shell hides the death, at which mpirun would end the job.
-	run -0 --separate-stderr user mpirun --oversubscribe -n 3 sh -c '"$@"; true' - "${work[@]}" kill=0
+	run -0 --separate-stderr user mpirun --oversubscribe -n 3 sh -c '"$@"; true' - "${job[@]}" kill=0
 	assert_equal "$output" "whole: 400 items"
 	assert_nothing_remains
 }
