@@ -28,6 +28,8 @@ int dwm_leader(void);
 void dwm_return_errors(int yes);
 // The cause of the first error, or "".
 const char *dwm_error(void);
+// Raises an error of the program's own, on all ranks. The current packet is not committed.
+int dwm_abort(const char *reason);
 
 // Collective. Copies `size` bytes at `data` from rank `root` to all others.
 int dwm_bcast(void *data, size_t size, int root);

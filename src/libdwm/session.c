@@ -168,6 +168,13 @@ int dwm_leader(void)
     return known(__func__, session.leader);
 }
 
+int dwm_abort(const char *reason)
+{
+    if (!error_occurred)
+        error_raise("rank %d: %s", session.rank, reason ? reason : "dwm_abort was called");
+    return -1;
+}
+
 int dwm_fd(void)
 {
     return session_is_open(__func__) ? channel_fd() : -1;

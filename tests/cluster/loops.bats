@@ -80,6 +80,11 @@ setup_file() {
 	assert_contains "$output" "rank 0 has named no function to gather it"
 }
 
+@test "dwm_abort fails even repeatable work, in the program's words" {
+	run ! step -N2 ./scenes give_up
+	assert_contains "$output" "item 7 is %s singular"
+}
+
 @test "a program can ask for errors to be returned" {
 	run --separate-stderr step -N2 ./scenes returned_error
 	assert_contains "$output" "-1 -1: ranks disagree"

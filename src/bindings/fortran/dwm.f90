@@ -11,7 +11,7 @@ module dwm
     use, intrinsic :: iso_fortran_env, only: error_unit, int8, int32, int64, real64
     implicit none
     private
-    public :: dwm_init, dwm_finalize, dwm_rank, dwm_size, dwm_leader, dwm_return_errors, dwm_error
+    public :: dwm_init, dwm_finalize, dwm_rank, dwm_size, dwm_leader, dwm_return_errors, dwm_error, dwm_abort
     public :: dwm_bcast, dwm_progress, dwm_fd, dwm_gather_t
 
     integer, parameter, public :: DWM_SINGLE = 1, DWM_REPEATABLE = 2
@@ -123,6 +123,11 @@ module dwm
             import
         end function
 
+        integer(c_int) function c_abort(reason) bind(c, name='dwm_abort')
+            import
+            character(kind=c_char), intent(in) :: reason(*)
+        end function
+
         integer(c_int) function c_bcast(data, size, root) bind(c, name='dwm_bcast')
             import
             type(c_ptr), value :: data
@@ -212,6 +217,11 @@ contains
         call c_f_pointer(c_error(), text, [c_strlen(c_error())])
         cause = transfer(text, repeat(' ', size(text)))
     end function
+
+    subroutine dwm_abort(reason)
+        character(*), intent(in) :: reason
+        ignored = c_abort(trim(reason) // c_null_char)
+    end subroutine
 
     subroutine dwm_bcast(data, bytes, root)
         type(*), intent(inout), contiguous, target :: data(..)

@@ -142,6 +142,15 @@ static void returned_error(void)
     exit(0);
 }
 
+static void give_up(void)
+{
+    dwm_loop_t *loop = dwm_loop_begin(0, 10, DWM_REPEATABLE | DWM_SINGLE);
+    for (int64_t lo, hi; dwm_loop_next(loop, &lo, &hi) > 0;)
+        if (lo == 7)
+            dwm_abort("item 7 is %s singular");
+    dwm_loop_end(loop);
+}
+
 static void other_reductions(void)
 {
     double value;
@@ -195,6 +204,7 @@ static const struct {
     {"extremes", extremes},
     {"long_array", long_array},
     {"returned_error", returned_error},
+    {"give_up", give_up},
     {"other_reductions", other_reductions},
     {"skipped_loop", skipped_loop},
     {"late_reduction", late_reduction},

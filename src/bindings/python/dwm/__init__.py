@@ -12,11 +12,11 @@
 Every rank makes the collective calls, in the same order and with the same arguments, and from one thread.
 """
 
-from ._library import Error, error
+from ._library import Error, abort, error
 from ._session import bcast, bcast_bytes, fileno, finalize, init, leader, progress, rank, session, size
 from ._work import PACKET_MAX, RESULT_MAX, Loop, Pool, Variable, Work, loop, pool
 
 __all__ = [
-    "Error", "Loop", "PACKET_MAX", "Pool", "RESULT_MAX", "Variable", "Work", "bcast", "bcast_bytes", "error",
-    "fileno", "finalize", "init", "leader", "loop", "pool", "progress", "rank", "session", "size",
+    "Error", "Loop", "PACKET_MAX", "Pool", "RESULT_MAX", "Variable", "Work", "abort", "bcast", "bcast_bytes",
+    "error", "fileno", "finalize", "init", "leader", "loop", "pool", "progress", "rank", "session", "size",
 ]

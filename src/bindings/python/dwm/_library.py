@@ -15,6 +15,7 @@ GatherFunction = ctypes.CFUNCTYPE(None, c_int, c_void_p, c_size_t, c_void_p)
 
 _ARGUMENTS: dict[str, list[Any]] = {
     "dwm_bcast": [c_void_p, c_size_t, c_int],
+    "dwm_abort": [c_char_p],
     "dwm_loop_begin": [c_int64, c_int64, c_uint],
     "dwm_loop_reduce": [c_void_p, c_void_p, c_size_t, c_int, c_int],
     "dwm_loop_bound": [c_void_p, c_void_p, c_int],
@@ -52,8 +53,6 @@ def _load() -> ctypes.CDLL:
 lib = _load()
 # ctypes lets other threads run during a call, and libdwm is not reentrant.
 _inside = threading.Lock()
-# Why this rank gave up, if libdwm did not decide that.
-_cause = ""
 # What a gather function raised during the current call.
 _raised: list[BaseException] = []
 
@@ -66,37 +65,28 @@ def checked(status: int | None) -> int:
 
 def error() -> str:
     """The cause of the first error, or ""."""
-    return _cause or str(lib.dwm_error(), errors="replace")
+    return str(lib.dwm_error(), errors="replace")
 
 
 def call(function: Callable[..., int | None], *arguments: object) -> int:
     if _inside.locked():
         raise RuntimeError("dwm was called from a gather function, or from two threads at once")
-    if _cause:
-        raise Error(_cause)
     with _inside:
         status = function(*arguments)
     if _raised:
         exception = _raised.pop()
-        fail(f"the gather function raised {exception!r}", in_work=not function.__name__.endswith("_end"))
+        abort(f"the gather function raised {exception!r}")
         raise exception
     return checked(status)
 
 
-def fail(what: str, in_work: bool) -> None:
-    """Fails the run, even if the program catches the exception and goes on."""
-    global _cause
+def abort(reason: str) -> None:
+    """Fails the run on all ranks, even if this one catches an exception and goes on."""
     if error():
         return
-    _cause = f"rank {lib.dwm_rank()}: {what}"
-    try:
-        sys.stderr.write(f"dwm: error: {_cause}\n")
-    finally:
-        # In a loop or pool this is an error, which commits nothing and reaches all ranks at once. Elsewhere
-        # they learn of it when this rank exits, since it can no longer finalize.
-        if in_work:
-            with _inside:
-                lib.dwm_finalize()
+    with _inside:
+        lib.dwm_abort(reason.encode(errors="replace"))
+    sys.stderr.write(f"dwm: error: {error()}\n")
 
 
 class Gatherer:

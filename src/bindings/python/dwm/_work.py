@@ -10,7 +10,7 @@ import itertools
 from typing import Any, Callable, ContextManager, Generic, Iterator, TypeVar, overload
 
 from ._buffers import Buffer, Pinned, to_bytes
-from ._library import Error, Gatherer, call, error, fail, integer, lib
+from ._library import Error, Gatherer, abort, call, error, integer, lib
 from ._session import is_success
 
 PACKET_MAX = 1 << 20
@@ -173,7 +173,7 @@ def _run(kind: type[_Work], *arguments: int) -> Iterator[_Work]:
         yield work
     except BaseException as exception:
         # "end" would commit the half-done packet, and the others would take it for a cancellation.
-        fail(f"{exception!r} left a {work._kind} unfinished", in_work=True)
+        abort(f"{exception!r} left a {work._kind} unfinished")
         if is_success(exception):
             raise Error(error()) from exception
         raise
