@@ -48,9 +48,8 @@ static const char *recovered(const root_t *root, char *text, size_t size)
     if (losses->tasks + losses->nodes == 1)
         snprintf(text, size, "%s; others took over, and the work is whole", losses->first);
     else
-        snprintf(text, size,
-                 "%s, and in all %u tasks and %u nodes were lost; others took over, and the work is whole",
-                 losses->first, losses->tasks, losses->nodes);
+        snprintf(text, size, "%s, the first of %u losses; others took over, and the work is whole",
+                 losses->first, losses->tasks + losses->nodes);
     return text;
 }
 
