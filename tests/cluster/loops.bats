@@ -23,6 +23,11 @@ setup_file() {
 	assert_equal "$output" "0 0 6 4 2 9223372036854775806 "
 }
 
+@test "cheap items never make a packet a large part of the loop, since dear ones may follow" {
+	run -0 step -N2 ./scenes largest_packet
+	((output >= 1 && output <= 100))
+}
+
 @test "an array of a million doubles is reduced" {
 	run -0 step -N2 -n3 ./scenes long_array
 	assert_equal "$output" 1048576

@@ -7,6 +7,9 @@
 
 // A packet is at most what a killed task loses, and at least long enough to hide its own cost.
 static const double LONGEST_PACKET_S = 0.05, SHORTEST_PACKET_S = 0.001, PACKET_S_PER_VALUE_BYTE = 3e-8;
+// A packet cannot be taken back, and past items say little of the next: the edge of an image is far cheaper
+// than its middle. So an equal share of the loop is at least this many packets, whatever the rate.
+static const double PACKETS_PER_RANK = 64;
 // A task gets this much work at a time, and rings when it starts on the last of it.
 static const double HAND_S = 0.1;
 // What is left of a task's earlier measurements after each new one.
@@ -115,14 +118,16 @@ static uint64_t packet_items(task_t *task)
     double rate = rate_of(task), total_rate = 0, half = node->loop.unstarted.items / 2.0;
     if (call->flags & WIRE_SINGLE)
         return 1;
+    double most = ((double)call->second - (double)call->first) / PACKETS_PER_RANK / node->options->step.ranks;
     if (rate == 0)
-        return fmax(1, fmin(half / node->alive, 64));
+        return fmax(1, fmin(half / node->alive, fmin(most, 64)));
     EACH_TASK (other, node)
         total_rate += rate_of(other) ? rate_of(other) : rate;
-    double least_s = SHORTEST_PACKET_S;
-    if (call->flags & WIRE_REPEATABLE)
-        least_s += PACKET_S_PER_VALUE_BYTE * wire_reductions_bytes(&call->reductions);
-    double items = rate * fmax(least_s, fmin(half / total_rate, LONGEST_PACKET_S));
+    double values_s = call->flags & WIRE_REPEATABLE
+                          ? PACKET_S_PER_VALUE_BYTE * wire_reductions_bytes(&call->reductions)
+                          : 0;
+    double items = rate * fmax(SHORTEST_PACKET_S + values_s, fmin(half / total_rate, LONGEST_PACKET_S));
+    items = fmin(items, fmax(most, rate * values_s));
     return fmax(1, fmin(items, 16 * task->part.items + 16));
 }
 

@@ -32,6 +32,17 @@ static void priorities(void)
     dwm_pool_end(pool);
 }
 
+static void largest_packet(void)
+{
+    int64_t largest;
+    dwm_loop_t *loop = dwm_loop_begin(0, 12800, 0);
+    dwm_loop_reduce(loop, &largest, 1, DWM_INT64, DWM_MAX);
+    for (int64_t lo, hi; dwm_loop_next(loop, &lo, &hi) > 0;)
+        largest = hi - lo > largest ? hi - lo : largest;
+    dwm_loop_end(loop);
+    SAY("%" PRId64 "\n", largest);
+}
+
 // Each rank seeds an empty packet and one of the largest size.
 static void sizes(void)
 {
@@ -197,6 +208,7 @@ static const struct {
     void (*play)(void);
 } SCENES[] = {
     {"priorities", priorities},
+    {"largest_packet", largest_packet},
     {"sizes", sizes},
     {"producer", producer},
     {"gush", gush},
