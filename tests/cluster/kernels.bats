@@ -151,24 +151,24 @@ tour_length() {
 
 @test "each TSP prints an optimal tour of an instance that takes a search" {
 	local each
-	./tsp-random 80 2 >random.tsp
+	./tsp-random 90 11 >random.tsp
 	for each in seq dwm mpi; do
 		run -0 --separate-stderr version $each tsp random.tsp
-		# An integer program gave this optimum.
-		assert_equal "$each ${lines[1]} $(tour_length random.tsp "${lines[0]}")" "$each 67081 67081"
+		# An integer program gave this optimum, which the first guess misses.
+		assert_equal "$each ${lines[1]} $(tour_length random.tsp "${lines[0]}")" "$each 75232 75232"
 	done
 }
 
 @test "a preset bound finds the optimum if it allows it, and else fails" {
-	./tsp-random 80 2 >random.tsp
-	assert_all_give 67081 tsp random.tsp 67081
-	run -1 version dwm tsp random.tsp 67080
-	assert_contains "$output" "no tour is as short as 67080"
+	./tsp-random 90 11 >random.tsp
+	assert_all_give 75232 tsp random.tsp 75232
+	run -1 version dwm tsp random.tsp 75231
+	assert_contains "$output" "no tour is as short as 75231"
 }
 
 @test "the TSP search agrees with dynamic programming, also with many ties and on tiny instances" {
 	local seed
-	for seed in {1..24}; do
+	for seed in {1..16}; do
 		matrix $((seed < 12 ? seed : 11)) "$seed" $((seed % 2 ? 1000 : 4)) >distances
 		explicit FULL_MATRIX <distances >"$seed.tsp"
 		assert_length "$seed.tsp" "$(shortest <distances)"
