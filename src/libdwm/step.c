@@ -212,6 +212,7 @@ int dwm_progress(void)
         return -1;
     if (!running)
         return 0;
+    atomic_store_explicit(&channel_slot.shared->polls, true, memory_order_relaxed);
     // A repeatable packet's bound must wait for its commit: run again, it would prune its own answer.
     if (!(running->call.flags & DWM_REPEATABLE) && !send_bound(running))
         return -1;

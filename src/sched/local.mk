@@ -1,6 +1,7 @@
 noinst_LTLIBRARIES += libsched.la
-libsched_la_SOURCES = src/sched/quiet.c src/sched/quiet.h src/sched/ranges.c src/sched/ranges.h \
-	src/sched/sched.c src/sched/sched.h
+libsched_la_SOURCES = src/sched/copies.c src/sched/leases.c src/sched/queue.c src/sched/queue.h \
+	src/sched/quiet.c src/sched/quiet.h src/sched/ranges.c src/sched/ranges.h src/sched/rates.c \
+	src/sched/sched.c src/sched/sched.h src/sched/state.h
 libsched_la_LIBADD = -lm
 
 unit_tests += tests/unit/quiet_test tests/unit/ranges_test tests/unit/sched_test

@@ -86,13 +86,34 @@ bool sched_ranges_hold(const sched_ranges_t *ranges, sched_range_t range)
            ranges->each[at].hi >= range.hi;
 }
 
+sched_range_t sched_ranges_overlap(const sched_ranges_t *ranges, sched_range_t range)
+{
+    size_t at = find(ranges, range.lo);
+    if (range.hi <= range.lo || at == ranges->count || ranges->each[at].lo >= range.hi)
+        return (sched_range_t){0};
+    sched_range_t there = ranges->each[at];
+    return (sched_range_t){there.lo > range.lo ? there.lo : range.lo,
+                           there.hi < range.hi ? there.hi : range.hi};
+}
+
+bool sched_ranges_next(const sched_ranges_t *ranges, size_t *index)
+{
+    sched_range_t rest = sched_ranges_overlap(ranges, (sched_range_t){*index, INT64_MAX});
+    *index = rest.lo;
+    return rest.lo < rest.hi;
+}
+
 void sched_ranges_remove(sched_ranges_t *ranges, sched_range_t range)
 {
     for (size_t at; range.lo < range.hi && (at = find(ranges, range.lo)) < ranges->count &&
                     ranges->each[at].lo < range.hi;) {
         sched_range_t old = ranges->each[at];
-        erase(ranges, at);
-        insert(ranges, at, (sched_range_t){range.hi, old.hi});
+        if (old.hi > range.hi) {
+            ranges->items -= range.hi - old.lo;
+            ranges->each[at].lo = range.hi;
+        } else {
+            erase(ranges, at);
+        }
         insert(ranges, at, (sched_range_t){old.lo, range.lo});
     }
 }

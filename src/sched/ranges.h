@@ -27,6 +27,10 @@ void sched_ranges_add(sched_ranges_t *ranges, sched_range_t range);
 // Takes up to `items` from the front of the first range.
 sched_range_t sched_ranges_take(sched_ranges_t *ranges, uint64_t items);
 bool sched_ranges_hold(const sched_ranges_t *ranges, sched_range_t range);
+// The first stretch of the range that is there; {0, 0} if none is.
+sched_range_t sched_ranges_overlap(const sched_ranges_t *ranges, sched_range_t range);
+// For items that are indexes: moves `*index` up to the first that is there. Returns false if none is.
+bool sched_ranges_next(const sched_ranges_t *ranges, size_t *index);
 // Removes whatever of the range is there.
 void sched_ranges_remove(sched_ranges_t *ranges, sched_range_t range);
 

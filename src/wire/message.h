@@ -99,9 +99,10 @@ typedef enum {
     WIRE_TALLY,  // node to root, at the end: u64 packets, double busy_s, values
 
     // Loops.
-    WIRE_LEASE,    // root to node: u64 lo, hi
-    WIRE_PROGRESS, // u64 leases seen, u8 asks, u32 idle tasks, double busy_s; ranges done and ranges handed
-                   // back, each as u32 count and pairs of u64; if repeatable and some are done, values
+    WIRE_LEASE,    // root to node: u64 lo, hi, double seconds after which to hand back what is not started
+    WIRE_PROGRESS, // u64 leases seen, u8 asks, u8 whether a task polls, u32 idle tasks, double busy_s; ranges
+                   // done and ranges handed back, each as u32 count and pairs of u64; if repeatable and some
+                   // are done, values
 
     // Pools.
     WIRE_HUNGRY,  // to a peer: u64 work number

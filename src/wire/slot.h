@@ -30,6 +30,7 @@ typedef struct {
     _Atomic uint64_t room_bytes; // a producer waits while the slot holds more
     // Signs from the task.
     atomic_bool seeded; // it has asked for a packet, so all its first puts are made
+    atomic_bool polls;  // it calls dwm_progress, so it may drop a packet when the work is over
 
     atomic_bool lock;
     _Atomic uint32_t count;  // waiting packets; a hint without the lock

@@ -39,7 +39,9 @@ static void random_changes_agree_with_a_set_of_bits(void **state)
         range.hi = range.lo - 1 + lrand48() % 10;
         uint64_t bits = bits_of(range);
         assert_int_equal(sched_ranges_hold(&ranges, range), bits && (wanted & bits) == bits);
-        if (!(wanted & bits)) {
+        uint64_t there = wanted & bits, lowest = there & -there;
+        assert_int_equal(bits_of(sched_ranges_overlap(&ranges, range)), there & ~(there + lowest));
+        if (!there) {
             sched_ranges_add(&ranges, range);
             wanted |= bits;
         } else if (i % 5 == 0) {

@@ -12,6 +12,8 @@ static const double LONGEST_PACKET_S = 0.05, SHORTEST_PACKET_S = 0.001, PACKET_S
 static const double PACKETS_PER_RANK = 64;
 // A task gets this much work at a time, and rings when it starts on the last of it.
 static const double HAND_S = 0.1;
+// A timer may fire this much early.
+static const double TIMER_SLACK_S = 0.005;
 // What is left of a task's earlier measurements after each new one.
 static const double MEMORY = 0.7;
 
@@ -27,7 +29,7 @@ void loop_begin(node_t *node)
     sched_ranges_free(&loop->done);
     sched_ranges_free(&loop->back);
     // The root takes every task as asking.
-    *loop = (loop_t){.told_idle = node->alive};
+    *loop = (loop_t){.told_idle = node->alive, .reported_s = wire_now_s()};
 }
 
 static void put_ranges(wire_writer_t *body, sched_ranges_t *ranges)
@@ -41,6 +43,14 @@ static void put_ranges(wire_writer_t *body, sched_ranges_t *ranges)
     sched_ranges_clear(ranges);
 }
 
+static bool polls(node_t *node)
+{
+    EACH_TASK (task, node)
+        if (task->slot.shared->polls)
+            return true;
+    return false;
+}
+
 static void report(node_t *node, bool asks, uint32_t idle)
 {
     loop_t *loop = &node->loop;
@@ -49,6 +59,7 @@ static void report(node_t *node, bool asks, uint32_t idle)
     wire_writer_t body = {.failed = loop->unstarted.failed};
     wire_put_u64(&body, loop->leases_seen);
     wire_put_u8(&body, asks);
+    wire_put_u8(&body, polls(node));
     wire_put_u32(&body, idle);
     wire_put_double(&body, loop->busy_s);
     put_ranges(&body, &loop->done);
@@ -61,6 +72,7 @@ static void report(node_t *node, bool asks, uint32_t idle)
     // Only now: if the bound outlived its packet, the packet would run again and prune its own answer.
     results_tell_bound(node);
     loop->busy_s = 0;
+    loop->reported_s = wire_now_s();
     loop->must_report = false;
     loop->told_idle = asks ? idle : loop->told_idle;
 }
@@ -203,20 +215,23 @@ void loop_tend(node_t *node, task_t *task)
     bool has_news = loop->done.items > 0 || loop->told_idle < idle;
     if (loop->must_report || loop->back.items > 0 || (asks && has_news))
         report(node, asks, idle);
+    double left_s = loop->expires_s - wire_now_s();
     if (idle < node->alive)
-        work_tend_after(node, lease_s(node));
+        work_tend_after(node, left_s > 0 ? fmin(left_s + TIMER_SLACK_S, lease_s(node)) : lease_s(node));
 }
 
 // Nothing may queue for long behind a long item, or on a node that has slowed down.
 void loop_tick(node_t *node)
 {
     loop_t *loop = &node->loop;
-    bool expired = wire_now_s() > loop->leased_s + 3 * lease_s(node);
+    bool expired = wire_now_s() >= loop->expires_s;
     EACH_TASK (task, node)
         collect(task, expired ? &loop->back : NULL);
     while (expired && loop->unstarted.items > 0)
         sched_ranges_add(&loop->back, sched_ranges_take(&loop->unstarted, UINT64_MAX));
-    loop->must_report |= loop->done.items > 0;
+    // The root takes a node that says nothing for frozen, and copies its items if it may.
+    bool has_news = loop->done.items > 0 || (node->work.call.flags & WIRE_REPEATABLE && !node->work.over);
+    loop->must_report |= has_news && wire_now_s() + TIMER_SLACK_S >= loop->reported_s + lease_s(node);
     if (loop->back.items > 0)
         report(node, count_idle(node) > 0, count_idle(node));
     work_tend(node, NULL);
@@ -228,10 +243,11 @@ bool loop_lease(node_t *node, wire_reader_t *body)
     sched_range_t lease;
     lease.lo = wire_get_u64(body);
     lease.hi = wire_get_u64(body);
+    double keep_s = wire_get_double(body);
     if (!node->work.open || node->work.call.kind != WIRE_CALL_LOOP || lease.hi <= lease.lo)
         return false;
     loop->leases_seen++;
-    loop->leased_s = wire_now_s();
+    loop->expires_s = wire_now_s() + keep_s;
     loop->told_idle = -1;
     sched_ranges_add(&loop->unstarted, lease);
     work_tend(node, NULL);

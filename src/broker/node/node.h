@@ -70,7 +70,7 @@ typedef struct {
 
 typedef struct {
     uint64_t leases_seen;
-    double leased_s;
+    double expires_s, reported_s;
     sched_ranges_t unstarted, done, back; // the last two are not yet told to the root
     double busy_s;
     bool must_report;

@@ -15,13 +15,13 @@ static void serve(root_t *root)
 {
     if (!is_running(root))
         return;
-    size_t id;
-    for (sched_range_t lease; sched_next_lease(root->sched, wire_now_s(), &id, &lease);) {
-        root->members[id].leases++;
+    for (sched_lease_t lease; sched_next_lease(root->sched, wire_now_s(), &lease);) {
+        root->members[lease.node].leases++;
         wire_writer_t body = {0};
-        wire_put_u64(&body, lease.lo);
-        wire_put_u64(&body, lease.hi);
-        member_send(&root->members[id], WIRE_LEASE, &body);
+        wire_put_u64(&body, lease.items.lo);
+        wire_put_u64(&body, lease.items.hi);
+        wire_put_double(&body, lease.keep_s);
+        member_send(&root->members[lease.node], WIRE_LEASE, &body);
     }
     broker_need(sched_failed(root->sched) ? NULL : root);
     if (sched_undone(root->sched) == 0)
@@ -50,6 +50,13 @@ static void create_scheduler(root_t *root)
     free(nodes);
 }
 
+// A refused commit has already told its bound, so that its items, run again, would prune their own answer.
+static void allow_copies(root_t *root, sched_copies_t copies)
+{
+    if ((root->work.call.flags & (WIRE_REPEATABLE | WIRE_HAS_BOUND)) == WIRE_REPEATABLE)
+        sched_allow_copies(root->sched, copies);
+}
+
 void root_loop_begin(root_t *root)
 {
     const wire_call_t *call = &root->work.call;
@@ -57,7 +64,8 @@ void root_loop_begin(root_t *root)
         create_scheduler(root);
     for (uint32_t i = 0; i < root_nodes(root); i++)
         root->members[i].leases = 0;
-    sched_begin(root->sched, (sched_range_t){call->first, call->second}, call->flags & WIRE_REPEATABLE);
+    sched_begin(root->sched, (sched_range_t){call->first, call->second});
+    allow_copies(root, SCHED_COPY_SILENT);
     serve(root);
 }
 
@@ -99,6 +107,7 @@ bool root_loop_progress(member_t *member, wire_reader_t *body)
     root_t *root = member->root;
     uint64_t leases_seen = wire_get_u64(body);
     bool asks = wire_get_u8(body);
+    bool polls = wire_get_u8(body);
     uint32_t idle_tasks = wire_get_u32(body);
     double busy_s = wire_get_double(body);
     sched_ranges_t done = get_ranges(body), back = get_ranges(body);
@@ -106,6 +115,9 @@ bool root_loop_progress(member_t *member, wire_reader_t *body)
         !body->failed && root->work.call.kind == WIRE_CALL_LOOP && commit(member, &done, busy_s, body);
     for (size_t i = 0; valid && i < back.count; i++)
         sched_take_back(root->sched, member_id(member), back.each[i]);
+    // A loop's end waits for every task, so a copy of a running packet gains only if the loser can drop it.
+    if (valid && polls)
+        allow_copies(root, SCHED_COPY_SLOW);
     // A request that crossed a lease has been answered by it.
     if (valid && asks && leases_seen == member->leases)
         sched_ask(root->sched, member_id(member), idle_tasks);
