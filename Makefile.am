@@ -18,6 +18,7 @@ slurmplugin_LTLIBRARIES =
 include_HEADERS =
 EXTRA_DIST = README README.md LICENSES docs
 CLEANFILES =
+check_PROGRAMS =
 unit_tests =
 
 include src/wire/local.mk
@@ -36,8 +37,9 @@ include src/plugins/spank_dwm/local.mk
 include src/plugins/select_dwm/local.mk
 include contrib/bench/local.mk
 include tests/cluster/programs/local.mk
+include tests/sim/local.mk
 
 if HAVE_CMOCKA
-check_PROGRAMS = $(unit_tests)
+check_PROGRAMS += $(unit_tests)
 TESTS = $(unit_tests)
 endif

@@ -1,0 +1,12 @@
+# The brokers' two loop.c run as they are; tests/sim stands in for all that they call, bar these libraries.
+sim_sources = tests/sim/events.c tests/sim/events.h tests/sim/node.c tests/sim/root.c tests/sim/run.c \
+	tests/sim/run.h tests/sim/sim.h tests/sim/world.c src/broker/node/loop.c src/broker/root/loop.c
+sim_libraries = libsched.la libwirebroker.la libwire.la
+
+check_PROGRAMS += tests/sim/simulate
+tests_sim_simulate_SOURCES = tests/sim/simulate.c tests/sim/peers.c $(sim_sources)
+tests_sim_simulate_LDADD = $(sim_libraries)
+
+unit_tests += tests/sim/sim_test
+tests_sim_sim_test_SOURCES = tests/sim/sim_test.c tests/sim/peers.c tests/unit/unit.h $(sim_sources)
+tests_sim_sim_test_LDADD = $(sim_libraries) $(CMOCKA_LIBS)
