@@ -18,7 +18,7 @@ double sim_peer_s(const sim_world_t *world, sim_peer_t peer)
     double latency_s = peer == SIM_GUIDED ? world->latency_s : 0, root_s = 0, ended_s = 0;
     for (event_t request; lo < end && events_next(&requests, &request); served++) {
         int64_t shares = peer == SIM_SPLIT ? tasks - served : peer == SIM_GUIDED ? tasks : end - lo;
-        int64_t hi = lo + (end - lo + shares - 1) / shares;
+        int64_t hi = shares > 1 ? lo + (end - lo + shares - 1) / shares : end;
         root_s = fmax(root_s, request.at_s) + (peer == SIM_GUIDED ? world->receive_s + world->send_s : 0);
         double done_s =
             sim_finish_s(&world->nodes[request.node], root_s + latency_s, sim_work_s(world, lo, hi));
