@@ -22,6 +22,14 @@ static double lease_s(const node_t *node)
     return sched_lease_s(node->options->step.nodes);
 }
 
+// What it costs to pass on the reductions, as each report of repeatable work does.
+static double values_s(const node_t *node)
+{
+    const wire_call_t *call = &node->work.call;
+    return call->flags & WIRE_REPEATABLE ? PACKET_S_PER_VALUE_BYTE * wire_reductions_bytes(&call->reductions)
+                                         : 0;
+}
+
 void loop_begin(node_t *node)
 {
     loop_t *loop = &node->loop;
@@ -99,7 +107,8 @@ static void harvest(task_t *task)
     part->seen.busy_s = tally->busy_s;
     if (node->work.call.flags & WIRE_REPEATABLE) {
         work_take_values(task);
-        node->loop.must_report |= results_release(task, tally->frames);
+        bool has_results = results_release(task, tally->frames);
+        node->loop.must_report |= has_results && wire_now_s() >= node->loop.reported_s + values_s(node);
     }
 }
 
@@ -135,11 +144,8 @@ static uint64_t packet_items(task_t *task)
         return fmax(1, fmin(half / node->alive, fmin(most, 64)));
     EACH_TASK (other, node)
         total_rate += rate_of(other) ? rate_of(other) : rate;
-    double values_s = call->flags & WIRE_REPEATABLE
-                          ? PACKET_S_PER_VALUE_BYTE * wire_reductions_bytes(&call->reductions)
-                          : 0;
-    double items = rate * fmax(SHORTEST_PACKET_S + values_s, fmin(half / total_rate, LONGEST_PACKET_S));
-    items = fmin(items, fmax(most, rate * values_s));
+    double items = rate * fmax(SHORTEST_PACKET_S + values_s(node), fmin(half / total_rate, LONGEST_PACKET_S));
+    items = fmin(items, fmax(most, rate * values_s(node)));
     return fmax(1, fmin(items, 16 * task->part.items + 16));
 }
 
