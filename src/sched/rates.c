@@ -6,7 +6,7 @@
 #include "sched/state.h"
 
 // An item's time on the fastest node until one is measured. It only bounds the first wait of a slow node.
-#define GUESS_S 0.1
+#define GUESS_S 1
 // Items for each unit of spread. The mean of so many is within about an eighth, as a benchmark is.
 #define SPEED_ITEMS 64
 // Likewise; no fewer are remembered.
