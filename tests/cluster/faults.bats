@@ -37,7 +37,7 @@ fails_saying() {
 with_node_killed() {
 	spawn in timeout -k 5 60 srun --dwm --no-kill -N3 ./work "$@" n=2000 sleep_us=2000 ready=1 >out 2>&1
 	wait_until 30 test -s ready.2
-	on n3 sh -c 'kill -KILL $(pgrep dwm-broker) $(cat ready.2)'
+	on n3 sh -c 'kill -KILL $(cat ready.2) $(pgrep dwm-broker)'
 	wait $! || (($? != 124))
 }
 

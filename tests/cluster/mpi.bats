@@ -14,6 +14,8 @@ setup_file() {
 	mpicc -o mpi_turns -DWITH_MPI "$BATS_TEST_DIRNAME/programs/turns.c" "${build[@]:1}"
 	# Ranks that spin while they wait would starve the others on a machine with few cores.
 	export OMPI_MCA_mpi_yield_when_idle=1
+	# docs/examples.md tells why.
+	export SLURM_PMIX_FENCE=ring
 }
 
 # assert_twenty_runs TASKS_PER_NODE ANSWER
