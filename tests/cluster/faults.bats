@@ -1,7 +1,7 @@
 # SPDX-License-Identifier: GPL-2.0-or-later
 # Lost tasks and nodes. Repeatable work stays exact; all else fails at once and says why.
 # contrib/bench/faults has the long seeded series.
-# shellcheck disable=SC2154 # bats sets stderr
+# shellcheck disable=SC2016,SC2154 # nodes expand their own commands; bats sets stderr
 
 load helpers
 load libdwm

@@ -78,9 +78,9 @@ static void json_has_scores_and_the_nodes_passed_over(void **state)
 
 static void unknown_figures_are_question_marks_and_nulls(void **state)
 {
-    report_t report = {.nodes = &(report_node_t){"n1", 2, NAN, NAN, NAN, -1, NAN}, .node_count = 1};
+    report_t report = {.job = 7, .nodes = &(report_node_t){"n1", 2, NAN, NAN, NAN, -1, NAN}, .node_count = 1};
     assert_string_equal(render(report_print, &report),
-                        "dwm: job 0 placed by Slurm, not by select/dwm; step 0\n"
+                        "dwm: job 7 placed by Slurm, not by select/dwm; step 0\n"
                         "dwm:   node  tasks  speed  load  usable\n"
                         "dwm:   n1        2      ?     ?       ?\n");
     assert_json(&report, "/nodes/0/speed", "null");

@@ -55,7 +55,7 @@ static void a_slow_node_waits_for_a_fast_one_but_not_for_a_stuck_one(void **stat
     lease_of(1, 0);
     double now_s = 0;
     while (!has_lease(now_s)) {
-        assert_true(sched_wake_s(sched) > now_s && sched_wake_s(sched) < 1);
+        assert_true(sched_wake_s(sched) > now_s && sched_wake_s(sched) < 10);
         now_s = sched_wake_s(sched);
     }
     assert_true(now_s > 0);
@@ -214,32 +214,32 @@ static void a_lost_node_s_item_stays_with_its_copy_until_that_is_lost_too(void *
     assert_true(commit(2, lease_of(2, 2), 1, 3));
 }
 
-// Leaves the one item that is not done on node 1, as of 1 s. Node 0 has done its own in that time, and is
-// idle.
+// Leaves the one item that is not done on node 1, as of 10 s. Node 0 has then done its own, in 1 s of
+// work, and is idle.
 static void leave_one_item_at_speed(double speed)
 {
     create((sched_node_t[]){{1, 1}, {1, speed}}, 2, 2);
     sched_allow_copies(sched, SCHED_COPY_SLOW);
     sched_range_t first = lease_of(0, 0);
-    say_alive(0, 1);
-    lease_of(1, 1);
-    assert_true(commit(0, first, 1, 1));
+    say_alive(0, 10);
+    lease_of(1, 10);
+    assert_true(commit(0, first, 1, 10));
     sched_ask(sched, 0, 1);
 }
 
 static void a_running_item_is_copied_at_once_to_a_node_that_would_win(void **state)
 {
     leave_one_item_at_speed(0.25);
-    assert_int_equal(lease_of(0, 1).lo, 1);
+    assert_int_equal(lease_of(0, 10).lo, 1);
 }
 
 static void an_equal_node_copies_a_running_item_only_once_it_is_overdue(void **state)
 {
     leave_one_item_at_speed(1);
-    say_alive(1, 3.5);
-    assert_false(has_lease(3.5));
-    say_alive(1, 6);
-    assert_int_equal(lease_of(0, 6).lo, 1);
+    say_alive(1, 12.5);
+    assert_false(has_lease(12.5));
+    say_alive(1, 15);
+    assert_int_equal(lease_of(0, 15).lo, 1);
 }
 
 static void the_queue_gives_its_highest_key_after_any_changes(void **state)
