@@ -7,6 +7,8 @@
 
 // An item's time on the fastest node until one is measured. It only bounds the first wait of a slow node.
 #define GUESS_S 1
+// Above 0, and low enough that one lease can hold any range: a packet may cost the same at any length.
+#define LEAST_ITEM_S 1e-21
 // Items for each unit of spread. The mean of so many is within about an eighth, as a benchmark is.
 #define SPEED_ITEMS 64
 // Likewise; no fewer are remembered.
@@ -19,7 +21,7 @@
 
 static double cost_s(const sched_t *sched)
 {
-    return sched->recent.items ? fmax(sched->recent.busy_s / sched->recent.items, 1e-12) : GUESS_S;
+    return sched->recent.items ? fmax(sched->recent.busy_s / sched->recent.items, LEAST_ITEM_S) : GUESS_S;
 }
 
 double rates_spread(const sched_t *sched)
@@ -31,7 +33,7 @@ double rates_item_s(const sched_t *sched, const node_t *node)
 {
     double prior_items = node->trust * (1 + SPEED_ITEMS * rates_spread(sched));
     double busy_s = node->recent.busy_s + prior_items * cost_s(sched) / node->speed;
-    return fmax(busy_s / (node->recent.items + prior_items), 1e-12);
+    return fmax(busy_s / (node->recent.items + prior_items), LEAST_ITEM_S);
 }
 
 double rates_speed(const sched_t *sched, const node_t *node)
