@@ -131,7 +131,8 @@ hold() {
 }
 
 @test "sdwm why tells what is not DWM's doing" {
-	assert_contains "$(user sdwm why "$(submit --hold)")" 'DWM is not what holds it'
+	assert_contains "$(user sdwm why "$(submit --hold)")" 'waits: it is held'
+	assert_contains "$(user sdwm why "$(submit --begin=now+1hour)")" 'DWM is not what holds it'
 	job=$(submit --dwm=off)
 	wait_until 10 job_is "$job" %T RUNNING
 	assert_contains "$(user sdwm why "$job")" 'was not placed by DWM'

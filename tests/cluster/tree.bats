@@ -112,7 +112,7 @@ assert_no_loss() {
 	on "$second" pkill -KILL dwm-broker
 	await_srun
 	assert_contains "$(<out)" "whole: 4000 items"
-	grep -qE "on $first died, and in all 1 tasks? and 1 nodes? were lost; others took over" out
+	assert_contains "$(<out)" "on $first died, the first of 2 losses; others took over"
 }
 
 @test "a frozen relay is done without, and adds nothing when it thaws" {

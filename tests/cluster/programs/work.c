@@ -205,8 +205,9 @@ int main(int argc, char **argv)
     unsigned flags = (option("repeatable", 0) ? DWM_REPEATABLE : 0) | (option("single", 0) ? DWM_SINGLE : 0);
 
     dwm_init();
-    if (option("bcast", 0))
-        broadcast(option("bcast", 0));
+    size_t bcast_bytes = option("bcast", 0);
+    if (bcast_bytes > 0)
+        broadcast(bcast_bytes);
     int status = 0;
     for (int64_t round = option("rounds", 1); round > 0; round--) {
         totals.best = (double)n;
