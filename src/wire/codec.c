@@ -11,22 +11,24 @@ void wire_writer_free(wire_writer_t *writer)
     *writer = (wire_writer_t){0};
 }
 
+bool wire_grow(wire_writer_t *writer, size_t size)
+{
+    size_t capacity = 2 * writer->capacity + size + 128;
+    uint8_t *grown = realloc(writer->data, capacity);
+    if (!grown) {
+        writer->failed = true;
+        return false;
+    }
+    writer->data = grown;
+    writer->capacity = capacity;
+    return true;
+}
+
 void wire_put_raw(wire_writer_t *writer, const void *data, size_t size)
 {
-    if (writer->failed || size == 0)
-        return;
-    if (size > writer->capacity - writer->size) {
-        size_t capacity = 2 * writer->capacity + size + 128;
-        uint8_t *grown = realloc(writer->data, capacity);
-        if (!grown) {
-            writer->failed = true;
-            return;
-        }
-        writer->data = grown;
-        writer->capacity = capacity;
-    }
-    memcpy(writer->data + writer->size, data, size);
-    writer->size += size;
+    void *to = size > 0 ? wire_append(writer, size) : NULL;
+    if (to)
+        memcpy(to, data, size);
 }
 
 void wire_put_u8(wire_writer_t *writer, uint8_t value)

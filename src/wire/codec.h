@@ -15,6 +15,17 @@ typedef struct {
 } wire_writer_t;
 
 void wire_writer_free(wire_writer_t *writer);
+bool wire_grow(wire_writer_t *writer, size_t size);
+
+// Adds `size` bytes, at least one, for the caller to fill. Returns NULL once the writer has failed.
+static inline uint8_t *wire_append(wire_writer_t *writer, size_t size)
+{
+    if (writer->failed || (size > writer->capacity - writer->size && !wire_grow(writer, size)))
+        return NULL;
+    writer->size += size;
+    return writer->data + writer->size - size;
+}
+
 void wire_put_raw(wire_writer_t *writer, const void *data, size_t size);
 void wire_put_u8(wire_writer_t *writer, uint8_t value);
 void wire_put_u32(wire_writer_t *writer, uint32_t value);

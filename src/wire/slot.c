@@ -15,6 +15,7 @@ enum {
     FIRST_BYTES = 64 << 10,
     LIST_HEADER_BYTES = 9,
     ROOM_BYTES = 4 << 20,
+    SHORT_STACK = 4096, // costs next to nothing to turn round at each theft
 };
 _Static_assert(sizeof(slot_shared_t) <= (size_t)FIRST_BLOCK * UNIT_BYTES, "the header fits");
 
@@ -62,7 +63,7 @@ static uint32_t count_of(const slot_t *slot)
     return atomic_load_explicit(&slot->shared->count, memory_order_relaxed);
 }
 
-static void note_waiting(slot_t *slot, int change, uint32_t block)
+static inline void note_waiting(slot_t *slot, int change, uint32_t block)
 {
     uint64_t bytes = atomic_load_explicit(&slot->shared->bytes, memory_order_relaxed);
     bytes += change * class_bytes(block_at(slot, block)->class);
@@ -72,11 +73,14 @@ static void note_waiting(slot_t *slot, int change, uint32_t block)
 
 void slot_list_put(wire_writer_t *list, const slot_packet_t *packet)
 {
-    uint8_t header[LIST_HEADER_BYTES] = {[8] = packet->kills};
-    memcpy(header, &packet->size, 4);
-    memcpy(header + 4, &packet->priority, 4);
-    wire_put_raw(list, header, sizeof header);
-    wire_put_raw(list, packet->data, packet->size);
+    uint8_t *to = wire_append(list, LIST_HEADER_BYTES + (size_t)packet->size);
+    if (!to)
+        return;
+    memcpy(to, &packet->size, 4);
+    memcpy(to + 4, &packet->priority, 4);
+    to[8] = packet->kills;
+    if (packet->size > 0)
+        memcpy(to + LIST_HEADER_BYTES, packet->data, packet->size);
 }
 
 bool slot_list_get(wire_reader_t *list, slot_packet_t *packet)
@@ -206,6 +210,19 @@ static bool comes_before(const entry_t *a, const entry_t *b)
     return a->priority != b->priority ? a->priority > b->priority : a->serial > b->serial;
 }
 
+// While each packet comes before all that wait, as in a depth-first search, the index is a stack. Turned
+// round, that is a heap.
+static void turn_round(slot_t *slot)
+{
+    entry_t *heap = heap_of(slot);
+    for (size_t lo = 0, hi = count_of(slot); lo + 1 < hi; lo++, hi--) {
+        entry_t other = heap[lo];
+        heap[lo] = heap[hi - 1];
+        heap[hi - 1] = other;
+    }
+    slot->shared->is_heap = !slot->shared->is_heap;
+}
+
 static bool heap_push(slot_t *slot, entry_t entry)
 {
     size_t at = count_of(slot);
@@ -219,7 +236,11 @@ static bool heap_push(slot_t *slot, entry_t entry)
         release(slot, old);
     }
     entry_t *heap = heap_of(slot);
-    for (; at > 0 && comes_before(&entry, &heap[(at - 1) / 2]); at = (at - 1) / 2)
+    if (at == 0)
+        slot->shared->is_heap = false;
+    else if (!slot->shared->is_heap && !comes_before(&entry, &heap[at - 1]))
+        turn_round(slot);
+    for (; slot->shared->is_heap && at > 0 && comes_before(&entry, &heap[(at - 1) / 2]); at = (at - 1) / 2)
         heap[at] = heap[(at - 1) / 2];
     heap[at] = entry;
     note_waiting(slot, 1, entry.block);
@@ -228,8 +249,10 @@ static bool heap_push(slot_t *slot, entry_t entry)
 
 static entry_t heap_pop(slot_t *slot)
 {
-    entry_t *heap = heap_of(slot), first = heap[0];
+    entry_t *heap = heap_of(slot), first = heap[slot->shared->is_heap ? 0 : count_of(slot) - 1];
     note_waiting(slot, -1, first.block);
+    if (!slot->shared->is_heap)
+        return first;
     size_t count = count_of(slot), at = 0;
     for (size_t child; (child = 2 * at + 1) < count; at = child) {
         child += child + 1 < count && comes_before(&heap[child + 1], &heap[child]);
@@ -331,11 +354,16 @@ static uint32_t steal_best(slot_t *slot, uint32_t count, size_t end_bytes, wire_
 uint32_t slot_steal(slot_t *slot, uint32_t count, size_t max_bytes, wire_writer_t *list)
 {
     size_t end_bytes = list->size + max_bytes;
+    bool was_stack = !slot->shared->is_heap;
+    if (was_stack)
+        turn_round(slot);
     if (count_of(slot) && heap_of(slot)[0].priority != heap_of(slot)[count_of(slot) - 1].priority)
         return steal_best(slot, count, end_bytes, list);
     uint32_t stolen = 0;
     for (; stolen < count && count_of(slot) && list->size < end_bytes; stolen++)
         move_last_out(slot, list);
+    if (was_stack && count_of(slot) <= SHORT_STACK)
+        turn_round(slot);
     return stolen;
 }
 

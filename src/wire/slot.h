@@ -38,6 +38,7 @@ typedef struct {
     uint64_t commits;        // the store that decides
     slot_tally_t tallies[2]; // the one for `commits` is `commits % 2`
     uint64_t size_bytes, serial;
+    bool is_heap;                                    // else the index is a stack
     uint32_t top, heap, current, free[SLOT_CLASSES]; // blocks
 } slot_shared_t;
 
