@@ -24,6 +24,7 @@ PKG_CHECK_MODULES([PMIX], [pmix >= 3])
 PKG_CHECK_VAR([PMIX_LIBDIR], [pmix], [libdir])
 AC_DEFINE_UNQUOTED([DWM_PMIX_LIBDIR], ["$PMIX_LIBDIR"], [Where libdwm looks for libpmix last])
 PKG_CHECK_MODULES([SODIUM], [libsodium])
+AC_CHECK_LIB([csv], [csv_init], [AC_SUBST([CSV_LIBS], [-lcsv])], [AC_MSG_ERROR([libcsv is missing; on Debian it is libcsv-dev])])
 PKG_CHECK_MODULES([CMOCKA], [cmocka], [have_cmocka=yes], [have_cmocka=no])
 AM_CONDITIONAL([HAVE_CMOCKA], [test "$have_cmocka" = yes])
 

@@ -142,3 +142,19 @@ void dial_within(struct event_base *base, const char *endpoint, const step_t *st
     broker_after(call->attempt, 0);
     broker_after(call->deadline, limit.seconds / SLICES);
 }
+
+link_t *dial_locally(struct event_base *base, const char *name, const link_handler_t *handler, void *owner)
+{
+    struct sockaddr_un address;
+    struct ucred peer;
+    socklen_t size = wire_local_address(name, &address);
+    int fd = socket(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0);
+    // Strangers may have filled its backlog, so this waits, but not for long.
+    setsockopt(fd, SOL_SOCKET, SO_SNDTIMEO, &(struct timeval){.tv_sec = 2}, sizeof(struct timeval));
+    if (connect(fd, (struct sockaddr *)&address, size) == 0 &&
+        getsockopt(fd, SOL_SOCKET, SO_PEERCRED, &peer, &(socklen_t){sizeof peer}) == 0 &&
+        peer.uid == getuid() && evutil_make_socket_nonblocking(fd) == 0)
+        return link_open(base, fd, handler, owner);
+    close(fd);
+    return NULL;
+}

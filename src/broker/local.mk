@@ -16,10 +16,10 @@ pkglibexec_PROGRAMS += dwm-broker
 dwm_broker_SOURCES = src/broker/main.c \
 	src/broker/node/node.h src/broker/node/calls.c src/broker/node/life.c src/broker/node/loop.c \
 	src/broker/node/mesh.c src/broker/node/pool.c src/broker/node/results.c src/broker/node/tasks.c \
-	src/broker/node/work.c \
+	src/broker/node/work.c src/broker/node/mail.c \
 	src/broker/root/root.h src/broker/root/calls.c src/broker/root/loop.c src/broker/root/losses.c \
 	src/broker/root/members.c src/broker/root/pool.c src/broker/root/report.c src/broker/root/results.c \
-	src/broker/root/work.c src/broker/root/lodger.c
+	src/broker/root/work.c src/broker/root/lodger.c src/broker/root/dispatch.c
 dwm_broker_LDADD = libbrokerlink.la libsched.la libreport.la libwirebroker.la libwireauth.la libwire.la $(SODIUM_LIBS)
 
 unit_tests += tests/unit/broker_test

@@ -123,6 +123,12 @@ static bool is_claimed(const char *place)
     return launcher_number(CLAIM_ENV) != (uint32_t)getpid() && strstr(variable(CLAIM_ENV), place);
 }
 
+bool launcher_is_inside_rank(void)
+{
+    char place[WIRE_TEXT_BYTES];
+    return is_claimed(step_place(place));
+}
+
 static bool has_pmix_of_step(void)
 {
     // The job's id in the name is that of a heterogeneous job's first component.

@@ -29,6 +29,8 @@ launcher_t launcher_find(void);
 
 // Marks this process as the launcher's task, so that what it starts from now on finds no launcher.
 void launcher_claim(void);
+// Whether a task of this Slurm job has done that, and then started this process.
+bool launcher_is_inside_rank(void);
 
 // Slurm's name for this node, or else the host's.
 const char *launcher_node_name(char name[WIRE_TEXT_BYTES]);

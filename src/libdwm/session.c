@@ -109,31 +109,38 @@ static void note_fork(void)
     start_forget();
 }
 
+static void hook(void)
+{
+    if (!session.hooked)
+        session.hooked = on_exit(note_exit, NULL) == 0 && pthread_atfork(NULL, NULL, note_fork) == 0;
+}
+
+bool session_open(const start_t *start)
+{
+    hook();
+    session.by_plugin = start->by_plugin;
+    session.rank = start->rank;
+    char endpoint[WIRE_TEXT_BYTES];
+    if (!channel_open(start->broker) || !attach(start->local_id, endpoint))
+        return false;
+
+    // A fence hangs if a rank is absent, so it starts only when the root has heard that all are here and
+    // able.
+    bool has_pmix = start->by_plugin && wireup_can_use_pmix();
+    wire_call_t call = {.kind = WIRE_CALL_INIT, .marks = has_pmix ? 0 : WIRE_LACKS_PMIX};
+    wire_reader_t ranks;
+    return session_call(&call, &ranks) &&
+           (call.marks & WIRE_LACKS_PMIX ||
+            exchange_endpoints(start->local_id == 0 ? endpoint : NULL, &ranks));
+}
+
 int dwm_init(void)
 {
     if (channel_fd() >= 0)
         error_raise("dwm_init was called twice");
-    if (!session.hooked)
-        session.hooked = on_exit(note_exit, NULL) == 0 && pthread_atfork(NULL, NULL, note_fork) == 0;
+    hook();
     start_t start;
-    if (error_occurred || !start_find_broker(&start))
-        return -1;
-    session.by_plugin = start.by_plugin;
-    session.rank = start.rank;
-    char endpoint[WIRE_TEXT_BYTES];
-    if (!channel_open(start.broker) || !attach(start.local_id, endpoint))
-        return -1;
-
-    // A fence hangs if a rank is absent, so it starts only when the root has heard that all are here and
-    // able.
-    bool has_pmix = start.by_plugin && wireup_can_use_pmix();
-    wire_call_t call = {.kind = WIRE_CALL_INIT, .marks = has_pmix ? 0 : WIRE_LACKS_PMIX};
-    wire_reader_t ranks;
-    if (!session_call(&call, &ranks))
-        return -1;
-    return call.marks & WIRE_LACKS_PMIX || exchange_endpoints(start.local_id == 0 ? endpoint : NULL, &ranks)
-               ? 0
-               : -1;
+    return !error_occurred && start_find_broker(&start) && session_open(&start) ? 0 : -1;
 }
 
 int dwm_finalize(void)

@@ -3,7 +3,11 @@
 #ifndef DWM_LIBDWM_SESSION_H
 #define DWM_LIBDWM_SESSION_H
 
+#include "libdwm/start.h"
 #include "wire/call.h"
+
+// The second half of dwm_init, for a program that must fork between the two.
+bool session_open(const start_t *start);
 
 bool session_is_open(const char *function);
 // Also that no loop or pool is open.

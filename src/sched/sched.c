@@ -174,3 +174,9 @@ void sched_set_slots(sched_t *sched, size_t index, uint32_t slots)
     sched_queue_drop(&sched->askers, index);
     sched_take_back(sched, index, ALL);
 }
+
+void sched_extend(sched_t *sched, sched_range_t items)
+{
+    sched_add(sched, &sched->free, items);
+    sched->undone += items.hi - items.lo;
+}

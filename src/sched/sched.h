@@ -40,6 +40,8 @@ bool sched_failed(const sched_t *sched);
 
 // Starts a loop of at most INT64_MAX items, with every slot asking, and no copies.
 void sched_begin(sched_t *sched, sched_range_t items);
+// Adds items that the loop has never had.
+void sched_extend(sched_t *sched, sched_range_t items);
 // Widens what may be copied in this loop. Items are taken back and leased again whatever is allowed here.
 void sched_allow_copies(sched_t *sched, sched_copies_t copies);
 

@@ -53,6 +53,7 @@ wire_call_t wire_get_call(wire_reader_t *reader)
 static void describe(const wire_call_t *call, char *text, size_t size)
 {
     static const char *const NAMES[WIRE_CALL_COUNT] = {[WIRE_CALL_INIT] = "dwm_init",
+                                                       [WIRE_CALL_DISPATCH] = "sdwm run",
                                                        [WIRE_CALL_END] = "the end of its work",
                                                        [WIRE_CALL_FINALIZE] = "dwm_finalize"};
     unsigned flags = call->flags & ~WIRE_HAS_BOUND;

@@ -68,7 +68,8 @@ typedef enum {
     WIRE_OPEN,    // a task has called dwm_init: string the node's endpoint
     WIRE_TROUBLE, // string why no program can now finish; harmless unless one is open, or opens later. Also
                   // from a task, which then ends
-    WIRE_LOST,    // a task died: u32 rank, u8 whether it had made its first puts, u64 lo, hi of its items
+    WIRE_LOST,    // a task died: u32 rank, local id, u8 whether it had made its first puts, u64 lo, hi of its
+                  // items
     WIRE_RETIRE,  // no task is left here, and all that they had is passed on: u64 lists sent, received
     WIRE_BYE,
 
@@ -112,6 +113,15 @@ typedef enum {
     WIRE_STATE,   // node to root: u8 sched_state_t, u64 lists sent, received, the last probe seen
     WIRE_PROBE,   // root to node: u64 number
     WIRE_GROW,    // root to node: only producers are left, so let them put more
+
+    // Dispatched work. The dispatcher also sends WIRE_TAKEN, and WIRE_STOP: string the nodes that it set
+    // aside, u8 whether all is done, and for each node u64 items, double busy_s. It gets WIRE_FAIL, WIRE_BYE
+    // at the program's end, and WIRE_LOST: u32 node id, u32 local id or UINT32_MAX for all.
+    WIRE_DISPATCHER, // rank 0 to node to root: u8 whether it is beside the root, string its abstract socket
+    WIRE_ROSTER,     // root to dispatcher: u32 nodes; for each, string name, u32 tasks, double usable
+    WIRE_MAIL, // either way: u32 node id, u32 local id, raw bytes. An id is left out past its broker, and a
+               // task gets the bytes as a WIRE_RESULT
+    WIRE_TUNNEL, // between root and rank 0's node: u8 type and body of a message to or from the dispatcher
 } wire_type_t;
 
 typedef enum {

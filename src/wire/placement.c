@@ -1,6 +1,6 @@
 // SPDX-License-Identifier: MIT
 // The text is fields with '|' between: version, job, policy, profile, reference in millionths (0 if unknown),
-// two counts and the note; then four fields for each group.
+// two counts, 1 if it is fragile, and the note; then four fields for each group.
 #include "wire/placement.h"
 
 #include <ctype.h>
@@ -29,7 +29,7 @@ static char *put_number(char *end, uint32_t number)
 }
 
 // A number takes at most 11 characters, against 4 bytes in the record.
-_Static_assert(sizeof(wire_placement_t) + 8 * (5 + 2 * WIRE_PLACEMENT_MAX_GROUPS) < WIRE_PLACEMENT_MAX_TEXT,
+_Static_assert(sizeof(wire_placement_t) + 8 * (6 + 2 * WIRE_PLACEMENT_MAX_GROUPS) < WIRE_PLACEMENT_MAX_TEXT,
                "the longest record fits");
 
 void wire_placement_encode(const wire_placement_t *placement, char text[WIRE_PLACEMENT_MAX_TEXT])
@@ -38,7 +38,7 @@ void wire_placement_encode(const wire_placement_t *placement, char text[WIRE_PLA
     end = put_text(put_text(end, placement->policy), placement->profile);
     end = put_number(end, placement->reference > 0 ? llround(fmin(placement->reference, 4e3) * 1e6) : 0);
     end = put_number(put_number(end, placement->chosen_count), placement->candidate_count);
-    end = put_text(end, placement->note);
+    end = put_text(put_number(end, placement->is_fragile), placement->note);
     for (uint32_t i = 0; i < placement->group_count && i < WIRE_PLACEMENT_MAX_GROUPS; i++) {
         const wire_placement_group_t *group = &placement->groups[i];
         end = put_number(put_number(end, group->chosen), group->count);
@@ -80,13 +80,14 @@ bool wire_placement_decode(const char *text, wire_placement_t *placement)
     if (!text || (size_t)snprintf(copy, sizeof copy, "%s", text) >= sizeof copy)
         return false;
     *placement = (wire_placement_t){0};
-    uint32_t version, reference = 0;
+    uint32_t version, reference = 0, is_fragile = 0;
     bool valid =
         get_number(&rest, &version) && version == FORMAT_VERSION && get_number(&rest, &placement->job) &&
         get_text(&rest, placement->policy, sizeof placement->policy) &&
         get_text(&rest, placement->profile, sizeof placement->profile) && get_number(&rest, &reference) &&
         get_number(&rest, &placement->chosen_count) && get_number(&rest, &placement->candidate_count) &&
-        get_text(&rest, placement->note, sizeof placement->note);
+        get_number(&rest, &is_fragile) && get_text(&rest, placement->note, sizeof placement->note);
+    placement->is_fragile = is_fragile;
     placement->reference = reference ? reference / 1e6 : NAN;
     while (valid && rest && placement->group_count < WIRE_PLACEMENT_MAX_GROUPS)
         valid = get_group(&rest, &placement->groups[placement->group_count++]);

@@ -27,7 +27,8 @@ typedef struct {
     char policy[16], profile[16];
     double reference; // the score that is 100%; NAN if unknown
     uint32_t chosen_count, candidate_count;
-    char note[256]; // what else the user should know, such as why DWM did not steer; often ""
+    bool is_fragile; // it lacks --no-kill, which a job cannot find out for itself
+    char note[256];  // what else the user should know, such as why DWM did not steer; often ""
     uint32_t group_count;
     wire_placement_group_t groups[WIRE_PLACEMENT_MAX_GROUPS];
 } wire_placement_t;

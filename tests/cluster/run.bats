@@ -1,12 +1,15 @@
 # SPDX-License-Identifier: GPL-2.0-or-later
-# sdwm run.
+# sdwm run under Slurm. run_*.bats have its input, its log and its faults.
 # shellcheck disable=SC2016,SC2154 # commands expand their own variables; bats sets stderr
 
 load helpers
+load libdwm
 
 setup_file() {
 	cluster_up n1:20 n2:30 n3:40
 	seq -f 'echo %g' 200 >count.txt
+	build_programs squares
+	mpicc -o ranks "$BATS_TEST_DIRNAME/programs/rank_sum.c"
 }
 
 teardown() {
@@ -110,18 +113,6 @@ batch() {
 	[ ! -e too-early ]
 }
 
-@test "a killed task fails the run, which says how much is missing" {
-	echo 'kill -KILL $SLURM_TASK_PID' | cat - count.txt >list.txt
-	run ! user salloc -N3 sdwm run list.txt
-	assert_contains "$output" "of 201 items are not known to be done"
-	assert_no_node_drained
-}
-
-@test "outside an allocation it says how to get one" {
-	run -255 user sdwm run count.txt
-	assert_contains "$output" "needs an allocation"
-}
-
 no_sleep_remains() {
 	! on --root n1 pgrep -f 'sleep 40[1-4]'
 }
@@ -142,4 +133,30 @@ no_sleep_remains() {
 	assert_each_once <job.out
 	assert_equal "$(<job.err)" ""
 	user srun --dwm=off -N2 sdwm run count.txt | assert_each_once
+}
+
+@test "a slot has its task's CPUs, and -j leaves the others unused" {
+	run -0 --separate-stderr user salloc -N3 -c2 sdwm run 'echo $SLURM_CPUS_PER_TASK; : {}' ::: a
+	assert_equal "$output" 2
+	run -0 --separate-stderr user salloc -N3 -n6 sdwm run -j2 'sleep 0.05; echo $SLURM_PROCID; : {}' ::: {1..20}
+	assert_equal "$(sort -u <<<"$output" | wc -l)" 2
+}
+
+@test "a command may itself run mpirun, a libdwm program or sdwm run" {
+	run -0 --separate-stderr user timeout 90 salloc -N3 sdwm run -k ::: './squares 4' 'DWM_TASKS=2 ./squares 4' \
+		'mpirun --oversubscribe -n 2 sh -c "./ranks && [ \$(hostname) = $(hostname) ]"' \
+		'mpirun --oversubscribe -n 2 ./squares 4' 'sdwm run -k echo ::: a b' '! env | grep ^PMI'
+	assert_equal "$(xargs <<<"$output")" "14 14 $(user srun --mpi=pmix -n2 ./ranks) 14 a b"
+}
+
+@test "a long list streams through srun, and options work there too" {
+	seq 30000 | sed 's/.*/# a comment of some length &/; $a echo last' | user srun -N3 -n6 sdwm run --tag --joblog piped.log >out
+	assert_equal "$(<out)" $'echo last\tlast'
+	assert_equal "$(user srun -N3 sdwm run --dry-run echo ::: a 2>/dev/null)" "echo a"
+}
+
+@test "a job of several nodes is told if it lacks --no-kill" {
+	assert_contains "$(user salloc -N2 sdwm run ::: true 2>&1)" 'with --no-kill on sbatch or salloc'
+	assert_lacks "$(user salloc -N2 --no-kill sdwm run ::: true 2>&1)" no-kill
+	assert_lacks "$(user salloc -N1 sdwm run ::: true 2>&1)" no-kill
 }

@@ -1,84 +1,58 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
+// The parts of sdwm run that tests/cluster/run_*.bats cannot see from outside.
 #include "unit.h"
 
 #include <stdlib.h>
+#include <string.h>
 
-#include "sdwm/run/list.h"
-#include "sdwm/run/words.h"
+#include "sdwm/run/spool.h"
+#include "sdwm/run/worker/words.h"
 
-static const char *pack(const char *text, size_t size, wire_writer_t *packed, uint64_t *line)
+static bool is_the_next_part(const char *data, size_t size, void *next)
 {
-    FILE *file = fmemopen((void *)text, size, "r");
-    const char *error = list_pack(file, packed, line);
-    fclose(file);
-    return error;
+    for (size_t i = 0; i < size; i++)
+        if ((uint8_t)data[i] != (*(size_t *)next)++ % 251)
+            return false;
+    return true;
 }
 
-static void a_list_from_any_editor_gives_its_commands_and_their_lines(void **state)
+static void interleaved_runs_come_back_whole_from_memory_and_file(void **state)
 {
-    static const char text[] = "\xef\xbb\xbftouch a\r\n  # comment\n\n \t\r\necho 'a # b'\nlast";
-    wire_writer_t packed = {0};
-    uint64_t line;
-    assert_null(pack(text, sizeof text - 1, &packed, &line));
-    size_t count;
-    list_command_t *commands = list_unpack(packed.data, packed.size, &count);
-    assert_int_equal(count, 3);
-    assert_string_equal(commands[0].text, "touch a");
-    assert_string_equal(commands[1].text, "echo 'a # b'");
-    assert_string_equal(commands[2].text, "last");
-    assert_int_equal(commands[2].line, 6);
-    free(commands);
-    wire_writer_free(&packed);
-}
-
-static void a_line_may_hold_1_MiB_and_no_more(void **state)
-{
-    static char text[LIST_MAX_LINE_BYTES + 100];
-    memset(text, 'x', sizeof text);
-    text[1] = '\n';
-    wire_writer_t packed = {0};
-    uint64_t line;
-    assert_null(pack(text, 2 + LIST_MAX_LINE_BYTES, &packed, &line));
-    assert_contains(pack(text, 3 + LIST_MAX_LINE_BYTES, &packed, &line), "over 1 MiB");
-    assert_contains(pack(text, sizeof text, &packed, &line), "over 1 MiB");
-    assert_int_equal(line, 2);
-    wire_writer_free(&packed);
-}
-
-static void carriage_returns_alone_end_lines_too(void **state)
-{
-    wire_writer_t packed = {0};
-    uint64_t line;
-    size_t count;
-    assert_null(pack("a\rb\r\nc\r", 7, &packed, &line));
-    list_command_t *commands = list_unpack(packed.data, packed.size, &count);
-    assert_int_equal(count, 3);
-    assert_int_equal(commands[2].line, 3);
-    free(commands);
-    wire_writer_free(&packed);
-}
-
-static void a_nul_byte_is_refused_not_cut_at(void **state)
-{
-    wire_writer_t packed = {0};
-    uint64_t line;
-    assert_contains(pack("rm -r a\0/b\n", 11, &packed, &line), "NUL");
-    assert_int_equal(packed.size, 0);
+    spool_t spool = {0};
+    wire_writer_t runs[2] = {{0}};
+    size_t sizes[2] = {0};
+    for (size_t part = 0; part < 400; part++) {
+        uint8_t data[40000];
+        size_t size = part * 7919 % sizeof data, run = part % 3 == 0;
+        for (size_t i = 0; i < size; i++)
+            data[i] = sizes[run]++ % 251;
+        spool_append(&spool, &runs[run], data, size);
+    }
+    assert_non_null(spool.file);
+    for (int run = 0; run < 2; run++) {
+        size_t next = 0;
+        assert_true(spool_replay(&spool, &runs[run], is_the_next_part, &next));
+        assert_int_equal(next, sizes[run]);
+        assert_int_equal(spool_drop_all(&spool, &runs[run]), sizes[run]);
+    }
+    assert_null(spool.file);
+    spool_close(&spool);
 }
 
 static void a_plain_command_is_split_at_blanks(void **state)
 {
-    char **words = words_split(" ./prog\t--size=3  a");
+    char **words = words_split(" ./prog\t--size=3  a' $b'c ''");
     assert_string_equal(words[0], "./prog");
     assert_string_equal(words[1], "--size=3");
-    assert_string_equal(words[2], "a");
-    assert_null(words[3]);
+    assert_string_equal(words[2], "a $bc");
+    assert_string_equal(words[3], "");
+    assert_null(words[4]);
     free(words);
 }
 
 static void whatever_a_shell_would_change_goes_to_one(void **state)
 {
-    static const char *const commands[] = {"a | b", "a > f",  "a $X",  "a 'b'",     "a *",    "a ~", "a # b",
+    static const char *const commands[] = {"a | b", "a > f",  "a $X",  "a 'b",      "a *",    "a ~", "a # b",
                                            "X=1 a", "cd dir", "a\\ b", "echo -e x", "exit 3", "! a", ""};
     for (size_t i = 0; i < sizeof commands / sizeof *commands; i++)
         assert_null(words_split(commands[i]));
@@ -87,10 +61,7 @@ static void whatever_a_shell_would_change_goes_to_one(void **state)
 int main(void)
 {
     const struct CMUnitTest tests[] = {
-        cmocka_unit_test(a_list_from_any_editor_gives_its_commands_and_their_lines),
-        cmocka_unit_test(a_line_may_hold_1_MiB_and_no_more),
-        cmocka_unit_test(carriage_returns_alone_end_lines_too),
-        cmocka_unit_test(a_nul_byte_is_refused_not_cut_at),
+        cmocka_unit_test(interleaved_runs_come_back_whole_from_memory_and_file),
         cmocka_unit_test(a_plain_command_is_split_at_blanks),
         cmocka_unit_test(whatever_a_shell_would_change_goes_to_one),
     };

@@ -52,7 +52,7 @@ bool calls_release(node_t *node, wire_reader_t *body)
         node_trouble(node, "%s has lost its link to another node's broker", node->options->name);
 
     // The tasks are asleep until the release, so their slots can be set up with no lock.
-    if (kind == WIRE_CALL_LOOP || kind == WIRE_CALL_POOL)
+    if (wire_call_begins_work(kind))
         work_begin(node);
     else if (kind == WIRE_CALL_END)
         work_close(node);

@@ -28,6 +28,7 @@ void node_retire(node_t *node)
     if (node->work.open)
         work_account(node);
     work_close(node);
+    link_send_raw(node->dispatcher, WIRE_BYE, NULL, 0);
     node->retired = true;
     wire_writer_t body = {0};
     wire_put_u64(&body, node->pool.now.sent);
@@ -59,6 +60,7 @@ static void fail(node_t *node, bool user_knows, const char *reason)
     snprintf(node->failure, sizeof node->failure, "%s", reason);
     work_close(node);
     results_add_credit(node, INT32_MAX);
+    link_send_fail(node->dispatcher, user_knows, reason);
     EACH_TASK (task, node) {
         link_send_fail(task->link, user_knows, reason);
         task->slot.shared->mail = true;
@@ -98,6 +100,9 @@ static bool obey(node_t *node, wire_type_t type, wire_reader_t *body)
     case WIRE_RESULT:
         results_deliver(node, body);
         return true;
+    case WIRE_MAIL:
+    case WIRE_TUNNEL:
+        return mail_from_root(node, type, body);
     case WIRE_CREDIT:
         results_add_credit(node, wire_get_u64(body));
         return true;

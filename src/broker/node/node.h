@@ -113,6 +113,7 @@ struct node {
 
     int64_t credit_bytes;
     uint64_t delivered_bytes;
+    link_t *dispatcher;
     mesh_t mesh;
     work_t work;
     loop_t loop;
@@ -178,6 +179,10 @@ void results_tell_bound(node_t *node);
 void results_deliver(node_t *node, const wire_reader_t *body);
 void results_confirm(node_t *node);
 void results_add_credit(node_t *node, int64_t bytes);
+
+// mail.c: dispatched work.
+bool mail_from_task(task_t *task, wire_type_t type, wire_reader_t *body);
+bool mail_from_root(node_t *node, wire_type_t type, wire_reader_t *body);
 
 // loop.c: turns leases into packets.
 void loop_begin(node_t *node);

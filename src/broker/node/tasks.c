@@ -40,6 +40,9 @@ static bool on_task_message(void *owner, link_t *link, wire_type_t type, wire_re
     case WIRE_DATA:
         mesh_flood(node, link, body);
         return true;
+    case WIRE_DISPATCHER:
+    case WIRE_MAIL:
+        return mail_from_task(task, type, body);
     case WIRE_RING:
         work_tend(node, task);
         return true;
@@ -72,6 +75,7 @@ static void mourn(task_t *task)
         work_inherit(task, &in_hand);
     wire_writer_t body = {0};
     wire_put_u32(&body, task->rank);
+    wire_put_u32(&body, task - node->tasks);
     wire_put_u8(&body, seeded);
     wire_put_u64(&body, in_hand.lo);
     wire_put_u64(&body, in_hand.hi);

@@ -58,7 +58,7 @@ void work_close(node_t *node)
 
 void work_tend(node_t *node, task_t *task)
 {
-    if (node->work.open && node->alive > 0)
+    if (node->work.open && node->alive > 0 && node->work.call.kind != WIRE_CALL_DISPATCH)
         (is_loop(node) ? loop_tend : pool_tend)(node, task);
 }
 
@@ -99,7 +99,8 @@ void work_take_values(task_t *task)
 // A loop's time is measured packet by packet; a pool's packets are too short for that.
 static void stop_clock(task_t *task)
 {
-    if (task->part.state == TASK_BUSY && !is_loop(task->node) && !task->node->work.over)
+    if (task->part.state == TASK_BUSY && task->node->work.call.kind == WIRE_CALL_POOL &&
+        !task->node->work.over)
         task->node->work.busy_s += wire_now_s() - task->part.busy_since_s;
 }
 

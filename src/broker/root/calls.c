@@ -65,14 +65,17 @@ void root_release_if_due(root_t *root)
     for (uint32_t i = 0; i < root_nodes(root); i++)
         root->members[i].entered = false;
     if (kind == WIRE_CALL_INIT) {
+        root->dispatcher.is_tunnelled = false;
         release_init(root);
         return;
     }
     wire_writer_t body = release_body(root);
     if (kind == WIRE_CALL_END)
         root_work_close(root, &body);
+    if (kind == WIRE_CALL_FINALIZE)
+        root_dispatcher_send(root, WIRE_BYE, NULL, 0);
     root_flood(root, WIRE_RELEASE, &body);
-    if (kind == WIRE_CALL_LOOP || kind == WIRE_CALL_POOL)
+    if (wire_call_begins_work(kind))
         root_work_begin(root);
 }
 

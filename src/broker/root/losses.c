@@ -35,7 +35,7 @@ void root_check_losses(root_t *root, const wire_call_t *call)
     else if (call->kind == WIRE_CALL_BCAST &&
              sched_ranges_hold(&losses->ranks, (sched_range_t){call->second, call->second + 1}))
         why = "a broadcast was to come from a lost rank";
-    else if (call->kind == WIRE_CALL_INIT)
+    else if (call->kind == WIRE_CALL_INIT || call->kind == WIRE_CALL_DISPATCH)
         why = "a later program needs every task";
     else if (call->kind == WIRE_CALL_FINALIZE && !(root->work.call.flags & WIRE_REPEATABLE))
         why = "no DWM_REPEATABLE work made up for it";
@@ -85,7 +85,7 @@ static void watch_for_killers(root_t *root, sched_range_t items)
 bool root_lose_task(member_t *member, wire_reader_t *body)
 {
     root_t *root = member->root;
-    uint32_t rank = wire_get_u32(body);
+    uint32_t rank = wire_get_u32(body), task = wire_get_u32(body);
     bool seeded = wire_get_u8(body);
     sched_range_t in_hand;
     in_hand.lo = wire_get_u64(body);
@@ -99,6 +99,7 @@ bool root_lose_task(member_t *member, wire_reader_t *body)
     char loss[WIRE_TEXT_BYTES];
     snprintf(loss, sizeof loss, "rank %u on %s died", rank, member->name);
     judge(root, loss, seeded ? NULL : "it may not have put all its seeds");
+    root_dispatcher_note_loss(member, task);
     if (in_hand.hi > in_hand.lo)
         watch_for_killers(root, in_hand);
     if (member->lost_tasks < member->tasks) {
@@ -127,6 +128,8 @@ bool root_retire(member_t *member, wire_reader_t *body)
     member->gone = true;
     root->losses.gone++;
     judge(root, root->losses.first, NULL);
+    if (member == root->gatherer && root->dispatcher.is_tunnelled && !root->work.over)
+        root_dispatcher_note_loss(member, UINT32_MAX);
     go_on_without(member);
     root_pool_note(member, last);
     return true;
@@ -148,5 +151,6 @@ void root_lose_node(member_t *member, const char *why)
         return;
     }
     judge(root, loss, "a pool cannot do without a node's packets");
+    root_dispatcher_note_loss(member, UINT32_MAX);
     go_on_without(member);
 }

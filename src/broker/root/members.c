@@ -53,6 +53,7 @@ static void fail_if_due(root_t *root)
     else
         fprintf(stderr, "dwm: error: %s\n", root->trouble);
     wire_writer_t body = failure(root);
+    root_dispatcher_send(root, WIRE_FAIL, body.data, body.size);
     root_flood(root, WIRE_FAIL, &body);
     root_work_stop(root);
 }
@@ -117,6 +118,9 @@ static bool take_message(member_t *member, wire_type_t type, wire_reader_t *body
         return root_note_mesh(member);
     case WIRE_ENDPOINT:
         return root_give_endpoint(member, body);
+    case WIRE_DISPATCHER:
+    case WIRE_TUNNEL:
+        return root_dispatch_message(member, type, body);
     case WIRE_LOST:
         return root_lose_task(member, body);
     case WIRE_RETIRE:

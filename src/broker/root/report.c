@@ -26,11 +26,18 @@ static report_node_t describe(const root_t *root, const member_t *member)
     };
 }
 
+static bool is_cut_short(const root_t *root)
+{
+    return root->work.call.kind == WIRE_CALL_DISPATCH && !root->dispatcher.is_whole;
+}
+
 static const char *problem(const root_t *root, char text[WIRE_TEXT_BYTES])
 {
     uint32_t count = root->options->step.nodes;
     if (root->failed)
         snprintf(text, WIRE_TEXT_BYTES, "the work is incomplete: %s", root->trouble);
+    else if (is_cut_short(root))
+        snprintf(text, WIRE_TEXT_BYTES, "the work is incomplete: sdwm run stopped early");
     else if (root->joined < count && !root->options->step.secret)
         snprintf(text, WIRE_TEXT_BYTES,
                  "%u of %u nodes sent no figures; each needs the same spank_dwm.so and a route to srun",
@@ -43,7 +50,15 @@ static const char *problem(const root_t *root, char text[WIRE_TEXT_BYTES])
 static const char *recovered(const root_t *root, char *text, size_t size)
 {
     const losses_t *losses = &root->losses;
-    if (root->failed || !*losses->first)
+    if (root->failed || is_cut_short(root))
+        return NULL;
+    if (*root->dispatcher.set_aside) {
+        snprintf(text, size,
+                 "%s%s%s was set aside for failing every command; others took over, and the work is whole",
+                 losses->first, *losses->first ? ", and " : "", root->dispatcher.set_aside);
+        return text;
+    }
+    if (!*losses->first)
         return NULL;
     if (losses->tasks + losses->nodes == 1)
         snprintf(text, size, "%s; others took over, and the work is whole", losses->first);

@@ -1,6 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
-// Carries results to rank 0's node. A node may send only so many ahead, so a slow gatherer holds the senders
-// back instead of filling memory.
+// Carries results to rank 0's node, and mail to a dispatcher. A node may send only so many ahead, so a slow
+// gatherer holds the senders back instead of filling memory.
 #include "broker/root/root.h"
 
 enum {
@@ -47,6 +47,10 @@ bool root_results_message(member_t *member, wire_type_t type, wire_reader_t *bod
     root_t *root = member->root;
     if (type == WIRE_RESULT) {
         forward(member, body->data, body->left, true);
+    } else if (type == WIRE_MAIL) {
+        root_dispatcher_send(root, type, body->data, body->left);
+        root->undelivered_bytes += body->left;
+        forward(member, body->data, body->left, false);
     } else if (type == WIRE_STAGED) {
         wire_put_bytes(&member->staged, body->data, body->left);
         broker_need(member->staged.failed ? NULL : member);

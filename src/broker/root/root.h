@@ -47,6 +47,13 @@ typedef struct {
     size_t fatal_count;
 } losses_t;
 
+typedef struct {
+    link_t *link;
+    bool is_tunnelled; // through rank 0's node, instead
+    bool is_whole;
+    char set_aside[WIRE_TEXT_BYTES];
+} dispatcher_t;
+
 struct root {
     struct event_base *base;
     const options_t *options;
@@ -66,6 +73,7 @@ struct root {
     member_t *gatherer; // the node of rank 0
     uint64_t undelivered_bytes;
     losses_t losses;
+    dispatcher_t dispatcher;
 
     root_work_t work;
     uint64_t works;
@@ -134,6 +142,12 @@ bool root_pool_message(member_t *member, wire_type_t type, wire_reader_t *body);
 
 // lodger.c: the life of a root that rank 0 started.
 void root_serve_one_program(root_t *root);
+
+// dispatch.c: sdwm run's work.
+bool root_dispatch_message(member_t *member, wire_type_t type, wire_reader_t *body);
+// Both do nothing where there is no dispatcher.
+void root_dispatcher_send(root_t *root, wire_type_t type, const void *body, size_t size);
+void root_dispatcher_note_loss(member_t *member, uint32_t task);
 
 // report.c
 void root_report(const root_t *root);

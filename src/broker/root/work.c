@@ -14,7 +14,8 @@ void root_work_begin(root_t *root)
     wire_reductions_reset(&work->call.reductions, work->values);
     root->works++;
     root->losses.fatal_count = 0;
-    (work->call.kind == WIRE_CALL_LOOP ? root_loop_begin : root_pool_begin)(root);
+    if (work->call.kind != WIRE_CALL_DISPATCH)
+        (work->call.kind == WIRE_CALL_LOOP ? root_loop_begin : root_pool_begin)(root);
 }
 
 void root_work_stop(root_t *root)
@@ -57,7 +58,7 @@ static void lower_bound(root_t *root, double bound)
 bool root_work_message(member_t *member, wire_type_t type, wire_reader_t *body)
 {
     root_t *root = member->root;
-    if (type == WIRE_RESULT || type == WIRE_STAGED || type == WIRE_TAKEN)
+    if (type == WIRE_RESULT || type == WIRE_STAGED || type == WIRE_MAIL || type == WIRE_TAKEN)
         return root_results_message(member, type, body);
     if (type == WIRE_PARTING) {
         member->parting = true;

@@ -210,6 +210,7 @@ bool steer_explain(const job_record_t *job, wire_placement_t *placement)
         return false;
     place_explain(&place, !(slurm_conf.private_data & PRIVATE_DATA_NODES), placement);
     placement->job = job->job_id;
+    placement->is_fragile = job->kill_on_node_fail;
     steer_forget();
     return true;
 }

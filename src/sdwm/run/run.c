@@ -1,122 +1,55 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
-// sdwm run's command line, and the step that it starts.
+// sdwm run: which part this process plays.
 #include "sdwm/run/run.h"
 
-#include <errno.h>
 #include <fcntl.h>
-#include <getopt.h>
-#include <stdbool.h>
-#include <stdint.h>
-#include <stdio.h>
+#include <signal.h>
 #include <stdlib.h>
 #include <string.h>
-#include <sys/stat.h>
-#include <unistd.h>
 
+#include "libdwm/launcher.h"
+#include "sdwm/run/farm/dispatcher.h"
+#include "sdwm/run/farm/launch.h"
+#include "sdwm/run/farm/line.h"
+#include "sdwm/run/worker/worker.h"
 #include "sdwm/sdwm.h"
-#include "wire/message.h"
 
-static const char USAGE[] =
-    "Usage: sdwm run [--name=NAME] FILE\n"
-    "Runs each line of FILE once, as a shell command, on whichever task of the allocation is free.\n"
-    "Use it in a batch script, in salloc, or as srun sdwm run FILE. FILE may be - for standard input.\n"
-    "\n"
-    "  --name=NAME  what messages call the list\n"
-    "\n"
-    "Exit status: 0, or the number of commands that failed (101 for more than 100); 255 for a bad list.\n";
-
-void run_die(const char *action)
+static _Noreturn void work_for_dispatcher(const options_t *options)
 {
-    fprintf(stderr, "sdwm: cannot %s: %s\n", action, strerror(errno));
-    exit(RUN_EXIT_ERROR);
+    bool is_here = strncmp(options->dispatcher, LAUNCH_HERE, strlen(LAUNCH_HERE)) == 0;
+    const char *name = strchr(options->dispatcher, ':');
+    if (!name)
+        run_die("only sdwm run itself gives --worker-of");
+    start_t place = worker_find_place(is_here ? options->slots : 0);
+    worker_serve(&place, (mailbox_address_t){name + 1, .beside_root = true}, options->timeout_s);
 }
 
-int run_open_list(const char *path)
+// Every task is a worker, and the first also the dispatcher.
+static int share_step(options_t *options)
 {
-    int fd = strcmp(path, "-") == 0 ? dup(STDIN_FILENO) : open(path, O_RDONLY);
-    struct stat file;
-    if (fd >= 0 && fstat(fd, &file) == 0 && S_ISDIR(file.st_mode)) {
-        close(fd);
-        fd = -1;
-        errno = EISDIR;
+    start_t place = worker_find_place(0);
+    mailbox_address_t dispatcher = {0};
+    if (place.rank == 0) {
+        dispatcher.name = line_listen();
+        if (!launch_fork())
+            return dispatcher_run(options, DISPATCH_AS_TASK);
+        line_forget();
     }
-    if (fd < 0)
-        fprintf(stderr, "sdwm: cannot read %s: %s\n", path, strerror(errno));
-    return fd;
-}
-
-// sbatch and salloc pass on the variables of the task that calls them.
-static bool step_is_inherited(void)
-{
-    const char *broker = getenv(WIRE_BROKER_ENV), *job = getenv("SLURM_JOB_ID");
-    char prefix[32];
-    int size =
-        snprintf(prefix, sizeof prefix, WIRE_BROKER_PREFIX, job ? (unsigned)strtoul(job, NULL, 10) : 0);
-    return getenv(WIRE_STALE_STEP_ENV) || (broker && job && strncmp(broker, prefix, size) != 0);
-}
-
-static bool is_task_of_a_step(void)
-{
-    const char *step = getenv("SLURM_STEP_ID");
-    return step && (uint32_t)strtoll(step, NULL, 10) < WIRE_FIRST_SPECIAL_STEP && !step_is_inherited();
-}
-
-// Becomes srun. The list goes to rank 0 as srun's standard input, so no other node need see the file.
-static int start_step(const char *path, char *name)
-{
-    int list = run_open_list(path);
-    if (list < 0)
-        return RUN_EXIT_ERROR;
-    if (list != STDIN_FILENO && (dup2(list, STDIN_FILENO) < 0 || close(list) != 0))
-        run_die("pass on the list");
-    char *self = realpath("/proc/self/exe", NULL);
-    if (!self)
-        run_die("find its own program");
-
-    // On a node without the plugin, these would make each task start a step in its turn.
-    unsetenv(WIRE_BROKER_ENV);
-    unsetenv(WIRE_STALE_STEP_ENV);
-
-    // srun does not inherit the job's -c.
-    const char *cpus = getenv("SLURM_CPUS_PER_TASK");
-    if (cpus)
-        setenv("SRUN_CPUS_PER_TASK", cpus, 0);
-    char *mpi = getenv("SLURM_MPI_TYPE");
-
-    // Rank 0's status is the list's, and must not get the other ranks killed.
-    execvp("srun", (char *[]){"srun", "--mpi", mpi ? mpi : "pmix", "--input=0", "--export=ALL",
-                              "--kill-on-bad-exit=0", self, "run", "--name", name, "-", NULL});
-    run_die("start srun");
+    worker_serve(&place, dispatcher, options->timeout_s);
 }
 
 int sdwm_run(int argc, char **argv)
 {
-    static const struct option options[] = {
-        {"name", required_argument, NULL, 'n'},
-        {"help", no_argument, NULL, 'h'},
-        {0},
-    };
-    char *name = NULL;
-    argv[0] = "sdwm run";
-    for (int option; (option = getopt_long(argc, argv, "h", options, NULL)) != -1;) {
-        if (option != 'n') {
-            fputs(USAGE, option == 'h' ? stdout : stderr);
-            return option == 'h' ? EXIT_SUCCESS : RUN_EXIT_ERROR;
-        }
-        name = optarg;
-    }
-    if (optind != argc - 1) {
-        fputs(USAGE, stderr);
-        return RUN_EXIT_ERROR;
-    }
-    char *path = argv[optind];
-    if (!name)
-        name = strcmp(path, "-") == 0 ? "standard input" : path;
-
-    if (is_task_of_a_step())
-        return farm_run(path, name);
-    if (getenv("SLURM_JOB_ID"))
-        return start_step(path, name);
-    fputs("sdwm: run needs an allocation: use it in sbatch or salloc, or as srun sdwm run FILE\n", stderr);
-    return RUN_EXIT_ERROR;
+    // With one of the three closed, a log or a socket would take its place.
+    for (int fd = 0; fd <= 2; fd++)
+        if (fcntl(fd, F_GETFD) < 0 && open("/dev/null", O_RDONLY) < 0)
+            return RUN_EXIT_ERROR;
+    options_t options = options_read(argc, argv);
+    if (options.dispatcher)
+        work_for_dispatcher(&options);
+    if (launcher_find().kind != LAUNCHER_NONE)
+        return share_step(&options);
+    // A command of another run has only its own slot.
+    return dispatcher_run(&options, getenv("SLURM_JOB_ID") && !launcher_is_inside_rank() ? DISPATCH_STEP
+                                                                                         : DISPATCH_HERE);
 }

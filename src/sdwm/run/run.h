@@ -1,7 +1,10 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
-// sdwm run: what its files share.
+// sdwm run. One process, the dispatcher, reads the list (input/), hands commands out (farm/) and keeps the
+// output and the log (ledger/). Each task of the step is a worker (worker/), which runs what it is sent.
 #ifndef DWM_SDWM_RUN_H
 #define DWM_SDWM_RUN_H
+
+#include "wire/codec.h"
 
 // GNU parallel's exit statuses; below these, the status is the number of commands that failed.
 enum {
@@ -9,13 +12,20 @@ enum {
     RUN_EXIT_ERROR = 255,
 };
 
-// In each task of the step. Only rank 0 opens `path`, where "-" is standard input; messages call it `name`.
-int farm_run(const char *path, const char *name);
-
-// Opens the list for reading, or says why not and returns -1.
-int run_open_list(const char *path);
-
-// Says what failed, with errno's text, and exits. The other ranks then end too.
-_Noreturn void run_die(const char *action);
+// A line on standard error. Control characters are replaced, since it may quote the user's text.
+void run_say(const char *format, ...) __attribute__((format(printf, 1, 2)));
+// The same, and then exits with RUN_EXIT_ERROR. The other processes of the run end too.
+_Noreturn void run_die(const char *format, ...) __attribute__((format(printf, 1, 2)));
+// The same, where the user has been told.
+_Noreturn void run_abort(void);
+// Names what those two call, once, before the exit.
+void run_on_death(void (*tidy)(void));
+// Dies if `memory` is NULL.
+void *run_need(void *memory);
+// Ends the writer's bytes with a NUL, which is not counted.
+char *run_text(wire_writer_t *writer);
+double run_now_s(void);
+// For poll: the time until then, which may be INFINITY.
+int run_wait_ms(double until_s);
 
 #endif

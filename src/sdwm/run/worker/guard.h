@@ -4,8 +4,20 @@
 #ifndef DWM_SDWM_RUN_GUARD_H
 #define DWM_SDWM_RUN_GUARD_H
 
+#include <sys/types.h>
+
+enum {
+    GUARD_MAX_CHILDREN = 500 // in one look
+};
+
 // Forks, and returns only in the child, the worker. The parent passes signals on and ends as the worker did.
 // Both adopt orphans, and whichever of them is left kills all their descendants.
 void guard_start(void);
+
+// Both are safe in a signal handler. The children include adopted orphans.
+size_t guard_list_children(pid_t children[GUARD_MAX_CHILDREN]);
+void guard_kill_descendants(const pid_t *spared, size_t spared_count);
+
+_Noreturn void guard_die_of(int signal_number);
 
 #endif

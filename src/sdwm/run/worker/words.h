@@ -3,7 +3,12 @@
 #ifndef DWM_SDWM_RUN_WORDS_H
 #define DWM_SDWM_RUN_WORDS_H
 
+#include <stdbool.h>
+
 // Returns the command's words, ending in NULL, as one block to free(); or NULL if it is to go to a shell.
 char **words_split(const char *command);
+
+// Whether a shell would find a command of this name.
+bool words_is_command(const char *word);
 
 #endif

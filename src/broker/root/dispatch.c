@@ -1,0 +1,108 @@
+// SPDX-License-Identifier: GPL-2.0-or-later
+// Work that a dispatcher hands out. The root carries the mail, and tells the dispatcher who is there and who
+// is lost.
+#include <stdio.h>
+
+#include "broker/dial.h"
+#include "broker/root/root.h"
+
+void root_dispatcher_send(root_t *root, wire_type_t type, const void *body, size_t size)
+{
+    link_send_raw(root->dispatcher.link, type, body, size);
+    if (!root->dispatcher.is_tunnelled)
+        return;
+    wire_writer_t wrapped = {0};
+    wire_put_u8(&wrapped, type);
+    wire_put_raw(&wrapped, body, size);
+    member_send(root->gatherer, WIRE_TUNNEL, &wrapped);
+}
+
+static void tell(root_t *root, wire_type_t type, wire_writer_t *body)
+{
+    broker_need(body->failed ? NULL : body);
+    root_dispatcher_send(root, type, body->data, body->size);
+    wire_writer_free(body);
+}
+
+void root_dispatcher_note_loss(member_t *member, uint32_t task)
+{
+    root_t *root = member->root;
+    bool is_connected = root->dispatcher.link || root->dispatcher.is_tunnelled;
+    if (!root->work.open || root->work.call.kind != WIRE_CALL_DISPATCH)
+        return;
+    if (!is_connected || (member->gone && member == root->gatherer && root->dispatcher.is_tunnelled)) {
+        root_trouble(root, "%s, and %s", root->losses.first,
+                     is_connected ? "sdwm run had no other broker" : "sdwm run had not begun");
+        return;
+    }
+    wire_writer_t body = {0};
+    wire_put_u32(&body, member_id(member));
+    wire_put_u32(&body, task);
+    tell(root, WIRE_LOST, &body);
+}
+
+static void take_stop(root_t *root, wire_reader_t *body)
+{
+    snprintf(root->dispatcher.set_aside, sizeof root->dispatcher.set_aside, "%s", wire_get_string(body));
+    root->dispatcher.is_whole = wire_get_u8(body);
+    for (uint32_t i = 0; i < root_nodes(root) && body->left > 0; i++) {
+        root->members[i].items += wire_get_u64(body);
+        root->members[i].busy_s += wire_get_double(body);
+    }
+    root_work_stop(root);
+}
+
+static bool on_dispatcher_message(void *owner, link_t *link, wire_type_t type, wire_reader_t *body)
+{
+    root_t *root = owner;
+    if (type == WIRE_TAKEN)
+        return root_results_message(root->gatherer, type, body);
+    if (type == WIRE_STOP) {
+        take_stop(root, body);
+        return true;
+    }
+    uint32_t id = wire_get_u32(body);
+    if (type != WIRE_MAIL || id >= root_nodes(root))
+        return false;
+    if (!root->members[id].gone)
+        member_send_raw(&root->members[id], WIRE_MAIL, body->data, body->left);
+    return true;
+}
+
+static void on_dispatcher_close(void *owner, link_t *link, const char *why)
+{
+    root_t *root = owner;
+    root->dispatcher.link = NULL;
+    if (root->work.open && !root->work.over)
+        root_trouble(root, "sdwm run has gone");
+}
+
+static void connect_dispatcher(root_t *root, wire_reader_t *body)
+{
+    static const link_handler_t handler = {WIRE_BODY_BYTES, on_dispatcher_message, on_dispatcher_close, NULL};
+    root->dispatcher.is_tunnelled = !wire_get_u8(body);
+    if (!root->dispatcher.is_tunnelled &&
+        !(root->dispatcher.link = dial_locally(root->base, wire_get_string(body), &handler, root))) {
+        root_trouble(root, "cannot reach sdwm run%s",
+                     root->options->by_task
+                         ? "; without DWM's plugin, use it in sbatch, or as srun --mpi=pmix sdwm run"
+                         : "");
+        return;
+    }
+    wire_writer_t roster = {0};
+    wire_put_u32(&roster, root_nodes(root));
+    for (const member_t *member = root->members; member < root->members + root_nodes(root); member++) {
+        wire_put_string(&roster, member->name);
+        wire_put_u32(&roster, member->tasks);
+        wire_put_double(&roster, member->usable);
+    }
+    tell(root, WIRE_ROSTER, &roster);
+}
+
+bool root_dispatch_message(member_t *member, wire_type_t type, wire_reader_t *body)
+{
+    if (type == WIRE_TUNNEL)
+        return on_dispatcher_message(member->root, NULL, wire_get_u8(body), body);
+    connect_dispatcher(member->root, body);
+    return true;
+}

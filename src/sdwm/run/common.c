@@ -1,0 +1,79 @@
+// SPDX-License-Identifier: GPL-2.0-or-later
+#include <math.h>
+#include <stdarg.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <time.h>
+
+#include "sdwm/run/ledger/progress.h"
+#include "sdwm/run/run.h"
+#include "wire/printable.h"
+
+static void (*on_death)(void);
+
+static void __attribute__((format(printf, 1, 0))) say(const char *format, va_list arguments)
+{
+    char text[8192];
+    vsnprintf(text, sizeof text, format, arguments);
+    wire_make_printable(text);
+    progress_hide();
+    fprintf(stderr, "sdwm: %s\n", text);
+}
+
+void run_say(const char *format, ...)
+{
+    va_list arguments;
+    va_start(arguments, format);
+    say(format, arguments);
+    va_end(arguments);
+}
+
+void run_die(const char *format, ...)
+{
+    va_list arguments;
+    va_start(arguments, format);
+    say(format, arguments);
+    va_end(arguments);
+    run_abort();
+}
+
+void run_abort(void)
+{
+    void (*tidy)(void) = on_death;
+    on_death = NULL;
+    if (tidy)
+        tidy();
+    exit(RUN_EXIT_ERROR);
+}
+
+void run_on_death(void (*tidy)(void))
+{
+    on_death = tidy;
+}
+
+void *run_need(void *memory)
+{
+    if (!memory)
+        run_die("out of memory");
+    return memory;
+}
+
+char *run_text(wire_writer_t *writer)
+{
+    wire_put_u8(writer, '\0');
+    run_need(writer->failed ? NULL : writer);
+    writer->size--;
+    return (char *)writer->data;
+}
+
+double run_now_s(void)
+{
+    struct timespec now;
+    clock_gettime(CLOCK_MONOTONIC, &now);
+    return now.tv_sec + now.tv_nsec * 1e-9;
+}
+
+int run_wait_ms(double until_s)
+{
+    return isinf(until_s) ? -1 : fmax(0, fmin(ceil(1000 * (until_s - run_now_s())), INT32_MAX));
+}

@@ -1,0 +1,38 @@
+// SPDX-License-Identifier: GPL-2.0-or-later
+// The commands that have been read and not yet handed out. Only a bounded number are read ahead.
+#ifndef DWM_SDWM_RUN_BACKLOG_H
+#define DWM_SDWM_RUN_BACKLOG_H
+
+#include "sdwm/run/input/input.h"
+#include "sdwm/run/ledger/joblog.h"
+
+typedef struct {
+    input_t *input;
+    joblog_t *log;
+    rows_status_t status; // the input's last
+    spool_t spool;
+    wire_writer_t entries;
+    size_t first;
+    uint64_t taken_in;
+    double estimate_s; // of all that wait
+} backlog_t;
+
+// Both die if the input is bad. The first reads what is there; with --longest-first it waits for the whole
+// list.
+void backlog_open(backlog_t *backlog, const options_t *options, joblog_t *log);
+void backlog_close(backlog_t *backlog);
+
+// Reads some more, without waiting, and returns how many commands that gave.
+uint64_t backlog_read(backlog_t *backlog);
+bool backlog_wants_more(const backlog_t *backlog);
+
+size_t backlog_count(const backlog_t *backlog);
+double backlog_first_estimate_s(const backlog_t *backlog);
+// The first, or the last; NULL if none waits.
+job_t *backlog_take(backlog_t *backlog, bool last);
+
+// Puts the longest first. `speed_of` gives a host's speed, or 1 if that is unknown.
+void backlog_order(backlog_t *backlog, const history_t *history, double (*speed_of)(const char *, void *),
+                   void *argument);
+
+#endif

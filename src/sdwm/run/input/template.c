@@ -1,0 +1,291 @@
+// SPDX-License-Identifier: GPL-2.0-or-later
+#include "sdwm/run/input/template.h"
+
+#include <inttypes.h>
+#include <libgen.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include "sdwm/run/run.h"
+
+// The command is the same on every slot, so that a log's entry matches it at a resume.
+#define SLOT_VARIABLE "${PARALLEL_JOBSLOT}"
+
+typedef enum {
+    PART_TEXT,
+    PART_VALUE,
+    PART_NUMBER,
+    PART_SLOT,
+} part_kind_t;
+
+typedef enum {
+    CUT_NOTHING,
+    CUT_ENDING,
+    CUT_FOLDER,
+    CUT_NAME,
+    CUT_FOLDER_AND_ENDING,
+    CUTS,
+} cut_t;
+
+static const char *const CUT_SIGNS[CUTS] = {"", ".", "/", "//", "/."};
+
+// Where the shell is, at some point of a command.
+typedef struct {
+    char open[64]; // the quotes, brackets and backticks around it, innermost last
+    size_t depth;
+    bool escapes, after_dollar;
+} context_t;
+
+typedef struct {
+    part_kind_t kind;
+    const char *text;
+    size_t size;
+    long column; // from 1, or back from -1; 0 for all
+    cut_t cut;
+    bool is_quoted;
+    context_t context;
+} part_t;
+
+struct template
+{
+    char *text;
+    size_t count;
+    part_t *parts;
+};
+
+void values_add(values_t *values, const void *row, size_t size)
+{
+    for (const char *field = row; field < (const char *)row + size; field += strlen(field) + 1) {
+        if (values->count == values->capacity)
+            values->each = run_need(
+                reallocarray(values->each, values->capacity = 2 * values->count + 8, sizeof *values->each));
+        values->each[values->count++] = field;
+    }
+}
+
+static char innermost(const context_t *context)
+{
+    return context->depth ? context->open[context->depth - 1] : '\0';
+}
+
+static void follow(context_t *context, char c)
+{
+    char inner = innermost(context);
+    bool is_plain = context->escapes || (inner == '\'' && c != '\'');
+    bool closes = c == (inner == '(' ? ')' : inner);
+    bool opens = inner == '"' ? c == '`' || (c == '(' && context->after_dollar) : strchr("'\"`(", c) != NULL;
+    if (!is_plain && closes)
+        context->depth--;
+    else if (!is_plain && opens && context->depth < sizeof context->open)
+        context->open[context->depth++] = c;
+    context->escapes = !is_plain && c == '\\';
+    context->after_dollar = !is_plain && c == '$';
+}
+
+static bool read_cut(const char *sign, const char *end, part_t *part)
+{
+    for (part->cut = 0; part->cut < CUTS; part->cut++)
+        if (strlen(CUT_SIGNS[part->cut]) == (size_t)(end - sign) &&
+            !strncmp(sign, CUT_SIGNS[part->cut], end - sign))
+            return true;
+    return false;
+}
+
+static bool read_name(const char *at, const char *end, const values_t *names,
+                      int (*compare)(const char *, const char *, size_t), part_t *part)
+{
+    for (size_t i = 0; i < names->count; i++) {
+        size_t size = strlen(names->each[i]);
+        part->column = i + 1;
+        if (size > 0 && size <= (size_t)(end - at) && !compare(at, names->each[i], size) &&
+            read_cut(at + size, end, part))
+            return true;
+    }
+    return false;
+}
+
+// Returns the size of the replacement string at `at`, or 0 if there is none.
+static size_t read_replacement(const char *at, const char *replace, const values_t *names, part_t *part)
+{
+    part->kind = PART_VALUE;
+    if (!strncmp(at, replace, strlen(replace)))
+        return strlen(replace);
+    const char *end = *at == '{' ? strchr(at, '}') : NULL;
+    if (!end || end == at + 1)
+        return 0;
+    if (end == at + 2 && strchr("#%", at[1])) {
+        part->kind = at[1] == '#' ? PART_NUMBER : PART_SLOT;
+        return 3;
+    }
+    char *sign = (char *)at + 1;
+    if (strchr("-123456789", at[1]))
+        part->column = strtol(at + 1, &sign, 10);
+    // ${NAME} is the shell's, unless a column has that very name.
+    bool found = read_cut(sign, end, part) || read_name(at + 1, end, names, strncmp, part) ||
+                 (!part->context.after_dollar && read_name(at + 1, end, names, strncasecmp, part));
+    return found ? end + 1 - at : 0;
+}
+
+static void add_part(template_t *template, part_t part)
+{
+    template->parts = run_need(reallocarray(template->parts, template->count + 1, sizeof part));
+    template->parts[template->count++] = part;
+}
+
+static template_t *parse(const char *text, const char *replace, const values_t *names, bool is_command)
+{
+    template_t *template = run_need(calloc(1, sizeof *template));
+    template->text = run_need(strdup(text));
+    if (strstr(text, "{=") && strstr(text, "=}"))
+        run_die("Perl expressions, {= ... =}, are not supported");
+    context_t context = {0};
+    const char *plain = template->text, *at = plain;
+    while (*at) {
+        part_t part = {.context = context, .is_quoted = is_command};
+        size_t size = read_replacement(at, replace, names, &part);
+        if (size == 0) {
+            follow(&context, *at++);
+            continue;
+        }
+        // A backslash would take away the value's opening quote.
+        add_part(template, (part_t){.text = plain, .size = at - plain - (is_command && context.escapes)});
+        // A first word that is only a replacement string is the command itself.
+        part.is_quoted &= at != template->text || !strchr(" \t", at[size]);
+        add_part(template, part);
+        plain = at += size;
+        context.escapes = context.after_dollar = false;
+    }
+    add_part(template, (part_t){.text = plain, .size = at - plain});
+    return template;
+}
+
+template_t *template_command(const char *text, const char *replace, const values_t *names)
+{
+    template_t *template = parse(text, replace, names, true);
+    if (template->count == 1) {
+        add_part(template, (part_t){.text = " ", .size = *text != '\0'});
+        add_part(template, (part_t){.kind = PART_VALUE, .is_quoted = *text});
+    }
+    return template;
+}
+
+template_t *template_tag(const char *text, const char *replace, const values_t *names)
+{
+    if (strstr(text, "{%}"))
+        run_die("{%%} is not supported in --tagstring");
+    char *copy = run_need(strdup(text));
+    for (char *tab = copy; (tab = strstr(tab, "\\t"));) {
+        *tab = '\t';
+        memmove(tab + 1, tab + 2, strlen(tab + 1));
+    }
+    template_t *template = parse(copy, strcmp(text, "{}") ? replace : text, names, false);
+    free(copy);
+    return template;
+}
+
+void template_free(template_t *template)
+{
+    if (template) {
+        free(template->text);
+        free(template->parts);
+    }
+    free(template);
+}
+
+size_t template_columns(const template_t *template)
+{
+    long most = 0;
+    for (const part_t *part = template->parts; part < template->parts + template->count; part++)
+        most = part->column > most ? part->column : most;
+    return most;
+}
+
+static bool needs_quotes(const char *text, size_t size)
+{
+    return size == 0 ||
+           strspn(text, "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789-_.+/") < size;
+}
+
+void template_quote(const char *text, size_t size, wire_writer_t *out)
+{
+    if (!needs_quotes(text, size)) {
+        wire_put_raw(out, text, size);
+        return;
+    }
+    char open = '\0';
+    for (size_t i = 0; i < size; i++) {
+        char wanted = text[i] == '\'' ? '"' : '\'';
+        if (open && open != wanted)
+            wire_put_u8(out, open);
+        if (open != wanted)
+            wire_put_u8(out, open = wanted);
+        wire_put_u8(out, text[i]);
+    }
+    wire_put_raw(out, open == '"' ? "\"" : "''", open ? 1 : 2);
+}
+
+// Steps out of the user's quotes for the length of the value. Backticks take one level of backslashes away.
+static void put_word(const context_t *context, const char *text, size_t size, wire_writer_t *out)
+{
+    char inner = innermost(context);
+    size_t leaves = inner == '\'' || inner == '"';
+    wire_writer_t word = {0};
+    wire_put_raw(&word, "\"\"", context->after_dollar && !leaves ? 2 : 0);
+    wire_put_raw(&word, &inner, leaves);
+    template_quote(text, size, &word);
+    wire_put_raw(&word, &inner, leaves);
+    bool in_backticks = memchr(context->open, '`', context->depth);
+    for (const char *at = run_text(&word); *at; at++) {
+        if (in_backticks && strchr("\\`$", *at))
+            wire_put_u8(out, '\\');
+        wire_put_u8(out, *at);
+    }
+    wire_writer_free(&word);
+}
+
+static void put_value(const part_t *part, const char *text, wire_writer_t *out)
+{
+    char *copy = part->cut == CUT_NAME ? run_need(strdup(text)) : NULL;
+    const char *name = strrchr(text, '/') ? strrchr(text, '/') + 1 : text, *ending = strrchr(name, '.');
+    if (copy)
+        text = dirname(copy);
+    else if (part->cut == CUT_FOLDER || part->cut == CUT_FOLDER_AND_ENDING)
+        text = name;
+    bool cuts_ending = ending && (part->cut == CUT_ENDING || part->cut == CUT_FOLDER_AND_ENDING);
+    size_t size = cuts_ending ? (size_t)(ending - text) : strlen(text);
+    if (part->is_quoted && needs_quotes(text, size))
+        put_word(&part->context, text, size, out);
+    else
+        wire_put_raw(out, text, size);
+    free(copy);
+}
+
+static void put_values(const part_t *part, const values_t *values, wire_writer_t *out)
+{
+    size_t index = part->column < 0 ? values->count + part->column : (size_t)part->column - 1;
+    if (part->column != 0 && index < values->count)
+        put_value(part, values->each[index], out);
+    for (size_t i = 0; part->column == 0 && i < values->count; i++) {
+        wire_put_raw(out, " ", i > 0);
+        put_value(part, values->each[i], out);
+    }
+}
+
+void template_fill(const template_t *template, const values_t *values, uint64_t number, size_t max_bytes,
+                   wire_writer_t *out)
+{
+    for (const part_t *part = template->parts;
+         part < template->parts + template->count && out->size <= max_bytes; part++) {
+        char digits[24];
+        const char *slot = innermost(&part->context) == '\'' ? "'" SLOT_VARIABLE "'" : SLOT_VARIABLE;
+        if (part->kind == PART_TEXT)
+            wire_put_raw(out, part->text, part->size);
+        else if (part->kind == PART_NUMBER)
+            wire_put_raw(out, digits, sprintf(digits, "%" PRIu64, number));
+        else if (part->kind == PART_SLOT)
+            wire_put_raw(out, slot, strlen(slot));
+        else
+            put_values(part, values, out);
+    }
+}

@@ -1,0 +1,84 @@
+// SPDX-License-Identifier: GPL-2.0-or-later
+#include "sdwm/run/job.h"
+
+#include <stdlib.h>
+
+#include "sdwm/run/run.h"
+
+extent_t job_store(spool_t *spool, const job_text_t *text, uint64_t turn, const job_t *finished)
+{
+    static wire_writer_t packed;
+    packed.size = 0;
+    wire_put_u64(&packed, turn);
+    wire_put_u64(&packed, text->number);
+    wire_put_u64(&packed, text->line);
+    wire_put_string(&packed, text->command);
+    wire_put_string(&packed, text->tag);
+    wire_put_string(&packed, text->folder);
+    if (finished) {
+        mail_put_ending(&packed, &finished->ending);
+        wire_put_string(&packed, finished->host);
+        for (int i = 0; i < STREAMS; i++)
+            wire_put_bytes(&packed, finished->printed.extents[i].data, finished->printed.extents[i].size);
+    }
+    return spool_add(spool, run_text(&packed), packed.size);
+}
+
+job_t *job_peek(spool_t *spool, extent_t extent)
+{
+    job_t *job = run_need(calloc(1, sizeof *job + extent.size));
+    spool_read(spool, extent, job->packed);
+    wire_reader_t packed = wire_reader(job->packed, extent.size);
+    job->turn = wire_get_u64(&packed);
+    job->text.number = wire_get_u64(&packed);
+    job->text.line = wire_get_u64(&packed);
+    job->text.command = wire_get_string(&packed);
+    job->text.tag = wire_get_string(&packed);
+    job->text.folder = wire_get_string(&packed);
+    if (packed.left == 0)
+        return job;
+    job->ending = mail_get_ending(&packed);
+    job->host = wire_get_string(&packed);
+    for (int i = 0; i < STREAMS; i++) {
+        size_t size;
+        const void *extents = wire_get_bytes(&packed, &size);
+        wire_put_raw(&job->printed.extents[i], extents, size);
+        run_need(job->printed.extents[i].failed ? NULL : job);
+    }
+    return job;
+}
+
+job_t *job_load(spool_t *spool, extent_t extent)
+{
+    job_t *job = job_peek(spool, extent);
+    spool_drop(spool, extent);
+    return job;
+}
+
+void job_free(job_t *job)
+{
+    for (int i = 0; i < STREAMS; i++)
+        wire_writer_free(&job->printed.extents[i]);
+    free(job);
+}
+
+bool job_succeeded(const job_t *job)
+{
+    return job->ending.exit_status == 0 && job->ending.signal == 0;
+}
+
+bool job_has_failed_on(const job_t *job, uint32_t node)
+{
+    for (uint32_t i = 0; i < job->failures && i < JOB_REMEMBERED_NODES; i++)
+        if (job->failed_on[i] == node)
+            return true;
+    return false;
+}
+
+job_t *job_pop(job_list_t *list)
+{
+    job_t *job = STAILQ_FIRST(list);
+    if (job)
+        STAILQ_REMOVE_HEAD(list, queued);
+    return job;
+}

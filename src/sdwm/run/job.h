@@ -1,0 +1,58 @@
+// SPDX-License-Identifier: GPL-2.0-or-later
+// One command of the list, on its way from the input to the log.
+#ifndef DWM_SDWM_RUN_JOB_H
+#define DWM_SDWM_RUN_JOB_H
+
+#include <sys/queue.h>
+
+#include "sdwm/run/mail.h"
+#include "sdwm/run/spool.h"
+
+typedef struct {
+    uint64_t number; // the log's Seq
+    uint64_t line;
+    const char *command, *tag, *folder;
+} job_text_t;
+
+// What a command has printed: for each stream, an array of extent_t in the ledger's spool.
+typedef struct {
+    wire_writer_t extents[STREAMS];
+} printed_t;
+
+enum {
+    JOB_REMEMBERED_NODES = 4
+};
+
+typedef struct job {
+    job_text_t text;
+    uint64_t turn;     // its place among those that this run is to do, from 0
+    double estimate_s; // at speed 1, by --longest-first; else 0
+
+    // Of its last run.
+    ending_t ending;
+    const char *host;
+    printed_t printed;
+
+    uint32_t failures, deaths, holders;
+    uint32_t failed_on[JOB_REMEMBERED_NODES]; // the latest failure's node is at `(failures - 1) % the count`
+    bool is_settled;                          // so that a copy's end means nothing
+    void *suspect;                            // the node that it runs again to test
+    STAILQ_ENTRY(job) queued;
+    char packed[];
+} job_t;
+
+typedef STAILQ_HEAD(job_list, job) job_list_t;
+
+// Waiting jobs are kept in a spool. With `finished`, that also keeps its last run, and takes over its output.
+extent_t job_store(spool_t *spool, const job_text_t *text, uint64_t turn, const job_t *finished);
+// The second drops it from the spool.
+job_t *job_peek(spool_t *spool, extent_t extent);
+job_t *job_load(spool_t *spool, extent_t extent);
+void job_free(job_t *job);
+
+bool job_succeeded(const job_t *job);
+bool job_has_failed_on(const job_t *job, uint32_t node);
+// Takes the first of the list; NULL if it is empty.
+job_t *job_pop(job_list_t *list);
+
+#endif

@@ -1,0 +1,154 @@
+// SPDX-License-Identifier: GPL-2.0-or-later
+#include "sdwm/run/ledger/history.h"
+
+#include <inttypes.h>
+#include <search.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include "sdwm/run/run.h"
+
+enum {
+    SEQ,
+    HOST,
+    RUN_TIME = 3,
+    EXIT_STATUS = 6,
+    SIGNAL,
+    COMMAND,
+    FIELDS,
+};
+
+typedef struct {
+    uint32_t index;
+    char name[];
+} host_t;
+
+// FNV-1a.
+uint64_t history_digest(const char *text, size_t size)
+{
+    uint64_t digest = 0xcbf29ce484222325;
+    for (size_t i = 0; i < size; i++)
+        digest = (digest ^ (uint8_t)(text[i] ? text[i] : '\n')) * 0x100000001b3;
+    return digest;
+}
+
+static int by_host_name(const void *left, const void *right)
+{
+    return strcmp(((const host_t *)left)->name, ((const host_t *)right)->name);
+}
+
+static uint32_t index_of_host(history_t *history, const char *name)
+{
+    host_t *host = run_need(malloc(sizeof *host + strlen(name) + 1));
+    memcpy(host->name, name, strlen(name) + 1);
+    host_t *known = *(host_t **)run_need(tsearch(host, &history->host_tree, by_host_name));
+    if (known != host) {
+        free(host);
+        return known->index;
+    }
+    history->hosts = run_need(reallocarray(history->hosts, history->host_count + 1, sizeof *history->hosts));
+    history->hosts[history->host_count] = host->name;
+    return host->index = history->host_count++;
+}
+
+static bool read_number(const char *text, double *number)
+{
+    char *end;
+    *number = strtod(text, &end);
+    return end > text && !*end;
+}
+
+static bool read_entry(history_t *history, char *line, size_t size, history_entry_t *entry)
+{
+    char *fields[FIELDS] = {line};
+    for (int i = 1; i < FIELDS; i++) {
+        if (!(fields[i] = strchr(fields[i - 1], '\t')))
+            return false;
+        *fields[i]++ = '\0';
+    }
+    double number, run_s, status, signal;
+    if (!read_number(fields[SEQ], &number) || !(number >= 1 && number < 1e18) ||
+        !read_number(fields[RUN_TIME], &run_s) || !read_number(fields[EXIT_STATUS], &status) ||
+        !read_number(fields[SIGNAL], &signal))
+        return false;
+    *entry = (history_entry_t){history_digest(fields[COMMAND], line + size - fields[COMMAND]),
+                               number,
+                               run_s >= 0 && run_s < 1e9 ? run_s : 0,
+                               index_of_host(history, fields[HOST]),
+                               status == 0 && signal == 0,
+                               false};
+    return true;
+}
+
+static int by_command(const void *left, const void *right)
+{
+    const history_entry_t *a = left, *b = right;
+    if (a->digest != b->digest)
+        return a->digest < b->digest ? -1 : 1;
+    if (a->number != b->number)
+        return a->number < b->number ? -1 : 1;
+    return b->succeeded - a->succeeded;
+}
+
+void history_read(history_t *history, FILE *file, const char *path)
+{
+    wire_writer_t entries = {0};
+    char *line = NULL;
+    size_t capacity = 0;
+    bool has_crlf = false;
+    ssize_t got;
+    for (uint64_t number = 1; (got = getline(&line, &capacity, file)) > 0; number++) {
+        bool is_ended = line[got - 1] == '\n';
+        size_t size = got - is_ended;
+        has_crlf |= !history->has_header && size > 0 && line[size - 1] == '\r';
+        size -= has_crlf && size > 0 && line[size - 1] == '\r';
+        line[size] = '\0';
+        char *text = line + (number == 1 && !strncmp(line, "\xef\xbb\xbf", 3) ? 3 : 0);
+        size -= text - line;
+        history_entry_t entry = {0};
+        if (is_ended && !strcasecmp(text, JOBLOG_HEADER)) {
+            history->has_header = true;
+        } else if (history->has_header && read_entry(history, text, size, &entry)) {
+            entry.is_unended = !is_ended;
+            wire_put_raw(&entries, &entry, sizeof entry);
+        } else if (strspn(text, " \t") < size &&
+                   (is_ended || !(history->has_header || !strncmp(text, JOBLOG_HEADER, size)))) {
+            run_die("%s:%" PRIu64 ": this is no line of a joblog, which has nine fields between tabs", path,
+                    number);
+        }
+        history->ended_bytes += is_ended ? got : 0;
+    }
+    if (ferror(file) || (got < 0 && !feof(file)))
+        run_die("cannot read %s: %m", path);
+    free(line);
+    history->entries = (history_entry_t *)run_text(&entries);
+    history->count = entries.size / sizeof *history->entries;
+    qsort(history->entries, history->count, sizeof *history->entries, by_command);
+}
+
+void history_free(history_t *history)
+{
+    tdestroy(history->host_tree, free);
+    free(history->hosts);
+    free(history->entries);
+    *history = (history_t){0};
+}
+
+const history_entry_t *history_find(const history_t *history, const char *command, uint64_t number)
+{
+    if (history->count == 0)
+        return NULL;
+    history_entry_t wanted = {history_digest(command, strlen(command)), number, .succeeded = true};
+    size_t lo = 0;
+    for (size_t hi = history->count; lo < hi;) {
+        size_t middle = lo + (hi - lo) / 2;
+        if (by_command(&history->entries[middle], &wanted) < 0)
+            lo = middle + 1;
+        else
+            hi = middle;
+    }
+    const history_entry_t *found = &history->entries[lo];
+    return lo < history->count && found->digest == wanted.digest && (!number || found->number == number)
+               ? found
+               : NULL;
+}

@@ -1,0 +1,42 @@
+// SPDX-License-Identifier: GPL-2.0-or-later
+// What an earlier joblog says: which commands are done, and how long they took.
+#ifndef DWM_SDWM_RUN_HISTORY_H
+#define DWM_SDWM_RUN_HISTORY_H
+
+#include <stdio.h>
+
+#include "wire/codec.h"
+
+#define JOBLOG_HEADER "Seq\tHost\tStarttime\tJobRuntime\tSend\tReceive\tExitval\tSignal\tCommand"
+
+typedef struct {
+    uint64_t digest; // of the command
+    uint64_t number;
+    float run_s;
+    uint32_t host;
+    bool succeeded;
+    bool is_unended; // the last line has no line end, so its command may be cut short
+} history_entry_t;
+
+// Start from {0}.
+typedef struct {
+    history_entry_t *entries;
+    size_t count;
+    void *host_tree;
+    const char **hosts;
+    uint32_t host_count;
+    off_t ended_bytes; // of the file, up to its last line end
+    bool has_header;   // within those
+} history_t;
+
+// Dies, naming `path`, if the file is not a joblog.
+void history_read(history_t *history, FILE *file, const char *path);
+void history_free(history_t *history);
+
+// The entry of a command with this text and number, or with 0 of any number. A success goes before a failure.
+const history_entry_t *history_find(const history_t *history, const char *command, uint64_t number);
+
+// Counts a newline and a NUL, which stands for one in the log, alike.
+uint64_t history_digest(const char *text, size_t size);
+
+#endif

@@ -1,0 +1,181 @@
+// SPDX-License-Identifier: GPL-2.0-or-later
+#include "sdwm/run/ledger/joblog.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <inttypes.h>
+#include <limits.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/file.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#include "sdwm/run/ledger/output.h"
+#include "sdwm/run/run.h"
+
+static bool job_was_requeued(void)
+{
+    const char *count = getenv("SLURM_RESTART_COUNT");
+    return count && strtol(count, NULL, 10) > 0;
+}
+
+// Some file systems have no locks, and there the run goes on without.
+static void open_locked(joblog_t *log, int flags)
+{
+    const char *path = log->options->joblog;
+    log->fd = strcmp(path, "-") ? open(path, flags | O_APPEND | O_CLOEXEC, 0666) : STDOUT_FILENO;
+    if (log->fd < 0)
+        run_die("cannot open %s: %m", path);
+    if (log->is_regular && flock(log->fd, LOCK_EX | LOCK_NB) != 0 && errno == EWOULDBLOCK)
+        run_die("another run is writing %s; give each run its own log", path);
+}
+
+void joblog_open(joblog_t *log, const options_t *options)
+{
+    *log = (joblog_t){.options = options, .fd = -1};
+    if (!options->joblog)
+        return;
+    struct stat file;
+    bool exists = stat(options->joblog, &file) == 0;
+    log->is_regular = strcmp(options->joblog, "-") != 0 && (!exists || S_ISREG(file.st_mode));
+    if (!options->dry_run)
+        open_locked(log, log->is_regular ? O_WRONLY | O_CREAT : O_WRONLY);
+    if (!exists || !log->is_regular)
+        return;
+    FILE *old = fopen(options->joblog, "re");
+    if (!old)
+        run_die("cannot read %s: %m", options->joblog);
+    history_read(&log->history, old, options->joblog);
+    fclose(old);
+    log->resumes = options->resume || job_was_requeued();
+    // The earlier attempt's failures must count in this one's exit status, and its end may have caused some.
+    log->redoes_failed = options->resume_failed || !options->resume;
+    if (!log->resumes) {
+        free(log->history.entries);
+        log->history.entries = NULL;
+        log->history.count = 0;
+    }
+}
+
+bool joblog_skips(joblog_t *log, const job_text_t *job)
+{
+    const history_entry_t *entry = history_find(&log->history, job->command, job->number);
+    if (entry && entry->is_unended && !log->is_ready)
+        log->keeps_unended = true;
+    if (!entry || (entry->is_unended && !log->keeps_unended) || (!entry->succeeded && log->redoes_failed))
+        return false;
+    log->skipped++;
+    log->skipped_failures += !entry->succeeded;
+    return true;
+}
+
+static void put(const joblog_t *log, const void *data, size_t size)
+{
+    output_write(log->fd, data, size, log->options->joblog);
+}
+
+// Creates STEM then a number and END, with the first number that is free. Returns its descriptor, or -1.
+static int create_numbered(char path[PATH_MAX], const char *stem, const char *end)
+{
+    int fd = -1;
+    errno = EEXIST;
+    for (unsigned number = 1; fd < 0 && errno == EEXIST; number++) {
+        snprintf(path, PATH_MAX, "%s.%u%s", stem, number, end);
+        fd = open(path, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0666);
+    }
+    return fd;
+}
+
+static void move_aside(joblog_t *log)
+{
+    char aside[PATH_MAX];
+    const char *path = log->options->joblog;
+    int fd = create_numbered(aside, path, "");
+    if (fd < 0 || close(fd) != 0 || rename(path, aside) != 0)
+        run_die("cannot move the old %s aside: %m", path);
+    run_say("kept the old %s as %s; with --resume the run would have gone on from it", path, aside);
+    close(log->fd);
+    open_locked(log, O_WRONLY | O_CREAT);
+    log->history.has_header = false;
+}
+
+static void mend(joblog_t *log, off_t size)
+{
+    if (log->keeps_unended) {
+        put(log, "\n", 1);
+    } else if (size > log->history.ended_bytes) {
+        run_say("dropped the torn last line of %s", log->options->joblog);
+        if (ftruncate(log->fd, log->history.ended_bytes) != 0)
+            run_die("cannot write %s: %m", log->options->joblog);
+    }
+}
+
+void joblog_begin(joblog_t *log)
+{
+    log->is_ready = true;
+    if (log->fd < 0)
+        return;
+    off_t size = log->is_regular ? lseek(log->fd, 0, SEEK_END) : 0;
+    if (log->resumes && !log->options->resume && size > 0)
+        run_say("the job was requeued, so it resumes from %s", log->options->joblog);
+    if (!log->resumes && !log->options->appends && size > (off_t)sizeof JOBLOG_HEADER)
+        move_aside(log);
+    else
+        mend(log, size);
+    if (!log->history.has_header)
+        put(log, JOBLOG_HEADER "\n", sizeof JOBLOG_HEADER);
+}
+
+void joblog_write(joblog_t *log, const job_t *job, uint64_t output_bytes)
+{
+    if (log->fd < 0 && !getenv("SLURM_JOB_ID"))
+        return;
+    char *line;
+    const ending_t *ending = &job->ending;
+    int size = asprintf(&line, "%" PRIu64 "\t%s\t%.3f\t%10.3f\t0\t%" PRIu64 "\t%d\t%d\t%s\n",
+                        job->text.number, job->host, ending->started_s, ending->run_s, output_bytes,
+                        ending->exit_status, ending->signal, job->text.command);
+    run_need(size < 0 ? NULL : line);
+    for (int i = 0; i < size - 1; i++)
+        line[i] = line[i] == '\n' ? '\0' : line[i];
+    if (log->fd >= 0)
+        put(log, line, size);
+    else
+        spool_append(&log->unsaved, &log->unsaved_extents, line, size);
+    free(line);
+}
+
+void joblog_close(joblog_t *log)
+{
+    int fd = log->fd;
+    log->fd = -1;
+    if (fd > STDERR_FILENO && close(fd) != 0)
+        run_die("cannot write %s: %m", log->options->joblog);
+    history_free(&log->history);
+    spool_close(&log->unsaved);
+    wire_writer_free(&log->unsaved_extents);
+}
+
+static bool save_part(const char *data, size_t size, void *file)
+{
+    return fwrite(data, 1, size, file) == size;
+}
+
+void joblog_say_how_to_resume(joblog_t *log)
+{
+    if (log->is_regular)
+        run_say("to do the rest, run the same command with --resume; %s has what is done",
+                log->options->joblog);
+    if (log->unsaved_extents.size == 0)
+        return;
+    char stem[64], path[PATH_MAX];
+    snprintf(stem, sizeof stem, "sdwm-%lu", strtoul(getenv("SLURM_JOB_ID"), NULL, 10));
+    FILE *file = fdopen(create_numbered(path, stem, ".joblog"), "w");
+    bool saved = file && fputs(JOBLOG_HEADER "\n", file) >= 0 &&
+                 spool_replay(&log->unsaved, &log->unsaved_extents, save_part, file);
+    if (file && fclose(file) == 0 && saved)
+        run_say("to do the rest, run the same command with --joblog %s --resume", path);
+    else
+        run_say("cannot save a log of what is done as %s: %m", path);
+}

@@ -1,0 +1,133 @@
+// SPDX-License-Identifier: GPL-2.0-or-later
+#include "sdwm/run/ledger/ledger.h"
+
+#include <inttypes.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include "sdwm/run/ledger/output.h"
+#include "sdwm/run/ledger/progress.h"
+#include "sdwm/run/ledger/results.h"
+#include "sdwm/run/run.h"
+
+enum {
+    NAMED_FAILURES = 20,
+    SHOWN_COMMAND_BYTES = 100,
+};
+
+// In `waiting`, for a turn that has nothing more to deliver.
+static const extent_t DELIVERED = {.offset = 1};
+
+void ledger_open(ledger_t *ledger, const options_t *options)
+{
+    *ledger = (ledger_t){.options = options, .spool.folder = options->results, .halt_status = -1};
+    joblog_open(&ledger->log, options);
+}
+
+void ledger_begin(ledger_t *ledger)
+{
+    if (ledger->options->results) {
+        char *folder = run_need(strdup(ledger->options->results));
+        results_make_folder(folder);
+        free(folder);
+    }
+    joblog_begin(&ledger->log);
+}
+
+static void name_failure(const ledger_t *ledger, const job_t *job)
+{
+    char how[64], where[300];
+    if (job->ending.exit_status == MAIL_TIMED_OUT)
+        sprintf(how, "timed out after %g s", ledger->options->timeout_s);
+    else if (job->ending.signal)
+        sprintf(how, "killed by signal %d", job->ending.signal);
+    else
+        sprintf(how, "exit status %d", job->ending.exit_status);
+    if (ledger->list_name)
+        snprintf(where, sizeof where, "%.256s:%" PRIu64, ledger->list_name, job->text.line);
+    else
+        sprintf(where, "command %" PRIu64, job->text.number);
+    bool is_local = !strcmp(job->host, ":");
+    run_say("%s: %s%s%s: %.*s%s", where, how, is_local ? "" : " on ", is_local ? "" : job->host,
+            SHOWN_COMMAND_BYTES, job->text.command,
+            strlen(job->text.command) > SHOWN_COMMAND_BYTES ? "..." : "");
+}
+
+// The entry comes last, so that a command in the log has had its output delivered.
+static void deliver(ledger_t *ledger, job_t *job)
+{
+    joblog_write(&ledger->log, job, output_deliver(&ledger->spool, job, ledger->options));
+}
+
+// `all` passes over the turns that have not come.
+static void deliver_waiting(ledger_t *ledger, bool all)
+{
+    extent_t *turns = (extent_t *)ledger->waiting.data;
+    size_t count = ledger->waiting.size / sizeof *turns, at = ledger->next_turn - ledger->first_waiting;
+    while (at < count && (all || turns[at].offset || turns[at].size)) {
+        extent_t stored = turns[at++];
+        ledger->next_turn++;
+        if (stored.size) {
+            job_t *job = job_load(&ledger->spool, stored);
+            deliver(ledger, job);
+            job_free(job);
+        }
+    }
+    if (at > count / 2) {
+        memmove(turns, turns + at, ledger->waiting.size = (count - at) * sizeof *turns);
+        ledger->first_waiting = ledger->next_turn;
+    }
+}
+
+static void deliver_in_turn(ledger_t *ledger, job_t *job)
+{
+    printed_t *printed = &job->printed;
+    extent_t stored = DELIVERED;
+    if (job->turn == ledger->next_turn ||
+        printed->extents[STREAM_OUT].size + printed->extents[STREAM_ERR].size == 0)
+        deliver(ledger, job);
+    else
+        stored = job_store(&ledger->spool, &job->text, job->turn, job);
+    size_t at = job->turn - ledger->first_waiting;
+    while (ledger->waiting.size <= at * sizeof stored && !ledger->waiting.failed)
+        wire_put_raw(&ledger->waiting, &(extent_t){0}, sizeof stored);
+    ((extent_t *)run_text(&ledger->waiting))[at] = stored;
+    deliver_waiting(ledger, false);
+}
+
+void ledger_settle(ledger_t *ledger, job_t *job)
+{
+    if (ledger->options->keep_order && !ledger->options->results)
+        deliver_in_turn(ledger, job);
+    else
+        deliver(ledger, job);
+    if (job_succeeded(job))
+        ledger->counts.succeeded++;
+    else if (++ledger->counts.failed <= NAMED_FAILURES)
+        name_failure(ledger, job);
+    int last = job->ending.signal ? 128 + job->ending.signal : job->ending.exit_status;
+    if (ledger->halt_status < 0)
+        ledger->halt_status = halt_status(&ledger->options->halt, ledger->counts, last);
+}
+
+void ledger_flush(ledger_t *ledger)
+{
+    deliver_waiting(ledger, true);
+    progress_end(ledger->counts);
+}
+
+int ledger_close(ledger_t *ledger)
+{
+    uint64_t failed = ledger->counts.failed, earlier = ledger->log.skipped_failures;
+    if (failed)
+        run_say("%" PRIu64 " of %" PRIu64 " commands failed%s", failed, failed + ledger->counts.succeeded,
+                failed > NAMED_FAILURES ? "; the first 20 are named above" : "");
+    if (earlier)
+        run_say("skipped %" PRIu64 " that failed earlier; --resume-failed runs them again", earlier);
+    joblog_close(&ledger->log);
+    spool_close(&ledger->spool);
+    wire_writer_free(&ledger->waiting);
+    if (ledger->halt_status >= 0)
+        return ledger->halt_status;
+    return failed < RUN_EXIT_MANY_FAILED ? (int)failed : RUN_EXIT_MANY_FAILED;
+}

@@ -1,0 +1,113 @@
+// SPDX-License-Identifier: GPL-2.0-or-later
+#include "sdwm/run/ledger/output.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <inttypes.h>
+#include <poll.h>
+#include <stdlib.h>
+#include <string.h>
+#include <unistd.h>
+
+#include "sdwm/run/ledger/progress.h"
+#include "sdwm/run/ledger/results.h"
+#include "sdwm/run/run.h"
+
+enum {
+    TAGGED_BYTES = 64 << 10
+};
+
+typedef struct {
+    int fd;
+    const char *name;
+    const char *tag; // NULL for none
+    bool in_line;
+} sink_t;
+
+void output_write(int fd, const void *data, size_t size, const char *name)
+{
+    for (size_t done = 0; done < size;) {
+        ssize_t written = write(fd, (const char *)data + done, size - done);
+        if (written < 0 && errno == EAGAIN)
+            poll(&(struct pollfd){.fd = fd, .events = POLLOUT}, 1, -1);
+        else if (written < 0 && errno != EINTR)
+            run_die("cannot write %s: %m", name);
+        done += written > 0 ? written : 0;
+    }
+}
+
+static bool pour(const char *data, size_t size, void *argument)
+{
+    sink_t *sink = argument;
+    if (!sink->tag) {
+        output_write(sink->fd, data, size, sink->name);
+        return true;
+    }
+    wire_writer_t tagged = {0};
+    for (const char *at = data, *end = data + size; at < end;) {
+        const char *line_end = memchr(at, '\n', end - at), *next = line_end ? line_end + 1 : end;
+        if (!sink->in_line) {
+            wire_put_raw(&tagged, sink->tag, strlen(sink->tag));
+            wire_put_u8(&tagged, '\t');
+        }
+        wire_put_raw(&tagged, at, next - at);
+        sink->in_line = !line_end;
+        at = next;
+        if (at == end || tagged.size > TAGGED_BYTES) {
+            output_write(sink->fd, run_text(&tagged), tagged.size, sink->name);
+            tagged.size = 0;
+        }
+    }
+    wire_writer_free(&tagged);
+    return true;
+}
+
+// `extents` is NULL for the file that holds the command's number.
+static void save(spool_t *spool, const job_t *job, const char *folder, const char *name,
+                 const wire_writer_t *extents)
+{
+    char *path, number[24];
+    run_need(asprintf(&path, "%s/%s", folder, name) < 0 ? NULL : path);
+    sink_t sink = {.fd = open(path, O_WRONLY | O_CREAT | O_TRUNC | O_CLOEXEC, 0666), .name = path};
+    if (sink.fd >= 0 && extents)
+        spool_replay(spool, extents, pour, &sink);
+    else if (sink.fd >= 0)
+        pour(number, sprintf(number, "%" PRIu64, job->text.number), &sink);
+    if (sink.fd < 0 || close(sink.fd) != 0)
+        run_die("cannot write %s: %m", path);
+    free(path);
+}
+
+static void save_all(spool_t *spool, const job_t *job, const char *top)
+{
+    char *folder;
+    run_need(asprintf(&folder, "%s%s", top, job->text.folder) < 0 ? NULL : folder);
+    results_make_folder(folder);
+    save(spool, job, folder, "stdout", &job->printed.extents[STREAM_OUT]);
+    save(spool, job, folder, "stderr", &job->printed.extents[STREAM_ERR]);
+    save(spool, job, folder, "seq", NULL);
+    free(folder);
+}
+
+uint64_t output_deliver(spool_t *spool, job_t *job, const options_t *options)
+{
+    static const sink_t SINKS[STREAMS] = {{.fd = STDOUT_FILENO, .name = "standard output"},
+                                          {.fd = STDERR_FILENO, .name = "standard error"}};
+    if (options->results)
+        save_all(spool, job, options->results);
+    for (int i = 0; i < STREAMS && !options->results; i++) {
+        sink_t sink = SINKS[i];
+        sink.tag = options->tagstring ? job->text.tag : NULL;
+        if (job->printed.extents[i].size > 0)
+            progress_hide();
+        spool_replay(spool, &job->printed.extents[i], pour, &sink);
+    }
+    spool_drop_all(spool, &job->printed.extents[STREAM_ERR]);
+    return spool_drop_all(spool, &job->printed.extents[STREAM_OUT]);
+}
+
+void output_discard(spool_t *spool, printed_t *printed)
+{
+    for (int i = 0; i < STREAMS; i++)
+        spool_drop_all(spool, &printed->extents[i]);
+}

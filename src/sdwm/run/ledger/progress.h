@@ -1,0 +1,18 @@
+// SPDX-License-Identifier: GPL-2.0-or-later
+// Progress on standard error: a bar on a terminal, or a plain line now and then.
+#ifndef DWM_SDWM_RUN_PROGRESS_H
+#define DWM_SDWM_RUN_PROGRESS_H
+
+#include <stdbool.h>
+
+#include "sdwm/run/ledger/halt.h"
+
+// Without a terminal there is none unless it is `asked` for.
+void progress_begin(bool asked);
+// Shows it if that is due, and returns when it next is.
+double progress_show(halt_counts_t counts, double now_s);
+// Takes the bar away, for other output to follow.
+void progress_hide(void);
+void progress_end(halt_counts_t counts);
+
+#endif

@@ -1,0 +1,73 @@
+// SPDX-License-Identifier: GPL-2.0-or-later
+#include "sdwm/run/worker/words.h"
+
+#include <limits.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <unistd.h>
+
+#define BLANKS " \t"
+#define PLAIN "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789%+,-./:=@_"
+
+// Keywords, built-in commands and exported functions. Some are programs too, but behave differently as such.
+static bool belongs_to_shell(const char *word)
+{
+    static const char NAMES[] = " . : alias bg break builtin case cd command continue coproc declare do done "
+                                "echo elif else enable esac eval"
+                                " exec exit export fc fg fi for function getopts hash help if jobs kill let "
+                                "local printf pwd read readonly"
+                                " return select set shift source test then time times trap type typeset "
+                                "ulimit umask unalias unset until"
+                                " wait while ";
+    char spaced[NAME_MAX + 16], function[NAME_MAX + 16];
+    snprintf(spaced, sizeof spaced, " %s ", word);
+    snprintf(function, sizeof function, "BASH_FUNC_%s%%%%", word);
+    return strstr(NAMES, spaced) || getenv(function) || strchr(word, '=');
+}
+
+bool words_is_command(const char *word)
+{
+    bool found = belongs_to_shell(word);
+    for (const char *at = getenv("PATH"); at && !found && !strchr(word, '/'); at = strchr(at, ':')) {
+        char path[PATH_MAX];
+        at += *at == ':';
+        snprintf(path, sizeof path, "%.*s/%s", (int)strcspn(at, ":"), at, word);
+        found = access(path, X_OK) == 0;
+    }
+    return found;
+}
+
+// Copies one word less its single quotes, and returns what follows it; NULL if it needs a shell.
+static const char *copy_word(const char *from, char **to)
+{
+    // zsh expands a leading =.
+    for (bool is_first = true; *from && !strchr(BLANKS, *from); is_first = false) {
+        size_t quotes = *from == '\'', size = quotes ? strcspn(from + 1, "'") : strspn(from, PLAIN);
+        if (quotes ? !from[size + 1] : size == 0 || (is_first && *from == '='))
+            return NULL;
+        *to = mempcpy(*to, from + quotes, size);
+        from += size + 2 * quotes;
+    }
+    *(*to)++ = '\0';
+    return from;
+}
+
+char **words_split(const char *command)
+{
+    size_t size = strlen(command), most = size / 2 + 2, count = 0;
+    char **words = malloc(most * sizeof *words + size + 1);
+    if (!words)
+        return NULL;
+    char *text = (char *)(words + most);
+    const char *at = command;
+    while (at && *(at += strspn(at, BLANKS))) {
+        words[count++] = text;
+        at = copy_word(at, &text);
+    }
+    words[count] = NULL;
+    if (at && count > 0 && !belongs_to_shell(words[0]))
+        return words;
+    free(words);
+    return NULL;
+}

@@ -1,0 +1,131 @@
+# SPDX-License-Identifier: GPL-2.0-or-later
+# sdwm run's log, its resuming and its stopping, on this machine.
+# shellcheck disable=SC2016,SC2154 # commands expand their own variables; bats sets stderr
+
+load helpers
+load run_here
+
+# Leaves the ids of processes that try to outlive it in the file "pids".
+STUBBORN='trap "" TERM; sleep 999 & echo $! >>pids; (setsid sleep 999 & echo $! >>pids); echo $$ >>pids'
+
+@test "a resume runs only what is unfinished or changed, despite a torn line" {
+	seq -f 'echo %g' 11 15 >list
+	sdwm run -j1 --joblog log list >/dev/null
+	for torn_bytes in 2 20; do
+		head -c -$torn_bytes log >torn.log
+		run -0 --separate-stderr sdwm run -k --joblog torn.log --resume - < <(sed 's/12/twelve/; $a echo 16' list)
+		assert_equal "$(xargs <<<"$output")" "twelve 15 16"
+		assert_contains "$stderr" 'dropped the torn last line'
+		assert_equal "$(cut -f1 torn.log | sort | xargs)" "1 2 2 3 4 5 6 Seq"
+	done
+}
+
+@test "a log that an editor has saved resumes the same" {
+	sdwm run -j1 --joblog log echo ::: a $'b\nc' >/dev/null
+	head -c -1 log >unended.log
+	{ printf '\357\273\277' && sed 's/$/\r/; 2a\\r' log; } >windows.log
+	for log in unended.log windows.log; do
+		assert_equal "$(sdwm run --joblog $log --resume echo ::: a $'b\nc' d 2>&1)" d
+		assert_equal "$(sdwm run --joblog $log --resume echo ::: a $'b\nc' d 2>&1)" ""
+	done
+}
+
+@test "an existing log is moved aside or appended to, and another file is left alone" {
+	sdwm run --joblog log true ::: a
+	cp log first
+	run -0 sdwm run --joblog log true ::: b
+	assert_contains "$output" 'kept the old log as log.1'
+	cmp first log.1
+	sdwm run --joblog +log true ::: c
+	assert_equal "$(cut -f9 log | xargs)" "Command true b true c"
+	printf 'precious' >notes
+	run -255 sdwm run --joblog notes true ::: a
+	assert_contains "$output" 'notes:1: this is no line of a joblog'
+	assert_equal "$(<notes)" precious
+}
+
+@test "two runs cannot share a log" {
+	run -1 sdwm run --joblog log ::: 'sdwm run --joblog log --resume true ::: a'
+	assert_contains "$output" 'another run is writing log'
+}
+
+@test "a timeout kills the whole tree, and spares what earlier commands left" {
+	run -1 sdwm run -j1 --timeout 1 ::: 'sleep 999 & echo $! >earlier' "$STUBBORN; wait" \
+		'for pid in $(cat pids); do ! kill -0 $pid || exit; done; kill -0 $(cat earlier)'
+	assert_contains "$output" 'command 2: timed out after 1 s'
+	assert_contains "$output" '1 of 3 commands failed'
+	all_are_gone earlier
+}
+
+@test "a killed worker leaves no process, and its command runs again" {
+	run -0 sdwm run -j2 --joblog log ::: "mkdir once 2>/dev/null || exit 0; $STUBBORN; kill -KILL \$PPID; wait" true
+	wait_until 5 all_are_gone pids
+	assert_equal "$(cut -f1,7,8 log | sort | xargs)" "1 0 0 2 0 0 Seq Exitval Signal"
+}
+
+@test "a command that kills three workers has failed, and one that kills all stops the run" {
+	run -1 sdwm run -j5 ::: 'kill -KILL $PPID' true true true true
+	assert_contains "$output" '3 workers died while they ran command 1'
+	run -255 sdwm run -j2 ::: 'kill -KILL $PPID' true
+	assert_contains "$output" 'of the commands are not done'
+}
+
+@test "SIGTERM stops it cleanly, with the output and the log that it has" {
+	printf '%s\n' "$STUBBORN; [ -e resumed ] || wait" 'echo done' 'touch third' >list
+	sdwm run -j2 -k --joblog log list >out 2>err 3>&- &
+	wait_until 20 has_lines 3 pids
+	wait_until 20 has_lines 2 log
+	kill $!
+	wait $! || status=$?
+	assert_equal "$status $(<out)" "255 done"
+	assert_contains "$(<err)" 'since it got SIGTERM; 1 of the commands are not done'
+	assert_contains "$(<err)" 'run the same command with --resume'
+	all_are_gone pids
+	touch resumed
+	assert_equal "$(sdwm run --joblog log --resume list)" ""
+	assert_equal "$(cut -f1 log | sort | xargs)" "1 2 3 Seq"
+}
+
+@test "a killed sdwm run leaves no process" {
+	sdwm run ::: "$STUBBORN; wait" 2>/dev/null 3>&- &
+	wait_until 20 has_lines 3 pids
+	kill -KILL $!
+	wait_until 20 all_are_gone pids
+}
+
+@test "--halt now kills what runs, and soon lets it finish" {
+	waits='until [ -e failed ]; do sleep 0.05; done; sleep 0.5; echo finished'
+	run -7 --separate-stderr sdwm run -j2 --halt soon,fail=1 ::: "$waits" 'touch failed; exit 7' 'echo started'
+	assert_equal "$output" finished
+	run -7 sdwm run -j2 --halt now,fail=1 ::: "$STUBBORN; touch up; wait" 'until [ -e up ]; do sleep 0.05; done; exit 7'
+	all_are_gone pids
+}
+
+@test "a full disk under the log, the results, the output or TMPDIR is named" {
+	mkdir small
+	on_full_disk() {
+		run -255 unshare --mount sh -c 'mount -t tmpfs -o size=8k none small && "$@"' sh "${@:2}"
+		assert_contains "$output" "$1: No space left on device"
+	}
+	on_full_disk 'cannot write small/log' sdwm run --joblog small/log "true $(printf 'x%.0s' {1..900})" ::: {1..20}
+	on_full_disk 'cannot write small/r/1/1M/stdout' sdwm run --results small/r 'head -c {} /dev/zero' ::: 1M
+	on_full_disk 'their output in small' env TMPDIR=small sdwm run 'head -c {} /dev/zero' ::: 10M
+	on_full_disk 'cannot write standard output' sh -c 'sdwm run --joblog log echo ::: lost >/dev/full'
+	assert_equal "$(wc -l <log)" 1
+}
+
+@test "--longest-first follows an earlier log, and puts unknown commands with the longest" {
+	sdwm run -j3 --joblog log 'sleep {}; echo {}' ::: 0 0.6 0.3 >/dev/null
+	assert_equal "$(sdwm run -j1 --longest-first log 'sleep {}; echo {}' ::: 0.3 0 0.6 0.01 | xargs)" "0.6 0.01 0.3 0"
+}
+
+@test "--speculate finishes a straggler elsewhere, and counts it once" {
+	{
+		echo "if mkdir first; then echo slow; $STUBBORN; wait; else echo copy; fi 2>/dev/null"
+		seq 20 | sed 's/.*/true/'
+	} >list
+	run -0 timeout 60 sdwm run -j2 --speculate --joblog log list
+	assert_equal "$output" copy
+	assert_equal "$(wc -l <log)" 22
+	all_are_gone pids
+}
