@@ -40,3 +40,8 @@ allowed_cores() {
 		}
 	}' /proc/self/status
 }
+
+# Of the numbers on standard input.
+median() {
+	sort -g | awk '{ each[NR] = $1 } END { print (each[int((NR + 1) / 2)] + each[int(NR / 2) + 1]) / 2 }'
+}
