@@ -42,6 +42,8 @@ list_gives() {
 	refused 'standard input:2: a quote is never closed' 'a,b\n"c,d\ne\n' --csv echo
 	refused "add --colsep ';'" 'name;size\na;1\n' --csv --header : echo {size}
 	refused "add --colsep ','" 'name,size\na,1\n' --header : echo {size}
+	refused 'starts with "Results", has no column {size}' 'Results\nname,size\na,1\n' --csv --header : echo {size}
+	assert_equal "$(sdwm run --header : "echo {a} \${PARALLEL_SEQ} | awk '{print}'" ::: a b)" "b 1"
 	refused "add --colsep '\\t'" 'a\tb\n' --colsep , echo {2}
 	refused 'cannot read missing.txt' '' missing.txt
 	refused 'cannot read .: Is a directory' '' echo :::: .

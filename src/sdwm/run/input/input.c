@@ -167,6 +167,19 @@ static bool separator_is_wrong(const input_t *input)
     return true;
 }
 
+// As when a title stands above a table's header.
+static bool name_is_wrong(const input_t *input)
+{
+    const char *name = input->options->header ? template_stray_name(input->command) : NULL;
+    if (name)
+        run_say("the header of %s, which starts with \"%.60s\", has no column %.*s; if that is plain text, "
+                "put it in "
+                "single quotes within the command",
+                rows_name(input->first), input->names.count ? input->names.each[0] : "",
+                (int)strcspn(name, "}") + 1, name);
+    return name;
+}
+
 // As an odometer turns. Returns false once all are back at their first rows.
 static bool turn_held(input_t *input, bool from_start)
 {
@@ -216,7 +229,7 @@ rows_status_t input_next(input_t *input, job_text_t *job)
     values_add(&input->values, input->row.data, input->row.size);
     for (size_t i = 0; i < input->held_count; i++)
         values_add(&input->values, input->held[i].row, input->held[i].row_size);
-    if (input->number == 0 && separator_is_wrong(input))
+    if (input->number == 0 && (separator_is_wrong(input) || name_is_wrong(input)))
         return ROWS_ERROR;
 
     *job = (job_text_t){.number = ++input->number, .line = rows_line(input->first)};

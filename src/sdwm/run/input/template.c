@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
 #include "sdwm/run/input/template.h"
 
+#include <ctype.h>
 #include <inttypes.h>
 #include <libgen.h>
 #include <stdio.h>
@@ -52,6 +53,7 @@ struct template
     char *text;
     size_t count;
     part_t *parts;
+    const char *stray_name;
 };
 
 void values_add(values_t *values, const void *row, size_t size)
@@ -127,6 +129,17 @@ static size_t read_replacement(const char *at, const char *replace, const values
     return found ? end + 1 - at : 0;
 }
 
+// In single quotes, as for awk, or after a dollar sign, braces are more likely someone else's.
+static bool looks_like_name(const char *at, const context_t *context)
+{
+    if (*at != '{' || !isalpha((uint8_t)at[1]) || context->after_dollar || innermost(context) == '\'')
+        return false;
+    for (at++; isalnum((uint8_t)*at) || *at == '_' || *at == '-';)
+        at++;
+    const char *end = strchr(at, '}');
+    return end && read_cut(at, end, &(part_t){0});
+}
+
 static void add_part(template_t *template, part_t part)
 {
     template->parts = run_need(reallocarray(template->parts, template->count + 1, sizeof part));
@@ -145,6 +158,8 @@ static template_t *parse(const char *text, const char *replace, const values_t *
         part_t part = {.context = context, .is_quoted = is_command};
         size_t size = read_replacement(at, replace, names, &part);
         if (size == 0) {
+            if (!template->stray_name && looks_like_name(at, &context))
+                template->stray_name = at;
             follow(&context, *at++);
             continue;
         }
@@ -199,6 +214,11 @@ size_t template_columns(const template_t *template)
     for (const part_t *part = template->parts; part < template->parts + template->count; part++)
         most = part->column > most ? part->column : most;
     return most;
+}
+
+const char *template_stray_name(const template_t *template)
+{
+    return template->stray_name;
 }
 
 static bool needs_quotes(const char *text, size_t size)

@@ -24,6 +24,8 @@ void template_free(template_t *template);
 
 // The highest column that it uses.
 size_t template_columns(const template_t *template);
+// Where the text has the first {name} that is no column's, or NULL.
+const char *template_stray_name(const template_t *template);
 // Stops soon after `out` has `max_bytes`.
 void template_fill(const template_t *template, const values_t *values, uint64_t number, size_t max_bytes,
                    wire_writer_t *out);
