@@ -15,6 +15,9 @@ typedef struct {
     uint32_t tasks;
 } card_t;
 
+// From the other tasks, since a search for a card that is not there could wait for it.
+static const uint8_t NO_CARD[1];
+
 static bool publish_card(brokers_plan_t *plan, start_t *start)
 {
     if ((start->rank == 0 && !brokers_listen_as_root(plan->tasks < plan->ranks, &plan->root)) ||
@@ -48,7 +51,7 @@ static bool fetch_card(uint32_t rank, card_t *card)
     snprintf(card->broker, WIRE_TEXT_BYTES, "%s", wire_get_string(&reader));
     card->tasks = wire_get_u32(&reader);
     free(data);
-    if (size > 0 && version != WIRE_VERSION)
+    if (size > sizeof NO_CARD && version != WIRE_VERSION)
         return error_raise("rank %u speaks protocol version %u and this one version %u; install the same DWM "
                            "everywhere",
                            rank, version, WIRE_VERSION);
@@ -111,8 +114,8 @@ bool meet(const launcher_t *launcher, uint32_t timeout_s, brokers_plan_t *plan, 
     plan->first_rank = start->rank;
     if (met && plan->ranks > 1)
         met = (plan->tasks > 0 || wireup_ask_place(&start->local_id, &plan->tasks)) &&
-              (start->local_id > 0 || publish_card(plan, start)) && wireup_fence(timeout_s) &&
-              read_cards(plan, start);
+              (start->local_id > 0 ? wireup_publish(NO_CARD, sizeof NO_CARD) : publish_card(plan, start)) &&
+              wireup_fence(timeout_s) && read_cards(plan, start);
     wireup_close();
     return met;
 }

@@ -91,11 +91,16 @@ static pmix_value_t *get(pmix_proc_t owner, pmix_rank_t rank, const char *name, 
     // The fence has brought the data to the local server, but from PMIx 5 not to the client. A miss must not
     // wait on the owner's node.
     pmix_info_t local = {.key = PMIX_IMMEDIATE, .value = {.type = PMIX_BOOL, .data.flag = true}};
+    pmix_info_t patient = {.key = PMIX_TIMEOUT, .value = {.type = PMIX_INT, .data.integer = FENCE_TIMEOUT_S}};
     pmix_value_t *value = NULL;
     pmix_key_t key;
     snprintf(key, sizeof key, "%s", name);
     owner.rank = rank;
-    if (pmix.get(&owner, key, &local, 1, &value) == PMIX_SUCCESS && value && value->type == type)
+    pmix_status_t status = pmix.get(&owner, key, &local, 1, &value);
+    // Open MPI 5's server finds other nodes' data only if it may wait.
+    if (status != PMIX_SUCCESS && type == PMIX_BYTE_OBJECT && !getenv("SLURM_PMIX_MAPPING_SERV"))
+        status = pmix.get(&owner, key, &patient, 1, &value);
+    if (status == PMIX_SUCCESS && value && value->type == type)
         return value;
     free(value);
     return NULL;
@@ -205,9 +210,7 @@ bool wireup_fence(uint32_t timeout_s)
         if (TEMP_FAILURE_RETRY(sem_timedwait(&client.fenced, &due)) == 0)
             return succeeded(client.outcome, "gather the ranks, each of which must call dwm_init");
     }
-    return error_raise("not every rank has called dwm_init after %u s; if one is only late, set "
-                       "DWM_INIT_TIMEOUT to more seconds",
-                       timeout_s);
+    return wireup_give_up(timeout_s);
 }
 
 void *wireup_fetch(uint32_t rank, size_t *size)
@@ -217,4 +220,11 @@ void *wireup_fetch(uint32_t rank, size_t *size)
     *size = value ? value->data.bo.size : 0;
     free(value);
     return data;
+}
+
+bool wireup_give_up(uint32_t timeout_s)
+{
+    return error_raise("not every rank has called dwm_init after %u s; if one is only late, set "
+                       "DWM_INIT_TIMEOUT to more seconds",
+                       timeout_s);
 }

@@ -43,4 +43,7 @@ void *wireup_fetch(uint32_t rank, size_t *size);
 // Call it soon, and before any exit: launchers kill the whole job if a client ends while it is connected.
 void wireup_close(void);
 
+// Raises the error for ranks that have not come.
+bool wireup_give_up(uint32_t timeout_s);
+
 #endif

@@ -12,6 +12,8 @@ setup_file() {
 	cc -o turns "$BATS_TEST_DIRNAME/programs/turns.c" "${flags[@]}"
 	printf '#!/bin/sh\nexec %s/turns init count finalize\n' "$WORK" >count
 	chmod +x count
+	# The nodes claim more CPUs than the machine may have.
+	export PRTE_MCA_hwloc_default_binding_policy=none
 }
 
 teardown() {
@@ -125,7 +127,7 @@ ENDLESS=(./work loop n=1000000 sleep_us=10000 ready=1)
 	says "4 ranks" salloc --quiet -N2 -n4 env PMIX_MCA_gds=hash mpirun ./count
 	# As under a launcher that tells the layout only through PMIx.
 	says "4 ranks" salloc --quiet -N2 -n4 mpirun env -u OMPI_COMM_WORLD_LOCAL_SIZE -u OMPI_COMM_WORLD_SIZE ./count
-	says "whole: 1000 items" salloc --quiet -N3 -n6 mpirun --map-by node ./work pool gather=1
+	says "whole: 1000 items" salloc --quiet -N3 -n6 mpirun --map-by node:OVERSUBSCRIBE ./work pool gather=1
 	# Here mpirun's daemons are a step with brokers, which are not the program's.
 	user sbatch --quiet --wait --dwm-report=none -N3 -n6 --output=mpirun.out --wrap='mpirun ./count'
 	assert_equal "$(<mpirun.out)" "6 ranks"
@@ -136,7 +138,11 @@ ENDLESS=(./work loop n=1000000 sleep_us=10000 ready=1)
 	local twice='./turns init count finalize init count finalize && ./count'
 	says "4 ranks,4 ranks,4 ranks" srun --dwm-report=none --mpi=pmix -N2 -n4 sh -c "$twice"
 	says "4 ranks,4 ranks,4 ranks" srun --mpi=pmix -N2 -n4 sh -c "$twice"
-	says "4 ranks,4 ranks,4 ranks" salloc --quiet -N2 -n4 mpirun sh -c "$twice"
+	says "4 ranks,4 ranks" salloc --quiet -N2 -n4 mpirun ./turns init count finalize init count finalize
+	# docs/launchers.md has this limit.
+	if mpirun --version | grep -q ') 4\.'; then
+		says "4 ranks,4 ranks,4 ranks" salloc --quiet -N2 -n4 mpirun sh -c "$twice"
+	fi
 }
 
 @test "steps that share their nodes at once keep apart" {

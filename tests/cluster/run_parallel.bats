@@ -53,7 +53,7 @@ timeless() {
 	same_as_parallel --colsep '\s+' echo {3} {1}
 	same_as_parallel --colsep '\t' echo {2}
 	printf 'name\tfile\nA\td/a.txt\n' >in
-	same_as_parallel --header : echo {file/.} {name} {1} '{other}'
+	same_as_parallel --header : echo {file/.} {name} {1} "'{other}'"
 	same_as_parallel --header : echo {b} {a} ::: a 1 2 ::: b 3
 	printf '%s\n' 'x,y' '"a,""b""",c' '"two' 'lines",d' >in
 	same_as_parallel --csv --header : printf "'[%s]'" {y} {x}
@@ -66,12 +66,14 @@ timeless() {
 
 @test "--results" {
 	for tool in 'sdwm run' 'parallel --will-cite'; do
-		$tool --results "${tool%% *}/plain" 'echo {1}; echo {2} >&2' ::: a/b 'c\d' ::: x >"${tool%% *}.out"
+		$tool --results "${tool%% *}/plain" 'echo {1}; echo {2} >&2' ::: a.b 'c d' ::: x >"${tool%% *}.out"
 		$tool --results "${tool%% *}/named" --header : echo {n} {m} ::: n 1 ::: m 2
 	done
 	diff -r parallel sdwm
 	cmp parallel.out sdwm.out
-	assert_equal "$(<'sdwm/plain/1/a\_b/2/x/stdout')" a/b
+	# Versions of parallel differ in these.
+	sdwm run --results odd echo ::: a/b 'c\d'
+	assert_equal "$(cat 'odd/1/a\_b/stdout' 'odd/1/c\\d/stdout')" $'a/b\nc\\d'
 }
 
 @test "exit statuses and --halt" {
@@ -88,7 +90,8 @@ timeless() {
 	run -3 sdwm run -j1 --joblog ours.log --timeout 1 --retries 2 ::: "${commands[@]}"
 	rm tries
 	run -3 parallel --will-cite -j5 --joblog theirs.log --timeout 1 --retries 2 ::: "${commands[@]}"
-	diff <(timeless theirs.log | sort) <(timeless ours.log | sort)
+	# Newer versions of parallel give a signal in Exitval too.
+	diff <(timeless theirs.log | sed 's/\t137\t9\t/\t0\t9\t/' | sort) <(timeless ours.log | sort)
 	assert_equal "$(grep -cP '^\d\t:\t\d{10}\.\d{3}\t[ \d]{6}\.\d{3}\t' ours.log)" 5
 }
 

@@ -173,9 +173,8 @@ assert_no_loss() {
 }
 
 @test "a node at 5% of a core that its tasks swamp is not taken for silent" {
-	printf '%s\n' n1 n2 n8 n8 n8 n8 n8 n8 >hosts
-	SLURM_HOSTFILE=hosts run -0 step --overcommit -n8 --distribution=arbitrary ./work loop n=1000 burn_us=200 sleep_us=7000
-	assert_equal "$output" "whole: 1000 items"
+	run -0 step --overcommit -w n1,n2,n8 -N3 -n18 ./work loop n=2000 burn_us=200 sleep_us=14000
+	assert_equal "$output" "whole: 2000 items"
 }
 
 @test "a bad setting is named" {
