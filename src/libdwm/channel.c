@@ -182,6 +182,12 @@ bool channel_expect(wire_type_t type, wire_reader_t *body)
     return channel_check(channel_receive(body) == type);
 }
 
+bool channel_has_news_within(uint32_t timeout_s)
+{
+    struct pollfd news = {.fd = channel, .events = POLLIN};
+    return inbox.start < inbox.end || TEMP_FAILURE_RETRY(poll(&news, 1, 1000 * timeout_s)) != 0;
+}
+
 bool channel_drain(void)
 {
     wire_reader_t body;

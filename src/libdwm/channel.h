@@ -27,6 +27,7 @@ bool channel_send(wire_type_t type, wire_writer_t *body);
 // Waits for a frame, whose body lasts until the next call. Returns 0 after an error.
 wire_type_t channel_receive(wire_reader_t *body);
 bool channel_expect(wire_type_t type, wire_reader_t *body);
+bool channel_has_news_within(uint32_t timeout_s);
 // Takes what has arrived, which can only be results or a failure.
 bool channel_drain(void);
 bool channel_check(bool valid);

@@ -89,7 +89,7 @@ int dwm_loop_gather(dwm_loop_t *loop, dwm_gather_t *gather, void *argument);
 int dwm_loop_next(dwm_loop_t *loop, int64_t *lo, int64_t *hi);
 
 // Sends a result of the current packet to rank 0. A packet's results arrive in order, and once. Waits while
-// rank 0 is far behind. A repeatable packet may have 64 MiB of results in all.
+// rank 0 is far behind. A repeatable packet may have 1 GiB of results in all.
 int dwm_loop_result(dwm_loop_t *loop, const void *data, size_t size);
 
 // Collective. Frees the loop. Before `next` has returned 0, it commits the current packet and cancels the
@@ -116,8 +116,8 @@ int dwm_pool_result(dwm_pool_t *pool, const void *data, size_t size);
 int dwm_pool_end(dwm_pool_t *pool);
 
 // For long packets. Gathers results, brings in the bound, and acts on errors, without waiting. Returns 1 if
-// the work is over, so that the current packet no longer matters. A task that sleeps can wait for dwm_fd to
-// be readable.
+// the work is over, so that the current packet no longer matters. If the work was cancelled, a dropped packet
+// counts as far as it got. A task that sleeps can wait for dwm_fd to be readable.
 int dwm_progress(void);
 int dwm_fd(void);
 

@@ -129,7 +129,11 @@ bool session_open(const start_t *start)
     bool has_pmix = start->by_plugin && wireup_can_use_pmix();
     wire_call_t call = {.kind = WIRE_CALL_INIT, .marks = has_pmix ? 0 : WIRE_LACKS_PMIX};
     wire_reader_t ranks;
-    return session_call(&call, &ranks) &&
+    if (!enter(&call))
+        return false;
+    if (start->timeout_s && !channel_has_news_within(start->timeout_s))
+        return wireup_give_up(start->timeout_s);
+    return channel_expect(WIRE_RELEASE, &ranks) && take_release(&call, &ranks) &&
            (call.marks & WIRE_LACKS_PMIX ||
             exchange_endpoints(start->local_id == 0 ? endpoint : NULL, &ranks));
 }

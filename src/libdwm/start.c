@@ -83,7 +83,8 @@ static bool use_plugins_broker(start_t *start)
 {
     if (!getenv("SLURM_PROCID") || !getenv("SLURM_LOCALID"))
         return error_raise("SLURM_PROCID or SLURM_LOCALID has been unset, so this task has no rank");
-    *start = (start_t){.by_plugin = true, .rank = launcher_number("SLURM_PROCID")};
+    *start = (start_t){
+        .by_plugin = true, .rank = launcher_number("SLURM_PROCID"), .timeout_s = settings.timeout_s};
     start->local_id = launcher_number("SLURM_LOCALID");
     snprintf(start->broker, sizeof start->broker, "%s", getenv(WIRE_BROKER_ENV));
     return true;

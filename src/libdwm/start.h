@@ -10,6 +10,7 @@ typedef struct {
     char broker[WIRE_TEXT_BYTES]; // the name of its socket
     uint32_t rank, local_id;
     bool by_plugin;
+    uint32_t timeout_s; // for the other ranks; 0 where they are known to be on their way
 } start_t;
 
 // A false result follows an error. With DWM_TASKS, it returns in each of several new processes.

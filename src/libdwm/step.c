@@ -187,12 +187,20 @@ static bool take_totals(work_t *work, wire_reader_t *answer)
     return true;
 }
 
+// The packet that cancels may hold the answer, so it must not share the fate of the task's earlier ones.
+static bool set_last_packet_apart(work_t *work)
+{
+    bool is_over;
+    return !is_loop(work) || !(work->call.flags & DWM_REPEATABLE) || work->state != WORK_IN_PACKET ||
+           work_wait(work, WIRE_WAIT_FOR_REPORT, &is_over);
+}
+
 int work_end(work_t *work)
 {
     if (!work)
         return -1;
     wire_call_t call = {.kind = WIRE_CALL_END, .marks = work->state == WORK_OVER ? 0 : WIRE_CANCELS};
-    if (!work_start(work) || !send_bound(work) || !channel_lock())
+    if (!work_start(work) || !set_last_packet_apart(work) || !send_bound(work) || !channel_lock())
         return -1;
     commit(work, true);
     slot_unlock(&channel_slot);

@@ -17,7 +17,7 @@ _Static_assert((int)DWM_SINGLE == WIRE_SINGLE && (int)DWM_REPEATABLE == WIRE_REP
 
 // The broker keeps a repeatable packet's results until it is committed.
 enum {
-    MAX_HELD_BYTES = 64 << 20
+    MAX_HELD_BYTES = 1 << 30
 };
 
 static work_t current;
@@ -93,7 +93,7 @@ bool work_bound(work_t *work, double *best, dwm_op_t op)
         return error_raise("a loop or pool can have one bound, which needs a number and DWM_MIN or DWM_MAX");
     work->best = best;
     work->sign = op == DWM_MIN ? 1 : -1;
-    work->call.flags |= WIRE_HAS_BOUND;
+    work->call.flags |= WIRE_HAS_BOUND | (op == DWM_MAX ? WIRE_BOUND_IS_MAX : 0);
     return true;
 }
 
@@ -118,7 +118,7 @@ bool work_result(work_t *work, const void *data, size_t size)
     bool repeatable = work->call.flags & DWM_REPEATABLE;
     if (repeatable && (work->result_bytes += size + WIRE_HEADER_BYTES) > MAX_HELD_BYTES)
         return error_raise(
-            "a repeatable packet has over 64 MiB of results; make it smaller, as DWM_SINGLE does");
+            "a repeatable packet has over 1 GiB of results; make it smaller, as DWM_SINGLE does");
     if (!repeatable && dwm_rank() == 0)
         return deliver(0, data, size);
     work->frames++;

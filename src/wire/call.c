@@ -56,7 +56,7 @@ static void describe(const wire_call_t *call, char *text, size_t size)
                                                        [WIRE_CALL_DISPATCH] = "sdwm run",
                                                        [WIRE_CALL_END] = "the end of its work",
                                                        [WIRE_CALL_FINALIZE] = "dwm_finalize"};
-    unsigned flags = call->flags & ~WIRE_HAS_BOUND;
+    unsigned flags = call->flags & ~(WIRE_HAS_BOUND | WIRE_BOUND_IS_MAX);
     if (call->kind == WIRE_CALL_LOOP)
         snprintf(text, size, "dwm_loop_begin(%" PRId64 ", %" PRId64 ", %u)", call->first, call->second,
                  flags);

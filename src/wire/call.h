@@ -21,6 +21,7 @@ enum {
     WIRE_SINGLE = 1,
     WIRE_REPEATABLE = 2,
     WIRE_HAS_BOUND = 1 << 16,
+    WIRE_BOUND_IS_MAX = 1 << 17,
 };
 
 // These hold for the call if they hold for any rank.

@@ -119,14 +119,15 @@ typedef enum {
     // at the program's end, and WIRE_LOST: u32 node id, u32 local id or UINT32_MAX for all.
     WIRE_DISPATCHER, // rank 0 to node to root: u8 whether it is beside the root, string its abstract socket
     WIRE_ROSTER,     // root to dispatcher: u32 nodes; for each, string name, u32 tasks, double usable
-    WIRE_MAIL, // either way: u32 node id, u32 local id, raw bytes. An id is left out past its broker, and a
-               // task gets the bytes as a WIRE_RESULT
+    WIRE_MAIL,   // either way: u32 node id, u32 local id, raw bytes. An id is left out past its broker, and a
+                 // task gets the bytes as a WIRE_RESULT
     WIRE_TUNNEL, // between root and rank 0's node: u8 type and body of a message to or from the dispatcher
 } wire_type_t;
 
 typedef enum {
     WIRE_WAIT_FOR_PACKET,
     WIRE_WAIT_FOR_ROOM,
+    WIRE_WAIT_FOR_REPORT, // of all that the task has committed
 } wire_wait_t;
 
 typedef enum {

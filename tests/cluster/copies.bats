@@ -6,7 +6,7 @@ load libdwm
 
 setup_file() {
 	cluster_up --dwm-conf 'NodeName=n[1-2] Speed=1' n1:max n2:max
-	build_programs stuck
+	build_programs stuck scenes
 }
 
 teardown() {
@@ -16,6 +16,10 @@ teardown() {
 
 @test "a copy rescues a loop from a stuck task that polls" {
 	assert_equal "$(step -N2 ./stuck poll)" "sum 5050, 100 results"
+}
+
+@test "the packet that cancels counts, though another of its node has lost a race" {
+	assert_equal "$(step -N2 -n4 ./scenes find_beside_straggler)" "found 1"
 }
 
 @test "a frozen node's item is done elsewhere, and counts once when it wakes" {

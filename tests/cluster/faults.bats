@@ -8,7 +8,7 @@ load libdwm
 
 setup_file() {
 	cluster_up --dwm-conf 'NodeName=n[1-3] Speed=1' n1:max n2:max n3:max
-	build_programs work
+	build_programs work scenes
 }
 
 teardown() {
@@ -81,6 +81,18 @@ with_node_killed() {
 
 @test "the loss of the gathering rank fails the work" {
 	fails_saying "rank 0 was to gather the results" -N3 ./work loop n=1000000 sleep_us=1000 repeatable=1 gather=1 kill=0
+}
+
+@test "so does that of the leader after the work, since it may not have written the answer" {
+	fails_saying "may not have written the answer" -N3 ./scenes lost_printer
+	run ! user env DWM_TASKS=3 ./scenes lost_printer
+}
+
+@test "a loop stays cancelled if the rank that cancelled it is lost" {
+	for nodes in 1 2; do
+		run ! step -N$nodes -n2 ./scenes lost_canceller
+		assert_contains "$output" "end gave 1"
+	done
 }
 
 @test "a packet that kills task after task ends the run, and is named" {

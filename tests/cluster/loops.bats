@@ -69,9 +69,21 @@ setup_file() {
 @test "ranks that disagree are told how" {
 	run ! step -N2 ./scenes other_reductions
 	assert_contains "$output" "ranks disagree about the reductions or the bound of dwm_loop_begin(0, 1, 0)"
+	run ! step -N2 ./scenes other_bounds
+	assert_contains "$output" "ranks disagree about the reductions or the bound of dwm_loop_begin(0, 1, 0)"
 	run ! step -N1 -n2 ./scenes skipped_loop
 	assert_contains "$output" "ranks disagree: one called"
 	assert_contains "$output" dwm_finalize
+}
+
+@test "a rank that lives on without dwm_init is an error" {
+	# shellcheck disable=SC2016 # for the tasks' shells
+	DWM_INIT_TIMEOUT=1 run ! step -K -N2 sh -c '[ $SLURM_PROCID = 0 ] && exec ./scenes; sleep 999'
+	assert_contains "$output" "not every rank has called dwm_init after 1 s"
+}
+
+@test "a repeatable packet may have many results, since its size is not the program's choice" {
+	assert_equal "$(step -N2 ./scenes late_results)" "80 MiB"
 }
 
 @test "a misuse is named" {

@@ -8,7 +8,7 @@
 ! After dwm_return_errors(.true.), an error makes dwm_error() non-empty and `next` false.
 module dwm
     use, intrinsic :: iso_c_binding
-    use, intrinsic :: iso_fortran_env, only: error_unit, int8, int32, int64, real64
+    use, intrinsic :: iso_fortran_env, only: error_unit, output_unit, int8, int32, int64, real64
     implicit none
     private
     public :: dwm_init, dwm_finalize, dwm_rank, dwm_size, dwm_leader, dwm_return_errors, dwm_error, dwm_abort
@@ -187,6 +187,8 @@ module dwm
 contains
 
     subroutine dwm_init()
+        ! With DWM_TASKS, each rank would get a copy of what is buffered.
+        flush (output_unit, iostat=ignored)
         ignored = c_init()
     end subroutine
 

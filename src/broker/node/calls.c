@@ -29,7 +29,8 @@ bool calls_enter(task_t *task, wire_reader_t *body)
         node_trouble(node, "%s", reason);
         return true;
     }
-    if (call.marks & WIRE_CANCELS && !node->work.over) {
+    if (call.marks & WIRE_CANCELS) {
+        loop_report_apart(task);
         node_send_raw(node, WIRE_CANCEL, NULL, 0);
         work_stop(node);
     }

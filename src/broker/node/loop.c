@@ -260,6 +260,18 @@ bool loop_lease(node_t *node, wire_reader_t *body)
     return true;
 }
 
+void loop_report_apart(task_t *task)
+{
+    node_t *node = task->node;
+    if (node->work.call.kind != WIRE_CALL_LOOP)
+        return;
+    if (node->loop.done.items > 0)
+        report(node, false, 0);
+    collect(task, NULL);
+    if (node->loop.done.items > 0)
+        report(node, false, 0);
+}
+
 void loop_account(node_t *node)
 {
     EACH_TASK (task, node)

@@ -189,6 +189,8 @@ void loop_begin(node_t *node);
 bool loop_lease(node_t *node, wire_reader_t *body);
 void loop_tend(node_t *node, task_t *task);
 void loop_tick(node_t *node);
+// The root refuses a whole report if one item in it has lost a race, and a cancelled loop runs nothing again.
+void loop_report_apart(task_t *task);
 void loop_account(node_t *node);
 void loop_inherit(task_t *task, sched_range_t *in_hand);
 

@@ -117,8 +117,11 @@ bool work_wait(task_t *task, wire_reader_t *body)
     if (!node->work.open || task->part.state != TASK_BUSY)
         return false;
     stop_clock(task);
-    task->part.state = wire_get_u8(body) == WIRE_WAIT_FOR_ROOM ? TASK_NEEDS_ROOM : TASK_NEEDS_PACKET;
-    if (node->work.over)
+    wire_wait_t wanted = wire_get_u8(body);
+    task->part.state = wanted == WIRE_WAIT_FOR_ROOM ? TASK_NEEDS_ROOM : TASK_NEEDS_PACKET;
+    if (wanted == WIRE_WAIT_FOR_REPORT)
+        loop_report_apart(task);
+    if (node->work.over || wanted == WIRE_WAIT_FOR_REPORT)
         work_wake(task);
     else
         work_tend(node, task);

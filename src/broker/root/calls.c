@@ -24,7 +24,7 @@ static wire_writer_t release_body(const root_t *root)
 {
     wire_writer_t body = {0};
     wire_put_u32(&body, root->call.marks);
-    wire_put_u32(&body, leader_of(root));
+    wire_put_u32(&body, root->leader);
     return body;
 }
 
@@ -60,6 +60,9 @@ void root_release_if_due(root_t *root)
         ((kind == WIRE_CALL_BCAST || kind == WIRE_CALL_POOL) && !mesh_stands(root)))
         return;
     root->open = root->started = kind != WIRE_CALL_FINALIZE;
+    // The rank that brought this mark may be lost by now.
+    root->call.marks |= kind == WIRE_CALL_END && root->work.is_cancelled ? WIRE_CANCELS : 0;
+    root->leader = leader_of(root);
     root->last_call = root->call;
     root->entered = 0;
     for (uint32_t i = 0; i < root_nodes(root); i++)

@@ -20,6 +20,14 @@ static const char *obstacle(const root_t *root, const wire_call_t *work)
     return NULL;
 }
 
+static bool leader_is_lost(const root_t *root)
+{
+    bool is_lost = sched_ranges_hold(&root->losses.ranks, (sched_range_t){root->leader, root->leader + 1LL});
+    for (const member_t *member = root->members; member < root->members + root_nodes(root); member++)
+        is_lost |= member->gone && member->leader == root->leader;
+    return is_lost;
+}
+
 void root_check_losses(root_t *root, const wire_call_t *call)
 {
     const losses_t *losses = &root->losses;
@@ -39,6 +47,9 @@ void root_check_losses(root_t *root, const wire_call_t *call)
         why = "a later program needs every task";
     else if (call->kind == WIRE_CALL_FINALIZE && !(root->work.call.flags & WIRE_REPEATABLE))
         why = "no DWM_REPEATABLE work made up for it";
+    else if (call->kind == WIRE_CALL_FINALIZE && root->work.call.kind != WIRE_CALL_DISPATCH &&
+             root->entered >= root_nodes(root) - losses->gone && leader_is_lost(root))
+        why = "the leader, lost after the work, may not have written the answer";
     if (why)
         root_trouble(root, "%s, and %s", losses->first, why);
 }

@@ -32,7 +32,7 @@ typedef struct {
 } member_t;
 
 typedef struct {
-    bool open, over;
+    bool open, over, is_cancelled;
     wire_call_t call;
     void *values;
     double bound, started_s;
@@ -68,6 +68,7 @@ struct root {
     char trouble[WIRE_TEXT_BYTES];
     wire_call_t call, last_call;
     uint32_t entered, meshed;
+    uint32_t leader; // as the ranks last heard
     bool mesh_wanted;
     wire_wireup_t wireup;
     member_t *gatherer; // the node of rank 0

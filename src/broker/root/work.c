@@ -70,6 +70,7 @@ bool root_work_message(member_t *member, wire_type_t type, wire_reader_t *body)
         return true;
     switch (type) {
     case WIRE_CANCEL:
+        root->work.is_cancelled = true;
         root_work_stop(root);
         return true;
     case WIRE_BOUND:

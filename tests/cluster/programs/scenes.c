@@ -3,6 +3,8 @@
 // Small uses and misuses of libdwm, one function each. Rank 0 prints what the test looks at.
 #include <dwm.h>
 #include <inttypes.h>
+#include <signal.h>
+#include <stdbool.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
@@ -170,6 +172,81 @@ static void other_reductions(void)
     dwm_loop_end(loop);
 }
 
+static void other_bounds(void)
+{
+    double best = 0;
+    dwm_loop_t *loop = dwm_loop_begin(0, 1, 0);
+    dwm_loop_bound(loop, &best, dwm_rank() ? DWM_MIN : DWM_MAX);
+    dwm_loop_end(loop);
+}
+
+// Rank 1 cancels, and dies while it waits for rank 0.
+static void lost_canceller(void)
+{
+    int64_t lo, hi;
+    dwm_loop_t *loop = dwm_loop_begin(0, 1000, DWM_REPEATABLE | DWM_SINGLE);
+    while (dwm_loop_next(loop, &lo, &hi) > 0 && dwm_rank() == 0)
+        sleep(2);
+    alarm(dwm_rank());
+    int status = dwm_loop_end(loop);
+    SAY("end gave %d\n", status);
+}
+
+static void lost_printer(void)
+{
+    dwm_loop_t *loop = dwm_loop_begin(0, 10, DWM_REPEATABLE);
+    for (int64_t lo, hi; dwm_loop_next(loop, &lo, &hi) > 0;)
+        continue;
+    dwm_loop_end(loop);
+    if (dwm_rank() == dwm_leader())
+        raise(SIGKILL);
+}
+
+// Ranks 0 and 1 share a node. The first is stuck until the end, in an item that the other node does for it.
+// The second has the one item that holds the answer, and cancels once that copy is done.
+static void find_beside_straggler(void)
+{
+    int64_t found;
+    dwm_loop_t *loop = dwm_loop_begin(0, 40, DWM_REPEATABLE | DWM_SINGLE);
+    dwm_loop_reduce(loop, &found, 1, DWM_INT64, DWM_SUM);
+    for (int64_t lo, hi; dwm_loop_next(loop, &lo, &hi) > 0;) {
+        char mark[32];
+        snprintf(mark, sizeof mark, "held.%" PRId64, lo);
+        const char *holder = dwm_rank() == 0 ? "straggler" : "finder";
+        if (dwm_rank() < 2 && symlink(holder, mark) != 0)
+            dwm_abort("cannot mark an item");
+        usleep(30000);
+        char held_by = 0;
+        bool is_held = readlink(mark, &held_by, 1) == 1;
+        if (dwm_rank() >= 2 && is_held && held_by == 's')
+            fclose(fopen("copied", "w"));
+        while (dwm_rank() == 1 && access("copied", F_OK) != 0 && !dwm_progress())
+            usleep(10000);
+        if (dwm_rank() == 1) {
+            usleep(200000);
+            found = 1;
+            break;
+        }
+        while (!dwm_progress() && (dwm_rank() == 0 || held_by == 'f'))
+            usleep(10000);
+    }
+    dwm_loop_end(loop);
+    SAY("found %" PRId64 "\n", found);
+}
+
+// Cheap items make packets large, and the last ones then have 80 MiB of results.
+static void late_results(void)
+{
+    int64_t bytes = 0;
+    dwm_loop_t *loop = dwm_loop_begin(0, 1 << 24, DWM_REPEATABLE);
+    dwm_loop_gather(loop, count_slowly, &bytes);
+    for (int64_t lo, hi; dwm_loop_next(loop, &lo, &hi) > 0;)
+        for (int i = 0; hi == 1 << 24 && i < 80; i++)
+            dwm_loop_result(loop, big, DWM_RESULT_MAX);
+    dwm_loop_end(loop);
+    SAY("%" PRId64 " MiB\n", bytes >> 20);
+}
+
 static void skipped_loop(void)
 {
     if (dwm_rank() > 0)
@@ -218,6 +295,11 @@ static const struct {
     {"returned_error", returned_error},
     {"give_up", give_up},
     {"other_reductions", other_reductions},
+    {"other_bounds", other_bounds},
+    {"lost_canceller", lost_canceller},
+    {"lost_printer", lost_printer},
+    {"find_beside_straggler", find_beside_straggler},
+    {"late_results", late_results},
     {"skipped_loop", skipped_loop},
     {"late_reduction", late_reduction},
     {"nested_loop", nested_loop},

@@ -6,6 +6,7 @@ from __future__ import annotations
 import array
 import contextlib
 import signal
+import sys
 import threading
 from typing import Iterator
 
@@ -33,6 +34,8 @@ def _return_sigint() -> None:
 
 def init() -> None:
     """Collective. With mpi4py, import its MPI first. Until `finalize`, Ctrl-C ends the task at once."""
+    # With DWM_TASKS, each rank would get a copy of what is buffered.
+    sys.stdout.flush()
     lib.dwm_return_errors(1)
     _take_sigint()
     try:
