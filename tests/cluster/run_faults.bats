@@ -87,6 +87,21 @@ assert_farm_survives() {
 	done
 }
 
+@test "it is also set aside if the first command that tests it is bad, or kills workers" {
+	for bad in false 'kill -KILL $PPID'; do
+		rm -f log on_n2
+		run -1 user timeout 90 salloc --quiet --no-kill -w 'n[1-3]' -n6 sdwm run --joblog log \
+			"if [ \$SLURMD_NODENAME = n2 ]; then ln -s {} on_n2 2>/dev/null; exit 1; fi
+			sleep 0.1; [ {} != \"\$(readlink on_n2)\" ] || $bad" ::: {1..30}
+		assert_contains "$output" 'n2 was set aside'
+	done
+}
+
+@test "a folder that some node lacks is an error" {
+	run -255 user sh -c 'mkdir -p /tmp/here && cd /tmp/here && salloc --quiet -w n1 sdwm run ::: true'
+	assert_contains "$output" 'cannot enter /tmp/here on n1'
+}
+
 @test "no node is blamed for commands that fail anywhere, or for a long one" {
 	run -40 farm 'sleep 0.01; [ {} -le 20 ] || [ {} -gt 60 ]' ::: {1..80}
 	assert_lacks "$output" aside

@@ -42,9 +42,13 @@ list_gives() {
 	refused 'standard input:2: a quote is never closed' 'a,b\n"c,d\ne\n' --csv echo
 	refused "add --colsep ';'" 'name;size\na;1\n' --csv --header : echo {size}
 	refused "add --colsep ','" 'name,size\na,1\n' --header : echo {size}
-	refused 'starts with "Results", has no column {size}' 'Results\nname,size\na,1\n' --csv --header : echo {size}
+	refused 'starts with "name", has no column {size}' 'name,bytes\na,1\n' --csv --header : echo {size}
 	assert_equal "$(sdwm run --header : "echo {a} \${PARALLEL_SEQ} | awk '{print}'" ::: a b)" "b 1"
 	refused "add --colsep '\\t'" 'a\tb\n' --colsep , echo {2}
+	refused 'standard input:3: the row has 1 columns, but the header has 2' 'a,b\n1,2\n3\n' --csv --header : echo {b}
+	assert_equal "$(printf 'a,b\n1,2\n,\n' | sdwm run --csv --header : echo x{b})" x2
+	refused 'but not \b' '' --colsep '\b' echo
+	assert_equal "$(echo 'sam1 bs,c7d' | sdwm run --colsep '[\s,]+|\d' echo {1}/{3}/{4}/{5})" sam/bs/c/d
 	refused 'cannot read missing.txt' '' missing.txt
 	refused 'cannot read .: Is a directory' '' echo :::: .
 	refused '--timeout takes a time' '' --timeout 200% true
@@ -60,6 +64,40 @@ list_gives() {
 		done
 	done
 	[ ! -e hit ]
+}
+
+@test "comments and \$'...' do not confuse that, and where no quotes would hold the argument is refused" {
+	argument="a b;\$(touch hit)'"
+	for template in $'# don\'t\nprintf %s {} # {}' ": \$'it\\'s'; printf %s {}" "printf %s \$'{}'" 'cat <<<{}' \
+		': ${#HOME} $((1 << 2)) a#b; printf %s {}' 'case x in x) printf %s {};; esac'; do
+		assert_equal "$template $(sdwm run "$template" ::: "$argument")" "$template $argument"
+	done
+	for template in $'cat <<E\n{}\nE' 'echo "${X:-{}}"' 'echo $(( {} ))' 'echo "$(case x in x) echo {};; esac)"'; do
+		run -255 sdwm run "$template" ::: "$argument"
+		assert_contains "$output" 'this argument needs quotes'
+		assert_equal "$(sdwm run "$template" ::: 7)" 7
+	done
+	[ ! -e hit ]
+}
+
+@test "a command line that would run nothing says so" {
+	echo true >list
+	run -255 sdwm run list --joblog log </dev/null
+	assert_contains "$output" '--joblog follows the list list'
+	run -255 sdwm run echo :: a b </dev/null
+	assert_contains "$output" 'nothing to run'
+	assert_contains "$(: | sdwm run echo 2>&1)" 'the list is empty'
+}
+
+@test "what reads a command's >(...) may finish" {
+	sdwm run 'echo {} | tee >(sleep 0.5; cat >copy) >/dev/null' ::: a
+	assert_equal "$(<copy)" a
+}
+
+@test "-j keeps to the limit on open files" {
+	assert_equal "$(ulimit -n 128 && sdwm run -j0 echo ::: {1..100} | wc -l)" 100
+	run -255 bash -c 'ulimit -n 128 && sdwm run -j100 echo ::: {1..100}'
+	assert_contains "$output" 'given ulimit -Hn'
 }
 
 @test "no argument leads --results out of its folder, or into another's" {
@@ -86,7 +124,7 @@ list_gives() {
 }
 
 @test "a script that could be the list or the command is not guessed at" {
-	printf '#!/bin/sh\necho "got $1"\n' >job.sh
+	echo 'echo "got $1"' >job.sh
 	chmod +x job.sh
 	run -255 sdwm run ./job.sh <<<a
 	assert_contains "$output" 'could be the list or the command'

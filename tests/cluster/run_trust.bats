@@ -44,6 +44,21 @@ STUBBORN='trap "" TERM; sleep 999 & echo $! >>pids; (setsid sleep 999 & echo $! 
 	assert_equal "$(<notes)" precious
 }
 
+@test "a command's latest entry counts, and a requeued job tries its failures again" {
+	sdwm run --joblog log ::: '[ ! -e broken ]'
+	touch broken
+	run -1 sdwm run --joblog +log ::: '[ ! -e broken ]'
+	run -1 sdwm run --joblog log --resume-failed ::: '[ ! -e broken ]'
+	SLURM_RESTART_COUNT=1 run -1 sdwm run --joblog log --resume ::: '[ ! -e broken ]'
+}
+
+@test "a command that outlives its child's signal is not logged as done if the worker's follows" {
+	for warning in 'sh -c "kill \$\$"' 'kill -CONT $PPID'; do
+		run -255 sdwm run -j1 --joblog log ::: "$warning; (sleep 0.1; kill \$PPID) & true"
+		assert_equal "$(wc -l <log)" 1
+	done
+}
+
 @test "two runs cannot share a log" {
 	run -1 sdwm run --joblog log ::: 'sdwm run --joblog log --resume true ::: a'
 	assert_contains "$output" 'another run is writing log'

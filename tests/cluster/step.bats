@@ -181,10 +181,10 @@ assert_step_fails_saying() {
 	assert_nothing_remains
 }
 
-@test "a lost broker fails the step, and leaves nothing" {
+@test "the loss of rank 0's broker fails the step, and leaves nothing" {
 	start_endless_step --no-kill
-	on n2 sh -c 'kill -KILL $(ps -o pid= -C dwm-broker)'
-	assert_step_fails_saying "2 of 2 items are not known to be done"
+	on n1 sh -c 'kill -KILL $(ps -o pid= -C dwm-broker)'
+	assert_step_fails_saying "2 of the commands are not done"
 	assert_nothing_remains
 }
 

@@ -6,6 +6,7 @@ librun_la_SOURCES = src/sdwm/run/common.c src/sdwm/run/job.c src/sdwm/run/job.h 
 	src/sdwm/run/farm/launch.c src/sdwm/run/farm/launch.h src/sdwm/run/farm/line.c src/sdwm/run/farm/line.h \
 	src/sdwm/run/farm/replies.c src/sdwm/run/farm/verdict.c \
 	src/sdwm/run/input/backlog.c src/sdwm/run/input/backlog.h src/sdwm/run/input/input.c src/sdwm/run/input/input.h \
+	src/sdwm/run/input/quoting.c src/sdwm/run/input/quoting.h \
 	src/sdwm/run/input/rows.c src/sdwm/run/input/rows.h src/sdwm/run/input/template.c src/sdwm/run/input/template.h \
 	src/sdwm/run/ledger/halt.c src/sdwm/run/ledger/halt.h src/sdwm/run/ledger/history.c src/sdwm/run/ledger/history.h \
 	src/sdwm/run/ledger/joblog.c src/sdwm/run/ledger/joblog.h src/sdwm/run/ledger/ledger.c \

@@ -72,6 +72,7 @@ enum {
     LONGEST_FIRST,
     SPECULATE,
     DISPATCHER,
+    FOLDER,
     ALWAYS_SO,
 };
 
@@ -110,6 +111,7 @@ static const struct option LONG_OPTIONS[] = {
     {"tag-string", required_argument, NULL, TAGSTRING},
     {"timeout", required_argument, NULL, TIMEOUT},
     {"will-cite", no_argument, NULL, ALWAYS_SO},
+    {"worker-in", required_argument, NULL, FOLDER},
     {"worker-of", required_argument, NULL, DISPATCHER},
     {0},
 };
@@ -216,6 +218,8 @@ static void take_running_option(options_t *options, int option)
         options->longest_first = optarg;
     else if (option == DISPATCHER)
         options->dispatcher = optarg;
+    else if (option == FOLDER)
+        options->folder = optarg;
     options->has_slots |= option == 'j' || option == 'P';
     options->keep_order |= option == 'k';
     options->dry_run |= option == DRY_RUN;
@@ -261,6 +265,8 @@ options_t options_read(int argc, char **argv)
         take_running_option(&options, option);
     }
     read_sources(&options, argv + optind);
+    if (options.joblog && !strcmp(options.joblog, "/dev/stdout"))
+        options.joblog = "-";
     if (options.resume && !options.joblog)
         run_die("--resume and --resume-failed need --joblog FILE");
     if (!*options.replace || (options.colsep && !*options.colsep) || (options.joblog && !*options.joblog))
@@ -268,28 +274,28 @@ options_t options_read(int argc, char **argv)
     return options;
 }
 
-static bool is_script_or_program(const char *path)
+// Neither a terminal nor /dev/null, which a batch script has.
+static bool input_is_fed(void)
 {
-    char start[2] = "";
-    FILE *file = access(path, X_OK) == 0 ? fopen(path, "re") : NULL;
-    if (!file)
-        return false;
-    bool is_whole = fread(start, 1, sizeof start, file) == sizeof start;
-    fclose(file);
-    return is_whole && (!memcmp(start, "#!", 2) || !memcmp(start, "\177E", 2));
+    struct stat input;
+    return fstat(STDIN_FILENO, &input) == 0 && !S_ISCHR(input.st_mode);
 }
 
 // `sdwm run WORD` runs a list, but `ls | sdwm run gzip` a command.
 static bool names_a_list(const options_t *options, bool input_is_sruns)
 {
     const char *word = *options->command;
-    struct stat input, file;
-    bool is_fed = fstat(STDIN_FILENO, &input) == 0 && !S_ISCHR(input.st_mode);
+    struct stat file;
+    if (options->command_words > 1 && access(word, F_OK) == 0 && access(word, X_OK) != 0 &&
+        !words_is_command(word))
+        run_die("%s follows the list %s; options go before a list, and there can be only one",
+                options->command[1], word);
     if (options->command_words != 1 || strstr(word, options->replace))
         return false;
     if (stat(word, &file) != 0 || (S_ISDIR(file.st_mode) && words_is_command(word)))
         return !strcmp(word, "-") || !(strpbrk(word, " {") || words_is_command(word));
-    if (is_fed && !input_is_sruns && S_ISREG(file.st_mode) && is_script_or_program(word))
+    if (input_is_fed() && !input_is_sruns && S_ISREG(file.st_mode) &&
+        (access(word, X_OK) == 0 || words_is_command(word)))
         run_die(
             "%s could be the list or the command: write \"%s {}\" to run it on standard input's lines, or "
             "\":::: %s\" to run its own",
@@ -302,7 +308,7 @@ void options_settle_sources(options_t *options, bool input_is_sruns)
     if (options->source_count > 0)
         return;
     bool is_list = names_a_list(options, input_is_sruns);
-    if (!is_list && isatty(STDIN_FILENO))
+    if (!is_list && !input_is_fed())
         run_die(
             "nothing to run: give a FILE of commands, or COMMAND ::: ARG..., or pipe a list in; see sdwm run "
             "--help");

@@ -6,6 +6,7 @@
 #include <signal.h>
 #include <stdlib.h>
 #include <string.h>
+#include <unistd.h>
 
 #include "libdwm/launcher.h"
 #include "sdwm/run/farm/dispatcher.h"
@@ -20,6 +21,10 @@ static _Noreturn void work_for_dispatcher(const options_t *options)
     const char *name = strchr(options->dispatcher, ':');
     if (!name)
         run_die("only sdwm run itself gives --worker-of");
+    // Slurm would carry on in /tmp.
+    if (!is_here && options->folder && chdir(options->folder) != 0)
+        run_die("cannot enter %s on %s: %m; start from a folder that all nodes have", options->folder,
+                getenv("SLURMD_NODENAME"));
     start_t place = worker_find_place(is_here ? options->slots : 0);
     worker_serve(&place, (mailbox_address_t){name + 1, .beside_root = true}, options->timeout_s);
 }

@@ -8,6 +8,7 @@
 #include <signal.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/resource.h>
 
 #include "libdwm/launcher.h"
 #include "sdwm/run/farm/deadline.h"
@@ -26,7 +27,8 @@ static const double LAST_START_S = 6, LAST_END_S = 3;
 static const double FAREWELL_S = 20, SRUN_S = 30, SRUN_WITH_LOST_NODE_S = 1;
 
 enum {
-    MAX_LOCAL_TASKS = 1024
+    MAX_LOCAL_TASKS = 1024,
+    SPARE_FILES = 24,
 };
 
 static farm_t farm;
@@ -97,7 +99,7 @@ static void send_stop(void)
 {
     wire_writer_t body = {0};
     wire_put_string(&body, farm.set_aside);
-    wire_put_u8(&body, farm.backlog.status == ROWS_END && is_all_settled());
+    wire_put_u8(&body, farm.options->dry_run || (farm.backlog.status == ROWS_END && is_all_settled()));
     for (uint32_t i = 0; i < farm.node_count; i++) {
         wire_put_u64(&body, farm.nodes[i].settled);
         wire_put_double(&body, farm.nodes[i].busy_s);
@@ -170,7 +172,8 @@ static double tend(void)
         return due_s;
     // A verdict needs to know who is still busy, and may itself give work.
     deal_all(&farm);
-    due_s = fmin(due_s, fmin(verdict_review(&farm), replies_settle_killers(&farm)));
+    due_s = fmin(due_s, replies_settle_killers(&farm));
+    due_s = fmin(due_s, verdict_review(&farm));
     due_s = fmin(due_s, deal_all(&farm));
     return fmin(due_s, progress_show(farm.ledger.counts, now_s));
 }
@@ -204,6 +207,8 @@ static int conclude(const char *reason)
         if (*reason || farm.ledger.log.is_regular)
             joblog_say_how_to_resume(&farm.ledger.log);
     }
+    if (is_read && farm.backlog.taken_in + farm.ledger.log.skipped == 0)
+        run_say("the list is empty, so nothing ran");
     dismiss_workers();
     run_on_death(NULL);
     int status = ledger_close(&farm.ledger);
@@ -231,11 +236,16 @@ static int print_commands(const options_t *options)
 
 static uint32_t local_tasks(const options_t *options)
 {
-    double tasks = options->slots ? options->slots : options->has_slots ? MAX_LOCAL_TASKS : options_cpus();
+    // The broker has a socket and a slot open for each.
+    struct rlimit files;
+    getrlimit(RLIMIT_NOFILE, &files);
+    double most = fmin(MAX_LOCAL_TASKS, fmax(1, floor(files.rlim_max / 2.0) - SPARE_FILES));
+    double tasks = options->slots ? options->slots : fmin(most, options->has_slots ? most : options_cpus());
     if (farm.backlog.status == ROWS_END)
         tasks = fmin(tasks, farm.backlog.taken_in);
-    if (tasks > MAX_LOCAL_TASKS)
-        run_die("without Slurm, -j can be at most %d", MAX_LOCAL_TASKS);
+    if (tasks > most)
+        run_die("without Slurm, -j can be at most %.0f%s", most,
+                most < MAX_LOCAL_TASKS ? ", given ulimit -Hn" : "");
     return tasks;
 }
 

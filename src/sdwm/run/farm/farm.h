@@ -23,6 +23,7 @@ typedef struct {
     double streak_began_s, failed_s;
     job_list_t doubted; // their failure may be the node's fault
     uint64_t doubted_count;
+    uint32_t failed_probes;
     bool is_probed, is_aside;
 } node_t;
 
@@ -99,6 +100,8 @@ double replies_settle_killers(farm_t *farm);
 
 // verdict.c: what a run's end means, for the job and for the node.
 void verdict_judge(farm_t *farm, job_t *job, node_t *node);
+// For the job that ran again to test `suspect`, which may be NULL.
+void verdict_end_probe(farm_t *farm, node_t *suspect, bool has_failed);
 // `node` gets the credit in the report, unless it is NULL.
 void verdict_settle(farm_t *farm, job_t *job, node_t *node);
 // Decides on the doubted failures that it can. Returns when to look again.

@@ -49,7 +49,7 @@ static _Noreturn void become_srun(char **worker)
     // No worker's end may end another's, nor a lost node the step.
     execvp("srun", (char *[]){"srun", "--mpi", mpi ? mpi : "pmix", "--input=none", "--export=ALL",
                               "--no-kill", "--kill-on-bad-exit=0", "--wait=0", worker[0], worker[1],
-                              worker[2], worker[3], worker[4], NULL});
+                              worker[2], worker[3], worker[4], worker[5], NULL});
     run_die("cannot start srun: %m");
 }
 
@@ -69,7 +69,10 @@ void launch_workers(const options_t *options, const char *dispatcher, uint32_t l
     snprintf(of, sizeof of, "--worker-of=%s%s", local_tasks ? LAUNCH_HERE : LAUNCH_STEP, dispatcher);
     snprintf(slots, sizeof slots, "--jobs=%u", local_tasks);
     snprintf(timeout, sizeof timeout, "--timeout=%.9g", options->timeout_s);
-    char *worker[] = {self, "run", of, slots, options->timeout_s ? timeout : NULL, NULL};
+    char *in, *folder = get_current_dir_name();
+    if (!folder || asprintf(&in, "--worker-in=%s", folder) < 0)
+        run_die("cannot find the current folder: %m");
+    char *worker[] = {self, "run", of, in, slots, options->timeout_s ? timeout : NULL, NULL};
     if (self && !local_tasks)
         become_srun(worker);
     if (self)

@@ -143,6 +143,7 @@ double replies_settle_killers(farm_t *farm)
     for (job_t *job; (job = job_pop(&farm->killers));) {
         run_say("%u workers died while they ran command %" PRIu64 ", so it counts as failed", job->deaths,
                 job->text.number);
+        verdict_end_probe(farm, job->suspect, true);
         verdict_settle(farm, job, NULL);
     }
     return INFINITY;

@@ -1,7 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
 // A node with a missing mount or library fails every command at once, and so attracts the most. Its quick
 // failures are therefore doubted, and held back. If their streak is too long for chance, one runs again on a
-// sound node: a success there sets the node aside, and a failure shows that all were real.
+// sound node: a success there sets the node aside, and failures of three show that all were real.
 #include <inttypes.h>
 #include <math.h>
 #include <stdio.h>
@@ -21,6 +21,7 @@ static const double CHANCE = 1e-3, CHANCE_ONCE_SOUND = 1e-6;
 enum {
     LEAST_STREAK = 3,
     LEAST_STREAK_ONCE_SOUND = 8,
+    MAX_PROBES = 3,
     MAX_DOUBTED = 10000,
 };
 
@@ -148,17 +149,26 @@ static void take_failure(farm_t *farm, job_t *job, node_t *node, bool was_probe)
     }
 }
 
+void verdict_end_probe(farm_t *farm, node_t *suspect, bool has_failed)
+{
+    if (!suspect || suspect->is_aside)
+        return;
+    suspect->is_probed = false;
+    if (has_failed && ++suspect->failed_probes < MAX_PROBES)
+        return;
+    suspect->streak = suspect->failed_probes = 0;
+    believe(farm, suspect);
+}
+
 void verdict_judge(farm_t *farm, job_t *job, node_t *node)
 {
     node_t *suspect = job->suspect;
-    if (job_succeeded(job))
+    bool has_failed = !job_succeeded(job);
+    if (!has_failed)
         take_success(farm, job, node);
     else
         take_failure(farm, job, node, suspect);
-    if (suspect && !suspect->is_aside) {
-        suspect->streak = suspect->is_probed = false;
-        believe(farm, suspect);
-    }
+    verdict_end_probe(farm, suspect, has_failed);
 }
 
 static void probe(farm_t *farm, node_t *node)

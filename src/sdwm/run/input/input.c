@@ -6,6 +6,7 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "sdwm/run/input/quoting.h"
 #include "sdwm/run/input/template.h"
 #include "sdwm/run/ledger/results.h"
 #include "sdwm/run/run.h"
@@ -75,7 +76,7 @@ static char *join_command(const options_t *options)
     for (size_t i = 0; i < options->command_words; i++) {
         wire_put_raw(&text, " ", i > 0);
         if (options->quote)
-            template_quote(options->command[i], strlen(options->command[i]), &text);
+            quoting_put_word(options->command[i], strlen(options->command[i]), &text);
         else
             wire_put_raw(&text, options->command[i], strlen(options->command[i]));
     }
@@ -167,7 +168,6 @@ static bool separator_is_wrong(const input_t *input)
     return true;
 }
 
-// As when a title stands above a table's header.
 static bool name_is_wrong(const input_t *input)
 {
     const char *name = input->options->header ? template_stray_name(input->command) : NULL;
@@ -212,11 +212,12 @@ static rows_status_t advance(input_t *input)
     return status;
 }
 
+// Returns NULL if a value cannot be kept literal.
 static const char *fill(input_t *input, const template_t *template, wire_writer_t *out)
 {
     out->size = 0;
-    if (template)
-        template_fill(template, &input->values, input->number, MAX_COMMAND_BYTES, out);
+    if (template && !template_fill(template, &input->values, input->number, MAX_COMMAND_BYTES, out))
+        return NULL;
     return run_text(out);
 }
 
@@ -234,6 +235,13 @@ rows_status_t input_next(input_t *input, job_text_t *job)
 
     *job = (job_text_t){.number = ++input->number, .line = rows_line(input->first)};
     job->command = fill(input, input->command, &input->filled[0]);
+    if (!job->command) {
+        run_say("%s:%" PRIu64
+                ": this argument needs quotes, which would not hold in a here-document, ${...}, $((...)), "
+                "case or comment; begin the command with a=%s; and use \"$a\"",
+                rows_name(input->first), job->line, input->options->replace);
+        return ROWS_ERROR;
+    }
     job->tag = fill(input, input->tag, &input->filled[1]);
     input->filled[2].size = 0;
     if (input->options->results)

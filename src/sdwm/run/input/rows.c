@@ -2,6 +2,7 @@
 #include "sdwm/run/input/rows.h"
 
 #include <csv.h>
+#include <ctype.h>
 #include <errno.h>
 #include <fcntl.h>
 #include <inttypes.h>
@@ -32,22 +33,37 @@ struct rows {
     uint64_t lines, row_line;
 
     bool splits;
+    size_t header_columns;
     regex_t separator;
     struct csv_parser csv;
     size_t record_bytes; // of a CSV record that is not yet whole
 };
 
 // Users know Perl's expressions, in which these have a backslash.
+static void put_escape(char letter, bool in_set, wire_writer_t *posix)
+{
+    static const char LETTERS[] = "tsdw";
+    static const char *const SETS[] = {"\t", "[:space:]", "[:digit:]", "[:alnum:]_"};
+    const char *known = strchr(LETTERS, letter);
+    if (!known && (isalnum((uint8_t)letter) || (in_set && strchr("]-", letter))))
+        run_die("--colsep knows \\t, \\s, \\d and \\w, but not \\%c here", letter);
+    const char *text = known ? SETS[known - LETTERS] : (char[]){letter, '\0'};
+    wire_put_raw(posix, known ? "[" : "\\", !in_set);
+    wire_put_raw(posix, text, strlen(text));
+    wire_put_raw(posix, "]", known && !in_set);
+}
+
 static void compile_separator(rows_t *rows, const char *pattern)
 {
     wire_writer_t posix = {0};
+    int open_sets = 0;
     for (const char *at = pattern; *at; at++) {
-        bool is_escape = *at == '\\' && at[1];
-        if (is_escape && at[1] == 't')
-            wire_put_u8(&posix, '\t');
-        else
-            wire_put_raw(&posix, at, 1 + is_escape);
-        at += is_escape;
+        if (*at == '\\' && at[1]) {
+            put_escape(*++at, open_sets > 0, &posix);
+            continue;
+        }
+        open_sets += (*at == '[' && (!open_sets || at[1] == ':')) - (*at == ']' && open_sets);
+        wire_put_u8(&posix, *at);
     }
     // A lone | or . would match everywhere, which nobody means.
     int syntax = strlen(pattern) == 1 ? 0 : REG_EXTENDED;
@@ -224,6 +240,26 @@ static bool is_skipped(const rows_t *rows, const char *text)
     return !first && (is_line || rows->options->csv);
 }
 
+// Spreadsheets save an empty row as its separators. Under a header, a row of another width would shift the
+// names.
+static rows_status_t check_columns(rows_t *rows, wire_writer_t *row)
+{
+    size_t columns = 0;
+    for (size_t i = 0; i < row->size; i++)
+        columns += row->data[i] == '\0';
+    if (columns > 1 && columns == row->size)
+        row->size = 0;
+    else if (rows->options->header && rows->header_columns == 0)
+        rows->header_columns = columns;
+    else if (rows->options->header && columns != rows->header_columns) {
+        char why[96];
+        snprintf(why, sizeof why, "the row has %zu columns, but the header has %zu", columns,
+                 rows->header_columns);
+        return refuse(rows, why);
+    }
+    return ROWS_MORE;
+}
+
 // Leaves `row` empty if the line is skipped.
 static rows_status_t take_line(rows_t *rows, wire_writer_t *row)
 {
@@ -250,7 +286,9 @@ static rows_status_t take_line(rows_t *rows, wire_writer_t *row)
     else if (!rows->options->csv)
         add_field(text, size, row);
     run_need(row->failed ? NULL : row);
-    return ROWS_MORE;
+    return rows->record_bytes == 0 && rows->source.path && (rows->splits || rows->options->csv)
+               ? check_columns(rows, row)
+               : ROWS_MORE;
 }
 
 rows_status_t rows_next(rows_t *rows, wire_writer_t *row)

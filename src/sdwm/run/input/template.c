@@ -8,6 +8,7 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "sdwm/run/input/quoting.h"
 #include "sdwm/run/run.h"
 
 // The command is the same on every slot, so that a log's entry matches it at a resume.
@@ -31,13 +32,6 @@ typedef enum {
 
 static const char *const CUT_SIGNS[CUTS] = {"", ".", "/", "//", "/."};
 
-// Where the shell is, at some point of a command.
-typedef struct {
-    char open[64]; // the quotes, brackets and backticks around it, innermost last
-    size_t depth;
-    bool escapes, after_dollar;
-} context_t;
-
 typedef struct {
     part_kind_t kind;
     const char *text;
@@ -45,7 +39,7 @@ typedef struct {
     long column; // from 1, or back from -1; 0 for all
     cut_t cut;
     bool is_quoted;
-    context_t context;
+    quoting_t context;
 } part_t;
 
 struct template
@@ -64,25 +58,6 @@ void values_add(values_t *values, const void *row, size_t size)
                 reallocarray(values->each, values->capacity = 2 * values->count + 8, sizeof *values->each));
         values->each[values->count++] = field;
     }
-}
-
-static char innermost(const context_t *context)
-{
-    return context->depth ? context->open[context->depth - 1] : '\0';
-}
-
-static void follow(context_t *context, char c)
-{
-    char inner = innermost(context);
-    bool is_plain = context->escapes || (inner == '\'' && c != '\'');
-    bool closes = c == (inner == '(' ? ')' : inner);
-    bool opens = inner == '"' ? c == '`' || (c == '(' && context->after_dollar) : strchr("'\"`(", c) != NULL;
-    if (!is_plain && closes)
-        context->depth--;
-    else if (!is_plain && opens && context->depth < sizeof context->open)
-        context->open[context->depth++] = c;
-    context->escapes = !is_plain && c == '\\';
-    context->after_dollar = !is_plain && c == '$';
 }
 
 static bool read_cut(const char *sign, const char *end, part_t *part)
@@ -130,9 +105,9 @@ static size_t read_replacement(const char *at, const char *replace, const values
 }
 
 // In single quotes, as for awk, or after a dollar sign, braces are more likely someone else's.
-static bool looks_like_name(const char *at, const context_t *context)
+static bool looks_like_name(const char *at, const quoting_t *context)
 {
-    if (*at != '{' || !isalpha((uint8_t)at[1]) || context->after_dollar || innermost(context) == '\'')
+    if (*at != '{' || !isalpha((uint8_t)at[1]) || context->after_dollar || quoting_is_single(context))
         return false;
     for (at++; isalnum((uint8_t)*at) || *at == '_' || *at == '-';)
         at++;
@@ -152,7 +127,7 @@ static template_t *parse(const char *text, const char *replace, const values_t *
     template->text = run_need(strdup(text));
     if (strstr(text, "{=") && strstr(text, "=}"))
         run_die("Perl expressions, {= ... =}, are not supported");
-    context_t context = {0};
+    quoting_t context = {0};
     const char *plain = template->text, *at = plain;
     while (*at) {
         part_t part = {.context = context, .is_quoted = is_command};
@@ -160,7 +135,7 @@ static template_t *parse(const char *text, const char *replace, const values_t *
         if (size == 0) {
             if (!template->stray_name && looks_like_name(at, &context))
                 template->stray_name = at;
-            follow(&context, *at++);
+            quoting_follow(&context, at++);
             continue;
         }
         // A backslash would take away the value's opening quote.
@@ -170,8 +145,10 @@ static template_t *parse(const char *text, const char *replace, const values_t *
         add_part(template, part);
         plain = at += size;
         context.escapes = context.after_dollar = false;
+        context.in_word = true;
     }
-    add_part(template, (part_t){.text = plain, .size = at - plain});
+    context.after_dollar = false;
+    add_part(template, (part_t){.text = plain, .size = at - plain, .context = context});
     return template;
 }
 
@@ -180,7 +157,8 @@ template_t *template_command(const char *text, const char *replace, const values
     template_t *template = parse(text, replace, names, true);
     if (template->count == 1) {
         add_part(template, (part_t){.text = " ", .size = *text != '\0'});
-        add_part(template, (part_t){.kind = PART_VALUE, .is_quoted = *text});
+        add_part(template,
+                 (part_t){.kind = PART_VALUE, .is_quoted = *text, .context = template->parts[0].context});
     }
     return template;
 }
@@ -221,50 +199,7 @@ const char *template_stray_name(const template_t *template)
     return template->stray_name;
 }
 
-static bool needs_quotes(const char *text, size_t size)
-{
-    return size == 0 ||
-           strspn(text, "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789-_.+/") < size;
-}
-
-void template_quote(const char *text, size_t size, wire_writer_t *out)
-{
-    if (!needs_quotes(text, size)) {
-        wire_put_raw(out, text, size);
-        return;
-    }
-    char open = '\0';
-    for (size_t i = 0; i < size; i++) {
-        char wanted = text[i] == '\'' ? '"' : '\'';
-        if (open && open != wanted)
-            wire_put_u8(out, open);
-        if (open != wanted)
-            wire_put_u8(out, open = wanted);
-        wire_put_u8(out, text[i]);
-    }
-    wire_put_raw(out, open == '"' ? "\"" : "''", open ? 1 : 2);
-}
-
-// Steps out of the user's quotes for the length of the value. Backticks take one level of backslashes away.
-static void put_word(const context_t *context, const char *text, size_t size, wire_writer_t *out)
-{
-    char inner = innermost(context);
-    size_t leaves = inner == '\'' || inner == '"';
-    wire_writer_t word = {0};
-    wire_put_raw(&word, "\"\"", context->after_dollar && !leaves ? 2 : 0);
-    wire_put_raw(&word, &inner, leaves);
-    template_quote(text, size, &word);
-    wire_put_raw(&word, &inner, leaves);
-    bool in_backticks = memchr(context->open, '`', context->depth);
-    for (const char *at = run_text(&word); *at; at++) {
-        if (in_backticks && strchr("\\`$", *at))
-            wire_put_u8(out, '\\');
-        wire_put_u8(out, *at);
-    }
-    wire_writer_free(&word);
-}
-
-static void put_value(const part_t *part, const char *text, wire_writer_t *out)
+static bool put_value(const part_t *part, const char *text, wire_writer_t *out)
 {
     char *copy = part->cut == CUT_NAME ? run_need(strdup(text)) : NULL;
     const char *name = strrchr(text, '/') ? strrchr(text, '/') + 1 : text, *ending = strrchr(name, '.');
@@ -274,38 +209,43 @@ static void put_value(const part_t *part, const char *text, wire_writer_t *out)
         text = name;
     bool cuts_ending = ending && (part->cut == CUT_ENDING || part->cut == CUT_FOLDER_AND_ENDING);
     size_t size = cuts_ending ? (size_t)(ending - text) : strlen(text);
-    if (part->is_quoted && needs_quotes(text, size))
-        put_word(&part->context, text, size, out);
+    bool is_safe = true;
+    if (part->is_quoted)
+        is_safe = quoting_put(&part->context, text, size, out);
     else
         wire_put_raw(out, text, size);
     free(copy);
+    return is_safe;
 }
 
-static void put_values(const part_t *part, const values_t *values, wire_writer_t *out)
+static bool put_values(const part_t *part, const values_t *values, wire_writer_t *out)
 {
     size_t index = part->column < 0 ? values->count + part->column : (size_t)part->column - 1;
-    if (part->column != 0 && index < values->count)
-        put_value(part, values->each[index], out);
-    for (size_t i = 0; part->column == 0 && i < values->count; i++) {
+    if (part->column != 0)
+        return index >= values->count || put_value(part, values->each[index], out);
+    for (size_t i = 0; i < values->count; i++) {
         wire_put_raw(out, " ", i > 0);
-        put_value(part, values->each[i], out);
+        if (!put_value(part, values->each[i], out))
+            return false;
     }
+    return true;
 }
 
-void template_fill(const template_t *template, const values_t *values, uint64_t number, size_t max_bytes,
+bool template_fill(const template_t *template, const values_t *values, uint64_t number, size_t max_bytes,
                    wire_writer_t *out)
 {
     for (const part_t *part = template->parts;
          part < template->parts + template->count && out->size <= max_bytes; part++) {
         char digits[24];
-        const char *slot = innermost(&part->context) == '\'' ? "'" SLOT_VARIABLE "'" : SLOT_VARIABLE;
+        const char *slot = quoting_is_single(&part->context) ? "'" SLOT_VARIABLE "'" : SLOT_VARIABLE;
         if (part->kind == PART_TEXT)
             wire_put_raw(out, part->text, part->size);
         else if (part->kind == PART_NUMBER)
             wire_put_raw(out, digits, sprintf(digits, "%" PRIu64, number));
         else if (part->kind == PART_SLOT)
             wire_put_raw(out, slot, strlen(slot));
-        else
-            put_values(part, values, out);
+        else if (!put_values(part, values, out))
+            return false;
     }
+    return true;
 }

@@ -26,11 +26,8 @@ void template_free(template_t *template);
 size_t template_columns(const template_t *template);
 // Where the text has the first {name} that is no column's, or NULL.
 const char *template_stray_name(const template_t *template);
-// Stops soon after `out` has `max_bytes`.
-void template_fill(const template_t *template, const values_t *values, uint64_t number, size_t max_bytes,
+// Stops soon after `out` has `max_bytes`. Returns false if a value cannot be kept literal in its place.
+bool template_fill(const template_t *template, const values_t *values, uint64_t number, size_t max_bytes,
                    wire_writer_t *out);
-
-// Appends the text as one word of the shell's, as GNU parallel writes it, so that the logs of both match.
-void template_quote(const char *text, size_t size, wire_writer_t *out);
 
 #endif

@@ -76,7 +76,8 @@ static bool read_entry(history_t *history, char *line, size_t size, history_entr
                                run_s >= 0 && run_s < 1e9 ? run_s : 0,
                                index_of_host(history, fields[HOST]),
                                status == 0 && signal == 0,
-                               false};
+                               false,
+                               0};
     return true;
 }
 
@@ -87,7 +88,7 @@ static int by_command(const void *left, const void *right)
         return a->digest < b->digest ? -1 : 1;
     if (a->number != b->number)
         return a->number < b->number ? -1 : 1;
-    return b->succeeded - a->succeeded;
+    return a->line > b->line ? -1 : a->line < b->line;
 }
 
 void history_read(history_t *history, FILE *file, const char *path)
@@ -109,6 +110,7 @@ void history_read(history_t *history, FILE *file, const char *path)
         if (is_ended && !strcasecmp(text, JOBLOG_HEADER)) {
             history->has_header = true;
         } else if (history->has_header && read_entry(history, text, size, &entry)) {
+            entry.line = number;
             entry.is_unended = !is_ended;
             wire_put_raw(&entries, &entry, sizeof entry);
         } else if (strspn(text, " \t") < size &&
@@ -138,7 +140,7 @@ const history_entry_t *history_find(const history_t *history, const char *comman
 {
     if (history->count == 0)
         return NULL;
-    history_entry_t wanted = {history_digest(command, strlen(command)), number, .succeeded = true};
+    history_entry_t wanted = {history_digest(command, strlen(command)), number, .line = UINT32_MAX};
     size_t lo = 0;
     for (size_t hi = history->count; lo < hi;) {
         size_t middle = lo + (hi - lo) / 2;

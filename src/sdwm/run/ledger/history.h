@@ -16,6 +16,7 @@ typedef struct {
     uint32_t host;
     bool succeeded;
     bool is_unended; // the last line has no line end, so its command may be cut short
+    uint32_t line;
 } history_entry_t;
 
 // Start from {0}.
@@ -33,7 +34,7 @@ typedef struct {
 void history_read(history_t *history, FILE *file, const char *path);
 void history_free(history_t *history);
 
-// The entry of a command with this text and number, or with 0 of any number. A success goes before a failure.
+// The latest entry of a command with this text and number, or with 0 of any number.
 const history_entry_t *history_find(const history_t *history, const char *command, uint64_t number);
 
 // Counts a newline and a NUL, which stands for one in the log, alike.

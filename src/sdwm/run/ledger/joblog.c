@@ -50,7 +50,7 @@ void joblog_open(joblog_t *log, const options_t *options)
     fclose(old);
     log->resumes = options->resume || job_was_requeued();
     // The earlier attempt's failures must count in this one's exit status, and its end may have caused some.
-    log->redoes_failed = options->resume_failed || !options->resume;
+    log->redoes_failed = options->resume_failed || job_was_requeued();
     if (!log->resumes) {
         free(log->history.entries);
         log->history.entries = NULL;

@@ -27,6 +27,7 @@ void child_start(child_t *child, starter_t *starter, const char *command, uint64
     clock_gettime(CLOCK_REALTIME, &now);
     child->ending = (ending_t){.started_s = now.tv_sec + now.tv_nsec * 1e-9};
     child->began_s = run_now_s();
+    child->told_of_signal = false;
     int outputs[STREAMS] = {child->pipes[STREAM_OUT][1], child->pipes[STREAM_ERR][1]};
     int error = command_start(starter, command, number, slot, outputs, &child->pid);
     if (error) {
@@ -64,12 +65,15 @@ void child_kill(child_t *child, double grace_s)
         (ending_t){child->ending.started_s, run_now_s() - child->began_s, MAIL_TIMED_OUT, SIGTERM};
 }
 
-size_t child_read(const child_t *child, int stream, wire_writer_t *mail)
+size_t child_read(child_t *child, int stream, wire_writer_t *mail)
 {
     char data[64 << 10];
     ssize_t size = read(child->pipes[stream][0], data, sizeof data);
     if (size < 0)
         run_die("cannot read a command's output: %m");
+    for (const char **word = (const char *[]){"Terminated", "Killed", NULL}; stream == STREAM_ERR && *word;
+         word++)
+        child->told_of_signal |= memmem(data, size, *word, strlen(*word)) != NULL;
     wire_put_u8(mail, MAIL_OUTPUT);
     wire_put_u8(mail, stream);
     wire_put_bytes(mail, data, size);

@@ -15,6 +15,7 @@ typedef struct {
     bool has_strays; // earlier commands have left processes behind, which are spared when this one is killed
     pid_t strays[GUARD_MAX_CHILDREN];
     size_t stray_count;
+    bool told_of_signal; // as shells do on standard error, when one ends a child of theirs
 } child_t;
 
 // A command that cannot start has ended at once, with a message as its output.
@@ -25,7 +26,7 @@ void child_reap(child_t *child);
 void child_kill(child_t *child, double grace_s);
 
 // Adds up to 64 KiB of the stream to the mail, and returns how much.
-size_t child_read(const child_t *child, int stream, wire_writer_t *mail);
+size_t child_read(child_t *child, int stream, wire_writer_t *mail);
 size_t child_unread_bytes(const child_t *child, int stream);
 void child_close(child_t *child);
 

@@ -22,6 +22,10 @@ static const double KILL_GRACE_S = 0.35, STOP_GRACE_S = 3;
 // Slurm signals a step's processes one by one. A command that it ends has not failed, and must not be logged
 // so.
 static const double SIGNAL_SPREAD_S = 0.25;
+// Before it ends a job, Slurm sends each process SIGCONT.
+static const double WARNING_S = 2;
+// For what commands have left running, such as the reader of a >(...).
+static const double LEFTOVER_GRACE_S = 5;
 
 enum {
     FLUSH_BYTES = 32 << 10
@@ -38,7 +42,7 @@ typedef struct order {
 static struct {
     bool is_task; // Slurm started this very process, and not a script around it
     starter_t starter;
-    double timeout_s, deadline_s;
+    double timeout_s, deadline_s, warned_until_s;
     int signals;
     STAILQ_HEAD(, order) orders;
     double orders_due_s;
@@ -132,7 +136,9 @@ static void take_signals(void)
     struct signalfd_siginfo signals[4];
     ssize_t size = read(worker.signals, signals, sizeof signals);
     for (ssize_t i = 0; i < size / (ssize_t)sizeof *signals; i++) {
-        if (signals[i].ssi_signo != SIGCHLD) {
+        if (signals[i].ssi_signo == SIGCONT) {
+            worker.warned_until_s = run_now_s() + WARNING_S;
+        } else if (signals[i].ssi_signo != SIGCHLD) {
             child_kill(&worker.child, STOP_GRACE_S);
             guard_die_of(signals[i].ssi_signo);
         }
@@ -140,13 +146,32 @@ static void take_signals(void)
     child_reap(&worker.child);
 }
 
-static void await_own_signal(const ending_t *ending)
+static void await_signals(double end_s)
 {
+    poll(&(struct pollfd){.fd = worker.signals, .events = POLLIN}, 1, run_wait_ms(end_s));
+    take_signals();
+}
+
+// A shell whose child gets the signal first goes on with its next line, and may well exit 0.
+static void await_own_signal(const child_t *child)
+{
+    const ending_t *ending = &child->ending;
     int signal = ending->signal ? ending->signal : ending->exit_status - 128;
-    if (ending->exit_status == MAIL_TIMED_OUT || (signal != SIGTERM && signal != SIGKILL && signal != SIGINT))
-        return;
-    for (double end_s = run_now_s() + SIGNAL_SPREAD_S; run_now_s() < end_s; take_signals())
-        poll(&(struct pollfd){.fd = worker.signals, .events = POLLIN}, 1, 1000 * SIGNAL_SPREAD_S);
+    bool is_suspect = signal == SIGTERM || signal == SIGKILL || signal == SIGINT || child->told_of_signal ||
+                      run_now_s() < worker.warned_until_s;
+    for (double end_s = run_now_s() + SIGNAL_SPREAD_S;
+         is_suspect && ending->exit_status != MAIL_TIMED_OUT && run_now_s() < end_s;)
+        await_signals(end_s);
+}
+
+static void await_leftovers(void)
+{
+    double end_s = run_now_s() + LEFTOVER_GRACE_S;
+    for (child_reap(&worker.child); worker.child.has_strays && run_now_s() < end_s;)
+        await_signals(end_s);
+    if (worker.child.has_strays)
+        run_say("killed what commands had left in the background, after %g s; end such a command with wait",
+                LEFTOVER_GRACE_S);
 }
 
 static size_t forward(int stream)
@@ -163,11 +188,11 @@ static void finish(void)
     if (worker.running->due_s == 0) {
         hand_back(worker.running);
     } else {
-        await_own_signal(&child->ending);
         // Only what is there by now: a process left in the background could write for ever.
         for (int stream = 0; stream < STREAMS; stream++)
             for (ssize_t left = child_unread_bytes(child, stream); left > 0;)
                 left -= forward(stream);
+        await_own_signal(child);
         wire_put_u8(&worker.mail, MAIL_ENDED);
         mail_put_ending(&worker.mail, &child->ending);
         free(worker.running);
@@ -232,7 +257,7 @@ static void watch_signals(void)
 {
     sigset_t set;
     sigemptyset(&set);
-    for (const int *signal = (int[]){SIGCHLD, SIGTERM, SIGINT, SIGHUP, 0}; *signal; signal++)
+    for (const int *signal = (int[]){SIGCHLD, SIGCONT, SIGTERM, SIGINT, SIGHUP, 0}; *signal; signal++)
         sigaddset(&set, *signal);
     if ((worker.signals = signalfd(-1, &set, SFD_CLOEXEC | SFD_NONBLOCK)) < 0)
         run_die("cannot watch for commands that end: %m");
@@ -282,5 +307,7 @@ void worker_serve(const start_t *place, mailbox_address_t dispatcher, double tim
     mailbox_open(dispatcher, take_mail);
     serve();
     mailbox_close();
-    exit(dwm_finalize());
+    int status = dwm_finalize();
+    await_leftovers();
+    exit(status);
 }
