@@ -45,6 +45,8 @@ static _Noreturn void become_srun(char **worker)
     const char *cpus = getenv("SLURM_CPUS_PER_TASK");
     if (cpus)
         setenv("SRUN_CPUS_PER_TASK", cpus, 0);
+    // The workers read a few bytes each, for which PMIx's shared store costs more to set up than it saves.
+    setenv("PMIX_MCA_gds", "hash", 0);
     char *mpi = getenv("SLURM_MPI_TYPE");
     // No worker's end may end another's, nor a lost node the step.
     execvp("srun", (char *[]){"srun", "--mpi", mpi ? mpi : "pmix", "--input=none", "--export=ALL",

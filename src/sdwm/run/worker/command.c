@@ -9,6 +9,7 @@
 #include <stdlib.h>
 #include <string.h>
 #include <sys/mman.h>
+#include <sys/wait.h>
 #include <unistd.h>
 
 #include "sdwm/run/run.h"
@@ -85,32 +86,48 @@ void command_prepare(starter_t *starter)
     starter->shell = command_shell();
     if ((starter->null = open("/dev/null", O_RDONLY | O_CLOEXEC)) < 0)
         run_die("cannot open /dev/null: %m");
-    sigset_t mask;
-    sigprocmask(SIG_BLOCK, NULL, &mask);
-    posix_spawnattr_init(&starter->attributes);
-    posix_spawnattr_setsigmask(&starter->attributes, &mask);
-    posix_spawnattr_setpgroup(&starter->attributes, 0);
-    posix_spawnattr_setflags(&starter->attributes, POSIX_SPAWN_SETSIGMASK | POSIX_SPAWN_SETPGROUP);
+    sigprocmask(SIG_BLOCK, NULL, &starter->mask);
 }
 
-static int spawn(starter_t *starter, const char *program, char **words, posix_spawn_file_actions_t *actions,
-                 pid_t *child)
+// `files` become descriptors 0 to SCRIPT_FD, where they are not -1. posix_spawn would first reset each
+// signal, with 124 system calls, which is a tenth of a short command's cost. Returns an error number, or 0.
+static int spawn(starter_t *starter, const char *program, char **words, const int *files, pid_t *child)
 {
-    return posix_spawnp(child, program, actions, &starter->attributes, words, starter->environment);
+    volatile int error = 0;
+    // NOLINTBEGIN(clang-analyzer-security.insecureAPI.vfork,clang-analyzer-unix.Vfork): only system calls
+    // follow
+    pid_t pid = vfork();
+    if (pid == 0) {
+        for (int fd = 0; fd <= SCRIPT_FD && files[fd] >= 0; fd++)
+            if (dup2(files[fd], fd) < 0 || (files[fd] == fd && fcntl(fd, F_SETFD, 0) < 0))
+                _exit(error = errno);
+        setpgid(0, 0);
+        sigprocmask(SIG_SETMASK, &starter->mask, NULL);
+        execve(program, words, starter->environment);
+        _exit(error = errno);
+    }
+    // NOLINTEND(clang-analyzer-security.insecureAPI.vfork,clang-analyzer-unix.Vfork)
+    if (pid < 0)
+        return errno;
+    if (error)
+        waitpid(pid, NULL, 0);
+    *child = pid;
+    return error;
 }
 
-static int spawn_script(starter_t *starter, const char *command, posix_spawn_file_actions_t *actions,
-                        pid_t *child)
+static int spawn_shell(starter_t *starter, char **words, const int *files, pid_t *child)
 {
-    int script = memfd_create("command", MFD_CLOEXEC);
+    char path[PATH_MAX];
+    return words_find_program(starter->shell, path) ? spawn(starter, path, words, files, child) : ENOENT;
+}
+
+static int spawn_script(starter_t *starter, const char *command, int *files, pid_t *child)
+{
+    int script = files[SCRIPT_FD] = memfd_create("command", MFD_CLOEXEC);
     if (script < 0)
         return errno;
-    int error = dprintf(script, "%s\n", command) < 0 ? errno : 0;
-    if (!error)
-        error = posix_spawn_file_actions_adddup2(actions, script, SCRIPT_FD);
-    if (!error)
-        error = spawn(starter, starter->shell, (char *[]){basename(starter->shell), "/proc/self/fd/3", NULL},
-                      actions, child);
+    char *words[] = {basename(starter->shell), "/proc/self/fd/3", NULL};
+    int error = dprintf(script, "%s\n", command) < 0 ? errno : spawn_shell(starter, words, files, child);
     close(script);
     return error;
 }
@@ -120,23 +137,14 @@ int command_start(starter_t *starter, const char *command, uint64_t number, uint
 {
     sprintf(starter->number, "PARALLEL_SEQ=%" PRIu64, number);
     sprintf(starter->slot, "PARALLEL_JOBSLOT=%u", slot);
-    posix_spawn_file_actions_t actions;
-    posix_spawn_file_actions_init(&actions);
-    if (posix_spawn_file_actions_adddup2(&actions, starter->null, STDIN_FILENO) ||
-        posix_spawn_file_actions_adddup2(&actions, outputs[STREAM_OUT], STDOUT_FILENO) ||
-        posix_spawn_file_actions_adddup2(&actions, outputs[STREAM_ERR], STDERR_FILENO))
-        run_need(NULL);
+    int files[] = {starter->null, outputs[STREAM_OUT], outputs[STREAM_ERR], [SCRIPT_FD] = -1};
 
     // What fails to start directly goes to the shell too, which runs scripts and words its usual complaint.
-    char **words = words_split(command);
-    int error = words ? spawn(starter, words[0], words, &actions, child) : -1;
+    char path[PATH_MAX], **words = words_split(command);
+    int error = words && words_find_program(*words, path) ? spawn(starter, path, words, files, child) : -1;
     free(words);
     if (error)
-        error =
-            spawn(starter, starter->shell,
-                  (char *[]){basename(starter->shell), "-c", "--", (char *)command, NULL}, &actions, child);
-    if (error == E2BIG)
-        error = spawn_script(starter, command, &actions, child);
-    posix_spawn_file_actions_destroy(&actions);
-    return error;
+        error = spawn_shell(starter, (char *[]){basename(starter->shell), "-c", "--", (char *)command, NULL},
+                            files, child);
+    return error == E2BIG ? spawn_script(starter, command, files, child) : error;
 }

@@ -4,7 +4,6 @@
 #define DWM_SDWM_RUN_COMMAND_H
 
 #include <signal.h>
-#include <spawn.h>
 
 #include "sdwm/run/mail.h"
 
@@ -12,7 +11,7 @@ typedef struct {
     char **environment;
     char number[48], slot[48]; // two of its variables
     const char *shell;
-    posix_spawnattr_t attributes;
+    sigset_t mask; // of the commands
     int null;
 } starter_t;
 

@@ -26,16 +26,25 @@ static bool belongs_to_shell(const char *word)
     return strstr(NAMES, spaced) || getenv(function) || strchr(word, '=');
 }
 
+bool words_find_program(const char *word, char path[PATH_MAX])
+{
+    if (strchr(word, '/'))
+        return snprintf(path, PATH_MAX, "%s", word) < PATH_MAX;
+    const char *at = getenv("PATH");
+    while (at) {
+        int size = strcspn(at, ":");
+        snprintf(path, PATH_MAX, "%.*s%s%s", size, at, size ? "/" : "", word);
+        if (access(path, X_OK) == 0)
+            return true;
+        at = at[size] ? at + size + 1 : NULL;
+    }
+    return false;
+}
+
 bool words_is_command(const char *word)
 {
-    bool found = belongs_to_shell(word);
-    for (const char *at = getenv("PATH"); at && !found && !strchr(word, '/'); at = strchr(at, ':')) {
-        char path[PATH_MAX];
-        at += *at == ':';
-        snprintf(path, sizeof path, "%.*s/%s", (int)strcspn(at, ":"), at, word);
-        found = access(path, X_OK) == 0;
-    }
-    return found;
+    char path[PATH_MAX];
+    return belongs_to_shell(word) || (!strchr(word, '/') && words_find_program(word, path));
 }
 
 // Copies one word less its single quotes, and returns what follows it; NULL if it needs a shell.

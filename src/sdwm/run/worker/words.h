@@ -3,6 +3,7 @@
 #ifndef DWM_SDWM_RUN_WORDS_H
 #define DWM_SDWM_RUN_WORDS_H
 
+#include <limits.h>
 #include <stdbool.h>
 
 // Returns the command's words, ending in NULL, as one block to free(); or NULL if it is to go to a shell.
@@ -10,5 +11,8 @@ char **words_split(const char *command);
 
 // Whether a shell would find a command of this name.
 bool words_is_command(const char *word);
+
+// Looks in PATH, unless the word has a slash.
+bool words_find_program(const char *word, char path[PATH_MAX]);
 
 #endif
