@@ -1,6 +1,7 @@
 # SPDX-License-Identifier: GPL-2.0-or-later
 # sdwm run's input and output, on this machine.
 # shellcheck disable=SC2016,SC2154 # commands expand their own variables; bats sets stderr
+# shellcheck disable=SC1003,SC1083 # backslashes and braces are the subject
 
 load helpers
 load run_here

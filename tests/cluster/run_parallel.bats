@@ -1,6 +1,7 @@
 # SPDX-License-Identifier: GPL-2.0-or-later
 # sdwm run beside GNU parallel, on this machine: each option that they share gives the same output and exit status.
-# shellcheck disable=SC2016 # commands expand their own variables
+# shellcheck disable=SC2016,SC2086 # commands expand their own variables; a launcher is several words
+# shellcheck disable=SC1003,SC1083 # backslashes and braces are the subject
 
 load helpers
 load run_here
