@@ -11,6 +11,7 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
+#include "libdwm/launcher.h"
 #include "sdwm/run/run.h"
 
 // It asks this often, and once more this long before the end.
@@ -56,7 +57,7 @@ static void take_answer(deadline_t *deadline)
     FILE *answer = run_need(fdopen(deadline->answer, "r"));
     rewind(answer);
     for (char job[32], left[32]; fscanf(answer, "%31s %31s", job, left) == 2;)
-        if (strcmp(job, getenv("SLURM_JOB_ID")) == 0)
+        if (strtoul(job, NULL, 10) == launcher_number("SLURM_JOB_ID"))
             deadline->end_s = run_now_s() + read_left_s(left);
     fclose(answer);
     deadline->squeue = 0;

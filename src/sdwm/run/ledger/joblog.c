@@ -11,6 +11,7 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
+#include "libdwm/launcher.h"
 #include "sdwm/run/ledger/output.h"
 #include "sdwm/run/run.h"
 
@@ -170,7 +171,7 @@ void joblog_say_how_to_resume(joblog_t *log)
     if (log->unsaved_extents.size == 0)
         return;
     char stem[64], path[PATH_MAX];
-    snprintf(stem, sizeof stem, "sdwm-%lu", strtoul(getenv("SLURM_JOB_ID"), NULL, 10));
+    snprintf(stem, sizeof stem, "sdwm-%u", launcher_number("SLURM_JOB_ID"));
     FILE *file = fdopen(create_numbered(path, stem, ".joblog"), "w");
     bool saved = file && fputs(JOBLOG_HEADER "\n", file) >= 0 &&
                  spool_replay(&log->unsaved, &log->unsaved_extents, save_part, file);
