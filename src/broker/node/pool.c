@@ -15,8 +15,12 @@ void pool_begin(node_t *node)
 {
     wire_writer_free(&node->pool.spare);
     node->pool = (pool_t){0};
-    for (int i = 0; i < WIRE_MAX_PEERS; i++)
-        node->mesh.peers[i].asked = false;
+    for (peer_t *peer = node->mesh.peers; peer < node->mesh.peers + WIRE_MAX_PEERS; peer++) {
+        peer->asked = false;
+        // A peer can ask before this node has begun, and tasks with their own packets never ring.
+        if (peer->hungry_for == node->work.number)
+            work_tend_after(node, 0);
+    }
 }
 
 // A task that is about to be woken keeps one.
