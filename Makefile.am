@@ -25,6 +25,7 @@ include src/wire/local.mk
 include src/conf/local.mk
 include src/place/local.mk
 include src/probe/local.mk
+include src/share/local.mk
 include src/sched/local.mk
 include src/report/local.mk
 include src/libdwm/local.mk

@@ -1,7 +1,8 @@
 pkglibexec_PROGRAMS += dwm-agent
-dwm_agent_SOURCES = src/agent/history.c src/agent/history.h src/agent/main.c src/agent/sender.c \
+dwm_agent_SOURCES = src/agent/history.c src/agent/history.h src/agent/main.c src/agent/owner.c \
+	src/agent/owner.h src/agent/sender.c \
 	src/agent/sender.h src/agent/speed.c src/agent/speed.h src/agent/watch.c src/agent/watch.h
-dwm_agent_LDADD = libprobe.la libconf.la librequest.la libheartbeat.la libwireauth.la libwire.la $(SLURM_LIBS)
+dwm_agent_LDADD = libshare.la libprobe.la libconf.la librequest.la libheartbeat.la libwireauth.la libwire.la $(SLURM_LIBS)
 
 unit_tests += tests/unit/history_test
 tests_unit_history_test_SOURCES = tests/unit/history_test.c tests/unit/scratch.h src/agent/history.c

@@ -35,7 +35,8 @@ static void make_key(speed_t *speed)
 
 void speed_init(speed_t *speed, const conf_t *conf, const probe_layout_t *layout, const char *node)
 {
-    *speed = (speed_t){.conf = conf, .layout = layout, .stated = conf_node_speed(conf, node), .retry_s = 1};
+    *speed = (speed_t){
+        .conf = conf, .layout = layout, .stated = conf_node_value(conf, node, CONF_SPEED), .retry_s = 1};
     char folder[PATH_MAX];
     site_spool_dir(node, folder);
     snprintf(speed->path, sizeof speed->path, "%s/dwm-benchmarks.%s", folder, node);

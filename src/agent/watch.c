@@ -8,6 +8,7 @@
 #include <syslog.h>
 #include <unistd.h>
 
+#include "agent/owner.h"
 #include "agent/sender.h"
 #include "agent/speed.h"
 #include "conf/site.h"
@@ -24,6 +25,7 @@ typedef struct {
     conf_sources_t sources;
     probe_layout_t layout;
     speed_t speed;
+    owner_watch_t owner;
     sender_t sender;
     probe_load_t *load;
     probe_smoother_t smoother;
@@ -57,8 +59,10 @@ static void report_if_due(agent_t *agent, double load, double now_s)
 {
     wire_status_t status = agent->status;
     status.load = load;
+    status.owner = agent->owner.judge.owner;
     speed_describe(&agent->speed, &status);
     bool changed = differ(load, agent->status.load) || status.source != agent->status.source ||
+                   status.owner != agent->status.owner ||
                    differ(status.speed[WIRE_PROFILE_MIXED], agent->status.speed[WIRE_PROFILE_MIXED]);
     if (!changed && now_s < agent->next_heartbeat_s)
         return;
@@ -76,7 +80,8 @@ static bool wait_and_serve(agent_t *agent)
                                                         {child->pid ? child->output : -1, POLLIN, 0}};
     for (size_t i = 0; i < agent->sender.count; i++)
         polled[2 + i] = (struct pollfd){agent->sender.links[i].socket, POLLIN, 0};
-    double wake_s = fmin(fmin(agent->next_look_s, agent->next_heartbeat_s), agent->speed.next_s);
+    double wake_s = fmin(fmin(agent->next_look_s, agent->next_heartbeat_s),
+                         fmin(agent->speed.next_s, agent->owner.next_s));
     poll(polled, 2 + agent->sender.count, ceil(1000 * fmax(0, wake_s - wire_now_s())));
 
     double now_s = wire_now_s();
@@ -98,6 +103,8 @@ static void run(agent_t *agent)
             // The first looks come quickly, since the smoother needs two to show any load.
             agent->next_look_s = now_s + (agent->smoother.count < 3 ? 0.5 : agent->conf.report_interval_s);
         }
+        if (now_s >= agent->owner.next_s)
+            owner_look(&agent->owner, now_s);
         if (conf_sources_changed(&agent->sources))
             return;
         report_if_due(agent, load, now_s);
@@ -124,6 +131,7 @@ int watch_node(const char *node)
     agent.status.heartbeat_s = fmin(2 * agent.conf.report_interval_s, MAX_HEARTBEAT_S);
     agent.status.slurm_version = SLURM_VERSION_NUMBER;
     speed_init(&agent.speed, &agent.conf, &agent.layout, agent.node);
+    owner_init(&agent.owner, conf_node_is_shared(&agent.conf, agent.node), agent.layout.cpus);
     sender_init(&agent.sender, agent.node, agent.conf.port);
     run(&agent);
     speed_stop(&agent.speed);

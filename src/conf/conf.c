@@ -99,9 +99,10 @@ static bool add_entry(conf_table_t *table, char *name)
     }
     if (!strcasecmp(name, CONF_DEFAULT_NAME))
         memcpy(name, CONF_DEFAULT_NAME, sizeof CONF_DEFAULT_NAME);
-    table->entries[table->count] =
-        (conf_entry_t){name, table->last_origin, table->count, .speed = NAN, .policy = -1};
-    table->count++;
+    conf_entry_t *entry = &table->entries[table->count];
+    *entry = (conf_entry_t){.name = name, .origin = table->last_origin, .order = table->count++};
+    for (conf_key_t key = 0; key < CONF_KEYS; key++)
+        entry->values[key] = NAN;
     return true;
 }
 
@@ -175,10 +176,11 @@ static const char *open_scope(cursor_t *cursor, conf_table_t *table, const char 
     return added ? NULL : "more memory";
 }
 
-static const char *set_whole(unsigned *setting, const char *value, unsigned long most, const char *valid)
+static const char *set_whole(unsigned *setting, const char *value, unsigned long least, unsigned long most,
+                             const char *valid)
 {
     unsigned long number;
-    if (!cut_whole(&value, &number) || *value || number < 1 || number > most)
+    if (!cut_whole(&value, &number) || *value || number < least || number > most)
         return valid;
     *setting = number;
     return NULL;
@@ -194,15 +196,32 @@ static const char *set_score(double *setting, const char *value)
     return NULL;
 }
 
-static const char *set_speed(cursor_t *cursor, const char *value)
+static void set_in_scope(cursor_t *cursor, conf_key_t key, double value)
+{
+    for (size_t i = cursor->first; i < cursor->scope->count; i++)
+        cursor->scope->entries[i].values[key] = value;
+}
+
+static const char NEEDS_NODES[] = "to follow NodeName= on its line";
+
+static const char *set_speed(cursor_t *cursor, conf_key_t key, const char *value)
+{
+    double speed = NAN;
+    const char *valid = cursor->scope == &cursor->conf->nodes ? set_score(&speed, value) : NEEDS_NODES;
+    if (!valid)
+        set_in_scope(cursor, key, speed);
+    return valid;
+}
+
+static const char *set_shared(cursor_t *cursor, const char *value)
 {
     if (cursor->scope != &cursor->conf->nodes)
-        return "to follow NodeName= on its line";
-    double speed = NAN;
-    const char *valid = set_score(&speed, value);
-    for (size_t i = cursor->first; !valid && i < cursor->scope->count; i++)
-        cursor->scope->entries[i].speed = speed;
-    return valid;
+        return NEEDS_NODES;
+    bool yes = !strcasecmp(value, "yes") || !strcasecmp(value, "true") || !strcmp(value, "1");
+    if (!yes && strcasecmp(value, "no") != 0 && strcasecmp(value, "false") != 0 && strcmp(value, "0") != 0)
+        return "yes or no";
+    set_in_scope(cursor, CONF_SHARED, yes);
+    return NULL;
 }
 
 static const char *set_policy(cursor_t *cursor, const char *value)
@@ -213,8 +232,8 @@ static const char *set_policy(cursor_t *cursor, const char *value)
     const char *valid = place_request_set(&request, "dwm", value);
     if (!valid && !cursor->scope)
         cursor->conf->default_policy = request.policy;
-    for (size_t i = cursor->first; !valid && cursor->scope && i < cursor->scope->count; i++)
-        cursor->scope->entries[i].policy = request.policy;
+    if (!valid && cursor->scope)
+        set_in_scope(cursor, CONF_POLICY, request.policy);
     return valid;
 }
 
@@ -245,7 +264,11 @@ static const char *set(cursor_t *cursor, const char *key, const char *value)
     if (!*value)
         return "a value";
     if (!strcasecmp(key, "Speed"))
-        return set_speed(cursor, value);
+        return set_speed(cursor, CONF_SPEED, value);
+    if (!strcasecmp(key, "GpuSpeed"))
+        return set_speed(cursor, CONF_GPU_SPEED, value);
+    if (!strcasecmp(key, "Shared"))
+        return set_shared(cursor, value);
     if (!strcasecmp(key, "DefaultPolicy"))
         return set_policy(cursor, value);
     if (cursor->scope)
@@ -253,11 +276,15 @@ static const char *set(cursor_t *cursor, const char *key, const char *value)
     if (!strcasecmp(key, "Inject"))
         return set_inject(conf, value);
     if (!strcasecmp(key, "Port"))
-        return set_whole(&conf->port, value, 65535, "a port from 1 to 65535");
+        return set_whole(&conf->port, value, 1, 65535, "a port from 1 to 65535");
     if (!strcasecmp(key, "ReportInterval"))
-        return set_whole(&conf->report_interval_s, value, 3600, "seconds, from 1 to 3600");
+        return set_whole(&conf->report_interval_s, value, 1, 3600, "seconds, from 1 to 3600");
     if (!strcasecmp(key, "BenchmarkInterval"))
-        return set_whole(&conf->benchmark_interval_s, value, 1000000000, "seconds, from 1 to 1000000000");
+        return set_whole(&conf->benchmark_interval_s, value, 1, 1000000000, "seconds, from 1 to 1000000000");
+    if (!strcasecmp(key, "BrokerMemory"))
+        return set_whole(&conf->broker_memory_mib, value, 1, 1 << 20, "MiB, from 1 to 1048576, with no unit");
+    if (!strcasecmp(key, "BrokerConnections"))
+        return set_whole(&conf->broker_connections, value, 4, 65535, "a number from 4 to 65535");
     if (!strcasecmp(key, "BenchmarkProgram"))
         return set_program(conf, value);
     if (!strcasecmp(key, "ReferenceSpeed"))
@@ -304,83 +331,4 @@ void conf_read_line(conf_t *conf, char *line, const char *path, unsigned number)
         if (valid)
             conf_mistake(conf, path, number, "ignoring %.32s=%.64s: it needs %s", key, value, valid);
     }
-}
-
-static int by_name(const void *left, const void *right)
-{
-    return strcmp(((const conf_entry_t *)left)->name, ((const conf_entry_t *)right)->name);
-}
-
-static int by_name_and_order(const void *left, const void *right)
-{
-    const conf_entry_t *a = left, *b = right;
-    return by_name(a, b) ? by_name(a, b) : (a->order > b->order) - (a->order < b->order);
-}
-
-// Notes what the DEFAULT line before each entry says.
-static void inherit_defaults(conf_table_t *table)
-{
-    double speed = NAN;
-    int policy = -1;
-    for (conf_entry_t *entry = table->entries; entry < table->entries + table->count; entry++) {
-        if (!strcmp(entry->name, CONF_DEFAULT_NAME)) {
-            speed = isnan(entry->speed) ? speed : entry->speed;
-            policy = entry->policy < 0 ? policy : entry->policy;
-        }
-        entry->default_speed = speed;
-        entry->default_policy = policy;
-    }
-}
-
-static void index_table(conf_table_t *table)
-{
-    if (table->count == 0)
-        return;
-    inherit_defaults(table);
-    qsort(table->entries, table->count, sizeof *table->entries, by_name_and_order);
-    conf_entry_t *last = table->entries;
-    for (conf_entry_t *entry = last + 1; entry < table->entries + table->count; entry++) {
-        if (by_name(last, entry) != 0) {
-            *++last = *entry;
-            continue;
-        }
-        last->speed = isnan(entry->speed) ? last->speed : entry->speed;
-        last->policy = entry->policy < 0 ? last->policy : entry->policy;
-        free(entry->name);
-    }
-    table->count = last + 1 - table->entries;
-}
-
-void conf_index(conf_t *conf)
-{
-    index_table(&conf->nodes);
-    index_table(&conf->partitions);
-}
-
-static const conf_entry_t *find(const conf_table_t *table, const char *name)
-{
-    if (table->count == 0 || !name)
-        return NULL;
-    conf_entry_t key = {.name = (char *)name};
-    return bsearch(&key, table->entries, table->count, sizeof key, by_name);
-}
-
-double conf_node_speed(const conf_t *conf, const char *node)
-{
-    const conf_entry_t *entry = find(&conf->nodes, node);
-    if (entry && isnan(entry->speed) && !isnan(entry->default_speed))
-        return entry->default_speed;
-    if (!entry || isnan(entry->speed))
-        entry = find(&conf->nodes, CONF_DEFAULT_NAME);
-    return entry ? entry->speed : NAN;
-}
-
-place_policy_t conf_partition_policy(const conf_t *conf, const char *partition)
-{
-    const conf_entry_t *entry = find(&conf->partitions, partition);
-    if (entry && entry->policy < 0 && entry->default_policy >= 0)
-        return (place_policy_t)entry->default_policy;
-    if (!entry || entry->policy < 0)
-        entry = find(&conf->partitions, CONF_DEFAULT_NAME);
-    return entry && entry->policy >= 0 ? (place_policy_t)entry->policy : conf->default_policy;
 }

@@ -22,15 +22,22 @@ typedef struct conf_origin {
     char path[];
 } conf_origin_t;
 
+// The settings of a NodeName= or PartitionName= line.
+typedef enum {
+    CONF_SPEED,
+    CONF_GPU_SPEED,
+    CONF_SHARED, // 1 or 0
+    CONF_POLICY, // a place_policy_t
+    CONF_KEYS,
+} conf_key_t;
+
 // What a NodeName= or PartitionName= line says of one name.
 typedef struct conf_entry {
     char *name;
-    conf_origin_t *origin; // the first line that names it
-    size_t order;          // later lines outrank earlier ones
-    double speed;          // NAN if not stated
-    int policy;            // a place_policy_t, or -1
-    double default_speed;  // these two are from the last DEFAULT before the first line that names it
-    int default_policy;
+    conf_origin_t *origin;      // the first line that names it
+    size_t order;               // later lines outrank earlier ones
+    double values[CONF_KEYS];   // NAN if not stated
+    double defaults[CONF_KEYS]; // from the last DEFAULT before the first line that names it
 } conf_entry_t;
 
 typedef struct {
@@ -43,8 +50,9 @@ typedef struct {
     place_policy_t default_policy;
     bool inject_always;
     unsigned port, report_interval_s, benchmark_interval_s;
-    char *benchmark_program; // NULL for DWM's own benchmark
-    double reference_speed;  // NAN for the partition's fastest benchmark
+    unsigned broker_memory_mib, broker_connections; // 0 for no cap
+    char *benchmark_program;                        // NULL for DWM's own benchmark
+    double reference_speed;                         // NAN for the partition's fastest benchmark
     conf_table_t nodes, partitions;
     conf_complain_f *complain;
     unsigned mistakes;
@@ -69,8 +77,9 @@ void conf_index(conf_t *conf);
 typedef bool conf_knows_f(const char *name);
 void conf_check_names(conf_t *conf, conf_knows_f *is_node, conf_knows_f *is_partition);
 
-// Returns NAN if no speed is stated.
-double conf_node_speed(const conf_t *conf, const char *node);
+// Returns NAN if it is not stated.
+double conf_node_value(const conf_t *conf, const char *node, conf_key_t key);
+bool conf_node_is_shared(const conf_t *conf, const char *node);
 // For jobs without --dwm.
 place_policy_t conf_partition_policy(const conf_t *conf, const char *partition);
 

@@ -18,6 +18,8 @@ typedef enum {
     UNKNOWN,
     CHOSEN_UNKNOWN,
     SPARED,
+    OWNED,
+    LACKS_MEMORY,
     TOO_LOADED,
     TOO_SLOW,
     UNHEARD,
@@ -65,6 +67,8 @@ static reason_t reason_of(const tally_t *tally, const place_node_t *node)
         return NOT_NAMED;
     if (!node->offered && node->absence >= PLACE_EXCLUDED)
         return node->absence == PLACE_EXCLUDED ? EXCLUDED : OUT_OF_SERVICE;
+    if (wire_owner_needs_node(node->owner))
+        return node->owner == WIRE_OWNER_BUSY ? OWNED : LACKS_MEMORY;
     if (node->too_slow && (node->unheard || isnan(node->speed)))
         return node->unheard ? UNHEARD : UNKNOWN;
     if (node->too_slow)
@@ -117,6 +121,8 @@ static void describe(const place_t *place, reason_t reason, const cell_t *cell, 
     static const char *const FIXED[REASONS] = {
         [UNKNOWN] = "speed unknown",
         [CHOSEN_UNKNOWN] = "speed unknown",
+        [OWNED] = "its owner is busy",
+        [LACKS_MEMORY] = "shared, and short of memory",
         [UNHEARD] = "no report since slurmctld started",
         [OUTRANKED] = "later by Weight= or power state",
         [NOT_NAMED] = "not in --nodelist",

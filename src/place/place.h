@@ -32,6 +32,7 @@ typedef struct {
     uint16_t job_cpus;  // how many the job is likely to take
     bool offered;       // the allocator may use the node; the others are here to be explained
     place_absence_t absence;
+    wire_owner_t owner;
     bool required; // the job names it
     bool asleep;   // the job would wake it
     bool unheard;  // its load will soon be known, so it cannot yet be said to meet a floor

@@ -79,8 +79,9 @@ bool place_rate(place_t *place)
     place->neutral_speed = has_data ? median : 1;
     EACH_NODE (node, place) {
         node->usable = isnan(node->speed) ? place->neutral_speed : node->speed;
-        if (node->load > 0) {
-            node->usable *= wire_core_share(node->load_cpus, node->load, node->busy_cpus + node->job_cpus);
+        if (node->load > 0 || wire_owner_needs_node(node->owner)) {
+            node->usable *=
+                wire_core_share(node->owner, node->load_cpus, node->load, node->busy_cpus + node->job_cpus);
             has_data = true;
         }
     }

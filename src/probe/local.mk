@@ -1,9 +1,9 @@
-noinst_LTLIBRARIES += libprobe.la
+noinst_LTLIBRARIES += libprobetext.la libprobe.la
+libprobetext_la_SOURCES = src/probe/text.c src/probe/text.h
 libprobe_la_SOURCES = src/probe/bench.c src/probe/bench.h src/probe/child.c src/probe/child.h \
 	src/probe/kernels.c src/probe/kernels.h src/probe/layout.c src/probe/layout.h src/probe/load.c \
-	src/probe/load.h src/probe/process.c src/probe/process.h src/probe/quota.c src/probe/quota.h \
-	src/probe/text.c src/probe/text.h
-libprobe_la_LIBADD = $(HWLOC_LIBS) -lm
+	src/probe/load.h src/probe/process.c src/probe/process.h src/probe/quota.c src/probe/quota.h
+libprobe_la_LIBADD = libprobetext.la $(HWLOC_LIBS) -lm
 
 unit_tests += tests/unit/probe_test
 tests_unit_probe_test_SOURCES = tests/unit/probe_test.c tests/unit/scratch.h

@@ -10,8 +10,8 @@
 #define WIRE_PLACEMENT_ENV "SLURM_DWM_PLACEMENT"
 
 enum {
-    WIRE_PLACEMENT_MAX_GROUPS = 20,
-    WIRE_PLACEMENT_MAX_TEXT = 6144, // the longest encoded record, with its terminator
+    WIRE_PLACEMENT_MAX_GROUPS = 22,
+    WIRE_PLACEMENT_MAX_TEXT = 7168, // the longest encoded record, with its terminator
 };
 
 // Like nodes that the job got, or that it did not get for one reason.

@@ -30,12 +30,35 @@ static inline bool wire_score_is_valid(double score)
     return score >= WIRE_SCORE_MIN && score <= WIRE_SCORE_MAX;
 }
 
+// Whose turn it is on a node that dwm.conf marks as shared.
+typedef enum __attribute__((packed)) {
+    WIRE_NO_OWNER, // it is not shared
+    WIRE_OWNER_AWAY,
+    WIRE_OWNER_BUSY,
+    WIRE_OWNER_LACKS_MEMORY,
+    WIRE_OWNER_COUNT,
+} wire_owner_t;
+
+// The share of a shared node that jobs keep whatever its owner does, so that they can start, answer and end.
+#define WIRE_JOBS_FLOOR 0.025
+
+static inline bool wire_owner_needs_node(wire_owner_t owner)
+{
+    return owner >= WIRE_OWNER_BUSY;
+}
+
 // The share of a core that each of `tasks` gets on `cpus` CPUs beside `load` CPUs of foreign demand.
 // Usable speed is a score times this.
-static inline double wire_core_share(double cpus, double load, double tasks)
+static inline double wire_core_share(wire_owner_t owner, double cpus, double load, double tasks)
 {
-    double demand = load + (tasks < cpus ? tasks : cpus);
-    return demand > cpus ? cpus / demand : 1;
+    double running = tasks < cpus ? tasks : cpus;
+    if (wire_owner_needs_node(owner))
+        return WIRE_JOBS_FLOOR;
+    if (load + running <= cpus)
+        return 1;
+    if (owner == WIRE_NO_OWNER)
+        return cpus / (load + running);
+    return cpus - load > WIRE_JOBS_FLOOR * running ? (cpus - load) / running : WIRE_JOBS_FLOOR;
 }
 
 #endif

@@ -47,7 +47,8 @@ bool wire_status_is_degraded(const wire_status_t *status)
 
 double wire_status_usable(const wire_status_t *status, wire_profile_t profile, double tasks)
 {
-    return status->speed[profile] * wire_core_share(status->cpus, fmax(status->load, 0), tasks);
+    return status->speed[profile] *
+           wire_core_share(status->owner, status->cpus, fmax(status->load, 0), tasks);
 }
 
 const char *wire_source_name(wire_source_t source)
@@ -69,6 +70,7 @@ void wire_put_status(wire_writer_t *writer, const wire_status_t *status)
     wire_put_u32(writer, status->heartbeat_s);
     wire_put_u32(writer, status->slurm_version);
     wire_put_u8(writer, status->slow_kernels);
+    wire_put_u8(writer, status->owner);
 }
 
 static double get_score(wire_reader_t *reader, bool our_scale)
@@ -91,6 +93,8 @@ wire_status_t wire_get_status(wire_reader_t *reader)
     status.heartbeat_s = fmin(wire_get_u32(reader), MAX_HEARTBEAT_S);
     status.slurm_version = wire_get_u32(reader);
     status.slow_kernels = wire_get_u8(reader);
+    uint8_t owner = wire_get_u8(reader);
+    status.owner = owner < WIRE_OWNER_COUNT ? owner : WIRE_NO_OWNER;
     if (!(status.load >= 0 && status.load <= MAX_LOAD) || status.cpus == 0 || status.cpus > MAX_CPUS) {
         status.load = NAN;
         status.cpus = 1;

@@ -27,6 +27,7 @@ typedef struct {
     uint16_t slow_kernels;            // how many of the kernels score far below their own past
     uint32_t slurm_version;           // what the agent was built for, as SLURM_VERSION_NUMBER
     wire_source_t source;
+    wire_owner_t owner;
 } wire_status_t;
 
 // A status with every figure unknown.

@@ -37,7 +37,7 @@ static void a_missing_file_gives_the_defaults(void **state)
     assert_int_equal(conf.report_interval_s, 5);
     assert_int_equal(conf.benchmark_interval_s, 86400);
     assert_false(conf.inject_always);
-    assert_true(isnan(conf.reference_speed) && isnan(conf_node_speed(&conf, "n1")));
+    assert_true(isnan(conf.reference_speed) && isnan(conf_node_value(&conf, "n1", CONF_SPEED)));
     assert_int_equal(conf_partition_policy(&conf, "main"), PLACE_FAST);
 }
 
@@ -71,24 +71,24 @@ static void a_file_means_the_same_however_it_was_saved(void **state)
         assert_string_equal(complaints, "");
         assert_true(conf.inject_always);
         assert_int_equal(conf.nodes.count, 2);
-        assert_near(conf_node_speed(&conf, "n2"), 1.5, 0);
+        assert_near(conf_node_value(&conf, "n2", CONF_SPEED), 1.5, 0);
     }
 }
 
 static void later_lines_outrank_earlier_ones(void **state)
 {
     load("NodeName=n[01-03] Speed=1\nNodeName=n02 Speed=2\nNodeName=n03\n");
-    assert_near(conf_node_speed(&conf, "n01"), 1, 0);
-    assert_near(conf_node_speed(&conf, "n02"), 2, 0);
-    assert_near(conf_node_speed(&conf, "n03"), 1, 0);
-    assert_true(isnan(conf_node_speed(&conf, "n1")));
+    assert_near(conf_node_value(&conf, "n01", CONF_SPEED), 1, 0);
+    assert_near(conf_node_value(&conf, "n02", CONF_SPEED), 2, 0);
+    assert_near(conf_node_value(&conf, "n03", CONF_SPEED), 1, 0);
+    assert_true(isnan(conf_node_value(&conf, "n1", CONF_SPEED)));
 }
 
 static void default_in_any_case_fills_what_a_line_leaves_out(void **state)
 {
     load("NodeName=default Speed=3\nNodeName=n1\nPartitionName=Default DefaultPolicy=off\nPartitionName=a\n");
-    assert_near(conf_node_speed(&conf, "n1"), 3, 0);
-    assert_near(conf_node_speed(&conf, "n2"), 3, 0);
+    assert_near(conf_node_value(&conf, "n1", CONF_SPEED), 3, 0);
+    assert_near(conf_node_value(&conf, "n2", CONF_SPEED), 3, 0);
     assert_int_equal(conf_partition_policy(&conf, "a"), PLACE_OFF);
     assert_int_equal(conf_partition_policy(&conf, NULL), PLACE_OFF);
 }
@@ -98,10 +98,10 @@ static void a_default_holds_for_the_lines_up_to_the_next(void **state)
     load("NodeName=DEFAULT Speed=1\nNodeName=n[1-2]\nNodeName=n3 Speed=5\nNodeName=DEFAULT Speed=2\n"
          "NodeName=n[3-4]\nPartitionName=DEFAULT DefaultPolicy=off\nPartitionName=a\n"
          "PartitionName=DEFAULT DefaultPolicy=even\nPartitionName=b\n");
-    assert_near(conf_node_speed(&conf, "n1"), 1, 0);
-    assert_near(conf_node_speed(&conf, "n3"), 5, 0);
-    assert_near(conf_node_speed(&conf, "n4"), 2, 0);
-    assert_near(conf_node_speed(&conf, "n5"), 2, 0);
+    assert_near(conf_node_value(&conf, "n1", CONF_SPEED), 1, 0);
+    assert_near(conf_node_value(&conf, "n3", CONF_SPEED), 5, 0);
+    assert_near(conf_node_value(&conf, "n4", CONF_SPEED), 2, 0);
+    assert_near(conf_node_value(&conf, "n5", CONF_SPEED), 2, 0);
     assert_int_equal(conf_partition_policy(&conf, "a"), PLACE_OFF);
     assert_int_equal(conf_partition_policy(&conf, "b"), PLACE_EVEN);
 }
@@ -111,7 +111,7 @@ static void a_name_may_have_several_brackets(void **state)
     load("NodeName=r[1-2]n[1,3-4],gpu Speed=2\n");
     assert_string_equal(complaints, "");
     assert_int_equal(conf.nodes.count, 7);
-    assert_near(conf_node_speed(&conf, "r2n3"), 2, 0);
+    assert_near(conf_node_value(&conf, "r2n3", CONF_SPEED), 2, 0);
 }
 
 static void a_mistake_names_its_line_and_cause_and_changes_nothing(void **state)
@@ -211,7 +211,7 @@ static void unknown_names_cost_one_complaint_a_line_and_keep_their_settings(void
     assert_contains(complaints, "dwm.conf:2: Slurm has no node n9, nor 2 more of this line;");
     assert_contains(complaints, "dwm.conf:3: Slurm has no partition p;");
     assert_int_equal(conf.mistakes, 2);
-    assert_near(conf_node_speed(&conf, "n10"), 2, 0);
+    assert_near(conf_node_value(&conf, "n10", CONF_SPEED), 2, 0);
 }
 
 static bool is_noticed(const char *path, const char *text)

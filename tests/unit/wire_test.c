@@ -59,10 +59,14 @@ static void a_rate_allows_a_burst_and_then_refills(void **state)
 
 static void load_counts_only_against_the_cores_that_tasks_need(void **state)
 {
-    assert_near(wire_core_share(1, 3, 1), 0.25, 0);
-    assert_near(wire_core_share(64, 3, 8), 1, 0);
-    assert_near(wire_core_share(64, 16, 64), 0.8, 1e-9);
-    assert_near(wire_core_share(1, 0, 2), 1, 0);
+    assert_near(wire_core_share(WIRE_NO_OWNER, 1, 3, 1), 0.25, 0);
+    assert_near(wire_core_share(WIRE_NO_OWNER, 64, 3, 8), 1, 0);
+    assert_near(wire_core_share(WIRE_NO_OWNER, 64, 16, 64), 0.8, 1e-9);
+    assert_near(wire_core_share(WIRE_NO_OWNER, 1, 0, 2), 1, 0);
+    assert_near(wire_core_share(WIRE_OWNER_AWAY, 64, 16, 64), 0.75, 1e-9);
+    assert_near(wire_core_share(WIRE_OWNER_AWAY, 64, 16, 48), 1, 0);
+    assert_near(wire_core_share(WIRE_OWNER_AWAY, 1, 3, 1), WIRE_JOBS_FLOOR, 0);
+    assert_near(wire_core_share(WIRE_OWNER_LACKS_MEMORY, 64, 0, 1), WIRE_JOBS_FLOOR, 0);
 }
 
 int main(void)

@@ -114,6 +114,7 @@ static void add_figures(const table_t *table, const node_record_t *record, wire_
     node->benchmark = table_benchmark(known, profile);
     node->speed = fresh || cannot_report || !isnan(known->stated_speed) ? node->benchmark : NAN;
     node->load = fresh ? known->status.load : NAN;
+    node->owner = fresh ? known->status.owner : WIRE_NO_OWNER;
     node->load_cpus = known->status.cpus;
     node->unheard = isnan(node->load) && !cannot_report && now_s - table->started_s < WARM_UP_S;
 }

@@ -66,7 +66,7 @@ static bool fill(table_node_t *node, const char *name)
 {
     const table_node_t *old = table_find(name);
     *node = old ? *old : (table_node_t){.reported_s = NAN, .status = wire_status_unknown()};
-    node->stated_speed = conf_node_speed(&table.conf, name);
+    node->stated_speed = conf_node_value(&table.conf, name, CONF_SPEED);
     node->name = strdup(name);
     return node->name;
 }

@@ -24,6 +24,7 @@ int slurm_spank_init_post_opt(spank_t spank, int argc, char **argv)
     case S_CTX_LOCAL:
         return settings_submit(spank) ? -1 : srun_init_post_opt(spank);
     case S_CTX_REMOTE:
+        yield_init_post_opt();
         stepd_init_post_opt(spank);
         return 0;
     default:
@@ -36,8 +37,21 @@ int slurm_spank_local_user_init(spank_t spank, int argc, char **argv)
     return srun_local_user_init(spank);
 }
 
+int slurm_spank_task_init_privileged(spank_t spank, int argc, char **argv)
+{
+    yield_task_init_privileged();
+    return 0;
+}
+
+int slurm_spank_task_post_fork(spank_t spank, int argc, char **argv)
+{
+    yield_task_post_fork(spank);
+    return 0;
+}
+
 int slurm_spank_task_init(spank_t spank, int argc, char **argv)
 {
+    yield_task_init();
     return stepd_task_init(spank);
 }
 

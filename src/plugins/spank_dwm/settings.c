@@ -117,6 +117,11 @@ const char *settings_policy(void)
     return place_policy_name(request.policy);
 }
 
+unsigned settings_runtime_s(void)
+{
+    return request.runtime_s;
+}
+
 const char *settings_munge_socket(void)
 {
     static char path[PATH_MAX];

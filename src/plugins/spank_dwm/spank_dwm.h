@@ -18,6 +18,8 @@ bool settings_want_brokers(void);
 const char *settings_report(void);
 // The policy that the flags ask for, or else "fast".
 const char *settings_policy(void);
+// The value of --dwm-runtime, or 0.
+unsigned settings_runtime_s(void);
 // In srun: the socket of the munged that Slurm uses, or "" for the default.
 const char *settings_munge_socket(void);
 // In srun: SrunPortRange, or two zeros.
@@ -41,6 +43,13 @@ void stepd_init_post_opt(spank_t spank);
 int stepd_task_init(spank_t spank);
 void stepd_task_exit(spank_t spank);
 void stepd_exit(spank_t spank);
+
+// yield.c: in slurmstepd, the owner's precedence.
+void yield_init_post_opt(void);
+bool yield_is_shared(void);
+void yield_task_init_privileged(void);
+void yield_task_post_fork(spank_t spank);
+void yield_task_init(void);
 
 // slurmd.c: the agent.
 void slurmd_start_agent(void);

@@ -140,7 +140,7 @@ void doctor_check_this_node(const doctor_t *doctor)
         doctor_fix("restart slurmd; if that does not help, see \"dwm\" in its log and in syslog");
     }
     const char *program = doctor->conf.benchmark_program;
-    if (program && isnan(conf_node_speed(&doctor->conf, node)) && access(program, X_OK) != 0) {
+    if (program && isnan(conf_node_value(&doctor->conf, node, CONF_SPEED)) && access(program, X_OK) != 0) {
         doctor_problem("cannot run BenchmarkProgram=%s: %s", program, strerror(errno));
         doctor_fix("install it on this node, executable by all");
     }

@@ -9,6 +9,8 @@
 #include "sdwm/admin/admin.h"
 #include "sdwm/admin/ask.h"
 
+static const char *const OWNERS[WIRE_OWNER_COUNT] = {NULL, "away", "busy", "short of memory"};
+
 static double usable_of(const node_view_t *node)
 {
     return wire_status_usable(&node->status, WIRE_PROFILE_MIXED, 1);
@@ -30,6 +32,7 @@ static void print_json(const cluster_view_t *view)
         report_json_figure(element, "age_s", round(node->age_s * 10) / 10);
         report_json_speeds(element, status->speed);
         report_json_text(element, "source", has_speed ? wire_source_name(status->source) : NULL);
+        report_json_text(element, "owner", OWNERS[status->owner]);
         json_object_object_add(element, "degraded", json_object_new_boolean(wire_status_is_degraded(status)));
     }
     report_json_end(document, stdout);
@@ -38,7 +41,9 @@ static void print_json(const cluster_view_t *view)
 static void print_note(const node_view_t *node)
 {
     const wire_status_t *status = &node->status;
-    if (status->source == WIRE_SOURCE_STATED)
+    if (wire_owner_needs_node(status->owner))
+        printf("  its owner is %s", OWNERS[status->owner]);
+    else if (status->source == WIRE_SOURCE_STATED)
         fputs("  speed from dwm.conf", stdout);
     else if (isnan(node->age_s))
         fputs("  no report", stdout);

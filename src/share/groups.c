@@ -1,0 +1,145 @@
+// SPDX-License-Identifier: GPL-2.0-or-later
+#include "share/groups.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <glob.h>
+#include <limits.h>
+#include <math.h>
+#include <stdio.h>
+#include <string.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#include "probe/text.h"
+#include "wire/score.h"
+
+#define OWN_GROUP "dwm-jobs"
+// Nobody else would choose this period, so it marks a quota as DWM's.
+#define PERIOD_US "100003"
+
+static const double PERIOD_S = 0.1, LEAST_QUOTA_S = 0.001;
+
+typedef struct {
+    bool is_v2;
+    char top[PATH_MAX / 2], own[PATH_MAX];
+} hierarchy_t;
+
+static hierarchy_t hierarchy_of(const char *root)
+{
+    char text[2];
+    hierarchy_t cpu = {.is_v2 = probe_read(text, sizeof text, "%s/sys/fs/cgroup/cgroup.controllers", root)};
+    snprintf(cpu.top, sizeof cpu.top, "%s/sys/fs/cgroup%s", root, cpu.is_v2 ? "" : "/cpu");
+    snprintf(cpu.own, sizeof cpu.own, "%s/" OWN_GROUP, cpu.top);
+    return cpu;
+}
+
+static bool put(const char *group, const char *file, const char *text)
+{
+    char path[PATH_MAX];
+    snprintf(path, sizeof path, "%s/%s", group, file);
+    int fd = open(path, O_WRONLY | O_TRUNC | O_CLOEXEC);
+    if (fd < 0)
+        return false;
+    bool written = write(fd, text, strlen(text)) > 0;
+    close(fd);
+    return written;
+}
+
+// Before Linux 5.15 there is no cpu.idle, and the least weight must do.
+static bool weigh_own_group(const hierarchy_t *cpu, bool needs_floor)
+{
+    if (put(cpu->own, "cpu.idle", needs_floor ? "0" : "1") && !needs_floor)
+        return true;
+    char weight[16];
+    snprintf(weight, sizeof weight, "%.0f",
+             ceil((cpu->is_v2 ? 100 : 1024) * (needs_floor ? WIRE_JOBS_FLOOR : 0.002)));
+    return put(cpu->own, cpu->is_v2 ? "cpu.weight" : "cpu.shares", weight);
+}
+
+static bool is_in_slurms_group(const char *root, const hierarchy_t *cpu, pid_t task)
+{
+    char text[8192], *lines = text, controllers[128];
+    probe_read(text, sizeof text, "%s/proc/%d/cgroup", root, task);
+    for (char *line; (line = strsep(&lines, "\n")) && strsep(&line, ":") && line;) {
+        snprintf(controllers, sizeof controllers, ",%s,", strsep(&line, ":"));
+        if (line && strstr(controllers, cpu->is_v2 ? ",," : ",cpu,"))
+            return strstr(line, "/step_");
+    }
+    return false;
+}
+
+bool groups_admit(const char *root, pid_t task)
+{
+    hierarchy_t cpu = hierarchy_of(root);
+    if (is_in_slurms_group(root, &cpu, task))
+        return true;
+    if (mkdir(cpu.own, 0755) != 0 && errno != EEXIST)
+        return false;
+    // While it is throttled, the weight is the agent's to set.
+    char text[32];
+    probe_read(text, sizeof text, "%s/%s", cpu.own, cpu.is_v2 ? "cpu.max" : "cpu.cfs_period_us");
+    if (!strstr(text, PERIOD_US) && !weigh_own_group(&cpu, false))
+        return false;
+    snprintf(text, sizeof text, "%d", task);
+    return put(cpu.own, "cgroup.procs", text);
+}
+
+static void list_groups(const hierarchy_t *cpu, glob_t *found)
+{
+    char pattern[PATH_MAX];
+    snprintf(pattern, sizeof pattern, "%s/%s", cpu->top,
+             cpu->is_v2 ? "*/*slurmstepd*.scope/*/step_*/user" : "slurm*/uid_*/job_*/step_*");
+    glob(pattern, GLOB_ONLYDIR | GLOB_NOSORT, NULL, found);
+    glob(cpu->own, GLOB_ONLYDIR | GLOB_APPEND, NULL, found);
+}
+
+static bool is_populated(const hierarchy_t *cpu, const char *group)
+{
+    char text[2];
+    return strcmp(group, cpu->own) != 0 || probe_read(text, sizeof text, "%s/cgroup.procs", group);
+}
+
+static bool set_quota(const hierarchy_t *cpu, const char *group, double cpus)
+{
+    char quota[64];
+    snprintf(quota, sizeof quota, cpu->is_v2 ? "%.0f " PERIOD_US : "%.0f",
+             floor(1e6 * fmax(cpus * PERIOD_S, LEAST_QUOTA_S)));
+    return cpu->is_v2 ? put(group, "cpu.max", quota)
+                      : put(group, "cpu.cfs_period_us", PERIOD_US) && put(group, "cpu.cfs_quota_us", quota);
+}
+
+bool groups_throttle(const char *root, double cpus, bool needs_floor)
+{
+    hierarchy_t cpu = hierarchy_of(root);
+    glob_t found = {0};
+    list_groups(&cpu, &found);
+    size_t populated = 0;
+    for (size_t i = 0; i < found.gl_pathc; i++)
+        populated += is_populated(&cpu, found.gl_pathv[i]);
+    int error = 0;
+    for (size_t i = 0; i < found.gl_pathc; i++)
+        if (!set_quota(&cpu, found.gl_pathv[i], cpus / fmax(populated, 1)) &&
+            access(found.gl_pathv[i], F_OK) == 0)
+            error = errno;
+    weigh_own_group(&cpu, needs_floor);
+    globfree(&found);
+    errno = error;
+    return !error;
+}
+
+void groups_lift(const char *root)
+{
+    hierarchy_t cpu = hierarchy_of(root);
+    glob_t found = {0};
+    list_groups(&cpu, &found);
+    for (size_t i = 0; i < found.gl_pathc; i++) {
+        const char *group = found.gl_pathv[i], *file = cpu.is_v2 ? "cpu.max" : "cpu.cfs_period_us";
+        char text[64];
+        probe_read(text, sizeof text, "%s/%s", group, file);
+        if (strstr(text, PERIOD_US) && (cpu.is_v2 || put(group, "cpu.cfs_quota_us", "-1")))
+            put(group, file, cpu.is_v2 ? "max 100000" : "100000");
+    }
+    weigh_own_group(&cpu, false);
+    globfree(&found);
+}
