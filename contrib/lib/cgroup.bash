@@ -12,10 +12,10 @@ min_percent=$((100 * 1000 / period_us))
 cgroup_detect() {
 	local root=/sys/fs/cgroup
 	if [ -e $root/cgroup.controllers ]; then
-		cgroup_version=2
+		cgroup_version=2 cgroup_leaf=/init.scope
 		cgroups=("$root/dwm-sandbox-$name")
 	elif [ -e $root/cpu/cpu.cfs_quota_us ]; then
-		cgroup_version=1
+		cgroup_version=1 cgroup_leaf=''
 		cgroups=("$root/cpu/dwm-sandbox-$name")
 		[ $root/cpu -ef $root/cpuacct ] || cgroups+=("$root/cpuacct/dwm-sandbox-$name")
 	else
@@ -46,16 +46,27 @@ cgroup_create() {
 	mkdir -p "${cgroups[@]/%//$1}"
 }
 
-# Sets cgroup_join to a command prefix that runs the rest in the cgroups of HOST.
+# On v2, a host can give its own cgroups a controller only once its processes have left the top.
+cgroup_settle() {
+	local dir=${cgroups[0]}/$1 pid
+	((cgroup_version == 2)) || return 0
+	mkdir "$dir$cgroup_leaf"
+	for pid in $(<"$dir/cgroup.procs"); do
+		echo "$pid" >"$dir$cgroup_leaf/cgroup.procs" 2>/dev/null || [ ! -d "/proc/$pid" ]
+	done
+	sed 's/[a-z]\+/+&/g' "$dir/cgroup.controllers" >"$dir/cgroup.subtree_control"
+}
+
+# cgroup_prefix HOST [LEAF]: sets cgroup_join to a command prefix that runs the rest in the host's cgroups.
 cgroup_prefix() {
 	# shellcheck disable=SC2016,SC2034 # for the inner shell; for the caller
 	cgroup_join=(sh -ec 'while [ "$1" != -- ]; do echo 0 >"$1/cgroup.procs"; shift; done; shift; exec "$@"'
-		sandbox "${cgroups[@]/%//$1}" --)
+		sandbox "${cgroups[@]/%//$1${2-$cgroup_leaf}}" --)
 }
 
 # cgroup_holds HOST PID
 cgroup_holds() {
-	grep -qsx "$2" "${cgroups[0]}/$1/cgroup.procs"
+	grep -qsx "$2" "${cgroups[0]}/$1$cgroup_leaf/cgroup.procs"
 }
 
 # cgroup_limit HOST PERCENT|max

@@ -4,10 +4,11 @@
 
 host_create() {
 	cgroup_create "$1"
-	cgroup_prefix "$1"
+	cgroup_prefix "$1" ''
 	setsid -f env -i PATH="$system_path" "${cgroup_join[@]}" unshare --net --uts --mount --ipc --pid --cgroup --fork \
 		"$top/contrib/lib/init" "$1" "$state" "$top" "$prefix" </dev/null >"$state/hosts/$1.out" 2>&1
 	poll 15 test -s "$state/hosts/$1.pid" || die "cannot make the host $1: $(<"$state/hosts/$1.out")"
+	cgroup_settle "$1"
 }
 
 # Prints the process id of a host's init. After a crash that id may be another process's.

@@ -10,6 +10,7 @@
 typedef struct {
     uint32_t job, step;
     uint32_t nodes, ranks;
+    uint32_t memory_mib, connections; // the site's caps on each broker; 0 for none
     const char *munge_socket;
     const uint8_t *secret; // if libdwm started the brokers, which then use no munge
 } step_t;
@@ -18,18 +19,14 @@ typedef struct {
     step_t step;
     bool by_task; // it was started by a rank, which may die before its program is over
     const char *policy, *report, *wireup; // the root's
+    double runtime_s;                     // likewise: --dwm-runtime, or 0
 
     // A node's.
     const char *root, *name;
     uint32_t id, tasks, first_rank;
     double speed, load, usable;
+    bool is_shared;
 } options_t;
-
-// How many bytes of results a node may send before the root grants more.
-static inline int64_t broker_credit_bytes(const step_t *step)
-{
-    return (16 << 10) + (8 << 20) / step->nodes;
-}
 
 // Each runs until its lifeline ends, and returns the exit status.
 int root_run(struct event_base *base, const options_t *options);

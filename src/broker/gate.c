@@ -5,6 +5,7 @@
 #include <stdlib.h>
 #include <sys/queue.h>
 
+#include "broker/caps.h"
 #include "broker/handshake.h"
 #include "wire/auth.h"
 
@@ -14,7 +15,8 @@ enum {
 };
 
 // A caller is safe from being dropped for this long, so that thousands of brokers at once wait their turn.
-static const double GRACE_S = 0.25;
+// Where a cap leaves little room, even one slow node must get through.
+static const double GRACE_S = 0.25, CAPPED_GRACE_S = 3;
 
 typedef struct caller {
     gate_t *gate;
@@ -38,11 +40,22 @@ struct gate {
     TAILQ_HEAD(, caller) callers; // oldest first
 };
 
+void gate_hold(gate_t *gate)
+{
+    if (--gate->room == 0)
+        evconnlistener_disable(gate->listener);
+}
+
+void gate_release(gate_t *gate)
+{
+    if (gate && gate->room++ == 0)
+        broker_after(gate->resume, 0);
+}
+
 static void forget(caller_t *caller)
 {
     TAILQ_REMOVE(&caller->gate->callers, caller, entry);
-    if (caller->gate->room++ == 0)
-        broker_after(caller->gate->resume, 0);
+    gate_release(caller->gate);
     event_free(caller->deadline);
     free(caller);
 }
@@ -93,6 +106,19 @@ static void on_deadline(int fd, short what, void *caller)
     turn_away(caller);
 }
 
+static void admit_if_room(gate_t *gate)
+{
+    const caller_t *oldest = TAILQ_FIRST(&gate->callers);
+    double wait_s =
+        (gate->step->connections ? CAPPED_GRACE_S : GRACE_S) + (oldest ? oldest->since_s - wire_now_s() : 0);
+    if (gate->room > 0 || wait_s <= 0) {
+        evconnlistener_enable(gate->listener);
+    } else {
+        evconnlistener_disable(gate->listener);
+        broker_after(gate->resume, wait_s);
+    }
+}
+
 static void on_accept(struct evconnlistener *listener, int fd, struct sockaddr *from, int size, void *owner)
 {
     static const link_handler_t handler = {HANDSHAKE_BODY_BYTES, on_message, on_close, NULL};
@@ -111,11 +137,7 @@ static void on_accept(struct evconnlistener *listener, int fd, struct sockaddr *
     caller->deadline = broker_need(evtimer_new(gate->base, on_deadline, caller));
     broker_after(caller->deadline, HANDSHAKE_TIMEOUT_S);
     TAILQ_INSERT_TAIL(&gate->callers, caller, entry);
-    double wait_s = TAILQ_FIRST(&gate->callers)->since_s + GRACE_S - wire_now_s();
-    if (gate->room == 0 && wait_s > 0) {
-        evconnlistener_disable(listener);
-        broker_after(gate->resume, wait_s);
-    }
+    admit_if_room(gate);
 }
 
 // Out of descriptors, the listener stays readable: rest instead of spinning.
@@ -128,8 +150,7 @@ static void on_accept_error(struct evconnlistener *listener, void *owner)
 
 static void on_resume(int fd, short what, void *owner)
 {
-    gate_t *gate = owner;
-    evconnlistener_enable(gate->listener);
+    admit_if_room(owner);
 }
 
 gate_t *gate_open(struct event_base *base, int listener, const step_t *step, uint32_t expected,
@@ -137,8 +158,8 @@ gate_t *gate_open(struct event_base *base, int listener, const step_t *step, uin
 {
     gate_t *gate = broker_need(malloc(sizeof *gate));
     *gate = (gate_t){.base = base, .step = step, .admit = admit, .owner = owner};
-    gate->room = expected + SPARE_CALLERS;
-    gate->proofs = (wire_rate_t){.per_s = PROOFS_PER_S, .burst = gate->room};
+    gate->room = caps_callers(step, expected + SPARE_CALLERS);
+    gate->proofs = (wire_rate_t){.per_s = PROOFS_PER_S, .burst = expected + SPARE_CALLERS};
     TAILQ_INIT(&gate->callers);
     gate->resume = broker_need(evtimer_new(base, on_resume, gate));
     gate->listener = broker_need(evconnlistener_new(

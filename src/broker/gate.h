@@ -15,6 +15,9 @@ typedef void gate_admit_t(void *owner, link_t *link);
 // Takes over `listener`, which is non-blocking. `expected` brokers are served at once; more wait.
 gate_t *gate_open(struct event_base *base, int listener, const step_t *step, uint32_t expected,
                   gate_admit_t *admit, void *owner);
+// An admitted link that has no place yet keeps its room between these two. The second takes NULL.
+void gate_hold(gate_t *gate);
+void gate_release(gate_t *gate);
 void gate_close(gate_t *gate);
 
 #endif

@@ -40,7 +40,7 @@ void link_close(link_t *link)
     if (!link->dispatching) {
         event_free(link->readable);
         bufferevent_free(link->stream);
-        free(link->input);
+        buffer_free(link->input);
         free(link);
     }
 }
@@ -88,7 +88,7 @@ static void fit_input(link_t *link)
         body = body_bytes(link->input);
     if (link->input_room != WIRE_HEADER_BYTES + body) {
         link->input_room = WIRE_HEADER_BYTES + body;
-        link->input = broker_need(realloc(link->input, link->input_room));
+        link->input = buffer_resize(link->input, link->input_room);
     }
 }
 

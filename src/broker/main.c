@@ -14,6 +14,7 @@
 #include <unistd.h>
 
 #include "broker/broker.h"
+#include "broker/buffer.h"
 #include "wire/message.h"
 
 // Arguments are KEY=VALUE. Returns "" for a missing one.
@@ -43,11 +44,15 @@ static options_t read_options(char **argv)
                  .step = number(argv, "step"),
                  .nodes = number(argv, "nodes"),
                  .ranks = number(argv, "ranks"),
+                 .memory_mib = number(argv, "memory"),
+                 .connections = number(argv, "connections"),
                  .munge_socket = text(argv, "munge")},
         .by_task = strcmp(text(argv, "starter"), "task") == 0,
         .wireup = text(argv, "wireup"),
         .policy = text(argv, "policy"),
         .report = text(argv, "report"),
+        .runtime_s = number(argv, "runtime"),
+        .is_shared = number(argv, "shared"),
         .root = text(argv, "root"),
         .name = text(argv, "name"),
         .id = number(argv, "id"),
@@ -124,6 +129,8 @@ int main(int argc, char **argv)
     if (*text(argv, "starter") && !leave_program(&options, is_root))
         return 2;
     allow_many_links();
+    if (options.step.memory_mib)
+        buffer_set_cap((size_t)options.step.memory_mib << 20);
     struct event_base *base = broker_need(event_base_new());
     return is_root ? root_run(base, &options) : node_run(base, &options);
 }

@@ -6,6 +6,7 @@
 #include <stdlib.h>
 
 #include "broker/broker.h"
+#include "broker/buffer.h"
 #include "wire/message.h"
 
 typedef struct {
@@ -17,7 +18,7 @@ typedef struct {
 // The caller is its first holder.
 static inline parcel_t *parcel_make(wire_type_t type, const void *body, size_t size)
 {
-    parcel_t *parcel = broker_need(malloc(sizeof *parcel + size));
+    parcel_t *parcel = buffer_resize(NULL, sizeof *parcel + size);
     *parcel = (parcel_t){.holders = 1, .size = size, .type = type};
     if (size > 0)
         memcpy(parcel->body, body, size);
@@ -33,7 +34,7 @@ static inline parcel_t *parcel_hold(parcel_t *parcel)
 static inline void parcel_drop(parcel_t *parcel)
 {
     if (--parcel->holders == 0)
-        free(parcel);
+        buffer_free(parcel);
 }
 
 #endif

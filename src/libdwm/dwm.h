@@ -65,7 +65,8 @@ typedef enum {
 // `data` may be unaligned, and lasts only for the call, which must not call libdwm.
 typedef void dwm_gather_t(int rank, const void *data, size_t size, void *argument);
 
-// Loops. One loop or pool runs at a time. `reduce`, `bound` and `gather` come before the first `next`.
+// Loops. One loop or pool runs at a time. `reduce`, `bound`, `gather` and `least` come before the first
+// `next`.
 
 typedef struct dwm_loop dwm_loop_t;
 
@@ -83,6 +84,10 @@ int dwm_loop_bound(dwm_loop_t *loop, double *best, dwm_op_t op);
 // Names the function that takes the results on rank 0. It runs inside libdwm's calls, and has had every
 // result by the time that `end` returns.
 int dwm_loop_gather(dwm_loop_t *loop, dwm_gather_t *gather, void *argument);
+
+// States the fewest items that are worth a packet to this task, as when each launches a GPU's kernel. Ranks
+// may differ. A packet is smaller only where fewer items are left in a row.
+int dwm_loop_least(dwm_loop_t *loop, int64_t items);
 
 // Commits the previous packet and waits for another: returns 1 and the items *lo <= i < *hi, or 0 once the
 // work is finished everywhere, or cancelled.

@@ -29,6 +29,11 @@ int dwm_loop_gather(dwm_loop_t *loop, dwm_gather_t *gather, void *argument)
     return work_gather(WORK, gather, argument) ? 0 : -1;
 }
 
+int dwm_loop_least(dwm_loop_t *loop, int64_t items)
+{
+    return work_least(WORK, items) ? 0 : -1;
+}
+
 int dwm_loop_next(dwm_loop_t *loop, int64_t *lo, int64_t *hi)
 {
     work_t *work = WORK;

@@ -1,7 +1,10 @@
 // SPDX-License-Identifier: MIT
 // From one packet to the next. While the slot has packets and the broker wants nothing, no system call is
 // made.
+#include <signal.h>
+#include <stdio.h>
 #include <time.h>
+#include <unistd.h>
 
 #include "libdwm/channel.h"
 #include "libdwm/error.h"
@@ -50,6 +53,27 @@ static void take_bound(work_t *work, double bound)
         *work->best = work->sign * bound;
 }
 
+// The rest of the program is over, and what this task is doing has been done elsewhere. One that has just
+// left its packet will catch up by itself.
+static void on_dismissal(int number)
+{
+    if (!running || running->state != WORK_IN_PACKET)
+        return;
+    // NOLINTNEXTLINE(bugprone-signal-handler,cert-sig30-c): the lock is recursive, and nothing is printed
+    // after
+    fflush(stdout);
+    _exit(0);
+}
+
+static bool accept_dismissal(void)
+{
+    struct sigaction before;
+    return sigaction(WIRE_DISMISSAL, NULL, &before) == 0 &&
+           (before.sa_handler == SIG_DFL || before.sa_handler == on_dismissal) &&
+           sigaction(WIRE_DISMISSAL, &(struct sigaction){.sa_handler = on_dismissal, .sa_flags = SA_RESTART},
+                     NULL) == 0;
+}
+
 bool work_start(work_t *work)
 {
     wire_reader_t answer;
@@ -57,7 +81,12 @@ bool work_start(work_t *work)
         return true;
     work->state = WORK_BETWEEN;
     running = work;
-    return session_call(&work->call, &answer);
+    if (!session_call(&work->call, &answer))
+        return false;
+    channel_slot.shared->least_items = work->call.least_items;
+    channel_slot.shared->is_expendable =
+        work->call.flags & DWM_REPEATABLE && session_is_expendable() && accept_dismissal();
+    return true;
 }
 
 // Moves the user's variables into the next tally, which counts once the commit is made.
@@ -96,6 +125,7 @@ static bool take(work_t *work)
 {
     slot_packet_t packet;
     if (atomic_load_explicit(&channel_slot.shared->stop, memory_order_relaxed) ||
+        atomic_load_explicit(&channel_slot.shared->rest, memory_order_relaxed) ||
         !slot_take(&channel_slot, &packet))
         return false;
     work->packet.size = 0;
@@ -117,6 +147,7 @@ static bool read_mail(work_t *work)
 {
     slot_shared_t *shared = channel_slot.shared;
     double now_s = clock_s(CLOCK_MONOTONIC_COARSE);
+    atomic_store_explicit(&shared->began_s, now_s, memory_order_relaxed);
     if (!atomic_load_explicit(&shared->mail, memory_order_relaxed) && now_s < work->looked_s + LOOK_S)
         return true;
     shared->mail = false;
@@ -132,6 +163,7 @@ static bool begin_packet(work_t *work, bool has_news)
     if (!(has_news || runs_low ? ring() : work_offer()) || !read_mail(work))
         return false;
     take_bound(work, atomic_load_explicit(&channel_slot.shared->bound, memory_order_relaxed));
+    work->earlier_bound = work->shared_bound;
     if (is_loop(work))
         work->packet_began_s = clock_s(CLOCK_MONOTONIC);
     return true;
@@ -144,6 +176,22 @@ bool work_wait(work_t *work, wire_wait_t wanted, bool *is_over)
         return false;
     *is_over = wire_get_u8(&body);
     return true;
+}
+
+// Needs the lock, and gives it up. Undoes a packet that another task has been given, and waits for the next.
+static bool drop_packet(work_t *work, bool *is_over)
+{
+    work->frames = slot_tally(&channel_slot)->frames;
+    slot_unlock(&channel_slot);
+    const wire_reductions_t *all = &work->call.reductions;
+    for (size_t i = 0; i < all->count; i++)
+        wire_reduction_reset(&all->each[i], work->variables[i]);
+    work->shared_bound = work->earlier_bound;
+    if (work->best)
+        *work->best = work->sign * work->earlier_bound;
+    work->children.size = work->result_bytes = work->put_bytes = 0;
+    work->state = WORK_BETWEEN;
+    return work_wait(work, WIRE_WAIT_AFTER_DROP, is_over);
 }
 
 // Needs the lock.
@@ -163,6 +211,11 @@ int work_next(work_t *work)
     for (bool is_over = work->state == WORK_OVER; !is_over;) {
         if (!send_bound(work) || !channel_lock())
             return -1;
+        if (channel_slot.shared->is_revoked) {
+            if (!drop_packet(work, &is_over))
+                return -1;
+            continue;
+        }
         bool has_news =
             work->call.flags & DWM_REPEATABLE && work->frames != slot_tally(&channel_slot)->frames;
         bool taken = finish_packet_or_seeds(work) && take(work);
@@ -195,12 +248,27 @@ static bool set_last_packet_apart(work_t *work)
            work_wait(work, WIRE_WAIT_FOR_REPORT, &is_over);
 }
 
+// Needs the lock. A revoked packet cancels nothing: the task that does it again will, with the answer.
+static bool drop_last_packet(work_t *work, wire_call_t *call)
+{
+    bool is_over;
+    if (!channel_slot.shared->is_revoked)
+        return true;
+    call->marks = 0;
+    return drop_packet(work, &is_over) &&
+           (is_over || error_raise("rank %d cancelled the work from a packet that had been moved to another "
+                                   "node, where it has not done so",
+                                   dwm_rank())) &&
+           channel_lock();
+}
+
 int work_end(work_t *work)
 {
     if (!work)
         return -1;
     wire_call_t call = {.kind = WIRE_CALL_END, .marks = work->state == WORK_OVER ? 0 : WIRE_CANCELS};
-    if (!work_start(work) || !set_last_packet_apart(work) || !send_bound(work) || !channel_lock())
+    if (!work_start(work) || !set_last_packet_apart(work) || !send_bound(work) || !channel_lock() ||
+        !drop_last_packet(work, &call))
         return -1;
     commit(work, true);
     slot_unlock(&channel_slot);

@@ -107,6 +107,16 @@ bool work_gather(work_t *work, dwm_gather_t *gather, void *argument)
     return true;
 }
 
+bool work_least(work_t *work, int64_t items)
+{
+    if (!is_new(work, "dwm_loop_least"))
+        return false;
+    if (items < 1 || (items > 1 && work->call.flags & DWM_SINGLE))
+        return error_raise("dwm_loop_least needs at least 1 item, and exactly 1 with DWM_SINGLE");
+    work->call.least_items = items > 1 ? items : 0;
+    return true;
+}
+
 bool work_result(work_t *work, const void *data, size_t size)
 {
     if (!work)

@@ -21,6 +21,7 @@ typedef struct {
     work_state_t state;
     void *variables[WIRE_MAX_REDUCTIONS];
     double *best, sign, shared_bound; // the bound is sign * *best, so that lower is always better
+    double earlier_bound;             // as the current packet began
     dwm_gather_t *gather;
     void *argument;
 
@@ -41,6 +42,7 @@ work_t *work_of(const void *handle, wire_call_kind_t kind, const char *function)
 bool work_reduce(work_t *work, void *variables, size_t count, dwm_type_t type, dwm_op_t op);
 bool work_bound(work_t *work, double *best, dwm_op_t op);
 bool work_gather(work_t *work, dwm_gather_t *gather, void *argument);
+bool work_least(work_t *work, int64_t items);
 bool work_result(work_t *work, const void *data, size_t size);
 // These two return what the user's functions do.
 int work_next(work_t *work);

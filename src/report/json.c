@@ -102,6 +102,8 @@ bool report_print_json(const report_t *report, FILE *out)
     report_json_figure(document, "reference", summary.reference);
     report_json_figure(document, "elapsed_s", report->elapsed_s);
     report_json_figure(document, "work_s", summary.items < 0 ? NAN : report->work_s);
+    report_json_figure(document, "runtime_s", report->runtime_s > 0 ? report->runtime_s : NAN);
+    report_json_figure(document, "predicted_s", summary.predicted_s);
     report_json_count(document, "items", summary.items);
     report_json_text(document, "recovered", report->recovered);
     report_json_text(document, "problem", report->problem);
@@ -116,6 +118,7 @@ bool report_print_json(const report_t *report, FILE *out)
         report_json_figure(element, "usable", node->usable);
         report_json_count(element, "items", node->items);
         report_json_figure(element, "idle", node->idle);
+        report_json_figure(element, "yielded_s", node->yielded_s);
     }
     return report_json_end(document, out);
 }

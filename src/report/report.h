@@ -11,8 +11,9 @@ typedef struct {
     const char *name;
     uint32_t tasks;
     double speed, load, usable;
-    int64_t items; // -1 if the program gave DWM no work
-    double idle;   // the share of `work_s` for which the node's tasks had nothing to do
+    int64_t items;    // -1 if the program gave DWM no work
+    double idle;      // the share of `work_s` for which the node's tasks had nothing to do
+    double yielded_s; // to its owner; NAN if it is not shared
 } report_node_t;
 
 typedef struct {
@@ -21,6 +22,7 @@ typedef struct {
     const char *wireup;                // "pmix", "root" or "none"
     double elapsed_s;                  // the whole step
     double work_s;                     // the time spent in loops; 0 if there were none
+    double runtime_s;                  // as --dwm-runtime states it, or 0
     const wire_placement_t *placement; // NULL if select/dwm did not place the job
     const char *problem;               // what went wrong, or NULL
     const char *recovered;             // what was lost and made good, or NULL

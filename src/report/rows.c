@@ -34,7 +34,9 @@ static size_t gather_row(report_node_t *nodes, size_t count, double margin)
     for (size_t i = 0; i < count; i++) {
         report_node_t node = nodes[i];
         if (near(fastest.usable, node.usable, margin) &&
-            (margin > 1 || near(fastest.speed, node.speed, margin))) {
+            (margin > 1 ||
+             (near(fastest.speed, node.speed, margin) &&
+              near(known_or(fastest.yielded_s, 0) + 1, known_or(node.yielded_s, 0) + 1, margin)))) {
             nodes[i] = nodes[length];
             nodes[length++] = node;
         }
@@ -52,7 +54,7 @@ static bool rows_fit(report_node_t *nodes, size_t count, double margin)
 
 static void fill_row(report_row_t *row, report_node_t *nodes, size_t count)
 {
-    *row = (report_row_t){.count = count};
+    *row = (report_row_t){.count = count, .total.yielded_s = NAN};
     qsort(nodes, count, sizeof *nodes, by_name);
     for (const report_node_t *node = nodes; node < nodes + count; node++) {
         wire_hostlist_add(&row->names, node->name);
@@ -62,6 +64,8 @@ static void fill_row(report_row_t *row, report_node_t *nodes, size_t count)
         row->total.load += node->load / count;
         row->total.usable += node->usable / count;
         row->total.idle += node->idle / count;
+        if (!isnan(node->yielded_s))
+            row->total.yielded_s = known_or(row->total.yielded_s, 0) + node->yielded_s / count;
     }
     row->total.name = wire_hostlist_finish(&row->names);
 }
@@ -91,7 +95,7 @@ int report_rows(const report_t *report, report_row_t rows[REPORT_MAX_ROWS])
 report_summary_t report_summary(const report_t *report)
 {
     report_summary_t summary = {.items = -1, .reference = NAN};
-    double tasks = 0, total_rate = 0, least_task_rate = INFINITY;
+    double tasks = 0, total_rate = 0, least_task_rate = INFINITY, power = 0, least_usable = INFINITY;
     for (const report_node_t *node = report->nodes; node < report->nodes + report->node_count; node++) {
         summary.reference = fmax(summary.reference, node->speed);
         if (node->items >= 0)
@@ -100,11 +104,17 @@ report_summary_t report_summary(const report_t *report)
         double busy_s = report->work_s * (1 - node->idle);
         double rate = node->items > 0 && busy_s >= 0.25 ? node->items / busy_s : NAN;
         tasks += node->tasks;
+        power += node->tasks * node->usable;
+        least_usable = fmin(least_usable, node->usable);
         total_rate += rate;
         least_task_rate = fmin(least_task_rate, rate / node->tasks);
     }
     if (report->placement)
         summary.reference = known_or(report->placement->reference, summary.reference);
+    // Tasks that share no work wait for the slowest.
+    double speed = summary.items < 0 ? least_usable : power / tasks;
+    summary.predicted_s =
+        report->runtime_s > 0 && power > 0 ? report->runtime_s * summary.reference / speed : NAN;
     // A node without a measured rate leaves both times unknown.
     bool known = isfinite(total_rate) && total_rate > 0;
     summary.ideal_s = known ? summary.items / total_rate : NAN;

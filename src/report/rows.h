@@ -25,6 +25,7 @@ typedef struct {
     double reference;     // the score that is 100%
     double ideal_s;       // had no task been idle
     double equal_split_s; // an estimate, from each node's measured rate
+    double predicted_s;   // the job's run time, by --dwm-runtime and the nodes' usable speeds
 } report_summary_t;
 
 report_summary_t report_summary(const report_t *report);

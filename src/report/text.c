@@ -80,12 +80,14 @@ static void print_table(const report_row_t *rows, int count, const report_summar
 {
     int width = strlen("node");
     double most_items = 1;
+    bool has_owners = false;
     for (int i = 0; i < count; i++) {
         width = fmin(fmax(width, strlen(rows[i].total.name)), MAX_NAME_WIDTH);
         most_items = fmax(most_items, rows[i].total.items);
+        has_owners |= !isnan(rows[i].total.yielded_s);
     }
-    fprintf(out, "dwm:   %-*s  tasks  speed  load  usable%s\n", width, "node",
-            summary->items > 0 ? "  work                idle" : "");
+    fprintf(out, "dwm:   %-*s  tasks  speed  load  usable%s%s\n", width, "node",
+            summary->items > 0 ? "  work                idle" : "", has_owners ? "    yielded" : "");
     for (int i = 0; i < count; i++) {
         const report_node_t *row = &rows[i].total;
         fputs("dwm:   ", out);
@@ -100,6 +102,8 @@ static void print_table(const report_row_t *rows, int count, const report_summar
             report_put_figure(100.0 * row->items / summary->items, 5, 0, "%", out);
             report_put_figure(100 * row->idle, 7, 1, "%", out);
         }
+        if (!isnan(row->yielded_s))
+            report_put_figure(row->yielded_s, 10, 1, " s", out);
         fputc('\n', out);
     }
 }
@@ -119,6 +123,17 @@ static void print_outcome(const report_t *report, const report_summary_t *summar
     fputc('\n', out);
 }
 
+static void print_prediction(const report_t *report, const report_summary_t *summary, FILE *out)
+{
+    if (report->runtime_s == 0)
+        return;
+    if (isnan(summary->predicted_s))
+        fputs("dwm: --dwm-runtime predicts nothing while a node's speed is unknown", out);
+    else
+        fprintf(out, "dwm: --dwm-runtime predicts %.1f s for the job on these nodes", summary->predicted_s);
+    fprintf(out, "; this step took %.1f s\n", report->elapsed_s);
+}
+
 bool report_print(const report_t *report, FILE *out)
 {
     report_row_t rows[REPORT_MAX_ROWS];
@@ -131,6 +146,7 @@ bool report_print(const report_t *report, FILE *out)
     if (report->placement)
         report_print_groups(report->placement, false, "dwm:   passed over: ", out);
     print_outcome(report, &summary, out);
+    print_prediction(report, &summary, out);
     report_print_line("dwm: ", report->recovered, out);
     report_print_line("dwm: ", report->problem, out);
     return fflush(out) == 0 && !ferror(out);

@@ -17,6 +17,8 @@ static double gain_s(const sched_t *sched, const node_t *holder, const node_t *n
         return INFINITY;
     if (sched->copies != SCHED_COPY_SLOW)
         return 0;
+    if (holder->slots == 0)
+        return INFINITY;
     double item_s = rates_item_s(sched, holder), own_s = rates_item_s(sched, node),
            spread = rates_spread(sched);
     double rounds = ceil((double)holder->held.items / holder->slots);

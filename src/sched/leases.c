@@ -112,7 +112,8 @@ static bool lease_free_items(sched_t *sched, double now_s, sched_lease_t *lease)
         node_t *node = &sched->nodes[index];
         double due = items_due(sched, node, now_s);
         if (due > 0) {
-            double size = fmin(fmax(due, factoring_size(sched, node, sched->free.items)), 0x1p63);
+            double size = fmin(
+                fmax(fmax(due, node->least_items), factoring_size(sched, node, sched->free.items)), 0x1p63);
             bool was_empty = node->held.items == 0;
             *lease = (sched_lease_t){.node = index, .items = sched_ranges_take(&sched->free, size)};
             if (was_empty)

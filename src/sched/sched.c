@@ -57,6 +57,16 @@ uint64_t sched_undone(const sched_t *sched)
     return sched->undone;
 }
 
+uint64_t sched_free(const sched_t *sched)
+{
+    return sched->free.items;
+}
+
+double sched_left_s(const sched_t *sched)
+{
+    return sched->free.items ? sched->free.items / rates_total(sched) : 0;
+}
+
 void sched_add(sched_t *sched, sched_ranges_t *ranges, sched_range_t range)
 {
     sched_ranges_add(ranges, range);
@@ -78,6 +88,7 @@ void sched_begin(sched_t *sched, sched_range_t items)
     sched->copies = SCHED_COPY_NONE;
     for (size_t i = 0; i < sched->count; i++) {
         sched->nodes[i].behind = false;
+        sched->nodes[i].least_items = 0;
         sched_ask(sched, i, sched->nodes[i].slots);
     }
 }
@@ -114,8 +125,9 @@ bool sched_commit(sched_t *sched, size_t index, const sched_ranges_t *done, doub
     node->heard_s = now_s;
     if (done->items == 0)
         return holds;
-    // A loser's time says as much about its speed as a winner's, unless the loop's end has cut it short.
-    if (timed && sched->undone > 0)
+    // A loser's time says as much about its speed as a winner's, unless the loop's end has cut it short. A
+    // resting node's says nothing.
+    if (timed && sched->undone > 0 && node->slots > 0)
         rates_measure(sched, node, (measure_t){done->items, busy_s});
     for (size_t i = 0; i < done->count; i++)
         holds &= sched_ranges_hold(&node->held, done->each[i]);
@@ -164,15 +176,28 @@ void sched_take_back(sched_t *sched, size_t index, sched_range_t range)
     }
 }
 
+void sched_rest(sched_t *sched, size_t index)
+{
+    rates_set_slots(sched, &sched->nodes[index], 0);
+    sched->nodes[index].idle = 0;
+    sched_queue_drop(&sched->askers, index);
+}
+
 void sched_set_slots(sched_t *sched, size_t index, uint32_t slots)
 {
     node_t *node = &sched->nodes[index];
+    if (slots == 0) {
+        sched_rest(sched, index);
+        sched_take_back(sched, index, ALL);
+        return;
+    }
     rates_set_slots(sched, node, slots);
     node->idle = node->idle < slots ? node->idle : slots;
-    if (slots > 0)
-        return;
-    sched_queue_drop(&sched->askers, index);
-    sched_take_back(sched, index, ALL);
+}
+
+void sched_set_least(sched_t *sched, size_t index, double items)
+{
+    sched->nodes[index].least_items = items;
 }
 
 void sched_extend(sched_t *sched, sched_range_t items)

@@ -53,6 +53,11 @@ void sched_take_back(sched_t *sched, size_t node, sched_range_t range);
 // With 0 the node is gone for good, and all that it holds is taken back.
 void sched_set_slots(sched_t *sched, size_t node, uint32_t slots);
 
+// The node gets no more until its slots are set again, but keeps what it holds.
+void sched_rest(sched_t *sched, size_t node);
+// For this loop, the node's leases hold at least so many items, where as many are free in a row.
+void sched_set_least(sched_t *sched, size_t node, double items);
+
 // The node has nothing left to start, and `idle` free slots; with 0 it is asking ahead.
 void sched_ask(sched_t *sched, size_t node, uint32_t idle);
 // Gives the next lease that is due. Call it until it returns false, after each of the calls above and at
@@ -61,5 +66,9 @@ bool sched_next_lease(sched_t *sched, double now_s, sched_lease_t *lease);
 double sched_wake_s(const sched_t *sched);
 
 uint64_t sched_undone(const sched_t *sched);
+// Those of them that no node holds.
+uint64_t sched_free(const sched_t *sched);
+// At the recent rates, the time until none is free.
+double sched_left_s(const sched_t *sched);
 
 #endif

@@ -21,6 +21,7 @@ typedef struct {
 
 typedef struct {
     uint32_t slots, idle;
+    double least_items;
 
     double speed; // of a slot, as the loop began; the fastest node has 1
     double trust; // in that: 1, fading as measurements replace it

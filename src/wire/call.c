@@ -13,6 +13,7 @@ void wire_put_call(wire_writer_t *writer, const wire_call_t *call)
     wire_put_u32(writer, call->flags);
     wire_put_u32(writer, call->marks);
     wire_put_u32(writer, call->leader);
+    wire_put_u64(writer, call->least_items);
     wire_put_u8(writer, call->reductions.count);
     for (uint32_t i = 0; i < call->reductions.count; i++) {
         wire_put_u32(writer, call->reductions.each[i].length);
@@ -44,6 +45,7 @@ wire_call_t wire_get_call(wire_reader_t *reader)
     call.flags = wire_get_u32(reader);
     call.marks = wire_get_u32(reader);
     call.leader = wire_get_u32(reader);
+    call.least_items = wire_get_u64(reader);
     if (call.kind < WIRE_CALL_COUNT && get_reductions(reader, &call.reductions))
         return call;
     reader->failed = true;
@@ -71,6 +73,8 @@ static void describe(const wire_call_t *call, char *text, size_t size)
 bool wire_call_merge(wire_call_t *all, const wire_call_t *one, char *reason, size_t size)
 {
     all->marks |= one->marks;
+    if (__builtin_add_overflow(all->least_items, one->least_items, &all->least_items))
+        all->least_items = UINT64_MAX;
     all->leader = one->leader < all->leader ? one->leader : all->leader;
     if (all->kind == one->kind && all->first == one->first && all->second == one->second &&
         all->flags == one->flags && memcmp(&all->reductions, &one->reductions, sizeof all->reductions) == 0)

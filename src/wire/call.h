@@ -29,13 +29,16 @@ enum {
     WIRE_LACKS_PMIX = 1,
     WIRE_GATHERS = 2,
     WIRE_CANCELS = 4,
+    WIRE_LATE = 8,     // a rank is still in a revoked packet, and its broker stands in
+    WIRE_HAS_LED = 16, // since the last call, a rank has heard from dwm_leader that it leads
 };
 
 typedef struct {
     wire_call_kind_t kind;
     int64_t first, second; // a loop's bounds, or a broadcast's size and root
     uint32_t flags, marks;
-    uint32_t leader; // the lowest rank in the call
+    uint32_t leader;      // the lowest rank in the call
+    uint64_t least_items; // the sum of what the ranks have stated for a loop
     wire_reductions_t reductions;
 } wire_call_t;
 

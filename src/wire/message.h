@@ -23,6 +23,8 @@
 #define WIRE_HETEROGENEOUS_ENV "SLURM_DWM_HETEROGENEOUS"
 // Set for a batch script that has inherited SLURM_STEP_ID from the task that submitted it.
 #define WIRE_STALE_STEP_ENV "DWM_STALE_STEP"
+// From a broker to a task that is still in a revoked packet when its program ends.
+#define WIRE_DISMISSAL (SIGRTMAX - 3)
 // Step ids from here up are those of batch, extern and interactive steps.
 #define WIRE_FIRST_SPECIAL_STEP 0xfffffff0u
 
@@ -69,7 +71,7 @@ typedef enum {
     WIRE_TROUBLE, // string why no program can now finish; harmless unless one is open, or opens later. Also
                   // from a task, which then ends
     WIRE_LOST,    // a task died: u32 rank, local id, u8 whether it had made its first puts, u64 lo, hi of its
-                  // items
+                  // items, u8 whether it was dismissed
     WIRE_RETIRE,  // no task is left here, and all that they had is passed on: u64 lists sent, received
     WIRE_BYE,
 
@@ -79,12 +81,12 @@ typedef enum {
                   // used; after END, double bound and the values
 
     // Wire-up of the peers: the nodes whose ids differ in one bit.
-    WIRE_WELCOME,  // node to task: u32 ranks, string the node's endpoint
+    WIRE_WELCOME,  // node to task: u32 ranks, string the node's endpoint, u8 whether the node is shared
     WIRE_ENDPOINT, // u8 which lower peer, string its endpoint: from the first task or the root. To the root:
                    // asks
     WIRE_MESH,     // root to node: link up with your peers. Node to root: done
     WIRE_MEET,     // to a lower peer: u32 node id
-    WIRE_DATA,     // raw bytes of a broadcast
+    WIRE_DATA,     // raw bytes of a broadcast; by way of the root, after u32 the id of their node
 
     // Any work.
     WIRE_RING,   // task to node: look at my slot
@@ -100,19 +102,26 @@ typedef enum {
     WIRE_TALLY,  // node to root, at the end: u64 packets, double busy_s, values
 
     // Loops.
-    WIRE_LEASE,    // root to node: u64 lo, hi, double seconds after which to hand back what is not started
+    WIRE_LEASE,    // root to node: u64 lo, hi, double seconds after which to hand back what is not started,
+                   // double seconds until nothing is free
     WIRE_PROGRESS, // u64 leases seen, u8 asks, u8 whether a task polls, u32 idle tasks, double busy_s; ranges
                    // done and ranges handed back, each as u32 count and pairs of u64; if repeatable and some
                    // are done, values
 
     // Pools.
-    WIRE_HUNGRY,  // to a peer: u64 work number
-    WIRE_PACKETS, // to a peer, or from a parting node through the root: u64 work number, list
+    WIRE_HUNGRY,  // to a peer: u64 work number. Also from the root
+    WIRE_PACKETS, // to a peer, or through the root: u64 work number, list
     WIRE_PARTING, // to peers and the root: send me no more packets
     WIRE_PARTED,  // the answer
     WIRE_STATE,   // node to root: u8 sched_state_t, u64 lists sent, received, the last probe seen
     WIRE_PROBE,   // root to node: u64 number
     WIRE_GROW,    // root to node: only producers are left, so let them put more
+
+    // Shared nodes.
+    WIRE_OWNER,  // node to root: u8 wire_owner_t
+    WIRE_REST,   // root to node: u8 whether to take no packets. To a dispatcher, u32 node id comes first
+    WIRE_RECALL, // root to resting node: double seconds after which a stuck packet is to be done elsewhere
+    WIRE_FINALE, // node to root to all: a rank is in dwm_finalize; u8 whether it has led in rank 0's place
 
     // Dispatched work. The dispatcher also sends WIRE_TAKEN, and WIRE_STOP: string the nodes that it set
     // aside, u8 whether all is done, and for each node u64 items, double busy_s. It gets WIRE_FAIL, WIRE_BYE
@@ -128,6 +137,7 @@ typedef enum {
     WIRE_WAIT_FOR_PACKET,
     WIRE_WAIT_FOR_ROOM,
     WIRE_WAIT_FOR_REPORT, // of all that the task has committed
+    WIRE_WAIT_AFTER_DROP, // for a packet, having dropped one that was revoked
 } wire_wait_t;
 
 typedef enum {

@@ -367,6 +367,15 @@ uint32_t slot_steal(slot_t *slot, uint32_t count, size_t max_bytes, wire_writer_
     return stolen;
 }
 
+bool slot_revoke(slot_t *slot, wire_writer_t *list)
+{
+    if (!slot->shared->current)
+        return false;
+    move_out(slot, slot->shared->current, list);
+    slot->shared->current = 0;
+    return slot->shared->is_revoked = true;
+}
+
 void slot_clear(slot_t *slot)
 {
     while (count_of(slot))

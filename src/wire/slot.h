@@ -24,13 +24,17 @@ typedef struct {
 typedef struct {
     // Signs from the broker, which need no lock.
     atomic_bool stop;   // take no more packets
+    atomic_bool rest;   // take none for now
     atomic_bool hungry; // others have none: ring if there are some here
     atomic_bool mail;   // read the socket
     _Atomic double bound;
     _Atomic uint64_t room_bytes; // a producer waits while the slot holds more
     // Signs from the task.
-    atomic_bool seeded; // it has asked for a packet, so all its first puts are made
-    atomic_bool polls;  // it calls dwm_progress, so it may drop a packet when the work is over
+    atomic_bool seeded;           // it has asked for a packet, so all its first puts are made
+    atomic_bool polls;            // it calls dwm_progress, so it may drop a packet when the work is over
+    atomic_bool is_expendable;    // WIRE_DISMISSAL would end it with status 0
+    _Atomic uint64_t least_items; // of a packet of the loop; 0 if it has not said
+    _Atomic double began_s;       // its current packet, by the monotonic clock
 
     atomic_bool lock;
     _Atomic uint32_t count;  // waiting packets; a hint without the lock
@@ -38,7 +42,8 @@ typedef struct {
     uint64_t commits;        // the store that decides
     slot_tally_t tallies[2]; // the one for `commits` is `commits % 2`
     uint64_t size_bytes, serial;
-    bool is_heap;                                    // else the index is a stack
+    bool is_revoked; // the current packet has been given to another, so the task must drop it
+    bool is_heap;    // else the index is a stack
     uint32_t top, heap, current, free[SLOT_CLASSES]; // blocks
 } slot_shared_t;
 
@@ -100,6 +105,8 @@ bool slot_commit(slot_t *slot, const void *children, size_t size);
 // Moves up to `count` packets, and little more than `max_bytes`, to a list, and returns how many. Where
 // priorities differ it takes a fair share of the best; else old ones, which in a search are the largest.
 uint32_t slot_steal(slot_t *slot, uint32_t count, size_t max_bytes, wire_writer_t *list);
+// Moves the packet that the task is working on to a list, which may be NULL. Returns whether there was one.
+bool slot_revoke(slot_t *slot, wire_writer_t *list);
 // Drops the waiting packets.
 void slot_clear(slot_t *slot);
 // After the task's death: lists all that is to do. The packet that it held comes first, with one more kill;

@@ -122,7 +122,7 @@ static void on_next(event_t *event)
         end_loop(task);
     } else if (slot_take(&task->slot, &packet)) {
         memcpy(&program->packet, packet.data, sizeof program->packet);
-        program->began_s = run.now_s;
+        task->slot.shared->began_s = program->began_s = run.now_s;
         double work_s = sim_work_s(run.world, program->packet.lo, program->packet.hi);
         run.result.started_work_s += work_s;
         add_event(task, sim_finish_s(&run.nodes[event->node], run.now_s, work_s + PACKET_S), on_next);

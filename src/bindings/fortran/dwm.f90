@@ -43,6 +43,8 @@ module dwm
         procedure, private :: begin_32_32, begin_32_64, begin_64_32, begin_64_64, next_32, next_64
         generic :: begin => begin_32_32, begin_32_64, begin_64_32, begin_64_64
         generic :: next => next_32, next_64
+        procedure, private :: least_32, least_64
+        generic :: least => least_32, least_64
     end type
 
     type, extends(dwm_work_t), public :: dwm_pool_t
@@ -140,6 +142,12 @@ module dwm
             integer(c_int64_t), value :: lo, hi
             integer(c_int), value :: flags
         end function
+
+        subroutine c_loop_least(loop, items) bind(c, name='dwm_loop_least')
+            import
+            type(c_ptr), value :: loop
+            integer(c_int64_t), value :: items
+        end subroutine
 
         integer(c_int) function c_loop_next(loop, lo, hi) bind(c, name='dwm_loop_next')
             import
@@ -450,6 +458,18 @@ contains
         integer(int32), intent(in) :: last
         integer, intent(in), optional :: flags
         call begin_64_64(loop, first, int(last, int64), flags)
+    end subroutine
+
+    subroutine least_64(loop, items)
+        class(dwm_loop_t), intent(in) :: loop
+        integer(int64), intent(in) :: items
+        call c_loop_least(loop%handle, items)
+    end subroutine
+
+    subroutine least_32(loop, items)
+        class(dwm_loop_t), intent(in) :: loop
+        integer(int32), intent(in) :: items
+        call least_64(loop, int(items, int64))
     end subroutine
 
     logical function next_64(loop, first, last)

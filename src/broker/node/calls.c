@@ -4,28 +4,55 @@
 
 void calls_forward(node_t *node)
 {
-    if (node->forwarded || node->entered < node->alive)
+    uint32_t excused = 0;
+    if (node->options->is_shared)
+        EACH_TASK (task, node)
+            excused += rest_excuses(task);
+    if (node->forwarded || node->alive == 0 || node->entered + excused < node->alive)
         return;
     node->forwarded = true;
+    if (node->entered == 0)
+        node->call = (wire_call_t){.kind = WIRE_CALL_END};
+    node->call.marks |= excused ? WIRE_LATE : 0;
+    node->call.leader = UINT32_MAX;
+    EACH_TASK (task, node) {
+        task->is_late = !task->entered;
+        if (task->entered && task->rank < node->call.leader)
+            node->call.leader = task->rank;
+    }
     if (node->work.open)
         work_account(node);
-    node->call.leader = tasks_next(node, NULL)->rank;
     wire_writer_t body = {0};
     wire_put_call(&body, &node->call);
     node_send(node, WIRE_ENTER, &body);
+}
+
+// Late ranks cannot know that the program is over, so the others tell.
+static void announce_finale(node_t *node, const wire_call_t *call)
+{
+    bool has_led = call->marks & WIRE_HAS_LED;
+    if (call->kind != WIRE_CALL_FINALIZE || !node->rest.awaits_finale || (node->entered > 1 && !has_led))
+        return;
+    node_send_raw(node, WIRE_FINALE, &(uint8_t){has_led}, 1);
 }
 
 bool calls_enter(task_t *task, wire_reader_t *body)
 {
     node_t *node = task->node;
     wire_call_t call = wire_get_call(body);
+    bool has_missed_end = task->is_late && !node->work.open;
+    task->is_late = task->is_dismissed = false;
+    if (has_missed_end) {
+        link_send_raw(task->link, WIRE_RELEASE, node->rest.release.data, node->rest.release.size);
+        return call.kind == WIRE_CALL_END;
+    }
     if (body->failed || task->entered || node->work.open != (call.kind == WIRE_CALL_END))
         return false;
     task->entered = true;
-    if (node->entered++ == 0)
-        node->call = call;
     char reason[WIRE_TEXT_BYTES];
-    if (!wire_call_merge(&node->call, &call, reason, sizeof reason)) {
+    if (node->entered++ == 0) {
+        node->call = call;
+    } else if (!wire_call_merge(&node->call, &call, reason, sizeof reason)) {
         node_trouble(node, "%s", reason);
         return true;
     }
@@ -34,6 +61,7 @@ bool calls_enter(task_t *task, wire_reader_t *body)
         node_send_raw(node, WIRE_CANCEL, NULL, 0);
         work_stop(node);
     }
+    announce_finale(node, &call);
     calls_forward(node);
     return true;
 }
@@ -47,8 +75,11 @@ bool calls_release(node_t *node, wire_reader_t *body)
     node->entered = 0;
     node->open = node->started = kind != WIRE_CALL_FINALIZE;
     node->broadcasting = kind == WIRE_CALL_BCAST;
-    EACH_TASK (task, node)
-        task->entered = false;
+    wire_writer_free(&node->rest.release);
+    node->rest.awaits_finale = wire_get_u32(&(wire_reader_t){body->data, body->left, false}) & WIRE_LATE;
+    if (node->rest.awaits_finale)
+        wire_put_raw(&node->rest.release, body->data, body->left);
+    broker_need(node->rest.release.failed ? NULL : node);
     if (node->mesh.broken && (kind == WIRE_CALL_BCAST || kind == WIRE_CALL_POOL))
         node_trouble(node, "%s has lost its link to another node's broker", node->options->name);
 
@@ -57,7 +88,11 @@ bool calls_release(node_t *node, wire_reader_t *body)
         work_begin(node);
     else if (kind == WIRE_CALL_END)
         work_close(node);
-    tasks_send(node, NULL, WIRE_RELEASE, body);
+    EACH_TASK (task, node) {
+        if (task->entered)
+            link_send_raw(task->link, WIRE_RELEASE, body->data, body->left);
+        task->entered = false;
+    }
     if (kind == WIRE_CALL_FINALIZE)
         tasks_detach(node);
     return true;

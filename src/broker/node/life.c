@@ -90,6 +90,7 @@ static bool obey(node_t *node, wire_type_t type, wire_reader_t *body)
         return loop_lease(node, body);
     case WIRE_STOP:
         work_stop(node);
+        calls_forward(node);
         return true;
     case WIRE_BOUND: {
         double bound = wire_get_double(body);
@@ -103,6 +104,14 @@ static bool obey(node_t *node, wire_type_t type, wire_reader_t *body)
     case WIRE_MAIL:
     case WIRE_TUNNEL:
         return mail_from_root(node, type, body);
+    case WIRE_REST:
+    case WIRE_RECALL:
+    case WIRE_FINALE:
+        return rest_message(node, type, body);
+    case WIRE_DATA:
+        if (wire_get_u32(body) != node->options->id)
+            mesh_flood(node, NULL, body);
+        return true;
     case WIRE_CREDIT:
         results_add_credit(node, wire_get_u64(body));
         return true;
@@ -169,9 +178,10 @@ int node_run(struct event_base *base, const options_t *options)
     static const uplink_handler_t handler = {on_ready, on_root_message, on_root_loss};
     static node_t node;
     node = (node_t){.base = base, .options = options, .mesh.listener = -1};
-    node.credit_bytes = broker_credit_bytes(&options->step);
+    node.credit_bytes = caps_credit_bytes(&options->step);
     node.tasks = broker_need(calloc(options->tasks, sizeof *node.tasks));
     node.uplink = uplink_open(base, options, introduction(options), &handler, &node);
+    rest_watch_owner(&node);
     if (options->by_task)
         broker_outlive_starter(base, serves_a_program, &node);
     event_base_once(base, WIRE_LIFELINE_FD, EV_READ, on_lifeline, &node, NULL);

@@ -1,17 +1,11 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
-// Cuts the node's leases into packets for its tasks, and tells the root what they have done.
+// Takes the node's leases, and tells the root what its tasks have done.
 #include <math.h>
 
 #include "broker/node/node.h"
 #include "wire/auth.h"
 
-// A packet is at most what a killed task loses, and at least long enough to hide its own cost.
-static const double LONGEST_PACKET_S = 0.05, SHORTEST_PACKET_S = 0.001, PACKET_S_PER_VALUE_BYTE = 3e-8;
-// A packet cannot be taken back, and past items say little of the next: the edge of an image is far cheaper
-// than its middle. So an equal share of the loop is at least this many packets, whatever the rate.
-static const double PACKETS_PER_RANK = 64;
-// A task gets this much work at a time, and rings when it starts on the last of it.
-static const double HAND_S = 0.1;
+static const double PACKET_S_PER_VALUE_BYTE = 3e-8;
 // A timer may fire this much early.
 static const double TIMER_SLACK_S = 0.005;
 // What is left of a task's earlier measurements after each new one.
@@ -22,8 +16,7 @@ static double lease_s(const node_t *node)
     return sched_lease_s(node->options->step.nodes);
 }
 
-// What it costs to pass on the reductions, as each report of repeatable work does.
-static double values_s(const node_t *node)
+double loop_values_s(const node_t *node)
 {
     const wire_call_t *call = &node->work.call;
     return call->flags & WIRE_REPEATABLE ? PACKET_S_PER_VALUE_BYTE * wire_reductions_bytes(&call->reductions)
@@ -108,12 +101,11 @@ static void harvest(task_t *task)
     if (node->work.call.flags & WIRE_REPEATABLE) {
         work_take_values(task);
         bool has_results = results_release(task, tally->frames);
-        node->loop.must_report |= has_results && wire_now_s() >= node->loop.reported_s + values_s(node);
+        node->loop.must_report |= has_results && wire_now_s() >= node->loop.reported_s + loop_values_s(node);
     }
 }
 
-// Harvests, and moves the packets that the task has not started to `into`, unless that is NULL.
-static void collect(task_t *task, sched_ranges_t *into)
+void loop_collect(task_t *task, sched_ranges_t *into)
 {
     if (task->part.dealt_count == 0 || !work_lock(task))
         return;
@@ -125,104 +117,18 @@ static void collect(task_t *task, sched_ranges_t *into)
     work_unlock(task);
 }
 
-// Items a second; 0 until it has been measured.
-static double rate_of(const task_t *task)
-{
-    return task->part.items / fmax(task->part.busy_s, 1e-7);
-}
-
-// After factoring: the task's share, by rate, of half of what is left here.
-static uint64_t packet_items(task_t *task)
-{
-    node_t *node = task->node;
-    const wire_call_t *call = &node->work.call;
-    double rate = rate_of(task), total_rate = 0, half = node->loop.unstarted.items / 2.0;
-    if (call->flags & WIRE_SINGLE)
-        return 1;
-    double most = ((double)call->second - (double)call->first) / PACKETS_PER_RANK / node->options->step.ranks;
-    if (rate == 0)
-        return fmax(1, fmin(half / node->alive, fmin(most, 64)));
-    EACH_TASK (other, node)
-        total_rate += rate_of(other) ? rate_of(other) : rate;
-    double items = rate * fmax(SHORTEST_PACKET_S + values_s(node), fmin(half / total_rate, LONGEST_PACKET_S));
-    items = fmin(items, fmax(most, rate * values_s(node)));
-    return fmax(1, fmin(items, 16 * task->part.items + 16));
-}
-
-// Gives packets to a task that has none waiting. One whose items are long gets none ahead, since another
-// task may come free first.
-static void deal(task_t *task, bool one_only)
-{
-    part_t *part = &task->part;
-    sched_ranges_t *unstarted = &task->node->loop.unstarted;
-    bool waits = part->state == TASK_NEEDS_PACKET;
-    if (task->slot.shared->count > 0 || task->entered || !unstarted->items ||
-        !(waits || rate_of(task) * HAND_S >= 1) || !work_lock(task))
-        return;
-    uint32_t first = part->dealt_count;
-    double room = one_only ? 0 : fmin(rate_of(task) * HAND_S, (double)unstarted->items / task->node->alive);
-    for (double items = 0;
-         part->dealt_count < MAX_DEALT && unstarted->items && (items == 0 || items < room);) {
-        sched_range_t range = part->dealt[part->dealt_count++] =
-            sched_ranges_take(unstarted, packet_items(task));
-        items += range.hi - range.lo;
-    }
-    // The slot gives the newest first.
-    wire_writer_t list = {0};
-    for (uint32_t i = part->dealt_count; i-- > first;)
-        slot_list_put(&list, &(slot_packet_t){.data = &part->dealt[i], .size = sizeof part->dealt[i]});
-    if (list.failed || !slot_add(&task->slot, list.data, list.size))
-        broker_need(NULL);
-    work_unlock(task);
-    wire_writer_free(&list);
-}
-
-static bool is_idle(const task_t *task)
-{
-    return task->part.state == TASK_NEEDS_PACKET && task->slot.shared->count == 0;
-}
-
-static uint32_t count_idle(node_t *node)
-{
-    uint32_t idle = 0;
-    EACH_TASK (task, node)
-        idle += is_idle(task);
-    return idle;
-}
-
-static void deal_to_all(node_t *node)
-{
-    sched_ranges_t *unstarted = &node->loop.unstarted;
-    uint32_t idle = count_idle(node);
-    if (idle > unstarted->items)
-        EACH_TASK (task, node)
-            if (task->part.state == TASK_BUSY && task->slot.shared->count > 0)
-                collect(task, unstarted);
-    EACH_TASK (task, node)
-        if (is_idle(task))
-            deal(task, idle > 1);
-    EACH_TASK (task, node) {
-        if (task->part.state == TASK_BUSY)
-            deal(task, false);
-        else if (task->slot.shared->count > 0)
-            work_wake(task);
-    }
-}
-
 void loop_tend(node_t *node, task_t *task)
 {
     loop_t *loop = &node->loop;
     if (task)
-        collect(task, NULL);
-    if (!node->work.over)
-        deal_to_all(node);
-    uint32_t idle = count_idle(node);
-    bool asks = loop->unstarted.items == 0 && !node->work.over;
+        loop_collect(task, NULL);
+    bool asks = !node->work.over && !node->rest.is_on && deal_to_all(node);
+    uint32_t idle = tasks_count_idle(node);
     bool has_news = loop->done.items > 0 || loop->told_idle < idle;
     if (loop->must_report || loop->back.items > 0 || (asks && has_news))
         report(node, asks, idle);
     double left_s = loop->expires_s - wire_now_s();
-    if (idle < node->alive)
+    if (idle < node->alive || loop->unstarted.items > 0)
         work_tend_after(node, left_s > 0 ? fmin(left_s + TIMER_SLACK_S, lease_s(node)) : lease_s(node));
 }
 
@@ -230,16 +136,16 @@ void loop_tend(node_t *node, task_t *task)
 void loop_tick(node_t *node)
 {
     loop_t *loop = &node->loop;
-    bool expired = wire_now_s() >= loop->expires_s;
+    bool expired = node->rest.is_on || wire_now_s() >= loop->expires_s;
     EACH_TASK (task, node)
-        collect(task, expired ? &loop->back : NULL);
+        loop_collect(task, expired ? &loop->back : NULL);
     while (expired && loop->unstarted.items > 0)
         sched_ranges_add(&loop->back, sched_ranges_take(&loop->unstarted, UINT64_MAX));
     // The root takes a node that says nothing for frozen, and copies its items if it may.
     bool has_news = loop->done.items > 0 || (node->work.call.flags & WIRE_REPEATABLE && !node->work.over);
     loop->must_report |= has_news && wire_now_s() + TIMER_SLACK_S >= loop->reported_s + lease_s(node);
     if (loop->back.items > 0)
-        report(node, count_idle(node) > 0, count_idle(node));
+        report(node, tasks_count_idle(node) > 0, tasks_count_idle(node));
     work_tend(node, NULL);
 }
 
@@ -250,6 +156,7 @@ bool loop_lease(node_t *node, wire_reader_t *body)
     lease.lo = wire_get_u64(body);
     lease.hi = wire_get_u64(body);
     double keep_s = wire_get_double(body);
+    loop->ends_s = wire_now_s() + wire_get_double(body);
     if (!node->work.open || node->work.call.kind != WIRE_CALL_LOOP || lease.hi <= lease.lo)
         return false;
     loop->leases_seen++;
@@ -267,7 +174,7 @@ void loop_report_apart(task_t *task)
         return;
     if (node->loop.done.items > 0)
         report(node, false, 0);
-    collect(task, NULL);
+    loop_collect(task, NULL);
     if (node->loop.done.items > 0)
         report(node, false, 0);
 }
@@ -275,9 +182,21 @@ void loop_report_apart(task_t *task)
 void loop_account(node_t *node)
 {
     EACH_TASK (task, node)
-        collect(task, NULL);
+        loop_collect(task, NULL);
     if (node->loop.done.items > 0)
         report(node, false, 0);
+}
+
+bool loop_revoke(task_t *task)
+{
+    part_t *part = &task->part;
+    harvest(task);
+    if (slot_tally(&task->slot)->packets != part->seen.packets || !slot_revoke(&task->slot, NULL))
+        return false;
+    slot_clear(&task->slot);
+    while (part->dealt_count > 0)
+        sched_ranges_add(&task->node->loop.back, part->dealt[--part->dealt_count]);
+    return true;
 }
 
 // All that it has not committed goes back to the root, which watches for items that kill task after task.

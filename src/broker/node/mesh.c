@@ -36,6 +36,12 @@ static bool is_tree_edge(const node_t *node, uint32_t bit)
 
 void mesh_flood(node_t *node, const link_t *from, const wire_reader_t *body)
 {
+    if (from && !caps_allow_mesh(&node->options->step)) {
+        wire_writer_t up = {0};
+        wire_put_u32(&up, node->options->id);
+        wire_put_raw(&up, body->data, body->left);
+        node_send(node, WIRE_DATA, &up);
+    }
     for (int i = 0; i < WIRE_MAX_PEERS; i++)
         if (node->mesh.peers[i].link != from && is_tree_edge(node, 1U << i))
             link_send_raw(node->mesh.peers[i].link, WIRE_DATA, body->data, body->left);
@@ -61,7 +67,7 @@ static void on_peer_close(void *owner, link_t *link, const char *why)
     peer->link = NULL;
     node->mesh.broken = true;
     bool in_pool = node->work.open && node->work.call.kind == WIRE_CALL_POOL;
-    if (node->broadcasting || (in_pool && !peer->parting))
+    if (node->broadcasting || (in_pool && !node->work.over && !peer->parting))
         node_trouble(node, "%s lost its link to another node's broker (%s)", node->options->name, why);
     else if (peer->owes_farewell && !node->failed)
         pool_message(node, peer, WIRE_PARTED, NULL);

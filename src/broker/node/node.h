@@ -4,12 +4,14 @@
 #define DWM_BROKER_NODE_H
 
 #include "broker/broker.h"
+#include "broker/caps.h"
 #include "broker/gate.h"
 #include "broker/link.h"
 #include "broker/node/uplink.h"
 #include "sched/quiet.h"
 #include "sched/sched.h"
 #include "wire/call.h"
+#include "wire/score.h"
 #include "wire/slot.h"
 
 typedef struct node node_t;
@@ -30,10 +32,10 @@ typedef struct {
     double busy_since_s;
     slot_tally_t seen;              // as far as it has been passed on
     uint64_t frames;                // read from its socket
-    wire_writer_t held;             // those after `seen`, if the work is repeatable
     sched_range_t dealt[MAX_DEALT]; // in the order in which it takes them
     uint32_t dealt_count;
     double items, busy_s; // recent measurements
+    bool is_revoked;      // nothing of the packet that it is in will count
 } part_t;
 
 typedef struct {
@@ -41,8 +43,11 @@ typedef struct {
     link_t *link; // NULL outside dwm_init ... dwm_finalize, and once it is dead
     slot_t slot;
     uint32_t rank;
+    pid_t pid;
     bool entered;
+    bool is_late, is_dismissed; // the last work has ended without it; and it has been told to end too
     part_t part;
+    struct evbuffer *held; // the frames after `part.seen`, if the work is repeatable
 } task_t;
 
 // NOLINTBEGIN(bugprone-macro-parentheses): the first argument is a name to declare
@@ -71,6 +76,7 @@ typedef struct {
 typedef struct {
     uint64_t leases_seen;
     double expires_s, reported_s;
+    double ends_s;                        // when the root expects to run out of items
     sched_ranges_t unstarted, done, back; // the last two are not yet told to the root
     double busy_s;
     bool must_report;
@@ -80,7 +86,7 @@ typedef struct {
 typedef struct {
     wire_writer_t spare; // packets in no slot
     sched_quiet_node_t now, told;
-    bool root_owes_farewell;
+    bool root_is_hungry, root_owes_farewell;
 } pool_t;
 
 typedef struct {
@@ -95,6 +101,17 @@ typedef struct {
     uint64_t packets;
     double busy_s;
 } work_t;
+
+// What a shared node does for its owner.
+typedef struct {
+    struct event *timer;
+    wire_owner_t owner; // as the root has heard
+    bool is_on;         // its tasks take no packets
+    double since_s;
+    double patience_s;     // with a stuck packet; INFINITY until the root recalls them
+    bool awaits_finale;    // some rank of the step was late for the last call
+    wire_writer_t release; // of the last work, for late tasks
+} rest_t;
 
 struct node {
     struct event_base *base;
@@ -118,6 +135,7 @@ struct node {
     work_t work;
     loop_t loop;
     pool_t pool;
+    rest_t rest;
 };
 
 // life.c: the stream to the root, and the lifeline.
@@ -149,6 +167,7 @@ bool calls_release(node_t *node, wire_reader_t *body);
 void mesh_listen(node_t *node);
 void mesh_build(node_t *node);
 bool mesh_take_endpoint(node_t *node, wire_reader_t *body, bool from_root);
+// `from` is NULL for the root.
 void mesh_flood(node_t *node, const link_t *from, const wire_reader_t *body);
 
 // work.c: what loops and pools share.
@@ -174,6 +193,8 @@ void work_close(node_t *node);
 bool results_take(task_t *task, wire_type_t type, wire_reader_t *body);
 // Passes on the task's held frames up to this one, and returns whether there were any.
 bool results_release(task_t *task, uint64_t frames);
+// Forgets those of a revoked packet.
+void results_drop(task_t *task);
 void results_lower_bound(node_t *node, double bound);
 void results_tell_bound(node_t *node);
 void results_deliver(node_t *node, const wire_reader_t *body);
@@ -184,7 +205,7 @@ void results_add_credit(node_t *node, int64_t bytes);
 bool mail_from_task(task_t *task, wire_type_t type, wire_reader_t *body);
 bool mail_from_root(node_t *node, wire_type_t type, wire_reader_t *body);
 
-// loop.c: turns leases into packets.
+// loop.c: leases, and what has been done of them.
 void loop_begin(node_t *node);
 bool loop_lease(node_t *node, wire_reader_t *body);
 void loop_tend(node_t *node, task_t *task);
@@ -193,6 +214,36 @@ void loop_tick(node_t *node);
 void loop_report_apart(task_t *task);
 void loop_account(node_t *node);
 void loop_inherit(task_t *task, sched_range_t *in_hand);
+
+// Needs the lock. Hands back the packet that the task is in, and returns whether there was one.
+bool loop_revoke(task_t *task);
+// Harvests, and moves the packets that the task has not started to `into`, unless that is NULL.
+void loop_collect(task_t *task, sched_ranges_t *into);
+// What it costs to pass on the reductions, as each report of repeatable work does.
+double loop_values_s(const node_t *node);
+
+// deal.c: which task gets how many of a loop's items.
+// Returns whether the node needs more.
+bool deal_to_all(node_t *node);
+
+static inline bool task_is_idle(const task_t *task)
+{
+    return task->part.state == TASK_NEEDS_PACKET && task->slot.shared->count == 0;
+}
+
+static inline uint32_t tasks_count_idle(node_t *node)
+{
+    uint32_t idle = 0;
+    EACH_TASK (task, node)
+        idle += task_is_idle(task);
+    return idle;
+}
+
+// rest.c: the owner's turn, and tasks that it leaves stuck.
+void rest_watch_owner(node_t *node);
+bool rest_message(node_t *node, wire_type_t type, wire_reader_t *body);
+// Whether the work can end without the task.
+bool rest_excuses(const task_t *task);
 
 // pool.c: moves packets between tasks and peers.
 void pool_begin(node_t *node);

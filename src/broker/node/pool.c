@@ -27,7 +27,7 @@ void pool_begin(node_t *node)
 static uint32_t surplus_of(const task_t *task)
 {
     uint32_t count = task->slot.shared->count;
-    return count - (count > 0 && task->part.state == TASK_NEEDS_PACKET);
+    return count - (count > 0 && task->part.state == TASK_NEEDS_PACKET && !task->node->rest.is_on);
 }
 
 static bool steal(node_t *node, wire_writer_t *list)
@@ -37,7 +37,9 @@ static bool steal(node_t *node, wire_writer_t *list)
         richest = !richest || surplus_of(task) > surplus_of(richest) ? task : richest;
     if (!richest || surplus_of(richest) == 0 || !work_lock(richest))
         return false;
-    uint32_t stolen = slot_steal(&richest->slot, (surplus_of(richest) + 1) / 2, STEAL_BYTES, list);
+    uint32_t surplus = surplus_of(richest);
+    uint32_t stolen =
+        slot_steal(&richest->slot, node->rest.is_on ? surplus : (surplus + 1) / 2, STEAL_BYTES, list);
     work_unlock(richest);
     broker_need(list->failed ? NULL : list);
     return stolen > 0;
@@ -54,24 +56,21 @@ static void give_spare(task_t *task)
     wire_writer_free(spare);
 }
 
-static bool is_idle(const task_t *task)
-{
-    return task->part.state == TASK_NEEDS_PACKET && task->slot.shared->count == 0;
-}
-
 // Returns whether a task is left with nothing.
 static bool feed_tasks(node_t *node)
 {
     task_t *poorest = NULL;
     EACH_TASK (task, node)
-        if (!poorest || is_idle(task) || task->slot.shared->count < poorest->slot.shared->count)
+        if (!poorest || task_is_idle(task) || task->slot.shared->count < poorest->slot.shared->count)
             poorest = task;
     if (poorest)
         give_spare(poorest);
+    if (node->rest.is_on)
+        return false;
     EACH_TASK (task, node) {
-        if (is_idle(task) && steal(node, &node->pool.spare))
+        if (task_is_idle(task) && steal(node, &node->pool.spare))
             give_spare(task);
-        if (is_idle(task))
+        if (task_is_idle(task))
             return true;
     }
     return false;
@@ -101,6 +100,21 @@ static bool feed_peers(node_t *node)
         peer->asked = false;
     }
     return false;
+}
+
+// Returns whether the root is left hungry. It asks on behalf of nodes that their peers cannot reach.
+static bool feed_root(node_t *node)
+{
+    if (!node->pool.root_is_hungry)
+        return false;
+    wire_writer_t body = numbered(node);
+    node->pool.root_is_hungry = !steal(node, &body);
+    if (!node->pool.root_is_hungry) {
+        node_send(node, WIRE_PACKETS, &body);
+        node->pool.now.sent++;
+    }
+    wire_writer_free(&body);
+    return node->pool.root_is_hungry;
 }
 
 static void ask_peers(node_t *node)
@@ -133,10 +147,11 @@ static sched_state_t wake_tasks(node_t *node)
     EACH_TASK (task, node) {
         const slot_shared_t *shared = task->slot.shared;
         if (task->part.state == TASK_NEEDS_PACKET
-                ? shared->count > 0
+                ? shared->count > 0 && !node->rest.is_on
                 : task->part.state == TASK_NEEDS_ROOM && shared->bytes <= shared->room_bytes / 2)
             work_wake(task);
-        busy |= task->part.state == TASK_BUSY;
+        busy |= task->part.state == TASK_BUSY ? !task->part.is_revoked || shared->count > 0
+                                              : task->part.state == TASK_NEEDS_PACKET && shared->count > 0;
         stalled |= task->part.state == TASK_NEEDS_ROOM;
     }
     return busy ? SCHED_BUSY : stalled ? SCHED_STALLED : SCHED_IDLE;
@@ -161,7 +176,7 @@ static void tell_state(node_t *node)
 
 void pool_tend(node_t *node, task_t *task)
 {
-    if (task && task->part.held.size > 0 && work_lock(task)) {
+    if (task && evbuffer_get_length(task->held) > 0 && work_lock(task)) {
         uint64_t committed = slot_tally(&task->slot)->frames;
         work_unlock(task);
         results_release(task, committed);
@@ -169,7 +184,7 @@ void pool_tend(node_t *node, task_t *task)
     if (node->work.over)
         return;
     bool task_is_hungry = feed_tasks(node);
-    bool peer_is_hungry = !task_is_hungry && feed_peers(node);
+    bool peer_is_hungry = !task_is_hungry && (feed_peers(node) || feed_root(node));
     if (task_is_hungry)
         ask_peers(node);
     node->pool.now.state = wake_tasks(node);
@@ -256,6 +271,8 @@ bool pool_message(node_t *node, peer_t *peer, wire_type_t type, wire_reader_t *b
         take_packets(node, peer, body);
     } else if (type == WIRE_HUNGRY && peer) {
         peer->hungry_for = wire_get_u64(body);
+    } else if (type == WIRE_HUNGRY) {
+        node->pool.root_is_hungry = true;
     } else if (type == WIRE_PARTING && peer) {
         peer->parting = true;
         link_send_raw(peer->link, WIRE_PARTED, NULL, 0);

@@ -3,10 +3,6 @@
 
 #include "broker/node/node.h"
 
-enum {
-    CONFIRM_BYTES = 1 << 20
-};
-
 // Out of credit, the node stops listening to its tasks, and they soon block.
 void results_add_credit(node_t *node, int64_t bytes)
 {
@@ -53,34 +49,32 @@ static void pass_on(node_t *node, wire_type_t type, wire_reader_t *body)
 bool results_take(task_t *task, wire_type_t type, wire_reader_t *body)
 {
     node_t *node = task->node;
-    if (!node->work.open || (type != WIRE_RESULT && type != WIRE_BOUND))
+    if (!(node->work.open || task->is_late) || (type != WIRE_RESULT && type != WIRE_BOUND))
         return false;
     task->part.frames++;
-    if (node->work.call.flags & WIRE_REPEATABLE) {
-        wire_put_u8(&task->part.held, type);
-        wire_put_bytes(&task->part.held, body->data, body->left);
-        broker_need(task->part.held.failed ? NULL : task);
-    } else {
+    if (node->work.call.flags & WIRE_REPEATABLE)
+        buffer_push(task->held, type, body);
+    else
         pass_on(node, type, body);
-    }
     return true;
 }
 
 bool results_release(task_t *task, uint64_t frames)
 {
-    wire_writer_t *held = &task->part.held;
-    wire_reader_t rest = wire_reader(held->data, held->size);
-    for (; rest.left > 0 && task->part.seen.frames < frames; task->part.seen.frames++) {
-        wire_type_t type = wire_get_u8(&rest);
-        wire_reader_t body = {0};
-        body.data = wire_get_bytes(&rest, &body.left);
+    uint64_t before = task->part.seen.frames;
+    wire_reader_t body;
+    for (wire_type_t type; task->part.seen.frames < frames && (type = buffer_peek(task->held, &body));
+         task->part.seen.frames++) {
         pass_on(task->node, type, &body);
+        buffer_pop(task->held);
     }
-    if (rest.left == held->size)
-        return false;
-    memmove(held->data, rest.data, rest.left);
-    held->size = rest.left;
-    return true;
+    return task->part.seen.frames > before;
+}
+
+void results_drop(task_t *task)
+{
+    evbuffer_drain(task->held, SIZE_MAX);
+    task->part.frames = task->part.seen.frames;
 }
 
 // Rank 0 is the first task of its node.
@@ -99,7 +93,8 @@ void results_confirm(node_t *node)
     task_t *gatherer = &node->tasks[0];
     if (gatherer->link && node->delivered_bytes)
         gatherer->slot.shared->mail = true;
-    if (node->delivered_bytes < CONFIRM_BYTES || link_backlog_bytes(gatherer->link) > 0)
+    if (node->delivered_bytes < caps_link_bytes(&node->options->step) ||
+        link_backlog_bytes(gatherer->link) > 0)
         return;
     wire_writer_t body = {0};
     wire_put_u64(&body, node->delivered_bytes);

@@ -4,14 +4,14 @@
 #include <stdio.h>
 
 #include "broker/branches.h"
+#include "broker/caps.h"
 #include "broker/dial.h"
 #include "broker/gate.h"
 #include "broker/journal.h"
 #include "wire/listen.h"
 
 enum {
-    CONGESTED_BYTES = 1 << 20, // a relay stops reading what would add to a longer queue
-    MOST_MISSES = 2,           // parents tried in vain, as behind a firewall, before it stays with the root
+    MOST_MISSES = 2, // parents tried in vain, as behind a firewall, before it stays with the root
 };
 
 // Nodes tend to end together, and a relay that waits for its children spares each a call to the root.
@@ -46,8 +46,9 @@ static void call_root(uplink_t *uplink);
 static void regulate(void *owner)
 {
     uplink_t *uplink = owner;
-    branches_pause(uplink->branches, !uplink->placed || link_backlog_bytes(uplink->link) > CONGESTED_BYTES);
-    link_pause(uplink->link, branches_backlog_bytes(uplink->branches) > CONGESTED_BYTES);
+    size_t most_bytes = caps_link_bytes(&uplink->options->step);
+    branches_pause(uplink->branches, !uplink->placed || link_backlog_bytes(uplink->link) > most_bytes);
+    link_pause(uplink->link, branches_backlog_bytes(uplink->branches) > most_bytes);
 }
 
 static void end_if_due(uplink_t *uplink)

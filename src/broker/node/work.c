@@ -20,7 +20,7 @@ static bool is_loop(const node_t *node)
 static void on_timer(int fd, short what, void *owner)
 {
     node_t *node = owner;
-    if (is_loop(node))
+    if (is_loop(node) && node->alive > 0)
         loop_tick(node);
     else
         work_tend(node, NULL);
@@ -39,11 +39,14 @@ void work_begin(node_t *node)
     work->values = broker_need(calloc(1, wire_reductions_bytes(reductions) + 1));
     wire_reductions_reset(reductions, work->values);
     EACH_TASK (task, node) {
-        wire_writer_free(&task->part.held);
+        evbuffer_drain(task->held, SIZE_MAX);
         task->part = (part_t){.busy_since_s = wire_now_s()};
         if (!slot_refresh(&task->slot) || !slot_reset(&task->slot, reductions))
             broker_need(NULL);
+        task->slot.shared->rest = node->rest.is_on;
+        task->slot.shared->room_bytes = caps_backlog_bytes(&node->options->step);
     }
+    node->rest.patience_s = INFINITY;
     (is_loop(node) ? loop_begin : pool_begin)(node);
 }
 
@@ -114,12 +117,16 @@ void work_wake(task_t *task)
 bool work_wait(task_t *task, wire_reader_t *body)
 {
     node_t *node = task->node;
-    if (!node->work.open || task->part.state != TASK_BUSY)
+    if (!(node->work.open || task->is_late) || task->part.state != TASK_BUSY)
         return false;
     stop_clock(task);
     wire_wait_t wanted = wire_get_u8(body);
+    if (wanted == WIRE_WAIT_AFTER_DROP) {
+        results_drop(task);
+        task->part.is_revoked = task->slot.shared->is_revoked = false;
+    }
     task->part.state = wanted == WIRE_WAIT_FOR_ROOM ? TASK_NEEDS_ROOM : TASK_NEEDS_PACKET;
-    if (wanted == WIRE_WAIT_FOR_REPORT)
+    if (wanted == WIRE_WAIT_FOR_REPORT && node->work.open)
         loop_report_apart(task);
     if (node->work.over || wanted == WIRE_WAIT_FOR_REPORT)
         work_wake(task);
@@ -177,5 +184,4 @@ void work_inherit(task_t *task, sched_range_t *in_hand)
     else
         pool_inherit(task);
     work_take_values(task);
-    wire_writer_free(&task->part.held);
 }

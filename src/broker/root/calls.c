@@ -13,7 +13,7 @@ static member_t *lower_peer(member_t *member, unsigned index)
 
 static uint32_t leader_of(const root_t *root)
 {
-    uint32_t leader = root->losses.rank_0 ? UINT32_MAX : 0;
+    uint32_t leader = root->losses.rank_0 || root->call.marks & WIRE_LATE ? UINT32_MAX : 0;
     for (const member_t *member = root->members; leader && member < root->members + root_nodes(root);
          member++)
         leader = !member->gone && member->leader < leader ? member->leader : leader;
@@ -45,6 +45,8 @@ static void release_init(root_t *root)
 
 static bool mesh_stands(root_t *root)
 {
+    if (!caps_allow_mesh(&root->options->step))
+        return true;
     if (!root->mesh_wanted)
         root_flood(root, WIRE_MESH, &(wire_writer_t){0});
     root->mesh_wanted = true;
@@ -90,6 +92,7 @@ bool root_enter(member_t *member, wire_reader_t *body)
         return false;
     member->entered = true;
     member->leader = call.leader;
+    member->least_items = call.least_items;
     if (root->entered++ == 0)
         root->call = call;
     char reason[WIRE_TEXT_BYTES];

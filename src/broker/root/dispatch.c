@@ -41,6 +41,14 @@ void root_dispatcher_note_loss(member_t *member, uint32_t task)
     tell(root, WIRE_LOST, &body);
 }
 
+void root_dispatcher_note_rest(const member_t *member)
+{
+    wire_writer_t body = {0};
+    wire_put_u32(&body, member_id(member));
+    wire_put_u8(&body, member->rests);
+    tell(member->root, WIRE_REST, &body);
+}
+
 static void take_stop(root_t *root, wire_reader_t *body)
 {
     snprintf(root->dispatcher.set_aside, sizeof root->dispatcher.set_aside, "%s", wire_get_string(body));
@@ -97,6 +105,9 @@ static void connect_dispatcher(root_t *root, wire_reader_t *body)
         wire_put_double(&roster, member->usable);
     }
     tell(root, WIRE_ROSTER, &roster);
+    for (const member_t *member = root->members; member < root->members + root_nodes(root); member++)
+        if (member->rests)
+            root_dispatcher_note_rest(member);
 }
 
 bool root_dispatch_message(member_t *member, wire_type_t type, wire_reader_t *body)

@@ -21,6 +21,7 @@ static void serve(root_t *root)
         wire_put_u64(&body, lease.items.lo);
         wire_put_u64(&body, lease.items.hi);
         wire_put_double(&body, lease.keep_s);
+        wire_put_double(&body, sched_left_s(root->sched));
         member_send(&root->members[lease.node], WIRE_LEASE, &body);
     }
     broker_need(sched_failed(root->sched) ? NULL : root);
@@ -37,7 +38,7 @@ static void on_wake(int fd, short what, void *root)
 
 static uint32_t slots_of(const member_t *member)
 {
-    return member->gone ? 0 : member->tasks - member->lost_tasks;
+    return member->gone || member->rests ? 0 : member->tasks - member->lost_tasks;
 }
 
 static void create_scheduler(root_t *root)
@@ -62,9 +63,12 @@ void root_loop_begin(root_t *root)
     const wire_call_t *call = &root->work.call;
     if (!root->sched)
         create_scheduler(root);
-    for (uint32_t i = 0; i < root_nodes(root); i++)
-        root->members[i].leases = 0;
     sched_begin(root->sched, (sched_range_t){call->first, call->second});
+    for (member_t *member = root->members; member < root->members + root_nodes(root); member++) {
+        member->leases = 0;
+        if (member->least_items)
+            sched_set_least(root->sched, member_id(member), (double)member->least_items + member->tasks - 1);
+    }
     allow_copies(root, SCHED_COPY_SILENT);
     serve(root);
 }
@@ -73,7 +77,10 @@ void root_loop_note_slots(member_t *member)
 {
     if (!member->root->sched)
         return;
-    sched_set_slots(member->root->sched, member_id(member), slots_of(member));
+    if (member->rests && !member->gone)
+        sched_rest(member->root->sched, member_id(member));
+    else
+        sched_set_slots(member->root->sched, member_id(member), slots_of(member));
     serve(member->root);
 }
 

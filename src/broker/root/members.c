@@ -99,6 +99,8 @@ static void on_open(member_t *member, wire_reader_t *body)
 static bool take_message(member_t *member, wire_type_t type, wire_reader_t *body)
 {
     if (type == WIRE_BYE) {
+        root_count_yield(member);
+        member->owner = member->owner ? WIRE_OWNER_AWAY : WIRE_NO_OWNER;
         if (!member->gone)
             root_trouble(member->root, "the tasks on %s have ended", member->name);
         return true;
@@ -121,6 +123,12 @@ static bool take_message(member_t *member, wire_type_t type, wire_reader_t *body
     case WIRE_DISPATCHER:
     case WIRE_TUNNEL:
         return root_dispatch_message(member, type, body);
+    case WIRE_OWNER:
+        return root_note_owner(member, body);
+    case WIRE_FINALE:
+    case WIRE_DATA:
+        tree_flood(member->root->tree, type, body->data, body->left);
+        return true;
     case WIRE_LOST:
         return root_lose_task(member, body);
     case WIRE_RETIRE:
@@ -159,6 +167,7 @@ static bool on_join(void *owner, uint32_t id, wire_reader_t *body)
         return false;
 
     member.name = broker_need(strdup(name));
+    member.staged = broker_need(evbuffer_new());
     root->members[id] = member;
     root->joined++;
     if (member.first_rank == 0)

@@ -1,22 +1,65 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
-// A pool's packets go from node to node. The root only sees when it is finished, and finds heirs for the
-// packets of a node that has lost all its tasks.
+// A pool's packets go from node to node. The root sees when it is finished, and carries packets only where
+// peers cannot: from a node that has lost all its tasks, past resting nodes, and under a cap on connections.
 #include <stdlib.h>
 
 #include "broker/root/root.h"
+
+enum {
+    DONORS = 8 // working nodes that are asked at a time
+};
+
+static bool is_running(const root_t *root)
+{
+    return root->work.open && !root->work.over && root->work.call.kind == WIRE_CALL_POOL;
+}
+
+static bool takes_packets(const member_t *member)
+{
+    return !member->parting && !member->gone && !member->rests;
+}
+
+void root_pool_relay(root_t *root)
+{
+    if (!is_running(root) || (!root->resting && caps_allow_mesh(&root->options->step)))
+        return;
+    uint32_t takers = 0, idle = 0, donors = 0;
+    for (const member_t *member = root->members; member < root->members + root_nodes(root); member++) {
+        takers += takes_packets(member);
+        idle += takes_packets(member) && member->is_idle;
+    }
+    if (idle == takers)
+        root_recall(root);
+    for (uint32_t i = 0, first = root->next_donor; idle > 0 && i < root_nodes(root); i++) {
+        member_t *member = &root->members[(first + i) % root_nodes(root)];
+        // A node that has said that it is idle does not say when a peer has fed it.
+        if (member->is_asked || member->gone || (!member->rests && donors >= DONORS))
+            continue;
+        if (!member->rests) {
+            donors++;
+            root->next_donor = member_id(member) + 1;
+        }
+        member->is_asked = true;
+        member_send_raw(member, WIRE_HUNGRY, NULL, 0);
+    }
+}
 
 void root_pool_begin(root_t *root)
 {
     free(root->quiet.nodes);
     root->quiet = sched_quiet_begin(broker_need(calloc(root_nodes(root), sizeof(sched_quiet_node_t))),
                                     root_nodes(root));
+    for (uint32_t i = 0; i < root_nodes(root); i++)
+        root->members[i].is_idle = root->members[i].is_asked = false;
 }
 
 void root_pool_note(member_t *member, sched_quiet_node_t news)
 {
     root_t *root = member->root;
-    if (!root->work.open || root->work.over || root->work.call.kind != WIRE_CALL_POOL)
+    if (!is_running(root))
         return;
+    member->is_idle = news.state == SCHED_IDLE;
+    root_pool_relay(root);
     sched_verdict_t verdict = sched_quiet_note(&root->quiet, member_id(member), news);
     wire_writer_t body = {0};
     if (verdict == SCHED_FINISHED) {
@@ -31,19 +74,23 @@ void root_pool_note(member_t *member, sched_quiet_node_t news)
 static void bequeath(member_t *member, const wire_reader_t *packets)
 {
     root_t *root = member->root;
-    for (uint32_t i = 1; i < root_nodes(root); i++) {
-        member_t *heir = &root->members[(member_id(member) + i) % root_nodes(root)];
-        if (!heir->parting && !heir->gone) {
-            member_send_raw(heir, WIRE_PACKETS, packets->data, packets->left);
-            return;
-        }
+    member_t *heir = NULL;
+    for (uint32_t i = 1; i <= root_nodes(root) && !(heir && heir->is_idle); i++) {
+        member_t *other = &root->members[(member_id(member) + i) % root_nodes(root)];
+        heir = takes_packets(other) && (!heir || other->is_idle) ? other : heir;
     }
+    if (!heir)
+        return;
+    heir->is_idle = false;
+    member_send_raw(heir, WIRE_PACKETS, packets->data, packets->left);
 }
 
 bool root_pool_message(member_t *member, wire_type_t type, wire_reader_t *body)
 {
     if (type == WIRE_PACKETS) {
+        member->is_asked = member->is_idle = false;
         bequeath(member, body);
+        root_pool_relay(member->root);
         return true;
     }
     sched_quiet_node_t news = {.state = wire_get_u8(body)};

@@ -13,8 +13,9 @@ enum {
     SAVE_TIMEOUT_S = 10
 };
 
-static report_node_t describe(const root_t *root, const member_t *member)
+static report_node_t describe(const root_t *root, member_t *member)
 {
+    root_count_yield(member);
     return (report_node_t){
         .name = member->name,
         .tasks = member->tasks,
@@ -22,7 +23,10 @@ static report_node_t describe(const root_t *root, const member_t *member)
         .load = member->load,
         .usable = member->usable,
         .items = root->works ? (int64_t)member->items : -1,
-        .idle = root->works_s > 0 ? fmax(0, 1 - member->busy_s / (member->tasks * root->works_s)) : NAN,
+        .idle = root->works_s > 0
+                    ? fmax(0, 1 - (member->busy_s / member->tasks + member->rested_s) / root->works_s)
+                    : NAN,
+        .yielded_s = member->owner == WIRE_NO_OWNER ? NAN : member->yielded_s,
     };
 }
 
@@ -99,7 +103,7 @@ static void deliver(const report_t *report, const options_t *options)
         save(report, options->report);
 }
 
-void root_report(const root_t *root)
+void root_report(root_t *root)
 {
     static const char *const wireups[] = {
         [WIRE_WIREUP_NONE] = "none", [WIRE_WIREUP_PMIX] = "pmix", [WIRE_WIREUP_ROOT] = "root"};
@@ -124,6 +128,7 @@ void root_report(const root_t *root)
         .wireup = *options->wireup ? options->wireup : wireups[root->wireup],
         .elapsed_s = wire_now_s() - root->started_s,
         .work_s = root->works_s,
+        .runtime_s = options->runtime_s,
         .placement = placed ? &placement : NULL,
         .problem = problem(root, text),
         .recovered = recovered(root, losses, sizeof losses),

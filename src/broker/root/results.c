@@ -3,15 +3,11 @@
 // gatherer holds the senders back instead of filling memory.
 #include "broker/root/root.h"
 
-enum {
-    CONGESTED_BYTES = 4 << 20
-};
-
 static void pay(member_t *member)
 {
     const root_t *root = member->root;
-    if (root->undelivered_bytes > CONGESTED_BYTES ||
-        (int64_t)member->owed_bytes < broker_credit_bytes(&root->options->step) / 2)
+    if (root->undelivered_bytes > caps_backlog_bytes(&root->options->step) ||
+        (int64_t)member->owed_bytes < caps_credit_bytes(&root->options->step) / 2)
         return;
     wire_writer_t body = {0};
     wire_put_u64(&body, member->owed_bytes);
@@ -34,12 +30,8 @@ static void forward(member_t *member, const void *result, size_t size, bool coun
 
 void root_results_settle(member_t *member, bool counts)
 {
-    for (wire_reader_t rest = wire_reader(member->staged.data, member->staged.size); rest.left > 0;) {
-        size_t size;
-        const void *result = wire_get_bytes(&rest, &size);
-        forward(member, result, size, counts);
-    }
-    wire_writer_free(&member->staged);
+    for (wire_reader_t result; buffer_peek(member->staged, &result); buffer_pop(member->staged))
+        forward(member, result.data, result.left, counts);
 }
 
 bool root_results_message(member_t *member, wire_type_t type, wire_reader_t *body)
@@ -52,8 +44,7 @@ bool root_results_message(member_t *member, wire_type_t type, wire_reader_t *bod
         root->undelivered_bytes += body->left;
         forward(member, body->data, body->left, false);
     } else if (type == WIRE_STAGED) {
-        wire_put_bytes(&member->staged, body->data, body->left);
-        broker_need(member->staged.failed ? NULL : member);
+        buffer_push(member->staged, type, body);
     } else {
         root->undelivered_bytes -= wire_get_u64(body);
         for (uint32_t i = 0; i < root_nodes(root); i++)

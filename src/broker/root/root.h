@@ -4,10 +4,13 @@
 #define DWM_BROKER_ROOT_H
 
 #include "broker/broker.h"
+#include "broker/caps.h"
 #include "broker/root/tree.h"
+#include "conf/deadline.h"
 #include "sched/quiet.h"
 #include "sched/sched.h"
 #include "wire/call.h"
+#include "wire/score.h"
 
 typedef struct root root_t;
 
@@ -22,13 +25,20 @@ typedef struct {
     bool entered, parting;
     bool gone; // it has no more part in the program
 
-    uint64_t leases;      // in the current loop
-    wire_writer_t staged; // results
-    uint64_t owed_bytes;  // of credit
+    uint64_t leases;         // in the current loop
+    uint64_t least_items;    // likewise, of all its tasks together
+    bool is_idle, is_asked;  // in the current pool: as it last said; and for packets, by the root
+    struct evbuffer *staged; // results
+    uint64_t owed_bytes;     // of credit
 
     // In all works.
     uint64_t items;
     double busy_s;
+
+    wire_owner_t owner;
+    bool rests, is_recalled;
+    double yielded_s, rested_s; // in the step, and in its works; both up to `counted_s`
+    double counted_s, counted_works_s;
 } member_t;
 
 typedef struct {
@@ -36,6 +46,7 @@ typedef struct {
     wire_call_t call;
     void *values;
     double bound, started_s;
+    double recalled_s; // when it first came to wait for resting nodes, or 0
 } root_work_t;
 
 typedef struct {
@@ -82,6 +93,11 @@ struct root {
     sched_t *sched;
     struct event *wake;
     sched_quiet_t quiet;
+    uint32_t next_donor;
+
+    uint32_t resting, unrecalled;
+    deadline_t deadline;
+    struct event *forecast;
 };
 
 static inline uint32_t root_nodes(const root_t *root)
@@ -141,16 +157,32 @@ void root_pool_begin(root_t *root);
 void root_pool_note(member_t *member, sched_quiet_node_t news);
 bool root_pool_message(member_t *member, wire_type_t type, wire_reader_t *body);
 
+// Where peers cannot reach each other, asks for packets on behalf of idle nodes.
+void root_pool_relay(root_t *root);
+
+// owners.c: shared nodes.
+bool root_note_owner(member_t *member, wire_reader_t *body);
+// Decides afresh which nodes rest.
+void root_review_rests(root_t *root);
+// All that is left of the work is held by someone, so packets must not stay stuck on resting nodes.
+void root_recall(root_t *root);
+// Brings the node's times up to now.
+void root_count_yield(member_t *member);
+
+// forecast.c: warns if the loop will end too late.
+void root_forecast_loop(root_t *root);
+
 // lodger.c: the life of a root that rank 0 started.
 void root_serve_one_program(root_t *root);
 
 // dispatch.c: sdwm run's work.
 bool root_dispatch_message(member_t *member, wire_type_t type, wire_reader_t *body);
-// Both do nothing where there is no dispatcher.
+// These do nothing where there is no dispatcher.
 void root_dispatcher_send(root_t *root, wire_type_t type, const void *body, size_t size);
+void root_dispatcher_note_rest(const member_t *member);
 void root_dispatcher_note_loss(member_t *member, uint32_t task);
 
 // report.c
-void root_report(const root_t *root);
+void root_report(root_t *root);
 
 #endif

@@ -4,6 +4,7 @@
 #include <stdio.h>
 
 #include "broker/branches.h"
+#include "broker/caps.h"
 #include "broker/gate.h"
 #include "broker/journal.h"
 #include "broker/root/shape.h"
@@ -267,18 +268,21 @@ static bool on_join(void *owner, link_t *link, wire_type_t type, wire_reader_t *
     free(stream->endpoint);
     stream->endpoint = broker_need(strdup(endpoint));
     place(tree, id, link, stays);
+    gate_release(tree->gate);
     return true;
 }
 
 // A deadline speaks for a broker that is lost before it has said who it is.
 static void on_nameless_close(void *owner, link_t *link, const char *why)
 {
+    gate_release(((tree_t *)owner)->gate);
 }
 
 static void admit(void *owner, link_t *link)
 {
     static const link_handler_t handler = {WIRE_BODY_BYTES, on_join, on_nameless_close, NULL};
     tree_t *tree = owner;
+    gate_hold(tree->gate);
     link_hand_over(link, &handler, tree);
     wire_writer_t body = {0};
     wire_put_u32(&body, tree->shape.width);
@@ -313,8 +317,8 @@ tree_t *tree_open(struct event_base *base, int listener, const step_t *step, tre
     static const branches_handler_t branches_handler = {on_frame, on_detach, NULL};
     tree_t *tree = broker_need(malloc(sizeof *tree));
     *tree = (tree_t){.handler = handler, .owner = owner, .tick_s = settings.silence_s / SILENCE_TICKS};
-    tree->shape =
-        shape_begin(broker_need(calloc(step->nodes, sizeof(shape_node_t))), step->nodes, settings.width);
+    tree->shape = shape_begin(broker_need(calloc(step->nodes, sizeof(shape_node_t))), step->nodes,
+                              caps_width(step, settings.width));
     tree->streams = broker_need(calloc(step->nodes, sizeof *tree->streams));
     tree->branches = branches_create(step->nodes, &branches_handler, tree);
     tree->tick = broker_need(evtimer_new(base, on_tick, tree));

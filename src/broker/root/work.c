@@ -14,6 +14,11 @@ void root_work_begin(root_t *root)
     wire_reductions_reset(&work->call.reductions, work->values);
     root->works++;
     root->losses.fatal_count = 0;
+    root->unrecalled = root->resting;
+    for (uint32_t i = 0; root->resting && i < root_nodes(root); i++)
+        root->members[i].is_recalled = false;
+    if (work->call.kind == WIRE_CALL_LOOP)
+        root_forecast_loop(root);
     if (work->call.kind != WIRE_CALL_DISPATCH)
         (work->call.kind == WIRE_CALL_LOOP ? root_loop_begin : root_pool_begin)(root);
 }
@@ -63,6 +68,7 @@ bool root_work_message(member_t *member, wire_type_t type, wire_reader_t *body)
     if (type == WIRE_PARTING) {
         member->parting = true;
         member_send_raw(member, WIRE_PARTED, NULL, 0);
+        root_review_rests(root);
         return true;
     }
     // The last task of a node may die after the node has accounted for all, and as the work ends.
@@ -80,8 +86,12 @@ bool root_work_message(member_t *member, wire_type_t type, wire_reader_t *body)
         member->items += wire_get_u64(body);
         member->busy_s += wire_get_double(body);
         return root_work_add_values(root, body);
-    case WIRE_PROGRESS:
-        return root_loop_progress(member, body);
+    case WIRE_PROGRESS: {
+        bool valid = root_loop_progress(member, body);
+        if (valid && sched_free(root->sched) == 0)
+            root_recall(root);
+        return valid;
+    }
     default:
         return root_pool_message(member, type, body);
     }

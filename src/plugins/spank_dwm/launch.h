@@ -10,6 +10,8 @@
 
 // From srun to slurmstepd, as WIRE_ROOT_PORT_ENV is.
 #define LAUNCH_MUNGE_ENV "SLURM_DWM_MUNGE_SOCKET"
+#define LAUNCH_MEMORY_ENV "SLURM_DWM_BROKER_MEMORY"
+#define LAUNCH_CONNECTIONS_ENV "SLURM_DWM_BROKER_CONNECTIONS"
 
 // A broker's command line. Start from {0}.
 typedef struct {

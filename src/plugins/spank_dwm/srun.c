@@ -11,6 +11,7 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
+#include "conf/conf.h"
 #include "launch.h"
 #include "wire/listen.h"
 
@@ -31,6 +32,23 @@ int srun_init_post_opt(spank_t spank)
     return 0;
 }
 
+static void export_number(const char *name, unsigned number)
+{
+    char text[16];
+    snprintf(text, sizeof text, "%u", number);
+    setenv(name, text, 1);
+}
+
+// A step's brokers must agree on the caps, so all take those of this host.
+static void export_caps(void)
+{
+    conf_t conf;
+    conf_load(&conf, NULL);
+    export_number(LAUNCH_MEMORY_ENV, conf.broker_memory_mib);
+    export_number(LAUNCH_CONNECTIONS_ENV, conf.broker_connections);
+    conf_free(&conf);
+}
+
 static launch_t command_line(spank_t spank)
 {
     uint32_t job = 0, step = 0, nodes = 0, ranks = 0;
@@ -45,6 +63,9 @@ static launch_t command_line(spank_t spank)
     launch_add(&launch, "nodes=%u", nodes);
     launch_add(&launch, "ranks=%u", ranks);
     launch_add(&launch, "munge=%s", settings_munge_socket());
+    launch_add(&launch, "memory=%s", getenv(LAUNCH_MEMORY_ENV));
+    launch_add(&launch, "connections=%s", getenv(LAUNCH_CONNECTIONS_ENV));
+    launch_add(&launch, "runtime=%u", settings_runtime_s());
     launch_add(&launch, "policy=%s", settings_policy());
     launch_add(&launch, "report=%s", settings_report() ? settings_report() : "");
     return launch;
@@ -96,10 +117,9 @@ int srun_local_user_init(spank_t spank)
         slurm_error("dwm: no brokers and no report: cannot listen on a port of SrunPortRange: %m");
         return 0;
     }
+    export_caps();
     if (start_root(spank, listener)) {
-        char text[16];
-        snprintf(text, sizeof text, "%u", port);
-        setenv(WIRE_ROOT_PORT_ENV, text, 1);
+        export_number(WIRE_ROOT_PORT_ENV, port);
         setenv(LAUNCH_MUNGE_ENV, settings_munge_socket(), 1);
         on_exit(note_status, NULL);
     } else {

@@ -81,6 +81,9 @@ static launch_t command_line(spank_t spank, node_figures_t figures)
     launch_add(&launch, "root=%s:%s", variable(spank, "SLURM_LAUNCH_NODE_IPADDR", value),
                variable(spank, WIRE_ROOT_PORT_ENV, port));
     launch_add(&launch, "munge=%s", variable(spank, LAUNCH_MUNGE_ENV, value));
+    launch_add(&launch, "memory=%s", variable(spank, LAUNCH_MEMORY_ENV, value));
+    launch_add(&launch, "connections=%s", variable(spank, LAUNCH_CONNECTIONS_ENV, value));
+    launch_add(&launch, "shared=%d", yield_is_shared());
     launch_add(&launch, "speed=%.17g", figures.speed);
     launch_add(&launch, "load=%.17g", figures.load);
     launch_add(&launch, "usable=%.17g", figures.usable);
@@ -130,6 +133,8 @@ int stepd_task_init(spank_t spank)
         spank_setenv(spank, WIRE_BROKER_ENV, step.socket_name, 1);
     spank_unsetenv(spank, WIRE_ROOT_PORT_ENV);
     spank_unsetenv(spank, LAUNCH_MUNGE_ENV);
+    spank_unsetenv(spank, LAUNCH_MEMORY_ENV);
+    spank_unsetenv(spank, LAUNCH_CONNECTIONS_ENV);
     return 0;
 }
 

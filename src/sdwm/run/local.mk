@@ -1,7 +1,7 @@
 noinst_LTLIBRARIES += librun.la
 librun_la_SOURCES = src/sdwm/run/common.c src/sdwm/run/job.c src/sdwm/run/job.h src/sdwm/run/mail.h \
 	src/sdwm/run/options.c src/sdwm/run/options.h src/sdwm/run/run.h src/sdwm/run/spool.c src/sdwm/run/spool.h \
-	src/sdwm/run/farm/crew.c src/sdwm/run/farm/deadline.c src/sdwm/run/farm/deadline.h src/sdwm/run/farm/deal.c \
+	src/sdwm/run/farm/crew.c src/sdwm/run/farm/rest.c src/sdwm/run/farm/deal.c \
 	src/sdwm/run/farm/dispatcher.c src/sdwm/run/farm/dispatcher.h src/sdwm/run/farm/farm.h \
 	src/sdwm/run/farm/launch.c src/sdwm/run/farm/launch.h src/sdwm/run/farm/line.c src/sdwm/run/farm/line.h \
 	src/sdwm/run/farm/replies.c src/sdwm/run/farm/verdict.c \
@@ -16,7 +16,7 @@ librun_la_SOURCES = src/sdwm/run/common.c src/sdwm/run/job.c src/sdwm/run/job.h 
 	src/sdwm/run/worker/child.c src/sdwm/run/worker/child.h src/sdwm/run/worker/command.c \
 	src/sdwm/run/worker/command.h src/sdwm/run/worker/guard.c src/sdwm/run/worker/guard.h \
 	src/sdwm/run/worker/words.c src/sdwm/run/worker/words.h src/sdwm/run/worker/worker.c src/sdwm/run/worker/worker.h
-librun_la_LIBADD = libclient.la libsched.la $(CSV_LIBS)
+librun_la_LIBADD = libclient.la libdeadline.la libsched.la $(CSV_LIBS)
 
 sdwm_SOURCES += src/sdwm/run/run.c
 sdwm_LDADD += librun.la

@@ -13,6 +13,10 @@
 //   poison=ITEM               kills whoever does it
 //   cancel=ITEM               ends the work
 //   quit=ITEM                 exit(0)
+//   trace=1                   each item adds a byte to trace.RANK, and costs nothing once "hurry" exists
+//   stuck=RANK                that rank's first item lasts until "go" exists, and the others' until it has
+//   begun fast=RANK least=ITEMS     that rank's items cost a fiftieth; it states a least packet, and prints
+//   its sizes early=1                   the leader prints before dwm_finalize
 #include <dwm.h>
 #include <inttypes.h>
 #include <signal.h>
@@ -34,7 +38,8 @@ typedef struct {
 } totals_t;
 
 static char **arguments;
-static int64_t n, sleep_us, burn_us, gather, poison, cancel, quit;
+static int64_t n, sleep_us, burn_us, gather, poison, cancel, quit, trace, stuck;
+static bool is_pool;
 static totals_t totals;
 static int64_t *arrivals;
 
@@ -95,10 +100,39 @@ static void count(totals_t *into, int64_t item)
     into->best = score < into->best ? score : into->best;
 }
 
+static void append_to(const char *name)
+{
+    FILE *file = fopen(name, "a");
+    expect(file && fputc('.', file) != EOF && fclose(file) == 0, "folder");
+}
+
+static void stick(void)
+{
+    if (dwm_rank() == stuck)
+        append_to("is-stuck");
+    while (access(dwm_rank() == stuck ? "go" : "is-stuck", F_OK) != 0)
+        usleep(10000);
+    stuck = -1;
+}
+
+static void leave_trace(void)
+{
+    char name[32];
+    snprintf(name, sizeof name, "trace.%d", dwm_rank());
+    append_to(name);
+    if (access("hurry", F_OK) == 0)
+        sleep_us = burn_us = trace = 0;
+}
+
 // Returns false to cancel.
 static bool do_item(int64_t item)
 {
     count(&totals, item);
+    // Other ranks have no packet of a pool until the first has ended.
+    if (stuck >= 0 && (item > 0 || !is_pool))
+        stick();
+    if (trace)
+        leave_trace();
     if (sleep_us)
         usleep(sleep_us);
     for (int64_t end_us = burn_us ? cpu_us() + burn_us : 0; end_us && cpu_us() < end_us;)
@@ -132,9 +166,14 @@ static int run_loop(unsigned flags)
 {
     dwm_loop_t *loop = dwm_loop_begin(0, n, flags);
     DECLARE(loop, loop);
+    int64_t least = dwm_rank() == option("fast", -1) ? option("least", 0) : 0;
+    if (least)
+        dwm_loop_least(loop, least);
     bool goes_on = true;
     for (int64_t lo, hi; goes_on && dwm_loop_next(loop, &lo, &hi) > 0;) {
         note_first_packet();
+        if (least)
+            printf("packet %" PRId64 "\n", hi - lo);
         for (int64_t item = lo; goes_on && item < hi; item++) {
             if (gather)
                 dwm_loop_result(loop, &item, sizeof item);
@@ -190,11 +229,20 @@ static void broadcast(size_t size)
     free(data);
 }
 
+static void print_outcome(int status)
+{
+    if (dwm_rank() == dwm_leader() && status == 0)
+        printf("whole: %" PRId64 " items\n", totals.count);
+    else if (dwm_rank() == dwm_leader())
+        puts("cancelled");
+}
+
 int main(int argc, char **argv)
 {
     if (argc < 2)
         return 2;
     arguments = argv;
+    is_pool = strcmp(argv[1], "pool") == 0;
     n = option("n", 1000);
     sleep_us = option("sleep_us", 0);
     burn_us = option("burn_us", 0);
@@ -203,8 +251,14 @@ int main(int argc, char **argv)
     cancel = option("cancel", -1);
     quit = option("quit", -1);
     unsigned flags = (option("repeatable", 0) ? DWM_REPEATABLE : 0) | (option("single", 0) ? DWM_SINGLE : 0);
+    trace = option("trace", 0);
+    stuck = option("stuck", -1);
 
     dwm_init();
+    if (dwm_rank() == option("fast", -1)) {
+        sleep_us /= 50;
+        burn_us /= 50;
+    }
     size_t bcast_bytes = option("bcast", 0);
     if (bcast_bytes > 0)
         broadcast(bcast_bytes);
@@ -212,16 +266,16 @@ int main(int argc, char **argv)
     for (int64_t round = option("rounds", 1); round > 0; round--) {
         totals.best = (double)n;
         arrivals = calloc(gather ? n + 1 : 1, sizeof *arrivals);
-        status = strcmp(argv[1], "pool") == 0 ? run_pool(flags) : run_loop(flags);
+        status = is_pool ? run_pool(flags) : run_loop(flags);
         expect(status == (cancel < 0 ? 0 : DWM_CANCELLED), "status");
         if (status == 0)
             check_totals();
         free(arrivals);
     }
+    if (option("early", 0))
+        print_outcome(status);
     dwm_finalize();
-    if (dwm_rank() == dwm_leader() && status == 0)
-        printf("whole: %" PRId64 " items\n", totals.count);
-    else if (dwm_rank() == dwm_leader())
-        puts("cancelled");
+    if (!option("early", 0))
+        print_outcome(status);
     return 0;
 }

@@ -20,6 +20,7 @@ _ARGUMENTS: dict[str, list[Any]] = {
     "dwm_loop_reduce": [c_void_p, c_void_p, c_size_t, c_int, c_int],
     "dwm_loop_bound": [c_void_p, c_void_p, c_int],
     "dwm_loop_gather": [c_void_p, GatherFunction, c_void_p],
+    "dwm_loop_least": [c_void_p, c_int64],
     "dwm_loop_next": [c_void_p, POINTER(c_int64), POINTER(c_int64)],
     "dwm_loop_result": [c_void_p, c_char_p, c_size_t],
     "dwm_loop_end": [c_void_p],

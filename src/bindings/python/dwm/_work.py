@@ -143,6 +143,10 @@ class Loop(Work):
     def __iter__(self) -> Iterator[int]:
         return self._items
 
+    def least(self, items: int) -> None:
+        """States the fewest items that are worth a packet to this task."""
+        self._call("least", integer(items, 64, "items"))
+
     def ranges(self) -> Iterator[range]:
         """Yields whole packets in place of items, for code that works on arrays."""
         lo, hi = ctypes.c_int64(), ctypes.c_int64()

@@ -93,13 +93,17 @@ void crew_enrol(farm_t *farm, wire_reader_t *roster)
     free(order);
 }
 
+static double worth(const farm_t *farm, const worker_t *worker)
+{
+    return farm->nodes[worker->node].is_owned ? 0 : farm->nodes[worker->node].speed;
+}
+
 static worker_t *best_spare(farm_t *farm)
 {
     worker_t *best = NULL;
     for (uint32_t i = 0; farm->slot_count < farm->worker_count && i < farm->worker_count; i++) {
         worker_t *worker = &farm->workers[i];
-        if (!worker->slot && !worker->is_lost &&
-            (!best || farm->nodes[worker->node].speed > farm->nodes[best->node].speed))
+        if (!worker->slot && !worker->is_lost && (!best || worth(farm, worker) > worth(farm, best)))
             best = worker;
     }
     return best;
@@ -119,10 +123,22 @@ static void vacate(farm_t *farm, worker_t *worker, bool died)
     worker_t *spare = best_spare(farm);
     if (spare) {
         fill(farm, slot, spare);
+        sched_set_slots(farm->sched, slot - farm->slots, 1);
         deal_ask(farm, slot);
     } else {
         sched_set_slots(farm->sched, slot - farm->slots, 0);
     }
+}
+
+bool crew_has_spare(farm_t *farm)
+{
+    const worker_t *spare = best_spare(farm);
+    return spare && worth(farm, spare) > 0;
+}
+
+void crew_relieve(farm_t *farm, slot_t *slot)
+{
+    vacate(farm, slot->worker, false);
 }
 
 void crew_lose(farm_t *farm, uint32_t node, uint32_t task)

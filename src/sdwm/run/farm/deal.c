@@ -58,7 +58,7 @@ void deal_add_tickets(farm_t *farm, uint64_t count)
 void deal_ask(farm_t *farm, slot_t *slot)
 {
     const run_t *first = STAILQ_FIRST(&slot->runs);
-    if (slot->worker && !verdict_is_paused(slot_node(farm, slot)) &&
+    if (slot->worker && !slot_node(farm, slot)->rests && !verdict_is_paused(slot_node(farm, slot)) &&
         (!first || (queues_ahead(farm) && !STAILQ_NEXT(first, queued))))
         sched_ask(farm->sched, slot - farm->slots, !first);
 }
@@ -116,6 +116,9 @@ static void take_lease(farm_t *farm, sched_lease_t lease)
 void deal_retries_to(farm_t *farm, slot_t *slot)
 {
     if (!slot->worker || farm->starts_no_more || !(queues_ahead(farm) || STAILQ_EMPTY(&slot->runs)))
+        return;
+    // A retry may be bound for this very node.
+    if (slot_node(farm, slot)->rests && farm->busy_slots > 0)
         return;
     job_t *job = STAILQ_FIRST(&farm->retries);
     for (int looked = 1; job && !verdict_allows(farm, job, slot_node(farm, slot)); looked++)

@@ -10,8 +10,8 @@
 #include <string.h>
 #include <sys/resource.h>
 
+#include "conf/deadline.h"
 #include "libdwm/launcher.h"
-#include "sdwm/run/farm/deadline.h"
 #include "sdwm/run/farm/farm.h"
 #include "sdwm/run/farm/launch.h"
 #include "sdwm/run/farm/line.h"
@@ -36,6 +36,7 @@ static struct {
     int bell, signal;
     bool is_launched, has_roster, is_hung_up, has_lost_node;
     deadline_t deadline;
+    double began_s;
 } run;
 
 static void take_loss(wire_reader_t *body)
@@ -52,6 +53,12 @@ static void take_mail(wire_reader_t *body)
     replies_take(&farm, node, task, body);
 }
 
+static void take_rest(wire_reader_t *body)
+{
+    uint32_t node = wire_get_u32(body);
+    rest_note(&farm, node, wire_get_u8(body));
+}
+
 static void take_frames(bool is_ending)
 {
     wire_reader_t body;
@@ -64,6 +71,8 @@ static void take_frames(bool is_ending)
             take_loss(&body);
         else if (type == WIRE_ROSTER && !is_ending)
             crew_enrol(&farm, &body);
+        else if (type == WIRE_REST && !is_ending)
+            take_rest(&body);
         else if (type == WIRE_MAIL && !is_ending)
             take_mail(&body);
     }
@@ -159,11 +168,24 @@ static const char *reason_to_end(void)
     return farm.sched && farm.filled_slots == 0 ? "no worker is left" : NULL;
 }
 
+static void warn_if_late(double now_s)
+{
+    deadline_pace_t pace = {.spent_s = now_s - run.began_s,
+                            .done = farm.ledger.counts.succeeded + farm.ledger.counts.failed,
+                            .waiting = sched_free(farm.sched),
+                            .left_s = sched_left_s(farm.sched)};
+    const char *warning = deadline_warning(&run.deadline, pace, now_s);
+    if (warning) {
+        progress_hide();
+        run_say("%s", warning);
+    }
+}
+
 // Returns when it is next due.
 static double tend(void)
 {
     double now_s = run_now_s();
-    deadline_tend(&run.deadline);
+    deadline_tend(&run.deadline, now_s);
     bool is_late = now_s >= run.deadline.end_s - LAST_START_S;
     double due_s = fmin(run.deadline.ask_s, run.deadline.end_s - (is_late ? LAST_END_S : LAST_START_S));
     farm.starts_no_more |= is_late;
@@ -174,13 +196,17 @@ static double tend(void)
     deal_all(&farm);
     due_s = fmin(due_s, replies_settle_killers(&farm));
     due_s = fmin(due_s, verdict_review(&farm));
+    due_s = fmin(due_s, rest_tend(&farm));
     due_s = fmin(due_s, deal_all(&farm));
+    warn_if_late(now_s);
     return fmin(due_s, progress_show(farm.ledger.counts, now_s));
 }
 
 static const char *serve(void)
 {
-    run.deadline = deadline_begin();
+    // A run that is over within a second never asks.
+    run.began_s = run_now_s();
+    run.deadline = deadline_begin(launcher_number("SLURM_JOB_ID"), run.began_s + 1);
     progress_begin(farm.options->progress);
     for (;;) {
         double due_s = tend();

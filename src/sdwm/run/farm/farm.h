@@ -16,6 +16,8 @@ typedef struct {
     uint32_t slots; // that its workers fill
     uint64_t settled;
     double busy_s;
+    bool is_owned, rests; // the root says that its owner needs it; and it gets no commands
+    double rests_since_s;
 
     // For verdict.c.
     uint64_t successes, failures;
@@ -46,6 +48,7 @@ struct slot {
     STAILQ_HEAD(, run) runs; // the first is running
     printed_t printed;       // by that one
     wire_writer_t mail;
+    bool is_evicted; // its running job has been told to come back
 };
 
 typedef struct {
@@ -71,6 +74,8 @@ typedef struct {
     uint64_t doubted_count;
     double succeeded_s, judged_s, died_s;
     bool starts_no_more;
+    uint32_t owned_nodes;
+    double evicted_s;    // when a job first was, or 0
     char set_aside[400]; // for the report
 } farm_t;
 
@@ -80,6 +85,15 @@ void crew_enrol(farm_t *farm, wire_reader_t *roster);
 void crew_lose(farm_t *farm, uint32_t node, uint32_t task);
 // The node's workers live on, but get no more.
 void crew_set_aside(farm_t *farm, node_t *node);
+
+// Whether -j leaves a worker over on a node whose owner does not need it; and gives it an empty slot.
+bool crew_has_spare(farm_t *farm);
+void crew_relieve(farm_t *farm, slot_t *slot);
+
+// rest.c: nodes whose owners need them.
+void rest_note(farm_t *farm, uint32_t node, bool is_owned);
+// Returns when it is next due.
+double rest_tend(farm_t *farm);
 
 // deal.c: jobs on their way to the workers.
 void deal_add_tickets(farm_t *farm, uint64_t count);

@@ -12,7 +12,7 @@
 
 enum {
     READ_BYTES = 256 << 10,
-    CONFIRM_BYTES = 1 << 20,
+    CONFIRM_BYTES = 128 << 10, // less than the root lets wait under any cap
 };
 
 static struct {

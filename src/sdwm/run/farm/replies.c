@@ -23,6 +23,7 @@ static run_t take_run(farm_t *farm, slot_t *slot, run_t *held)
     run_t run = *held;
     STAILQ_REMOVE(&slot->runs, held, run, queued);
     free(held);
+    slot->is_evicted &= !STAILQ_EMPTY(&slot->runs);
     farm->busy_slots -= STAILQ_EMPTY(&slot->runs);
     run.job->holders--;
     return run;

@@ -1,0 +1,86 @@
+// SPDX-License-Identifier: GPL-2.0-or-later
+// A node whose owner needs it gets no commands, and its workers soon hand back those that wait. One that is
+// running crawls on, until nothing else is left: it is then killed, and run again elsewhere.
+#include <math.h>
+
+#include "sdwm/run/farm/farm.h"
+#include "sdwm/run/run.h"
+
+static const double LOOK_S = 0.25, LEAST_PATIENCE_S = 1;
+
+static void set_rest(farm_t *farm, node_t *node, bool rests)
+{
+    if (node->rests == rests)
+        return;
+    node->rests = rests;
+    node->rests_since_s = run_now_s();
+    farm->retries_have_news = true;
+    for (uint32_t task = 0; task < node->workers; task++) {
+        slot_t *slot = farm->workers[node->first_worker + task].slot;
+        if (slot && rests) {
+            sched_rest(farm->sched, slot - farm->slots);
+        } else if (slot) {
+            sched_set_slots(farm->sched, slot - farm->slots, 1);
+            deal_ask(farm, slot);
+        }
+    }
+}
+
+// The root does not know which nodes are set aside.
+static void review(farm_t *farm)
+{
+    bool has_haven = false;
+    for (uint32_t i = 0; i < farm->worker_count && !has_haven; i++)
+        has_haven = !farm->workers[i].is_lost && !farm->nodes[farm->workers[i].node].is_owned;
+    for (node_t *node = farm->nodes; node < farm->nodes + farm->node_count; node++)
+        set_rest(farm, node, node->is_owned && has_haven);
+}
+
+void rest_note(farm_t *farm, uint32_t node, bool is_owned)
+{
+    farm->owned_nodes += is_owned - farm->nodes[node].is_owned;
+    farm->nodes[node].is_owned = is_owned;
+    review(farm);
+}
+
+// Each eviction waits for as long as the earlier ones have lasted, or owners who come and go could keep a
+// long command from ever being finished. With --speculate, a copy races the command instead.
+static bool is_due_for_eviction(const farm_t *farm, const slot_t *slot, double now_s)
+{
+    const run_t *run = STAILQ_FIRST(&slot->runs);
+    const node_t *node = slot_node(farm, slot);
+    double patience_s = fmax(LEAST_PATIENCE_S, farm->evicted_s ? node->rests_since_s - farm->evicted_s : 0);
+    return !slot->is_evicted && run->job->holders == 1 && run->ticket >= 0 &&
+           now_s >= node->rests_since_s + patience_s;
+}
+
+double rest_tend(farm_t *farm)
+{
+    static double due_s;
+    double now_s = run_now_s();
+    if (farm->owned_nodes == 0 || now_s < due_s)
+        return farm->owned_nodes ? due_s : INFINITY;
+    review(farm);
+    slot_t *end = farm->slots + farm->slot_count;
+    uint32_t room = 0;
+    for (slot_t *slot = farm->slots; slot < end; slot++) {
+        if (!slot->worker || !STAILQ_EMPTY(&slot->runs))
+            continue;
+        if (slot_node(farm, slot)->rests && crew_has_spare(farm))
+            crew_relieve(farm, slot);
+        room += !slot_node(farm, slot)->rests;
+    }
+    // With -j, all slots may be stuck while spare workers have none.
+    bool has_spares = crew_has_spare(farm);
+    bool evicts = !farm->starts_no_more && (has_spares || !deal_has_waiting(farm));
+    for (slot_t *slot = farm->slots; evicts && slot < end && (room > 0 || has_spares); slot++) {
+        if (!slot->worker || !slot_node(farm, slot)->rests || STAILQ_EMPTY(&slot->runs) ||
+            !is_due_for_eviction(farm, slot, now_s))
+            continue;
+        deal_kill(farm, slot, STAILQ_FIRST(&slot->runs)->job);
+        slot->is_evicted = true;
+        farm->evicted_s = farm->evicted_s ? farm->evicted_s : now_s;
+        room -= room > 0;
+    }
+    return due_s = now_s + LOOK_S;
+}

@@ -1,0 +1,202 @@
+# What loops, pools and farms do while an owner needs a node. Ranks 0 to 3 are on n1 to n4.
+# shellcheck disable=SC2016,SC2154 # the nodes expand their own variables; bats sets stderr
+
+load helpers
+load libdwm
+
+setup_file() {
+	cluster_up --dwm-conf 'NodeName=n[1-4] Speed=1 Shared=yes' n1:30 n2:30 n3:30 n4:30
+	build_programs work
+	printf 'MemTotal: 1000000 kB\nMemFree: 1000 kB\nMemAvailable: 20000 kB\n' >meminfo
+}
+
+teardown() {
+	show_logs_on_failure
+	owners_leave
+	cancel_all_jobs
+	rm -f trace.* hurry go is-stuck ran report.json
+}
+
+owner_is() {
+	[ "$(figure "$1" owner)" = "$2" ]
+}
+
+owner_comes() {
+	spawn on "$1" sh -c 'while :; do :; done'
+	owners+=($!)
+	wait_until 20 owner_is "$1" busy
+}
+
+# As lxcfs shows a container its own memory. Unlike a busy owner, this leaves the node's tasks their speed.
+memory_runs_short() {
+	for node; do
+		on --root "$node" mount --bind "$WORK/meminfo" /proc/meminfo
+		short+=("$node")
+	done
+	for node; do
+		wait_until 20 owner_is "$node" 'short of memory'
+	done
+}
+
+owners_leave() {
+	((${#owners[@]} == 0)) || kill "${owners[@]}"
+	for node in "${short[@]}"; do
+		on --root "$node" umount /proc/meminfo
+	done
+	owners=() short=()
+	for node in n{1..4}; do
+		wait_until 20 owner_is "$node" away
+	done
+}
+
+start() {
+	spawn in timeout -k 5 100 "$@" >out 2>err
+	step=$!
+}
+
+start_work() {
+	start srun --dwm-report=report.json "$1" ./work "${@:2}"
+}
+
+# finish OUTPUT
+finish() {
+	wait "$step" || fail "$(<err)"
+	assert_equal "$(<out)" "$1"
+}
+
+items() {
+	stat -c %s "trace.$1" 2>/dev/null || echo 0
+}
+
+has_done() {
+	(($(items "$1") >= $2))
+}
+
+goes_on() {
+	wait_until 30 has_done "$1" $(($(items "$1") + ${2:-20}))
+}
+
+# stands_still RANK OTHER: it does nothing while the other does 100 items.
+stands_still() {
+	local before
+	before=$(items "$1")
+	goes_on "$2" 100 && (($(items "$1") == before))
+}
+
+assert_rests_and_resumes() {
+	goes_on 1
+	"$1" n2
+	wait_until 20 stands_still 1 0
+	owners_leave
+	goes_on 1
+	touch hurry
+}
+
+@test "a loop's node rests while its owner is busy, and the report says for how long" {
+	start_work -N2 loop n=100000 sleep_us=5000 trace=1
+	assert_rests_and_resumes owner_comes
+	finish 'whole: 100000 items'
+	jq -e '.nodes[0].yielded_s == 0 and .nodes[1].yielded_s > 0.5' report.json
+	assert_contains "$(<err)" 'idle    yielded'
+}
+
+@test "a pool's node rests while memory is short" {
+	start_work -N2 pool n=100000 sleep_us=5000 trace=1
+	assert_rests_and_resumes memory_runs_short
+	finish 'whole: 100000 items'
+}
+
+@test "a farm's node rests while memory is short" {
+	start salloc --quiet -N2 sdwm run '[ -e hurry ] || { printf . >>trace.$SLURM_NODEID; sleep 0.01; }; : ' ::: {1..2000}
+	assert_rests_and_resumes memory_runs_short
+	finish ''
+}
+
+@test "a pool's packets leave resting nodes, and reach a node whose peers all rest" {
+	memory_runs_short n1 n4
+	start_work -N4 pool n=100000 sleep_us=5000 trace=1
+	goes_on 1 100
+	goes_on 2 100
+	touch hurry
+	finish 'whole: 100000 items'
+	jq -e '[.nodes[].items > 0] == [false, true, true, false]' report.json
+}
+
+@test "work goes on when every node is wanted" {
+	memory_runs_short n1 n2
+	for kind in loop pool; do
+		assert_equal "$(step -N2 -w 'n[1-2]' ./work $kind)" 'whole: 1000 items'
+	done
+	assert_equal "$(user timeout 60 salloc --quiet -N2 -w 'n[1-2]' sdwm run -k echo ::: a b | xargs)" 'a b'
+}
+
+@test "repeatable work ends without a task that is stuck behind an owner" {
+	for kind in loop pool; do
+		start_work -N2 $kind stuck=1 repeatable=1 gather=1 sleep_us=100
+		wait_until 30 test -e is-stuck
+		owner_comes n2
+		finish 'whole: 1000 items'
+		assert_contains "$(<err)" "rank 1 on n2 was stuck behind the node's owner"
+		owners_leave
+		rm is-stuck report.json
+	done
+}
+
+@test "rank 0 is done without only if another rank has acted as the leader" {
+	start_work -N2 loop stuck=0 repeatable=1 early=1
+	wait_until 30 test -e is-stuck
+	memory_runs_short n1
+	finish 'whole: 1000 items'
+	assert_contains "$(<err)" 'rank 0 on n1 was stuck'
+	owners_leave
+	rm is-stuck
+	start_work -N2 loop stuck=0 repeatable=1 trace=1
+	wait_until 30 test -e is-stuck
+	memory_runs_short n1
+	wait_until 30 has_done 1 1000
+	touch go
+	finish 'whole: 1000 items'
+	assert_lacks "$(<err)" stuck
+}
+
+@test "a stuck task that comes back counts its packet for nothing, and joins the next work" {
+	for kind in loop pool; do
+		start_work -N2 $kind stuck=1 repeatable=1 gather=1 rounds=2 trace=1 sleep_us=100
+		wait_until 30 test -e is-stuck
+		memory_runs_short n2
+		wait_until 30 has_done 0 1000
+		touch go
+		finish 'whole: 1000 items'
+		assert_lacks "$(<err)" stuck
+		owners_leave
+		rm is-stuck go trace.*
+	done
+}
+
+@test "work that is not repeatable waits for its stuck packet" {
+	start_work -N2 loop stuck=1 single=1 trace=1
+	wait_until 30 test -e is-stuck
+	memory_runs_short n2
+	wait_until 30 has_done 0 999
+	touch go
+	finish 'whole: 1000 items'
+	assert_equal "$(items 0) $(items 1)" '999 1'
+}
+
+@test "a farm's stuck command is run elsewhere, and logged once" {
+	command='if [ $SLURMD_NODENAME = n2 ]; then touch is-stuck; sleep 1000; fi; until [ -e is-stuck ]; do sleep 0.1; done; echo'
+	start salloc --quiet -N2 sdwm run -k --joblog ran "$command" ::: 1 2 3
+	wait_until 30 test -e is-stuck
+	owner_comes n2
+	finish $'1\n2\n3'
+	assert_equal "$(tail -n+2 ran | cut -f2,7 | xargs)" 'n1 0 n1 0 n1 0'
+}
+
+@test "with -j, a farm's slot moves to a node that is free" {
+	start salloc --quiet -N2 sdwm run -j1 '[ -e hurry ] || { printf . >>trace.$SLURM_NODEID; sleep 0.01; }; : ' ::: {1..2000}
+	goes_on 0
+	memory_runs_short n1
+	goes_on 1
+	touch hurry
+	finish ''
+}
