@@ -13,7 +13,7 @@ setup_file() {
 teardown() {
 	show_logs_on_failure
 	cancel_all_jobs
-	rm -f trace.* hurry report.json
+	rm -f trace.* hurry err report.json
 }
 
 @test "a task 50 times as fast as its neighbour does nearly all" {

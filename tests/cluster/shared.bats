@@ -9,8 +9,12 @@ SPIN='while :; do :; done'
 GREEDY='renice -n 0 -p $$; chrt --other --pid 0 $$; chrt --fifo --pid 1 $$; ulimit -e 40; echo $$ >job.pid; '$SPIN
 
 setup_file() {
-	taskset -pc "$(awk -F'[\t,-]' '/^Cpus_allowed_list/ { print $2 }' /proc/self/status)" $$ >/dev/null
+	local all
+	all=$(awk '/^Cpus_allowed_list/ { print $2 }' /proc/self/status)
+	export CORE=${all%%[,-]*}
+	taskset -pc "$CORE" $BASHPID >/dev/null
 	cluster_up --dwm-conf 'NodeName=n[1-2] Speed=1' --dwm-conf 'NodeName=n1 Speed=2 Shared=yes' n1:max n2:max
+	taskset -pc "$all" $BASHPID >/dev/null
 	export CPU=/sys/fs/cgroup
 	[ -e $CPU/cgroup.controllers ] || CPU+=/cpu
 }
@@ -34,7 +38,7 @@ move() {
 }
 
 start_owner() {
-	spawn on n1 sh -c "echo \$\$ >owner.pid; $SPIN"
+	spawn on n1 taskset -c "$CORE" sh -c "echo \$\$ >owner.pid; $SPIN"
 	owner=$!
 	wait_until 10 test -s owner.pid
 	[ -z "${1:-}" ] || move "$(<owner.pid)" "$1"
@@ -112,6 +116,7 @@ is_free() {
 	wait_until 20 is_placed n1 --dwm
 	start_owner
 	wait_until 20 is_placed n2 --dwm
+	cancel_all_jobs
 	assert_contains "$(user srun --dwm true 2>&1)" 'n1 (its owner is busy)'
 	assert_contains "$(user sdwm nodes)" 'its owner is busy'
 }
