@@ -1,7 +1,8 @@
 pkglibexec_PROGRAMS += dwm-agent
 dwm_agent_SOURCES = src/agent/history.c src/agent/history.h src/agent/main.c src/agent/owner.c \
 	src/agent/owner.h src/agent/sender.c \
-	src/agent/sender.h src/agent/speed.c src/agent/speed.h src/agent/watch.c src/agent/watch.h
+	src/agent/sender.h src/agent/speed.c src/agent/speed.h src/agent/watch.c src/agent/watch.h \
+	src/agent/gpus.c src/agent/gpus.h src/agent/inventory.c src/agent/inventory.h
 dwm_agent_LDADD = libshare.la libprobe.la libconf.la librequest.la libheartbeat.la libwireauth.la libwire.la $(SLURM_LIBS)
 
 unit_tests += tests/unit/history_test

@@ -76,6 +76,8 @@ void sender_report(sender_t *sender, const wire_status_t *status)
             open_link(link, slurm_conf.control_addr[i], sender->port);
         link->message.counter++;
         link->message.status = *status;
+        if (sender->gpus)
+            link->message.gpus = *sender->gpus;
         send_message(link, WIRE_REPORT);
     }
 }

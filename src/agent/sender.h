@@ -24,6 +24,7 @@ typedef struct {
     sender_link_t links[SENDER_MAX_CONTROLLERS];
     size_t count;
     unsigned port;
+    const wire_gpus_t *gpus; // sent with each status, if set
 } sender_t;
 
 void sender_init(sender_t *sender, const char *node, unsigned port);

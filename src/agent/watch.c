@@ -8,6 +8,7 @@
 #include <syslog.h>
 #include <unistd.h>
 
+#include "agent/gpus.h"
 #include "agent/owner.h"
 #include "agent/sender.h"
 #include "agent/speed.h"
@@ -25,6 +26,7 @@ typedef struct {
     conf_sources_t sources;
     probe_layout_t layout;
     speed_t speed;
+    gpus_t gpus;
     owner_watch_t owner;
     sender_t sender;
     probe_load_t *load;
@@ -46,6 +48,8 @@ static void watch_configuration(conf_sources_t *sources)
     conf_sources_add(sources, path);
     site_file_path("dwm.conf", path);
     conf_sources_add(sources, path);
+    site_file_path("gres.conf", path);
+    conf_sources_add(sources, path);
     site_plugstack_path(path);
     conf_sources_add(sources, path);
 }
@@ -62,34 +66,40 @@ static void report_if_due(agent_t *agent, double load, double now_s)
     status.owner = agent->owner.judge.owner;
     speed_describe(&agent->speed, &status);
     bool changed = differ(load, agent->status.load) || status.source != agent->status.source ||
-                   status.owner != agent->status.owner ||
+                   status.owner != agent->status.owner || agent->gpus.has_news ||
                    differ(status.speed[WIRE_PROFILE_MIXED], agent->status.speed[WIRE_PROFILE_MIXED]);
     if (!changed && now_s < agent->next_heartbeat_s)
         return;
     agent->status = status;
     agent->next_heartbeat_s = now_s + status.heartbeat_s;
-    wire_status_publish(agent->node, &status);
+    agent->gpus.has_news = false;
+    wire_status_publish(agent->node, &status, &agent->gpus.figures);
     sender_report(&agent->sender, &status);
 }
 
 // Sleeps until there is something to do, and does it. Returns false when slurmd has gone.
 static bool wait_and_serve(agent_t *agent)
 {
-    const probe_child_t *child = &agent->speed.child;
-    struct pollfd polled[2 + SENDER_MAX_CONTROLLERS] = {{STDIN_FILENO, POLLIN, 0},
-                                                        {child->pid ? child->output : -1, POLLIN, 0}};
+    const probe_child_t *child = &agent->speed.child, *of_gpus = &agent->gpus.child;
+    struct pollfd polled[3 + SENDER_MAX_CONTROLLERS] = {{STDIN_FILENO, POLLIN, 0},
+        {child->pid ? child->output : -1, POLLIN, 0}, {of_gpus->pid ? of_gpus->output : -1, POLLIN, 0}};
     for (size_t i = 0; i < agent->sender.count; i++)
-        polled[2 + i] = (struct pollfd){agent->sender.links[i].socket, POLLIN, 0};
+        polled[3 + i] = (struct pollfd){agent->sender.links[i].socket, POLLIN, 0};
     double wake_s = fmin(fmin(agent->next_look_s, agent->next_heartbeat_s),
-                         fmin(agent->speed.next_s, agent->owner.next_s));
-    poll(polled, 2 + agent->sender.count, ceil(1000 * fmax(0, wake_s - wire_now_s())));
+                         fmin(agent->gpus.next_s, agent->owner.next_s));
+    // The two benchmarks would disturb each other.
+    double speed_s = gpus_are_benchmarked(&agent->gpus) ? INFINITY : agent->speed.next_s;
+    wake_s = fmin(wake_s, speed_s);
+    poll(polled, 3 + agent->sender.count, ceil(1000 * fmax(0, wake_s - wire_now_s())));
 
     double now_s = wire_now_s();
     for (size_t i = 0; i < agent->sender.count; i++)
-        if (polled[2 + i].revents)
+        if (polled[3 + i].revents)
             sender_answer(&agent->sender.links[i], now_s);
-    if (polled[1].revents || now_s >= agent->speed.next_s)
+    if (polled[1].revents || now_s >= speed_s)
         speed_advance(&agent->speed, polled[1].revents, now_s);
+    if (polled[2].revents || now_s >= agent->gpus.next_s)
+        gpus_advance(&agent->gpus, polled[2].revents, !child->pid, now_s);
     return !polled[0].revents;
 }
 
@@ -133,7 +143,10 @@ int watch_node(const char *node)
     speed_init(&agent.speed, &agent.conf, &agent.layout, agent.node);
     owner_init(&agent.owner, conf_node_is_shared(&agent.conf, agent.node), agent.layout.cpus);
     sender_init(&agent.sender, agent.node, agent.conf.port);
+    gpus_init(&agent.gpus, &agent.conf, agent.node, agent.layout.cpus);
+    agent.sender.gpus = &agent.gpus.figures;
     run(&agent);
+    gpus_stop(&agent.gpus);
     speed_stop(&agent.speed);
     return 0;
 }

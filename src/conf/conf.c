@@ -35,7 +35,7 @@ void conf_init(conf_t *conf, conf_complain_f *complain)
                      .port = 6821,
                      .report_interval_s = 5,
                      .benchmark_interval_s = 86400,
-                     .reference_speed = NAN,
+                     .reference_speed = NAN, .reference_gpu_speed = NAN,
                      .complain = complain};
 }
 
@@ -287,6 +287,8 @@ static const char *set(cursor_t *cursor, const char *key, const char *value)
         return set_whole(&conf->broker_connections, value, 4, 65535, "a number from 4 to 65535");
     if (!strcasecmp(key, "BenchmarkProgram"))
         return set_program(conf, value);
+    if (!strcasecmp(key, "ReferenceGpuSpeed"))
+        return set_score(&conf->reference_gpu_speed, value);
     if (!strcasecmp(key, "ReferenceSpeed"))
         return set_score(&conf->reference_speed, value);
     return "another key, since DWM has no such setting";

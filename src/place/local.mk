@@ -4,7 +4,7 @@ librequest_la_LIBADD = -lm
 
 noinst_LTLIBRARIES += libplace.la
 libplace_la_SOURCES = src/place/place.h src/place/choose.c src/place/explain.c src/place/rank.c src/place/rank.h \
-	src/place/shortlist.c src/place/shortlist.h src/place/switches.c
+	src/place/shortlist.c src/place/shortlist.h src/place/switches.c src/place/devices.c src/place/devices.h
 libplace_la_LIBADD = -lm
 
 unit_tests += tests/unit/place_test

@@ -83,8 +83,16 @@ typedef enum {
     PLACE_YIELDED,       // other nodes might be needed by the rest of the job
 } place_outcome_t;
 
+typedef enum {
+    PLACE_GPUS_IGNORED,
+    PLACE_GPUS_COUNT,    // each node's figures are those of the slowest GPU that the job would get there
+    PLACE_GPUS_UNKNOWN,  // they would count, but none has a score
+    PLACE_GPUS_UNWANTED, // they would count, but the job asks for none
+} place_gpus_t;
+
 typedef struct {
     place_job_t job;
+    place_gpus_t gpus;
     place_node_t *nodes;
     size_t count;
     uint32_t left_out;     // how many nodes are not offered, and too many to describe

@@ -6,9 +6,6 @@
 #include <stdlib.h>
 #include <string.h>
 
-// Repeated benchmarks of one node differ by less than this. Few classes also keep cons_tres fast.
-static const float CLASS_WIDTH = 0.12F;
-
 // A float's exponent and first six bits make a logarithmic scale with steps of about 1%.
 enum {
     BIN_SHIFT = 17,
@@ -52,8 +49,8 @@ static float median_speed(const place_t *place)
     return NAN;
 }
 
-// NAN without a reference. The margin is for the rounding of floats.
-static float least_score(const place_t *place)
+// The margin is for the rounding of floats.
+float place_least_score(const place_t *place)
 {
     return place->job.floor * place->reference * (1 - 1e-5);
 }
@@ -64,7 +61,7 @@ static void apply_floor(place_t *place)
     bool judged = false;
     for (size_t i = 0; place->job.floor > 0 && i < place->count && !judged; i++)
         judged = !isnan(place->nodes[i].speed) || place->nodes[i].unheard;
-    float least = least_score(place);
+    float least = place_least_score(place);
     EACH_NODE (node, place) {
         float usable =
             isnan(node->speed) ? node->benchmark * node->usable / place->neutral_speed : node->usable;
@@ -91,7 +88,7 @@ bool place_rate(place_t *place)
 
 bool place_waits_on_load(const place_t *place)
 {
-    float least = least_score(place);
+    float least = place_least_score(place);
     for (size_t i = 0; place->job.floor > 0 && i < place->count; i++) {
         const place_node_t *node = &place->nodes[i];
         if (node->too_slow && node->offered && node->room_cpus && !(node->benchmark < least))
@@ -102,7 +99,7 @@ bool place_waits_on_load(const place_t *place)
 
 void place_list_possible(place_t *place)
 {
-    float least = least_score(place);
+    float least = place_least_score(place);
     EACH_NODE (node, place)
         node->listed = node->offered && !(node->benchmark < least);
 }
@@ -117,7 +114,7 @@ static void classify(place_t *place)
     for (int bin = BINS - 1; bin >= 0; bin--) {
         if (classes[bin] && speed_of(bin) < least && class + 1 < PLACE_CLASSES) {
             class += 1;
-            least = speed_of(bin) * (1 - CLASS_WIDTH);
+            least = speed_of(bin) * (1 - PLACE_CLASS_WIDTH);
         }
         classes[bin] = class < 0 ? 0 : class;
     }

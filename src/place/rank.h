@@ -10,6 +10,12 @@
     for (place_node_t *node = (place)->nodes; node < (place)->nodes + (place)->count; node++)
 // NOLINTEND(bugprone-macro-parentheses)
 
+// Repeated benchmarks of one node differ by less than this. Few classes also keep cons_tres fast.
+#define PLACE_CLASS_WIDTH 0.12F
+
+// The job's floor as a score; NAN without a reference.
+float place_least_score(const place_t *place);
+
 // Sets each node's usable speed, and whether that is too slow. Returns false if no node has any figure.
 bool place_rate(place_t *place);
 

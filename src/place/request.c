@@ -37,11 +37,16 @@ static const char *set_profile(place_request_t *request, const char *value)
 {
     for (wire_profile_t profile = 0; profile < WIRE_PROFILE_COUNT; profile++) {
         if (!strcasecmp(value, wire_profile_name(profile))) {
+            request->measure = PLACE_BY_CPU;
             request->profile = profile;
             return NULL;
         }
     }
-    return "mixed, int, float or memory";
+    if (strcasecmp(value, PLACE_GPU_PROFILE) != 0)
+        return "mixed, int, float, memory or gpu";
+    request->measure = PLACE_BY_GPU;
+    request->profile = WIRE_PROFILE_MIXED;
+    return NULL;
 }
 
 static const char *set_min_speed(place_request_t *request, const char *value)
@@ -121,8 +126,10 @@ double place_request_floor(const place_request_t *request, double allowed_s)
 
 void place_request_encode(const place_request_t *request, char text[PLACE_REQUEST_MAX_TEXT])
 {
-    sprintf(text, "dwm=%s/dwm-profile=%s/dwm-min-speed=%u.%u/dwm-runtime=0:%u",
-            place_policy_name(request->policy), wire_profile_name(request->profile),
+    const char *profile = request->measure == PLACE_BY_GPU ? PLACE_GPU_PROFILE : wire_profile_name(request->profile);
+    bool is_stated = request->measure != PLACE_BY_REQUEST;
+    sprintf(text, "dwm=%s%s%s/dwm-min-speed=%u.%u/dwm-runtime=0:%u",
+            place_policy_name(request->policy), is_stated ? "/dwm-profile=" : "", is_stated ? profile : "",
             request->min_speed_permille / 10, request->min_speed_permille % 10, request->runtime_s);
 }
 

@@ -23,10 +23,20 @@ typedef enum {
     PLACE_POLICY_COUNT,
 } place_policy_t;
 
+#define PLACE_GPU_PROFILE "gpu"
+
+// What counts as speed.
+typedef enum {
+    PLACE_BY_REQUEST, // GPUs, if the job asks for any
+    PLACE_BY_CPU,
+    PLACE_BY_GPU,
+} place_measure_t;
+
 // {0} is a bare --dwm.
 typedef struct {
     place_policy_t policy;
-    wire_profile_t profile;
+    place_measure_t measure;
+    wire_profile_t profile; // where CPUs count
     uint32_t min_speed_permille; // of the reference; 0 for none
     uint32_t runtime_s;          // at the reference speed; 0 if not stated
 } place_request_t;

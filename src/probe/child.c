@@ -19,25 +19,29 @@ enum {
     EXIT_WAIT_MS = 2000,
 };
 
-static bool drop_root(void)
+static bool drop_root(const gid_t *groups, size_t count)
 {
     if (geteuid() != 0)
         return true;
     const struct passwd *nobody = getpwnam("nobody");
-    return setgroups(0, NULL) == 0 && setgid(nobody ? nobody->pw_gid : OVERFLOW_ID) == 0 &&
+    return setgroups(count, groups) == 0 && setgid(nobody ? nobody->pw_gid : OVERFLOW_ID) == 0 &&
            setuid(nobody ? nobody->pw_uid : OVERFLOW_ID) == 0;
 }
 
-static int run_child(const probe_layout_t *layout, const char *program, int output)
+bool probe_child_confine(const gid_t *groups, size_t count)
 {
-    sigset_t none;
-    sigemptyset(&none);
-    sigprocmask(SIG_SETMASK, &none, NULL);
-    if (dup2(output, STDOUT_FILENO) < 0 || !freopen("/dev/null", "r", stdin) || !drop_root() || chdir("/"))
-        return 1;
+    if (!freopen("/dev/null", "r", stdin) || !drop_root(groups, count) || chdir("/"))
+        return false;
     closefrom(STDERR_FILENO + 1);
     prctl(PR_SET_NO_NEW_PRIVS, 1, 0, 0, 0);
     prctl(PR_SET_PDEATHSIG, SIGKILL);
+    return true;
+}
+
+static int run_child(const probe_layout_t *layout, const char *program)
+{
+    if (!probe_child_confine(NULL, 0))
+        return 1;
     if (program)
         return execle(program, program, NULL, (char *[]){"PATH=/usr/local/bin:/usr/bin:/bin", NULL});
     double speed[WIRE_PROFILE_COUNT];
@@ -48,24 +52,37 @@ static int run_child(const probe_layout_t *layout, const char *program, int outp
     return 0;
 }
 
-bool probe_child_start(probe_child_t *child, const probe_layout_t *layout, const char *program)
+pid_t probe_child_fork(probe_child_t *child)
 {
     int ends[2];
     if (pipe2(ends, O_CLOEXEC) != 0)
-        return false;
+        return -1;
     pid_t pid = fork();
     if (pid == 0) {
         setpgid(0, 0);
-        _exit(run_child(layout, program, ends[1]));
+        sigset_t none;
+        sigemptyset(&none);
+        sigprocmask(SIG_SETMASK, &none, NULL);
+        if (dup2(ends[1], STDOUT_FILENO) < 0)
+            _exit(1);
+        return 0;
     }
     close(ends[1]);
     if (pid < 0) {
         close(ends[0]);
-        return false;
+        return -1;
     }
     setpgid(pid, pid);
     *child = (probe_child_t){.pid = pid, .output = ends[0]};
-    return true;
+    return pid;
+}
+
+bool probe_child_start(probe_child_t *child, const probe_layout_t *layout, const char *program)
+{
+    pid_t pid = probe_child_fork(child);
+    if (pid == 0)
+        _exit(run_child(layout, program));
+    return pid > 0;
 }
 
 static bool has_exited(const probe_child_t *child)
@@ -89,6 +106,25 @@ bool probe_child_read(probe_child_t *child)
          waited_ms += 10)
         usleep(10000);
     return got > 0;
+}
+
+int probe_child_end(probe_child_t *child)
+{
+    int status = SIGKILL;
+    kill(-child->pid, SIGKILL);
+    for (int waited_ms = 0; !has_exited(child) && waited_ms < EXIT_WAIT_MS; waited_ms++)
+        usleep(1000);
+    child->stuck = waitpid(child->pid, &status, WNOHANG) == 0 ? child->pid : 0;
+    close(child->output);
+    child->pid = 0;
+    return status;
+}
+
+bool probe_child_is_stuck(probe_child_t *child)
+{
+    if (child->stuck && waitpid(child->stuck, NULL, WNOHANG) != 0)
+        child->stuck = 0;
+    return child->stuck;
 }
 
 bool probe_child_finish(probe_child_t *child, double speed[WIRE_PROFILE_COUNT])

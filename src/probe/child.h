@@ -9,6 +9,7 @@
 
 typedef struct {
     pid_t pid;
+    pid_t stuck; // see probe_child_end
     int output; // poll this, then call probe_child_read
     size_t length;
     char text[1024];
@@ -22,6 +23,15 @@ bool probe_child_read(probe_child_t *child);
 bool probe_child_is_done(const probe_child_t *child);
 // Ends the child and all that it started. Returns whether it had succeeded and printed scores.
 bool probe_child_finish(probe_child_t *child, double speed[WIRE_PROFILE_COUNT]);
+
+// For other work than a benchmark of cores. This returns as fork does, with the child's standard output piped.
+pid_t probe_child_fork(probe_child_t *child);
+// In the child: gives up root, but for these groups, and all files but the standard ones.
+bool probe_child_confine(const gid_t *groups, size_t count);
+// Ends the child and all that it started, and returns its wait status. One that the kernel does not let go,
+// as inside a driver, is left behind as stuck.
+int probe_child_end(probe_child_t *child);
+bool probe_child_is_stuck(probe_child_t *child);
 
 // Parses one score for all profiles, or words such as "int=1.2 float=0.8 memory=0.5". A profile that is
 // left out takes the mixed score; if that is left out, it is made from the others.

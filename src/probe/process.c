@@ -56,8 +56,7 @@ bool probe_cgroups_name_a_job(const char *cgroups)
     return false;
 }
 
-// Only slurmstepd sets this variable; a shell from salloc on the same machine lacks it.
-static bool has_task_environment(pid_t pid)
+bool probe_process_variable(pid_t pid, const char *name, char *value, size_t value_size)
 {
     char path[32], *entry = NULL;
     size_t size = 0;
@@ -67,7 +66,9 @@ static bool has_task_environment(pid_t pid)
         return false;
     bool found = false;
     while (!found && getdelim(&entry, &size, '\0', file) > 0)
-        found = !strncmp(entry, "SLURMD_NODENAME=", strlen("SLURMD_NODENAME="));
+        found = !strncmp(entry, name, strlen(name)) && entry[strlen(name)] == '=';
+    if (found)
+        snprintf(value, value_size, "%s", entry + strlen(name) + 1);
     free(entry);
     fclose(file);
     return found;
@@ -82,7 +83,9 @@ bool probe_process_is_in_job_cgroup(pid_t pid)
 
 bool probe_process_is_in_job(pid_t pid)
 {
-    return probe_process_is_in_job_cgroup(pid) || has_task_environment(pid);
+    // Only slurmstepd sets this variable; a shell from salloc on the same machine lacks it.
+    char node[1];
+    return probe_process_is_in_job_cgroup(pid) || probe_process_variable(pid, "SLURMD_NODENAME", node, sizeof node);
 }
 
 double probe_process_cpu_s(pid_t pid)

@@ -18,6 +18,9 @@ typedef struct {
 bool probe_stat_parse(const char *line, probe_stat_t *stat);
 bool probe_stat_read(pid_t pid, probe_stat_t *stat);
 
+// Looks in the environment that the process started with.
+bool probe_process_variable(pid_t pid, const char *name, char *value, size_t value_size);
+
 // Whether the text of /proc/PID/cgroup, v1 or v2, puts a process inside a Slurm job.
 bool probe_cgroups_name_a_job(const char *cgroups);
 bool probe_process_is_in_job_cgroup(pid_t pid);

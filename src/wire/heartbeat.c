@@ -19,6 +19,20 @@ static void get_array(wire_reader_t *reader, uint8_t *array, size_t size)
         memcpy(array, data, size);
 }
 
+static void put_figures(wire_writer_t *writer, const wire_heartbeat_t *message)
+{
+    wire_put_status(writer, &message->status);
+    if (wire_gpus_exist(&message->gpus))
+        wire_put_gpus(writer, &message->gpus);
+}
+
+static void get_figures(wire_reader_t *reader, size_t later_bytes, wire_heartbeat_t *message)
+{
+    message->status = wire_get_status(reader);
+    if (reader->left > later_bytes)
+        wire_get_gpus(reader, &message->gpus);
+}
+
 void wire_heartbeat_encode(const wire_heartbeat_t *message, wire_writer_t *writer)
 {
     wire_put_u32(writer, MAGIC);
@@ -32,7 +46,7 @@ void wire_heartbeat_encode(const wire_heartbeat_t *message, wire_writer_t *write
         return;
     }
     wire_put_u64(writer, message->counter);
-    wire_put_status(writer, &message->status);
+    put_figures(writer, message);
     uint8_t mac[MAC_BYTES];
     crypto_generichash(mac, sizeof mac, writer->data, writer->size, message->key, sizeof message->key);
     wire_put_raw(writer, mac, sizeof mac);
@@ -48,7 +62,7 @@ bool wire_heartbeat_decode(const void *data, size_t size, wire_heartbeat_t *mess
     message->node = wire_get_string(&reader);
     if (message->type == WIRE_REPORT) {
         message->counter = wire_get_u64(&reader);
-        message->status = wire_get_status(&reader);
+        get_figures(&reader, MAC_BYTES, message);
         wire_get_raw(&reader, MAC_BYTES);
     } else {
         get_array(&reader, message->cookie, sizeof message->cookie);
@@ -75,7 +89,7 @@ char *wire_heartbeat_sign(const wire_heartbeat_t *hello, const char *socket, uns
     wire_put_raw(&body, hello->cookie, sizeof hello->cookie);
     wire_put_raw(&body, hello->key, sizeof hello->key);
     wire_put_u64(&body, hello->counter);
-    wire_put_status(&body, &hello->status);
+    put_figures(&body, hello);
     char *credential = wire_auth_sign(socket, PURPOSE, recipient, &body, error);
     wire_writer_free(&body);
     return credential;
@@ -92,7 +106,7 @@ bool wire_heartbeat_verify(wire_heartbeat_t *hello, const char *socket, unsigned
         get_array(&reader, cookie, sizeof cookie);
         get_array(&reader, hello->key, sizeof hello->key);
         hello->counter = wire_get_u64(&reader);
-        hello->status = wire_get_status(&reader);
+        get_figures(&reader, 0, hello);
         valid &= !reader.failed && memcmp(cookie, hello->cookie, sizeof cookie) == 0;
         *error = "Credential is for another node or challenge";
     }

@@ -32,6 +32,7 @@ typedef struct {
     uint8_t key[WIRE_KEY_BYTES];
     uint64_t counter;
     wire_status_t status;
+    wire_gpus_t gpus; // sent after the status, if there are any
     const char *credential;
 } wire_heartbeat_t;
 

@@ -6,7 +6,8 @@
 //   controller -> answer     an error (string; "" for none), then the kind's fields; then it closes
 //
 // NODES: the reference (double), a count (u32); for each node its name, age in seconds
-// (double) and status. WHY: a sentence, which is "" unless the job waits; an encoded placement, or "".
+// (double) and status; then for each node with GPUs its position (u32) and those.
+// WHY: a sentence, which is "" unless the job waits; an encoded placement, or "".
 #ifndef DWM_WIRE_QUERY_H
 #define DWM_WIRE_QUERY_H
 

@@ -102,7 +102,7 @@ wire_status_t wire_get_status(wire_reader_t *reader)
     return status;
 }
 
-bool wire_status_publish(const char *node, const wire_status_t *status)
+bool wire_status_publish(const char *node, const wire_status_t *status, const wire_gpus_t *gpus)
 {
     char path[PATH_MAX], draft[PATH_MAX];
     snprintf(path, sizeof path, WIRE_STATUS_DIR "/%s", node);
@@ -114,6 +114,8 @@ bool wire_status_publish(const char *node, const wire_status_t *status)
     wire_writer_t writer = {0};
     wire_put_u8(&writer, FILE_VERSION);
     wire_put_status(&writer, status);
+    if (wire_gpus_exist(gpus))
+        wire_put_gpus(&writer, gpus);
     bool written = !writer.failed && fwrite(writer.data, writer.size, 1, file) == 1;
     wire_writer_free(&writer);
     return fclose(file) == 0 && written && rename(draft, path) == 0;
@@ -121,7 +123,13 @@ bool wire_status_publish(const char *node, const wire_status_t *status)
 
 bool wire_status_read(const char *node, wire_status_t *status)
 {
-    char path[PATH_MAX], data[256];
+    wire_gpus_t ignored;
+    return wire_status_read_with_gpus(node, status, &ignored);
+}
+
+bool wire_status_read_with_gpus(const char *node, wire_status_t *status, wire_gpus_t *gpus)
+{
+    char path[PATH_MAX], data[1024];
     struct stat about = {0};
     size_t size = 0;
     snprintf(path, sizeof path, WIRE_STATUS_DIR "/%s", node);
@@ -134,6 +142,9 @@ bool wire_status_read(const char *node, wire_status_t *status)
     bool valid = wire_get_u8(&reader) == FILE_VERSION;
     *status = wire_get_status(&reader);
     valid &= !reader.failed && wire_status_is_fresh(status, difftime(time(NULL), about.st_mtime));
+    *gpus = (wire_gpus_t){0};
+    if (valid && reader.left)
+        wire_get_gpus(&reader, gpus);
     if (!valid)
         *status = wire_status_unknown();
     return valid;

@@ -3,8 +3,7 @@
 #ifndef DWM_WIRE_STATUS_H
 #define DWM_WIRE_STATUS_H
 
-#include "wire/codec.h"
-#include "wire/score.h"
+#include "wire/gpus.h"
 
 // Holds one file for each node name.
 #define WIRE_STATUS_DIR "/run/slurm-dwm"
@@ -48,8 +47,9 @@ void wire_put_status(wire_writer_t *writer, const wire_status_t *status);
 wire_status_t wire_get_status(wire_reader_t *reader);
 
 // Replaces the node's file in one move. Returns false, with errno, on failure.
-bool wire_status_publish(const char *node, const wire_status_t *status);
+bool wire_status_publish(const char *node, const wire_status_t *status, const wire_gpus_t *gpus);
 // Reads the node's file. Everything is unknown, and the result false, if that is missing or stale.
 bool wire_status_read(const char *node, wire_status_t *status);
+bool wire_status_read_with_gpus(const char *node, wire_status_t *status, wire_gpus_t *gpus);
 
 #endif

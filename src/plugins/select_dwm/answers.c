@@ -34,6 +34,15 @@ static void write_nodes(uid_t user, wire_writer_t *answer)
         wire_put_double(answer, now_s - node->reported_s);
         wire_put_status(answer, &status);
     }
+    uint32_t position = 0;
+    for (const table_node_t *node = table->nodes; node < end; position += node++->name != NULL) {
+        if (!node->gpus && node->stated_gpu_speed == 0)
+            continue;
+        wire_gpus_t gpus;
+        table_gpus(node, now_s, &gpus);
+        wire_put_u32(answer, position);
+        wire_put_gpus(answer, &gpus);
+    }
     table_unlock();
 }
 

@@ -9,9 +9,11 @@
 #define SLURM_SINCE(major, minor) (SLURM_VERSION_NUMBER >= SLURM_VERSION_NUM(major, minor, 0))
 
 #if SLURM_SINCE(23, 2)
+#include <src/interfaces/gres.h>
 #include <src/interfaces/select.h>
 #include <src/interfaces/topology.h>
 #else
+#include <src/common/gres.h>
 #include <src/common/select.h>
 #include <src/common/slurm_topology.h>
 #endif
@@ -20,6 +22,7 @@
 #include <src/slurmctld/slurmctld.h>
 
 // Up to 24.11 any program that uses Slurm may load a select plugin, and only slurmctld has all of these.
+#pragma weak bit_clear
 #pragma weak bit_clear_all
 #pragma weak bit_overlap
 #pragma weak bit_set

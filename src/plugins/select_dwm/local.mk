@@ -12,6 +12,8 @@ noinst_LTLIBRARIES += libselect.la
 libselect_la_SOURCES = src/plugins/select_dwm/compat.h src/plugins/select_dwm/slurm-include/config.h \
 	src/plugins/select_dwm/answers.c src/plugins/select_dwm/answers.h \
 	src/plugins/select_dwm/components.c src/plugins/select_dwm/components.h \
+	src/plugins/select_dwm/gpus.c src/plugins/select_dwm/gpus.h \
+	src/plugins/select_dwm/gres.c src/plugins/select_dwm/gres.h \
 	src/plugins/select_dwm/inner.c src/plugins/select_dwm/inner.h \
 	src/plugins/select_dwm/job_env.c src/plugins/select_dwm/job_env.h \
 	src/plugins/select_dwm/questions.c src/plugins/select_dwm/reports.c \

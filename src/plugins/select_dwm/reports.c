@@ -76,6 +76,7 @@ static void store(const wire_heartbeat_t *message, uint64_t handshakes)
         }
         node->counter = message->counter;
         node->status = message->status;
+        table_set_gpus(node, &message->gpus);
         node->reported_s = wire_now_s();
     }
     table_unlock();

@@ -1,5 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
-// The file is a heading with its version and the scale; then a line for each node: its name and its scores.
+// The file is a heading with its version and the scale; then a line for each node: its name and its scores,
+// and if it has GPUs, their scale and theirs.
 #include "saved.h"
 
 #include <errno.h>
@@ -19,6 +20,19 @@
 // Listing a node takes the scheduler's lock for about a microsecond, so a large cluster saves less often.
 static const double WAIT_S = 1, WAIT_PER_NODE_S = 0.006;
 
+static void load_gpus(table_node_t *node, char *rest)
+{
+    wire_gpus_t gpus = {0};
+    bool ours = strtol(rest, &rest, 10) == WIRE_GPU_SCALE_VERSION;
+    for (char *end; ours && gpus.count < WIRE_MAX_GPUS; rest = end) {
+        double score = strtod(rest, &end);
+        if (end == rest)
+            break;
+        gpus.each[gpus.count++] = (wire_gpu_t){wire_score_is_valid(score) ? score : NAN, NAN};
+    }
+    table_set_gpus(node, &gpus);
+}
+
 static void load_line(char *line)
 {
     const char *name = strsep(&line, " ");
@@ -29,6 +43,8 @@ static void load_line(char *line)
         double score = strtod(line, &line);
         node->status.speed[profile] = wire_score_is_valid(score) ? score : NAN;
     }
+    if (node && isnan(node->reported_s))
+        load_gpus(node, line);
     table_unlock();
 }
 
@@ -48,23 +64,34 @@ void saved_load(void)
 static double fingerprint(const table_t *table)
 {
     double sum = 0;
-    for (size_t i = 0; i < table->count; i++)
-        if (table->nodes[i].name && !isnan(table->nodes[i].status.speed[WIRE_PROFILE_MIXED]))
-            sum += (i + 1) * table->nodes[i].status.speed[WIRE_PROFILE_MIXED];
+    for (size_t i = 0; i < table->count; i++) {
+        const table_node_t *node = &table->nodes[i];
+        sum += node->name ? (i + 1) * fmax(node->status.speed[WIRE_PROFILE_MIXED], 0) : 0;
+        for (unsigned gpu = 0; node->gpus && gpu < node->gpus->count; gpu++)
+            sum += (i + 1) * (gpu + 2) * fmax(node->gpus->each[gpu].score, 0);
+    }
     return sum;
+}
+
+static void put_number(wire_writer_t *text, double number)
+{
+    char word[32];
+    wire_put_raw(text, word, sprintf(word, " %.6g", number));
 }
 
 static void list_speeds(const table_t *table, wire_writer_t *text)
 {
     wire_put_raw(text, HEADING(WIRE_SCALE_VERSION), strlen(HEADING(WIRE_SCALE_VERSION)));
     for (const table_node_t *node = table->nodes; node < table->nodes + table->count; node++) {
-        if (!node->name || isnan(node->status.speed[WIRE_PROFILE_MIXED]))
+        if (!node->name || (isnan(node->status.speed[WIRE_PROFILE_MIXED]) && !node->gpus))
             continue;
         wire_put_raw(text, node->name, strlen(node->name));
-        for (wire_profile_t profile = 0; profile < WIRE_PROFILE_COUNT; profile++) {
-            char score[32];
-            wire_put_raw(text, score, sprintf(score, " %.6g", node->status.speed[profile]));
-        }
+        for (wire_profile_t profile = 0; profile < WIRE_PROFILE_COUNT; profile++)
+            put_number(text, node->status.speed[profile]);
+        if (node->gpus)
+            put_number(text, WIRE_GPU_SCALE_VERSION);
+        for (unsigned i = 0; node->gpus && i < node->gpus->count; i++)
+            put_number(text, node->gpus->each[i].score);
         wire_put_u8(text, '\n');
     }
 }

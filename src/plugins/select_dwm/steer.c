@@ -5,6 +5,7 @@
 #include <stdlib.h>
 #include <time.h>
 
+#include "gpus.h"
 #include "inner.h"
 #include "survey.h"
 #include "usage.h"
@@ -32,6 +33,9 @@ typedef struct {
     job_fields_t before;
     weights_t *weights; // for each of the place's nodes
     int status;
+    place_trial_t last;
+    place_verdict_t verdict;
+    bool narrowed; // to the nodes of the last trial, and the best GPUs on those
 } trials_t;
 
 // Kept from job_test for job_begin, which follows under the same locks.
@@ -125,11 +129,11 @@ static place_verdict_t judge(const steer_call_t *call, int status)
     return preempts || waits || falls_short ? PLACE_OTHERWISE : PLACE_STARTS;
 }
 
-static void offer_listed(const steer_call_t *call)
+static void offer_listed(const steer_call_t *call, bool only_chosen)
 {
     bit_clear_all(call->nodes);
     for (const place_node_t *node = place.nodes; node < place.nodes + place.count; node++)
-        if (node->listed)
+        if (node->listed && (node->chosen || !only_chosen))
             bit_set(call->nodes, node->index);
 }
 
@@ -138,7 +142,7 @@ static place_verdict_t try_listed(void *context, place_trial_t trial)
     trials_t *trials = context;
     steer_call_t call = *trials->call;
     restore_fields(call.job, &trials->before);
-    offer_listed(&call);
+    offer_listed(&call, trials->narrowed);
     if (trial == PLACE_TRY_NOW) {
         call.preemptable = NULL;
         call.preempted = NULL;
@@ -147,11 +151,29 @@ static place_verdict_t try_listed(void *context, place_trial_t trial)
 
     if (trial != PLACE_TRY_STOCK)
         weigh_by_rank(trials->weights);
+    gpus_hide(&place, trials->narrowed, true);
     trials->status = steer_pass_on(&call);
+    gpus_hide(&place, trials->narrowed, false);
     if (trial != PLACE_TRY_STOCK)
         restore_weights(trials->weights);
     call.job->bit_flags = (call.job->bit_flags & ~TEST_NOW_ONLY) | (trials->before.bit_flags & TEST_NOW_ONLY);
-    return judge(&call, trials->status);
+    trials->last = trial;
+    return trials->verdict = judge(&call, trials->status);
+}
+
+// Within a node cons_tres takes GPUs by their number, sockets and links, and knows nothing of their speed.
+static void choose_gpus(trials_t *trials)
+{
+    const steer_call_t *call = trials->call;
+    if (call->mode != SELECT_MODE_RUN_NOW || trials->verdict != PLACE_STARTS || !gpus_narrow(call->job, &place))
+        return;
+    place_trial_t answer = trials->last;
+    int64_t nodes = bit_set_count(call->nodes);
+    trials->narrowed = true;
+    bool holds = try_listed(trials, PLACE_TRY_NOW) == PLACE_STARTS && bit_set_count(call->nodes) == nodes;
+    trials->narrowed = false;
+    if (!holds)
+        try_listed(trials, answer);
 }
 
 int steer_pass_on(const steer_call_t *call)
@@ -173,7 +195,7 @@ static int test_possible(const steer_call_t *call)
     if (!is_new || !survey_take(call, &place))
         return steer_pass_on(call);
     place_list_possible(&place);
-    offer_listed(call);
+    offer_listed(call, false);
     int status = steer_pass_on(call);
     if (status == SLURM_SUCCESS) {
         passed_id = job->job_id;
@@ -195,6 +217,7 @@ int steer_job(const steer_call_t *call)
     place.try = try_listed;
     place.context = &trials;
     place_choose(&place);
+    choose_gpus(&trials);
     place.context = NULL;
     free(trials.weights);
     if (trials.status == SLURM_SUCCESS && call->mode == SELECT_MODE_RUN_NOW)

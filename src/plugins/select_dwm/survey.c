@@ -6,6 +6,7 @@
 #include <time.h>
 
 #include "components.h"
+#include "gpus.h"
 #include "job_env.h"
 #include "table.h"
 #include "topology.h"
@@ -184,8 +185,12 @@ static void describe_nodes(const steer_call_t *call, const table_t *table, const
                                .required = has(required, i),
                                .asleep = is_asleep(record)};
         add_figures(table, record, place->job.request.profile, now_s, node);
+        if (place->gpus == PLACE_GPUS_COUNT)
+            gpus_survey_node(call->job, table, now_s, place, node);
         fastest = node->benchmark > fastest ? node->benchmark : fastest;
     }
+    if (place->gpus == PLACE_GPUS_COUNT)
+        return;
     place->reference = !isnan(table->conf.reference_speed) ? table->conf.reference_speed
                        : fastest > 0                       ? fastest
                                                            : NAN;
@@ -260,8 +265,10 @@ bool survey_take(const steer_call_t *call, place_t *place)
                  (call->mode != SELECT_MODE_TEST_ONLY || place->job.floor > 0) &&
                  table->count == (size_t)node_record_count &&
                  (!call->nodes || set_of(call->nodes).size >= table->count) && make_room(place, table->count);
-    if (taken)
+    if (taken) {
+        gpus_begin_survey(job, table, place);
         describe_nodes(call, table, topology, place);
+    }
     table_unlock();
     return taken;
 }

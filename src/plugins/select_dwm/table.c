@@ -67,14 +67,20 @@ static bool fill(table_node_t *node, const char *name)
     const table_node_t *old = table_find(name);
     *node = old ? *old : (table_node_t){.reported_s = NAN, .status = wire_status_unknown()};
     node->stated_speed = conf_node_value(&table.conf, name, CONF_SPEED);
+    node->stated_gpu_speed = fmax(conf_node_value(&table.conf, name, CONF_GPU_SPEED), 0);
+    node->gpus = NULL;
+    if (old && old->gpus)
+        table_set_gpus(node, old->gpus);
     node->name = strdup(name);
     return node->name;
 }
 
 static void free_nodes(table_node_t *nodes, size_t count, table_node_t **index)
 {
-    for (size_t i = 0; nodes && i < count; i++)
+    for (size_t i = 0; nodes && i < count; i++) {
         free(nodes[i].name);
+        free(nodes[i].gpus);
+    }
     free(nodes);
     free((void *)index);
 }
@@ -117,4 +123,28 @@ wire_status_t table_status(const table_node_t *node, double now_s)
 double table_benchmark(const table_node_t *node, wire_profile_t profile)
 {
     return isnan(node->stated_speed) ? node->status.speed[profile] : node->stated_speed;
+}
+
+void table_gpus(const table_node_t *node, double now_s, wire_gpus_t *gpus)
+{
+    *gpus = node->gpus ? *node->gpus : (wire_gpus_t){0};
+    gpus->stated = node->stated_gpu_speed > 0 ? node->stated_gpu_speed : gpus->stated;
+    if (!wire_status_is_fresh(&node->status, now_s - node->reported_s))
+        for (unsigned i = 0; i < gpus->count; i++)
+            gpus->each[i].load = NAN;
+}
+
+float table_fastest_gpu(const table_node_t *node)
+{
+    return node->stated_gpu_speed > 0 ? node->stated_gpu_speed : node->gpus ? wire_gpus_fastest(node->gpus) : NAN;
+}
+
+void table_set_gpus(table_node_t *node, const wire_gpus_t *gpus)
+{
+    if (!wire_gpus_exist(gpus)) {
+        free(node->gpus);
+        node->gpus = NULL;
+    } else if (node->gpus || (node->gpus = malloc(sizeof *node->gpus))) {
+        *node->gpus = *gpus;
+    }
 }

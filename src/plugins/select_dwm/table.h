@@ -12,6 +12,8 @@
 typedef struct {
     char *name; // NULL where Slurm has no node
     double stated_speed;
+    float stated_gpu_speed; // or 0
+    wire_gpus_t *gpus; // from its last report, however old; NULL if that had none
     double reported_s;    // NAN if it never has
     wire_status_t status; // the last one, however old
     uint64_t counter, handshakes;
@@ -50,5 +52,11 @@ table_node_t *table_find(const char *name);
 wire_status_t table_status(const table_node_t *node, double now_s);
 // Its stated speed, or its last benchmark however old.
 double table_benchmark(const table_node_t *node, wire_profile_t profile);
+// Its GPUs, with the score that dwm.conf states, and no load if its report is stale.
+void table_gpus(const table_node_t *node, double now_s, wire_gpus_t *gpus);
+// NAN if none has a score.
+float table_fastest_gpu(const table_node_t *node);
+// If memory runs out, the node is left without.
+void table_set_gpus(table_node_t *node, const wire_gpus_t *gpus);
 
 #endif

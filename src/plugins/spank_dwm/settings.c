@@ -3,12 +3,14 @@
 #include "spank_dwm.h"
 
 #include <errno.h>
+#include <math.h>
 #include <stdlib.h>
 #include <string.h>
 #include <strings.h>
 
 #include "conf/conf.h"
 #include "conf/site.h"
+#include "wire/placement.h"
 #include "wire/status.h"
 
 enum {
@@ -27,7 +29,7 @@ static struct spank_option flags[] = {
      "Place the job by node speed and local load, and report on each step: fast, even (for lock-step "
      "programs), thrifty (the slowest nodes that will do) or off.",
      NO_VALUE_NEEDED, 0, take_flag},
-    {"dwm-profile", "PROFILE", "Which benchmark counts as speed: mixed, int, float or memory.", 1, 0,
+    {"dwm-profile", "PROFILE", "Which benchmark counts as speed: mixed, int, float, memory, or gpu (the default for a job that asks for GPUs).", 1, 0,
      take_flag},
     {"dwm-min-speed", "PCT", "Wait for nodes whose usable speed is at least PCT of the reference.", 1, 0,
      take_flag},
@@ -136,6 +138,35 @@ void settings_srun_ports(unsigned *first, unsigned *last)
     *last = range ? range[1] : 0;
 }
 
+// The report's percentages are of the placement's reference, so its scale decides.
+static bool gpus_count(spank_t spank, bool has_gpu_score)
+{
+    char text[WIRE_PLACEMENT_MAX_TEXT];
+    wire_placement_t placement;
+    uint32_t job = 0;
+    spank_get_item(spank, S_JOB_ID, &job);
+    if (spank_getenv(spank, WIRE_PLACEMENT_ENV, text, sizeof text) == ESPANK_SUCCESS &&
+        wire_placement_decode(text, &placement) && placement.job == job)
+        return !strcmp(placement.profile, PLACE_GPU_PROFILE);
+    return has_gpu_score && request.measure != PLACE_BY_CPU;
+}
+
+// Those of the slowest GPU that the task has.
+static node_figures_t gpu_figures(spank_t spank, const wire_gpus_t *gpus)
+{
+    char list[256] = "";
+    spank_getenv(spank, "SLURM_STEP_GPUS", list, sizeof list);
+    node_figures_t slowest = {NAN, NAN, NAN};
+    for (uint64_t set = wire_gpu_set(list); set; set &= set - 1) {
+        wire_gpu_t gpu = wire_gpu_at(gpus, __builtin_ctzll(set));
+        if (!(wire_gpu_usable(gpu) >= slowest.usable))
+            slowest = (node_figures_t){gpu.score, gpu.load, wire_gpu_usable(gpu)};
+        if (isnan(gpu.score))
+            break;
+    }
+    return slowest;
+}
+
 node_figures_t settings_node_figures(spank_t spank)
 {
     char node[HOST_NAME_MAX + 1] = "";
@@ -143,7 +174,11 @@ node_figures_t settings_node_figures(spank_t spank)
     spank_getenv(spank, "SLURMD_NODENAME", node, sizeof node);
     spank_get_item(spank, S_JOB_NCPUS, &cpus);
     wire_status_t status;
-    wire_status_read(node, &status);
+    wire_gpus_t gpus;
+    wire_status_read_with_gpus(node, &status, &gpus);
+    node_figures_t of_gpus = gpu_figures(spank, &gpus);
+    if (gpus_count(spank, !isnan(of_gpus.speed)))
+        return of_gpus;
     return (node_figures_t){status.speed[request.profile], status.load,
                             wire_status_usable(&status, request.profile, cpus)};
 }

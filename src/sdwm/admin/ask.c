@@ -143,11 +143,20 @@ bool ask_nodes(cluster_view_t *view)
         node->age_s = wire_get_double(fields);
         node->status = wire_get_status(fields);
     }
+    while (view->nodes && fields->left && !fields->failed) {
+        size_t position = wire_get_u32(fields);
+        wire_gpus_t *gpus = position < count && !view->nodes[position].gpus ? malloc(sizeof *gpus) : NULL;
+        fields->failed |= !gpus;
+        if (gpus)
+            wire_get_gpus(fields, view->nodes[position].gpus = gpus);
+    }
     return (view->nodes && !fields->failed) || FAIL(&view->answer, "the controller's answer was cut short");
 }
 
 void cluster_view_free(cluster_view_t *view)
 {
     answer_free(&view->answer);
+    for (size_t i = 0; i < view->count; i++)
+        free(view->nodes[i].gpus);
     free(view->nodes);
 }

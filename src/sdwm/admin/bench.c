@@ -9,12 +9,14 @@
 #include "probe/load.h"
 #include "report/json.h"
 #include "sdwm/admin/admin.h"
+#include "sdwm/admin/bench_gpus.h"
 #include "wire/auth.h"
 
 typedef struct {
     probe_layout_t layout;
     double speed[WIRE_PROFILE_COUNT];
     probe_look_t beside;
+    bench_gpus_t gpus;
 } result_t;
 
 static bool measure(result_t *result)
@@ -32,6 +34,8 @@ static bool measure(result_t *result)
         done = probe_child_finish(&child, result->speed);
         errno = ENOMEM;
     }
+    if (done)
+        bench_gpus_measure(&result->gpus, load);
     probe_load_destroy(load);
     return done;
 }
@@ -45,6 +49,7 @@ static void print_json(const result_t *result)
     report_json_count(document, "cores", result->layout.core_count);
     report_json_text(document, "vectors", probe_vector_name());
     report_json_text(document, "hardware", result->layout.fingerprint);
+    bench_gpus_add_json(&result->gpus, document);
     report_json_end(document, stdout);
 }
 
@@ -54,6 +59,7 @@ static void print_text(const result_t *result)
            result->layout.core_count, WIRE_SCALE_VERSION);
     for (wire_profile_t profile = 0; profile < WIRE_PROFILE_COUNT; profile++)
         printf("  %-7s %.3f\n", wire_profile_name(profile), result->speed[profile]);
+    bench_gpus_print(&result->gpus);
 }
 
 int sdwm_bench(int argc, char **argv)

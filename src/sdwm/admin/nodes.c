@@ -16,10 +16,36 @@ static double usable_of(const node_view_t *node)
     return wire_status_usable(&node->status, WIRE_PROFILE_MIXED, 1);
 }
 
+// A stated score stands for one GPU until an agent has counted them.
+static unsigned gpu_count(const node_view_t *node)
+{
+    return !node->gpus ? 0 : node->gpus->count ? node->gpus->count : 1;
+}
+
+static const char *gpu_source(const wire_gpus_t *gpus, wire_gpu_t gpu)
+{
+    return wire_source_name(gpus->stated > 0 ? WIRE_SOURCE_STATED : !isnan(gpu.score) ? WIRE_SOURCE_BENCHMARK
+                            : gpus->failed ? WIRE_SOURCE_FAILED : WIRE_SOURCE_PENDING);
+}
+
+static void add_gpus(json_object *array, const node_view_t *node)
+{
+    for (unsigned i = 0; i < gpu_count(node); i++) {
+        wire_gpu_t gpu = wire_gpu_at(node->gpus, i);
+        json_object *element = report_json_element(array);
+        report_json_count(element, "index", node->gpus->count ? (int64_t)i : -1);
+        report_json_figure(element, "speed", gpu.score);
+        report_json_figure(element, "load", gpu.load);
+        report_json_figure(element, "usable", wire_gpu_usable(gpu));
+        report_json_text(element, "source", gpu_source(node->gpus, gpu));
+    }
+}
+
 static void print_json(const cluster_view_t *view)
 {
     json_object *document = report_json_begin();
     report_json_figure(document, "reference", view->reference);
+    report_json_count(document, "gpu_scale_version", WIRE_GPU_SCALE_VERSION);
     json_object *nodes = report_json_array(document, "nodes");
     for (const node_view_t *node = view->nodes; node < view->nodes + view->count; node++) {
         const wire_status_t *status = &node->status;
@@ -34,6 +60,7 @@ static void print_json(const cluster_view_t *view)
         report_json_text(element, "source", has_speed ? wire_source_name(status->source) : NULL);
         report_json_text(element, "owner", OWNERS[status->owner]);
         json_object_object_add(element, "degraded", json_object_new_boolean(wire_status_is_degraded(status)));
+        add_gpus(report_json_array(element, "gpus"), node);
     }
     report_json_end(document, stdout);
 }
@@ -57,6 +84,27 @@ static void print_note(const node_view_t *node)
         printf("  degraded: it used to score %.3f", status->past_speed);
 }
 
+// Neighbours with the same figures share a line.
+static void print_gpus(const node_view_t *node, int width)
+{
+    const wire_gpus_t *gpus = node->gpus;
+    for (unsigned first = 0, last = 0; first < gpu_count(node); first = ++last) {
+        wire_gpu_t gpu = wire_gpu_at(gpus, first);
+        while (last + 1 < gpus->count && fmaxf(wire_gpu_at(gpus, last + 1).score, -1) == fmaxf(gpu.score, -1) &&
+               fmaxf(gpus->each[last + 1].load, -1) == fmaxf(gpu.load, -1))
+            last++;
+        char indexes[16];
+        snprintf(indexes, sizeof indexes, last > first ? "%u-%u" : "%u", first, last);
+        report_put_text(node->name, stdout);
+        printf("%*s %5s", width - (int)strlen(node->name), "", gpus->count ? indexes : "all");
+        report_put_figure(gpu.score, 7, 3, "", stdout);
+        report_put_figure(100 * gpu.load, 5, 0, "%", stdout);
+        report_put_figure(wire_gpu_usable(gpu), 7, 3, "", stdout);
+        puts(gpus->stated > 0 ? "  speed from dwm.conf" : !isnan(gpu.score) ? ""
+             : gpus->failed ? "  the benchmark failed; run sdwm bench on the node" : "  benchmark due at the next idle moment");
+    }
+}
+
 static void print_text(const cluster_view_t *view)
 {
     int width = strlen("NODE");
@@ -74,6 +122,13 @@ static void print_text(const cluster_view_t *view)
         report_put_figure(node->age_s, 6, 0, " s", stdout);
         print_note(node);
         putchar('\n');
+    }
+    bool is_first = true;
+    for (const node_view_t *node = view->nodes; node < view->nodes + view->count; node++) {
+        if (node->gpus && is_first)
+            printf("\n%-*s   GPU   SCORE  LOAD  USABLE\n", width, "NODE");
+        is_first &= !node->gpus;
+        print_gpus(node, width);
     }
 }
 

@@ -1,0 +1,25 @@
+// SPDX-License-Identifier: GPL-2.0-or-later
+#include "agent/inventory.h"
+
+#include "conf/site.h"
+
+void inventory_list(const char *node, probe_devices_t *devices)
+{
+    char slurm_path[PATH_MAX], gres_path[PATH_MAX];
+    conf_gres_t gres;
+    site_slurm_conf_path(slurm_path);
+    site_file_path("gres.conf", gres_path);
+    conf_read_gres(&gres, slurm_path, gres_path, node);
+    probe_devices_of_gres("", &gres, devices);
+}
+
+const char *inventory_veto(const char *node)
+{
+    node_info_msg_t *answer = NULL;
+    if (slurm_load_node_single(&answer, (char *)node, SHOW_ALL) != SLURM_SUCCESS || answer->record_count != 1)
+        return "slurmctld does not say whether it is allocated";
+    uint32_t state = answer->node_array->node_state, base = state & NODE_STATE_BASE;
+    slurm_free_node_info_msg(answer);
+    bool has_job = base == NODE_STATE_ALLOCATED || base == NODE_STATE_MIXED || state & NODE_STATE_COMPLETING;
+    return has_job ? "a job is allocated on this node" : NULL;
+}

@@ -1,0 +1,30 @@
+// SPDX-License-Identifier: GPL-2.0-or-later
+// Reads Slurm's records of GPUs, and hides some from cons_tres for the length of a trial.
+#ifndef DWM_SELECT_GRES_H
+#define DWM_SELECT_GRES_H
+
+#include "compat.h"
+#include "place/devices.h"
+
+enum {
+    GRES_MAX_WISHES = 4
+};
+
+// A job has one wish for each type of GPU, or of a share in one, that it asks for.
+typedef struct {
+    unsigned count;
+    const gres_state_t *each[GRES_MAX_WISHES];
+} gres_wishes_t;
+
+gres_wishes_t gres_wishes_of(const job_record_t *job);
+
+// Returns how many GPUs Slurm counts on the node.
+unsigned gres_describe(const job_record_t *job, const place_job_t *shape, const gres_state_t *wish,
+                       const node_record_t *node, place_devices_t *devices);
+// How many the last trial gave the wish on a node.
+unsigned gres_selected(const gres_state_t *wish, size_t node_index);
+
+// Marks free GPUs as allocated, or as free again.
+void gres_hide(const node_record_t *node, uint64_t set, bool hidden);
+
+#endif
