@@ -15,11 +15,16 @@ all: dwm seq mpi
 dwm: $(kernels) tsp-random
 seq: $(kernels:=-seq) tsp-random
 mpi: $(kernels:=-mpi) tsp-random
+# Not part of "all", since it needs OpenCL.
+hybrid: collatz collatz-seq
 
 $(kernels): %: %.c %.o input.o
 	$(CC) $(CFLAGS) $(LDFLAGS) -o $@ $^ $(dwm) $(libs)
 
-$(kernels:=-seq): %-seq: seq/%.c %.o input.o
+collatz: hybrid/collatz.c hybrid/device.c collatz.o input.o
+	$(CC) $(CFLAGS) $(LDFLAGS) -o $@ $^ $(dwm) -lOpenCL
+
+$(kernels:=-seq) collatz-seq: %-seq: seq/%.c %.o input.o
 	$(CC) $(CFLAGS) $(LDFLAGS) -o $@ $^ $(libs)
 
 $(kernels:=-mpi): %-mpi: mpi/%.c %.o input.o
@@ -41,6 +46,6 @@ uts-mpi tsp-mpi: stack.o stealing.o
 mandelbrot-mpi matmul-mpi queens-mpi: guided.o
 
 clean:
-	$(RM) $(kernels) $(kernels:=-seq) $(kernels:=-mpi) tsp-random *.o
+	$(RM) $(kernels) $(kernels:=-seq) $(kernels:=-mpi) tsp-random collatz collatz-seq *.o
 
-.PHONY: all dwm seq mpi clean
+.PHONY: all dwm seq mpi hybrid clean

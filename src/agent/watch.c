@@ -82,7 +82,8 @@ static bool wait_and_serve(agent_t *agent)
 {
     const probe_child_t *child = &agent->speed.child, *of_gpus = &agent->gpus.child;
     struct pollfd polled[3 + SENDER_MAX_CONTROLLERS] = {{STDIN_FILENO, POLLIN, 0},
-        {child->pid ? child->output : -1, POLLIN, 0}, {of_gpus->pid ? of_gpus->output : -1, POLLIN, 0}};
+                                                        {child->pid ? child->output : -1, POLLIN, 0},
+                                                        {of_gpus->pid ? of_gpus->output : -1, POLLIN, 0}};
     for (size_t i = 0; i < agent->sender.count; i++)
         polled[3 + i] = (struct pollfd){agent->sender.links[i].socket, POLLIN, 0};
     double wake_s = fmin(fmin(agent->next_look_s, agent->next_heartbeat_s),

@@ -35,7 +35,8 @@ void conf_init(conf_t *conf, conf_complain_f *complain)
                      .port = 6821,
                      .report_interval_s = 5,
                      .benchmark_interval_s = 86400,
-                     .reference_speed = NAN, .reference_gpu_speed = NAN,
+                     .reference_speed = NAN,
+                     .reference_gpu_speed = NAN,
                      .complain = complain};
 }
 

@@ -53,7 +53,7 @@ typedef struct {
     unsigned broker_memory_mib, broker_connections; // 0 for no cap
     char *benchmark_program;                        // NULL for DWM's own benchmark
     double reference_speed;                         // NAN for the partition's fastest benchmark
-    double reference_gpu_speed; // NAN for its fastest GPU
+    double reference_gpu_speed;                     // NAN for its fastest GPU
     conf_table_t nodes, partitions;
     conf_complain_f *complain;
     unsigned mistakes;

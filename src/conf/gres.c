@@ -49,7 +49,8 @@ static bool names_node(const char *list, const char *node)
 static void add_files(conf_gres_t *gres, const char *files, const char *type, unsigned most)
 {
     names_t names = slurm_hostlist_create(files);
-    for (char *file; names && most-- && gres->count < WIRE_MAX_GPUS && (file = slurm_hostlist_shift(names));) {
+    for (char *file;
+         names && most-- && gres->count < WIRE_MAX_GPUS && (file = slurm_hostlist_shift(names));) {
         conf_gpu_t *gpu = &gres->gpus[gres->count++];
         snprintf(gpu->file, sizeof gpu->file, "%s", file);
         snprintf(gpu->type, sizeof gpu->type, "%s", type);

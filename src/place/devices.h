@@ -23,6 +23,7 @@ typedef struct {
 } place_pick_t;
 
 // Of `place` it needs only the job and the reference.
-place_pick_t place_pick_devices(const place_t *place, const wire_gpus_t *gpus, const place_devices_t *devices);
+place_pick_t place_pick_devices(const place_t *place, const wire_gpus_t *gpus,
+                                const place_devices_t *devices);
 
 #endif

@@ -139,12 +139,14 @@ static void describe(const place_t *place, reason_t reason, const cell_t *cell, 
     if (FIXED[reason])
         snprintf(text, size, "%s", FIXED[reason]);
     else if (is_loaded && place->gpus == PLACE_GPUS_COUNT)
-        snprintf(text, size, "a GPU %.0f%% busy with local work leaves %s%s", 100 * fmaxf(cell->load, 0) / cell->count, percent, remark(place, reason));
+        snprintf(text, size, "a GPU %.0f%% busy with local work leaves %s%s",
+                 100 * fmaxf(cell->load, 0) / cell->count, percent, remark(place, reason));
     else if (is_loaded)
         snprintf(text, size, "%.1f CPUs of local load leave %s%s", cell->load / cell->count, percent,
                  remark(place, reason));
     else
-        snprintf(text, size, "%sspeed %s%s", place->gpus == PLACE_GPUS_COUNT ? "GPU " : "", percent, remark(place, reason));
+        snprintf(text, size, "%sspeed %s%s", place->gpus == PLACE_GPUS_COUNT ? "GPU " : "", percent,
+                 remark(place, reason));
 }
 
 // Whether a reason that has a group already may have another, with room kept for each reason still to come.
@@ -202,11 +204,13 @@ static void write_note(const place_t *place, bool has_nodes, char *text, size_t 
     };
     const place_request_t *request = &place->job.request;
     const char *note = has_nodes || place->outcome == PLACE_NO_DATA ? NOTES[place->outcome] : "";
-    bool is_floor_dropped = request->measure == PLACE_BY_GPU && (request->min_speed_permille || request->runtime_s);
+    bool is_floor_dropped =
+        request->measure == PLACE_BY_GPU && (request->min_speed_permille || request->runtime_s);
     char of_gpus[200];
     if (place->gpus >= PLACE_GPUS_UNKNOWN && place->outcome != PLACE_NO_DATA) {
         snprintf(of_gpus, sizeof of_gpus, "%s, so CPU speed counts%s%s%s",
-                 place->gpus == PLACE_GPUS_UNKNOWN ? "no GPU in the partition has a score" : "the job asks for no GPU",
+                 place->gpus == PLACE_GPUS_UNKNOWN ? "no GPU in the partition has a score"
+                                                   : "the job asks for no GPU",
                  is_floor_dropped ? ", with no floor" : "", *note ? "; " : "", note);
         note = of_gpus;
     }
@@ -247,7 +251,8 @@ void place_explain(const place_t *place, bool name_others, wire_placement_t *pla
         (wire_placement_t){.reference = place->reference, .candidate_count = place->count + place->left_out};
     snprintf(placement->policy, sizeof placement->policy, "%s", place_policy_name(place->job.request.policy));
     snprintf(placement->profile, sizeof placement->profile, "%s",
-             place->gpus == PLACE_GPUS_COUNT ? PLACE_GPU_PROFILE : wire_profile_name(place->job.request.profile));
+             place->gpus == PLACE_GPUS_COUNT ? PLACE_GPU_PROFILE
+                                             : wire_profile_name(place->job.request.profile));
 
     tally_t tally = {.place = place};
     tally_chosen(&tally, placement);

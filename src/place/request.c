@@ -126,11 +126,12 @@ double place_request_floor(const place_request_t *request, double allowed_s)
 
 void place_request_encode(const place_request_t *request, char text[PLACE_REQUEST_MAX_TEXT])
 {
-    const char *profile = request->measure == PLACE_BY_GPU ? PLACE_GPU_PROFILE : wire_profile_name(request->profile);
+    const char *profile =
+        request->measure == PLACE_BY_GPU ? PLACE_GPU_PROFILE : wire_profile_name(request->profile);
     bool is_stated = request->measure != PLACE_BY_REQUEST;
-    sprintf(text, "dwm=%s%s%s/dwm-min-speed=%u.%u/dwm-runtime=0:%u",
-            place_policy_name(request->policy), is_stated ? "/dwm-profile=" : "", is_stated ? profile : "",
-            request->min_speed_permille / 10, request->min_speed_permille % 10, request->runtime_s);
+    sprintf(text, "dwm=%s%s%s/dwm-min-speed=%u.%u/dwm-runtime=0:%u", place_policy_name(request->policy),
+            is_stated ? "/dwm-profile=" : "", is_stated ? profile : "", request->min_speed_permille / 10,
+            request->min_speed_permille % 10, request->runtime_s);
 }
 
 bool place_request_decode(const char *text, place_request_t *request)

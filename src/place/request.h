@@ -36,7 +36,7 @@ typedef enum {
 typedef struct {
     place_policy_t policy;
     place_measure_t measure;
-    wire_profile_t profile; // where CPUs count
+    wire_profile_t profile;      // where CPUs count
     uint32_t min_speed_permille; // of the reference; 0 for none
     uint32_t runtime_s;          // at the reference speed; 0 if not stated
 } place_request_t;

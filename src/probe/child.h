@@ -10,7 +10,7 @@
 typedef struct {
     pid_t pid;
     pid_t stuck; // see probe_child_end
-    int output; // poll this, then call probe_child_read
+    int output;  // poll this, then call probe_child_read
     size_t length;
     char text[1024];
 } probe_child_t;
@@ -24,7 +24,8 @@ bool probe_child_is_done(const probe_child_t *child);
 // Ends the child and all that it started. Returns whether it had succeeded and printed scores.
 bool probe_child_finish(probe_child_t *child, double speed[WIRE_PROFILE_COUNT]);
 
-// For other work than a benchmark of cores. This returns as fork does, with the child's standard output piped.
+// For other work than a benchmark of cores. This returns as fork does, with the child's standard output
+// piped.
 pid_t probe_child_fork(probe_child_t *child);
 // In the child: gives up root, but for these groups, and all files but the standard ones.
 bool probe_child_confine(const gid_t *groups, size_t count);

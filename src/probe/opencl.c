@@ -141,7 +141,8 @@ static void prepare(bench_t *bench, cl_device_id id)
     bench->in = *error ? NULL : cl.CreateBuffer(context, CL_MEM_READ_WRITE, bench->bytes, NULL, error);
     bench->out = *error ? NULL : cl.CreateBuffer(context, CL_MEM_READ_WRITE, bench->bytes, NULL, error);
     // Drivers pin a buffer of this kind, as programs that care for transfers have them do.
-    cl_mem pinned = *error ? NULL : cl.CreateBuffer(context, CL_MEM_ALLOC_HOST_PTR, bench->bytes, NULL, error);
+    cl_mem pinned =
+        *error ? NULL : cl.CreateBuffer(context, CL_MEM_ALLOC_HOST_PTR, bench->bytes, NULL, error);
     bench->host = *error ? NULL
                          : cl.EnqueueMapBuffer(bench->queue, pinned, CL_TRUE, CL_MAP_READ | CL_MAP_WRITE, 0,
                                                bench->bytes, 0, NULL, NULL, error);
@@ -227,7 +228,8 @@ const char *probe_opencl_measure(const probe_device_t *device, probe_rates_t *ra
     if (!id || !ASK(id, CL_DEVICE_MAX_MEM_ALLOC_SIZE, largest_bytes))
         return "no OpenCL driver offers it";
     char name[1024] = "";
-    snprintf(rates->name, sizeof rates->name, "%s", ASK(id, CL_DEVICE_NAME, name) && *name ? name : "unnamed");
+    snprintf(rates->name, sizeof rates->name, "%s",
+             ASK(id, CL_DEVICE_NAME, name) && *name ? name : "unnamed");
     bench_t bench = {.bytes = device->cpu_device ? CPU_BUFFER_BYTES : GPU_BUFFER_BYTES,
                      .compute_items = FIRST_ITEMS};
     while (bench.bytes > largest_bytes / 2 && bench.bytes > FIRST_ITEMS * sizeof(cl_float4))

@@ -6,8 +6,8 @@
 #include "probe/devices.h"
 
 typedef struct {
-    double flops;              // multiply-adds of floats count twice
-    double memory_bytes_per_s; // read and written, within the device
+    double flops;                            // multiply-adds of floats count twice
+    double memory_bytes_per_s;               // read and written, within the device
     double to_bytes_per_s, from_bytes_per_s; // between the host and the device
     char cpus[64];                           // those nearest to it, as a list
     char name[96];

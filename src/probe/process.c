@@ -85,7 +85,8 @@ bool probe_process_is_in_job(pid_t pid)
 {
     // Only slurmstepd sets this variable; a shell from salloc on the same machine lacks it.
     char node[1];
-    return probe_process_is_in_job_cgroup(pid) || probe_process_variable(pid, "SLURMD_NODENAME", node, sizeof node);
+    return probe_process_is_in_job_cgroup(pid) ||
+           probe_process_variable(pid, "SLURMD_NODENAME", node, sizeof node);
 }
 
 double probe_process_cpu_s(pid_t pid)

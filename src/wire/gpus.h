@@ -20,8 +20,8 @@ typedef struct {
 
 // Start from {0}, which is a node without GPUs.
 typedef struct {
-    float stated;                   // the score of each from dwm.conf, or 0
-    bool failed;                    // the last benchmark of one did
+    float stated; // the score of each from dwm.conf, or 0
+    bool failed;  // the last benchmark of one did
     uint8_t count;
     wire_gpu_t each[WIRE_MAX_GPUS]; // by Slurm's index
 } wire_gpus_t;

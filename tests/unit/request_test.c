@@ -41,7 +41,10 @@ static void a_run_time_reads_as_slurms_times_do(void **state)
                  {"2-12", 216000}, {"1-0:1", 86460}, {"1-1:1:1", 90061}};
     for (size_t i = 0; i < sizeof times / sizeof *times; i++) {
         char text[PLACE_REQUEST_MAX_TEXT];
-        place_request_t request = {.measure = PLACE_BY_CPU, .profile = WIRE_PROFILE_FLOAT, .min_speed_permille = 805}, copy;
+        place_request_t request = {.measure = PLACE_BY_CPU,
+                                   .profile = WIRE_PROFILE_FLOAT,
+                                   .min_speed_permille = 805},
+                        copy;
         assert_null(place_request_set(&request, "dwm-runtime", times[i].text));
         assert_int_equal(request.runtime_s, times[i].seconds);
         place_request_encode(&request, text);

@@ -10,7 +10,7 @@
 // For each of the place's nodes. Nothing is allocated until a job asks for GPUs that have scores.
 static struct {
     uint64_t too_slow, passed_over;
-} *unwanted;
+} * unwanted;
 static size_t capacity;
 static gres_wishes_t wishes;
 
@@ -66,7 +66,8 @@ static place_pick_t pick_on(const job_record_t *job, const place_t *place, const
     for (unsigned i = 0; i < wishes.count; i++) {
         place_devices_t devices;
         // An agent that counts otherwise, as with MIG, may also number otherwise.
-        if (gres_describe(job, &place->job, wishes.each[i], node_record_table_ptr[index], &devices) != gpus.count)
+        if (gres_describe(job, &place->job, wishes.each[i], node_record_table_ptr[index], &devices) !=
+            gpus.count)
             gpus.count = 0;
         if (selected)
             devices.least = devices.likely = MAX(gres_selected(wishes.each[i], index), 1);
@@ -92,7 +93,8 @@ void gpus_survey_node(const job_record_t *job, const table_t *table, double now_
                  IS_NODE_POWERING_UP(node_record_table_ptr[node->index]) || known->stated_gpu_speed > 0;
     node->speed = holds ? pick.pace.score : NAN;
     // Without a speed, this is what the floor is held against.
-    node->benchmark = holds || isnan(pick.pace.score) ? pick.benchmark : fminf(pick.benchmark, pick.pace.score);
+    node->benchmark =
+        holds || isnan(pick.pace.score) ? pick.benchmark : fminf(pick.benchmark, pick.pace.score);
     node->load = pick.pace.load;
     node->load_cpus = 1;
     node->owner = wire_owner_needs_node(node->owner) ? node->owner : WIRE_NO_OWNER;
@@ -111,7 +113,8 @@ bool gpus_narrow(const job_record_t *job, const place_t *place)
         size_t index = place->nodes[i].index;
         unwanted[i].passed_over = unwanted[i].too_slow;
         if (place->nodes[i].chosen)
-            unwanted[i].passed_over |= pick_on(job, place, &table->nodes[index], index, now_s, true).passed_over;
+            unwanted[i].passed_over |=
+                pick_on(job, place, &table->nodes[index], index, now_s, true).passed_over;
         narrows |= unwanted[i].passed_over != unwanted[i].too_slow;
     }
     table_unlock();

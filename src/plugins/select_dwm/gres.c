@@ -49,7 +49,8 @@ typedef struct {
 
 static int note_stock(void *record, void *context)
 {
-    ((stock_t *)context)->of[kind_of(record, sizeof(gres_node_state_t))] = ((gres_state_t *)record)->gres_data;
+    ((stock_t *)context)->of[kind_of(record, sizeof(gres_node_state_t))] =
+        ((gres_state_t *)record)->gres_data;
     return 0;
 }
 
@@ -81,7 +82,8 @@ static bool knows_devices(const gres_node_state_t *state)
 }
 
 // Until a node has registered, Slurm has only counts.
-static void find_by_count(const gres_node_state_t *state, const gres_job_state_t *wish, place_devices_t *devices)
+static void find_by_count(const gres_node_state_t *state, const gres_job_state_t *wish,
+                          place_devices_t *devices)
 {
     uint64_t count = wish->type_name ? 0 : state->gres_cnt_avail;
     for (unsigned i = 0; wish->type_name && i < state->type_cnt; i++)
@@ -90,7 +92,8 @@ static void find_by_count(const gres_node_state_t *state, const gres_job_state_t
     devices->free = first_few(state->gres_cnt_avail - MIN(state->gres_cnt_alloc, state->gres_cnt_avail));
 }
 
-static void find_devices(const stock_t *stock, kind_t kind, const gres_job_state_t *wish, place_devices_t *devices)
+static void find_devices(const stock_t *stock, kind_t kind, const gres_job_state_t *wish,
+                         place_devices_t *devices)
 {
     const gres_node_state_t *state = stock->of[kind];
     for (unsigned i = 0; i < state->topo_cnt; i++) {

@@ -165,7 +165,8 @@ static place_verdict_t try_listed(void *context, place_trial_t trial)
 static void choose_gpus(trials_t *trials)
 {
     const steer_call_t *call = trials->call;
-    if (call->mode != SELECT_MODE_RUN_NOW || trials->verdict != PLACE_STARTS || !gpus_narrow(call->job, &place))
+    if (call->mode != SELECT_MODE_RUN_NOW || trials->verdict != PLACE_STARTS ||
+        !gpus_narrow(call->job, &place))
         return;
     place_trial_t answer = trials->last;
     int64_t nodes = bit_set_count(call->nodes);

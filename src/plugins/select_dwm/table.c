@@ -136,7 +136,9 @@ void table_gpus(const table_node_t *node, double now_s, wire_gpus_t *gpus)
 
 float table_fastest_gpu(const table_node_t *node)
 {
-    return node->stated_gpu_speed > 0 ? node->stated_gpu_speed : node->gpus ? wire_gpus_fastest(node->gpus) : NAN;
+    return node->stated_gpu_speed > 0 ? node->stated_gpu_speed
+           : node->gpus               ? wire_gpus_fastest(node->gpus)
+                                      : NAN;
 }
 
 void table_set_gpus(table_node_t *node, const wire_gpus_t *gpus)

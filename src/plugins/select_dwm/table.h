@@ -13,9 +13,9 @@ typedef struct {
     char *name; // NULL where Slurm has no node
     double stated_speed;
     float stated_gpu_speed; // or 0
-    wire_gpus_t *gpus; // from its last report, however old; NULL if that had none
-    double reported_s;    // NAN if it never has
-    wire_status_t status; // the last one, however old
+    wire_gpus_t *gpus;      // from its last report, however old; NULL if that had none
+    double reported_s;      // NAN if it never has
+    wire_status_t status;   // the last one, however old
     uint64_t counter, handshakes;
     uint8_t key[WIRE_KEY_BYTES];
 } table_node_t;

@@ -29,8 +29,10 @@ static struct spank_option flags[] = {
      "Place the job by node speed and local load, and report on each step: fast, even (for lock-step "
      "programs), thrifty (the slowest nodes that will do) or off.",
      NO_VALUE_NEEDED, 0, take_flag},
-    {"dwm-profile", "PROFILE", "Which benchmark counts as speed: mixed, int, float, memory, or gpu (the default for a job that asks for GPUs).", 1, 0,
-     take_flag},
+    {"dwm-profile", "PROFILE",
+     "Which benchmark counts as speed: mixed, int, float, memory, or gpu (the default for a job that asks "
+     "for GPUs).",
+     1, 0, take_flag},
     {"dwm-min-speed", "PCT", "Wait for nodes whose usable speed is at least PCT of the reference.", 1, 0,
      take_flag},
     {"dwm-runtime", "TIME",

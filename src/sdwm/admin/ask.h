@@ -21,7 +21,7 @@ typedef struct {
     const char *name;     // lies in the answer
     double age_s;         // NAN if the node has never reported
     wire_status_t status; // a stale report's figures are unknown
-    wire_gpus_t *gpus; // NULL if it has none
+    wire_gpus_t *gpus;    // NULL if it has none
 } node_view_t;
 
 typedef struct {

@@ -67,9 +67,11 @@ void bench_gpus_print(const bench_gpus_t *gpus)
         if (*gpus->results[i].problem)
             printf("not measured: %s\n", gpus->results[i].problem);
         else
-            printf("%.3f\n     %s, near CPUs %s\n     %.1f GFLOP/s; memory %.1f GB/s; %.1f GB/s to it, %.1f from it\n",
+            printf("%.3f\n     %s, near CPUs %s\n     %.1f GFLOP/s; memory %.1f GB/s; %.1f GB/s to it, %.1f "
+                   "from it\n",
                    probe_gpu_score(rates), rates->name, rates->cpus, rates->flops / 1e9,
-                   rates->memory_bytes_per_s / 1e9, rates->to_bytes_per_s / 1e9, rates->from_bytes_per_s / 1e9);
+                   rates->memory_bytes_per_s / 1e9, rates->to_bytes_per_s / 1e9,
+                   rates->from_bytes_per_s / 1e9);
     }
 }
 

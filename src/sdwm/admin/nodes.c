@@ -24,8 +24,10 @@ static unsigned gpu_count(const node_view_t *node)
 
 static const char *gpu_source(const wire_gpus_t *gpus, wire_gpu_t gpu)
 {
-    return wire_source_name(gpus->stated > 0 ? WIRE_SOURCE_STATED : !isnan(gpu.score) ? WIRE_SOURCE_BENCHMARK
-                            : gpus->failed ? WIRE_SOURCE_FAILED : WIRE_SOURCE_PENDING);
+    return wire_source_name(gpus->stated > 0    ? WIRE_SOURCE_STATED
+                            : !isnan(gpu.score) ? WIRE_SOURCE_BENCHMARK
+                            : gpus->failed      ? WIRE_SOURCE_FAILED
+                                                : WIRE_SOURCE_PENDING);
 }
 
 static void add_gpus(json_object *array, const node_view_t *node)
@@ -90,7 +92,8 @@ static void print_gpus(const node_view_t *node, int width)
     const wire_gpus_t *gpus = node->gpus;
     for (unsigned first = 0, last = 0; first < gpu_count(node); first = ++last) {
         wire_gpu_t gpu = wire_gpu_at(gpus, first);
-        while (last + 1 < gpus->count && fmaxf(wire_gpu_at(gpus, last + 1).score, -1) == fmaxf(gpu.score, -1) &&
+        while (last + 1 < gpus->count &&
+               fmaxf(wire_gpu_at(gpus, last + 1).score, -1) == fmaxf(gpu.score, -1) &&
                fmaxf(gpus->each[last + 1].load, -1) == fmaxf(gpu.load, -1))
             last++;
         char indexes[16];
@@ -100,8 +103,10 @@ static void print_gpus(const node_view_t *node, int width)
         report_put_figure(gpu.score, 7, 3, "", stdout);
         report_put_figure(100 * gpu.load, 5, 0, "%", stdout);
         report_put_figure(wire_gpu_usable(gpu), 7, 3, "", stdout);
-        puts(gpus->stated > 0 ? "  speed from dwm.conf" : !isnan(gpu.score) ? ""
-             : gpus->failed ? "  the benchmark failed; run sdwm bench on the node" : "  benchmark due at the next idle moment");
+        puts(gpus->stated > 0    ? "  speed from dwm.conf"
+             : !isnan(gpu.score) ? ""
+             : gpus->failed      ? "  the benchmark failed; run sdwm bench on the node"
+                                 : "  benchmark due at the next idle moment");
     }
 }
 

@@ -15,6 +15,7 @@ librun_la_SOURCES = src/sdwm/run/common.c src/sdwm/run/job.c src/sdwm/run/job.h 
 	src/sdwm/run/ledger/results.h \
 	src/sdwm/run/worker/child.c src/sdwm/run/worker/child.h src/sdwm/run/worker/command.c \
 	src/sdwm/run/worker/command.h src/sdwm/run/worker/guard.c src/sdwm/run/worker/guard.h \
+	src/sdwm/run/worker/gpus.c src/sdwm/run/worker/gpus.h \
 	src/sdwm/run/worker/words.c src/sdwm/run/worker/words.h src/sdwm/run/worker/worker.c src/sdwm/run/worker/worker.h
 librun_la_LIBADD = libclient.la libdeadline.la libsched.la $(CSV_LIBS)
 

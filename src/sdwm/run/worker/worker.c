@@ -15,6 +15,7 @@
 #include "libdwm/session.h"
 #include "sdwm/run/run.h"
 #include "sdwm/run/worker/child.h"
+#include "sdwm/run/worker/gpus.h"
 
 // Between SIGTERM and SIGKILL: as in GNU parallel; and when the run is stopped, for a command to save its
 // state.
@@ -46,6 +47,7 @@ static struct {
     int signals;
     STAILQ_HEAD(, order) orders;
     double orders_due_s;
+    double claim_due_s; // while the first order waits for a GPU
     order_t *running;
     child_t child;
     wire_writer_t mail;
@@ -199,14 +201,25 @@ static void finish(void)
     }
     worker.running = NULL;
     child_close(child);
+    gpus_release();
     flush();
 }
 
 static void start_next(void)
 {
     order_t *order = STAILQ_FIRST(&worker.orders);
-    if (worker.running || !order || order->due_s == 0)
+    worker.claim_due_s = INFINITY;
+    if (worker.running)
         return;
+    if (!order || order->due_s == 0) {
+        gpus_release();
+        return;
+    }
+    double retry_s = gpus_claim();
+    if (retry_s > 0) {
+        worker.claim_due_s = run_now_s() + retry_s;
+        return;
+    }
     worker.running = pop_order();
     child_start(&worker.child, &worker.starter, order->command, order->number, order->slot);
     worker.deadline_s = worker.timeout_s ? run_now_s() + worker.timeout_s : INFINITY;
@@ -224,7 +237,7 @@ static void await_news(void)
     for (int stream = 0; stream < STREAMS; stream++)
         watched[stream] = (struct pollfd){worker.running ? worker.child.pipes[stream][0] : -1, POLLIN, 0};
     poll(watched, COUNT,
-         run_wait_ms(fmin(worker.orders_due_s, worker.running ? worker.deadline_s : INFINITY)));
+         run_wait_ms(fmin(worker.orders_due_s, worker.running ? worker.deadline_s : worker.claim_due_s)));
     for (int stream = 0; stream < STREAMS; stream++)
         if (watched[stream].revents)
             forward(stream);
@@ -271,6 +284,7 @@ start_t worker_find_place(uint32_t local_tasks)
     // A command that uses libdwm then runs alone. The user's settings for libdwm are the commands', too.
     launcher_claim();
     worker.is_task = launcher_number("SLURM_TASK_PID") == (uint32_t)getpid();
+    gpus_prepare(local_tasks);
     command_prepare(&worker.starter);
     unsetenv("DWM_TASKS");
     unsetenv("DWM_REPORT");
