@@ -16,10 +16,14 @@ void inventory_list(const char *node, probe_devices_t *devices)
 const char *inventory_veto(const char *node)
 {
     node_info_msg_t *answer = NULL;
-    if (slurm_load_node_single(&answer, (char *)node, SHOW_ALL) != SLURM_SUCCESS || answer->record_count != 1)
-        return "slurmctld does not say whether it is allocated";
-    uint32_t state = answer->node_array->node_state, base = state & NODE_STATE_BASE;
+    bool is_told =
+        slurm_load_node_single(&answer, (char *)node, SHOW_ALL) == SLURM_SUCCESS && answer->record_count == 1;
+    uint32_t state = is_told ? answer->node_array->node_state : NODE_STATE_UNKNOWN,
+             base = state & NODE_STATE_BASE;
     slurm_free_node_info_msg(answer);
+    // So it is after a restart of slurmctld, whatever runs on the node, until that has registered.
+    if (base == NODE_STATE_UNKNOWN)
+        return "slurmctld does not say whether it is allocated";
     bool has_job = base == NODE_STATE_ALLOCATED || base == NODE_STATE_MIXED || state & NODE_STATE_COMPLETING;
     return has_job ? "a job is allocated on this node" : NULL;
 }
