@@ -48,8 +48,6 @@ static void watch_configuration(conf_sources_t *sources)
     conf_sources_add(sources, path);
     site_file_path("dwm.conf", path);
     conf_sources_add(sources, path);
-    site_file_path("gres.conf", path);
-    conf_sources_add(sources, path);
     site_plugstack_path(path);
     conf_sources_add(sources, path);
 }
@@ -145,6 +143,11 @@ int watch_node(const char *node)
     owner_init(&agent.owner, conf_node_is_shared(&agent.conf, agent.node), agent.layout.cpus);
     sender_init(&agent.sender, agent.node, agent.conf.port);
     gpus_init(&agent.gpus, &agent.conf, agent.node, agent.layout.cpus);
+    if (agent.gpus.devices.count) {
+        char path[PATH_MAX];
+        site_file_path("gres.conf", path);
+        conf_sources_add(&agent.sources, path);
+    }
     agent.sender.gpus = &agent.gpus.figures;
     run(&agent);
     gpus_stop(&agent.gpus);

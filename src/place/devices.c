@@ -48,8 +48,7 @@ static void choose(const place_t *place, const order_t *order, unsigned fit, uns
     for (unsigned i = 0; i < order->count; i++) {
         bool is_alike = order->speed[i] >= order->speed[*last] * (1 - PLACE_CLASS_WIDTH) &&
                         order->speed[i] * (1 - PLACE_CLASS_WIDTH) <= order->speed[first];
-        pick->too_slow |= (uint64_t)(i >= fit) << order->index[i];
-        pick->passed_over |= (uint64_t)(i >= fit || !is_alike) << order->index[i];
+        pick->passed_over |= (uint64_t)!is_alike << order->index[i];
     }
 }
 
@@ -66,6 +65,8 @@ place_pick_t place_pick_devices(const place_t *place, const wire_gpus_t *gpus, c
     pick.has_room = free.count >= devices->least;
     float least = place_least_score(place);
     unsigned fit = count_from(&free, least);
+    for (unsigned i = fit; !devices->is_open && pick.benchmark >= least && i < free.count; i++)
+        pick.passed_over = pick.too_slow |= 1ULL << free.index[i];
     if (devices->is_open && free.count) {
         pick.pace = wire_gpu_at(gpus, free.index[free.count - 1]);
     } else if (fit >= devices->least) {
@@ -78,8 +79,6 @@ place_pick_t place_pick_devices(const place_t *place, const wire_gpus_t *gpus, c
         if (count_from(&held, least) < held.count) {
             pick.pace.score = held.speed[held.count - 1] > 0 ? held.speed[held.count - 1] : NAN;
         } else if (fit + held.count >= devices->least) {
-            for (unsigned i = fit; i < free.count; i++)
-                pick.passed_over = pick.too_slow |= 1ULL << free.index[i];
             pick.has_room = false;
         } else if (fit < free.count) {
             pick.pace = wire_gpu_at(gpus, free.index[smaller(devices->least, free.count) - 1]);

@@ -4,6 +4,7 @@
 #include <dirent.h>
 #include <dlfcn.h>
 #include <math.h>
+#include <signal.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/resource.h>
@@ -22,6 +23,7 @@ static const double COMPUTE_WEIGHT = 0.5, MEMORY_WEIGHT = 0.4, TRANSFER_WEIGHT =
 enum {
     EXIT_VETOED = 101,
     EXIT_FAILED,
+    VETO_LIMIT_S = 10,
 };
 
 double probe_gpu_score(const probe_rates_t *rates)
@@ -103,13 +105,23 @@ static void move_near(const probe_device_t *device, probe_rates_t *rates)
     hwloc_topology_destroy(topology);
 }
 
+// A silent controller must not pass for a hanging driver.
+static void end_unanswered(int signal)
+{
+    static const char CAUSE[] = "no answer came on whether it is allocated";
+    _exit(write(STDOUT_FILENO, CAUSE, sizeof CAUSE - 1) > 0 ? EXIT_VETOED : EXIT_FAILED);
+}
+
 bool probe_gpu_start_bench(probe_child_t *child, const probe_device_t *device, probe_gpu_veto_f *veto,
                            const char *node)
 {
     pid_t pid = probe_child_fork(child);
     if (pid != 0)
         return pid > 0;
+    signal(SIGALRM, end_unanswered);
+    alarm(VETO_LIMIT_S);
     const char *cause = veto ? veto(node) : NULL;
+    alarm(0);
     int status = cause ? EXIT_VETOED : EXIT_FAILED;
     FILE *answer = confine(device, 1);
     probe_rates_t rates = {0};

@@ -20,3 +20,8 @@ unit_tests += tests/unit/gpu_test
 tests_unit_gpu_test_SOURCES = tests/unit/gpu_test.c tests/unit/scratch.h
 tests_unit_gpu_test_LDADD = libprobe.la libconf.la libplace.la librequest.la libheartbeat.la libwireauth.la libwire.la \
 	$(SLURM_LIBS) $(CMOCKA_LIBS)
+
+unit_tests += tests/unit/driver_test
+tests_unit_driver_test_SOURCES = tests/unit/driver_test.c tests/unit/unit.h
+tests_unit_driver_test_LDADD = libprobe.la libwire.la $(CMOCKA_LIBS)
+tests_unit_driver_test_LDFLAGS = $(AM_LDFLAGS) -Wl,--wrap=dlopen,--wrap=dlsym

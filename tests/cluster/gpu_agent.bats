@@ -95,7 +95,10 @@ has_stopped() {
 	run -0 --separate-stderr user timeout 100 srun --dwm -w good,none -N2 -n4 ./collatz 10000000 cpu
 	assert_equal "$output" "$(./collatz-seq 10000000)"
 	assert_equal "$(grep -c 'numbers on its CPU' <<<"$stderr")" 3
-	grep -v 'its CPU' <<<"$stderr" | grep -E '^rank [0-9]: [1-9][0-9]* numbers on '
+	assert_equal "$(grep -c '^rank .* numbers on ' <<<"$stderr")" 4
+	run -0 --separate-stderr user timeout 100 srun -w good -n1 ./collatz 1234567 cpu
+	assert_equal "$output" "$(./collatz-seq 1234567)"
+	assert_lacks "$stderr" 'its CPU'
 }
 
 @test "a driver that hangs is given up, while the node goes on reporting" {

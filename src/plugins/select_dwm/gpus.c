@@ -92,9 +92,7 @@ void gpus_survey_node(const job_record_t *job, const table_t *table, double now_
     bool holds = wire_status_is_fresh(&known->status, now_s - known->reported_s) || node->asleep ||
                  IS_NODE_POWERING_UP(node_record_table_ptr[node->index]) || known->stated_gpu_speed > 0;
     node->speed = holds ? pick.pace.score : NAN;
-    // Without a speed, this is what the floor is held against.
-    node->benchmark =
-        holds || isnan(pick.pace.score) ? pick.benchmark : fminf(pick.benchmark, pick.pace.score);
+    node->benchmark = pick.benchmark;
     node->load = pick.pace.load;
     node->load_cpus = 1;
     node->owner = wire_owner_needs_node(node->owner) ? node->owner : WIRE_NO_OWNER;
