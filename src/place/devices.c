@@ -55,7 +55,7 @@ static void choose(const place_t *place, const order_t *order, unsigned fit, uns
 place_pick_t place_pick_devices(const place_t *place, const wire_gpus_t *gpus, const place_devices_t *devices)
 {
     place_pick_t pick = {.pace = {NAN, NAN}, .benchmark = NAN};
-    order_t all, free;
+    order_t all = {0}, free = {0};
     sort_fastest_first(gpus, devices->suited, false, &all);
     sort_fastest_first(gpus, devices->suited & devices->free, true, &free);
     if (!all.count)
@@ -74,7 +74,7 @@ place_pick_t place_pick_devices(const place_t *place, const wire_gpus_t *gpus, c
         pick.pace = wire_gpu_at(gpus, free.index[last]);
     } else {
         // The job may plan for, or preempt on, a node where all that other jobs hold would do.
-        order_t held;
+        order_t held = {0};
         sort_fastest_first(gpus, devices->suited & ~devices->free, false, &held);
         if (count_from(&held, least) < held.count) {
             pick.pace.score = held.speed[held.count - 1] > 0 ? held.speed[held.count - 1] : NAN;

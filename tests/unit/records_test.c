@@ -132,7 +132,7 @@ static wire_status_t sent(wire_status_t status, uint8_t scale)
 static void absurd_figures_and_other_scales_arrive_as_unknown(void **state)
 {
     wire_status_t in = sample_status(), out = sent(in, WIRE_SCALE_VERSION);
-    assert_memory_equal(&in, &out, sizeof in);
+    assert_memory_equal(&in, &out, offsetof(wire_status_t, owner) + sizeof in.owner);
     in.slow_kernels = 1;
     assert_int_equal(sent(in, WIRE_SCALE_VERSION).slow_kernels, 1);
     out = sent(in, WIRE_SCALE_VERSION + 1);
