@@ -77,8 +77,8 @@ static void take_gres_line(void *context, char *line, const char *path, unsigned
     value_of(line, "Type", type);
     if (value_of(line, "File", value) || value_of(line, "Files", value))
         add_files(&reading->found, value, type, WIRE_MAX_GPUS);
-    else if (value_of(line, "MultipleFiles", value))
-        add_files(&reading->found, value, type, 1);
+    else if (value_of(line, "MultipleFiles", value)) // a MIG instance must not pass for its whole GPU
+        add_files(&reading->found, strstr(value, "/dev/nvidia-caps") ?: value, type, 1);
 }
 
 static void take_node_line(void *context, char *line, const char *path, unsigned number)
