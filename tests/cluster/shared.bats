@@ -126,7 +126,7 @@ is_free() {
 	move_job_to_slurms_group
 	start_owner
 	wait_until 20 is_throttled "$group"
-	mapfile -t agents < <(on n1 pgrep -x dwm-agent)
+	mapfile -t agents < <(on n1 pgrep -x dwm-agent | tac)
 	on --root n1 kill -STOP "${agents[@]}"
 	wait_until 20 is_free "$group"
 	on --root n1 kill -CONT "${agents[@]}"
@@ -142,8 +142,7 @@ is_free() {
 	start_job
 	start_owner
 	wait_until 20 is_throttled dwm-jobs
-	mapfile -t ours < <(on n1 pgrep -x 'dwm-(agent|lift)')
-	on --root n1 kill -STOP "${ours[@]}"
+	mapfile -t ours < <(on n1 pgrep -x 'dwm-(agent|lift)' | tac)
 	on --root n1 kill -KILL "${ours[@]}"
 	is_throttled dwm-jobs
 	echo 'NodeName=n1 Shared=no' >>"$STATE/etc/dwm.conf"

@@ -56,6 +56,16 @@ static void every_setting_is_read(void **state)
     assert_int_equal(conf_partition_policy(&conf, "c"), PLACE_OFF);
 }
 
+static void shared_nodes_and_caps_are_read(void **state)
+{
+    load("NodeName=DEFAULT Shared=YES\nNodeName=n1 Speed=2\nNodeName=n2 Shared=no\nBrokerMemory=8 BrokerConnections=4\n");
+    assert_string_equal(complaints, "");
+    assert_true(conf_node_is_shared(&conf, "n1") && conf_node_is_shared(&conf, "n3"));
+    assert_false(conf_node_is_shared(&conf, "n2"));
+    assert_int_equal(conf.broker_memory_mib, 8);
+    assert_int_equal(conf.broker_connections, 4);
+}
+
 static void a_file_means_the_same_however_it_was_saved(void **state)
 {
     const char *forms[] = {
@@ -122,6 +132,10 @@ static void a_mistake_names_its_line_and_cause_and_changes_nothing(void **state)
         {"ReportInterval=5s", "seconds"},
         {"ReferenceSpeed=1,5", "such as 1.5"},
         {"ReferenceSpeed=nan", "such as 1.5"},
+        {"NodeName=n1 Shared=exclusive", "yes or no"},
+        {"Shared=yes", "follow NodeName="},
+        {"BrokerMemory=1G", "with no unit"},
+        {"BrokerConnections=3", "from 4"},
         {"Inject=yes", "requested or always"},
         {"DefaultPolicy=quick", "fast"},
         {"BenchmarkProgram=bench", "absolute path"},
@@ -267,6 +281,7 @@ int main(void)
     const struct CMUnitTest tests[] = {
         scratch_test(a_missing_file_gives_the_defaults),
         scratch_test(every_setting_is_read),
+        scratch_test(shared_nodes_and_caps_are_read),
         scratch_test(a_file_means_the_same_however_it_was_saved),
         scratch_test(later_lines_outrank_earlier_ones),
         scratch_test(default_in_any_case_fills_what_a_line_leaves_out),

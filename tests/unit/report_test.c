@@ -7,7 +7,7 @@
 #include "report/rows.h"
 
 static const report_node_t NODES[] = {
-    {"n4", 1, 1, 0, 1, 1000, 0}, {"n5", 1, 2, 0, 2, 2000, 0}, {"n3", 1, 1, 0, 1, 1000, 0}};
+    {"n4", 1, 1, 0, 1, 1000, 0, NAN}, {"n5", 1, 2, 0, 2, 2000, 0, NAN}, {"n3", 1, 1, 0, 1, 1000, 0, NAN}};
 static const wire_placement_t PLACEMENT = {.policy = "fast",
                                            .reference = 2,
                                            .chosen_count = 3,
@@ -59,6 +59,16 @@ static void the_text_says_which_nodes_why_and_who_did_the_work(void **state)
         "dwm: 4000 items in 12.0 s, 100% of ideal; an equal split would have taken about 16 s\n");
 }
 
+static void like_nodes_that_yielded_differently_get_their_own_rows(void **state)
+{
+    report_node_t nodes[] = {NODES[0], NODES[1], NODES[2]};
+    nodes[0].yielded_s = 7.5;
+    report_t report = REPORT;
+    report.nodes = nodes;
+    assert_contains(render(report_print, &report), "n4        1    50%   0.0     50%  #####        25%    0.0%      7.5 s\n");
+    assert_json(&report, "/nodes/1/yielded_s", "null");
+}
+
 static void a_run_too_short_to_measure_gets_no_estimate(void **state)
 {
     report_t report = REPORT;
@@ -78,7 +88,7 @@ static void json_has_scores_and_the_nodes_passed_over(void **state)
 
 static void unknown_figures_are_question_marks_and_nulls(void **state)
 {
-    report_t report = {.job = 7, .nodes = &(report_node_t){"n1", 2, NAN, NAN, NAN, -1, NAN}, .node_count = 1};
+    report_t report = {.job = 7, .nodes = &(report_node_t){"n1", 2, NAN, NAN, NAN, -1, NAN, NAN}, .node_count = 1};
     assert_string_equal(render(report_print, &report),
                         "dwm: job 7 placed by Slurm, not by select/dwm; step 0\n"
                         "dwm:   node  tasks  speed  load  usable\n"
@@ -210,6 +220,7 @@ int main(void)
 {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(the_text_says_which_nodes_why_and_who_did_the_work),
+        cmocka_unit_test(like_nodes_that_yielded_differently_get_their_own_rows),
         cmocka_unit_test(a_run_too_short_to_measure_gets_no_estimate),
         cmocka_unit_test(json_has_scores_and_the_nodes_passed_over),
         cmocka_unit_test(unknown_figures_are_question_marks_and_nulls),

@@ -252,8 +252,14 @@ def wait():
     dwm.bcast(bytearray(1))
 
 
+def least_packet():
+    with dwm.loop(0, 100) as loop:
+        loop.least(100)
+        expect.assertIn(list(loop.ranges()), ([], [range(100)]))
+
+
 def everything():
-    for case in reductions, resumed, results, tree, cancel, broadcasts, bad_arguments:
+    for case in least_packet, reductions, resumed, results, tree, cancel, broadcasts, bad_arguments:
         case()
     expect.assertNotIn("numpy", sys.modules)
 
