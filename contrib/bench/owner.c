@@ -35,7 +35,8 @@ int main(int argc, char **argv)
             state = (state ^ state >> 29) * 6364136223846793005U + 1;
         block[0] = state;
         for (long left = strtol(argv[2], NULL, 10); left > 0; left--)
-            if (pwrite(file, block, sizeof block, left % 64 * (off_t)sizeof block) < 0 || fdatasync(file) != 0)
+            if (pwrite(file, block, sizeof block, left % 64 * (off_t)sizeof block) < 0 ||
+                fdatasync(file) != 0)
                 err(1, "cannot write");
     }
     printf("%.3f %.3f\n", clock_s(CLOCK_MONOTONIC) - began_s, clock_s(CLOCK_PROCESS_CPUTIME_ID));

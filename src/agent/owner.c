@@ -4,16 +4,18 @@
 #include <math.h>
 #include <sched.h>
 #include <spawn.h>
+#include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/socket.h>
+#include <sys/stat.h>
 #include <sys/wait.h>
 #include <syslog.h>
 #include <unistd.h>
 
 #include "probe/quota.h"
 #include "probe/text.h"
-#include "share/groups.h"
+#include "share/priority.h"
 
 #define LIFTER DWM_LIBEXECDIR "/dwm-lift"
 
@@ -75,14 +77,15 @@ static bool has_lifter(owner_watch_t *watch)
     return (watch->lifter = start_lifter(&watch->lifter_pid)) >= 0;
 }
 
-static void throttle(owner_watch_t *watch, bool has_job)
+static void throttle(owner_watch_t *watch, bool has_job, double now_s)
 {
     const judge_t *judge = &watch->judge;
     bool wanted = has_job && judge->jobs_share < 1, guarded = wanted && has_lifter(watch);
     if (watch->throttles && !guarded)
         groups_lift("");
     watch->throttles = guarded;
-    bool held = guarded && groups_throttle("", judge->jobs_share * watch->capacity, judge->is_busy);
+    bool held = guarded && groups_throttle("", judge->jobs_share * watch->capacity, judge->is_busy,
+                                           &watch->usage, now_s);
     if (wanted && !held && !watch->has_complained) {
         syslog(LOG_ERR, "cannot throttle this node's jobs for its owner: %s: %m",
                guarded ? "their cgroups need the cpu controller" : LIFTER);
@@ -90,12 +93,27 @@ static void throttle(owner_watch_t *watch, bool has_job)
     }
 }
 
+// Slurm starts a user's --task-epilog, and adopts logins, with no word to its plugins.
+static void catch_stray(pid_t pid)
+{
+    char path[32];
+    struct stat process;
+    snprintf(path, sizeof path, "/proc/%d", pid);
+    if ((sched_getscheduler(pid) & ~SCHED_RESET_ON_FORK) == SCHED_IDLE || stat(path, &process) != 0 ||
+        process.st_uid == 0)
+        return;
+    priority_lower(pid);
+    groups_admit("", pid);
+}
+
 void owner_look(owner_watch_t *watch, double now_s)
 {
     probe_look_t look = probe_load_look(watch->load, now_s);
     judge_look(&watch->judge, look.load, watch->cpus, free_memory(),
                watch->looked_s ? now_s - watch->looked_s : 0);
-    throttle(watch, look.has_job);
+    if (look.has_job)
+        probe_load_each_job_process(watch->load, catch_stray);
+    throttle(watch, look.has_job, now_s);
     watch->looked_s = now_s;
     // A busy owner must not meet a new job unthrottled.
     bool is_close = look.has_job || watch->judge.jobs_share < 1;

@@ -6,11 +6,13 @@
 #include <sys/types.h>
 
 #include "probe/load.h"
+#include "share/groups.h"
 #include "share/judge.h"
 
 typedef struct {
     judge_t judge;
     probe_load_t *load;
+    groups_usage_t usage;
     double cpus, capacity; // the second is less under a container's quota
     int lifter;            // a socket to dwm-lift, or -1
     pid_t lifter_pid;

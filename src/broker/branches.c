@@ -10,7 +10,7 @@ typedef struct branch {
     int64_t id;
     uint32_t ticket;
     unsigned silent_ticks;
-    bool heard;
+    bool heard, is_shared;
     LIST_ENTRY(branch) entry;
 } branch_t;
 
@@ -66,6 +66,8 @@ static bool learn_route(branch_t *branch, wire_reader_t attach)
         branch->id = id;
         branch->ticket = ticket;
     }
+    wire_get_u64(&attach);
+    branch->is_shared |= id == branch->id && wire_get_u8(&attach);
     if (ticket >= branch->all->routes[id].ticket)
         branch->all->routes[id] = (route_t){branch, ticket};
     return true;
@@ -144,7 +146,7 @@ void branches_pause(branches_t *branches, bool paused)
 static void drop_silent(branch_t *branch, double tick_s)
 {
     char why[64];
-    snprintf(why, sizeof why, "it was silent for %.3g s", SILENCE_TICKS * tick_s);
+    snprintf(why, sizeof why, "it was silent for %.3g s", branch->silent_ticks * tick_s);
     link_close(branch->link);
     on_close(branch, NULL, why);
 }
@@ -166,7 +168,8 @@ bool branches_tick(branches_t *branches, double tick_s, bool may_be_suspended)
             branch->silent_ticks = 0;
         else if (!excused)
             branch->silent_ticks++;
-        if (branch->silent_ticks < SILENCE_TICKS)
+        if (branch->silent_ticks < SILENCE_TICKS ||
+            (branch->is_shared && branch->silent_ticks < SHARED_SILENCE_TICKS && !link_is_cut(branch->link)))
             link_ping(branch->link);
         else
             drop_silent(branch, tick_s);

@@ -8,8 +8,9 @@
 
 // Silence is counted in ticks that a broker has itself lived through, so a stop of any length is one tick.
 enum {
-    SILENCE_TICKS = 8, // after which a child is lost
-    FLEE_TICKS = 3,    // after which a node leaves its parent, in time to be heard by another
+    SILENCE_TICKS = 8,          // after which a child is lost
+    SHARED_SILENCE_TICKS = 120, // the same for a shared node whose host answers: its owner may starve it
+    FLEE_TICKS = 3,             // after which a node leaves its parent, in time to be heard by another
 };
 
 enum {

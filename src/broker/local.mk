@@ -38,7 +38,7 @@ tests_unit_broker_test_LDADD = libbrokerlink.la libwirebroker.la libwireauth.la 
 
 unit_tests += tests/unit/tree_test
 tests_unit_tree_test_SOURCES = tests/unit/tree_test.c tests/unit/unit.h
-tests_unit_tree_test_LDADD = libbrokerlink.la $(CMOCKA_LIBS)
+tests_unit_tree_test_LDADD = libbrokerlink.la libwire.la $(CMOCKA_LIBS)
 
 unit_tests += tests/unit/secret_test
 tests_unit_secret_test_SOURCES = tests/unit/secret_test.c tests/unit/unit.h

@@ -178,8 +178,8 @@ bool work_wait(work_t *work, wire_wait_t wanted, bool *is_over)
     return true;
 }
 
-// Needs the lock, and gives it up. Undoes a packet that another task has been given, and waits for the next.
-static bool drop_packet(work_t *work, bool *is_over)
+// Needs the lock, and gives it up. Undoes a packet that another task has been given, and waits.
+static bool drop_packet(work_t *work, wire_wait_t wanted, bool *is_over)
 {
     work->frames = slot_tally(&channel_slot)->frames;
     slot_unlock(&channel_slot);
@@ -191,7 +191,7 @@ static bool drop_packet(work_t *work, bool *is_over)
         *work->best = work->sign * work->earlier_bound;
     work->children.size = work->result_bytes = work->put_bytes = 0;
     work->state = WORK_BETWEEN;
-    return work_wait(work, WIRE_WAIT_AFTER_DROP, is_over);
+    return work_wait(work, wanted, is_over);
 }
 
 // Needs the lock.
@@ -212,7 +212,7 @@ int work_next(work_t *work)
         if (!send_bound(work) || !channel_lock())
             return -1;
         if (channel_slot.shared->is_revoked) {
-            if (!drop_packet(work, &is_over))
+            if (!drop_packet(work, WIRE_WAIT_AFTER_DROP, &is_over))
                 return -1;
             continue;
         }
@@ -255,7 +255,7 @@ static bool drop_last_packet(work_t *work, wire_call_t *call)
     if (!channel_slot.shared->is_revoked)
         return true;
     call->marks = 0;
-    return drop_packet(work, &is_over) &&
+    return drop_packet(work, WIRE_WAIT_FOR_END, &is_over) &&
            (is_over || error_raise("rank %d cancelled the work from a packet that had been moved to another "
                                    "node, where it has not done so",
                                    dwm_rank())) &&

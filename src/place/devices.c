@@ -26,10 +26,16 @@ static void sort_fastest_first(const wire_gpus_t *gpus, uint64_t set, bool with_
     }
 }
 
-static unsigned count_from(const order_t *order, float least)
+static float least_for(const place_t *place, const wire_gpus_t *gpus, float score)
+{
+    return place_least_score(place, score, !(gpus->stated > 0));
+}
+
+static unsigned count_fit(const place_t *place, const wire_gpus_t *gpus, const order_t *order)
 {
     unsigned count = 0;
-    while (count < order->count && !(order->speed[count] < least))
+    while (count < order->count &&
+           !(order->speed[count] < least_for(place, gpus, wire_gpu_at(gpus, order->index[count]).score)))
         count++;
     return count;
 }
@@ -63,8 +69,8 @@ place_pick_t place_pick_devices(const place_t *place, const wire_gpus_t *gpus, c
     unsigned best = (devices->is_open ? all.count : smaller(devices->least, all.count)) - 1, last;
     pick.benchmark = pick.pace.score = wire_gpu_at(gpus, all.index[best]).score;
     pick.has_room = free.count >= devices->least;
-    float least = place_least_score(place);
-    unsigned fit = count_from(&free, least);
+    float least = least_for(place, gpus, pick.benchmark);
+    unsigned fit = count_fit(place, gpus, &free);
     for (unsigned i = fit; !devices->is_open && pick.benchmark >= least && i < free.count; i++)
         pick.passed_over = pick.too_slow |= 1ULL << free.index[i];
     if (devices->is_open && free.count) {
@@ -76,7 +82,7 @@ place_pick_t place_pick_devices(const place_t *place, const wire_gpus_t *gpus, c
         // The job may plan for, or preempt on, a node where all that other jobs hold would do.
         order_t held = {0};
         sort_fastest_first(gpus, devices->suited & ~devices->free, false, &held);
-        if (count_from(&held, least) < held.count) {
+        if (count_fit(place, gpus, &held) < held.count) {
             pick.pace.score = held.speed[held.count - 1] > 0 ? held.speed[held.count - 1] : NAN;
         } else if (fit + held.count >= devices->least) {
             pick.has_room = false;

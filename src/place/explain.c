@@ -72,7 +72,8 @@ static reason_t reason_of(const tally_t *tally, const place_node_t *node)
     if (node->too_slow && (node->unheard || isnan(node->speed)))
         return node->unheard ? UNHEARD : UNKNOWN;
     if (node->too_slow)
-        return node->speed >= tally->place->job.floor * tally->place->reference ? TOO_LOADED : TOO_SLOW;
+        return node->speed >= place_least_score(tally->place, node->benchmark, node->is_measured) ? TOO_LOADED
+                                                                                                  : TOO_SLOW;
     if ((!node->room_cpus && node->busy_cpus) || node->absence == PLACE_COMPLETING)
         return BUSY;
     if (!node->in_pool)

@@ -33,9 +33,10 @@ typedef struct {
     bool offered;       // the allocator may use the node; the others are here to be explained
     place_absence_t absence;
     wire_owner_t owner;
-    bool required; // the job names it
-    bool asleep;   // the job would wake it
-    bool unheard;  // its load will soon be known, so it cannot yet be said to meet a floor
+    bool is_measured; // its speed is not one that the site has stated
+    bool required;    // the job names it
+    bool asleep;      // the job would wake it
+    bool unheard;     // its load will soon be known, so it cannot yet be said to meet a floor
     // Set by place_choose
     bool too_slow; // it is under the job's floor
     bool in_pool;  // it is ranked
@@ -51,7 +52,8 @@ typedef struct {
     place_request_t request;
     uint32_t nodes; // as many as the job would like
     uint32_t cpus;
-    double floor; // the least usable speed, as a share of the reference; 0 for none
+    double floor;         // the least usable speed, as a share of the reference; 0 for none
+    double runtime_floor; // the part of that which --dwm-runtime sets
     bool contiguous, spread;
     bool counts_switches; // it waits for few enough leaf switches
     bool one_node;        // it can have no more than one

@@ -6,6 +6,8 @@
 #include <stdlib.h>
 #include <string.h>
 
+static const double BENCHMARK_ERROR = 0.1;
+
 // A float's exponent and first six bits make a logarithmic scale with steps of about 1%.
 enum {
     BIN_SHIFT = 17,
@@ -50,9 +52,20 @@ static float median_speed(const place_t *place)
 }
 
 // The margin is for the rounding of floats.
-float place_least_score(const place_t *place)
+float place_least_score(const place_t *place, float benchmark, bool is_measured)
 {
-    return place->job.floor * place->reference * (1 - 1e-5);
+    // A job must not be killed because a benchmark was lucky. The reference's own kind of node is the one on
+    // which the run time was taken.
+    bool is_in_doubt = is_measured && benchmark < (1 - PLACE_CLASS_WIDTH) * place->reference;
+    double floor = is_in_doubt && place->job.floor > 0
+                       ? fmax(place->job.floor, place->job.runtime_floor / (1 - BENCHMARK_ERROR))
+                       : place->job.floor;
+    return floor * place->reference * (1 - 1e-5);
+}
+
+static float least_of(const place_t *place, const place_node_t *node)
+{
+    return place_least_score(place, node->benchmark, node->is_measured);
 }
 
 // With no speed known and none on its way, DWM is not working, and a floor must not hold the job for ever.
@@ -61,11 +74,10 @@ static void apply_floor(place_t *place)
     bool judged = false;
     for (size_t i = 0; place->job.floor > 0 && i < place->count && !judged; i++)
         judged = !isnan(place->nodes[i].speed) || place->nodes[i].unheard;
-    float least = place_least_score(place);
     EACH_NODE (node, place) {
         float usable =
             isnan(node->speed) ? node->benchmark * node->usable / place->neutral_speed : node->usable;
-        node->too_slow = judged && (node->unheard || !(usable >= least));
+        node->too_slow = judged && (node->unheard || !(usable >= least_of(place, node)));
     }
 }
 
@@ -88,10 +100,9 @@ bool place_rate(place_t *place)
 
 bool place_waits_on_load(const place_t *place)
 {
-    float least = place_least_score(place);
     for (size_t i = 0; place->job.floor > 0 && i < place->count; i++) {
         const place_node_t *node = &place->nodes[i];
-        if (node->too_slow && node->offered && node->room_cpus && !(node->benchmark < least))
+        if (node->too_slow && node->offered && node->room_cpus && !(node->benchmark < least_of(place, node)))
             return true;
     }
     return false;
@@ -99,9 +110,8 @@ bool place_waits_on_load(const place_t *place)
 
 void place_list_possible(place_t *place)
 {
-    float least = place_least_score(place);
     EACH_NODE (node, place)
-        node->listed = node->offered && !(node->benchmark < least);
+        node->listed = node->offered && !(node->benchmark < least_of(place, node));
 }
 
 static void classify(place_t *place)

@@ -221,6 +221,13 @@ probe_look_t probe_load_look(probe_load_t *load, double now_s)
     return look;
 }
 
+void probe_load_each_job_process(const probe_load_t *load, void (*visit)(pid_t pid))
+{
+    for (size_t i = 0; i < load->last.count; i++)
+        if (load->last.items[i].owner == JOB)
+            visit(load->last.items[i].pid);
+}
+
 double probe_smooth(probe_smoother_t *smoother, double load)
 {
     if (isnan(load))

@@ -5,6 +5,7 @@
 #define DWM_PROBE_LOAD_H
 
 #include <stdbool.h>
+#include <sys/types.h>
 
 // A benchmark counts only if foreign demand stayed under this share of the CPUs.
 #define PROBE_QUIET_SHARE 0.1
@@ -21,6 +22,8 @@ typedef struct {
 probe_load_t *probe_load_create(void);
 void probe_load_destroy(probe_load_t *load);
 probe_look_t probe_load_look(probe_load_t *load, double now_s);
+// Of the last look.
+void probe_load_each_job_process(const probe_load_t *load, void (*visit)(pid_t pid));
 
 // Start from {0}.
 typedef struct {

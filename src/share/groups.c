@@ -7,6 +7,7 @@
 #include <limits.h>
 #include <math.h>
 #include <stdio.h>
+#include <stdlib.h>
 #include <string.h>
 #include <sys/stat.h>
 #include <unistd.h>
@@ -19,6 +20,8 @@
 #define PERIOD_US "100003"
 
 static const double PERIOD_S = 0.1, LEAST_QUOTA_S = 0.001;
+// Of an equal part. The groups under this can together exceed the limit by that share.
+static const double LIGHT_SHARE = 0.2;
 
 typedef struct {
     bool is_v2;
@@ -94,10 +97,40 @@ static void list_groups(const hierarchy_t *cpu, glob_t *found)
     glob(cpu->own, GLOB_ONLYDIR | GLOB_APPEND, NULL, found);
 }
 
-static bool is_populated(const hierarchy_t *cpu, const char *group)
+// NAN where nothing accounts for the group.
+static double used_s(const hierarchy_t *cpu, const char *group)
 {
-    char text[2];
-    return strcmp(group, cpu->own) != 0 || probe_read(text, sizeof text, "%s/cgroup.procs", group);
+    char text[64];
+    if (!probe_read(text, sizeof text, "%s/%s", group, cpu->is_v2 ? "cpu.stat" : "cpuacct.usage"))
+        return NAN;
+    return cpu->is_v2 ? 1e-6 * strtod(text + strcspn(text, " "), NULL) : 1e-9 * strtod(text, NULL);
+}
+
+// Most of a job's steps sleep, and need no part of its CPUs. A group that is new may be about to work.
+static size_t count_working(const hierarchy_t *cpu, const glob_t *found, double cpus, groups_usage_t *usage,
+                            double now_s)
+{
+    groups_usage_t next = {.at_s = now_s};
+    size_t working = 0;
+    for (size_t i = 0; i < found->gl_pathc; i++) {
+        const char *group = found->gl_pathv[i];
+        char text[2];
+        struct stat folder;
+        if (stat(group, &folder) != 0 ||
+            (!strcmp(group, cpu->own) && !probe_read(text, sizeof text, "%s/cgroup.procs", group)))
+            continue;
+        double now_used_s = used_s(cpu, group), rate = NAN;
+        for (size_t k = 0; k < usage->count; k++)
+            if (usage->each[k].inode == folder.st_ino)
+                rate = (now_used_s - usage->each[k].used_s) / (now_s - usage->at_s);
+        working += !(rate < LIGHT_SHARE * cpus / found->gl_pathc);
+        if (next.count < GROUPS_REMEMBERED) {
+            next.each[next.count].inode = folder.st_ino;
+            next.each[next.count++].used_s = now_used_s;
+        }
+    }
+    *usage = next;
+    return working;
 }
 
 static bool set_quota(const hierarchy_t *cpu, const char *group, double cpus)
@@ -109,17 +142,15 @@ static bool set_quota(const hierarchy_t *cpu, const char *group, double cpus)
                       : put(group, "cpu.cfs_period_us", PERIOD_US) && put(group, "cpu.cfs_quota_us", quota);
 }
 
-bool groups_throttle(const char *root, double cpus, bool needs_floor)
+bool groups_throttle(const char *root, double cpus, bool needs_floor, groups_usage_t *usage, double now_s)
 {
     hierarchy_t cpu = hierarchy_of(root);
     glob_t found = {0};
     list_groups(&cpu, &found);
-    size_t populated = 0;
-    for (size_t i = 0; i < found.gl_pathc; i++)
-        populated += is_populated(&cpu, found.gl_pathv[i]);
+    size_t working = count_working(&cpu, &found, cpus, usage, now_s);
     int error = 0;
     for (size_t i = 0; i < found.gl_pathc; i++)
-        if (!set_quota(&cpu, found.gl_pathv[i], cpus / fmax(populated, 1)) &&
+        if (!set_quota(&cpu, found.gl_pathv[i], cpus / fmax(working, 1)) &&
             access(found.gl_pathv[i], F_OK) == 0)
             error = errno;
     weigh_own_group(&cpu, needs_floor);

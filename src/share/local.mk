@@ -1,5 +1,6 @@
 noinst_LTLIBRARIES += libshare.la
-libshare_la_SOURCES = src/share/groups.c src/share/groups.h src/share/judge.c src/share/judge.h
+libshare_la_SOURCES = src/share/groups.c src/share/groups.h src/share/judge.c src/share/judge.h \
+	src/share/priority.c src/share/priority.h
 libshare_la_LIBADD = -lm
 
 pkglibexec_PROGRAMS += dwm-lift

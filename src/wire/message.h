@@ -57,7 +57,7 @@ typedef enum {
     WIRE_JOIN,   // u32 node id, u8 again, u8 stays with the root, string endpoint for children or ""; string
                  // name, u32 tasks, u32 first rank, double speed, load, usable
     WIRE_PARENT, // the answer: u32 ticket, string the parent's endpoint, or "" for this link
-    WIRE_ATTACH, // up: u32 node id, u32 ticket, u64 count
+    WIRE_ATTACH, // up: u32 node id, u32 ticket, u64 count, u8 whether the node is shared
     WIRE_RESUME, // down: u32 node id, u32 ticket, u8 whether the stream goes on here; if not, call again
     WIRE_DETACH, // up, from its parent: u32 node id, u32 ticket, string why
     WIRE_UP,     // u32 node id, u64 number, then a message as u8 type and body
@@ -138,6 +138,7 @@ typedef enum {
     WIRE_WAIT_FOR_ROOM,
     WIRE_WAIT_FOR_REPORT, // of all that the task has committed
     WIRE_WAIT_AFTER_DROP, // for a packet, having dropped one that was revoked
+    WIRE_WAIT_FOR_END,    // having dropped one that would have cancelled the work
 } wire_wait_t;
 
 typedef enum {

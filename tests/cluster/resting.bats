@@ -6,7 +6,7 @@ load libdwm
 
 setup_file() {
 	cluster_up --dwm-conf 'NodeName=n[1-4] Speed=1 Shared=yes' n1:30 n2:30 n3:30 n4:30
-	build_programs work
+	build_programs work search
 	printf 'MemTotal: 1000000 kB\nMemFree: 1000 kB\nMemAvailable: 20000 kB\n' >meminfo
 }
 
@@ -14,7 +14,7 @@ teardown() {
 	show_logs_on_failure
 	owners_leave
 	cancel_all_jobs
-	rm -f trace.* hurry go is-stuck ran report.json
+	rm -f trace.* hurry go is-stuck again ending ran report.json
 }
 
 owner_is() {
@@ -173,6 +173,29 @@ assert_rests_and_resumes() {
 	done
 }
 
+@test "a search that finds its answer in a revoked packet is cancelled by the task that does it again" {
+	start srun --dwm-report=none -N2 ./search
+	wait_until 30 test -e is-stuck
+	memory_runs_short n2
+	wait_until 30 test -e again
+	owners_leave
+	touch go
+	wait_until 30 test -e ending
+	touch hurry
+	finish 'found 1'
+}
+
+@test "a shared node's broker may be silent for longer than another" {
+	DWM_SILENCE_TIMEOUT=1 start_work -N2 loop n=100000 sleep_us=5000 trace=1
+	goes_on 1
+	broker=$(on n2 pgrep -nx dwm-broker)
+	on n2 kill -STOP "$broker"
+	goes_on 0 600
+	on n2 kill -CONT "$broker"
+	touch hurry
+	finish 'whole: 100000 items'
+}
+
 @test "work that is not repeatable waits for its stuck packet" {
 	start_work -N2 loop stuck=1 single=1 trace=1
 	wait_until 30 test -e is-stuck
@@ -190,6 +213,17 @@ assert_rests_and_resumes() {
 	owner_comes n2
 	finish $'1\n2\n3'
 	assert_equal "$(tail -n+2 ran | cut -f2,7 | xargs)" 'n1 0 n1 0 n1 0'
+	assert_contains "$(<err)" 'is stuck behind the owner of n2, so it starts again elsewhere'
+}
+
+@test "an owner's short visit does not kill a command that has run for long" {
+	start salloc --quiet -N2 sdwm run -j1 'echo >>ran; until [ -e go ]; do printf . >>trace.0; sleep 0.1; done; :' ::: 1
+	goes_on 0 150
+	memory_runs_short n1
+	goes_on 0 20
+	touch go
+	finish ''
+	assert_equal "$(wc -l <ran)" 1
 }
 
 @test "with -j, a farm's slot moves to a node that is free" {

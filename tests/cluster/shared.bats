@@ -94,6 +94,13 @@ is_free() {
 	assert_lacks "$(on n1 sh -c 'cat /proc/$(pgrep -nx slurmstepd)/cgroup')" dwm-jobs
 }
 
+@test "a task epilog is put behind the owner too" {
+	printf '#!/bin/sh\nuntil chrt -p $$ | grep -q IDLE && grep -q dwm-jobs /proc/$$/cgroup; do sleep 0.1; done; touch caught\n' >epilog
+	chmod +x epilog
+	user timeout 20 srun -w n1 --task-epilog="$WORK/epilog" true
+	[ -e caught ]
+}
+
 @test "a job yields to an owner in another slice" {
 	start_job --dwm
 	start_owner user.slice/user-1000.slice

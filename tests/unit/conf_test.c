@@ -58,7 +58,8 @@ static void every_setting_is_read(void **state)
 
 static void shared_nodes_and_caps_are_read(void **state)
 {
-    load("NodeName=DEFAULT Shared=YES\nNodeName=n1 Speed=2\nNodeName=n2 Shared=no\nBrokerMemory=8 BrokerConnections=4\n");
+    load("NodeName=DEFAULT Shared=YES\nNodeName=n1 Speed=2\nNodeName=n2 Shared=no\nBrokerMemory=8 "
+         "BrokerConnections=4\n");
     assert_string_equal(complaints, "");
     assert_true(conf_node_is_shared(&conf, "n1") && conf_node_is_shared(&conf, "n3"));
     assert_false(conf_node_is_shared(&conf, "n2"));

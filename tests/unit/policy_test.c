@@ -39,6 +39,23 @@ static void thrifty_takes_the_slowest_that_meet_the_floor(void **state)
     }
 }
 
+static void a_run_time_leaves_room_for_a_benchmarks_error(void **state)
+{
+    const struct {
+        bool is_measured;
+        double floor;
+        const char *wanted;
+    } cases[] = {{false, 0.5, "n1"}, {true, 0.5, "n2"}, {true, 0.95, "n3"}};
+    for (size_t i = 0; i < sizeof cases / sizeof *cases; i++) {
+        LAY_OUT(1, 5.2, 7, 9.6, 10);
+        place.job.request.policy = PLACE_THRIFTY;
+        place.job.floor = place.job.runtime_floor = cases[i].floor;
+        for (size_t node = 0; node < place.count; node++)
+            nodes[node].is_measured = cases[i].is_measured;
+        assert_string_equal(choose(), cases[i].wanted);
+    }
+}
+
 static void no_trial_goes_under_the_floor(void **state)
 {
     LAY_OUT(2, 4, 4, 1, NAN);
@@ -173,6 +190,7 @@ int main(void)
         cmocka_unit_test(even_wastes_no_node_faster_than_its_slowest),
         cmocka_unit_test(even_goes_no_faster_than_a_required_node),
         cmocka_unit_test(thrifty_takes_the_slowest_that_meet_the_floor),
+        cmocka_unit_test(a_run_time_leaves_room_for_a_benchmarks_error),
         cmocka_unit_test(no_trial_goes_under_the_floor),
         cmocka_unit_test(a_silent_node_meets_a_floor_by_its_last_benchmark),
         cmocka_unit_test(a_floor_waits_for_first_reports_but_not_for_ever),

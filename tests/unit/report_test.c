@@ -65,7 +65,8 @@ static void like_nodes_that_yielded_differently_get_their_own_rows(void **state)
     nodes[0].yielded_s = 7.5;
     report_t report = REPORT;
     report.nodes = nodes;
-    assert_contains(render(report_print, &report), "n4        1    50%   0.0     50%  #####        25%    0.0%      7.5 s\n");
+    assert_contains(render(report_print, &report),
+                    "n4        1    50%   0.0     50%  #####        25%    0.0%      7.5 s\n");
     assert_json(&report, "/nodes/1/yielded_s", "null");
 }
 
@@ -88,7 +89,8 @@ static void json_has_scores_and_the_nodes_passed_over(void **state)
 
 static void unknown_figures_are_question_marks_and_nulls(void **state)
 {
-    report_t report = {.job = 7, .nodes = &(report_node_t){"n1", 2, NAN, NAN, NAN, -1, NAN, NAN}, .node_count = 1};
+    report_t report = {
+        .job = 7, .nodes = &(report_node_t){"n1", 2, NAN, NAN, NAN, -1, NAN, NAN}, .node_count = 1};
     assert_string_equal(render(report_print, &report),
                         "dwm: job 7 placed by Slurm, not by select/dwm; step 0\n"
                         "dwm:   node  tasks  speed  load  usable\n"

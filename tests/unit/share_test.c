@@ -55,11 +55,25 @@ static void v2_throttles_a_steps_tasks_and_not_its_slurmstepd(void **state)
     scratch_write(V2_STEP "slurm/cpu.max", "max 100000");
     scratch_write(V2_STEP "user/cpu.max", "max 100000");
     scratch_write(V2 "system.slice/n1_slurmstepd.scope/sABC/step_extern/user/cpu.max", "max 100000");
-    assert_true(groups_throttle(".", 3, false));
+    assert_true(groups_throttle(".", 3, false, &(groups_usage_t){0}, 1));
     assert_string_equal(scratch_read(V2_STEP "user/cpu.max"), "150000 100003");
     assert_string_equal(scratch_read(V2_STEP "slurm/cpu.max"), "max 100000");
     groups_lift(".");
     assert_string_equal(scratch_read(V2_STEP "user/cpu.max"), "max 100000");
+}
+
+static void steps_that_sleep_take_no_part_of_the_quota(void **state)
+{
+    groups_usage_t usage = {0};
+    scratch_write(V2 "cgroup.controllers", "cpu");
+    scratch_write(V2_STEP "../step_batch/user/cpu.max", "max 100000");
+    scratch_write(V2_STEP "../step_batch/user/cpu.stat", "usage_usec 5000\n");
+    scratch_write(V2_STEP "user/cpu.max", "max 100000");
+    scratch_write(V2_STEP "user/cpu.stat", "usage_usec 0\n");
+    assert_true(groups_throttle(".", 3, false, &usage, 1));
+    scratch_write(V2_STEP "user/cpu.stat", "usage_usec 1500000\n");
+    assert_true(groups_throttle(".", 3, false, &usage, 2));
+    assert_string_equal(scratch_read(V2_STEP "user/cpu.max"), "300000 100003");
 }
 
 static void lifting_leaves_a_sites_own_quota(void **state)
@@ -74,7 +88,7 @@ static void a_group_without_the_controller_is_a_failure(void **state)
 {
     scratch_write(V2 "cgroup.controllers", "cpu");
     scratch_write(V2_STEP "user/cgroup.procs", "");
-    assert_false(groups_throttle(".", 1, false));
+    assert_false(groups_throttle(".", 1, false, &(groups_usage_t){0}, 1));
 }
 
 static void a_task_is_moved_only_if_slurm_has_no_cpu_group_for_it(void **state)
@@ -97,6 +111,7 @@ int main(void)
         cmocka_unit_test(jobs_keep_the_cpus_that_the_owner_leaves),
         cmocka_unit_test(memory_is_short_until_twice_as_much_is_free),
         scratch_test(v2_throttles_a_steps_tasks_and_not_its_slurmstepd),
+        scratch_test(steps_that_sleep_take_no_part_of_the_quota),
         scratch_test(lifting_leaves_a_sites_own_quota),
         scratch_test(a_group_without_the_controller_is_a_failure),
         scratch_test(a_task_is_moved_only_if_slurm_has_no_cpu_group_for_it),

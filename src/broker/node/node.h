@@ -36,6 +36,7 @@ typedef struct {
     uint32_t dealt_count;
     double items, busy_s; // recent measurements
     bool is_revoked;      // nothing of the packet that it is in will count
+    bool abstains;        // it cancelled from such a packet, and so takes no more
 } part_t;
 
 typedef struct {

@@ -27,22 +27,38 @@ static bool revoke_packet(task_t *task)
     return task->part.is_revoked = revoked;
 }
 
+// The more of a packet is done, the longer it is worth waiting for the owner to leave.
+static bool is_overdue(const task_t *task)
+{
+    const node_t *node = task->node;
+    double began_s = task->slot.shared->began_s, stuck_s = wire_now_s() - fmax(node->rest.since_s, began_s);
+    return stuck_s >= LEAST_PATIENCE_S &&
+           (node->work.over || stuck_s >= fmax(node->rest.patience_s, (node->rest.since_s - began_s) / 2));
+}
+
 static void free_stuck_packets(node_t *node)
 {
     const work_t *work = &node->work;
-    if (!node->rest.is_on || !work->open || !(work->call.flags & WIRE_REPEATABLE) ||
-        work->call.kind == WIRE_CALL_DISPATCH)
+    if (!node->rest.is_on || !wire_owner_needs_node(node->rest.owner) || !work->open ||
+        !(work->call.flags & WIRE_REPEATABLE) || work->call.kind == WIRE_CALL_DISPATCH)
         return;
-    double before_s = wire_now_s() - fmax(LEAST_PATIENCE_S, work->over ? 0 : node->rest.patience_s);
     bool any = false;
     EACH_TASK (task, node)
-        if (task->part.state == TASK_BUSY && !task->part.is_revoked && !task->entered &&
-            fmax(node->rest.since_s, task->slot.shared->began_s) <= before_s)
+        if (task->part.state == TASK_BUSY && !task->part.is_revoked && !task->entered && is_overdue(task))
             any |= revoke_packet(task);
     if (!any)
         return;
     work_tend(node, NULL);
     calls_forward(node);
+}
+
+// Such a task may turn out to have left the work for good, so its node must go on resting.
+static bool has_revoked_task(node_t *node)
+{
+    EACH_TASK (task, node)
+        if (node->work.open && !node->work.over && (task->part.is_revoked || task->part.abstains))
+            return true;
+    return false;
 }
 
 static void on_look(int fd, short what, void *owner)
@@ -55,7 +71,7 @@ static void on_look(int fd, short what, void *owner)
     wire_status_read(node->options->name, &status);
     // Without an agent, nothing says that the owner is there.
     wire_owner_t now = wire_owner_needs_node(status.owner) ? status.owner : WIRE_OWNER_AWAY;
-    if (now != node->rest.owner)
+    if (now != node->rest.owner && !has_revoked_task(node))
         node_send_raw(node, WIRE_OWNER, &(uint8_t){node->rest.owner = now}, 1);
     free_stuck_packets(node);
 }

@@ -223,6 +223,7 @@ static void attach(uplink_t *uplink, link_t *link)
     wire_writer_t body = from_here(uplink);
     wire_put_u32(&body, uplink->ticket);
     wire_put_u64(&body, uplink->journal.received);
+    wire_put_u8(&body, uplink->options->is_shared);
     link_send(link, WIRE_ATTACH, &body);
     for (uint64_t number = uplink->journal.acknowledged; number < uplink->journal.sent; number++)
         send_up(uplink, number);

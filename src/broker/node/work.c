@@ -121,7 +121,8 @@ bool work_wait(task_t *task, wire_reader_t *body)
         return false;
     stop_clock(task);
     wire_wait_t wanted = wire_get_u8(body);
-    if (wanted == WIRE_WAIT_AFTER_DROP) {
+    if (wanted == WIRE_WAIT_AFTER_DROP || wanted == WIRE_WAIT_FOR_END) {
+        task->part.abstains = wanted == WIRE_WAIT_FOR_END;
         results_drop(task);
         task->part.is_revoked = task->slot.shared->is_revoked = false;
     }

@@ -94,6 +94,7 @@ void gpus_survey_node(const job_record_t *job, const table_t *table, double now_
     node->speed = holds ? pick.pace.score : NAN;
     node->benchmark = pick.benchmark;
     node->load = pick.pace.load;
+    node->is_measured = !(known->stated_gpu_speed > 0);
     node->load_cpus = 1;
     node->owner = wire_owner_needs_node(node->owner) ? node->owner : WIRE_NO_OWNER;
     node->room_cpus = pick.has_room ? node->room_cpus : 0;

@@ -116,6 +116,7 @@ static void add_figures(const table_t *table, const node_record_t *record, wire_
     node->speed = fresh || cannot_report || !isnan(known->stated_speed) ? node->benchmark : NAN;
     node->load = fresh ? known->status.load : NAN;
     node->owner = fresh ? known->status.owner : WIRE_NO_OWNER;
+    node->is_measured = isnan(known->stated_speed);
     node->load_cpus = known->status.cpus;
     node->unheard = isnan(node->load) && !cannot_report && now_s - table->started_s < WARM_UP_S;
 }
@@ -228,6 +229,7 @@ static place_job_t describe_job(const steer_call_t *call, const conf_t *conf)
                          .nodes = MAX(call->min_nodes, call->wanted_nodes),
                          .cpus = job->details->min_cpus,
                          .floor = place_request_floor(&request, allowed_s(job)),
+                         .runtime_floor = request.runtime_s / fmax(allowed_s(job), 1),
                          .contiguous = job->details->contiguous,
                          .spread = job->bit_flags & SPREAD_JOB,
                          .counts_switches = job->req_switch,

@@ -3,21 +3,12 @@
 // logged, and the task runs.
 #include "spank_dwm.h"
 
-#include <sched.h>
 #include <stdio.h>
 #include <stdlib.h>
-#include <sys/resource.h>
-#include <sys/syscall.h>
-#include <unistd.h>
 
 #include "conf/conf.h"
 #include "share/groups.h"
-
-enum {
-    IOPRIO_OF_PROCESS = 1,
-    IOPRIO_IDLE = 3 << 13,
-    LOWEST_PRIORITY = 19,
-};
+#include "share/priority.h"
 
 static bool is_shared;
 
@@ -54,15 +45,8 @@ void yield_task_post_fork(spank_t spank)
             "dwm: no CPU cgroup for the task, so it yields only to processes of its own cgroup: %m");
 }
 
-// With both limits at 0, no process can raise its priority or leave SCHED_IDLE.
 void yield_task_init(void)
 {
-    if (!is_shared)
-        return;
-    syscall(SYS_ioprio_set, IOPRIO_OF_PROCESS, 0, IOPRIO_IDLE);
-    if (setrlimit(RLIMIT_NICE, &(struct rlimit){0}) != 0 ||
-        setrlimit(RLIMIT_RTPRIO, &(struct rlimit){0}) != 0 ||
-        setpriority(PRIO_PROCESS, 0, LOWEST_PRIORITY) != 0 ||
-        sched_setscheduler(0, SCHED_IDLE, &(struct sched_param){0}) != 0)
+    if (is_shared && !priority_lower(0))
         slurm_error("dwm: cannot put the task behind this node's owner: %m");
 }

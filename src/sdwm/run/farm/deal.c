@@ -32,6 +32,7 @@ static void give(farm_t *farm, slot_t *slot, job_t *job, int64_t ticket, double 
     *run = (run_t){.job = job, .ticket = ticket};
     job->holders++;
     farm->busy_slots += STAILQ_EMPTY(&slot->runs);
+    slot->began_s = STAILQ_EMPTY(&slot->runs) ? run_now_s() : slot->began_s;
     STAILQ_INSERT_TAIL(&slot->runs, run, queued);
     wire_put_u8(&slot->mail, MAIL_RUN);
     wire_put_u64(&slot->mail, job->text.number);
@@ -117,13 +118,10 @@ void deal_retries_to(farm_t *farm, slot_t *slot)
 {
     if (!slot->worker || farm->starts_no_more || !(queues_ahead(farm) || STAILQ_EMPTY(&slot->runs)))
         return;
-    // A retry may be bound for this very node.
-    if (slot_node(farm, slot)->rests && farm->busy_slots > 0)
-        return;
     job_t *job = STAILQ_FIRST(&farm->retries);
     for (int looked = 1; job && !verdict_allows(farm, job, slot_node(farm, slot)); looked++)
         job = looked < RETRIES_LOOKED_AT || farm->busy_slots == 0 ? STAILQ_NEXT(job, queued) : NULL;
-    if (!job)
+    if (!job || (slot_node(farm, slot)->rests && rest_has_haven_for(farm, job)))
         return;
     STAILQ_REMOVE(&farm->retries, job, job, queued);
     give(farm, slot, job, -1, 3 * sched_lease_s(farm->slot_count));

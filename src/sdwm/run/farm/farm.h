@@ -48,6 +48,7 @@ struct slot {
     STAILQ_HEAD(, run) runs; // the first is running
     printed_t printed;       // by that one
     wire_writer_t mail;
+    double began_s;  // on the running job
     bool is_evicted; // its running job has been told to come back
 };
 
@@ -75,6 +76,7 @@ typedef struct {
     double succeeded_s, judged_s, died_s;
     bool starts_no_more;
     uint32_t owned_nodes;
+    uint32_t evictions;
     double evicted_s;    // when a job first was, or 0
     char set_aside[400]; // for the report
 } farm_t;
@@ -92,6 +94,8 @@ void crew_relieve(farm_t *farm, slot_t *slot);
 
 // rest.c: nodes whose owners need them.
 void rest_note(farm_t *farm, uint32_t node, bool is_owned);
+// Whether the job may run on a node that does not rest.
+bool rest_has_haven_for(const farm_t *farm, const job_t *job);
 // Returns when it is next due.
 double rest_tend(farm_t *farm);
 

@@ -21,6 +21,7 @@ static const double QUIET_S = 5;
 static run_t take_run(farm_t *farm, slot_t *slot, run_t *held)
 {
     run_t run = *held;
+    slot->began_s = held == STAILQ_FIRST(&slot->runs) ? run_now_s() : slot->began_s;
     STAILQ_REMOVE(&slot->runs, held, run, queued);
     free(held);
     slot->is_evicted &= !STAILQ_EMPTY(&slot->runs);

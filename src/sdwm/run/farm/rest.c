@@ -1,12 +1,17 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
 // A node whose owner needs it gets no commands, and its workers soon hand back those that wait. One that is
 // running crawls on, until nothing else is left: it is then killed, and run again elsewhere.
+#include <inttypes.h>
 #include <math.h>
 
 #include "sdwm/run/farm/farm.h"
+#include "sdwm/run/ledger/progress.h"
 #include "sdwm/run/run.h"
 
 static const double LOOK_S = 0.25, LEAST_PATIENCE_S = 1;
+enum {
+    TOLD_EVICTIONS = 20
+};
 
 static void set_rest(farm_t *farm, node_t *node, bool rests)
 {
@@ -43,15 +48,37 @@ void rest_note(farm_t *farm, uint32_t node, bool is_owned)
     review(farm);
 }
 
-// Each eviction waits for as long as the earlier ones have lasted, or owners who come and go could keep a
-// long command from ever being finished. With --speculate, a copy races the command instead.
+bool rest_has_haven_for(const farm_t *farm, const job_t *job)
+{
+    for (const node_t *node = farm->nodes; node < farm->nodes + farm->node_count; node++)
+        if (node->slots > 0 && !node->rests && verdict_allows(farm, job, node))
+            return true;
+    return false;
+}
+
+// The more of a command is done, the longer it is worth waiting for the owner to leave. An eviction also
+// waits for as long as the earlier ones have lasted, or owners who come and go could keep a long command from
+// ever being finished. With --speculate, a copy races the command instead.
 static bool is_due_for_eviction(const farm_t *farm, const slot_t *slot, double now_s)
 {
     const run_t *run = STAILQ_FIRST(&slot->runs);
-    const node_t *node = slot_node(farm, slot);
-    double patience_s = fmax(LEAST_PATIENCE_S, farm->evicted_s ? node->rests_since_s - farm->evicted_s : 0);
-    return !slot->is_evicted && run->job->holders == 1 && run->ticket >= 0 &&
-           now_s >= node->rests_since_s + patience_s;
+    double since_s = fmax(slot_node(farm, slot)->rests_since_s, slot->began_s);
+    double patience_s = fmax((since_s - slot->began_s) / 2, farm->evicted_s ? since_s - farm->evicted_s : 0);
+    return !slot->is_evicted && run->job->holders == 1 &&
+           now_s >= since_s + fmax(LEAST_PATIENCE_S, patience_s) &&
+           (run->ticket >= 0 || rest_has_haven_for(farm, run->job));
+}
+
+static void evict(farm_t *farm, slot_t *slot, double now_s)
+{
+    const job_t *job = STAILQ_FIRST(&slot->runs)->job;
+    deal_kill(farm, slot, job);
+    slot->is_evicted = true;
+    farm->evicted_s = farm->evicted_s ? farm->evicted_s : now_s;
+    progress_hide();
+    if (++farm->evictions <= TOLD_EVICTIONS)
+        run_say("command %" PRIu64 " is stuck behind the owner of %s, so it starts again elsewhere",
+                job->text.number, slot_node(farm, slot)->name);
 }
 
 double rest_tend(farm_t *farm)
@@ -77,9 +104,7 @@ double rest_tend(farm_t *farm)
         if (!slot->worker || !slot_node(farm, slot)->rests || STAILQ_EMPTY(&slot->runs) ||
             !is_due_for_eviction(farm, slot, now_s))
             continue;
-        deal_kill(farm, slot, STAILQ_FIRST(&slot->runs)->job);
-        slot->is_evicted = true;
-        farm->evicted_s = farm->evicted_s ? farm->evicted_s : now_s;
+        evict(farm, slot, now_s);
         room -= room > 0;
     }
     return due_s = now_s + LOOK_S;
