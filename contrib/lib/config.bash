@@ -47,6 +47,7 @@ config_defaults() {
 		plugin_dir=$prefix/lib/slurm:$plugin_dir type=select/dwm
 	fi
 	! $configless || slurmctld_parameters=SlurmctldParameters=enable_configless
+	! $topology || echo TopologyPlugin=topology/tree
 	printf 'SlurmctldHost=%s\n' "${controllers[@]}"
 	cat <<-END
 		ClusterName=sandbox
@@ -130,6 +131,18 @@ config_cgroup() {
 	fi
 }
 
+# A leaf switch siteN for each site that has nodes, under one named top.
+config_topology() {
+	local node site members=()
+	for node in "${nodes[@]}"; do
+		members[${site_of[$node]:-0}]+=,$node
+	done
+	for site in "${!members[@]}"; do
+		echo "SwitchName=site$site Nodes=${members[site]#,}"
+	done
+	echo "SwitchName=top Switches=$(printf 'site%s\n' "${!members[@]}" | paste -sd,)"
+}
+
 config_write() {
 	local etc=$state/etc file
 	mkdir -p "$state"/{etc,hosts,munge,spool,system,home/root}
@@ -148,6 +161,7 @@ config_write() {
 		config_nodes
 		printf '%s\n' -- "${conf_lines[@]}"
 	} | merge_settings >"$etc/slurm.conf"
+	! $topology || config_topology >"$etc/topology.conf"
 	config_cgroup >"$etc/cgroup.conf"
 	$stock || echo "optional $prefix/lib/slurm/spank_dwm.so$spank_args" >"$etc/plugstack.conf"
 	((${#dwm_conf_lines[@]} == 0)) || printf '%s\n' "${dwm_conf_lines[@]}" >"$etc/dwm.conf"

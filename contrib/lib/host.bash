@@ -30,23 +30,48 @@ host_address() {
 	awk -v host="$1" '$2 == host { print $1 }' "$state/system/hosts"
 }
 
-# The bridge lives on ctl, which comes first. Each other host's port on it is named after the host.
+# host_shape HOST DEVICE [MBIT]: limits what the device sends.
+host_shape() {
+	[ -z "${3:-}" ] || nsenter --target "$(host_pid "$1")" --net \
+		tc qdisc add dev "$2" root tbf rate "$3mbit" burst 256kb latency 50ms
+}
+
+# Site N has the bridge site.N, whose port up.N leads to the port down.N of site 0's.
+host_connect_site() {
+	host_ip ctl <<-END
+		link add site.$1 up type bridge
+		link add up.$1 type veth peer name down.$1
+		link set up.$1 master site.$1 up
+		link set down.$1 master eth0 up
+	END
+	host_shape ctl "up.$1" "$site_mbit"
+	host_shape ctl "down.$1" "$site_mbit"
+}
+
+# The bridges live on ctl, which comes first. Each other host's port is named after the host.
 host_connect_all() {
-	local host
+	local host site bridge
 	host_ip ctl <<-END
 		link add eth0 address 02:00:00:00:00:01 type bridge
 		address add $(host_address ctl)/16 dev eth0
 		link set eth0 up
 	END
+	host_shape ctl eth0 "$node_mbit"
+	for site in "${!sites[@]}"; do
+		host_connect_site $((site + 1))
+	done
 	for host in "${@:2}"; do
+		bridge=${site_of[$host]:+site.${site_of[$host]}}
 		host_ip ctl <<-END
 			link add name $host type veth peer name eth0 netns $(host_pid "$host")
-			link set dev $host master eth0 up
+			link set dev $host master ${bridge:-eth0} up
 		END
 		host_ip "$host" <<-END
 			address add $(host_address "$host")/16 dev eth0
 			link set eth0 up
 		END
+		host_shape ctl "$host" "$node_mbit"
+		host_shape "$host" eth0 "$node_mbit"
 	done
 }
 
