@@ -23,6 +23,7 @@ unit_tests =
 
 include src/wire/local.mk
 include src/conf/local.mk
+include src/net/local.mk
 include src/place/local.mk
 include src/probe/local.mk
 include src/share/local.mk

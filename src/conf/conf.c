@@ -2,8 +2,6 @@
 // The meaning of each setting.
 #include "conf/conf.h"
 
-#include <ctype.h>
-#include <limits.h>
 #include <math.h>
 #include <slurm/slurm.h>
 #include <stdarg.h>
@@ -11,16 +9,15 @@
 #include <string.h>
 #include <strings.h>
 
+#include "conf/links.h"
+#include "conf/words.h"
 #include "wire/printable.h"
 
 enum {
-    MAX_NAMES = 500000,
-    MAX_RANGE = 65536, // libslurm's limit
     MAX_COMPLAINTS = 20,
 };
-static const char SPACE[] = " \t\r\n";
 
-// Where the reader is. Settings after NodeName= or PartitionName= apply to the entries from `first` on.
+// Where the reader is. Settings after a list of names apply to the entries from `first` on.
 typedef struct {
     conf_t *conf;
     conf_table_t *scope;
@@ -55,6 +52,7 @@ void conf_free(conf_t *conf)
 {
     free_table(&conf->nodes);
     free_table(&conf->partitions);
+    free_table(&conf->switches);
     free(conf->benchmark_program);
     conf_init(conf, NULL);
 }
@@ -107,65 +105,14 @@ static bool add_entry(conf_table_t *table, char *name)
     return true;
 }
 
-// Unlike strtoul, takes no sign and no space.
-static bool cut_whole(const char **text, unsigned long *number)
-{
-    char *end;
-    if (!isdigit((unsigned char)**text))
-        return false;
-    *number = strtoul(*text, &end, 10);
-    *text = end;
-    return *number < ULONG_MAX;
-}
-
-// Counts the numbers in the bracket that `*text` opens, and moves to its end. Returns NAN if it is malformed.
-static double count_bracket(const char **text)
-{
-    double count = 0;
-    do {
-        unsigned long first, last;
-        ++*text;
-        if (!cut_whole(text, &first))
-            return NAN;
-        last = first;
-        if (**text == '-') {
-            ++*text;
-            if (!cut_whole(text, &last) || last < first || last - first >= MAX_RANGE)
-                return NAN;
-        }
-        count += last - first + 1;
-    } while (**text == ',');
-    return **text == ']' ? count : NAN;
-}
-
-// libslurm misreads a bracket that is left open, leaks on a bad range, and expands brackets in memory, so
-// it sees only lists that were counted here. Returns NAN for a malformed one.
-static double count_names(const char *text)
-{
-    // A misplaced quote would become a name; so would a word processor's quotes and dashes, from U+2000 on.
-    if (strpbrk(text, "=\"'") || strstr(text, "\xe2\x80"))
-        return NAN;
-    double total = 0;
-    while (*(text += strspn(text, ", \t"))) {
-        double count = 1;
-        for (; *text && !strchr(", \t", *text); text++) {
-            count *= *text == '[' ? count_bracket(&text) : *text == ']' ? NAN : 1;
-            if (isnan(count))
-                return NAN;
-        }
-        total += count;
-    }
-    return total;
-}
-
 // Each setter returns NULL, or what a valid value looks like.
 
 static const char *open_scope(cursor_t *cursor, conf_table_t *table, const char *names)
 {
     cursor->scope = table;
     cursor->first = table->count;
-    double count = count_names(names);
-    if (table->count + count > MAX_NAMES)
+    double count = conf_count_names(names);
+    if (table->count + count > CONF_MAX_NAMES)
         return "a hostlist, with at most 500000 names in the file";
     __auto_type list = count > 0 ? slurm_hostlist_create(names) : NULL;
     if (!list)
@@ -181,7 +128,7 @@ static const char *set_whole(unsigned *setting, const char *value, unsigned long
                              const char *valid)
 {
     unsigned long number;
-    if (!cut_whole(&value, &number) || *value || number < least || number > most)
+    if (!conf_cut_whole(&value, &number) || *value || number < least || number > most)
         return valid;
     *setting = number;
     return NULL;
@@ -227,7 +174,7 @@ static const char *set_shared(cursor_t *cursor, const char *value)
 
 static const char *set_policy(cursor_t *cursor, const char *value)
 {
-    if (cursor->scope == &cursor->conf->nodes)
+    if (cursor->scope && cursor->scope != &cursor->conf->partitions)
         return "a line of its own, or a PartitionName= line";
     place_request_t request = {0};
     const char *valid = place_request_set(&request, "dwm", value);
@@ -255,15 +202,33 @@ static const char *set_program(conf_t *conf, const char *value)
     return NULL;
 }
 
-static const char *set(cursor_t *cursor, const char *key, const char *value)
+static const char *set_link(cursor_t *cursor, conf_key_t key, const char *value)
 {
+    if (!cursor->scope || cursor->scope == &cursor->conf->partitions)
+        return "to follow NodeName= or SwitchName= on its line";
+    double figure = NAN;
+    const char *valid = (key == CONF_LINK_SPEED ? conf_parse_link_speed : conf_parse_latency)(value, &figure);
+    if (!valid)
+        set_in_scope(cursor, key, figure);
+    return valid;
+}
+
+static const char *set(void *context, const char *key, const char *value)
+{
+    cursor_t *cursor = context;
     conf_t *conf = cursor->conf;
     if (!strcasecmp(key, "NodeName"))
         return open_scope(cursor, &conf->nodes, value);
     if (!strcasecmp(key, "PartitionName"))
         return open_scope(cursor, &conf->partitions, value);
+    if (!strcasecmp(key, "SwitchName"))
+        return open_scope(cursor, &conf->switches, value);
     if (!*value)
         return "a value";
+    if (!strcasecmp(key, "LinkSpeed"))
+        return set_link(cursor, CONF_LINK_SPEED, value);
+    if (!strcasecmp(key, "LinkLatency"))
+        return set_link(cursor, CONF_LINK_LATENCY, value);
     if (!strcasecmp(key, "Speed"))
         return set_speed(cursor, CONF_SPEED, value);
     if (!strcasecmp(key, "GpuSpeed"))
@@ -273,7 +238,7 @@ static const char *set(cursor_t *cursor, const char *key, const char *value)
     if (!strcasecmp(key, "DefaultPolicy"))
         return set_policy(cursor, value);
     if (cursor->scope)
-        return "to be a setting of a NodeName= or PartitionName= line; see docs/admin.md";
+        return "to be a setting of a NodeName=, SwitchName= or PartitionName= line; see docs/admin.md";
     if (!strcasecmp(key, "Inject"))
         return set_inject(conf, value);
     if (!strcasecmp(key, "Port"))
@@ -295,43 +260,7 @@ static const char *set(cursor_t *cursor, const char *key, const char *value)
     return "another key, since DWM has no such setting";
 }
 
-// Cuts a value, which may be in double quotes, off `*rest`. Returns NULL if a quote is left open.
-static char *cut_value(char **rest)
-{
-    char *value = *rest + strspn(*rest, SPACE);
-    // After "Port= ", a Key=Value is the next setting.
-    if (value > *rest && isalpha((unsigned char)*value) && value[strcspn(value, "= \t")] == '=') {
-        *rest = value;
-        value[-1] = '\0';
-        return value - 1;
-    }
-    bool quoted = *value == '"';
-    value += quoted;
-    char *end = value + strcspn(value, quoted ? "\"" : SPACE);
-    *rest = end + (*end != '\0');
-    if (quoted && !*end)
-        return NULL;
-    *end = '\0';
-    return value;
-}
-
 void conf_read_line(conf_t *conf, char *line, const char *path, unsigned number)
 {
-    cursor_t cursor = {.conf = conf, .path = path, .line = number};
-    while (*(line += strspn(line, SPACE))) {
-        char *key = line, *key_end = key + strcspn(key, "= \t\r\n");
-        line = key_end + strspn(key_end, SPACE);
-        bool has_value = *line == '=';
-        line += has_value;
-        *key_end = '\0';
-        const char *value = has_value ? cut_value(&line) : NULL;
-        if (!value) {
-            conf_mistake(conf, path, number, "\"%.64s\" %s; ignoring the rest of the line", key,
-                         has_value ? "lacks its closing quote" : "is not Key=Value");
-            return;
-        }
-        const char *valid = set(&cursor, key, value);
-        if (valid)
-            conf_mistake(conf, path, number, "ignoring %.32s=%.64s: it needs %s", key, value, valid);
-    }
+    conf_each_setting(conf, line, path, number, set, &(cursor_t){.conf = conf, .path = path, .line = number});
 }

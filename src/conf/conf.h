@@ -13,7 +13,7 @@ typedef void conf_complain_f(const char *message);
 // As in slurm.conf, this name speaks for all that have no setting of their own.
 #define CONF_DEFAULT_NAME "DEFAULT"
 
-// Where a NodeName= or PartitionName= stands.
+// Where a NodeName=, SwitchName= or PartitionName= stands.
 typedef struct conf_origin {
     struct conf_origin *next;
     const struct conf_entry *first_unknown; // these two are for conf_check_names
@@ -22,16 +22,18 @@ typedef struct conf_origin {
     char path[];
 } conf_origin_t;
 
-// The settings of a NodeName= or PartitionName= line.
+// The settings of a NodeName=, SwitchName= or PartitionName= line.
 typedef enum {
     CONF_SPEED,
     CONF_GPU_SPEED,
-    CONF_SHARED, // 1 or 0
-    CONF_POLICY, // a place_policy_t
+    CONF_SHARED,       // 1 or 0
+    CONF_POLICY,       // a place_policy_t
+    CONF_LINK_SPEED,   // bytes a second
+    CONF_LINK_LATENCY, // seconds
     CONF_KEYS,
 } conf_key_t;
 
-// What a NodeName= or PartitionName= line says of one name.
+// What such a line says of one name.
 typedef struct conf_entry {
     char *name;
     conf_origin_t *origin;      // the first line that names it
@@ -54,7 +56,7 @@ typedef struct {
     char *benchmark_program;                        // NULL for DWM's own benchmark
     double reference_speed;                         // NAN for the partition's fastest benchmark
     double reference_gpu_speed;                     // NAN for its fastest GPU
-    conf_table_t nodes, partitions;
+    conf_table_t nodes, partitions, switches;
     conf_complain_f *complain;
     unsigned mistakes;
 } conf_t;
@@ -77,9 +79,11 @@ void conf_index(conf_t *conf);
 // name may be created later. NULL skips that kind.
 typedef bool conf_knows_f(const char *name);
 void conf_check_names(conf_t *conf, conf_knows_f *is_node, conf_knows_f *is_partition);
+void conf_check_switches(conf_t *conf, conf_knows_f *is_switch);
 
-// Returns NAN if it is not stated.
+// Both return NAN if it is not stated.
 double conf_node_value(const conf_t *conf, const char *node, conf_key_t key);
+double conf_switch_value(const conf_t *conf, const char *name, conf_key_t key);
 bool conf_node_is_shared(const conf_t *conf, const char *node);
 // For jobs without --dwm.
 place_policy_t conf_partition_policy(const conf_t *conf, const char *partition);

@@ -56,6 +56,7 @@ void conf_index(conf_t *conf)
 {
     index_table(&conf->nodes);
     index_table(&conf->partitions);
+    index_table(&conf->switches);
 }
 
 static const conf_entry_t *find(const conf_table_t *table, const char *name)
@@ -79,6 +80,11 @@ static double value_of(const conf_table_t *table, const char *name, conf_key_t k
 double conf_node_value(const conf_t *conf, const char *node, conf_key_t key)
 {
     return value_of(&conf->nodes, node, key);
+}
+
+double conf_switch_value(const conf_t *conf, const char *name, conf_key_t key)
+{
+    return value_of(&conf->switches, name, key);
 }
 
 bool conf_node_is_shared(const conf_t *conf, const char *node)

@@ -34,3 +34,8 @@ void conf_check_names(conf_t *conf, conf_knows_f *is_node, conf_knows_f *is_part
     if (is_partition)
         check_table(conf, &conf->partitions, "partition", is_partition);
 }
+
+void conf_check_switches(conf_t *conf, conf_knows_f *is_switch)
+{
+    check_table(conf, &conf->switches, "switch", is_switch);
+}

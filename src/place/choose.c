@@ -1,7 +1,13 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
 // The order of trials. An allocator's time grows with the nodes that it is offered, so the first trial is
 // the shortest list that should do, and the stock call is the last resort.
+#include <sys/param.h>
+
+#include "place/plans.h"
 #include "place/shortlist.h"
+
+// A forecast is not exact, so a smaller gain is no reason to leave the nodes that the policy prefers.
+static const double LEAST_GAIN = 0.01;
 
 static place_goal_t measure_chosen(const place_t *place, uint64_t *room_cpus)
 {
@@ -107,14 +113,20 @@ static void keep_to_chosen_leaves(place_t *place)
         node->in_scope &= used[node->leaf / 8] >> node->leaf % 8 & 1;
 }
 
-// Only the stock result tells how many nodes and switches the job can have.
-static void improve_on_stock(place_t *place, attempt_t earlier)
+static place_goal_t goal_of_chosen(const place_t *place)
 {
     uint64_t room_cpus;
     place_goal_t goal = measure_chosen(place, &room_cpus);
     goal.is_stocks = true;
     if (!place->job.spread && goal.nodes > place->job.nodes)
         goal.nodes = place->job.nodes;
+    return goal;
+}
+
+// Only the stock result tells how many nodes and switches the job can have.
+static void improve_on_stock(place_t *place, attempt_t earlier)
+{
+    place_goal_t goal = goal_of_chosen(place);
     if (!spans_switches(place))
         goal.leaves = goal.pods = 0;
     bool is_repeat = earlier == MISSED && goal.nodes == place->job.nodes && goal.leaves <= 1;
@@ -152,18 +164,69 @@ void place_appraise(place_t *place)
                                                                     : PLACE_NO_BETTER;
 }
 
-void place_choose(place_t *place)
+// Returns whether the job starts now.
+static bool choose_by_speed(place_t *place)
 {
     const place_job_t *job = &place->job;
     place_appraise(place);
     bool steers = place->outcome == PLACE_NO_BETTER;
-    bool needs_stock = job->spread || job->contiguous || (job->counts_switches && spans_switches(place));
+    bool needs_stock = job->spread || job->contiguous || (job->max_leaves && spans_switches(place));
     // No allocator does better than one switch.
     place_goal_t goal = {.nodes = job->nodes, .leaves = spans_switches(place), .pods = spans_switches(place)};
     attempt_t attempt = steers && !needs_stock ? steer(place, &goal) : NOT_TRIED;
-    if (attempt == MET)
+    if (attempt == MET) {
         place->outcome = PLACE_STEERED;
-    else if ((place->shape_unknown || !plan_ahead(place)) &&
-             try_offered(place, PLACE_TRY_STOCK) == PLACE_STARTS && steers)
+        return true;
+    }
+    if ((!place->shape_unknown && plan_ahead(place)) || try_offered(place, PLACE_TRY_STOCK) != PLACE_STARTS)
+        return false;
+    if (steers)
         improve_on_stock(place, attempt);
+    return true;
+}
+
+static bool try_faster(place_t *place, place_plans_t *plans, const place_goal_t *goal, double limit)
+{
+    return try_goal(place, goal, 0) == MET && place_time(place_plans_judge_chosen(plans)) < limit;
+}
+
+// The choice by speed stands unless a plan starts too, keeps to the admin's order as well, and is faster.
+static void choose_by_time(place_t *place, place_plans_t *plans)
+{
+    place_goal_t goal = goal_of_chosen(place);
+    // Past its wait, a job with --switches may have got more.
+    goal.leaves = place->job.max_leaves ? MAX(goal.leaves, place->job.max_leaves) : 0;
+    goal.pods = goal.leaves;
+    double limit = (1 - LEAST_GAIN) * place_time(place_plans_judge_chosen(plans));
+    place_plans_search(plans, &goal);
+    size_t next = 0;
+    bool met = false;
+    for (; !met && place_time(place_plans_forecast(plans, next)) < limit; next++) {
+        size_t listed = place_plans_list(plans, next, false);
+        met = try_faster(place, plans, &goal, limit) ||
+              (!place->job.spread && place_plans_list(plans, next, true) > listed &&
+               try_faster(place, plans, &goal, limit));
+    }
+    if (next && !met)
+        choose_by_speed(place);
+    else
+        place->outcome = PLACE_STEERED;
+    place->weighs_network = true;
+    place_plans_name_runner_up(plans, next);
+}
+
+void place_choose(place_t *place)
+{
+    const place_job_t *job = &place->job;
+    place->weighs_network = false;
+    place->forecast = place->runner_up = (place_forecast_t){0};
+    if (!choose_by_speed(place) || !place->network || place->shape_unknown || place->outcome == PLACE_NO_DATA)
+        return;
+    place_plans_t *plans = place_plans_create(place);
+    if (!plans)
+        return;
+    if (!job->one_node && !job->contiguous && !job->yields && job->request.policy != PLACE_THRIFTY)
+        choose_by_time(place, plans);
+    place->forecast = place_plans_judge_chosen(plans);
+    place_plans_destroy(plans);
 }

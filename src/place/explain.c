@@ -111,6 +111,8 @@ static const char *remark(const place_t *place, reason_t reason)
         return "";
     if (place->outcome == PLACE_YIELDED)
         return ", but a later component may need it";
+    if (place->weighs_network)
+        return ", but no faster set of nodes has it";
     if (place->job.contiguous)
         return ", but not in a row with enough others";
     return place->leaves > 1 && !place->job.one_node ? ", but the request does not fit on as few switches"
@@ -193,6 +195,33 @@ static void name_nodes(tally_t *tally, wire_placement_t *placement)
                  wire_hostlist_finish(&lists[i]));
 }
 
+static const char *network_note(const place_t *place)
+{
+    if (!place->weighs_network && place->job.contiguous)
+        return "--dwm-comm does not steer a contiguous job";
+    if (!place->weighs_network && place->job.request.policy == PLACE_THRIFTY)
+        return "--dwm-comm does not steer a thrifty job";
+    if (!place->network->is_assumed || place->job.one_node)
+        return "";
+    return place->leaves ? "dwm.conf has no LinkSpeed=, so all links count as alike"
+                         : "there is no topology and no LinkSpeed=, so all nodes count as equally near";
+}
+
+static void write_forecast(const place_t *place, bool of_chosen, wire_forecast_t *written)
+{
+    const place_forecast_t *forecast = of_chosen ? &place->forecast : &place->runner_up;
+    if (!forecast->nodes)
+        return;
+    wire_hostlist_t list = {0};
+    EACH_NODE (node, place)
+        if (of_chosen ? node->chosen : node->in_plan)
+            wire_hostlist_add(&list, node->name);
+    *written = (wire_forecast_t){.compute = fmin(round(1000 * forecast->compute), UINT32_MAX),
+                                 .communicate = fmin(round(1000 * forecast->communicate), UINT32_MAX),
+                                 .count = forecast->nodes};
+    snprintf(written->nodes, sizeof written->nodes, "%s", wire_hostlist_finish(&list));
+}
+
 static void write_note(const place_t *place, bool has_nodes, char *text, size_t size)
 {
     static const char *const NOTES[] = {
@@ -215,6 +244,8 @@ static void write_note(const place_t *place, bool has_nodes, char *text, size_t 
                  is_floor_dropped ? ", with no floor" : "", *note ? "; " : "", note);
         note = of_gpus;
     }
+    if (place->forecast.nodes && !*note)
+        note = network_note(place);
     if (request->runtime_s && place->job.floor == 0 && !*note)
         note = "--dwm-runtime ruled out no node, since the job has neither a time limit nor a deadline";
     if (place->job.floor == 0 || place->outcome == PLACE_NO_DATA) {
@@ -254,6 +285,12 @@ void place_explain(const place_t *place, bool name_others, wire_placement_t *pla
     snprintf(placement->profile, sizeof placement->profile, "%s",
              place->gpus == PLACE_GPUS_COUNT ? PLACE_GPU_PROFILE
                                              : wire_profile_name(place->job.request.profile));
+
+    placement->comm_permille = place->job.request.comm_permille;
+    placement->message_bytes = place->job.request.message_bytes;
+    write_forecast(place, true, &placement->forecast);
+    if (name_others)
+        write_forecast(place, false, &placement->runner_up);
 
     tally_t tally = {.place = place};
     tally_chosen(&tally, placement);

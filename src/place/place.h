@@ -4,6 +4,7 @@
 #ifndef DWM_PLACE_PLACE_H
 #define DWM_PLACE_PLACE_H
 
+#include "net/net.h"
 #include "place/request.h"
 #include "wire/placement.h"
 
@@ -42,6 +43,7 @@ typedef struct {
     bool in_pool;  // it is ranked
     bool in_scope; // it is also on the switches that the job is to keep to
     bool listed;   // it is part of the current trial
+    bool in_plan;  // it is part of the runner-up
     bool chosen;   // the allocator took it in the last trial
     uint8_t class; // nodes of near-equal usable speed share one; 0 is the fastest
     uint32_t rank; // by tier and then policy; lower comes first
@@ -52,13 +54,14 @@ typedef struct {
     place_request_t request;
     uint32_t nodes; // as many as the job would like
     uint32_t cpus;
+    uint32_t max_nodes;   // or 0
     double floor;         // the least usable speed, as a share of the reference; 0 for none
     double runtime_floor; // the part of that which --dwm-runtime sets
+    uint32_t max_leaves;  // it waits for so few leaf switches; or 0
     bool contiguous, spread;
-    bool counts_switches; // it waits for few enough leaf switches
-    bool one_node;        // it can have no more than one
-    bool plans_ahead;     // a later start is an answer too, and nothing can be preempted
-    bool yields;          // other nodes than the stock allocator's might be needed by the rest of its job
+    bool one_node;    // it can have no more than one
+    bool plans_ahead; // a later start is an answer too, and nothing can be preempted
+    bool yields;      // other nodes than the stock allocator's might be needed by the rest of its job
 } place_job_t;
 
 typedef enum {
@@ -92,26 +95,48 @@ typedef enum {
     PLACE_GPUS_UNWANTED, // they would count, but the job asks for none
 } place_gpus_t;
 
+// A node or a switch, and its links to the switch above.
+typedef struct {
+    uint32_t parent; // an earlier switch. Switch 0 is above all, but joins only the nodes that hang from it.
+    uint32_t width;
+    net_link_t link;
+} place_uplink_t;
+
+typedef struct {
+    place_uplink_t *switches, *nodes; // the nodes by their `index`
+    uint32_t switch_count;
+    bool is_assumed; // the site has stated no link's speed
+} place_network_t;
+
+// In units of the job's time on reference nodes that share a switch.
+typedef struct {
+    double compute, communicate;
+    uint32_t nodes; // 0 if there is no forecast
+} place_forecast_t;
+
 typedef struct {
     place_job_t job;
     place_gpus_t gpus;
     place_node_t *nodes;
     size_t count;
-    uint32_t left_out;     // how many nodes are not offered, and too many to describe
-    double reference;      // the score that is 100%
-    uint16_t leaves, pods; // how many switches of each kind there are; 0 for a flat network
-    bool shape_unknown;    // the allocator follows a topology that is not described here
+    uint32_t left_out;              // how many nodes are not offered, and too many to describe
+    double reference;               // the score that is 100%
+    uint16_t leaves, pods;          // how many switches of each kind there are; 0 for a flat network
+    bool shape_unknown;             // the allocator follows a topology that is not described here
+    const place_network_t *network; // only for a job with --dwm-comm; may be NULL
     place_try_f *try;
     void *context;
     // Set by place_choose
     place_outcome_t outcome;
     float neutral_speed; // what a node of unknown speed counts as
     uint32_t last_rank;
+    bool weighs_network;
+    place_forecast_t forecast, runner_up;
 } place_t;
 
 // Runs trials until one is the answer, which is always the last one run. If the stock allocator would start
-// the job on nodes that meet its floor, so does the answer, on no more switches, in no later tier,
-// and waking no more nodes.
+// the job on nodes that meet its floor, so does the answer, in no later tier, waking no more nodes, and,
+// unless the network is weighed, on no more switches.
 void place_choose(place_t *place);
 
 // After that: whether a node with room is under the floor only for now.

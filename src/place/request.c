@@ -11,6 +11,8 @@
 enum {
     MAX_PERMILLE = 100000,
     MAX_RUNTIME_S = 3650 * 86400,
+    DEFAULT_MESSAGE_BYTES = 64 << 10,
+    MAX_MESSAGE_BYTES = 1 << 30,
 };
 
 const char *place_policy_name(place_policy_t policy)
@@ -103,6 +105,37 @@ static const char *set_runtime(place_request_t *request, const char *value)
     return NULL;
 }
 
+bool place_parse_bytes(const char *text, uint32_t *bytes)
+{
+    static const char UNITS[] = "KMG";
+    char *end;
+    double number = strtoull(text, &end, 10);
+    const char *unit = *end ? strchr(UNITS, toupper((unsigned char)*end)) : NULL;
+    number = unit ? ldexp(number, 10 * (unit - UNITS + 1)) : number;
+    end += unit != NULL;
+    bool is_ended = !*end || !strcmp(end, "B") || (unit && !strcmp(end, "iB"));
+    if (!isdigit((unsigned char)*text) || !is_ended || number < 1 || number > MAX_MESSAGE_BYTES)
+        return false;
+    *bytes = number;
+    return true;
+}
+
+static const char *set_comm(place_request_t *request, const char *value)
+{
+    char *end;
+    double percent = strtod(value, &end);
+    bool is_number = end > value && end == value + strspn(value, "0123456789.");
+    uint32_t bytes = DEFAULT_MESSAGE_BYTES;
+    end += *end == '%';
+    if (!is_number || (percent > 0 && percent < 1) || percent > 100 ||
+        (*end && (*end != ',' || !place_parse_bytes(end + 1, &bytes))))
+        return "PCT[,BYTES]: the percentage of time spent communicating, from 1 to 100 or 0 for none, and a "
+               "message size from 1 to 1G, such as 40,64K";
+    request->comm_permille = round(10 * percent);
+    request->message_bytes = request->comm_permille ? bytes : 0;
+    return NULL;
+}
+
 const char *place_request_set(place_request_t *request, const char *flag, const char *value)
 {
     value = value ? value : "";
@@ -114,6 +147,8 @@ const char *place_request_set(place_request_t *request, const char *flag, const 
         return set_min_speed(request, value);
     if (!strcmp(flag, "dwm-runtime"))
         return set_runtime(request, value);
+    if (!strcmp(flag, "dwm-comm"))
+        return set_comm(request, value);
     return "a flag that DWM knows";
 }
 
@@ -129,9 +164,13 @@ void place_request_encode(const place_request_t *request, char text[PLACE_REQUES
     const char *profile =
         request->measure == PLACE_BY_GPU ? PLACE_GPU_PROFILE : wire_profile_name(request->profile);
     bool is_stated = request->measure != PLACE_BY_REQUEST;
-    sprintf(text, "dwm=%s%s%s/dwm-min-speed=%u.%u/dwm-runtime=0:%u", place_policy_name(request->policy),
-            is_stated ? "/dwm-profile=" : "", is_stated ? profile : "", request->min_speed_permille / 10,
-            request->min_speed_permille % 10, request->runtime_s);
+    text +=
+        sprintf(text, "dwm=%s%s%s/dwm-min-speed=%u.%u/dwm-runtime=0:%u", place_policy_name(request->policy),
+                is_stated ? "/dwm-profile=" : "", is_stated ? profile : "", request->min_speed_permille / 10,
+                request->min_speed_permille % 10, request->runtime_s);
+    if (request->comm_permille)
+        sprintf(text, "/dwm-comm=%u.%u,%u", request->comm_permille / 10, request->comm_permille % 10,
+                request->message_bytes);
 }
 
 bool place_request_decode(const char *text, place_request_t *request)

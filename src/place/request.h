@@ -39,12 +39,17 @@ typedef struct {
     wire_profile_t profile;      // where CPUs count
     uint32_t min_speed_permille; // of the reference; 0 for none
     uint32_t runtime_s;          // at the reference speed; 0 if not stated
+    uint32_t comm_permille;      // of that time, spent communicating; 0 if the network is not to be weighed
+    uint32_t message_bytes;
 } place_request_t;
 
 const char *place_policy_name(place_policy_t policy);
 
 // Applies one flag, named without its dashes, as "dwm". Returns NULL, or what a valid value looks like.
 const char *place_request_set(place_request_t *request, const char *flag, const char *value);
+
+// Reads a size from 1 to 1G. As in Slurm, K, M and G are powers of 1024.
+bool place_parse_bytes(const char *text, uint32_t *bytes);
 
 // The least usable speed that the job accepts, as a share of the reference, if it may run for `allowed_s`.
 // That is INFINITY for no limit. 0 means any speed.

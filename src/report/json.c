@@ -76,10 +76,35 @@ json_object *report_json_element(json_object *array)
     return element;
 }
 
+static json_object *forecast_of(const wire_forecast_t *forecast)
+{
+    if (!forecast->count)
+        return NULL;
+    json_object *object = json_object_new_object();
+    report_json_text(object, "nodes", forecast->nodes);
+    report_json_count(object, "count", forecast->count);
+    report_json_figure(object, "compute", forecast->compute / 1e3);
+    report_json_figure(object, "communicate", forecast->communicate / 1e3);
+    return object;
+}
+
+static json_object *comm_of(const wire_placement_t *placement)
+{
+    if (!placement || !placement->forecast.count)
+        return NULL;
+    json_object *object = json_object_new_object();
+    report_json_figure(object, "share", placement->comm_permille / 1e3);
+    report_json_count(object, "message_bytes", placement->message_bytes);
+    json_object_object_add(object, "chosen", forecast_of(&placement->forecast));
+    json_object_object_add(object, "runner_up", forecast_of(&placement->runner_up));
+    return object;
+}
+
 static void add_placement(json_object *document, const wire_placement_t *placement)
 {
     report_json_text(document, "profile", placement ? placement->profile : NULL);
     report_json_text(document, "note", placement ? placement->note : "placed by Slurm, not by select/dwm");
+    json_object_object_add(document, "comm", comm_of(placement));
     json_object *groups = report_json_array(document, "passed_over");
     for (uint32_t i = 0; placement && i < placement->group_count; i++) {
         if (placement->groups[i].chosen)

@@ -49,5 +49,7 @@ void report_put_figure(double value, int width, int decimals, const char *unit, 
 
 // Writes a placement's chosen or passed-over groups on one line, after `title`; nothing if there are none.
 void report_print_groups(const wire_placement_t *placement, bool chosen, const char *title, FILE *out);
+// Writes the times that --dwm-comm predicts, each line after `prefix`; nothing if there are none.
+void report_print_forecasts(const wire_placement_t *placement, const char *prefix, FILE *out);
 
 #endif

@@ -115,6 +115,9 @@ report_summary_t report_summary(const report_t *report)
     double speed = summary.items < 0 ? least_usable : power / tasks;
     summary.predicted_s =
         report->runtime_s > 0 && power > 0 ? report->runtime_s * summary.reference / speed : NAN;
+    if (report->placement && report->placement->forecast.count)
+        summary.predicted_s = summary.predicted_s * (1 - report->placement->comm_permille / 1e3) +
+                              report->runtime_s * report->placement->forecast.communicate / 1e3;
     // A node without a measured rate leaves both times unknown.
     bool known = isfinite(total_rate) && total_rate > 0;
     summary.ideal_s = known ? summary.items / total_rate : NAN;

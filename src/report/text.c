@@ -50,6 +50,23 @@ void report_print_groups(const wire_placement_t *placement, bool chosen, const c
         fputc('\n', out);
 }
 
+static void print_forecast(const char *prefix, const char *title, const wire_forecast_t *forecast, FILE *out)
+{
+    if (!forecast->count)
+        return;
+    double compute = round(forecast->compute / 10.0), communicate = round(forecast->communicate / 10.0);
+    fprintf(out, "%s%s", prefix, title);
+    report_put_text(forecast->nodes, out);
+    fprintf(out, ": %.0f%% of the reference time (%.0f%% computing + %.0f%% communicating)\n",
+            compute + communicate, compute, communicate);
+}
+
+void report_print_forecasts(const wire_placement_t *placement, const char *prefix, FILE *out)
+{
+    print_forecast(prefix, "predicted on ", &placement->forecast, out);
+    print_forecast(prefix, "runner-up ", &placement->runner_up, out);
+}
+
 static void print_heading(const report_t *report, FILE *out)
 {
     const wire_placement_t *placement = report->placement;
@@ -143,8 +160,10 @@ bool report_print(const report_t *report, FILE *out)
     report_summary_t summary = report_summary(report);
     print_heading(report, out);
     print_table(rows, count, &summary, out);
-    if (report->placement)
+    if (report->placement) {
         report_print_groups(report->placement, false, "dwm:   passed over: ", out);
+        report_print_forecasts(report->placement, "dwm:   ", out);
+    }
     print_outcome(report, &summary, out);
     print_prediction(report, &summary, out);
     report_print_line("dwm: ", report->recovered, out);

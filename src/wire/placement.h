@@ -22,6 +22,13 @@ typedef struct {
     char reason[128]; // such as "speed 25%" or "3.0 CPUs of local load leave 25%"
 } wire_placement_group_t;
 
+// The time predicted on some nodes, in thousandths of that on reference nodes that share a switch.
+typedef struct {
+    uint32_t compute, communicate;
+    uint32_t count; // 0 if there is no prediction
+    char nodes[128];
+} wire_forecast_t;
+
 typedef struct {
     uint32_t job; // an environment can be inherited from another job, so check this
     char policy[16], profile[16];
@@ -29,6 +36,8 @@ typedef struct {
     uint32_t chosen_count, candidate_count;
     bool is_fragile; // it lacks --no-kill, which a job cannot find out for itself
     char note[256];  // what else the user should know, such as why DWM did not steer; often ""
+    uint32_t comm_permille, message_bytes; // --dwm-comm, if there is a forecast
+    wire_forecast_t forecast, runner_up;
     uint32_t group_count;
     wire_placement_group_t groups[WIRE_PLACEMENT_MAX_GROUPS];
 } wire_placement_t;

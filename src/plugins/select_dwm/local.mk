@@ -16,6 +16,7 @@ libselect_la_SOURCES = src/plugins/select_dwm/compat.h src/plugins/select_dwm/sl
 	src/plugins/select_dwm/gres.c src/plugins/select_dwm/gres.h \
 	src/plugins/select_dwm/inner.c src/plugins/select_dwm/inner.h \
 	src/plugins/select_dwm/job_env.c src/plugins/select_dwm/job_env.h \
+	src/plugins/select_dwm/network.c src/plugins/select_dwm/network.h \
 	src/plugins/select_dwm/questions.c src/plugins/select_dwm/reports.c \
 	src/plugins/select_dwm/saved.c src/plugins/select_dwm/saved.h \
 	src/plugins/select_dwm/service.c src/plugins/select_dwm/service.h \

@@ -232,7 +232,8 @@ static place_job_t describe_job(const steer_call_t *call, const conf_t *conf)
                          .runtime_floor = request.runtime_s / fmax(allowed_s(job), 1),
                          .contiguous = job->details->contiguous,
                          .spread = job->bit_flags & SPREAD_JOB,
-                         .counts_switches = job->req_switch,
+                         .max_nodes = call->max_nodes,
+                         .max_leaves = job->req_switch,
                          .one_node = call->max_nodes == 1 || (job->details->num_tasks == 1 &&
                                                               call->wanted_nodes <= 1 && !job->tres_per_job),
                          .plans_ahead = call->mode == SELECT_MODE_WILL_RUN && !call->preemptable &&
@@ -272,6 +273,8 @@ bool survey_take(const steer_call_t *call, place_t *place)
         describe_nodes(call, table, topology, place);
     }
     table_unlock();
+    if (taken && place->job.request.comm_permille && call->nodes && call->mode != SELECT_MODE_TEST_ONLY)
+        place->network = topology_network(&table->conf);
     return taken;
 }
 

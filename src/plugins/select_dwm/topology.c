@@ -5,6 +5,7 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "network.h"
 #include "wire/auth.h"
 
 // From 25.05 a node can change its switch with no word to select plugins.
@@ -16,6 +17,7 @@ typedef struct {
 } address_t;
 
 static topology_t topology;
+static place_network_t network;
 static double read_s;
 
 static int by_switches(const void *left, const void *right)
@@ -80,8 +82,14 @@ static void read_topology(void)
         number_switches(addresses, count);
     else
         topology.unknown = !addresses || count || plugin_has_a_shape();
-    for (size_t i = 0; i < count; i++)
-        xfree(addresses[i].switches);
+    topology.paths = topology.nodes ? (char **)calloc(topology.leaves, sizeof(char *)) : NULL;
+    for (size_t i = 0; i < count; i++) {
+        char **path = topology.paths ? &topology.paths[topology.nodes[addresses[i].index].leaf] : NULL;
+        if (path && !*path)
+            *path = addresses[i].switches;
+        else
+            xfree(addresses[i].switches);
+    }
     free(addresses);
 }
 
@@ -95,8 +103,17 @@ const topology_t *topology_get(void)
     return &topology;
 }
 
+const place_network_t *topology_network(const conf_t *conf)
+{
+    return network.switches || network_build(&network, &topology, conf) ? &network : NULL;
+}
+
 void topology_forget(void)
 {
+    network_free(&network);
+    for (size_t i = 0; topology.paths && i < topology.leaves; i++)
+        xfree(topology.paths[i]);
+    free((void *)topology.paths);
     free(topology.nodes);
     topology = (topology_t){0};
     read_s = 0;

@@ -11,4 +11,6 @@
 // are then at argv[optind]. Returns -1 to go on, or else the exit status.
 int admin_parse_options(int argc, char **argv, const char *usage, bool *json, int operands);
 
+int sdwm_model(int argc, char **argv);
+
 #endif

@@ -2,9 +2,13 @@ pkglibexec_PROGRAMS += sdwm-admin
 sdwm_admin_SOURCES = src/sdwm/admin/admin.h src/sdwm/admin/ask.c src/sdwm/admin/ask.h src/sdwm/admin/bench.c \
 	src/sdwm/admin/compat.h src/sdwm/admin/main.c src/sdwm/admin/nodes.c src/sdwm/admin/why.c \
 	src/sdwm/admin/bench_gpus.c src/sdwm/admin/bench_gpus.h src/agent/inventory.c
-sdwm_admin_LDADD = libprobe.la libreport.la libconf.la librequest.la libwireauth.la libwire.la $(SLURM_LIBS)
+sdwm_admin_LDADD = libprobe.la libreport.la libtopology.la libconf.la libwormhole.la libnet.la librequest.la \
+	libwireauth.la libwire.la $(SLURM_LIBS)
 
 sdwm_admin_SOURCES += src/sdwm/admin/doctor.c src/sdwm/admin/doctor.h src/sdwm/admin/doctor_cluster.c \
 	src/sdwm/admin/doctor_elf.c src/sdwm/admin/doctor_nodes.c src/sdwm/admin/doctor_plugins.c \
 	src/sdwm/admin/doctor_settings.c src/agent/sender.c
 sdwm_admin_LDADD += libheartbeat.la -ldl
+
+sdwm_admin_SOURCES += src/sdwm/admin/model.c src/sdwm/admin/model.h src/sdwm/admin/model_chart.c \
+	src/sdwm/admin/model_options.c src/sdwm/admin/model_print.c

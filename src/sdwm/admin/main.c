@@ -12,9 +12,11 @@ static const struct {
     int (*run)(int argc, char **argv);
 } commands[] = {
     {"run", "run a list of commands over the allocation", NULL},
+    {"bcast", "copy a file to every node of the allocation", NULL},
     {"nodes", "show each node's speed and load, as the controller knows them", sdwm_nodes},
     {"why", "say why a job got its nodes, or why it waits", sdwm_why},
     {"bench", "benchmark this machine", sdwm_bench},
+    {"model", "predict a network's latency under load", sdwm_model},
     {"doctor", "check the installation, and name each fix", sdwm_doctor},
 };
 enum {

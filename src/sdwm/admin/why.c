@@ -101,6 +101,7 @@ static void print_answer(const char *name, wire_reader_t *fields)
     report_print_line("  ", placement.note, stdout);
     print_groups(&placement, true, "chosen");
     print_groups(&placement, false, *sentence ? "nodes" : "passed over");
+    report_print_forecasts(&placement, "  ", stdout);
 }
 
 int sdwm_why(int argc, char **argv)
