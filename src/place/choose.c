@@ -190,6 +190,16 @@ static bool try_faster(place_t *place, place_plans_t *plans, const place_goal_t 
     return try_goal(place, goal, 0) == MET && place_time(place_plans_judge_chosen(plans)) < limit;
 }
 
+static void repeat_choice_by_speed(place_t *place)
+{
+    EACH_NODE (node, place)
+        node->listed = node->was_listed;
+    if (place->outcome == PLACE_STEERED && place->try(place->context, PLACE_TRY_NOW) == PLACE_STARTS)
+        return;
+    place->outcome = PLACE_NO_BETTER;
+    try_offered(place, PLACE_TRY_STOCK);
+}
+
 // The choice by speed stands unless a plan starts too, keeps to the admin's order as well, and is faster.
 static void choose_by_time(place_t *place, place_plans_t *plans)
 {
@@ -199,6 +209,8 @@ static void choose_by_time(place_t *place, place_plans_t *plans)
     goal.pods = goal.leaves;
     double limit = (1 - LEAST_GAIN) * place_time(place_plans_judge_chosen(plans));
     place_plans_search(plans, &goal);
+    EACH_NODE (node, place)
+        node->was_listed = node->listed;
     size_t next = 0;
     bool met = false;
     for (; !met && place_time(place_plans_forecast(plans, next)) < limit; next++) {
@@ -208,7 +220,7 @@ static void choose_by_time(place_t *place, place_plans_t *plans)
                try_faster(place, plans, &goal, limit));
     }
     if (next && !met)
-        choose_by_speed(place);
+        repeat_choice_by_speed(place);
     else
         place->outcome = PLACE_STEERED;
     place->weighs_network = true;

@@ -39,14 +39,15 @@ typedef struct {
     bool asleep;      // the job would wake it
     bool unheard;     // its load will soon be known, so it cannot yet be said to meet a floor
     // Set by place_choose
-    bool too_slow; // it is under the job's floor
-    bool in_pool;  // it is ranked
-    bool in_scope; // it is also on the switches that the job is to keep to
-    bool listed;   // it is part of the current trial
-    bool in_plan;  // it is part of the runner-up
-    bool chosen;   // the allocator took it in the last trial
-    uint8_t class; // nodes of near-equal usable speed share one; 0 is the fastest
-    uint32_t rank; // by tier and then policy; lower comes first
+    bool too_slow;   // it is under the job's floor
+    bool in_pool;    // it is ranked
+    bool in_scope;   // it is also on the switches that the job is to keep to
+    bool listed;     // it is part of the current trial
+    bool was_listed; // in the choice by speed alone
+    bool in_plan;    // it is part of the runner-up
+    bool chosen;     // the allocator took it in the last trial
+    uint8_t class;   // nodes of near-equal usable speed share one; 0 is the fastest
+    uint32_t rank;   // by tier and then policy; lower comes first
     float usable;
 } place_node_t;
 

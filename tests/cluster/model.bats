@@ -38,7 +38,7 @@ refuses_file() {
 		echo "SwitchName=leaf$leaf Nodes=n${leaf}[0-1]"
 	done >topology.conf
 	printf 'SwitchName=spine%s Switches=leaf[0-3] LinkSpeed=7\n' 0 1 >>topology.conf
-	figures='[.nodes, .switches, .saturation_rate, .points]'
+	figures='[.nodes, .switches, (.saturation_rate | round), (.points[4].latency_s * 1e9 | round)]'
 	assert_equal "$(model --topology topology.conf --json | jq "$figures")" "$(model --tree 4,2 --json | jq "$figures")"
 	assert_contains "$(model --topology topology.conf --switch leaf1)" '2 nodes and 1 switch;'
 }

@@ -154,7 +154,7 @@ static void random_pairs_start_whenever_stock_would_and_are_the_best(void **stat
             }
         }
         assert_int_equal(*choose() != '\0', isfinite(best));
-        assert_true(trials <= 16);
+        assert_true(trials <= 13);
         if (round % 2 == 0)
             assert_near(place.forecast.compute + place.forecast.communicate, best, 0.011 * best);
     }
