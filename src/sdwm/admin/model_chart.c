@@ -88,7 +88,7 @@ static void draw_curve(const chart_t *chart)
         last_s = time_s;
     }
     fputs("'/>\n", chart->out);
-    draw_text(chart->out, LEFT + 12, TOP + 16, "start", MODEL_COLOUR, "Line: the model");
+    draw_text(chart->out, LEFT, TOP - 14, "start", MODEL_COLOUR, "Line: the model");
 }
 
 static void draw_samples(const chart_t *chart)
@@ -104,7 +104,7 @@ static void draw_samples(const chart_t *chart)
         fprintf(chart->out, "<circle cx='%.1f' cy='%.1f' r='3.5' fill='" SIMULATED_COLOUR "'/>\n", x,
                 y_of(chart, sample->latency_s));
     }
-    draw_text(chart->out, LEFT + 12, TOP + 34, "start", SIMULATED_COLOUR,
+    draw_text(chart->out, LEFT + 130, TOP - 14, "start", SIMULATED_COLOUR,
               "Dots: simulated, with 95% intervals");
 }
 
