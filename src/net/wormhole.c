@@ -14,6 +14,8 @@ static const double T_95 = 2.262;
 // At the saturation rate a queue grows with the root of time, which makes the waits of a run's second half
 // this many times those of its first. Below that rate the ratio tends to 1, and above it to 3.
 static const double CRITICAL_GROWTH = 1.83;
+// An empty network's clock starts again after this, since a large time would round a flit's away.
+static const double CLOCK_LIMIT_S = 60;
 
 typedef struct message message_t;
 
@@ -199,7 +201,7 @@ static void send_one(sim_t *sim)
     uint32_t source = pick_source(sim), other = erand48(sim->random) * (net->nodes - 1);
     net_hop_t hops[NET_MAX_HOPS];
     size_t count = net_route(net, source, other + (other >= source), hops);
-    message_t *message = calloc(1, sizeof *message + count * sizeof(leg_t));
+    message_t *message = count ? calloc(1, sizeof *message + count * sizeof(leg_t)) : NULL;
     if ((sim->failed = !message))
         return;
     *message = (message_t){.number = sim->born++, .born_s = sim->now_s, .count = count};
@@ -241,6 +243,7 @@ static void play(sim_t *sim, double rate)
         bool sends = !sim->failed && sim->measured < sim->run->messages &&
                      sim->born < 2 * sim->warm_up + sim->run->messages;
         if (sends && (!sim->event_count || birth_s < sim->events[0].at_s)) {
+            birth_s = !sim->event_count && birth_s > CLOCK_LIMIT_S ? 0 : birth_s;
             sim->now_s = birth_s;
             send_one(sim);
             birth_s -= log(1 - erand48(sim->random)) / total_rate;

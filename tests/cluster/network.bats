@@ -37,11 +37,12 @@ gets() {
 }
 
 @test "the report and sdwm why give both terms and the runner-up" {
-	run --separate-stderr user srun -N2 --dwm-comm=20,1M --dwm-report=comm.json true
+	run --separate-stderr user srun -N2 --dwm-comm=20,1M --dwm-runtime=1:40 --dwm-report=comm.json true
 	assert_contains "$stderr" 'predicted on n[1-2]: 180% of the reference time (160% computing + 20% communicating)'
 	assert_contains "$stderr" 'runner-up n[1,4]: 280% of the reference time (80% computing + 200% communicating)'
 	assert_equal "$(jq -c '.comm | [.share, .message_bytes, .chosen.compute, .runner_up.communicate]' comm.json)" \
 		'[0.2,1048576,1.6,2]'
+	assert_equal "$(jq .predicted_s comm.json)" 180
 	assert_contains "$(user sdwm why "$(jq .job comm.json)")" 'runner-up n[1,4]: 280%'
 	user srun --dwm-report=plain.json true
 	assert_equal "$(jq .comm plain.json)" null
@@ -74,6 +75,14 @@ gets() {
 		'[6,3,32,"switch site1"]'
 	jq -e '.points[0] | (.latency_s / .simulated_s - 1 | fabs) < 0.15' site.json
 	assert_contains "$(<site.svg)" '<circle'
+}
+
+@test "a second spine doubles what a site's link carries" {
+	echo 'SwitchName=top2 Switches=site[0-1]' >>"$STATE/etc/topology.conf"
+	sandbox restart ctl
+	wait_until 20 is_placed 'n[1,4]' -N2 --dwm-comm=15,1M
+	assert_contains "$(user srun -N2 --dwm-comm=15,1M true 2>&1)" '(85% computing + 75% communicating)'
+	assert_contains "$(user sdwm model)" '6 nodes and 4 switches'
 }
 
 @test "a reconfigure brings in new links, and a unit that is unclear is named" {

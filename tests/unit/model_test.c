@@ -101,7 +101,7 @@ static void impossible_shapes_are_refused(void **state)
 static void the_simulator_gives_the_known_answer_for_one_queue(void **state)
 {
     build_tree(2, 1);
-    assert_near(simulate(TRAFFIC, 1000, 1e-3).latency_s, 33e-6, 1e-8);
+    assert_near(simulate(TRAFFIC, 1000, 1e-9).latency_s, 33e-6, 1e-8);
     net_sample_t sample = simulate(TRAFFIC, 30000, 0.5 / 32e-6);
     assert_near(sample.latency_s, 33e-6 + 16e-6, 1e-6);
     assert_false(sample.is_saturated);
