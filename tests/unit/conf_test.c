@@ -133,7 +133,6 @@ static void a_mistake_names_its_line_and_cause_and_changes_nothing(void **state)
         {"ReportInterval=5s", "seconds"},
         {"ReferenceSpeed=1,5", "such as 1.5"},
         {"ReferenceSpeed=nan", "such as 1.5"},
-        {"NodeName=n1 Shared=exclusive", "yes or no"},
         {"Shared=yes", "follow NodeName="},
         {"BrokerMemory=1G", "with no unit"},
         {"BrokerConnections=3", "from 4"},
@@ -168,6 +167,9 @@ static void a_mistake_names_its_line_and_cause_and_changes_nothing(void **state)
         assert_int_equal(conf.port, 6821);
         assert_int_equal(conf.nodes.count, 0);
     }
+    load("NodeName=n1 Shared=exclusive\n");
+    assert_contains(complaints, "yes or no");
+    assert_true(isnan(conf_node_value(&conf, "n1", CONF_SHARED)));
 }
 
 static void a_missing_value_does_not_cost_the_next_setting(void **state)
