@@ -23,6 +23,7 @@ typedef struct {
 
     // A node's.
     const char *root, *name;
+    const char *place; // its switches by Slurm's topology, or ""; the root's too, in a batch job
     uint32_t id, tasks, first_rank;
     double speed, load, usable;
     bool is_shared;

@@ -29,9 +29,10 @@ size_t caps_link_bytes(const step_t *step)
     return window_bytes(step) / 16;
 }
 
+// With the two links of a broadcast's chain.
 static uint32_t most_peers(const step_t *step)
 {
-    return step->nodes > 1 ? 32 - __builtin_clz(step->nodes - 1) : 0;
+    return 2 + (step->nodes > 1 ? 32 - __builtin_clz(step->nodes - 1) : 0);
 }
 
 bool caps_allow_mesh(const step_t *step)

@@ -1,3 +1,5 @@
+include src/net/cast.mk
+
 # What the brokers share with libdwm and the SPANK plugin.
 noinst_LTLIBRARIES += libwirebroker.la
 libwirebroker_la_SOURCES = src/wire/call.c src/wire/call.h src/wire/listen.c src/wire/listen.h src/wire/message.h \
@@ -17,19 +19,21 @@ libbrokerlink_la_SOURCES = src/broker/broker.c src/broker/broker.h src/broker/di
 	src/broker/link.c src/broker/link.h src/broker/branches.c src/broker/branches.h \
 	src/broker/journal.c src/broker/journal.h src/broker/parcel.h \
 	src/broker/buffer.c src/broker/buffer.h src/broker/caps.c src/broker/caps.h \
+	src/broker/gauge.c src/broker/gauge.h src/broker/relay.c src/broker/relay.h \
 	src/broker/node/uplink.c src/broker/node/uplink.h \
 	src/broker/root/shape.c src/broker/root/shape.h src/broker/root/tree.c src/broker/root/tree.h
-libbrokerlink_la_LIBADD = $(EVENT_LIBS) $(SODIUM_LIBS)
+libbrokerlink_la_LIBADD = libcast.la $(EVENT_LIBS) $(SODIUM_LIBS)
 
 pkglibexec_PROGRAMS += dwm-broker
 dwm_broker_SOURCES = src/broker/main.c \
 	src/broker/node/node.h src/broker/node/calls.c src/broker/node/life.c src/broker/node/loop.c \
 	src/broker/node/mesh.c src/broker/node/pool.c src/broker/node/results.c src/broker/node/tasks.c \
 	src/broker/node/work.c src/broker/node/mail.c src/broker/node/deal.c src/broker/node/rest.c \
+	src/broker/node/cast.c \
 	src/broker/root/root.h src/broker/root/calls.c src/broker/root/loop.c src/broker/root/losses.c \
 	src/broker/root/members.c src/broker/root/pool.c src/broker/root/report.c src/broker/root/results.c \
 	src/broker/root/work.c src/broker/root/lodger.c src/broker/root/dispatch.c src/broker/root/forecast.c \
-	src/broker/root/owners.c
+	src/broker/root/owners.c src/broker/root/cast.c src/broker/root/survey.c
 dwm_broker_LDADD = libbrokerlink.la libdeadline.la libsched.la libreport.la libwirebroker.la libwireauth.la libwire.la $(SODIUM_LIBS)
 
 unit_tests += tests/unit/broker_test

@@ -37,6 +37,15 @@ static double figure(char **argv, const char *key)
     return *text(argv, key) ? strtod(text(argv, key), NULL) : NAN;
 }
 
+// Slurm's address of a node ends in the node's own name.
+static const char *place_of(const char *address)
+{
+    static char place[WIRE_TEXT_BYTES];
+    const char *dot = address ? strrchr(address, '.') : NULL;
+    snprintf(place, sizeof place, "%.*s", dot ? (int)(dot - address) : 0, dot ? address : "");
+    return place;
+}
+
 static options_t read_options(char **argv)
 {
     return (options_t){
@@ -54,6 +63,7 @@ static options_t read_options(char **argv)
         .runtime_s = number(argv, "runtime"),
         .is_shared = number(argv, "shared"),
         .root = text(argv, "root"),
+        .place = place_of(*text(argv, "address") ? text(argv, "address") : getenv("SLURM_TOPOLOGY_ADDR")),
         .name = text(argv, "name"),
         .id = number(argv, "id"),
         .tasks = number(argv, "tasks"),

@@ -21,6 +21,7 @@ slot_t channel_slot;
 static int channel = -1;
 static bool mid_frame;
 static bool (*take_result)(wire_reader_t *body);
+static bool (*take_cast)(wire_type_t type, wire_reader_t *body);
 
 static struct {
     uint8_t *data;
@@ -113,6 +114,11 @@ void channel_on_result(bool (*take)(wire_reader_t *body))
     take_result = take;
 }
 
+void channel_on_cast(bool (*take)(wire_type_t type, wire_reader_t *body))
+{
+    take_cast = take;
+}
+
 bool channel_check(bool valid)
 {
     return !error_occurred && (valid || error_raise("the broker on %s sent an invalid message", node_name()));
@@ -164,6 +170,8 @@ static wire_type_t receive(wire_reader_t *body, int flags)
         }
         if (type == WIRE_RESULT)
             channel_check(take_result && take_result(body));
+        else if (type == WIRE_DATA || type == WIRE_PULL || type == WIRE_CAST_END)
+            channel_check(take_cast && take_cast(type, body));
         else if (type == WIRE_RING)
             continue;
         else if (type || !fill(flags))

@@ -18,6 +18,9 @@ int channel_fd(void);
 // Names what takes each WIRE_RESULT. The functions below call it whenever one arrives.
 void channel_on_result(bool (*take)(wire_reader_t *body));
 
+// The same for the messages of a broadcast; NULL outside one.
+void channel_on_cast(bool (*take)(wire_type_t type, wire_reader_t *body));
+
 // The body is the two parts, end to end.
 bool channel_send_parts(wire_type_t type, const void *head, size_t head_size, const void *tail,
                         size_t tail_size);
@@ -28,7 +31,7 @@ bool channel_send(wire_type_t type, wire_writer_t *body);
 wire_type_t channel_receive(wire_reader_t *body);
 bool channel_expect(wire_type_t type, wire_reader_t *body);
 bool channel_has_news_within(uint32_t timeout_s);
-// Takes what has arrived, which can only be results or a failure.
+// Takes what has arrived, which can only be results, a broadcast or a failure.
 bool channel_drain(void);
 bool channel_check(bool valid);
 

@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: MIT
-// A third kind of work, for `sdwm run` alone: each task exchanges mail with a dispatcher, which is no rank
+// A third kind of work, for `sdwm` alone: each task exchanges mail with a dispatcher, which is no rank
 // and so outlives any of them. A false result follows an error.
 #ifndef DWM_LIBDWM_MAILBOX_H
 #define DWM_LIBDWM_MAILBOX_H

@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: MIT
-// dwm_init, dwm_finalize and the broadcast.
+// dwm_init, dwm_finalize, and what a rank knows between them.
 #include "libdwm/session.h"
 
 #include <pthread.h>
@@ -202,42 +202,4 @@ int dwm_abort(const char *reason)
 int dwm_fd(void)
 {
     return session_is_open(__func__) ? channel_fd() : -1;
-}
-
-static bool send_broadcast(wire_call_t *call, const char *data, size_t size)
-{
-    wire_reader_t answer;
-    bool sent = session_call(call, &answer);
-    for (size_t done = 0; sent && done < size; done += WIRE_DATA_BYTES)
-        sent = channel_send_parts(WIRE_DATA, NULL, 0, data + done,
-                                  size - done < WIRE_DATA_BYTES ? size - done : WIRE_DATA_BYTES);
-    return sent;
-}
-
-// The data comes from the peers and the release from the root, so either may be first.
-static bool receive_broadcast(wire_call_t *call, char *data, size_t size)
-{
-    bool released = false, sound = enter(call);
-    for (size_t done = 0; sound && (done < size || !released);) {
-        wire_reader_t body;
-        wire_type_t type = channel_receive(&body);
-        if (type == WIRE_RELEASE) {
-            sound = released = take_release(call, &body);
-        } else if ((sound = channel_check(type == WIRE_DATA && body.left <= size - done))) {
-            memcpy(data + done, body.data, body.left);
-            done += body.left;
-        }
-    }
-    return sound;
-}
-
-int dwm_bcast(void *data, size_t size, int root)
-{
-    if (session_is_idle(__func__) && (root < 0 || root >= session.size))
-        error_raise("dwm_bcast was given root %d, but the ranks are 0 to %d", root, session.size - 1);
-    wire_call_t call = {.kind = WIRE_CALL_BCAST, .first = size, .second = root};
-    return !error_occurred && (session.rank == root ? send_broadcast(&call, data, size)
-                                                    : receive_broadcast(&call, data, size))
-               ? 0
-               : -1;
 }

@@ -2,3 +2,4 @@ sdwm_SOURCES = src/sdwm/sdwm.h src/sdwm/main.c
 sdwm_LDADD =
 bin_PROGRAMS += sdwm
 include src/sdwm/run/local.mk
+include src/sdwm/bcast/local.mk

@@ -14,6 +14,8 @@ int main(int argc, char **argv)
 {
     if (argc > 1 && !strcmp(argv[1], "run"))
         return sdwm_run(argc - 1, argv + 1);
+    if (argc > 1 && !strcmp(argv[1], "bcast"))
+        return sdwm_bcast(argc - 1, argv + 1);
     execv(ADMIN_PROGRAM, argv);
     fprintf(stderr, "sdwm: cannot start %s: %s; run make install\n", ADMIN_PROGRAM, strerror(errno));
     return 1;

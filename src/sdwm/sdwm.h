@@ -8,6 +8,7 @@ enum {
 };
 
 int sdwm_run(int argc, char **argv);
+int sdwm_bcast(int argc, char **argv);
 int sdwm_nodes(int argc, char **argv);
 int sdwm_why(int argc, char **argv);
 int sdwm_bench(int argc, char **argv);

@@ -30,8 +30,9 @@
 
 enum {
     WIRE_HEADER_BYTES = 5,
-    WIRE_DATA_BYTES = 1 << 20,  // the most user data in one frame
-    WIRE_BODY_BYTES = 18 << 20, // the largest values, and the rest of their message
+    WIRE_DATA_BYTES = 1 << 20,          // the most user data in one frame
+    WIRE_BODY_BYTES = 18 << 20,         // the largest values, and the rest of their message
+    WIRE_PACKET_BYTES = (64 << 10) - 8, // of a broadcast; with its offset, one read takes it
     WIRE_MAX_PEERS = 24,
     WIRE_TEXT_BYTES = 512, // names, endpoints and reasons
     WIRE_SECRET_BYTES = 32,
@@ -53,9 +54,9 @@ typedef enum {
 
     // The tree of brokers. A node calls the root, is given a parent, and attaches there. A ticket names one
     // such place; a count is of the messages received so far.
-    WIRE_TREE,   // root to caller: u32 width, double tick_s
-    WIRE_JOIN,   // u32 node id, u8 again, u8 stays with the root, string endpoint for children or ""; string
-                 // name, u32 tasks, u32 first rank, double speed, load, usable
+    WIRE_TREE, // root to caller: u32 width, double tick_s, u8 whether to relay even in a small step
+    WIRE_JOIN, // u32 node id, u8 again, u8 stays with the root, string endpoint for children or "", string
+               // its switches; string name, u32 tasks, u32 first rank, double speed, load, usable
     WIRE_PARENT, // the answer: u32 ticket, string the parent's endpoint, or "" for this link
     WIRE_ATTACH, // up: u32 node id, u32 ticket, u64 count, u8 whether the node is shared
     WIRE_RESUME, // down: u32 node id, u32 ticket, u8 whether the stream goes on here; if not, call again
@@ -86,7 +87,20 @@ typedef enum {
                    // asks
     WIRE_MESH,     // root to node: link up with your peers. Node to root: done
     WIRE_MEET,     // to a lower peer: u32 node id
-    WIRE_DATA,     // raw bytes of a broadcast; by way of the root, after u32 the id of their node
+    WIRE_FAR,      // root to node: u32, a bit for each peer that is farther than the nearest
+
+    // Broadcasts. The source is a task, or a dispatcher through the root. An epoch names one schedule.
+    WIRE_CAST,     // dispatcher to root: u64 size. Root to all: that, and u8 whether nodes will be called
+    WIRE_ROUTE,    // root to node: u32 epoch, u8 wire_feed_t, u64 offset, u32 children, string the parent's
+                   // endpoint or "" for the root
+    WIRE_FEED,     // child to parent, first: u32 epoch
+    WIRE_PULL,     // towards the source: u64 offset, u32 size. It replaces an earlier one
+    WIRE_DATA,     // u64 offset, a packet. A taker ignores what it has, and what leaves a gap
+    WIRE_HAVE,     // node to root: u64 bytes
+    WIRE_BROKEN,   // node to root: u32 epoch in which it has no link to its parent
+    WIRE_CAST_END, // root to all, and on to the source
+    WIRE_GAUGE, // root to node: u32 round, string an endpoint or ""; back: u32 round, double bytes a second
+                // from it. To that endpoint, first: asks for a flow of these, full of zeros
 
     // Any work.
     WIRE_RING,   // task to node: look at my slot
@@ -132,6 +146,13 @@ typedef enum {
                  // task gets the bytes as a WIRE_RESULT
     WIRE_TUNNEL, // between root and rank 0's node: u8 type and body of a message to or from the dispatcher
 } wire_type_t;
+
+// Where a node gets a broadcast from.
+typedef enum {
+    WIRE_FED_BY_TREE, // as all do until a WIRE_ROUTE says otherwise
+    WIRE_FED_BY_PARENT,
+    WIRE_FED_BY_TASK,
+} wire_feed_t;
 
 typedef enum {
     WIRE_WAIT_FOR_PACKET,

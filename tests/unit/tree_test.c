@@ -2,8 +2,11 @@
 // The shape of the tree of brokers, at sizes that no sandbox has, and the journal of a stream.
 #include "unit.h"
 
+#include <stdio.h>
+
 #include "broker/journal.h"
 #include "broker/root/shape.h"
+#include "net/schedule.h"
 
 enum {
     NODES = 10000,
@@ -66,6 +69,22 @@ static void no_node_is_put_below_a_suspect(void **state)
     assert_int_equal(join(&shape, 6), SHAPE_ROOT);
 }
 
+static void each_site_and_each_leaf_has_one_link_to_the_rest(void **state)
+{
+    static char places[NODES][16];
+    shape_t shape = shape_begin(nodes, NODES, WIDTH);
+    for (uint32_t id = 0; id < NODES; id++) {
+        snprintf(places[id], sizeof places[id], "top.s%u.%u", id % 3, id / 3 % 20);
+        shape_locate(&shape, id, places[id]);
+    }
+    uint32_t links[4] = {0}; // by the switches that their ends share
+    for (uint32_t id = 0; id < NODES; id++) {
+        int32_t parent = join(&shape, id);
+        links[parent == SHAPE_ROOT ? 0 : net_closeness(places[id], places[parent])]++;
+    }
+    assert_memory_equal(links, ((uint32_t[]){3, 0, 57, NODES - 60}), sizeof links);
+}
+
 static void a_journal_keeps_what_is_unacknowledged_in_order(void **state)
 {
     journal_t journal = {0};
@@ -95,6 +114,7 @@ int main(void)
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(ten_thousand_nodes_keep_three_levels_as_relays_are_lost),
         cmocka_unit_test(no_node_is_put_below_a_suspect),
+        cmocka_unit_test(each_site_and_each_leaf_has_one_link_to_the_rest),
         cmocka_unit_test(a_journal_keeps_what_is_unacknowledged_in_order),
         cmocka_unit_test(a_large_message_is_acknowledged_at_once),
     };

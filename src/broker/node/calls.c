@@ -74,13 +74,13 @@ bool calls_release(node_t *node, wire_reader_t *body)
     node->forwarded = false;
     node->entered = 0;
     node->open = node->started = kind != WIRE_CALL_FINALIZE;
-    node->broadcasting = kind == WIRE_CALL_BCAST;
+    node->source_rank = kind == WIRE_CALL_BCAST ? node->call.second : -1;
     wire_writer_free(&node->rest.release);
     node->rest.awaits_finale = wire_get_u32(&(wire_reader_t){body->data, body->left, false}) & WIRE_LATE;
     if (node->rest.awaits_finale)
         wire_put_raw(&node->rest.release, body->data, body->left);
     broker_need(node->rest.release.failed ? NULL : node);
-    if (node->mesh.broken && (kind == WIRE_CALL_BCAST || kind == WIRE_CALL_POOL))
+    if (node->mesh.broken && kind == WIRE_CALL_POOL)
         node_trouble(node, "%s has lost its link to another node's broker", node->options->name);
 
     // The tasks are asleep until the release, so their slots can be set up with no lock.

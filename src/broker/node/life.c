@@ -28,6 +28,7 @@ void node_retire(node_t *node)
     if (node->work.open)
         work_account(node);
     work_close(node);
+    cast_end(node);
     link_send_raw(node->dispatcher, WIRE_BYE, NULL, 0);
     node->retired = true;
     wire_writer_t body = {0};
@@ -59,6 +60,7 @@ static void fail(node_t *node, bool user_knows, const char *reason)
     node->user_knows = user_knows;
     snprintf(node->failure, sizeof node->failure, "%s", reason);
     work_close(node);
+    cast_end(node);
     results_add_credit(node, INT32_MAX);
     link_send_fail(node->dispatcher, user_knows, reason);
     EACH_TASK (task, node) {
@@ -108,9 +110,15 @@ static bool obey(node_t *node, wire_type_t type, wire_reader_t *body)
     case WIRE_RECALL:
     case WIRE_FINALE:
         return rest_message(node, type, body);
+    case WIRE_CAST:
+    case WIRE_ROUTE:
+    case WIRE_PULL:
     case WIRE_DATA:
-        if (wire_get_u32(body) != node->options->id)
-            mesh_flood(node, NULL, body);
+    case WIRE_CAST_END:
+    case WIRE_GAUGE:
+        return cast_from_root(node, type, body);
+    case WIRE_FAR:
+        node->mesh.far = wire_get_u32(body);
         return true;
     case WIRE_CREDIT:
         results_add_credit(node, wire_get_u64(body));
@@ -181,6 +189,7 @@ int node_run(struct event_base *base, const options_t *options)
     node.credit_bytes = caps_credit_bytes(&options->step);
     node.tasks = broker_need(calloc(options->tasks, sizeof *node.tasks));
     node.uplink = uplink_open(base, options, introduction(options), &handler, &node);
+    cast_init(&node);
     rest_watch_owner(&node);
     if (options->by_task)
         broker_outlive_starter(base, serves_a_program, &node);

@@ -1,11 +1,12 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
 // A node's peers are those whose ids differ from its own in one bit, so 10,000 nodes have 14 each at most,
-// and are as many hops apart. The higher id calls the lower, at the first broadcast or pool.
+// and are as many hops apart. The higher id calls the lower, at the first pool.
 #include <errno.h>
 #include <stdio.h>
 #include <stdlib.h>
 
 #include "broker/dial.h"
+#include "broker/gauge.h"
 #include "broker/node/node.h"
 #include "wire/listen.h"
 
@@ -28,35 +29,10 @@ static uint32_t bit_of(const peer_t *peer)
     return 1U << (peer - peer->node->mesh.peers);
 }
 
-// Clearing an id's lowest bit gives its parent in a tree that spans all nodes.
-static bool is_tree_edge(const node_t *node, uint32_t bit)
-{
-    return (node->options->id & (bit - 1)) == 0;
-}
-
-void mesh_flood(node_t *node, const link_t *from, const wire_reader_t *body)
-{
-    if (from && !caps_allow_mesh(&node->options->step)) {
-        wire_writer_t up = {0};
-        wire_put_u32(&up, node->options->id);
-        wire_put_raw(&up, body->data, body->left);
-        node_send(node, WIRE_DATA, &up);
-    }
-    for (int i = 0; i < WIRE_MAX_PEERS; i++)
-        if (node->mesh.peers[i].link != from && is_tree_edge(node, 1U << i))
-            link_send_raw(node->mesh.peers[i].link, WIRE_DATA, body->data, body->left);
-    tasks_send(node, from, WIRE_DATA, body);
-}
-
 static bool on_peer_message(void *owner, link_t *link, wire_type_t type, wire_reader_t *body)
 {
     peer_t *peer = owner;
-    if (peer->node->failed)
-        return true;
-    if (type != WIRE_DATA)
-        return pool_message(peer->node, peer, type, body);
-    mesh_flood(peer->node, link, body);
-    return true;
+    return peer->node->failed || pool_message(peer->node, peer, type, body);
 }
 
 // A loop needs no peers, so a broken link is trouble only for what uses it.
@@ -67,25 +43,16 @@ static void on_peer_close(void *owner, link_t *link, const char *why)
     peer->link = NULL;
     node->mesh.broken = true;
     bool in_pool = node->work.open && node->work.call.kind == WIRE_CALL_POOL;
-    if (node->broadcasting || (in_pool && !node->work.over && !peer->parting))
+    if (in_pool && !node->work.over && !peer->parting)
         node_trouble(node, "%s lost its link to another node's broker (%s)", node->options->name, why);
     else if (peer->owes_farewell && !node->failed)
         pool_message(node, peer, WIRE_PARTED, NULL);
 }
 
-static void close_gate(int fd, short what, void *owner)
-{
-    mesh_t *mesh = owner;
-    gate_close(mesh->gate);
-    mesh->gate = NULL;
-}
-
 static void count_link(node_t *node)
 {
-    if (--node->mesh.missing > 0)
-        return;
-    event_base_once(node->base, -1, EV_TIMEOUT, close_gate, &node->mesh, NULL);
-    node_send_raw(node, WIRE_MESH, NULL, 0);
+    if (--node->mesh.missing == 0)
+        node_send_raw(node, WIRE_MESH, NULL, 0);
 }
 
 static void link_up(peer_t *peer, link_t *link)
@@ -96,14 +63,27 @@ static void link_up(peer_t *peer, link_t *link)
     count_link(peer->node);
 }
 
-static bool on_meet(void *owner, link_t *link, wire_type_t type, wire_reader_t *body)
+static bool meet(node_t *node, link_t *link, wire_reader_t *body)
 {
-    node_t *node = owner;
+    // A broadcast has opened the gate, and the peer has heard from the root first.
+    mesh_build(node);
     uint32_t id = wire_get_u32(body), bit = id ^ node->options->id;
-    if (type != WIRE_MEET || id <= node->options->id || id >= node->options->step.nodes || bit & (bit - 1) ||
+    if (id <= node->options->id || id >= node->options->step.nodes || bit & (bit - 1) ||
         node->mesh.peers[__builtin_ctz(bit)].link)
         return false;
     link_up(&node->mesh.peers[__builtin_ctz(bit)], link);
+    return true;
+}
+
+static bool on_first_word(void *owner, link_t *link, wire_type_t type, wire_reader_t *body)
+{
+    node_t *node = owner;
+    if (type == WIRE_FEED)
+        relay_adopt(node->cast.relay, link, wire_get_u32(body));
+    else if (type == WIRE_GAUGE)
+        gauge_serve(link);
+    else
+        return type == WIRE_MEET && meet(node, link, body);
     return true;
 }
 
@@ -114,8 +94,15 @@ static void on_nameless_close(void *owner, link_t *link, const char *why)
 
 static void admit(void *node, link_t *link)
 {
-    static const link_handler_t handler = {WIRE_TEXT_BYTES, on_meet, on_nameless_close, NULL};
+    static const link_handler_t handler = {WIRE_TEXT_BYTES, on_first_word, on_nameless_close, NULL};
     link_hand_over(link, &handler, node);
+}
+
+void mesh_open_gate(node_t *node)
+{
+    mesh_t *mesh = &node->mesh;
+    if (mesh->listener >= 0 && !mesh->gate)
+        mesh->gate = gate_open(node->base, mesh->listener, &node->options->step, WIRE_MAX_PEERS, admit, node);
 }
 
 static void on_dialled(void *owner, link_t *link, const char *error)
@@ -150,8 +137,7 @@ void mesh_build(node_t *node)
         return;
     mesh->wanted = true;
     mesh->missing = 1;
-    if (mesh->listener >= 0)
-        mesh->gate = gate_open(node->base, mesh->listener, &node->options->step, WIRE_MAX_PEERS, admit, node);
+    mesh_open_gate(node);
     for (peer_t *peer = mesh->peers; peer < mesh->peers + WIRE_MAX_PEERS; peer++) {
         peer->node = node;
         mesh->missing += (id ^ bit_of(peer)) < node->options->step.nodes;

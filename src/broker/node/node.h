@@ -8,6 +8,7 @@
 #include "broker/gate.h"
 #include "broker/link.h"
 #include "broker/node/uplink.h"
+#include "broker/relay.h"
 #include "sched/quiet.h"
 #include "sched/sched.h"
 #include "wire/call.h"
@@ -71,6 +72,7 @@ typedef struct {
     gate_t *gate;
     bool wanted, broken;
     uint32_t missing;
+    uint32_t far;                 // a bit for each peer that is farther than the nearest
     peer_t peers[WIRE_MAX_PEERS]; // by the bit in which the ids differ
 } mesh_t;
 
@@ -87,6 +89,7 @@ typedef struct {
 typedef struct {
     wire_writer_t spare; // packets in no slot
     sched_quiet_node_t now, told;
+    double hungry_s; // since when a task has had nothing, or 0
     bool root_is_hungry, root_owes_farewell;
 } pool_t;
 
@@ -102,6 +105,14 @@ typedef struct {
     uint64_t packets;
     double busy_s;
 } work_t;
+
+typedef struct {
+    relay_t *relay;
+    task_t *source;            // if it is here
+    uint64_t size, told_bytes; // the first is 0 between broadcasts
+    double told_s;
+    bool is_by_tree;
+} cast_t;
 
 // What a shared node does for its owner.
 typedef struct {
@@ -126,8 +137,8 @@ struct node {
     bool open, started; // from the first task's dwm_init, and from its release, until dwm_finalize
     wire_call_t call;
     uint32_t entered;
-    bool forwarded; // the root knows that all have entered
-    bool broadcasting;
+    int64_t source_rank; // of the last call, if that was a broadcast; else -1
+    bool forwarded;      // the root knows that all have entered
 
     int64_t credit_bytes;
     uint64_t delivered_bytes;
@@ -137,6 +148,7 @@ struct node {
     loop_t loop;
     pool_t pool;
     rest_t rest;
+    cast_t cast;
 };
 
 // life.c: the stream to the root, and the lifeline.
@@ -153,7 +165,6 @@ void node_retire(node_t *node);
 void tasks_listen(node_t *node);
 // The attached task after this one, or the first; NULL after the last.
 task_t *tasks_next(node_t *node, task_t *task);
-void tasks_send(node_t *node, const link_t *except, wire_type_t type, const wire_reader_t *body);
 // Slurm has seen a task exit.
 void tasks_note_exit(node_t *node, uint32_t rank);
 void tasks_detach(node_t *node);
@@ -164,12 +175,19 @@ bool calls_enter(task_t *task, wire_reader_t *body);
 void calls_forward(node_t *node);
 bool calls_release(node_t *node, wire_reader_t *body);
 
-// mesh.c: the links to the peers, which carry broadcasts and a pool's packets.
+// mesh.c: the node's gate, and the links to its peers, which carry a pool's packets.
 void mesh_listen(node_t *node);
 void mesh_build(node_t *node);
 bool mesh_take_endpoint(node_t *node, wire_reader_t *body, bool from_root);
-// `from` is NULL for the root.
-void mesh_flood(node_t *node, const link_t *from, const wire_reader_t *body);
+void mesh_open_gate(node_t *node);
+
+// cast.c: broadcasts.
+void cast_init(node_t *node);
+bool cast_from_root(node_t *node, wire_type_t type, wire_reader_t *body);
+void cast_from_task(task_t *task, const wire_reader_t *packet);
+// A task has taken what was queued for it, or has died.
+void cast_regulate(node_t *node);
+void cast_end(node_t *node);
 
 // work.c: what loops and pools share.
 void work_begin(node_t *node);

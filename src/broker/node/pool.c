@@ -5,6 +5,10 @@
 #include <stdio.h>
 
 #include "broker/node/node.h"
+#include "wire/auth.h"
+
+// Near peers have this long to answer before far ones are asked, so that little crosses a slow link.
+static const double FAR_AFTER_S = 0.02;
 
 enum {
     STEAL_BYTES = 256 << 10,
@@ -83,11 +87,17 @@ static wire_writer_t numbered(const node_t *node)
     return body;
 }
 
+static bool is_far(const node_t *node, const peer_t *peer)
+{
+    return node->mesh.far >> (peer - node->mesh.peers) & 1;
+}
+
 // Returns whether a peer is left hungry.
-static bool feed_peers(node_t *node)
+static bool feed_peers(node_t *node, bool far)
 {
     for (peer_t *peer = node->mesh.peers; peer < node->mesh.peers + WIRE_MAX_PEERS; peer++) {
-        if (!peer->link || peer->parting || peer->hungry_for != node->work.number)
+        if (!peer->link || peer->parting || peer->hungry_for != node->work.number ||
+            is_far(node, peer) != far)
             continue;
         wire_writer_t body = numbered(node);
         if (!steal(node, &body)) {
@@ -119,9 +129,15 @@ static bool feed_root(node_t *node)
 
 static void ask_peers(node_t *node)
 {
+    node->pool.hungry_s = node->pool.hungry_s ? node->pool.hungry_s : wire_now_s();
+    double wait_s = node->pool.hungry_s + FAR_AFTER_S - wire_now_s();
     for (peer_t *peer = node->mesh.peers; peer < node->mesh.peers + WIRE_MAX_PEERS; peer++) {
         if (!peer->link || peer->asked)
             continue;
+        if (is_far(node, peer) && wait_s > 0) {
+            work_tend_after(node, wait_s + 0.001);
+            continue;
+        }
         wire_writer_t body = numbered(node);
         link_send(peer->link, WIRE_HUNGRY, &body);
         peer->asked = true;
@@ -184,9 +200,12 @@ void pool_tend(node_t *node, task_t *task)
     if (node->work.over)
         return;
     bool task_is_hungry = feed_tasks(node);
-    bool peer_is_hungry = !task_is_hungry && (feed_peers(node) || feed_root(node));
+    bool peer_is_hungry =
+        !task_is_hungry && (feed_peers(node, false) || feed_peers(node, true) || feed_root(node));
     if (task_is_hungry)
         ask_peers(node);
+    else
+        node->pool.hungry_s = 0;
     node->pool.now.state = wake_tasks(node);
     show_hunger(node, node->pool.now.state != SCHED_IDLE && (task_is_hungry || peer_is_hungry));
     tell_state(node);

@@ -16,13 +16,6 @@ task_t *tasks_next(node_t *node, task_t *task)
     return NULL;
 }
 
-void tasks_send(node_t *node, const link_t *except, wire_type_t type, const wire_reader_t *body)
-{
-    EACH_TASK (task, node)
-        if (task->link != except)
-            link_send_raw(task->link, type, body->data, body->left);
-}
-
 static bool on_task_message(void *owner, link_t *link, wire_type_t type, wire_reader_t *body)
 {
     task_t *task = owner;
@@ -38,7 +31,7 @@ static bool on_task_message(void *owner, link_t *link, wire_type_t type, wire_re
     case WIRE_ENDPOINT:
         return mesh_take_endpoint(node, body, false);
     case WIRE_DATA:
-        mesh_flood(node, link, body);
+        cast_from_task(task, body);
         return true;
     case WIRE_DISPATCHER:
     case WIRE_MAIL:
@@ -87,6 +80,7 @@ static void mourn(task_t *task)
     if (node->alive > 0) {
         work_tend(node, NULL);
         calls_forward(node);
+        cast_regulate(node);
     } else if (node->work.open && node->work.call.kind == WIRE_CALL_POOL) {
         pool_part(node);
     } else {
@@ -108,6 +102,7 @@ static void on_task_close(void *owner, link_t *link, const char *why)
 static void on_task_drained(void *owner)
 {
     results_confirm(((task_t *)owner)->node);
+    cast_regulate(((task_t *)owner)->node);
 }
 
 static bool refuse(link_t *link, bool user_knows, const char *reason)

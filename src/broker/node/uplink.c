@@ -261,11 +261,12 @@ static void admit(void *owner, link_t *link)
 }
 
 // A node that cannot listen is a leaf.
-static void offer_to_relay(uplink_t *uplink, uint32_t width)
+static void offer_to_relay(uplink_t *uplink, uint32_t width, bool has_sites)
 {
     const step_t *step = &uplink->options->step;
     unsigned port;
-    int listener = step->nodes > width && !uplink->gate && !uplink->said_bye ? wire_listen(0, 0, &port) : -1;
+    bool is_wanted = step->nodes > width || has_sites || (step->nodes > 2 && *uplink->options->place);
+    int listener = is_wanted && !uplink->gate && !uplink->said_bye ? wire_listen(0, 0, &port) : -1;
     if (listener < 0)
         return;
     snprintf(uplink->endpoint, sizeof uplink->endpoint, "%s:%u", uplink->host, port);
@@ -274,12 +275,14 @@ static void offer_to_relay(uplink_t *uplink, uint32_t width)
 
 static void join(uplink_t *uplink, wire_reader_t *settings)
 {
-    offer_to_relay(uplink, wire_get_u32(settings));
+    uint32_t width = wire_get_u32(settings);
     uplink->tick_s = wire_get_double(settings);
+    offer_to_relay(uplink, width, wire_get_u8(settings));
     wire_writer_t body = from_here(uplink);
     wire_put_u8(&body, uplink->joined);
     wire_put_u8(&body, uplink->said_bye || uplink->misses >= MOST_MISSES);
     wire_put_string(&body, uplink->said_bye ? "" : uplink->endpoint);
+    wire_put_string(&body, uplink->options->place);
     wire_put_raw(&body, uplink->introduction.data, uplink->introduction.size);
     link_send(uplink->link, WIRE_JOIN, &body);
     uplink->joined = true;

@@ -59,7 +59,7 @@ void root_release_if_due(root_t *root)
     if (root->entered > 0)
         root_check_losses(root, &root->call);
     if (root->failed || root->entered == 0 || root->entered < root_nodes(root) - root->losses.gone ||
-        ((kind == WIRE_CALL_BCAST || kind == WIRE_CALL_POOL) && !mesh_stands(root)))
+        (kind == WIRE_CALL_POOL && !mesh_stands(root)))
         return;
     root->open = root->started = kind != WIRE_CALL_FINALIZE;
     // The rank that brought this mark may be lost by now.
@@ -82,6 +82,8 @@ void root_release_if_due(root_t *root)
     root_flood(root, WIRE_RELEASE, &body);
     if (wire_call_begins_work(kind))
         root_work_begin(root);
+    else if (kind == WIRE_CALL_BCAST)
+        root_cast_begin(root, root->call.first);
 }
 
 bool root_enter(member_t *member, wire_reader_t *body)
@@ -93,6 +95,7 @@ bool root_enter(member_t *member, wire_reader_t *body)
     member->entered = true;
     member->leader = call.leader;
     member->least_items = call.least_items;
+    root->cast.source = call.marks & WIRE_IS_SOURCE ? member : root->cast.source;
     if (root->entered++ == 0)
         root->call = call;
     char reason[WIRE_TEXT_BYTES];

@@ -69,6 +69,13 @@ static bool on_dispatcher_message(void *owner, link_t *link, wire_type_t type, w
         take_stop(root, body);
         return true;
     }
+    if (type == WIRE_DATA)
+        return root_cast_message(root, NULL, type, body);
+    if (type == WIRE_CAST) {
+        root->cast.source = NULL;
+        root_cast_begin(root, wire_get_u64(body));
+        return true;
+    }
     uint32_t id = wire_get_u32(body);
     if (type != WIRE_MAIL || id >= root_nodes(root))
         return false;

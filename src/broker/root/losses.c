@@ -20,6 +20,15 @@ static const char *obstacle(const root_t *root, const wire_call_t *work)
     return NULL;
 }
 
+// The ranks of a lost node are not known, but no rank of the call that is left will have claimed to be its
+// source.
+static bool source_is_lost(const root_t *root, const wire_call_t *call)
+{
+    bool all_are_in = call != &root->call || root->entered >= root_nodes(root) - root->losses.gone;
+    return sched_ranges_hold(&root->losses.ranks, (sched_range_t){call->second, call->second + 1}) ||
+           (call->marks & WIRE_IS_SOURCE ? root->cast.source->gone : all_are_in);
+}
+
 static bool leader_is_lost(const root_t *root)
 {
     bool is_lost = sched_ranges_hold(&root->losses.ranks, (sched_range_t){root->leader, root->leader + 1LL});
@@ -38,10 +47,7 @@ void root_check_losses(root_t *root, const wire_call_t *call)
         why = obstacle(root, call);
     else if (call->kind == WIRE_CALL_POOL)
         why = "a later pool would lack its seeds";
-    else if (call->kind == WIRE_CALL_BCAST && losses->gone)
-        why = "a later broadcast needs a task on every node";
-    else if (call->kind == WIRE_CALL_BCAST &&
-             sched_ranges_hold(&losses->ranks, (sched_range_t){call->second, call->second + 1}))
+    else if (call->kind == WIRE_CALL_BCAST && source_is_lost(root, call))
         why = "a broadcast was to come from a lost rank";
     else if (call->kind == WIRE_CALL_INIT || call->kind == WIRE_CALL_DISPATCH)
         why = "a later program needs every task";
@@ -130,6 +136,7 @@ static void go_on_without(member_t *member)
     root->entered -= member->entered;
     root_results_settle(member, false);
     root_loop_note_slots(member);
+    root_cast_note_loss(root);
     if (root->resting)
         root_review_rests(root);
     root_release_if_due(root);

@@ -125,8 +125,12 @@ static bool take_message(member_t *member, wire_type_t type, wire_reader_t *body
         return root_dispatch_message(member, type, body);
     case WIRE_OWNER:
         return root_note_owner(member, body);
-    case WIRE_FINALE:
     case WIRE_DATA:
+    case WIRE_HAVE:
+    case WIRE_BROKEN:
+    case WIRE_GAUGE:
+        return root_cast_message(member->root, member, type, body);
+    case WIRE_FINALE:
         tree_flood(member->root->tree, type, body->data, body->left);
         return true;
     case WIRE_LOST:
@@ -187,7 +191,7 @@ static void on_lifeline(int fd, short what, void *base)
 
 int root_run(struct event_base *base, const options_t *options)
 {
-    static const tree_handler_t handler = {on_join, on_message, on_loss};
+    static const tree_handler_t handler = {on_join, on_message, on_loss, root_cast_guest};
     static root_t root;
     root = (root_t){.base = base, .options = options, .started_s = wire_now_s()};
     root.members = broker_need(calloc(options->step.nodes, sizeof *root.members));

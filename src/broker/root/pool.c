@@ -4,6 +4,7 @@
 #include <stdlib.h>
 
 #include "broker/root/root.h"
+#include "net/schedule.h"
 
 enum {
     DONORS = 8 // working nodes that are asked at a time
@@ -44,8 +45,30 @@ void root_pool_relay(root_t *root)
     }
 }
 
+static void tell_far_peers(root_t *root, uint32_t id)
+{
+    unsigned closeness[WIRE_MAX_PEERS], nearest = 0;
+    uint32_t peers = 0, far = 0;
+    for (unsigned bit = 0; bit < WIRE_MAX_PEERS; bit++) {
+        if ((id ^ 1U << bit) >= root_nodes(root))
+            continue;
+        peers |= 1U << bit;
+        closeness[bit] = net_closeness(tree_place(root->tree, id), tree_place(root->tree, id ^ 1U << bit));
+        nearest = closeness[bit] > nearest ? closeness[bit] : nearest;
+    }
+    for (unsigned bit = 0; bit < WIRE_MAX_PEERS; bit++)
+        far |= (uint32_t)(peers >> bit & 1 && closeness[bit] < nearest) << bit;
+    wire_writer_t body = {0};
+    wire_put_u32(&body, far);
+    member_send(&root->members[id], WIRE_FAR, &body);
+}
+
 void root_pool_begin(root_t *root)
 {
+    for (uint32_t id = 0; !root->peers_know_places && id < root_nodes(root); id++)
+        if (*tree_place(root->tree, id))
+            tell_far_peers(root, id);
+    root->peers_know_places = true;
     free(root->quiet.nodes);
     root->quiet = sched_quiet_begin(broker_need(calloc(root_nodes(root), sizeof(sched_quiet_node_t))),
                                     root_nodes(root));

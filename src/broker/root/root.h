@@ -5,8 +5,10 @@
 
 #include "broker/broker.h"
 #include "broker/caps.h"
+#include "broker/relay.h"
 #include "broker/root/tree.h"
 #include "conf/deadline.h"
+#include "net/sites.h"
 #include "sched/quiet.h"
 #include "sched/sched.h"
 #include "wire/call.h"
@@ -34,6 +36,9 @@ typedef struct {
     // In all works.
     uint64_t items;
     double busy_s;
+
+    uint64_t have_bytes; // of the current broadcast
+    uint32_t gauged;     // 1 + the host from which it is measuring the rate, or 0
 
     wire_owner_t owner;
     bool rests, is_recalled;
@@ -65,6 +70,30 @@ typedef struct {
     char set_aside[WIRE_TEXT_BYTES];
 } dispatcher_t;
 
+typedef struct {
+    uint64_t size;    // 0 between broadcasts
+    member_t *source; // NULL for the dispatcher
+    uint32_t epoch, breaks;
+    uint32_t lacking; // nodes that are not known to have `wanted_bytes`
+    uint64_t wanted_bytes;
+    bool is_by_tree;
+    uint64_t sent_bytes, pulled_bytes; // through the tree
+    relay_t *relay;
+    struct event *replan;
+} root_cast_t;
+
+// Its hosts are the nodes, and then the root if that is the source.
+typedef struct {
+    net_sites_t *sites;
+    net_verdict_t *verdicts;
+    uint32_t hosts, round, awaited;
+    uint64_t cast_bytes;            // of all broadcasts so far
+    double began_s, slowest, usual; // the last two in bytes a second
+    struct event *timer;
+    bool is_running, is_complete, has_news;
+    char own_place[16];
+} survey_t;
+
 struct root {
     struct event_base *base;
     const options_t *options;
@@ -94,6 +123,9 @@ struct root {
     struct event *wake;
     sched_quiet_t quiet;
     uint32_t next_donor;
+    bool peers_know_places;
+    root_cast_t cast;
+    survey_t survey;
 
     uint32_t resting, unrecalled;
     deadline_t deadline;
@@ -159,6 +191,20 @@ bool root_pool_message(member_t *member, wire_type_t type, wire_reader_t *body);
 
 // Where peers cannot reach each other, asks for packets on behalf of idle nodes.
 void root_pool_relay(root_t *root);
+
+// cast.c: broadcasts.
+void root_cast_begin(root_t *root, uint64_t size);
+// `member` is NULL for the dispatcher.
+bool root_cast_message(root_t *root, member_t *member, wire_type_t type, wire_reader_t *body);
+bool root_cast_guest(void *root, link_t *link, wire_type_t type, wire_reader_t *body);
+// Makes a schedule for the nodes that are left, from where the last one got to.
+void root_cast_plan(root_t *root);
+void root_cast_note_loss(root_t *root);
+
+// survey.c: finds the sites by measuring, where Slurm has no topology.
+// Returns whether it has begun to, and so will call root_cast_plan.
+bool root_survey_begin(root_t *root);
+void root_survey_note(member_t *member, wire_reader_t *body);
 
 // owners.c: shared nodes.
 bool root_note_owner(member_t *member, wire_reader_t *body);

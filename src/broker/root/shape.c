@@ -1,10 +1,12 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
 #include "broker/root/shape.h"
 
+#include "net/schedule.h"
+
 shape_t shape_begin(shape_node_t *nodes, uint32_t count, uint32_t width)
 {
     for (uint32_t id = 0; id < count; id++)
-        nodes[id] = (shape_node_t){.parent = SHAPE_ADRIFT};
+        nodes[id] = (shape_node_t){.parent = SHAPE_ADRIFT, .place = ""};
     return (shape_t){.nodes = nodes, .count = count, .width = width};
 }
 
@@ -20,15 +22,43 @@ static bool is_better(const shape_node_t *node, const shape_node_t *than)
     return node->depth != than->depth ? node->depth < than->depth : node->children < than->children;
 }
 
-// The shallowest with room, and of those the one with the fewest children.
+bool shape_locate(shape_t *shape, uint32_t id, const char *place)
+{
+    shape->nodes[id].place = place;
+    if (!*place)
+        return false;
+    if (!shape->first_place) {
+        shape->first_place = place;
+        shape->common = net_closeness(place, place);
+    }
+    unsigned common = net_closeness(place, shape->first_place);
+    bool widens = common < shape->common;
+    shape->is_split |= widens;
+    shape->common = widens ? common : shape->common;
+    return widens;
+}
+
+static unsigned nearness(const shape_t *shape, uint32_t a, uint32_t b)
+{
+    unsigned shared = shape->is_split ? net_closeness(shape->nodes[a].place, shape->nodes[b].place) : 0;
+    return shared > shape->common ? shared - shape->common : 0;
+}
+
+// The nearest with room; of those the shallowest, and then the one with the fewest children.
 int32_t shape_choose_parent(const shape_t *shape, uint32_t id)
 {
     int32_t best = SHAPE_ROOT;
-    for (uint32_t other = 0; shape->top >= shape->width && other < shape->count; other++) {
+    unsigned least = shape->top < shape->width;
+    for (uint32_t other = 0; (shape->is_split || least == 0) && other < shape->count; other++) {
         const shape_node_t *node = &shape->nodes[other];
-        if (node->children < shape->width && (best == SHAPE_ROOT || is_better(node, &shape->nodes[best])) &&
-            has_sound_path(shape, other))
+        if (node->children >= shape->width || node->parent == SHAPE_ADRIFT)
+            continue;
+        unsigned near = nearness(shape, id, other);
+        if (near >= least && (best == SHAPE_ROOT || near > least || is_better(node, &shape->nodes[best])) &&
+            has_sound_path(shape, other)) {
             best = other;
+            least = near;
+        }
     }
     return best;
 }

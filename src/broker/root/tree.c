@@ -30,7 +30,7 @@ typedef struct {
     uint32_t ticket; // counts its places in the tree
     bool attached;   // it has spoken from its latest place
     unsigned adrift_ticks;
-    char *endpoint, *why_lost;
+    char *endpoint, *place, *why_lost;
 } stream_t;
 
 struct tree {
@@ -239,6 +239,38 @@ static void place(tree_t *tree, uint32_t id, link_t *link, bool stays)
         link_close(link);
 }
 
+// Their children follow, since a relay that moves drops them.
+static void scatter(tree_t *tree)
+{
+    for (uint32_t id = 0; id < tree->shape.count; id++) {
+        if (tree->shape.nodes[id].parent != SHAPE_ROOT || tree->streams[id].state != STREAM_OPEN)
+            continue;
+        shape_remove(&tree->shape, id);
+        send_verdict(tree, id, tree->streams[id].ticket, false);
+    }
+}
+
+const char *tree_place(const tree_t *tree, uint32_t id)
+{
+    return tree->streams[id].place ? tree->streams[id].place : "";
+}
+
+void tree_set_place(tree_t *tree, uint32_t id, const char *place)
+{
+    snprintf(tree->streams[id].place, WIRE_TEXT_BYTES, "%s", place);
+}
+
+void tree_regroup(tree_t *tree)
+{
+    bool is_split = false;
+    tree->shape.first_place = NULL;
+    tree->shape.is_split = false;
+    for (uint32_t id = 0; id < tree->shape.count; id++)
+        is_split |= shape_locate(&tree->shape, id, tree_place(tree, id));
+    if (is_split)
+        scatter(tree);
+}
+
 static bool refuse(link_t *link, const char *why)
 {
     link_send_fail(link, false, why);
@@ -248,10 +280,15 @@ static bool refuse(link_t *link, const char *why)
 static bool on_join(void *owner, link_t *link, wire_type_t type, wire_reader_t *body)
 {
     tree_t *tree = owner;
+    if (type != WIRE_JOIN) {
+        bool is_taken = tree->handler->on_guest(tree->owner, link, type, body);
+        gate_release(is_taken ? tree->gate : NULL);
+        return is_taken;
+    }
     uint32_t id = wire_get_u32(body);
     bool again = wire_get_u8(body), stays = wire_get_u8(body);
-    const char *endpoint = wire_get_string(body);
-    if (type != WIRE_JOIN || body->failed || id >= tree->shape.count)
+    const char *endpoint = wire_get_string(body), *switches = wire_get_string(body);
+    if (body->failed || id >= tree->shape.count)
         return refuse(link, "it is no node of this step");
     stream_t *stream = &tree->streams[id];
     if (stream->state == STREAM_LOST)
@@ -264,6 +301,10 @@ static bool on_join(void *owner, link_t *link, wire_type_t type, wire_reader_t *
             stream->state = STREAM_UNBORN;
             return refuse(link, "it sent an invalid message");
         }
+        stream->place = broker_need(malloc(WIRE_TEXT_BYTES));
+        tree_set_place(tree, id, switches);
+        if (shape_locate(&tree->shape, id, stream->place))
+            scatter(tree);
     }
     free(stream->endpoint);
     stream->endpoint = broker_need(strdup(endpoint));
@@ -287,6 +328,7 @@ static void admit(void *owner, link_t *link)
     wire_writer_t body = {0};
     wire_put_u32(&body, tree->shape.width);
     wire_put_double(&body, tree->tick_s);
+    wire_put_u8(&body, tree->shape.is_split);
     link_send(link, WIRE_TREE, &body);
 }
 

@@ -15,6 +15,8 @@ typedef struct {
     bool (*on_message)(void *owner, uint32_t id, wire_type_t type, wire_reader_t *body);
     // Nothing more is taken from the node, even if it comes back.
     void (*on_loss)(void *owner, uint32_t id, const char *why);
+    // A caller that wants something else than a place. Returns whether it has taken the link over.
+    bool (*on_guest)(void *owner, link_t *link, wire_type_t type, wire_reader_t *body);
 } tree_handler_t;
 
 typedef struct {
@@ -34,6 +36,12 @@ bool tree_has_links(const tree_t *tree);
 // Both pass over nodes that have not joined, have left or are lost, and never call the handler.
 void tree_send(tree_t *tree, uint32_t id, wire_type_t type, const void *body, size_t size);
 void tree_flood(tree_t *tree, wire_type_t type, const void *body, size_t size);
+
+// A node's switches, as in net/schedule.h: by Slurm's topology, or as they were last set.
+const char *tree_place(const tree_t *tree, uint32_t id);
+void tree_set_place(tree_t *tree, uint32_t id, const char *place);
+// Has the nodes find new parents, if their places have been set and differ.
+void tree_regroup(tree_t *tree);
 
 // Whether to look for silent nodes, which costs a timer.
 void tree_watch(tree_t *tree, bool watching);

@@ -32,6 +32,17 @@ int srun_init_post_opt(spank_t spank)
     return 0;
 }
 
+// These cannot work without brokers, so to run one is to ask for them.
+static bool runs_sdwm(spank_t spank, const char *subcommand)
+{
+    int argc = 0;
+    char **argv = NULL;
+    if (spank_get_item(spank, S_JOB_ARGV, &argc, &argv) != ESPANK_SUCCESS || argc < 2)
+        return false;
+    const char *slash = strrchr(argv[0], '/');
+    return strcmp(slash ? slash + 1 : argv[0], "sdwm") == 0 && strcmp(argv[1], subcommand) == 0;
+}
+
 static void export_number(const char *name, unsigned number)
 {
     char text[16];
@@ -67,7 +78,10 @@ static launch_t command_line(spank_t spank)
     launch_add(&launch, "connections=%s", getenv(LAUNCH_CONNECTIONS_ENV));
     launch_add(&launch, "runtime=%u", settings_runtime_s());
     launch_add(&launch, "policy=%s", settings_policy());
-    launch_add(&launch, "report=%s", settings_report() ? settings_report() : "");
+    launch_add(&launch, "report=%s",
+               runs_sdwm(spank, "bcast") ? "none"
+               : settings_report()       ? settings_report()
+                                         : "");
     return launch;
 }
 
@@ -91,20 +105,9 @@ static void note_status(int status, void *unused)
     srun_status = status;
 }
 
-// It cannot work without brokers, so to run it is to ask for them.
-static bool runs_sdwm_run(spank_t spank)
-{
-    int argc = 0;
-    char **argv = NULL;
-    if (spank_get_item(spank, S_JOB_ARGV, &argc, &argv) != ESPANK_SUCCESS || argc < 2)
-        return false;
-    const char *slash = strrchr(argv[0], '/');
-    return strcmp(slash ? slash + 1 : argv[0], "sdwm") == 0 && strcmp(argv[1], "run") == 0;
-}
-
 int srun_local_user_init(spank_t spank)
 {
-    if (root > 0 || !(settings_want_brokers() || runs_sdwm_run(spank)))
+    if (root > 0 || !(settings_want_brokers() || runs_sdwm(spank, "run") || runs_sdwm(spank, "bcast")))
         return 0;
     if (components > 1) {
         slurm_spank_log("dwm: a heterogeneous step gets no brokers and no report");

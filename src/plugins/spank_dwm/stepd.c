@@ -73,6 +73,7 @@ static launch_t command_line(spank_t spank, node_figures_t figures)
     launch_add(&launch, "job=%u", item(spank, S_JOB_ID));
     launch_add(&launch, "step=%u", item(spank, S_JOB_STEPID));
     launch_add(&launch, "name=%s", variable(spank, "SLURMD_NODENAME", value));
+    launch_add(&launch, "address=%s", variable(spank, "SLURM_TOPOLOGY_ADDR", value));
     launch_add(&launch, "id=%u", item(spank, S_JOB_NODEID));
     launch_add(&launch, "nodes=%u", item(spank, S_JOB_NNODES));
     launch_add(&launch, "ranks=%u", item(spank, S_JOB_TOTAL_TASK_COUNT));

@@ -21,6 +21,7 @@ enum {
 };
 
 static pid_t child;
+static int child_status;
 static int bell = -1;
 static volatile sig_atomic_t stop_signal;
 
@@ -84,9 +85,14 @@ void launch_workers(const options_t *options, const char *dispatcher, uint32_t l
 
 bool launch_has_ended(void)
 {
-    if (child > 0 && waitpid(child, NULL, WNOHANG) != 0)
+    if (child > 0 && waitpid(child, &child_status, WNOHANG) != 0)
         child = 0;
     return child <= 0;
+}
+
+bool launch_has_failed(void)
+{
+    return child_status != 0;
 }
 
 static void await_end(double patience_s)

@@ -1,0 +1,89 @@
+// SPDX-License-Identifier: GPL-2.0-or-later
+// The command line. Its options have sbcast's names and meanings.
+#include "sdwm/bcast/bcast.h"
+
+#include <getopt.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <unistd.h>
+
+#include "sdwm/run/run.h"
+#include "sdwm/sdwm.h"
+
+static const char USAGE[] = "usage: sdwm bcast [OPTION...] SOURCE DEST\n"
+                            "Copies a file to every node of the job. In DEST, %j is the job's id.\n"
+                            "  -f, --force      replace a file that exists\n"
+                            "  -p, --preserve   keep the times of the file; its permissions are always kept\n"
+                            "  -j, --jobid ID   another job than $SLURM_JOB_ID\n";
+
+static _Noreturn void fail(void)
+{
+    exit(EXIT_FAILURE);
+}
+
+static const char *expansion_of(char letter, const char *job)
+{
+    static const char *const VARIABLES[] = {"uUSER", "xSLURM_JOB_NAME", "ASLURM_ARRAY_JOB_ID",
+                                            "aSLURM_ARRAY_TASK_ID"};
+    if (letter == '%' || letter == 'j')
+        return letter == 'j' ? job : "%";
+    for (size_t i = 0; i < sizeof VARIABLES / sizeof *VARIABLES; i++) {
+        if (letter != *VARIABLES[i])
+            continue;
+        if (!getenv(VARIABLES[i] + 1))
+            run_die("%%%c needs $%s, which is not set", letter, VARIABLES[i] + 1);
+        return getenv(VARIABLES[i] + 1);
+    }
+    run_die("in DEST, %% must start %%j, %%u, %%x, %%A, %%a or %%%%");
+}
+
+static char *destination_of(const char *pattern, const char *source, const char *job)
+{
+    wire_writer_t path = {0};
+    if (*pattern != '/') {
+        char *folder = get_current_dir_name();
+        if (!folder)
+            run_die("cannot find the current folder: %m");
+        wire_put_raw(&path, folder, strlen(folder));
+        wire_put_u8(&path, '/');
+        free(folder);
+    }
+    for (const char *next = pattern; *next; next++) {
+        const char *text = *next == '%' ? expansion_of(*++next, job) : NULL;
+        wire_put_raw(&path, text ? text : next, text ? strlen(text) : 1);
+    }
+    if (pattern[strlen(pattern) - 1] == '/')
+        wire_put_raw(&path, basename(source), strlen(basename(source)));
+    return run_text(&path);
+}
+
+int sdwm_bcast(int argc, char **argv)
+{
+    static const struct option OPTIONS[] = {{"force", 0, NULL, 'f'},        {"preserve", 0, NULL, 'p'},
+                                            {"jobid", 1, NULL, 'j'},        {"help", 0, NULL, 'h'},
+                                            {"receive-from", 1, NULL, 'r'}, {0}};
+    bcast_options_t options = {.job = getenv("SLURM_JOB_ID")};
+    run_on_death(fail);
+    argv[0] = "sdwm";
+    int option;
+    while ((option = getopt_long(argc, argv, "fpj:h", OPTIONS, NULL)) > 0 && strchr("fpj", option)) {
+        options.force |= option == 'f';
+        options.preserve |= option == 'p';
+        options.job = option == 'j' ? optarg : options.job;
+    }
+    if (option == 'r')
+        return bcast_receive(optarg);
+    if (option != -1 || argc - optind != 2 || !*argv[optind + 1]) {
+        fputs(USAGE, option == 'h' ? stdout : stderr);
+        return option == 'h' ? EXIT_SUCCESS : SDWM_EXIT_USAGE;
+    }
+    if (!options.job || !*options.job || options.job[strspn(options.job, "0123456789")])
+        run_die("bcast needs a job: run it inside sbatch or salloc, or give --jobid and a number");
+    options.source = argv[optind];
+    char *destination = destination_of(argv[optind + 1], options.source, options.job);
+    options.destination = destination;
+    int status = bcast_send(&options);
+    free(destination);
+    return status;
+}
