@@ -1,4 +1,3 @@
-include src/net/cast.mk
 
 # What the brokers share with libdwm and the SPANK plugin.
 noinst_LTLIBRARIES += libwirebroker.la

@@ -11,7 +11,7 @@ setup_file() {
 
 setup() {
 	job=$(user sbatch --parsable --no-kill -N4 -n8 --output=/dev/null --wrap 'sleep 300')
-	wait_until 20 user srun --jobid "$job" --overlap true
+	wait_until 20 user srun --jobid "$job" --overlap true 2>/dev/null
 }
 
 teardown() {
@@ -63,6 +63,14 @@ start_large() {
 	assert_copies data "/tmp/copy.$job.100%"
 	assert_copies data /tmp/copy/data
 	[ ! -e report.json ]
+}
+
+@test "every component of a heterogeneous job gets it, and one task of an array gets only its own" {
+	cancel_all_jobs
+	user sbatch --quiet --wait -N1 : -N3 --wrap 'sdwm bcast data /tmp/copy'
+	assert_copies data /tmp/copy
+	user sbatch --quiet --wait --array=1-2 --exclusive -N2 --wrap 'SQUEUE_USERS=root sdwm bcast data /tmp/copy.%a && sleep 2'
+	assert_equal "$(for node in n{1..4}; do on $node sh -c 'ls /tmp/copy.?'; done | sort | uniq -c | xargs)" '2 /tmp/copy.1 2 /tmp/copy.2'
 }
 
 @test "a file that exists is replaced only with --force" {
@@ -122,7 +130,7 @@ start_large() {
 	run -1 user sdwm bcast data /tmp/copy
 	assert_contains "$output" 'needs a job'
 	run -1 user sdwm bcast --jobid 99999 data /tmp/copy
-	assert_contains "$output" 'could not start'
+	assert_contains "$output" 'does not list job 99999'
 	run -2 user sdwm bcast data
 }
 

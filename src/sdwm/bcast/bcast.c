@@ -6,10 +6,16 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/wait.h>
 #include <unistd.h>
 
+#include "sdwm/run/farm/launch.h"
 #include "sdwm/run/run.h"
 #include "sdwm/sdwm.h"
+
+enum {
+    MOST_COMPONENTS = 128 // as in Slurm
+};
 
 static const char USAGE[] = "usage: sdwm bcast [OPTION...] SOURCE DEST\n"
                             "Copies a file to every node of the job. In DEST, %j is the job's id.\n"
@@ -58,19 +64,38 @@ static char *destination_of(const char *pattern, const char *source, const char 
     return run_text(&path);
 }
 
+// A step cannot span components, so they take turns, each in a process of its own.
+static int send_to_components(bcast_options_t *options, const char *job)
+{
+    bcast_job_t components[MOST_COMPONENTS];
+    size_t count = bcast_find_job(job, components, MOST_COMPONENTS);
+    bool has_failed = false;
+    for (size_t i = 0; i < count; i++) {
+        options->job = components[i];
+        if (count == 1 || launch_fork()) {
+            run_on_death(fail);
+            return bcast_send(options);
+        }
+        int status;
+        has_failed |= wait(&status) < 0 || status != 0;
+    }
+    return has_failed ? EXIT_FAILURE : EXIT_SUCCESS;
+}
+
 int sdwm_bcast(int argc, char **argv)
 {
     static const struct option OPTIONS[] = {{"force", 0, NULL, 'f'},        {"preserve", 0, NULL, 'p'},
                                             {"jobid", 1, NULL, 'j'},        {"help", 0, NULL, 'h'},
                                             {"receive-from", 1, NULL, 'r'}, {0}};
-    bcast_options_t options = {.job = getenv("SLURM_JOB_ID")};
+    bcast_options_t options = {0};
+    const char *job = getenv("SLURM_JOB_ID");
     run_on_death(fail);
     argv[0] = "sdwm";
     int option;
     while ((option = getopt_long(argc, argv, "fpj:h", OPTIONS, NULL)) > 0 && strchr("fpj", option)) {
         options.force |= option == 'f';
         options.preserve |= option == 'p';
-        options.job = option == 'j' ? optarg : options.job;
+        job = option == 'j' ? optarg : job;
     }
     if (option == 'r')
         return bcast_receive(optarg);
@@ -78,12 +103,12 @@ int sdwm_bcast(int argc, char **argv)
         fputs(USAGE, option == 'h' ? stdout : stderr);
         return option == 'h' ? EXIT_SUCCESS : SDWM_EXIT_USAGE;
     }
-    if (!options.job || !*options.job || options.job[strspn(options.job, "0123456789")])
+    if (!job || !*job || job[strspn(job, "0123456789")] || strlen(job) >= sizeof options.job.id)
         run_die("bcast needs a job: run it inside sbatch or salloc, or give --jobid and a number");
     options.source = argv[optind];
-    char *destination = destination_of(argv[optind + 1], options.source, options.job);
+    char *destination = destination_of(argv[optind + 1], options.source, job);
     options.destination = destination;
-    int status = bcast_send(&options);
+    int status = send_to_components(&options, job);
     free(destination);
     return status;
 }

@@ -24,10 +24,15 @@ typedef enum {
     BCAST_FAILED, // string why
 } bcast_mail_t;
 
+// A job, or a component of a heterogeneous one, in srun's words.
+typedef struct {
+    char id[16], nodes[16];
+} bcast_job_t;
+
 typedef struct {
     const char *source, *destination; // the second is absolute
     bool force, preserve;
-    const char *job;
+    bcast_job_t job;
 } bcast_options_t;
 
 typedef struct {
@@ -78,7 +83,9 @@ static inline bool bcast_same_time(struct timespec a, struct timespec b)
 int bcast_send(const bcast_options_t *options);
 int bcast_receive(const char *sender);
 
-// step.c: starts srun as launch_fork's child.
-void bcast_start_step(const char *job, const char *sender, bool with_pmix);
+// step.c. Asks Slurm for a running job's components, and returns how many; an ordinary job has one.
+size_t bcast_find_job(const char *id, bcast_job_t *components, size_t most);
+// Starts srun as launch_fork's child.
+void bcast_start_step(const bcast_job_t *job, const char *sender, bool with_pmix);
 
 #endif

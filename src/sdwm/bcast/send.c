@@ -223,7 +223,7 @@ int bcast_send(const bcast_options_t *options)
     // Without DWM's plugin the first step's tasks end at once, and the second's start their own brokers.
     for (int with_pmix = 0; with_pmix <= 1 && !copy.nodes && !copy.is_hung_up && !launch_has_failed();
          with_pmix++) {
-        bcast_start_step(options->job, name, with_pmix);
+        bcast_start_step(&options->job, name, with_pmix);
         copy.bell = launch_watch_signals();
         serve();
     }

@@ -18,26 +18,51 @@ static bool starts_with(const char *text, const char *start)
 static bool shapes_steps(const char *variable)
 {
     return (starts_with(variable, "SLURM_") || starts_with(variable, "_SLURM_") ||
-            starts_with(variable, "SRUN_")) &&
+            starts_with(variable, "SRUN_") || starts_with(variable, "SQUEUE_")) &&
            !starts_with(variable, "SLURM_CONF") && !starts_with(variable, "SLURM_WORKING_CLUSTER=") &&
            !starts_with(variable, "SLURM_TOPOLOGY_ADDR=");
 }
 
-void bcast_start_step(const char *job, const char *sender, bool with_pmix)
+// The environment would be out of date once the job has lost a node.
+size_t bcast_find_job(const char *id, bcast_job_t *components, size_t most)
+{
+    char **kept = environ, command[128], leader[16], state[32];
+    for (char **variable = environ; *variable; variable++)
+        if (!shapes_steps(*variable))
+            *kept++ = *variable;
+    *kept = NULL;
+    snprintf(command, sizeof command, "squeue -ah -j %s -O JobID:16,NumNodes:16,HetJobID:16,State:24", id);
+    FILE *jobs = popen(command, "re"); // NOLINT(cert-env33-c): the id is digits
+    if (!jobs)
+        run_die("cannot start squeue: %m");
+    size_t count = 0;
+    // It also lists the other tasks of an array.
+    for (bcast_job_t job; fscanf(jobs, "%15s %15s %15s %31s", job.id, job.nodes, leader, state) == 4;) {
+        if (strcmp(job.id, id) != 0 && strcmp(leader, id) != 0)
+            continue;
+        if (strcmp(state, "RUNNING") != 0 && strcmp(state, "CONFIGURING") != 0)
+            run_die("job %s is %s, not running", job.id, state);
+        if (count == most)
+            run_die("job %s has over %zu components", id, most);
+        components[count++] = job;
+    }
+    pclose(jobs);
+    if (count == 0)
+        run_die("squeue does not list job %s", id);
+    return count;
+}
+
+void bcast_start_step(const bcast_job_t *job, const char *sender, bool with_pmix)
 {
     if (!launch_fork())
         return;
     // Ctrl-C is the sender's to act on.
     setpgid(0, 0);
     signal(SIGTTOU, SIG_IGN);
-    char **kept = environ, *self = realpath("/proc/self/exe", NULL);
-    for (char **variable = environ; *variable; variable++)
-        if (!shapes_steps(*variable))
-            *kept++ = *variable;
-    *kept = NULL;
+    char *self = realpath("/proc/self/exe", NULL);
     if (self)
-        execlp("srun", "srun", "--jobid", job, "--job-name=sdwm-bcast", "--overlap", "--ntasks-per-node=1",
-               "--cpu-bind=none", "--gres=none", "--chdir=/", "--input=none", "--no-kill",
+        execlp("srun", "srun", "--jobid", job->id, "--nodes", job->nodes, "--ntasks", job->nodes,
+               "--job-name=sdwm-bcast", "--overlap", "--gres=none", "--chdir=/", "--input=none", "--no-kill",
                "--kill-on-bad-exit=0", "--wait=0", "--mpi", with_pmix ? "pmix" : "none", self, "bcast",
                "--receive-from", sender, NULL);
     run_die("cannot start srun: %m");
