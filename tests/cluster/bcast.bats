@@ -59,7 +59,7 @@ start_large() {
 @test "it works in a batch script beside a step that holds every CPU, with %j and a folder" {
 	cancel_all_jobs
 	job=$(user sbatch --parsable --wait --dwm-report=report.json -N4 -n8 --output=out --wrap \
-		'srun --dwm=off sleep 100 & sdwm bcast data /tmp/copy.%j.100%% && srun --overlap -N4 -n4 --dwm=off mkdir /tmp/copy && sdwm bcast data /tmp/copy/')
+		'srun --dwm=off sleep 100 & sdwm bcast data /tmp/copy.%j.100%% && srun --overlap --mem=0 -N4 -n4 --dwm=off mkdir /tmp/copy && sdwm bcast data /tmp/copy/')
 	assert_copies data "/tmp/copy.$job.100%"
 	assert_copies data /tmp/copy/data
 	[ ! -e report.json ]

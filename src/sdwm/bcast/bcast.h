@@ -26,7 +26,8 @@ typedef enum {
 
 // A job, or a component of a heterogeneous one, in srun's words.
 typedef struct {
-    char id[16], nodes[16];
+    char id[16], nodes[16]; // the first is the leader's
+    char group[32];         // the option that picks the component, or ""
 } bcast_job_t;
 
 typedef struct {

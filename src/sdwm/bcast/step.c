@@ -1,4 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
+#include <ctype.h>
 #include <signal.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -26,24 +27,30 @@ static bool shapes_steps(const char *variable)
 // The environment would be out of date once the job has lost a node.
 size_t bcast_find_job(const char *id, bcast_job_t *components, size_t most)
 {
-    char **kept = environ, command[128], leader[16], state[32];
+    char **kept = environ, command[128], leader[16], offset[16], state[32];
     for (char **variable = environ; *variable; variable++)
         if (!shapes_steps(*variable))
             *kept++ = *variable;
     *kept = NULL;
-    snprintf(command, sizeof command, "squeue -ah -j %s -O JobID:16,NumNodes:16,HetJobID:16,State:24", id);
+    snprintf(command, sizeof command,
+             "squeue -ah -j %s -O JobID:16,NumNodes:16,HetJobID:16,HetJobOffset:16,State:24", id);
     FILE *jobs = popen(command, "re"); // NOLINT(cert-env33-c): the id is digits
     if (!jobs)
         run_die("cannot start squeue: %m");
     size_t count = 0;
     // It also lists the other tasks of an array.
-    for (bcast_job_t job; fscanf(jobs, "%15s %15s %15s %31s", job.id, job.nodes, leader, state) == 4;) {
+    for (bcast_job_t job = {0};
+         fscanf(jobs, "%15s %15s %15s %15s %31s", job.id, job.nodes, leader, offset, state) == 5;) {
         if (strcmp(job.id, id) != 0 && strcmp(leader, id) != 0)
             continue;
         if (strcmp(state, "RUNNING") != 0 && strcmp(state, "CONFIGURING") != 0)
             run_die("job %s is %s, not running", job.id, state);
         if (count == most)
             run_die("job %s has over %zu components", id, most);
+        if (isdigit(*offset)) {
+            memcpy(job.id, leader, sizeof job.id);
+            snprintf(job.group, sizeof job.group, "--het-group=%s", offset);
+        }
         components[count++] = job;
     }
     pclose(jobs);
@@ -62,8 +69,8 @@ void bcast_start_step(const bcast_job_t *job, const char *sender, bool with_pmix
     char *self = realpath("/proc/self/exe", NULL);
     if (self)
         execlp("srun", "srun", "--jobid", job->id, "--nodes", job->nodes, "--ntasks", job->nodes,
-               "--job-name=sdwm-bcast", "--overlap", "--gres=none", "--chdir=/", "--input=none", "--no-kill",
-               "--kill-on-bad-exit=0", "--wait=0", "--mpi", with_pmix ? "pmix" : "none", self, "bcast",
-               "--receive-from", sender, NULL);
+               "--job-name=sdwm-bcast", *job->group ? job->group : "--overlap", "--overlap", "--mem=0",
+               "--gres=none", "--chdir=/", "--input=none", "--no-kill", "--kill-on-bad-exit=0", "--wait=0",
+               "--mpi", with_pmix ? "pmix" : "none", self, "bcast", "--receive-from", sender, NULL);
     run_die("cannot start srun: %m");
 }
