@@ -150,6 +150,11 @@ void link_hand_over(link_t *link, const link_handler_t *handler, void *owner)
     link->owner = owner;
 }
 
+static int link_fd(const link_t *link)
+{
+    return bufferevent_getfd(link->stream);
+}
+
 // Sending at once, where nothing is queued, saves a turn of the event loop and three system calls.
 static size_t send_now(link_t *link, struct iovec parts[PARTS])
 {
@@ -245,12 +250,6 @@ void link_pause(link_t *link, bool paused)
         event_add(link->readable, NULL);
 }
 
-int link_fd(const link_t *link)
-{
-    return bufferevent_getfd(link->stream);
-}
-
-// The address that reaches the peer is on the cluster's network, unless the peer is on this very host.
 void link_name_host(const link_t *link, char *host, size_t size)
 {
     struct sockaddr_storage address;

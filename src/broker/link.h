@@ -38,7 +38,6 @@ void link_send_fail(link_t *link, bool user_knows, const char *reason);
 
 size_t link_backlog_bytes(const link_t *link);
 void link_pause(link_t *link, bool paused);
-int link_fd(const link_t *link);
 // An address at which other hosts can reach this one.
 void link_name_host(const link_t *link, char *host, size_t size);
 

@@ -180,14 +180,14 @@ static wire_type_t receive(wire_reader_t *body, int flags)
     return 0;
 }
 
-wire_type_t channel_receive(wire_reader_t *body)
+static wire_type_t receive_frame(wire_reader_t *body)
 {
     return receive(body, 0);
 }
 
 bool channel_expect(wire_type_t type, wire_reader_t *body)
 {
-    return channel_check(channel_receive(body) == type);
+    return channel_check(receive_frame(body) == type);
 }
 
 bool channel_has_news_within(uint32_t timeout_s)

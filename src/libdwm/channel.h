@@ -27,8 +27,7 @@ bool channel_send_parts(wire_type_t type, const void *head, size_t head_size, co
 // Frees `body`.
 bool channel_send(wire_type_t type, wire_writer_t *body);
 
-// Waits for a frame, whose body lasts until the next call. Returns 0 after an error.
-wire_type_t channel_receive(wire_reader_t *body);
+// Waits for a frame, whose body lasts until the next call. One of another type is an error.
 bool channel_expect(wire_type_t type, wire_reader_t *body);
 bool channel_has_news_within(uint32_t timeout_s);
 // Takes what has arrived, which can only be results, a broadcast or a failure.

@@ -65,13 +65,6 @@ void backlog_open(backlog_t *backlog, const options_t *options, joblog_t *log)
         run_abort();
 }
 
-void backlog_close(backlog_t *backlog)
-{
-    input_close(backlog->input);
-    spool_close(&backlog->spool);
-    wire_writer_free(&backlog->entries);
-}
-
 double backlog_first_estimate_s(const backlog_t *backlog)
 {
     return backlog_count(backlog) ? entries_of(backlog)->estimate_s : 0;

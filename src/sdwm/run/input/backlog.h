@@ -20,7 +20,6 @@ typedef struct {
 // Both die if the input is bad. The first reads what is there; with --longest-first it waits for the whole
 // list.
 void backlog_open(backlog_t *backlog, const options_t *options, joblog_t *log);
-void backlog_close(backlog_t *backlog);
 
 // Reads some more, without waiting, and returns how many commands that gave.
 uint64_t backlog_read(backlog_t *backlog);
