@@ -253,7 +253,7 @@ static void build(reader_t *reader, const conf_topology_t *source, net_t *net)
     checked = reader;
     conf_check_switches(reader->conf, is_switch);
     checked = NULL;
-    item_t *top = find_top(reader, source);
+    item_t *top = net ? find_top(reader, source) : NULL;
     if (!top)
         return;
     uint64_t switches = add_switch(reader, top, 0, net);

@@ -14,6 +14,7 @@ typedef struct {
 } conf_topology_t;
 
 // Each mistake goes to `conf`, and gives false. Call net_free in any case. For one thread.
+// With no `net`, it only checks the file and the settings' switch names.
 bool conf_read_topology(conf_t *conf, const conf_topology_t *source, net_t *net);
 
 #endif

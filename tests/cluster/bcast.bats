@@ -69,6 +69,8 @@ start_large() {
 	cancel_all_jobs
 	user sbatch --quiet --wait -N1 : -N3 --wrap 'sdwm bcast data /tmp/copy'
 	assert_copies data /tmp/copy
+	user salloc --quiet -N2 : -N2 sdwm bcast data shared
+	run -1 user salloc --quiet -N2 : -N2 bash -c 'sleep 0.05 & sleep 0.05 & exec sdwm bcast large /tmp/copy'
 	user sbatch --quiet --wait --array=1-2 --exclusive -N2 --wrap 'SQUEUE_USERS=root sdwm bcast data /tmp/copy.%a && sleep 2'
 	assert_equal "$(for node in n{1..4}; do on $node sh -c 'ls /tmp/copy.?'; done | sort | uniq -c | xargs)" '2 /tmp/copy.1 2 /tmp/copy.2'
 }
@@ -121,6 +123,10 @@ start_large() {
 	assert_contains "$output" 'cannot read absent: No such file'
 	run -1 bcast . /tmp/copy
 	assert_contains "$output" 'not a plain file'
+	run -1 bcast /proc/cpuinfo /tmp/copy
+	assert_contains "$output" 'longer than its size says'
+	run -1 user env SLURM_JOB_NAME=other sdwm bcast --jobid "$job" data /tmp/copy.%x
+	assert_contains "$output" 'only for the current job'
 	run -1 bcast data /tmp
 	assert_contains "$output" 'n[1-4]: /tmp is a folder'
 	run -1 bcast data /tmp/absent/copy

@@ -15,6 +15,27 @@ setup_file() {
 	assert_crosses_once step -N6 ./work loop bcast=30000000
 }
 
+@test "a relay that dies is routed around when the next broadcast's source is already waiting" {
+	spawn in timeout -k 5 30 srun --dwm-report=none --no-kill -N6 ./work loop bcast=300000 then=1 repeatable=1 >out
+	wait_until 20 test -e held
+	sleep 1
+	broker=$(on n3 pgrep -nx dwm-broker)
+	on n3 kill -STOP "$broker"
+	touch go
+	sleep 1.5
+	on n3 kill -KILL "$broker"
+	wait $! || true
+	assert_equal "$(<out)" 'whole: 1000 items'
+}
+
+@test "sdwm doctor names a switch that the topology lacks" {
+	echo 'SwitchName=site1,sight0 LinkSpeed=100Mbit/s' >>"$STATE/etc/dwm.conf"
+	run -1 user sdwm doctor
+	sed -i '$d' "$STATE/etc/dwm.conf"
+	assert_contains "$output" sight0
+	assert_lacks "$output" site1
+}
+
 @test "the tree crosses it once" {
 	assert_tree_crosses_once
 }

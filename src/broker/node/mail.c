@@ -18,7 +18,7 @@ static void on_dispatcher_close(void *owner, link_t *link, const char *why)
     node_t *node = owner;
     node->dispatcher = NULL;
     if (node->work.open && !node->work.over)
-        node_trouble(node, "sdwm run has gone from %s", node->options->name);
+        node_trouble(node, "the sdwm that started this step has gone from %s", node->options->name);
 }
 
 static bool call_dispatcher(node_t *node, wire_reader_t body)

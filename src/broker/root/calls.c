@@ -83,7 +83,7 @@ void root_release_if_due(root_t *root)
     if (wire_call_begins_work(kind))
         root_work_begin(root);
     else if (kind == WIRE_CALL_BCAST)
-        root_cast_begin(root, root->call.first);
+        root_cast_begin(root, root->next_source, root->call.first);
 }
 
 bool root_enter(member_t *member, wire_reader_t *body)
@@ -95,7 +95,7 @@ bool root_enter(member_t *member, wire_reader_t *body)
     member->entered = true;
     member->leader = call.leader;
     member->least_items = call.least_items;
-    root->cast.source = call.marks & WIRE_IS_SOURCE ? member : root->cast.source;
+    root->next_source = call.marks & WIRE_IS_SOURCE ? member : root->next_source;
     if (root->entered++ == 0)
         root->call = call;
     char reason[WIRE_TEXT_BYTES];

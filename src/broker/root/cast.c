@@ -172,10 +172,11 @@ void root_cast_note_loss(root_t *root)
     }
 }
 
-void root_cast_begin(root_t *root, uint64_t size)
+void root_cast_begin(root_t *root, member_t *source, uint64_t size)
 {
     static const relay_handler_t handler = {.pull = pull};
     root_cast_t *cast = &root->cast;
+    cast->source = source;
     if (size == 0)
         return;
     if (!cast->relay) {

@@ -72,8 +72,7 @@ static bool on_dispatcher_message(void *owner, link_t *link, wire_type_t type, w
     if (type == WIRE_DATA)
         return root_cast_message(root, NULL, type, body);
     if (type == WIRE_CAST) {
-        root->cast.source = NULL;
-        root_cast_begin(root, wire_get_u64(body));
+        root_cast_begin(root, NULL, wire_get_u64(body));
         return true;
     }
     uint32_t id = wire_get_u32(body);
@@ -89,7 +88,7 @@ static void on_dispatcher_close(void *owner, link_t *link, const char *why)
     root_t *root = owner;
     root->dispatcher.link = NULL;
     if (root->work.open && !root->work.over)
-        root_trouble(root, "sdwm run has gone");
+        root_trouble(root, "the sdwm that started this step has gone");
 }
 
 static void connect_dispatcher(root_t *root, wire_reader_t *body)

@@ -24,9 +24,10 @@ static const char *obstacle(const root_t *root, const wire_call_t *work)
 // source.
 static bool source_is_lost(const root_t *root, const wire_call_t *call)
 {
+    const member_t *source = call == &root->call ? root->next_source : root->cast.source;
     bool all_are_in = call != &root->call || root->entered >= root_nodes(root) - root->losses.gone;
     return sched_ranges_hold(&root->losses.ranks, (sched_range_t){call->second, call->second + 1}) ||
-           (call->marks & WIRE_IS_SOURCE ? root->cast.source->gone : all_are_in);
+           (call->marks & WIRE_IS_SOURCE ? source->gone : all_are_in);
 }
 
 static bool leader_is_lost(const root_t *root)

@@ -108,7 +108,8 @@ struct root {
     char trouble[WIRE_TEXT_BYTES];
     wire_call_t call, last_call;
     uint32_t entered, meshed;
-    uint32_t leader; // as the ranks last heard
+    member_t *next_source; // of the broadcast that is being entered, while the last may still run
+    uint32_t leader;       // as the ranks last heard
     bool mesh_wanted;
     wire_wireup_t wireup;
     member_t *gatherer; // the node of rank 0
@@ -193,7 +194,7 @@ bool root_pool_message(member_t *member, wire_type_t type, wire_reader_t *body);
 void root_pool_relay(root_t *root);
 
 // cast.c: broadcasts.
-void root_cast_begin(root_t *root, uint64_t size);
+void root_cast_begin(root_t *root, member_t *source, uint64_t size);
 // `member` is NULL for the dispatcher.
 bool root_cast_message(root_t *root, member_t *member, wire_type_t type, wire_reader_t *body);
 bool root_cast_guest(void *root, link_t *link, wire_type_t type, wire_reader_t *body);

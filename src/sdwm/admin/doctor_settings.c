@@ -8,6 +8,7 @@
 #include <unistd.h>
 
 #include "conf/lines.h"
+#include "conf/topology.h"
 
 #define USE_THE_OVERLAY                                                                                      \
     "use the overlay: SelectType=select/cons_tres, with PREFIX/lib/slurm/dwm-overlay first in PluginDir"
@@ -112,6 +113,11 @@ void doctor_check_names(doctor_t *doctor)
     doctor->conf.mistakes = 0;
     conf_check_names(&doctor->conf, doctor->has_view && !nodes_come_later ? is_node : NULL,
                      has_partitions ? is_partition : NULL);
+    char path[PATH_MAX];
+    site_file_path("topology.conf", path);
+    if (doctor->conf.switches.count > 0 && same_text(slurm_conf.topology_plugin, "topology/tree") &&
+        access(path, R_OK) == 0)
+        conf_read_topology(&doctor->conf, &(conf_topology_t){.path = path}, NULL);
     advise_on_mistakes(doctor->conf.mistakes);
     if (has_partitions)
         slurm_free_partition_info_msg(partitions);

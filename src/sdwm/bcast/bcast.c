@@ -6,7 +6,6 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
-#include <sys/wait.h>
 #include <unistd.h>
 
 #include "sdwm/run/farm/launch.h"
@@ -37,6 +36,9 @@ static const char *expansion_of(char letter, const char *job)
     for (size_t i = 0; i < sizeof VARIABLES / sizeof *VARIABLES; i++) {
         if (letter != *VARIABLES[i])
             continue;
+        const char *current = getenv("SLURM_JOB_ID");
+        if (letter != 'u' && (!current || strcmp(current, job) != 0))
+            run_die("%%%c is known only for the current job", letter);
         if (!getenv(VARIABLES[i] + 1))
             run_die("%%%c needs $%s, which is not set", letter, VARIABLES[i] + 1);
         return getenv(VARIABLES[i] + 1);
@@ -72,12 +74,13 @@ static int send_to_components(bcast_options_t *options, const char *job)
     bool has_failed = false;
     for (size_t i = 0; i < count; i++) {
         options->job = components[i];
+        options->follows = i > 0;
         if (count == 1 || launch_fork()) {
             run_on_death(fail);
             return bcast_send(options);
         }
-        int status;
-        has_failed |= wait(&status) < 0 || status != 0;
+        launch_wait();
+        has_failed |= launch_has_failed();
     }
     return has_failed ? EXIT_FAILURE : EXIT_SUCCESS;
 }

@@ -33,12 +33,13 @@ typedef struct {
 typedef struct {
     const char *source, *destination; // the second is absolute
     bool force, preserve;
+    bool follows; // another component, whose copy it may find on a shared file system
     bcast_job_t job;
 } bcast_options_t;
 
 typedef struct {
     const char *destination;
-    bool force, preserve;
+    bool force, preserve, follows;
     struct stat source; // only its inode, mode, size and times travel
 } bcast_offer_t;
 
@@ -48,6 +49,7 @@ static inline void bcast_put_offer(wire_writer_t *mail, const bcast_offer_t *off
     wire_put_string(mail, offer->destination);
     wire_put_u8(mail, offer->force);
     wire_put_u8(mail, offer->preserve);
+    wire_put_u8(mail, offer->follows);
     wire_put_u64(mail, file->st_ino);
     wire_put_u32(mail, file->st_mode);
     wire_put_u64(mail, file->st_size);
@@ -64,6 +66,7 @@ static inline bcast_offer_t bcast_get_offer(wire_reader_t *mail)
     struct stat *file = &offer.source;
     offer.force = wire_get_u8(mail);
     offer.preserve = wire_get_u8(mail);
+    offer.follows = wire_get_u8(mail);
     file->st_ino = wire_get_u64(mail);
     file->st_mode = wire_get_u32(mail);
     file->st_size = wire_get_u64(mail);

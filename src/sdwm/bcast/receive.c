@@ -112,7 +112,7 @@ static void take_offer(wire_reader_t *mail)
     else if (exists && !S_ISREG(old.st_mode))
         fail("%s is %s", path,
              S_ISDIR(old.st_mode) ? "a folder; end it with / to copy into it" : "not a plain file");
-    else if (exists && !copy.offer.force)
+    else if (exists && !copy.offer.force && !(copy.offer.follows && old.st_size == copy.offer.source.st_size))
         fail("%s exists; --force replaces it", path);
     else if (!open_draft())
         fail("cannot write %s: %m", path);

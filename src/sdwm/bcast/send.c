@@ -85,6 +85,8 @@ static void send_sum(void)
     if (fstat(copy.file, &now) != 0 || now.st_size != copy.offer.source.st_size ||
         !bcast_same_time(now.st_mtim, copy.offer.source.st_mtim))
         run_die("%s changed while it was being sent, so no node has a copy", copy.path);
+    if (pread(copy.file, &(char){0}, 1, now.st_size) > 0)
+        run_die("%s is longer than its size says; copy it to a plain file first", copy.path);
     XXH128_canonical_t sum;
     XXH128_canonicalFromHash(&sum, XXH3_128bits_digest(&copy.hash));
     for (uint32_t i = 0; i < copy.count; i++) {
@@ -211,7 +213,8 @@ static void name_failures(void)
 int bcast_send(const bcast_options_t *options)
 {
     copy.path = options->source;
-    copy.offer = (bcast_offer_t){options->destination, options->force, options->preserve, {0}};
+    copy.offer =
+        (bcast_offer_t){options->destination, options->force, options->preserve, options->follows, {0}};
     if ((copy.file = open(copy.path, O_RDONLY | O_CLOEXEC | O_NONBLOCK)) < 0 ||
         fstat(copy.file, &copy.offer.source) != 0)
         run_die("cannot read %s: %m", copy.path);

@@ -8,6 +8,7 @@
 //   repeatable=1 single=1     flags
 //   gather=1                  rank 0 gets each item as a result, and checks that it came once
 //   bcast=BYTES               first a broadcast from the last rank
+//   then=RANK                 it makes "held" and waits for "go"; a second one follows from that rank
 //   ready=1                   in its first packet, each rank writes its pid to the file ready.RANK
 //   kill=RANK after_us=0      that rank gets SIGKILL this long after its first `next` has returned
 //   poison=ITEM               kills whoever does it
@@ -15,8 +16,9 @@
 //   quit=ITEM                 exit(0)
 //   trace=1                   each item adds a byte to trace.RANK, and costs nothing once "hurry" exists
 //   stuck=RANK                that rank's first item lasts until "go" exists, and the others' until it has
-//   begun fast=RANK least=ITEMS     that rank's items cost a fiftieth; it states a least packet, and prints
-//   its sizes early=1                   the leader prints before dwm_finalize
+//                             begun
+//   fast=RANK least=ITEMS     that rank's items cost a fiftieth; it states a least packet, and prints sizes
+//   early=1                   the leader prints before dwm_finalize
 #include <dwm.h>
 #include <inttypes.h>
 #include <signal.h>
@@ -217,9 +219,8 @@ static void check_totals(void)
     expect(totals.best == right.best, "bound");
 }
 
-static void broadcast(size_t size)
+static void broadcast(size_t size, int root)
 {
-    int root = dwm_size() - 1;
     uint8_t *data = calloc(1, size);
     for (size_t i = 0; dwm_rank() == root && i < size; i++)
         data[i] = i % 251;
@@ -227,6 +228,13 @@ static void broadcast(size_t size)
     for (size_t i = 0; i < size; i++)
         expect(data[i] == i % 251, "broadcast");
     free(data);
+}
+
+static void hold_broadcast(void)
+{
+    fclose(fopen("held", "w"));
+    while (access("go", F_OK) != 0)
+        usleep(20000);
 }
 
 static void print_outcome(int status)
@@ -260,8 +268,13 @@ int main(int argc, char **argv)
         burn_us /= 50;
     }
     size_t bcast_bytes = option("bcast", 0);
+    int second_root = option("then", -1);
+    if (second_root >= 0 && dwm_rank() == dwm_size() - 1)
+        hold_broadcast();
     if (bcast_bytes > 0)
-        broadcast(bcast_bytes);
+        broadcast(bcast_bytes, dwm_size() - 1);
+    if (second_root >= 0)
+        broadcast(bcast_bytes, second_root);
     int status = 0;
     for (int64_t round = option("rounds", 1); round > 0; round--) {
         totals.best = (double)n;

@@ -33,6 +33,7 @@ bool launch_fork(void)
         run_die("cannot start a process: %m");
     if (child > 0)
         return false;
+    child_status = 0;
     run_on_death(NULL);
     prctl(PR_SET_PDEATHSIG, SIGTERM);
     if (getppid() != parent)
@@ -88,6 +89,13 @@ bool launch_has_ended(void)
     if (child > 0 && waitpid(child, &child_status, WNOHANG) != 0)
         child = 0;
     return child <= 0;
+}
+
+void launch_wait(void)
+{
+    if (child > 0 && TEMP_FAILURE_RETRY(waitpid(child, &child_status, 0)) < 0)
+        child_status = -1;
+    child = 0;
 }
 
 bool launch_has_failed(void)

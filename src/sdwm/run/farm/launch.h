@@ -18,6 +18,7 @@ void launch_workers(const options_t *options, const char *dispatcher, uint32_t l
 bool launch_fork(void);
 
 bool launch_has_ended(void);
+void launch_wait(void);
 // Whether it has, with another status than 0.
 bool launch_has_failed(void);
 // Waits this long for it to end, and then ends it.
