@@ -103,7 +103,8 @@ static bool read_cards(brokers_plan_t *plan, start_t *start)
         for (uint32_t rank = 0; !found && !error_occurred && rank < plan->ranks; rank++)
             found = follow(rank, start);
     }
-    return found || error_raise("PMIx has no word of some node's broker; does every rank call dwm_init?");
+    return found || error_raise("PMIx has no word of some node's broker; every rank must call dwm_init, and "
+                                "SLURM_PMIX_FENCE=tree or SLURM_PMIX_DIRECT_CONN=false can lose it");
 }
 
 bool meet(const launcher_t *launcher, uint32_t timeout_s, brokers_plan_t *plan, start_t *start)
