@@ -158,7 +158,8 @@ start_large() {
 	on n3 test ! -e /tmp/copy
 	sleep 3
 	for host in ctl n{1..4}; do
-		on "$host" sh -c 'for pid in $(pgrep -x "sdwm|dwm-broker"); do awk "/^VmHWM/ { exit \$2 > 16000 }" /proc/$pid/status || exit; done'
+		on "$host" sh -c 'for pid in $(pgrep -x "sdwm|dwm-broker"); do awk "/^VmHWM/ { exit \$2 > $0 }" /proc/$pid/status || exit; done' \
+			$((16000 + ${DWM_SANITIZED:-0} * 32000))
 	done
 	on n3 kill -CONT "$taker"
 	wait "$sender"

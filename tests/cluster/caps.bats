@@ -42,7 +42,7 @@ most_connections() {
 	spawn in timeout -k 5 100 srun --dwm-report=none -N2 -w 'n[1-2]' ./flood 64 >out
 	wait_until 60 test -e full.1
 	kib=$(on n2 sh -c 'awk "/^VmHWM/ { print \$2 }" /proc/$(pgrep -nx dwm-broker)/status')
-	((kib < 16000)) || fail "the broker has had $kib KiB"
+	((kib < 16000 + ${DWM_SANITIZED:-0} * 32000)) || fail "the broker has had $kib KiB"
 	touch go
 	wait $!
 	assert_equal "$(<out)" '128 MiB'

@@ -61,7 +61,7 @@ api() {
 }
 
 @test "each language reaches every function of dwm.h" {
-	assert_equal "$(api)" "$(nm -D --defined-only -j "$PREFIX/lib/libdwm.so" | sort)"
+	assert_equal "$(api)" "$(nm -D --defined-only -j "$PREFIX/lib/libdwm.so.0" | sort)"
 	{
 		echo '#include <dwm.h>'
 		api | sed 's/.*/auto *use_& = &;/'

@@ -53,7 +53,7 @@ setup_file() {
 	wait_until 60 grep -q '256 MiB' gush.out
 	for host in ctl n1 n2 n3; do
 		peak_kib=$(on "$host" sh -c 'awk "/^VmHWM/ { print \$2 }" "/proc/$(pgrep dwm-broker)/status"')
-		((peak_kib > 0 && peak_kib < 48 * 1024)) || fail "the broker on $host held $peak_kib KiB"
+		((peak_kib > 0 && peak_kib < 48 * 1024 + ${DWM_SANITIZED:-0} * 32000)) || fail "the broker on $host held $peak_kib KiB"
 	done
 	touch seen
 	wait $!

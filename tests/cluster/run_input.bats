@@ -154,7 +154,7 @@ list_gives() {
 }
 
 @test "a gigabyte of output for a slow reader fits a small memory" {
-	ulimit -v 150000
+	[ -n "${DWM_SANITIZED:-}" ] || ulimit -v 150000
 	assert_equal "$(sdwm run -j2 'head -c {} /dev/zero' ::: 700M 200M 124M | { sleep 1 && wc -c; })" $((1 << 30))
 }
 
