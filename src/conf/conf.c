@@ -116,7 +116,7 @@ static const char *open_scope(cursor_t *cursor, conf_table_t *table, const char 
         return "a hostlist, with at most 500000 names in the file";
     __auto_type list = count > 0 ? slurm_hostlist_create(names) : NULL;
     if (!list)
-        return "a hostlist, such as n[1-4], with at most 65536 names in a range";
+        return "a hostlist, such as n[1-4], with at most 65536 names in a range and 255 bytes in a name";
     bool added = add_origin(table, cursor->path, cursor->line);
     for (char *name; added && (name = slurm_hostlist_shift(list));)
         added = add_entry(table, name);

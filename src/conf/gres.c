@@ -8,6 +8,7 @@
 #include <strings.h>
 
 #include "conf/lines.h"
+#include "conf/words.h"
 
 // Slurm's type is a pointer in some versions and a record in others.
 typedef __typeof__(slurm_hostlist_create(NULL)) names_t;
@@ -37,9 +38,15 @@ static bool value_of(const char *line, const char *key, char value[MAX_VALUE])
     return false;
 }
 
+// Returns NULL for a list that libslurm must not see.
+static names_t read_names(const char *list)
+{
+    return conf_count_names(list) <= CONF_MAX_NAMES ? slurm_hostlist_create(list) : NULL;
+}
+
 static bool names_node(const char *list, const char *node)
 {
-    names_t names = slurm_hostlist_create(list);
+    names_t names = read_names(list);
     bool found = names && slurm_hostlist_find(names, node) >= 0;
     if (names)
         slurm_hostlist_destroy(names);
@@ -48,7 +55,7 @@ static bool names_node(const char *list, const char *node)
 
 static void add_files(conf_gres_t *gres, const char *files, const char *type, unsigned most)
 {
-    names_t names = slurm_hostlist_create(files);
+    names_t names = read_names(files);
     for (char *file;
          names && most-- && gres->count < WIRE_MAX_GPUS && (file = slurm_hostlist_shift(names));) {
         conf_gpu_t *gpu = &gres->gpus[gres->count++];

@@ -100,7 +100,8 @@ static const char *list_children(reader_t *reader, const char *names, bool are_s
     __auto_type list =
         count > 0 && reader->name_count + count <= CONF_MAX_NAMES ? slurm_hostlist_create(names) : NULL;
     if (!list)
-        return "a hostlist, such as n[1-4], with at most 65536 names in a range and 500000 in the file";
+        return "a hostlist, such as n[1-4], with at most 255 bytes a name, 65536 names in a range and 500000 "
+               "in the file";
     reader->name_count += count;
     bool added = (item->listed = (item_t **)calloc(count, sizeof *item->listed));
     for (char *name; added && item->listed_count < count && (name = slurm_hostlist_shift(list)); free(name))

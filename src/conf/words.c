@@ -8,7 +8,8 @@
 #include <string.h>
 
 enum {
-    MAX_RANGE = 65536 // libslurm's limit
+    MAX_RANGE = 65536, // libslurm's limit
+    MAX_NAME_BYTES = 255,
 };
 static const char SPACE[] = " \t\r\n";
 
@@ -22,19 +23,26 @@ bool conf_cut_whole(const char **text, unsigned long *number)
     return *number < ULONG_MAX;
 }
 
-// Counts the numbers in the bracket that `*text` opens, and moves to its end. Returns NAN if it is malformed.
-static double count_bracket(const char **text)
+// Moves past one sign and the number after it. `*digits` keeps the greatest length.
+static bool cut_next_number(const char **text, unsigned long *number, size_t *digits)
+{
+    size_t length = strspn(++*text, "0123456789");
+    *digits = length > *digits ? length : *digits;
+    return conf_cut_whole(text, number);
+}
+
+// Counts the numbers in the bracket that `*text` opens, moves to its end, and gives the length of the
+// longest. Returns NAN if it is malformed.
+static double count_bracket(const char **text, size_t *digits)
 {
     double count = 0;
     do {
         unsigned long first, last;
-        ++*text;
-        if (!conf_cut_whole(text, &first))
+        if (!cut_next_number(text, &first, digits))
             return NAN;
         last = first;
         if (**text == '-') {
-            ++*text;
-            if (!conf_cut_whole(text, &last) || last < first || last - first >= MAX_RANGE)
+            if (!cut_next_number(text, &last, digits) || last < first || last - first >= MAX_RANGE)
                 return NAN;
         }
         count += last - first + 1;
@@ -50,9 +58,10 @@ double conf_count_names(const char *text)
     double total = 0;
     while (*(text += strspn(text, ", \t"))) {
         double count = 1;
-        for (; *text && !strchr(", \t", *text); text++) {
-            count *= *text == '[' ? count_bracket(&text) : *text == ']' ? NAN : 1;
-            if (isnan(count))
+        for (size_t name_bytes = 0; *text && !strchr(", \t", *text); text++) {
+            size_t bytes = 1;
+            count *= *text == '[' ? count_bracket(&text, &bytes) : *text == ']' ? NAN : 1;
+            if (isnan(count) || (name_bytes += bytes) > MAX_NAME_BYTES)
                 return NAN;
         }
         total += count;

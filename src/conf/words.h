@@ -19,7 +19,8 @@ void conf_each_setting(conf_t *conf, char *line, const char *path, unsigned numb
 bool conf_cut_whole(const char **text, unsigned long *number);
 
 // libslurm misreads a bracket that is left open, leaks on a bad range, and expands brackets in memory, so
-// it must see only lists that were counted here. Returns NAN for a malformed one.
+// it must see only lists that were counted here. It aborts if memory runs out. Returns NAN for a malformed
+// list, or a name of over 255 bytes.
 double conf_count_names(const char *text);
 
 #endif
