@@ -126,6 +126,7 @@ static uint32_t read_slots(const char *text)
 {
     double count = options_cpus();
     char *end;
+    text += strspn(text, " \t\n\v\f\r");
     double slots = strtol(text, &end, 10);
     if (end == text || (*end && strcmp(end, "%") != 0) || fabs(slots) > MAX_SLOTS)
         run_die("-j takes a number of commands, or +N, -N or N%% of the CPUs, not \"%s\"", text);

@@ -63,8 +63,9 @@ static size_t hold(const source_t *source, const options_t *options, held_t *hel
         wire_put_bytes(&held->rows, row.data, row.size);
         if (held->rows.size > MAX_HELD_BYTES)
             run_die("%s is over 1 GiB; only the first source can be", rows_name(rows));
+        if (held->rows.failed)
+            run_die("%s does not fit in memory; only the first source need not", rows_name(rows));
     }
-    run_need(held->rows.failed ? NULL : held);
     wire_writer_free(&row);
     rows_close(rows);
     return count;

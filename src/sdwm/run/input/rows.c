@@ -175,12 +175,12 @@ static rows_status_t read_line(rows_t *rows)
         wire_put_raw(&rows->text, word, strlen(word));
         return ROWS_MORE;
     }
-    while (!rows->at_end && rows->text.size <= ROWS_MAX_BYTES + MARK_BYTES) {
+    while (!rows->at_end && !rows->text.failed && rows->text.size <= ROWS_MAX_BYTES + MARK_BYTES) {
         rows_status_t status = rows->start < rows->end ? ROWS_MORE : fill(rows);
         if (status != ROWS_MORE || (!rows->at_end && extend_line(rows)))
             return status;
     }
-    return rows->text.size > 0 ? ROWS_MORE : ROWS_END;
+    return rows->text.size > 0 || rows->text.failed ? ROWS_MORE : ROWS_END;
 }
 
 static void add_field(void *data, size_t size, void *row)

@@ -52,11 +52,11 @@ struct template
 
 void values_add(values_t *values, const void *row, size_t size)
 {
-    for (const char *field = row; field < (const char *)row + size; field += strlen(field) + 1) {
+    for (size_t at = 0; at < size; at += strlen((const char *)row + at) + 1) {
         if (values->count == values->capacity)
             values->each = run_need(
                 reallocarray(values->each, values->capacity = 2 * values->count + 8, sizeof *values->each));
-        values->each[values->count++] = field;
+        values->each[values->count++] = (const char *)row + at;
     }
 }
 

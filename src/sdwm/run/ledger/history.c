@@ -18,6 +18,10 @@ enum {
     FIELDS,
 };
 
+enum {
+    MAX_LINE_BYTES = 9 << 20, // the longest command, and the other fields
+};
+
 typedef struct {
     uint32_t index;
     char name[];
@@ -91,14 +95,27 @@ static int by_command(const void *left, const void *right)
     return a->line > b->line ? -1 : a->line < b->line;
 }
 
+// As getline, which would read a file without line ends until memory ran out. Returns false at the end.
+static bool read_line(FILE *file, const char *path, uint64_t number, wire_writer_t *line)
+{
+    line->size = 0;
+    for (int byte = 0; byte != '\n' && (byte = getc_unlocked(file)) != EOF;) {
+        if (line->size == MAX_LINE_BYTES)
+            run_die("%s:%" PRIu64 ": line is over 9 MiB, so this is no joblog", path, number);
+        *(uint8_t *)run_need(wire_append(line, 1)) = byte;
+    }
+    if (ferror(file))
+        run_die("cannot read %s: %m", path);
+    return line->size > 0;
+}
+
 void history_read(history_t *history, FILE *file, const char *path)
 {
-    wire_writer_t entries = {0};
-    char *line = NULL;
-    size_t capacity = 0;
+    wire_writer_t entries = {0}, bytes = {0};
     bool has_crlf = false;
-    ssize_t got;
-    for (uint64_t number = 1; (got = getline(&line, &capacity, file)) > 0; number++) {
+    for (uint64_t number = 1; read_line(file, path, number, &bytes); number++) {
+        char *line = run_text(&bytes);
+        size_t got = bytes.size;
         bool is_ended = line[got - 1] == '\n';
         size_t size = got - is_ended;
         has_crlf |= !history->has_header && size > 0 && line[size - 1] == '\r';
@@ -119,10 +136,10 @@ void history_read(history_t *history, FILE *file, const char *path)
                     number);
         }
         history->ended_bytes += is_ended ? got : 0;
+        if (entries.failed)
+            run_die("%s does not fit in memory, where each entry takes %zu bytes", path, sizeof entry);
     }
-    if (ferror(file) || (got < 0 && !feof(file)))
-        run_die("cannot read %s: %m", path);
-    free(line);
+    wire_writer_free(&bytes);
     history->entries = (history_entry_t *)run_text(&entries);
     history->count = entries.size / sizeof *history->entries;
     qsort(history->entries, history->count, sizeof *history->entries, by_command);
