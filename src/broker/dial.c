@@ -143,6 +143,15 @@ void dial_within(struct event_base *base, const char *endpoint, const step_t *st
     broker_after(call->deadline, limit.seconds / SLICES);
 }
 
+static link_t *greet(link_t *link)
+{
+    wire_writer_t body = {0};
+    wire_put_u32(&body, WIRE_MAGIC);
+    wire_put_u32(&body, WIRE_VERSION);
+    link_send(link, WIRE_HELLO, &body);
+    return link;
+}
+
 link_t *dial_locally(struct event_base *base, const char *name, const link_handler_t *handler, void *owner)
 {
     struct sockaddr_un address;
@@ -154,7 +163,7 @@ link_t *dial_locally(struct event_base *base, const char *name, const link_handl
     if (connect(fd, (struct sockaddr *)&address, size) == 0 &&
         getsockopt(fd, SOL_SOCKET, SO_PEERCRED, &peer, &(socklen_t){sizeof peer}) == 0 &&
         peer.uid == getuid() && evutil_make_socket_nonblocking(fd) == 0)
-        return link_open(base, fd, handler, owner);
+        return greet(link_open(base, fd, handler, owner));
     close(fd);
     return NULL;
 }

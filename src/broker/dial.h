@@ -20,7 +20,8 @@ typedef struct {
 void dial_within(struct event_base *base, const char *endpoint, const step_t *step, dial_limit_t limit,
                  dial_done_t *done, void *owner);
 
-// Calls an abstract socket of this user's. Returns NULL if there is none.
+// Calls an abstract socket of this user's, and tells it the protocol's version. Returns NULL if there is
+// none.
 link_t *dial_locally(struct event_base *base, const char *name, const link_handler_t *handler, void *owner);
 
 #endif

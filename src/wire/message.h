@@ -54,9 +54,9 @@ typedef enum {
 
     // The tree of brokers. A node calls the root, is given a parent, and attaches there. A ticket names one
     // such place; a count is of the messages received so far.
-    WIRE_TREE, // root to caller: u32 width, double tick_s, u8 whether to relay even in a small step
-    WIRE_JOIN, // u32 node id, u8 again, u8 stays with the root, string endpoint for children or "", string
-               // its switches; string name, u32 tasks, u32 first rank, double speed, load, usable
+    WIRE_TREE,   // root to caller: u32 width, double tick_s, u8 whether to relay even in a small step
+    WIRE_JOIN,   // u32 node id, u8 again, u8 stays with the root, string endpoint for children or "", string
+                 // its switches; string name, u32 tasks, u32 first rank, double speed, load, usable
     WIRE_PARENT, // the answer: u32 ticket, string the parent's endpoint, or "" for this link
     WIRE_ATTACH, // up: u32 node id, u32 ticket, u64 count, u8 whether the node is shared
     WIRE_RESUME, // down: u32 node id, u32 ticket, u8 whether the stream goes on here; if not, call again
@@ -139,7 +139,8 @@ typedef enum {
 
     // Dispatched work. The dispatcher also sends WIRE_TAKEN, and WIRE_STOP: string the nodes that it set
     // aside, u8 whether all is done, and for each node u64 items, double busy_s. It gets WIRE_FAIL, WIRE_BYE
-    // at the program's end, and WIRE_LOST: u32 node id, u32 local id or UINT32_MAX for all.
+    // at the program's end, and WIRE_LOST: u32 node id, u32 local id or UINT32_MAX for all. First of all it
+    // gets a WIRE_HELLO of two fields, and ends if the version is not its own.
     WIRE_DISPATCHER, // rank 0 to node to root: u8 whether it is beside the root, string its abstract socket
     WIRE_ROSTER,     // root to dispatcher: u32 nodes; for each, string name, u32 tasks, double usable
     WIRE_MAIL,   // either way: u32 node id, u32 local id, raw bytes. An id is left out past its broker, and a

@@ -64,7 +64,8 @@ static int connect_to_controller(unsigned port, const char **error)
 
 static bool send_question(int fd, wire_query_t question, uint32_t job, answer_t *answer)
 {
-    uint8_t bytes[WIRE_QUERY_GREETING_BYTES];
+    // Another version's greeting may be shorter.
+    uint8_t bytes[WIRE_QUERY_GREETING_BYTES - WIRE_QUERY_NONCE_BYTES], nonce[WIRE_QUERY_NONCE_BYTES];
     ssize_t size = recv(fd, bytes, sizeof bytes, MSG_WAITALL);
     wire_reader_t greeting = wire_reader(bytes, size == sizeof bytes ? size : 0);
     if (wire_get_u32(&greeting) != WIRE_QUERY_MAGIC)
@@ -75,11 +76,13 @@ static bool send_question(int fd, wire_query_t question, uint32_t job, answer_t 
     if (version != WIRE_QUERY_VERSION)
         return FAIL(answer, "select/dwm speaks protocol %u and sdwm speaks %d; install one version of DWM",
                     version, WIRE_QUERY_VERSION);
+    if (recv(fd, nonce, sizeof nonce, MSG_WAITALL) != sizeof nonce)
+        return FAIL(answer, "the controller did not answer; try again");
 
     char munge_socket[PATH_MAX];
     const char *error;
     wire_writer_t body = {0};
-    wire_put_raw(&body, greeting.data, greeting.left);
+    wire_put_raw(&body, nonce, sizeof nonce);
     wire_put_u8(&body, question);
     wire_put_u32(&body, job);
     site_munge_socket(munge_socket);
@@ -97,8 +100,12 @@ static bool receive_answer(int fd, answer_t *answer)
 {
     char part[65536];
     ssize_t size;
-    while ((size = recv(fd, part, sizeof part, 0)) > 0 && answer->bytes.size < MAX_ANSWER_BYTES)
+    while ((size = recv(fd, part, sizeof part, 0)) > 0) {
         wire_put_raw(&answer->bytes, part, size);
+        if (answer->bytes.failed || answer->bytes.size > MAX_ANSWER_BYTES)
+            return FAIL(answer, "the controller's answer %s",
+                        answer->bytes.failed ? "does not fit in memory" : "is over 128 MiB");
+    }
     answer->fields = wire_reader(answer->bytes.data, answer->bytes.size);
     const char *error = wire_get_string(&answer->fields);
     if (size != 0 || answer->fields.failed)
@@ -131,8 +138,11 @@ void answer_free(answer_t *answer)
 bool ask_nodes(cluster_view_t *view)
 {
     *view = (cluster_view_t){0};
-    if (!ask(WIRE_QUERY_NODES, 0, &view->answer))
-        return false;
+    return ask(WIRE_QUERY_NODES, 0, &view->answer) && cluster_view_read(view);
+}
+
+bool cluster_view_read(cluster_view_t *view)
+{
     wire_reader_t *fields = &view->answer.fields;
     view->reference = wire_get_double(fields);
     size_t count = wire_get_u32(fields);

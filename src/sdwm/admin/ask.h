@@ -33,6 +33,8 @@ typedef struct {
 
 // On failure the cause is in `view->answer`. Call cluster_view_free afterwards in any case.
 bool ask_nodes(cluster_view_t *view);
+// The second half of ask_nodes: fills in the view from its answer's fields.
+bool cluster_view_read(cluster_view_t *view);
 void cluster_view_free(cluster_view_t *view);
 
 #endif

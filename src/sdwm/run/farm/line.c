@@ -84,10 +84,8 @@ void line_fill(void)
     run_need(line.inbox.failed ? NULL : data);
 }
 
-wire_type_t line_next(wire_reader_t *body)
+static wire_type_t cut_frame(wire_reader_t *body)
 {
-    if (line.taken_bytes >= CONFIRM_BYTES)
-        confirm();
     if (line.inbox.size - line.start < WIRE_HEADER_BYTES)
         return 0;
     wire_reader_t frame = wire_reader(line.inbox.data + line.start, line.inbox.size - line.start);
@@ -98,6 +96,28 @@ wire_type_t line_next(wire_reader_t *body)
     *body = wire_reader(frame.data, size);
     line.start += WIRE_HEADER_BYTES + size;
     line.taken_bytes += type == WIRE_MAIL ? size : 0;
+    return type;
+}
+
+static void check_version(wire_reader_t *hello)
+{
+    uint32_t version = wire_get_u32(hello) == WIRE_MAGIC ? wire_get_u32(hello) : 0;
+    if (version == WIRE_VERSION)
+        return;
+    // Nothing more may be said to it, or taken from it.
+    line_forget();
+    line.start = line.inbox.size;
+    run_die("a broker speaks protocol version %u and sdwm version %u; install the same DWM everywhere",
+            version, WIRE_VERSION);
+}
+
+wire_type_t line_next(wire_reader_t *body)
+{
+    if (line.taken_bytes >= CONFIRM_BYTES)
+        confirm();
+    wire_type_t type;
+    while ((type = cut_frame(body)) == WIRE_HELLO)
+        check_version(body);
     return type;
 }
 
