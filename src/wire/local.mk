@@ -22,3 +22,6 @@ tests_unit_reduce_test_SOURCES = tests/unit/reduce_test.c tests/unit/unit.h
 tests_unit_reduce_test_LDADD = libwirebroker.la libwire.la $(CMOCKA_LIBS)
 tests_unit_slot_test_SOURCES = tests/unit/slot_test.c tests/unit/unit.h
 tests_unit_slot_test_LDADD = libwirebroker.la libwire.la $(CMOCKA_LIBS)
+
+unit_tests += tests/unit/slot_race_test
+tests_unit_slot_race_test_LDADD = $(tests_unit_slot_test_LDADD)
