@@ -40,6 +40,7 @@ include src/plugins/select_dwm/local.mk
 include contrib/bench/local.mk
 include tests/cluster/programs/local.mk
 include tests/sim/local.mk
+include tests/fuzz/local.mk
 
 if HAVE_CMOCKA
 check_PROGRAMS += $(unit_tests)
