@@ -6,15 +6,15 @@
 #include "fuzz.h"
 #include "sdwm/run/input/input.h"
 
-static const options_t FORMS[] = {
-    {.delimiter = -1},
-    {.delimiter = -1, .command_words = 1},
-    {.delimiter = '\0', .command_words = 1},
-    {.delimiter = -1, .command_words = 2, .colsep = "\\s*;"},
-    {.delimiter = -1, .command_words = 2, .csv = true},
-    {.delimiter = -1, .command_words = 3, .csv = true, .header = true, .results = "results"},
-    {.delimiter = -1, .command_words = 3, .header = true, .tagstring = "{a}\\t{#}"},
-    {.delimiter = ',', .command_words = 1, .results = "results"},
+static const options_t *const FORMS[] = {
+    &(options_t){.delimiter = -1},
+    &(options_t){.delimiter = -1, .command_words = 1},
+    &(options_t){.delimiter = '\0', .command_words = 1},
+    &(options_t){.delimiter = -1, .command_words = 2, .colsep = "\\s*;"},
+    &(options_t){.delimiter = -1, .command_words = 2, .csv = true},
+    &(options_t){.delimiter = -1, .command_words = 3, .csv = true, .header = true, .results = "results"},
+    &(options_t){.delimiter = -1, .command_words = 3, .header = true, .tagstring = "{a}\\t{#}"},
+    &(options_t){.delimiter = ',', .command_words = 1, .results = "results"},
 };
 
 // No argument may lead out of the folder of --results.
@@ -60,7 +60,7 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 {
     wire_reader_t list = wire_reader(data, size);
     uint8_t choice = wire_get_u8(&list);
-    options_t options = FORMS[choice % (sizeof FORMS / sizeof *FORMS)];
+    options_t options = *FORMS[choice % (sizeof FORMS / sizeof *FORMS)];
     wire_writer_t whole = read_list(options, list, 4096), cut = read_list(options, list, 1 + size / 64);
     fuzz_assert(whole.size == cut.size && !memcmp(whole.data, cut.data, cut.size));
     wire_writer_free(&whole);

@@ -43,12 +43,12 @@ static void check_argument_stays_text(const char *argument)
 static void check_template(const char *text, const char *argument)
 {
     char *plain = fill(template_command(text, "{}", &NAMES), "a/b.c");
-    fuzz_assert(plain || strchr(text, '{'));
-    fuzz_assert(strchr(text, '{') || (!strncmp(plain, text, strlen(text)) && strstr(plain, "a/b.c")));
+    fuzz_assert(strchr(text, '{') ||
+                (plain && !strncmp(plain, text, strlen(text)) && strstr(plain, "a/b.c")));
     free(plain);
     free(fill(template_command(text, "{}", &NAMES), argument));
     char *tag = strstr(text, "{%}") ? NULL : fill(template_tag(text, "{}", &NAMES), argument);
-    fuzz_assert(strpbrk(text, "{\\") || !strcmp(tag, text));
+    fuzz_assert(strpbrk(text, "{\\") || (tag && !strcmp(tag, text)));
     free(tag);
 }
 
