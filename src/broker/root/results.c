@@ -37,6 +37,8 @@ void root_results_settle(member_t *member, bool counts)
 bool root_results_message(member_t *member, wire_type_t type, wire_reader_t *body)
 {
     root_t *root = member->root;
+    if (!root->gatherer)
+        return false;
     if (type == WIRE_RESULT) {
         forward(member, body->data, body->left, true);
     } else if (type == WIRE_MAIL) {
