@@ -20,6 +20,7 @@ typedef struct {
     bool by_task; // it was started by a rank, which may die before its program is over
     const char *policy, *report, *wireup; // the root's
     double runtime_s;                     // likewise: --dwm-runtime, or 0
+    const char *command;                  // likewise: that of srun, or of the program that started it
 
     // A node's.
     const char *root, *name;

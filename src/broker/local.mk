@@ -28,7 +28,7 @@ dwm_broker_SOURCES = src/broker/main.c \
 	src/broker/node/node.h src/broker/node/calls.c src/broker/node/life.c src/broker/node/loop.c \
 	src/broker/node/mesh.c src/broker/node/pool.c src/broker/node/results.c src/broker/node/tasks.c \
 	src/broker/node/work.c src/broker/node/mail.c src/broker/node/deal.c src/broker/node/rest.c \
-	src/broker/node/cast.c \
+	src/broker/node/cast.c src/broker/node/busy.c src/broker/root/timeline.c \
 	src/broker/root/root.h src/broker/root/calls.c src/broker/root/loop.c src/broker/root/losses.c \
 	src/broker/root/members.c src/broker/root/pool.c src/broker/root/report.c src/broker/root/results.c \
 	src/broker/root/work.c src/broker/root/lodger.c src/broker/root/dispatch.c src/broker/root/forecast.c \

@@ -15,6 +15,7 @@
 
 #include "broker/broker.h"
 #include "broker/buffer.h"
+#include "wire/command.h"
 #include "wire/message.h"
 
 // Arguments are KEY=VALUE. Returns "" for a missing one.
@@ -134,6 +135,10 @@ int main(int argc, char **argv)
         fputs("dwm-broker: only Slurm and libdwm start this program\n", stderr);
         return 2;
     }
+    static char command[WIRE_COMMAND_BYTES];
+    if (is_root)
+        wire_command_of(getppid(), command);
+    options.command = command;
     setvbuf(stderr, NULL, _IOLBF, 0);
     ignore_signals();
     if (*text(argv, "starter") && !leave_program(&options, is_root))

@@ -5,17 +5,16 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "report/advice.h"
 #include "report/rows.h"
 #include "wire/printable.h"
 
-enum {
-    FORMAT_VERSION = 1
-};
+#define FIGURE_FORMAT "%.6g"
 
 json_object *report_json_begin(void)
 {
     json_object *document = json_object_new_object();
-    report_json_count(document, "version", FORMAT_VERSION);
+    report_json_count(document, "version", REPORT_FORMAT_VERSION);
     report_json_count(document, "scale_version", WIRE_SCALE_VERSION);
     return document;
 }
@@ -31,8 +30,31 @@ bool report_json_end(json_object *document, FILE *out)
 void report_json_figure(json_object *object, const char *key, double value)
 {
     char text[32];
-    snprintf(text, sizeof text, "%.6g", value);
+    snprintf(text, sizeof text, FIGURE_FORMAT, value);
     json_object_object_add(object, key, isfinite(value) ? json_object_new_double_s(value, text) : NULL);
+}
+
+double report_as_saved(double figure)
+{
+    char text[32];
+    snprintf(text, sizeof text, FIGURE_FORMAT, figure);
+    return isfinite(figure) ? strtod(text, NULL) : NAN;
+}
+
+void report_round(report_t *report, report_node_t *nodes, wire_placement_t *placement)
+{
+    report->elapsed_s = report_as_saved(report->elapsed_s);
+    report->work_s = report_as_saved(report->work_s);
+    report->runtime_s = report_as_saved(report->runtime_s);
+    if (placement)
+        placement->reference = report_as_saved(placement->reference);
+    for (report_node_t *node = nodes; node < nodes + report->node_count; node++) {
+        node->speed = report_as_saved(node->speed);
+        node->load = report_as_saved(node->load);
+        node->usable = report_as_saved(node->usable);
+        node->idle = report_as_saved(node->idle);
+        node->yielded_s = report_as_saved(node->yielded_s);
+    }
 }
 
 void report_json_count(json_object *object, const char *key, int64_t value)
@@ -40,7 +62,7 @@ void report_json_count(json_object *object, const char *key, int64_t value)
     json_object_object_add(object, key, value >= 0 ? json_object_new_int64(value) : NULL);
 }
 
-void report_json_text(json_object *object, const char *key, const char *text)
+static json_object *text_of(const char *text)
 {
     // json-c escapes the control characters below the space, but passes all other bytes on unchecked.
     char *copy = text && *text ? strdup(text) : NULL;
@@ -50,8 +72,14 @@ void report_json_text(json_object *object, const char *key, const char *text)
             *next++ = '?';
         next += length;
     }
-    json_object_object_add(object, key, copy ? json_object_new_string(copy) : NULL);
+    json_object *string = copy ? json_object_new_string(copy) : NULL;
     free(copy);
+    return string;
+}
+
+void report_json_text(json_object *object, const char *key, const char *text)
+{
+    json_object_object_add(object, key, text_of(text));
 }
 
 void report_json_speeds(json_object *object, const double speed[WIRE_PROFILE_COUNT])
@@ -105,36 +133,78 @@ static void add_placement(json_object *document, const wire_placement_t *placeme
     report_json_text(document, "profile", placement ? placement->profile : NULL);
     report_json_text(document, "note", placement ? placement->note : "placed by Slurm, not by select/dwm");
     json_object_object_add(document, "comm", comm_of(placement));
-    json_object *groups = report_json_array(document, "passed_over");
+    report_json_count(document, "candidate_count", placement ? (int64_t)placement->candidate_count : -1);
+    report_json_count(document, "chosen_count", placement ? (int64_t)placement->chosen_count : -1);
+    json_object *chosen = report_json_array(document, "chosen");
+    json_object *passed_over = report_json_array(document, "passed_over");
     for (uint32_t i = 0; placement && i < placement->group_count; i++) {
-        if (placement->groups[i].chosen)
-            continue;
-        json_object *group = report_json_element(groups);
+        json_object *group = report_json_element(placement->groups[i].chosen ? chosen : passed_over);
         report_json_text(group, "nodes", placement->groups[i].nodes);
         report_json_count(group, "count", placement->groups[i].count);
         report_json_text(group, "reason", placement->groups[i].reason);
     }
 }
 
+// The array is printed ahead, since json-c would give each number a line, and an object in memory.
+static json_object *percents_of(const uint8_t *percent, int count)
+{
+    char text[4 * REPORT_MAX_INTERVALS + 2], *end = text;
+    bool has_any = false;
+    for (int i = 0; i < count; i++) {
+        end += sprintf(end, "%c%u", i ? ',' : '[', percent[i]);
+        has_any |= percent[i] > 0;
+    }
+    memcpy(end, "]", sizeof "]");
+    return has_any ? json_object_new_double_s(0, text) : NULL;
+}
+
+static json_object *timeline_of(const report_t *report, const report_timeline_t *timeline)
+{
+    json_object *object = timeline ? json_object_new_object() : NULL;
+    for (int use = 0; object && use < REPORT_USE_COUNT; use++) {
+        json_object *percents = percents_of(timeline->percent[use], report_intervals(report));
+        if (percents)
+            json_object_object_add(object, report_use_key(use), percents);
+    }
+    return object;
+}
+
+// A power of two, which needs all its digits.
+static json_object *interval_of(const report_t *report)
+{
+    return report->interval_s > 0 ? json_object_new_double(report->interval_s) : NULL;
+}
+
 bool report_print_json(const report_t *report, FILE *out)
 {
+    report_advice_t advice;
+    if (!report_advise(report, &advice))
+        return false;
     report_summary_t summary = report_summary(report);
     json_object *document = report_json_begin();
+    if (report->scale_version)
+        report_json_count(document, "scale_version", report->scale_version);
     report_json_count(document, "job", report->job);
     report_json_count(document, "step", report->step);
+    report_json_text(document, "name", report->name);
+    report_json_text(document, "command", report->command);
     report_json_text(document, "policy", report->placement ? report->placement->policy : report->policy);
     report_json_text(document, "wireup", report->wireup);
     report_json_figure(document, "reference", summary.reference);
     report_json_figure(document, "elapsed_s", report->elapsed_s);
+    json_object_object_add(document, "interval_s", interval_of(report));
     report_json_figure(document, "work_s", summary.items < 0 ? NAN : report->work_s);
     report_json_figure(document, "runtime_s", report->runtime_s > 0 ? report->runtime_s : NAN);
     report_json_figure(document, "predicted_s", summary.predicted_s);
     report_json_count(document, "items", summary.items);
     report_json_text(document, "recovered", report->recovered);
     report_json_text(document, "problem", report->problem);
+    json_object *lines = report_json_array(document, "advice");
+    for (int i = 0; i < advice.count; i++)
+        json_object_array_add(lines, text_of(advice.lines[i]));
     add_placement(document, report->placement);
     json_object *nodes = report_json_array(document, "nodes");
-    for (const report_node_t *node = report->nodes; node < report->nodes + report->node_count; node++) {
+    EACH_NODE (node, report) {
         json_object *element = report_json_element(nodes);
         report_json_text(element, "name", node->name);
         report_json_count(element, "tasks", node->tasks);
@@ -144,6 +214,7 @@ bool report_print_json(const report_t *report, FILE *out)
         report_json_count(element, "items", node->items);
         report_json_figure(element, "idle", node->idle);
         report_json_figure(element, "yielded_s", node->yielded_s);
+        json_object_object_add(element, "timeline", timeline_of(report, node->timeline));
     }
     return report_json_end(document, out);
 }

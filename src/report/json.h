@@ -9,6 +9,10 @@
 
 #include "wire/score.h"
 
+enum {
+    REPORT_FORMAT_VERSION = 1
+};
+
 // Returns an object that holds `version` and `scale_version`.
 json_object *report_json_begin(void);
 // Prints and frees it.

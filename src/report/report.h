@@ -5,22 +5,26 @@
 
 #include <stdio.h>
 
+#include "report/timeline.h"
 #include "wire/placement.h"
 
 typedef struct {
     const char *name;
     uint32_t tasks;
     double speed, load, usable;
-    int64_t items;    // -1 if the program gave DWM no work
-    double idle;      // the share of `work_s` for which the node's tasks had nothing to do
-    double yielded_s; // to its owner; NAN if it is not shared
+    int64_t items;                     // -1 if the program gave DWM no work
+    double idle;                       // the share of `work_s` for which the node's tasks had nothing to do
+    double yielded_s;                  // to its owner; NAN if it is not shared
+    const report_timeline_t *timeline; // NULL if there is none
 } report_node_t;
 
 typedef struct {
     uint32_t job, step;                // 0 outside Slurm
+    const char *name, *command;        // the job's and the step's, or NULL
     const char *policy;                // as requested; the placement's outranks it
     const char *wireup;                // "pmix", "root" or "none"
     double elapsed_s;                  // the whole step
+    double interval_s;                 // of the timelines; 0 if there are none
     double work_s;                     // the time spent in loops; 0 if there were none
     double runtime_s;                  // as --dwm-runtime states it, or 0
     const wire_placement_t *placement; // NULL if select/dwm did not place the job
@@ -28,12 +32,24 @@ typedef struct {
     const char *recovered;             // what was lost and made good, or NULL
     const report_node_t *nodes;
     size_t node_count;
+    uint32_t scale_version; // of the scores; 0 for this program's own
 } report_t;
+
+// Cuts figures down to the digits that JSON keeps, so that a saved report renders as the live one did.
+// `nodes` and `placement`, which may be NULL, are the report's own.
+void report_round(report_t *report, report_node_t *nodes, wire_placement_t *placement);
+double report_as_saved(double figure);
 
 // Writes the text report, which fits a screen at any size. Returns false, with errno, on failure.
 bool report_print(const report_t *report, FILE *out);
 bool report_print_json(const report_t *report, FILE *out);
 bool report_print_html(const report_t *report, FILE *out);
+
+typedef bool report_format_f(const report_t *report, FILE *out);
+// For "text", "json" or "html"; else NULL.
+report_format_f *report_format_named(const char *name);
+// The one that a file's ending names, or else text.
+report_format_f *report_format_of(const char *path);
 
 // Writes the report to `pattern`, in the format that its ending names; %j, %s and %% expand. If the file
 // may be another step's, the step id goes before the ending. Says on `log` what failed or was renamed.

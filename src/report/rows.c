@@ -13,7 +13,7 @@ static double known_or(double value, double fallback)
     return isnan(value) ? fallback : value;
 }
 
-static int by_name(const void *left, const void *right)
+int report_by_name(const void *left, const void *right)
 {
     return strverscmp(((const report_node_t *)left)->name, ((const report_node_t *)right)->name);
 }
@@ -52,10 +52,10 @@ static bool rows_fit(report_node_t *nodes, size_t count, double margin)
     return gathered == count;
 }
 
-static void fill_row(report_row_t *row, report_node_t *nodes, size_t count)
+void report_row_fill(report_row_t *row, report_node_t *nodes, size_t count)
 {
     *row = (report_row_t){.count = count, .total.yielded_s = NAN};
-    qsort(nodes, count, sizeof *nodes, by_name);
+    qsort(nodes, count, sizeof *nodes, report_by_name);
     for (const report_node_t *node = nodes; node < nodes + count; node++) {
         wire_hostlist_add(&row->names, node->name);
         row->total.tasks += node->tasks;
@@ -67,6 +67,8 @@ static void fill_row(report_row_t *row, report_node_t *nodes, size_t count)
         if (!isnan(node->yielded_s))
             row->total.yielded_s = known_or(row->total.yielded_s, 0) + node->yielded_s / count;
     }
+    row->timeline = report_mean_timeline(nodes, count);
+    row->total.timeline = &row->timeline;
     row->total.name = wire_hostlist_finish(&row->names);
 }
 
@@ -86,7 +88,7 @@ int report_rows(const report_t *report, report_row_t rows[REPORT_MAX_ROWS])
     int row_count = 0;
     for (size_t i = 0, length; i < count; i += length) {
         length = row_count + 1 < REPORT_MAX_ROWS ? gather_row(nodes + i, count - i, margin) : count - i;
-        fill_row(&rows[row_count++], nodes + i, length);
+        report_row_fill(&rows[row_count++], nodes + i, length);
     }
     free(nodes);
     return row_count;
@@ -96,7 +98,7 @@ report_summary_t report_summary(const report_t *report)
 {
     report_summary_t summary = {.items = -1, .reference = NAN};
     double tasks = 0, total_rate = 0, least_task_rate = INFINITY, power = 0, least_usable = INFINITY;
-    for (const report_node_t *node = report->nodes; node < report->nodes + report->node_count; node++) {
+    EACH_NODE (node, report) {
         summary.reference = fmax(summary.reference, node->speed);
         if (node->items >= 0)
             summary.items = (summary.items > 0 ? summary.items : 0) + node->items;
@@ -123,4 +125,40 @@ report_summary_t report_summary(const report_t *report)
     summary.ideal_s = known ? summary.items / total_rate : NAN;
     summary.equal_split_s = known ? summary.items / tasks / least_task_rate : NAN;
     return summary;
+}
+
+int report_intervals(const report_t *report)
+{
+    return report->interval_s > 0 ? fmin(REPORT_MAX_INTERVALS, ceil(report->elapsed_s / report->interval_s))
+                                  : 0;
+}
+
+report_timeline_t report_mean_timeline(const report_node_t *nodes, size_t count)
+{
+    double tasks = 0, shares[REPORT_MAX_INTERVALS][REPORT_USE_COUNT] = {0};
+    for (size_t i = 0; i < count; i++)
+        tasks += nodes[i].tasks;
+    for (const report_node_t *node = nodes; node < nodes + count; node++)
+        for (int use = 0; node->timeline && use < REPORT_USE_COUNT; use++)
+            for (int i = 0; i < REPORT_MAX_INTERVALS; i++)
+                shares[i][use] += node->timeline->percent[use][i] * (node->tasks / tasks / 100);
+    report_timeline_t mean;
+    for (int i = 0; i < REPORT_MAX_INTERVALS; i++)
+        report_timeline_set(&mean, i, shares[i]);
+    return mean;
+}
+
+report_spent_t report_spent(const report_t *report, const report_node_t *nodes, size_t count)
+{
+    report_spent_t spent = {0};
+    for (size_t i = 0; i < count; i++)
+        spent.tasks += nodes[i].tasks;
+    for (int i = 0, intervals = report_intervals(report); i < intervals; i++) {
+        double length_s = fmin(report->interval_s, report->elapsed_s - i * report->interval_s);
+        double weight = length_s / report->elapsed_s / spent.tasks / 100;
+        for (const report_node_t *node = nodes; node < nodes + count; node++)
+            for (int use = 0; node->timeline && use < REPORT_USE_COUNT; use++)
+                spent.share[use] += weight * node->tasks * node->timeline->percent[use][i];
+    }
+    return spent;
 }

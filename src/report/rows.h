@@ -10,12 +10,24 @@ enum {
     REPORT_MAX_ROWS = 14
 };
 
-// Like nodes. Tasks and items are sums; the other figures are means.
+// NOLINTBEGIN(bugprone-macro-parentheses): the first argument is a name to declare
+#define EACH_NODE(node, report)                                                                              \
+    for (const report_node_t *node = (report)->nodes; node < (report)->nodes + (report)->node_count; node++)
+// NOLINTEND(bugprone-macro-parentheses)
+
+// Like nodes. Tasks and items are sums; the other figures are means. It points into itself, so do not copy
+// it.
 typedef struct {
     wire_hostlist_t names;
     size_t count;
     report_node_t total;
+    report_timeline_t timeline;
 } report_row_t;
+
+// Sums up these nodes, and sorts them by name.
+void report_row_fill(report_row_t *row, report_node_t *nodes, size_t count);
+// For qsort: nodes in the natural order of their names.
+int report_by_name(const void *left, const void *right);
 
 // Groups the nodes, fastest first. Returns the number of rows, or -1 if memory ran out.
 int report_rows(const report_t *report, report_row_t rows[REPORT_MAX_ROWS]);
@@ -29,5 +41,17 @@ typedef struct {
 } report_summary_t;
 
 report_summary_t report_summary(const report_t *report);
+
+// How many intervals the report's timelines have.
+int report_intervals(const report_t *report);
+// In these two, each node weighs as much as it has tasks.
+report_timeline_t report_mean_timeline(const report_node_t *nodes, size_t count);
+
+typedef struct {
+    double tasks;
+    double share[REPORT_USE_COUNT]; // of the whole step
+} report_spent_t;
+
+report_spent_t report_spent(const report_t *report, const report_node_t *nodes, size_t count);
 
 #endif

@@ -27,11 +27,26 @@ static bool expand(const report_t *report, const char *pattern, char path[PATH_M
     return !*pattern;
 }
 
-static char *ending_of(char *path)
+static size_t stem_length(const char *path)
 {
-    char *name = strrchr(path, '/') ? strrchr(path, '/') + 1 : path;
-    char *dot = strrchr(name, '.');
-    return dot && dot != name ? dot : name + strlen(name);
+    const char *name = strrchr(path, '/') ? strrchr(path, '/') + 1 : path;
+    const char *dot = strrchr(name, '.');
+    return dot && dot != name ? (size_t)(dot - path) : strlen(path);
+}
+
+report_format_f *report_format_named(const char *name)
+{
+    return !strcasecmp(name, "json")   ? report_print_json
+           : !strcasecmp(name, "html") ? report_print_html
+           : !strcasecmp(name, "text") ? report_print
+                                       : NULL;
+}
+
+report_format_f *report_format_of(const char *path)
+{
+    const char *ending = path + stem_length(path);
+    report_format_f *format = *ending ? report_format_named(ending + 1) : NULL;
+    return format ? format : report_print;
 }
 
 // Such a name may lead to a plain file, which then holds the job's output too.
@@ -78,12 +93,12 @@ static FILE *open_report(const report_t *report, const char *pattern, char path[
         return file;
     if (!names_step && may_be_another_steps(report, path)) {
         char ending[PATH_MAX];
-        snprintf(ending, sizeof ending, "%s", ending_of(path));
-        char *end = ending_of(path);
-        sprintf(end, ".%u%s", report->step, ending);
+        char *end = path + stem_length(path);
+        snprintf(ending, sizeof ending, "%s", end);
+        snprintf(end, path + PATH_MAX - end, ".%u%s", report->step, ending);
         // Jobs that run at once, as an array's do, have the same step ids.
         if (!(file = fopen(path, "wxe")) && is_recent(report, path))
-            sprintf(end, ".%u.%u%s", report->job, report->step, ending);
+            snprintf(end, path + PATH_MAX - end, ".%u.%u%s", report->job, report->step, ending);
         fputs("dwm: the report's file exists, so this step's goes to ", log);
         report_put_text(path, log);
         fputc('\n', log);
@@ -97,10 +112,7 @@ bool report_save(const report_t *report, const char *pattern, FILE *log)
     FILE *file = open_report(report, pattern, path, log);
     bool saved = false;
     if (file) {
-        const char *ending = ending_of(path);
-        saved = !strcasecmp(ending, ".json")   ? report_print_json(report, file)
-                : !strcasecmp(ending, ".html") ? report_print_html(report, file)
-                                               : report_print(report, file);
+        saved = report_format_of(path)(report, file);
         saved &= fclose(file) == 0;
     }
     if (!saved) {

@@ -4,21 +4,28 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "report/advice.h"
 #include "report/rows.h"
 #include "wire/printable.h"
 
 enum {
     BAR_WIDTH = 10,
     MAX_NAME_WIDTH = 32,
+    MAX_COMMAND_WIDTH = 80,
 };
+
+// Returns how many bytes it has used.
+static size_t put_character(const char *text, FILE *out)
+{
+    size_t length = wire_printable_length(text);
+    fwrite(length ? text : "?", 1, length ? length : 1, out);
+    return length ? length : 1;
+}
 
 void report_put_text(const char *text, FILE *out)
 {
-    while (*text) {
-        size_t length = wire_printable_length(text);
-        fwrite(length ? text : "?", 1, length ? length : 1, out);
-        text += length ? length : 1;
-    }
+    while (*text)
+        text += put_character(text, out);
 }
 
 void report_print_line(const char *prefix, const char *text, FILE *out)
@@ -65,6 +72,26 @@ void report_print_forecasts(const wire_placement_t *placement, const char *prefi
 {
     print_forecast(prefix, "predicted on ", &placement->forecast, out);
     print_forecast(prefix, "runner-up ", &placement->runner_up, out);
+}
+
+// Cuts between characters, and counts each broken byte as one.
+static void put_shortened(const char *text, int most, FILE *out)
+{
+    for (; *text && most > 0; most--)
+        text += put_character(text, out);
+    fputs(*text ? "..." : "", out);
+}
+
+static void print_title(const report_t *report, FILE *out)
+{
+    const char *name = report->name ? report->name : "", *command = report->command ? report->command : "";
+    if (!*name && !*command)
+        return;
+    fputs("dwm:   ", out);
+    put_shortened(name, MAX_NAME_WIDTH, out);
+    fputs(*name && *command ? ": " : "", out);
+    put_shortened(command, MAX_COMMAND_WIDTH, out);
+    fputc('\n', out);
 }
 
 static void print_heading(const report_t *report, FILE *out)
@@ -155,10 +182,12 @@ bool report_print(const report_t *report, FILE *out)
 {
     report_row_t rows[REPORT_MAX_ROWS];
     int count = report_rows(report, rows);
-    if (count < 0)
+    report_advice_t advice;
+    if (count < 0 || !report_advise(report, &advice))
         return false;
     report_summary_t summary = report_summary(report);
     print_heading(report, out);
+    print_title(report, out);
     print_table(rows, count, &summary, out);
     if (report->placement) {
         report_print_groups(report->placement, false, "dwm:   passed over: ", out);
@@ -168,5 +197,7 @@ bool report_print(const report_t *report, FILE *out)
     print_prediction(report, &summary, out);
     report_print_line("dwm: ", report->recovered, out);
     report_print_line("dwm: ", report->problem, out);
+    for (int i = 0; i < advice.count; i++)
+        report_print_line("dwm: advice: ", advice.lines[i], out);
     return fflush(out) == 0 && !ferror(out);
 }

@@ -54,9 +54,9 @@ typedef enum {
 
     // The tree of brokers. A node calls the root, is given a parent, and attaches there. A ticket names one
     // such place; a count is of the messages received so far.
-    WIRE_TREE, // root to caller: u32 width, double tick_s, u8 whether to relay even in a small step
-    WIRE_JOIN, // u32 node id, u8 again, u8 stays with the root, string endpoint for children or "", string
-               // its switches; string name, u32 tasks, u32 first rank, double speed, load, usable
+    WIRE_TREE,   // root to caller: u32 width, double tick_s, u8 whether to relay even in a small step
+    WIRE_JOIN,   // u32 node id, u8 again, u8 stays with the root, string endpoint for children or "", string
+                 // its switches; string name, u32 tasks, u32 first rank, double speed, load, usable
     WIRE_PARENT, // the answer: u32 ticket, string the parent's endpoint, or "" for this link
     WIRE_ATTACH, // up: u32 node id, u32 ticket, u64 count, u8 whether the node is shared
     WIRE_RESUME, // down: u32 node id, u32 ticket, u8 whether the stream goes on here; if not, call again
@@ -113,14 +113,14 @@ typedef enum {
     WIRE_STAGED, // node to root: a result that counts only if the next PROGRESS does
     WIRE_TAKEN,  // rank 0's node to root: u64 bytes of results that rank 0 has taken
     WIRE_CREDIT, // root to node: u64 more bytes of results that it may send
-    WIRE_TALLY,  // node to root, at the end: u64 packets, double busy_s, values
+    WIRE_TALLY,  // node to root, at the end: u64 packets, double busy_s, u8 as in WIRE_BUSY, values
 
     // Loops.
     WIRE_LEASE,    // root to node: u64 lo, hi, double seconds after which to hand back what is not started,
                    // double seconds until nothing is free
-    WIRE_PROGRESS, // u64 leases seen, u8 asks, u8 whether a task polls, u32 idle tasks, double busy_s; ranges
-                   // done and ranges handed back, each as u32 count and pairs of u64; if repeatable and some
-                   // are done, values
+    WIRE_PROGRESS, // u64 leases seen, u8 asks, u8 whether a task polls, u32 idle tasks, double busy_s, u8 as
+                   // in WIRE_BUSY; ranges done and ranges handed back, each as u32 count and pairs of u64; if
+                   // repeatable and some are done, values
 
     // Pools.
     WIRE_HUNGRY,  // to a peer: u64 work number. Also from the root
@@ -138,13 +138,19 @@ typedef enum {
     WIRE_FINALE, // node to root to all: a rank is in dwm_finalize; u8 whether it has led in rank 0's place
 
     // Dispatched work. The dispatcher also sends WIRE_TAKEN, and WIRE_STOP: string the nodes that it set
-    // aside, u8 whether all is done, and for each node u64 items, double busy_s. It gets WIRE_FAIL, WIRE_BYE
-    // at the program's end, and WIRE_LOST: u32 node id, u32 local id or UINT32_MAX for all.
+    // aside, u8 whether all is done; then, if it likes, string its command, and for each node u64 items,
+    // double busy_s, and the strips of its busy and its wasted time. It gets WIRE_FAIL, WIRE_BYE at the
+    // program's end, and WIRE_LOST: u32 node id, u32 local id or UINT32_MAX for all.
     WIRE_DISPATCHER, // rank 0 to node to root: u8 whether it is beside the root, string its abstract socket
-    WIRE_ROSTER,     // root to dispatcher: u32 nodes; for each, string name, u32 tasks, double usable
+    WIRE_ROSTER,     // root to dispatcher: u32 nodes; for each, string name, u32 tasks, double usable; then
+                     // double the step's age in seconds
     WIRE_MAIL,   // either way: u32 node id, u32 local id, raw bytes. An id is left out past its broker, and a
                  // task gets the bytes as a WIRE_RESULT
     WIRE_TUNNEL, // between root and rank 0's node: u8 type and body of a message to or from the dispatcher
+
+    // Timelines, from node to root.
+    WIRE_BUSY,  // u8 the share of its tasks' time, of 255, in which they had work since it last told that
+    WIRE_WASTE, // double seconds that a task has just spent on a packet that will not count
 } wire_type_t;
 
 // Where a node gets a broadcast from.

@@ -63,6 +63,7 @@ static void report(node_t *node, bool asks, uint32_t idle)
     wire_put_u8(&body, polls(node));
     wire_put_u32(&body, idle);
     wire_put_double(&body, loop->busy_s);
+    wire_put_u8(&body, busy_take_share(node));
     put_ranges(&body, &loop->done);
     put_ranges(&body, &loop->back);
     if (has_values) {

@@ -11,6 +11,7 @@
 #include "broker/relay.h"
 #include "sched/quiet.h"
 #include "sched/sched.h"
+#include "wire/auth.h"
 #include "wire/call.h"
 #include "wire/score.h"
 #include "wire/slot.h"
@@ -93,6 +94,13 @@ typedef struct {
     bool root_is_hungry, root_owes_farewell;
 } pool_t;
 
+// For the timeline.
+typedef struct {
+    int tasks; // that are not waiting
+    double began_s, counted_s;
+    double span_s, task_s; // not yet told to the root
+} busy_t;
+
 typedef struct {
     bool open, over;
     uint64_t number;
@@ -104,6 +112,7 @@ typedef struct {
     void *values;
     uint64_t packets;
     double busy_s;
+    busy_t busy;
 } work_t;
 
 typedef struct {
@@ -207,6 +216,32 @@ void work_account(node_t *node);
 // Takes over what a dead task had.
 void work_inherit(task_t *task, sched_range_t *in_hand);
 void work_close(node_t *node);
+
+// busy.c: the node's timeline.
+void busy_begin(node_t *node);
+// So many more tasks have work from now on.
+void busy_change(node_t *node, int tasks);
+// The packet that the task is in will not count.
+void busy_waste(const task_t *task);
+
+static inline void busy_count(node_t *node)
+{
+    busy_t *busy = &node->work.busy;
+    double passed_s = node->work.over ? 0 : wire_now_s() - busy->counted_s;
+    busy->counted_s += passed_s;
+    busy->span_s += passed_s;
+    busy->task_s += passed_s * busy->tasks;
+}
+
+// As WIRE_BUSY has it.
+static inline uint8_t busy_take_share(node_t *node)
+{
+    busy_t *busy = &node->work.busy;
+    busy_count(node);
+    double share = busy->task_s > 0 ? busy->task_s / busy->span_s / node->options->tasks : 0;
+    busy->span_s = busy->task_s = 0;
+    return share < 1 ? share * UINT8_MAX + 0.5 : UINT8_MAX;
+}
 
 // results.c: results and bounds, which count only with their packet.
 bool results_take(task_t *task, wire_type_t type, wire_reader_t *body);

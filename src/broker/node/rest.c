@@ -24,6 +24,8 @@ static bool revoke_packet(task_t *task)
                                                            : slot_revoke(&task->slot, &node->pool.spare));
     work_unlock(task);
     results_release(task, revoked ? frames : 0);
+    if (revoked)
+        busy_waste(task);
     return task->part.is_revoked = revoked;
 }
 

@@ -47,6 +47,7 @@ void work_begin(node_t *node)
         task->slot.shared->room_bytes = caps_backlog_bytes(&node->options->step);
     }
     node->rest.patience_s = INFINITY;
+    busy_begin(node);
     (is_loop(node) ? loop_begin : pool_begin)(node);
 }
 
@@ -102,6 +103,8 @@ void work_take_values(task_t *task)
 // A loop's time is measured packet by packet; a pool's packets are too short for that.
 static void stop_clock(task_t *task)
 {
+    if (task->part.state == TASK_BUSY)
+        busy_change(task->node, -1);
     if (task->part.state == TASK_BUSY && task->node->work.call.kind == WIRE_CALL_POOL &&
         !task->node->work.over)
         task->node->work.busy_s += wire_now_s() - task->part.busy_since_s;
@@ -109,6 +112,8 @@ static void stop_clock(task_t *task)
 
 void work_wake(task_t *task)
 {
+    if (task->part.state != TASK_BUSY)
+        busy_change(task->node, 1);
     task->part.state = TASK_BUSY;
     task->part.busy_since_s = wire_now_s();
     link_send_raw(task->link, WIRE_WAKE, &(uint8_t){task->node->work.over}, 1);
@@ -142,6 +147,7 @@ void work_stop(node_t *node)
         return;
     EACH_TASK (task, node)
         stop_clock(task);
+    busy_count(node);
     node->work.over = true;
     EACH_TASK (task, node) {
         task->slot.shared->stop = true;
@@ -169,6 +175,7 @@ void work_account(node_t *node)
     wire_writer_t body = {0};
     wire_put_u64(&body, work->packets);
     wire_put_double(&body, work->busy_s);
+    wire_put_u8(&body, busy_take_share(node));
     wire_put_raw(&body, work->values, wire_reductions_bytes(&work->call.reductions));
     node_send(node, WIRE_TALLY, &body);
     work->packets = 0;
@@ -178,6 +185,8 @@ void work_account(node_t *node)
 
 void work_inherit(task_t *task, sched_range_t *in_hand)
 {
+    if (task->part.state == TASK_BUSY && !task->part.is_revoked && !task->node->work.over)
+        busy_waste(task);
     stop_clock(task);
     work_lock(task);
     if (is_loop(task->node))

@@ -5,6 +5,7 @@
 
 #include "broker/dial.h"
 #include "broker/root/root.h"
+#include "wire/auth.h"
 
 void root_dispatcher_send(root_t *root, wire_type_t type, const void *body, size_t size)
 {
@@ -53,9 +54,12 @@ static void take_stop(root_t *root, wire_reader_t *body)
 {
     snprintf(root->dispatcher.set_aside, sizeof root->dispatcher.set_aside, "%s", wire_get_string(body));
     root->dispatcher.is_whole = wire_get_u8(body);
+    if (body->left > 0)
+        snprintf(root->dispatcher.command, sizeof root->dispatcher.command, "%s", wire_get_string(body));
     for (uint32_t i = 0; i < root_nodes(root) && body->left > 0; i++) {
         root->members[i].items += wire_get_u64(body);
         root->members[i].busy_s += wire_get_double(body);
+        root_timeline_dispatched(&root->members[i], body);
     }
     root_work_stop(root);
 }
@@ -111,6 +115,7 @@ static void connect_dispatcher(root_t *root, wire_reader_t *body)
         wire_put_u32(&roster, member->tasks);
         wire_put_double(&roster, member->usable);
     }
+    wire_put_double(&roster, wire_now_s() - root->started_s);
     tell(root, WIRE_ROSTER, &roster);
     for (const member_t *member = root->members; member < root->members + root_nodes(root); member++)
         if (member->rests)

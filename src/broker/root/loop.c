@@ -103,6 +103,8 @@ static bool commit(member_t *member, const sched_ranges_t *done, double busy_s, 
     bool counts = sched_commit(root->sched, member_id(member), done, busy_s, wire_now_s());
     root_results_settle(member, counts);
     member->busy_s += busy_s;
+    member->progress.refused_s = counts || done->items == 0 ? 0 : busy_s;
+    member->progress.refused_tasks = fmin(member->tasks, done->items);
     if (!counts)
         return repeatable;
     member->items += done->items;
@@ -117,6 +119,7 @@ bool root_loop_progress(member_t *member, wire_reader_t *body)
     bool polls = wire_get_u8(body);
     uint32_t idle_tasks = wire_get_u32(body);
     double busy_s = wire_get_double(body);
+    member->progress.busy_share = wire_get_u8(body);
     sched_ranges_t done = get_ranges(body), back = get_ranges(body);
     bool valid =
         !body->failed && root->work.call.kind == WIRE_CALL_LOOP && commit(member, &done, busy_s, body);

@@ -110,6 +110,7 @@ bool root_lose_task(member_t *member, wire_reader_t *body)
     bool dismissed = wire_get_u8(body);
     if (body->failed || member->lost_tasks == member->tasks)
         return false;
+    root_count_yield(member);
     member->lost_tasks++;
     root->losses.tasks++;
     root->losses.rank_0 |= rank == 0;
@@ -147,6 +148,7 @@ bool root_retire(member_t *member, wire_reader_t *body)
     root_t *root = member->root;
     sched_quiet_node_t last = {.state = SCHED_RETIRED, .sent = wire_get_u64(body)};
     last.received = wire_get_u64(body);
+    root_count_yield(member);
     member->gone = true;
     root->losses.gone++;
     judge(root, root->losses.first, NULL);
@@ -162,6 +164,7 @@ void root_lose_node(member_t *member, const char *why)
     root_t *root = member->root;
     if (member->gone)
         return;
+    root_timeline_lose(member);
     member->gone = true;
     root->losses.gone++;
     root->losses.nodes += root->started;

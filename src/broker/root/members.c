@@ -100,6 +100,7 @@ static bool take_message(member_t *member, wire_type_t type, wire_reader_t *body
 {
     if (type == WIRE_BYE) {
         root_count_yield(member);
+        member->ended_s = wire_now_s();
         member->owner = member->owner ? WIRE_OWNER_AWAY : WIRE_NO_OWNER;
         if (!member->gone)
             root_trouble(member->root, "the tasks on %s have ended", member->name);
@@ -160,7 +161,7 @@ static void on_loss(void *owner, uint32_t id, const char *why)
 static bool on_join(void *owner, uint32_t id, wire_reader_t *body)
 {
     root_t *root = owner;
-    member_t member = {.root = root};
+    member_t member = {.root = root, .joined_s = wire_now_s()};
     const char *name = wire_get_string(body);
     member.tasks = wire_get_u32(body);
     member.first_rank = wire_get_u32(body);
@@ -195,6 +196,7 @@ int root_run(struct event_base *base, const options_t *options)
     static root_t root;
     root = (root_t){.base = base, .options = options, .started_s = wire_now_s()};
     root.members = broker_need(calloc(options->step.nodes, sizeof *root.members));
+    root_timeline_begin(&root);
     root.join_deadline = broker_need(evtimer_new(base, on_join_deadline, &root));
     root.tree =
         tree_open(base, WIRE_LISTENER_FD, &options->step, tree_read_settings(root.trouble), &handler, &root);

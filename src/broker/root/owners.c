@@ -13,6 +13,7 @@ void root_count_yield(member_t *member)
     double works_s = root->works_s + (root->work.open && !root->work.over ? now_s - root->work.started_s : 0);
     member->yielded_s += wire_owner_needs_node(member->owner) ? now_s - member->counted_s : 0;
     member->rested_s += member->rests ? works_s - member->counted_works_s : 0;
+    root_timeline_count(member, now_s);
     member->counted_s = now_s;
     member->counted_works_s = works_s;
 }

@@ -13,9 +13,11 @@ enum {
     SAVE_TIMEOUT_S = 10
 };
 
-static report_node_t describe(const root_t *root, member_t *member)
+static report_node_t describe(const root_t *root, member_t *member, double elapsed_s,
+                              report_timeline_t *timeline)
 {
     root_count_yield(member);
+    root_timeline_of(member, elapsed_s, timeline);
     return (report_node_t){
         .name = member->name,
         .tasks = member->tasks,
@@ -27,6 +29,7 @@ static report_node_t describe(const root_t *root, member_t *member)
                     ? fmax(0, 1 - (member->busy_s / member->tasks + member->rested_s) / root->works_s)
                     : NAN,
         .yielded_s = member->owner == WIRE_NO_OWNER ? NAN : member->yielded_s,
+        .timeline = timeline,
     };
 }
 
@@ -112,10 +115,12 @@ void root_report(root_t *root)
         return;
 
     report_node_t *nodes = broker_need(calloc(options->step.nodes, sizeof *nodes));
+    report_timeline_t *timelines = broker_need(calloc(options->step.nodes, sizeof *timelines));
+    double elapsed_s = report_as_saved(wire_now_s() - root->started_s);
     size_t count = 0;
     for (uint32_t i = 0; i < options->step.nodes; i++)
         if (root->members[i].name)
-            nodes[count++] = describe(root, &root->members[i]);
+            nodes[count++] = describe(root, &root->members[i], elapsed_s, &timelines[i]);
 
     wire_placement_t placement;
     bool placed =
@@ -124,9 +129,12 @@ void root_report(root_t *root)
     report_t report = {
         .job = options->step.job,
         .step = options->step.step,
+        .name = options->step.job ? getenv("SLURM_JOB_NAME") : NULL,
+        .command = *root->dispatcher.command ? root->dispatcher.command : options->command,
         .policy = *options->policy ? options->policy : "off",
         .wireup = *options->wireup ? options->wireup : wireups[root->wireup],
-        .elapsed_s = wire_now_s() - root->started_s,
+        .elapsed_s = elapsed_s,
+        .interval_s = wire_strip_bin_s(elapsed_s),
         .work_s = root->works_s,
         .runtime_s = options->runtime_s,
         .placement = placed ? &placement : NULL,
@@ -135,6 +143,8 @@ void root_report(root_t *root)
         .nodes = nodes,
         .node_count = count,
     };
+    report_round(&report, nodes, placed ? &placement : NULL);
     deliver(&report, options);
+    free(timelines);
     free(nodes);
 }

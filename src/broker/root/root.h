@@ -9,9 +9,11 @@
 #include "broker/root/tree.h"
 #include "conf/deadline.h"
 #include "net/sites.h"
+#include "report/timeline.h"
 #include "sched/quiet.h"
 #include "sched/sched.h"
 #include "wire/call.h"
+#include "wire/command.h"
 #include "wire/score.h"
 
 typedef struct root root_t;
@@ -44,13 +46,29 @@ typedef struct {
     bool rests, is_recalled;
     double yielded_s, rested_s; // in the step, and in its works; both up to `counted_s`
     double counted_s, counted_works_s;
+
+    double joined_s, ended_s; // the second is 0 while it has tasks
+    double told_s;            // its busy time is known up to here
+    struct {
+        uint8_t busy_share;
+        double refused_s; // spent on items that did not count
+        uint32_t refused_tasks;
+    } progress; // what its last WIRE_PROGRESS means for the timeline
 } member_t;
+
+typedef enum {
+    STRIP_BUSY,
+    STRIP_WASTED,
+    STRIP_YIELDED,
+    STRIP_LOST,
+    STRIP_KINDS,
+} strip_kind_t;
 
 typedef struct {
     bool open, over, is_cancelled;
     wire_call_t call;
     void *values;
-    double bound, started_s;
+    double bound, started_s, stopped_s;
     double recalled_s; // when it first came to wait for resting nodes, or 0
 } root_work_t;
 
@@ -68,6 +86,7 @@ typedef struct {
     bool is_tunnelled; // through rank 0's node, instead
     bool is_whole;
     char set_aside[WIRE_TEXT_BYTES];
+    char command[WIRE_COMMAND_BYTES];
 } dispatcher_t;
 
 typedef struct {
@@ -130,6 +149,10 @@ struct root {
     uint32_t resting, unrecalled;
     deadline_t deadline;
     struct event *forecast;
+
+    double ready_s; // when the first dwm_init was released, or 0
+    wire_strip_t in_works;
+    wire_strip_t *strips[STRIP_KINDS]; // each by node id
 };
 
 static inline uint32_t root_nodes(const root_t *root)
@@ -227,6 +250,21 @@ bool root_dispatch_message(member_t *member, wire_type_t type, wire_reader_t *bo
 void root_dispatcher_send(root_t *root, wire_type_t type, const void *body, size_t size);
 void root_dispatcher_note_rest(const member_t *member);
 void root_dispatcher_note_loss(member_t *member, uint32_t task);
+
+// timeline.c: how each node's time is spent.
+void root_timeline_begin(root_t *root);
+// Takes a share as WIRE_BUSY has it.
+void root_timeline_busy(member_t *member, uint8_t share);
+// So many of the node's tasks have just spent this time in all on work that does not count.
+void root_timeline_waste(member_t *member, double seconds, uint32_t tasks);
+// Reads the node's strips from a dispatcher's WIRE_STOP.
+void root_timeline_dispatched(member_t *member, wire_reader_t *body);
+// Counts the owner's turn and the lost tasks from `counted_s` on.
+void root_timeline_count(member_t *member, double now_s);
+// Call it before the node is marked as gone.
+void root_timeline_lose(member_t *member);
+void root_timeline_close_work(root_t *root);
+void root_timeline_of(const member_t *member, double elapsed_s, report_timeline_t *timeline);
 
 // report.c
 void root_report(root_t *root);

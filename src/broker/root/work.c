@@ -28,7 +28,8 @@ void root_work_stop(root_t *root)
     if (!root->work.open || root->work.over)
         return;
     root->work.over = true;
-    root->works_s += wire_now_s() - root->work.started_s;
+    root->work.stopped_s = wire_now_s();
+    root->works_s += root->work.stopped_s - root->work.started_s;
     root_flood(root, WIRE_STOP, &(wire_writer_t){0});
 }
 
@@ -38,6 +39,7 @@ void root_work_close(root_t *root, wire_writer_t *release)
     wire_put_double(release, work->bound);
     wire_put_raw(release, work->values, wire_reductions_bytes(&work->call.reductions));
     free(work->values);
+    root_timeline_close_work(root);
     work->open = false;
 }
 
@@ -85,9 +87,18 @@ bool root_work_message(member_t *member, wire_type_t type, wire_reader_t *body)
     case WIRE_TALLY:
         member->items += wire_get_u64(body);
         member->busy_s += wire_get_double(body);
+        root_timeline_busy(member, wire_get_u8(body));
         return root_work_add_values(root, body);
+    case WIRE_BUSY:
+        root_timeline_busy(member, wire_get_u8(body));
+        return true;
+    case WIRE_WASTE:
+        root_timeline_waste(member, wire_get_double(body), 1);
+        return true;
     case WIRE_PROGRESS: {
         bool valid = root_loop_progress(member, body);
+        root_timeline_busy(member, member->progress.busy_share);
+        root_timeline_waste(member, member->progress.refused_s, member->progress.refused_tasks);
         if (valid && sched_free(root->sched) == 0)
             root_recall(root);
         return valid;

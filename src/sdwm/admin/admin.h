@@ -11,6 +11,12 @@
 // are then at argv[optind]. Returns -1 to go on, or else the exit status.
 int admin_parse_options(int argc, char **argv, const char *usage, bool *json, int operands);
 
+// These two return the exit status.
+int admin_print_usage(const char *usage, bool is_asked_for);
+// Says that the user's `value`, quoted after `message`, will not do.
+int admin_refuse(const char *message, const char *value);
+
 int sdwm_model(int argc, char **argv);
+int sdwm_report(int argc, char **argv);
 
 #endif

@@ -12,3 +12,6 @@ sdwm_admin_LDADD += libheartbeat.la -ldl
 
 sdwm_admin_SOURCES += src/sdwm/admin/model.c src/sdwm/admin/model.h src/sdwm/admin/model_chart.c \
 	src/sdwm/admin/model_options.c src/sdwm/admin/model_print.c
+
+sdwm_admin_SOURCES += src/sdwm/admin/nodes.h src/sdwm/admin/nodes_prometheus.c src/sdwm/admin/nodes_select.c \
+	src/sdwm/admin/report.c

@@ -15,6 +15,7 @@ static const struct {
     {"bcast", "copy a file to every node of the allocation", NULL},
     {"nodes", "show each node's speed and load, as the controller knows them", sdwm_nodes},
     {"why", "say why a job got its nodes, or why it waits", sdwm_why},
+    {"report", "render a saved report as text, JSON or HTML", sdwm_report},
     {"bench", "benchmark this machine", sdwm_bench},
     {"model", "predict a network's latency under load", sdwm_model},
     {"doctor", "check the installation, and name each fix", sdwm_doctor},
@@ -30,10 +31,21 @@ int admin_parse_options(int argc, char **argv, const char *usage, bool *json, in
     int option;
     while ((option = getopt_long(argc, argv, "h", options, NULL)) == 'j' && json)
         *json = true;
-    if (option == -1 && argc - optind == operands)
-        return -1;
-    fprintf(option == 'h' ? stdout : stderr, "usage: %s\n", usage);
-    return option == 'h' ? 0 : SDWM_EXIT_USAGE;
+    return option == -1 && argc - optind == operands ? -1 : admin_print_usage(usage, option == 'h');
+}
+
+int admin_print_usage(const char *usage, bool is_asked_for)
+{
+    fprintf(is_asked_for ? stdout : stderr, "usage: %s\n", usage);
+    return is_asked_for ? 0 : SDWM_EXIT_USAGE;
+}
+
+int admin_refuse(const char *message, const char *value)
+{
+    fprintf(stderr, "sdwm: %s\"", message);
+    report_put_text(value, stderr);
+    fputs("\"\n", stderr);
+    return SDWM_EXIT_USAGE;
 }
 
 static int print_usage(FILE *out, int status)
@@ -55,10 +67,7 @@ static int dispatch(int argc, char **argv)
     for (int i = 0; i < COMMAND_COUNT; i++)
         if (commands[i].run && !strcmp(argv[1], commands[i].name))
             return commands[i].run(argc - 1, argv + 1);
-    fputs("sdwm: there is no command \"", stderr);
-    report_put_text(argv[1], stderr);
-    fputs("\"\n", stderr);
-    return print_usage(stderr, SDWM_EXIT_USAGE);
+    return print_usage(stderr, admin_refuse("there is no command ", argv[1]));
 }
 
 int main(int argc, char **argv)

@@ -1,5 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
 // sdwm nodes: the controller's view.
+#include <getopt.h>
 #include <math.h>
 #include <string.h>
 
@@ -7,20 +8,9 @@
 #include "report/json.h"
 #include "report/report.h"
 #include "sdwm/admin/admin.h"
-#include "sdwm/admin/ask.h"
+#include "sdwm/admin/nodes.h"
 
 static const char *const OWNERS[WIRE_OWNER_COUNT] = {NULL, "away", "busy", "short of memory"};
-
-static double usable_of(const node_view_t *node)
-{
-    return wire_status_usable(&node->status, WIRE_PROFILE_MIXED, 1);
-}
-
-// A stated score stands for one GPU until an agent has counted them.
-static unsigned gpu_count(const node_view_t *node)
-{
-    return !node->gpus ? 0 : node->gpus->count ? node->gpus->count : 1;
-}
 
 static const char *gpu_source(const wire_gpus_t *gpus, wire_gpu_t gpu)
 {
@@ -32,7 +22,7 @@ static const char *gpu_source(const wire_gpus_t *gpus, wire_gpu_t gpu)
 
 static void add_gpus(json_object *array, const node_view_t *node)
 {
-    for (unsigned i = 0; i < gpu_count(node); i++) {
+    for (unsigned i = 0; i < node_gpu_count(node); i++) {
         wire_gpu_t gpu = wire_gpu_at(node->gpus, i);
         json_object *element = report_json_element(array);
         report_json_count(element, "index", node->gpus->count ? (int64_t)i : -1);
@@ -56,7 +46,7 @@ static void print_json(const cluster_view_t *view)
         report_json_text(element, "name", node->name);
         report_json_figure(element, "speed", status->speed[WIRE_PROFILE_MIXED]);
         report_json_figure(element, "load", status->load);
-        report_json_figure(element, "usable", usable_of(node));
+        report_json_figure(element, "usable", node_usable(node));
         report_json_figure(element, "age_s", round(node->age_s * 10) / 10);
         report_json_speeds(element, status->speed);
         report_json_text(element, "source", has_speed ? wire_source_name(status->source) : NULL);
@@ -90,7 +80,7 @@ static void print_note(const node_view_t *node)
 static void print_gpus(const node_view_t *node, int width)
 {
     const wire_gpus_t *gpus = node->gpus;
-    for (unsigned first = 0, last = 0; first < gpu_count(node); first = ++last) {
+    for (unsigned first = 0, last = 0; first < node_gpu_count(node); first = ++last) {
         wire_gpu_t gpu = wire_gpu_at(gpus, first);
         while (last + 1 < gpus->count &&
                fmaxf(wire_gpu_at(gpus, last + 1).score, -1) == fmaxf(gpu.score, -1) &&
@@ -123,7 +113,7 @@ static void print_text(const cluster_view_t *view)
         report_put_figure(speed, 7, 3, "", stdout);
         report_put_figure(100 * speed / view->reference, 6, 0, "%", stdout);
         report_put_figure(node->status.load, 5, 1, "", stdout);
-        report_put_figure(100 * usable_of(node) / view->reference, 7, 0, "%", stdout);
+        report_put_figure(100 * node_usable(node) / view->reference, 7, 0, "%", stdout);
         report_put_figure(node->age_s, 6, 0, " s", stdout);
         print_note(node);
         putchar('\n');
@@ -139,17 +129,35 @@ static void print_text(const cluster_view_t *view)
 
 int sdwm_nodes(int argc, char **argv)
 {
-    bool json = false;
-    int status = admin_parse_options(argc, argv, "sdwm nodes [--json]", &json, 0);
-    if (status >= 0)
-        return status;
+    static const char USAGE[] = "sdwm nodes [--json|--prometheus] [--sort=KEY] [HOSTLIST...]";
+    static const struct option options[] = {{"json", no_argument, NULL, 'j'},
+                                            {"prometheus", no_argument, NULL, 'p'},
+                                            {"sort", required_argument, NULL, 'S'},
+                                            {"help", no_argument, NULL, 'h'},
+                                            {0}};
+    bool json = false, prometheus = false;
+    const char *keys = NULL;
+    for (int option; (option = getopt_long(argc, argv, "h", options, NULL)) != -1;) {
+        json |= option == 'j';
+        prometheus |= option == 'p';
+        if (option == 'h' || option == '?')
+            return admin_print_usage(USAGE, option == 'h');
+        if (option == 'S' && !nodes_can_sort(keys = optarg))
+            return admin_refuse("--sort takes name, speed, load, usable or age, with - to reverse; not ",
+                                optarg);
+    }
+    if (json && prometheus)
+        return admin_refuse("--json cannot go with ", "--prometheus");
     slurm_init(NULL);
     cluster_view_t view;
     bool answered = ask_nodes(&view);
-    if (answered)
-        (json ? print_json : print_text)(&view);
-    else
+    if (!answered)
         report_print_line("sdwm: ", view.answer.error, stderr);
+    bool shows = answered && (optind == argc || nodes_keep(&view, argv + optind));
+    if (shows && keys)
+        nodes_sort(&view, keys);
+    if (shows)
+        (json ? print_json : prometheus ? nodes_print_prometheus : print_text)(&view);
     cluster_view_free(&view);
-    return !answered;
+    return !shows;
 }

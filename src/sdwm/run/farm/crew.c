@@ -22,6 +22,7 @@ static void read_nodes(farm_t *farm, wire_reader_t *roster)
         speeds_are_known &= node->speed > 0;
         STAILQ_INIT(&node->doubted);
     }
+    farm->step_began_s = run_now_s() - wire_get_double(roster);
     farm->workers = run_need(calloc(farm->worker_count, sizeof *farm->workers));
     for (uint32_t i = 0; i < farm->node_count; i++) {
         node_t *node = &farm->nodes[i];

@@ -9,6 +9,7 @@
 #include <stdlib.h>
 #include <string.h>
 #include <sys/resource.h>
+#include <unistd.h>
 
 #include "conf/deadline.h"
 #include "libdwm/launcher.h"
@@ -18,6 +19,7 @@
 #include "sdwm/run/ledger/output.h"
 #include "sdwm/run/ledger/progress.h"
 #include "sdwm/run/run.h"
+#include "wire/command.h"
 #include "wire/placement.h"
 
 // Before the time limit: when the last command starts, and when those that still run are stopped.
@@ -103,15 +105,29 @@ static bool is_all_settled(void)
     return farm.ledger.counts.succeeded + farm.ledger.counts.failed == farm.backlog.taken_in;
 }
 
+// What is still running now will never count.
+static void count_unfinished(void)
+{
+    for (const slot_t *slot = farm.slots; slot < farm.slots + farm.slot_count; slot++)
+        if (!STAILQ_EMPTY(&slot->runs))
+            replies_count_waste(&farm, slot);
+}
+
 // The root's report has the workers' shares from this.
 static void send_stop(void)
 {
     wire_writer_t body = {0};
     wire_put_string(&body, farm.set_aside);
     wire_put_u8(&body, farm.options->dry_run || (farm.backlog.status == ROWS_END && is_all_settled()));
+    char command[WIRE_COMMAND_BYTES];
+    wire_command_of(getpid(), command);
+    wire_put_string(&body, command);
+    count_unfinished();
     for (uint32_t i = 0; i < farm.node_count; i++) {
         wire_put_u64(&body, farm.nodes[i].settled);
         wire_put_double(&body, farm.nodes[i].busy_s);
+        wire_put_strip(&body, &farm.nodes[i].busy);
+        wire_put_strip(&body, &farm.nodes[i].wasted);
     }
     line_send(WIRE_STOP, &body);
 }

@@ -6,6 +6,8 @@
 #include "sched/sched.h"
 #include "sdwm/run/input/backlog.h"
 #include "sdwm/run/ledger/ledger.h"
+#include "sdwm/run/run.h"
+#include "wire/strip.h"
 
 typedef struct slot slot_t;
 
@@ -16,7 +18,8 @@ typedef struct {
     uint32_t slots; // that its workers fill
     uint64_t settled;
     double busy_s;
-    bool is_owned, rests; // the root says that its owner needs it; and it gets no commands
+    wire_strip_t busy, wasted; // for the report
+    bool is_owned, rests;      // the root says that its owner needs it; and it gets no commands
     double rests_since_s;
 
     // For verdict.c.
@@ -79,6 +82,7 @@ typedef struct {
     uint32_t evictions;
     double evicted_s;    // when a job first was, or 0
     char set_aside[400]; // for the report
+    double step_began_s; // likewise
 } farm_t;
 
 // crew.c: the workers, and which fill the slots.
@@ -113,6 +117,8 @@ bool deal_has_waiting(const farm_t *farm);
 void replies_take(farm_t *farm, uint32_t node, uint32_t task, wire_reader_t *mail);
 // Takes back all that the slot holds. If its task `died`, the running job may be why.
 void replies_recall(farm_t *farm, slot_t *slot, bool died);
+// For the report: the slot's running job will not reach its end.
+void replies_count_waste(farm_t *farm, const slot_t *slot);
 // Returns when it is next due.
 double replies_settle_killers(farm_t *farm);
 
@@ -128,6 +134,13 @@ double verdict_review(farm_t *farm);
 void verdict_conclude(farm_t *farm);
 bool verdict_allows(const farm_t *farm, const job_t *job, const node_t *node);
 bool verdict_is_paused(const node_t *node);
+
+// Puts a command that has run up to now on one of the node's strips.
+static inline void farm_count_time(const farm_t *farm, const node_t *node, wire_strip_t *strip, double run_s)
+{
+    double now_s = run_now_s() - farm->step_began_s;
+    wire_strip_add(strip, now_s - run_s, now_s, 1.0 / node->workers);
+}
 
 static inline node_t *slot_node(const farm_t *farm, const slot_t *slot)
 {

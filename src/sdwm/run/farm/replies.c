@@ -76,8 +76,10 @@ static void take_end(farm_t *farm, slot_t *slot, ending_t ending)
     run_t *run = STAILQ_FIRST(&slot->runs);
     node_t *node = slot_node(farm, slot);
     node->busy_s += ending.run_s;
+    farm_count_time(farm, node, &node->busy, ending.run_s);
     // While another copy runs, a failure is not the last word.
     if (run->job->is_settled || (run->job->holders > 1 && (ending.exit_status || ending.signal))) {
+        farm_count_time(farm, node, &node->wasted, ending.run_s);
         forget(farm, slot, run);
     } else {
         job_t *job = count(farm, slot, ending);
@@ -89,11 +91,20 @@ static void take_end(farm_t *farm, slot_t *slot, ending_t ending)
     deal_ask(farm, slot);
 }
 
+void replies_count_waste(farm_t *farm, const slot_t *slot)
+{
+    node_t *node = slot_node(farm, slot);
+    farm_count_time(farm, node, &node->busy, run_now_s() - slot->began_s);
+    farm_count_time(farm, node, &node->wasted, run_now_s() - slot->began_s);
+}
+
 static void take_back(farm_t *farm, slot_t *slot, uint64_t number)
 {
     run_t *run = STAILQ_FIRST(&slot->runs);
     while (run && run->job->text.number != number)
         run = STAILQ_NEXT(run, queued);
+    if (run && run == STAILQ_FIRST(&slot->runs) && (slot->is_evicted || run->job->is_settled))
+        replies_count_waste(farm, slot);
     if (run)
         forget(farm, slot, run);
     if (STAILQ_EMPTY(&slot->runs))
@@ -129,6 +140,8 @@ void replies_take(farm_t *farm, uint32_t node, uint32_t task, wire_reader_t *mai
 void replies_recall(farm_t *farm, slot_t *slot, bool died)
 {
     job_t *job = STAILQ_EMPTY(&slot->runs) ? NULL : STAILQ_FIRST(&slot->runs)->job;
+    if (job)
+        replies_count_waste(farm, slot);
     if (died && job && !job->is_settled && ++job->deaths >= MAX_DEATHS && job->holders == 1) {
         count(farm, slot, (ending_t){.started_s = time(NULL), .signal = SIGKILL});
         STAILQ_INSERT_TAIL(&farm->killers, job, queued);

@@ -137,6 +137,7 @@ static void take_failure(farm_t *farm, job_t *job, node_t *node, bool was_probe)
     node->failed_s = run_now_s();
     job->failed_on[job->failures++ % JOB_REMEMBERED_NODES] = node - farm->nodes;
     if (job->failures < farm->options->tries) {
+        farm_count_time(farm, node, &node->wasted, job->ending.run_s);
         output_discard(&farm->ledger.spool, &job->printed);
         STAILQ_INSERT_TAIL(&farm->retries, job, queued);
         farm->retries_have_news = true;

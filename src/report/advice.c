@@ -1,0 +1,247 @@
+// SPDX-License-Identifier: MIT
+#include "report/advice.h"
+
+#include <inttypes.h>
+#include <math.h>
+#include <stdarg.h>
+#include <stdlib.h>
+
+#include "report/rows.h"
+
+// Less time than this is not worth a word, and too short to judge by.
+static const double LEAST_S = 2;
+// Shares of the step that are worth a word: of what cannot be avoided altogether, and of what can.
+static const double LARGE = 0.25, NOTABLE = 0.05;
+// Benchmarks and unlike programs differ by less than this.
+static const double SLOW = 0.6;
+
+enum {
+    LEAST_ITEMS = 30,   // of a node, for their costs to even out
+    ITEMS_PER_TASK = 4, // with fewer, no schedule can balance
+};
+
+typedef struct {
+    const report_t *report;
+    report_summary_t summary;
+    report_spent_t spent;
+    report_node_t *picked; // has room for all nodes
+    size_t picked_count;
+    report_advice_t *advice;
+} adviser_t;
+
+__attribute__((format(printf, 2, 3))) static void say(adviser_t *adviser, const char *format, ...)
+{
+    report_advice_t *advice = adviser->advice;
+    va_list arguments;
+    va_start(arguments, format);
+    if (advice->count < REPORT_MAX_ADVICE)
+        vsnprintf(advice->lines[advice->count++], sizeof *advice->lines, format, arguments);
+    va_end(arguments);
+}
+
+// Sums up the nodes picked so far, and starts afresh. Returns whether there were any.
+static bool take_picked(adviser_t *adviser, report_row_t *row)
+{
+    report_row_fill(row, adviser->picked, adviser->picked_count);
+    adviser->picked_count = 0;
+    return row->count > 0;
+}
+
+static double share_of(const report_t *report, const report_node_t *node, report_use_t use)
+{
+    return report_spent(report, node, 1).share[use];
+}
+
+// Items in a second of one task, for each point of the benchmark. NAN if the node cannot be judged.
+static double pace_of(const report_t *report, const report_node_t *node)
+{
+    double busy_s = report->work_s * (1 - node->idle);
+    report_spent_t spent = report_spent(report, node, 1);
+    bool was_disturbed =
+        node->yielded_s > 0 || spent.share[REPORT_LOST] + spent.share[REPORT_REDONE] > NOTABLE;
+    bool is_known = node->items >= LEAST_ITEMS && busy_s >= LEAST_S && node->speed > 0 && !was_disturbed;
+    return is_known ? node->items / (busy_s * node->tasks * node->speed) : NAN;
+}
+
+static int by_value(const void *left, const void *right)
+{
+    return (*(const double *)left > *(const double *)right) -
+           (*(const double *)left < *(const double *)right);
+}
+
+// The median, so that one node with a GPU does not make the others look slow. Returns false without memory.
+static bool find_usual_pace(const report_t *report, double *usual)
+{
+    double *paces = calloc(report->node_count + 1, sizeof *paces);
+    size_t count = 0;
+    if (!paces)
+        return false;
+    EACH_NODE (node, report)
+        count += isfinite(paces[count] = pace_of(report, node));
+    qsort(paces, count, sizeof *paces, by_value);
+    *usual = count > 1 ? paces[count / 2] : NAN;
+    free(paces);
+    return true;
+}
+
+static const char *in_words(double ratio, char text[static 16])
+{
+    static const char *const fractions[] = {[2] = "half", "a third", "a quarter", "a fifth"};
+    for (int parts = 2; parts <= 5; parts++)
+        if (fabs(ratio * parts - 1) < 0.1)
+            return fractions[parts];
+    snprintf(text, 16, "%.0f%%", fmax(1, 100 * ratio));
+    return text;
+}
+
+static void judge_speeds(adviser_t *adviser, double usual, bool by_load)
+{
+    double sum = 0;
+    EACH_NODE (node, adviser->report) {
+        double ratio = pace_of(adviser->report, node) / usual;
+        bool load_explains = node->load > 0 && ratio >= SLOW * node->usable / node->speed &&
+                             node->usable < (1 - LARGE) * node->speed;
+        if (ratio < SLOW && load_explains == by_load) {
+            adviser->picked[adviser->picked_count++] = *node;
+            sum += ratio;
+        }
+    }
+    report_row_t row;
+    char text[16];
+    if (take_picked(adviser, &row))
+        say(adviser,
+            "%s ran at about %s of %s benchmark, going by the other nodes and if items cost alike. %s",
+            row.total.name, in_words(sum / row.count, text), row.count > 1 ? "their" : "its",
+            by_load ? "Local load at the start accounts for that; --dwm-min-speed keeps a job off busy nodes."
+                    : "Look for load that came later, or try another --dwm-profile.");
+}
+
+static bool is_worth_a_word(const adviser_t *adviser, double share, double least)
+{
+    return share >= least && adviser->report->elapsed_s >= LEAST_S;
+}
+
+// Whether most idleness came after the last time at which nearly all tasks had work.
+static bool idles_at_the_end(const report_t *report)
+{
+    report_timeline_t mean = report_mean_timeline(report->nodes, report->node_count);
+    double before = INFINITY, all = 0;
+    for (int i = 0; i < REPORT_MAX_INTERVALS; i++) {
+        all += mean.percent[REPORT_IDLE][i];
+        if (mean.percent[REPORT_WORK][i] >= 100 * (1 - LARGE))
+            before = all;
+    }
+    return before < LARGE * all;
+}
+
+static void judge_balance(adviser_t *adviser)
+{
+    const report_t *report = adviser->report;
+    double percent = 0;
+    // A lost task has no work either, but that is not for want of balance.
+    EACH_NODE (node, report)
+        if (share_of(report, node, REPORT_LOST) < NOTABLE)
+            percent += 100 * node->idle * node->tasks / adviser->spent.tasks;
+    if (!(percent >= 100 * LARGE && report->work_s >= LEAST_S))
+        return;
+    if (adviser->summary.items < ITEMS_PER_TASK * adviser->spent.tasks)
+        say(adviser,
+            "Tasks were idle for %.0f%% of the work: %" PRId64
+            " item%s too few for %.0f tasks. Split the work "
+            "more finely, or ask for fewer tasks.",
+            percent, adviser->summary.items, adviser->summary.items == 1 ? " is" : "s are",
+            adviser->spent.tasks);
+    else if (idles_at_the_end(report))
+        say(adviser,
+            "Tasks were idle for %.0f%% of the work, mostly while the last items ran. Split long items, or "
+            "start "
+            "them first, as sdwm run --longest-first does.",
+            percent);
+    else
+        say(adviser, "Tasks were idle for %.0f%% of the work, so the job may do as well with fewer.",
+            percent);
+}
+
+// A program that gives DWM no work shows only when each node's tasks ended.
+static void judge_early_ends(adviser_t *adviser)
+{
+    const report_t *report = adviser->report;
+    double idle = adviser->spent.share[REPORT_IDLE];
+    if (!is_worth_a_word(adviser, idle, LARGE))
+        return;
+    double least_idle = INFINITY, late_speed = NAN;
+    EACH_NODE (node, report) {
+        double own = share_of(report, node, REPORT_IDLE);
+        if (own >= LARGE)
+            adviser->picked[adviser->picked_count++] = *node;
+        late_speed = own < least_idle ? node->usable : late_speed;
+        least_idle = fmin(least_idle, own);
+    }
+    report_row_t early;
+    if (least_idle < NOTABLE && take_picked(adviser, &early))
+        say(adviser, "The tasks on %s ended early, which left %.0f%% of the step's task time idle. %s",
+            early.total.name, 100 * idle,
+            late_speed < (1 - LARGE) * early.total.usable
+                ? "A slower node came last: try --dwm=even, or share the work through sdwm run or libdwm."
+                : "sdwm run or libdwm could share the work out.");
+    adviser->picked_count = 0;
+}
+
+static void judge_overheads(adviser_t *adviser)
+{
+    const report_t *report = adviser->report;
+    double startup = adviser->spent.share[REPORT_STARTUP];
+    double outside_s = report->elapsed_s * (1 - startup) - report->work_s;
+    if (startup >= LARGE && startup * report->elapsed_s >= LEAST_S)
+        say(adviser, "Start-up took %.1f s, %.0f%% of the step. Give each step more work.",
+            startup * report->elapsed_s, 100 * startup);
+    if (outside_s >= fmax(LEAST_S, 2 * LARGE * report->elapsed_s))
+        say(adviser, "%.0f%% of the step passed outside its shared work, where DWM balances nothing.",
+            100 * outside_s / report->elapsed_s);
+}
+
+static void judge_losses(adviser_t *adviser)
+{
+    const report_t *report = adviser->report;
+    const double *share = adviser->spent.share;
+    if (is_worth_a_word(adviser, share[REPORT_REDONE], NOTABLE) && !report->problem)
+        say(adviser,
+            "%.0f%% of the step's task time was spent on work that did not count. Shorter items lose less "
+            "when "
+            "they "
+            "must run again.",
+            100 * share[REPORT_REDONE]);
+    EACH_NODE (node, report)
+        if (node->yielded_s >= fmax(LEAST_S, LARGE * report->elapsed_s))
+            adviser->picked[adviser->picked_count++] = *node;
+    report_row_t row;
+    if (take_picked(adviser, &row))
+        say(adviser, "%s yielded to %s for %.0f%% of the step. If that is usual, use --exclude.",
+            row.total.name, row.count > 1 ? "their owners" : "its owner",
+            fmin(100, 100 * row.total.yielded_s / report->elapsed_s));
+}
+
+bool report_advise(const report_t *report, report_advice_t *advice)
+{
+    adviser_t adviser = {.report = report,
+                         .summary = report_summary(report),
+                         .spent = report_spent(report, report->nodes, report->node_count),
+                         .picked = calloc(report->node_count + 1, sizeof *adviser.picked),
+                         .advice = advice};
+    advice->count = 0;
+    double usual;
+    bool has_memory = adviser.picked && find_usual_pace(report, &usual);
+    // The figures of a step that broke off are not whole.
+    if (has_memory && !report->problem && adviser.summary.items > 0) {
+        judge_speeds(&adviser, usual, false);
+        judge_speeds(&adviser, usual, true);
+        judge_balance(&adviser);
+        judge_overheads(&adviser);
+    } else if (has_memory && !report->problem && adviser.summary.items < 0) {
+        judge_early_ends(&adviser);
+    }
+    if (has_memory)
+        judge_losses(&adviser);
+    free(adviser.picked);
+    return has_memory;
+}

@@ -1,0 +1,35 @@
+// SPDX-License-Identifier: MIT
+#include "wire/command.h"
+
+#include <stdio.h>
+#include <string.h>
+
+#include "wire/codec.h"
+
+static void put_word(wire_writer_t *line, const char *word)
+{
+    bool is_quoted = !*word || strpbrk(word, " \t\n!\"#$&'()*;<>?[\\]`{|}~");
+    wire_put_raw(line, "'", is_quoted);
+    for (; *word; word++)
+        wire_put_raw(line, *word == '\'' ? "'\\''" : word, *word == '\'' ? 4 : 1);
+    wire_put_raw(line, "'", is_quoted);
+}
+
+void wire_command_of(pid_t process, char text[WIRE_COMMAND_BYTES])
+{
+    char path[32], words[WIRE_COMMAND_BYTES + 2] = "";
+    snprintf(path, sizeof path, "/proc/%d/cmdline", process);
+    FILE *file = fopen(path, "re");
+    size_t size = file ? fread(words, 1, sizeof words - 1, file) : 0;
+    if (file)
+        fclose(file);
+    wire_writer_t line = {0};
+    for (const char *word = words; word < words + size; word += strlen(word) + 1) {
+        wire_put_raw(&line, " ", word > words);
+        put_word(&line, word);
+    }
+    wire_put_u8(&line, '\0');
+    if (snprintf(text, WIRE_COMMAND_BYTES, "%s", line.failed ? "" : (char *)line.data) >= WIRE_COMMAND_BYTES)
+        memcpy(text + WIRE_COMMAND_BYTES - sizeof "...", "...", sizeof "...");
+    wire_writer_free(&line);
+}
