@@ -14,6 +14,8 @@ static const double LEAST_S = 2;
 static const double LARGE = 0.25, NOTABLE = 0.05;
 // Benchmarks and unlike programs differ by less than this.
 static const double SLOW = 0.6;
+// Rates within this of each other count as one.
+static const double ALIKE = 0.88;
 
 enum {
     LEAST_ITEMS = 30,   // of a node, for their costs to even out
@@ -94,14 +96,32 @@ static const char *in_words(double ratio, char text[static 16])
     return text;
 }
 
+static bool load_explains(const report_node_t *node, double ratio)
+{
+    double left = node->usable / node->speed;
+    return node->load > 0 && left < 1 - LARGE && ratio >= SLOW * left;
+}
+
+// Work that waits for a disk or a network runs at one rate on all nodes, and the fast ones are not to blame.
+static bool ignores_speed(adviser_t *adviser, double usual)
+{
+    double least = INFINITY, most = 0;
+    bool some_seem_slow = false;
+    EACH_NODE (node, adviser->report) {
+        double pace = pace_of(adviser->report, node);
+        least = fmin(least, pace * node->speed);
+        most = fmax(most, pace * node->speed);
+        some_seem_slow |= pace < SLOW * usual && !load_explains(node, pace / usual);
+    }
+    return some_seem_slow && least >= ALIKE * most;
+}
+
 static void judge_speeds(adviser_t *adviser, double usual, bool by_load)
 {
     double sum = 0;
     EACH_NODE (node, adviser->report) {
         double ratio = pace_of(adviser->report, node) / usual;
-        bool load_explains = node->load > 0 && ratio >= SLOW * node->usable / node->speed &&
-                             node->usable < (1 - LARGE) * node->speed;
-        if (ratio < SLOW && load_explains == by_load) {
+        if (ratio < SLOW && load_explains(node, ratio) == by_load) {
             adviser->picked[adviser->picked_count++] = *node;
             sum += ratio;
         }
@@ -233,7 +253,11 @@ bool report_advise(const report_t *report, report_advice_t *advice)
     bool has_memory = adviser.picked && find_usual_pace(report, &usual);
     // The figures of a step that broke off are not whole.
     if (has_memory && !report->problem && adviser.summary.items > 0) {
-        judge_speeds(&adviser, usual, false);
+        if (ignores_speed(&adviser, usual))
+            say(&adviser, "Fast and slow nodes did items at about one rate. If the work waits for something "
+                          "other than the CPU, --dwm=thrifty leaves the fast nodes to others.");
+        else
+            judge_speeds(&adviser, usual, false);
         judge_speeds(&adviser, usual, true);
         judge_balance(&adviser);
         judge_overheads(&adviser);

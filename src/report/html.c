@@ -28,7 +28,7 @@ static const char HEAD[] =
     "p,ul{margin:.5em 0}ul{padding-left:1.3em}code{white-space:pre-wrap}\n"
     "small,code,.note,dt,thead th{color:var(--dim);font-weight:400}th small{white-space:nowrap}\n"
     "dl{display:flex;flex-wrap:wrap;gap:.6em;margin:1em 0}"
-    "dl div{flex:1 0 7em;background:var(--pale);border-radius:6px;padding:.5em .9em}"
+    "dl div{flex:1 0 auto;background:var(--pale);border-radius:6px;padding:.5em .9em}"
     "dd{margin:0;font-size:1.35em;font-weight:600}dt{white-space:nowrap}\n"
     ".problem,.recovered{padding:.5em .9em;background:var(--pale);border-left:4px solid #e69f00}"
     ".problem{border-color:#c8321e}\n"

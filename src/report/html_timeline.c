@@ -15,6 +15,8 @@ enum {
 
 // A node stands out if it worked for this much less of the step than the mean.
 static const double STANDOUT_SHARE = 0.1;
+// Less than this would read as 0.0% in the legend.
+static const double LEAST_SHOWN = 0.0005;
 
 static const struct {
     const char *title, *meaning;
@@ -102,12 +104,17 @@ static void put_legend(const html_page_t *page, const report_spent_t *spent)
     fputs("<p class=legend>", page->out);
     for (int use = 0; use < REPORT_USE_COUNT; use++) {
         rest -= spent->share[use];
-        if (spent->share[use] > 0)
+        if (spent->share[use] >= LEAST_SHOWN)
             fprintf(page->out, "<span title=\"%s\"><i class=u%d></i>%s <b>%.1f%%</b></span> ",
                     USES[use].meaning, use, USES[use].title, 100 * spent->share[use]);
     }
-    fprintf(page->out, "<span><i></i>%s <b>%.1f%%</b></span></p>\n",
-            page->summary.items < 0 ? "Running, not measured" : "Outside shared work", 100 * fmax(0, rest));
+    if (rest >= LEAST_SHOWN)
+        fprintf(page->out, "<span><i></i>%s <b>%.1f%%</b></span>",
+                page->summary.items < 0 ? "Running, not measured"
+                : page->report->problem ? "Not measured"
+                                        : "Outside shared work",
+                100 * rest);
+    fputs("</p>\n", page->out);
 }
 
 // For a program that shares no work, all the time that is not accounted for.

@@ -6,8 +6,9 @@
 #include "report/json.h"
 #include "report/rows.h"
 
-static const report_node_t NODES[] = {
-    {"n4", 1, 1, 0, 1, 1000, 0, NAN}, {"n5", 1, 2, 0, 2, 2000, 0, NAN}, {"n3", 1, 1, 0, 1, 1000, 0, NAN}};
+static const report_node_t NODES[] = {{"n4", 1, 1, 0, 1, 1000, 0, NAN, NULL},
+                                      {"n5", 1, 2, 0, 2, 2000, 0, NAN, NULL},
+                                      {"n3", 1, 1, 0, 1, 1000, 0, NAN, NULL}};
 static const wire_placement_t PLACEMENT = {.policy = "fast",
                                            .reference = 2,
                                            .chosen_count = 3,
@@ -21,7 +22,7 @@ static const report_t REPORT = {
 
 static const char *render(bool (*print)(const report_t *, FILE *), const report_t *report)
 {
-    static char text[8192];
+    static char text[1 << 15];
     FILE *out = fmemopen(text, sizeof text, "w");
     assert_true(print(report, out));
     fclose(out);
@@ -90,7 +91,7 @@ static void json_has_scores_and_the_nodes_passed_over(void **state)
 static void unknown_figures_are_question_marks_and_nulls(void **state)
 {
     report_t report = {
-        .job = 7, .nodes = &(report_node_t){"n1", 2, NAN, NAN, NAN, -1, NAN, NAN}, .node_count = 1};
+        .job = 7, .nodes = &(report_node_t){"n1", 2, NAN, NAN, NAN, -1, NAN, NAN, NULL}, .node_count = 1};
     assert_string_equal(render(report_print, &report),
                         "dwm: job 7 placed by Slurm, not by select/dwm; step 0\n"
                         "dwm:   node  tasks  speed  load  usable\n"
@@ -112,8 +113,105 @@ static void users_text_stays_text_in_every_format(void **state)
     report_t report = {.problem =
                            "<b>&\033c\n\xc2\x9b \xc3\xa9\xe2\x82\xac\xf0\x9f\x99\x82 \xed\xa0\x80 \xe9"};
     assert_contains(render(report_print, &report), "<b>&?c??? \xc3\xa9\xe2\x82\xac\xf0\x9f\x99\x82 ??? ?\n");
-    assert_contains(render(report_print_html, &report), "&#60;b>&#38;?c");
+    assert_contains(render(report_print_html, &report), "&#60;b&#62;&#38;?c");
     assert_json(&report, "/problem", "\"<b>&\\u001bc\\n?? \xc3\xa9\xe2\x82\xac\xf0\x9f\x99\x82 ??? ?\"");
+}
+
+static void a_jobs_name_and_command_stay_text(void **state)
+{
+    report_t report = REPORT;
+    report.name = "</title><script>\033[2J\xff";
+    report.command = "echo '<img src=x onerror=\"a()\">' %s%n\r\xc2\x9b";
+    assert_contains(render(report_print, &report),
+                    "\ndwm:   </title><script>?[2J?: echo '<img src=x onerror=\"a()\">' %s%n?"
+                    "??\n");
+    const char *page = render(report_print_html, &report);
+    assert_contains(page, "<title>Job 42, step 0: &#60;/title&#62;&#60;script&#62;?[2J? - DWM</title>");
+    assert_contains(page, "<code>echo &#39;&#60;img src=x onerror=&#34;a()&#34;&#62;&#39; %s%n?"
+                          "?\?</code>");
+    assert_null(strstr(page, "<script"));
+}
+
+static void a_long_command_is_cut_between_characters(void **state)
+{
+    char command[400] = "x";
+    for (size_t i = 0; i < 100; i++)
+        memcpy(command + 1 + 3 * i, "\xe2\x82\xac", 4);
+    report_t report = {.command = command};
+    assert_contains(render(report_print, &report), "\xe2\x82\xac...\n");
+}
+
+static void no_field_can_put_markup_in_the_page(void **state)
+{
+    report_node_t nodes[] = {NODES[0], NODES[1], NODES[2]};
+    nodes[0].name = "<x>";
+    nodes[0].items = 300;
+    wire_placement_t placement = {.policy = "<x>",
+                                  .profile = "<x>",
+                                  .note = "<x>",
+                                  .forecast = {1, 1, 1, "<x>"},
+                                  .runner_up = {1, 1, 1, "<x>"},
+                                  .group_count = 2,
+                                  .groups = {{true, 1, "<x>", "<x>"}, {false, 1, "<x>", "<x>"}}};
+    report_t report = REPORT;
+    report.nodes = nodes;
+    report.placement = &placement;
+    report.elapsed_s = report.interval_s = 12;
+    report.recovered = "<x>";
+    const char *page = render(report_print_html, &report);
+    assert_contains(page, "<li>&#60;x&#62; ran at");
+    assert_null(strstr(page, "<x"));
+}
+
+// Every use has another share in each interval of each node, which is the most that a page can have to draw.
+static char *page_of_many(size_t count, size_t *size)
+{
+    static report_node_t nodes[10000];
+    static report_timeline_t timelines[10000];
+    static char names[10000][32];
+    for (size_t i = 0; i < count; i++) {
+        snprintf(names[i], sizeof names[i], "rack%zu-compute%zu", i / 40, i);
+        double speed = 1 + i % 7;
+        nodes[i] = (report_node_t){names[i], 64, speed, 0, speed, 1000, 0.1, NAN, &timelines[i]};
+        memset(&timelines[i], 0, sizeof *timelines);
+        for (int use = 0; use < REPORT_USE_COUNT; use++)
+            for (int at = 0; at < REPORT_MAX_INTERVALS; at++)
+                timelines[i].percent[use][at] = use > 0 ? 12 : at % 2 ? 12 : 40;
+    }
+    memset(&timelines[777], 0, sizeof *timelines);
+    memset(timelines[777].percent[REPORT_LOST], 100, REPORT_MAX_INTERVALS);
+    report_t report = {
+        .job = 1, .elapsed_s = 64, .interval_s = 1, .work_s = 60, .nodes = nodes, .node_count = count};
+    char *page = NULL;
+    FILE *out = open_memstream(&page, size);
+    assert_true(report_print_html(&report, out));
+    fclose(out);
+    return page;
+}
+
+static void a_page_of_a_thousand_nodes_has_each_in_under_2_mib(void **state)
+{
+    size_t size, lanes = 0;
+    char *page = page_of_many(1000, &size);
+    assert_in_range(size, 1, 2 << 20);
+    for (const char *next = strstr(page, "<details>"); (next = memmem(next, page + size - next, "<svg", 4));
+         next++)
+        lanes++;
+    assert_int_equal(lanes, 1000);
+    for (const char *const *load = (const char *[]){"src=", "href=", "url(", "@import", "<script", NULL};
+         *load; load++)
+        assert_null(strstr(page, *load));
+    free(page);
+}
+
+static void ten_thousand_nodes_need_no_more_and_a_lost_one_stands_out(void **state)
+{
+    size_t size;
+    char *page = page_of_many(10000, &size);
+    assert_in_range(size, 1, 2 << 20);
+    assert_contains(page, "All 10000 nodes by name, 10 to a row");
+    assert_contains(page, "worked least\n<tr><th>rack19-compute777<td>");
+    free(page);
 }
 
 static int group(report_node_t *nodes, size_t count, report_row_t rows[REPORT_MAX_ROWS])
@@ -228,6 +326,11 @@ int main(void)
         cmocka_unit_test(unknown_figures_are_question_marks_and_nulls),
         cmocka_unit_test(a_failed_run_claims_no_efficiency),
         cmocka_unit_test(users_text_stays_text_in_every_format),
+        cmocka_unit_test(a_jobs_name_and_command_stay_text),
+        cmocka_unit_test(a_long_command_is_cut_between_characters),
+        cmocka_unit_test(no_field_can_put_markup_in_the_page),
+        cmocka_unit_test(a_page_of_a_thousand_nodes_has_each_in_under_2_mib),
+        cmocka_unit_test(ten_thousand_nodes_need_no_more_and_a_lost_one_stands_out),
         cmocka_unit_test(ten_thousand_unlike_nodes_fit_a_screen_fastest_first),
         cmocka_unit_test(busy_fast_nodes_and_idle_slow_ones_get_a_row_each),
         cmocka_unit_test(every_format_notices_a_full_disk),

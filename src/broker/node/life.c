@@ -59,6 +59,7 @@ static void fail(node_t *node, bool user_knows, const char *reason)
     node->failed = true;
     node->user_knows = user_knows;
     snprintf(node->failure, sizeof node->failure, "%s", reason);
+    busy_tell(node);
     work_close(node);
     cast_end(node);
     results_add_credit(node, INT32_MAX);

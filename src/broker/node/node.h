@@ -219,6 +219,8 @@ void work_close(node_t *node);
 
 // busy.c: the node's timeline.
 void busy_begin(node_t *node);
+// Sends WIRE_BUSY, if a loop or pool is open.
+void busy_tell(node_t *node);
 // So many more tasks have work from now on.
 void busy_change(node_t *node, int tasks);
 // The packet that the task is in will not count.

@@ -106,7 +106,8 @@ static bool take_message(member_t *member, wire_type_t type, wire_reader_t *body
             root_trouble(member->root, "the tasks on %s have ended", member->name);
         return true;
     }
-    if (member->root->failed || member->gone)
+    // The timeline of a failed work still needs each node's last word.
+    if ((member->root->failed && type != WIRE_BUSY) || member->gone)
         return true;
     switch (type) {
     case WIRE_OPEN:

@@ -1,0 +1,196 @@
+// SPDX-License-Identifier: MIT
+#include "unit.h"
+
+#include "report/advice.h"
+
+enum {
+    NODES = 4,
+    SECONDS = 60,
+};
+
+static report_timeline_t timelines[NODES];
+static report_node_t nodes[NODES];
+static report_t report;
+
+static void spend(int node, int from_s, int to_s, report_use_t use)
+{
+    for (int other = 0; other < REPORT_USE_COUNT; other++)
+        memset(&timelines[node].percent[other][from_s], other == (int)use ? 100 : 0, to_s - from_s);
+}
+
+static void spend_all(int from_s, int to_s, report_use_t use)
+{
+    for (int i = 0; i < NODES; i++)
+        spend(i, from_s, to_s, use);
+}
+
+// Nodes of speeds 1 to 4, that work all the time at their benchmarks.
+static int flawless_step(void **state)
+{
+    static const char *const names[] = {"n5", "n6", "n7", "n8"};
+    for (int i = 0; i < NODES; i++)
+        nodes[i] = (report_node_t){names[i], 2, i + 1, 0, i + 1, 600 * (i + 1), 0, NAN, &timelines[i]};
+    spend_all(0, SECONDS, REPORT_WORK);
+    report = (report_t){
+        .elapsed_s = SECONDS, .interval_s = 1, .work_s = SECONDS, .nodes = nodes, .node_count = NODES};
+    return 0;
+}
+
+// The one line of advice, or "" for none.
+static const char *advice(void)
+{
+    static report_advice_t given;
+    assert_true(report_advise(&report, &given));
+    if (given.count > 1)
+        fail_msg("both \"%s\" and \"%s\"", given.lines[0], given.lines[1]);
+    return given.count ? given.lines[0] : "";
+}
+
+static void a_good_step_gets_none(void **state)
+{
+    assert_string_equal(advice(), "");
+    nodes[2].items *= 0.7;
+    assert_string_equal(advice(), "");
+    report = (report_t){0};
+    assert_string_equal(advice(), "");
+}
+
+static void a_node_far_below_its_benchmark_is_named_as_an_estimate(void **state)
+{
+    nodes[2].items /= 3;
+    assert_contains(advice(), "n7 ran at about a third of its benchmark");
+    assert_contains(advice(), "load that came later");
+    nodes[2].items /= 3;
+    assert_contains(advice(), "n7 ran at about 11% of its benchmark");
+    nodes[2].items = 900;
+    nodes[3].items = 1200;
+    assert_contains(advice(), "n[7-8] ran at about half of their benchmark");
+}
+
+static void load_that_was_known_is_given_as_the_cause(void **state)
+{
+    nodes[2].items /= 4;
+    nodes[2].load = 3;
+    nodes[2].usable /= 4;
+    assert_contains(advice(), "Local load at the start accounts for that");
+    nodes[2].items /= 4;
+    assert_contains(advice(), "load that came later");
+}
+
+static void a_node_is_not_judged_on_weak_figures(void **state)
+{
+    for (int flaw = 0; flaw < 7; flaw++) {
+        flawless_step(state);
+        nodes[2].items = flaw == 0 ? 20 : 600;
+        nodes[2].speed = flaw == 1 ? NAN : nodes[2].speed;
+        nodes[2].yielded_s = flaw == 2 ? 5 : NAN;
+        report.elapsed_s = report.work_s = flaw == 3 ? 1 : SECONDS;
+        report.problem = flaw == 4 ? "it broke off" : NULL;
+        spend(2, flaw == 5 ? 20 : SECONDS, SECONDS, REPORT_LOST);
+        report.nodes = nodes + (flaw == 6 ? 2 : 0);
+        report.node_count = flaw == 6 ? 1 : NODES;
+        assert_string_equal(advice(), "");
+    }
+}
+
+static void one_node_with_a_gpu_does_not_make_the_others_slow(void **state)
+{
+    nodes[0].items *= 50;
+    assert_string_equal(advice(), "");
+}
+
+static void work_that_ignores_speed_blames_no_node(void **state)
+{
+    for (int i = 0; i < NODES; i++)
+        nodes[i].items = 1000 + 20 * i;
+    assert_contains(advice(), "at about one rate");
+}
+
+static void idle_from(int from_s)
+{
+    for (int i = 1; i < NODES; i++) {
+        spend(i, from_s, SECONDS, REPORT_IDLE);
+        nodes[i].idle = 1 - (double)from_s / SECONDS;
+        nodes[i].items = 10 * from_s * (i + 1);
+    }
+}
+
+static void idleness_is_traced_to_a_tail_or_to_too_few_items(void **state)
+{
+    idle_from(50);
+    assert_string_equal(advice(), "");
+    idle_from(20);
+    assert_contains(advice(), "idle for 50% of the work, mostly while the last items ran");
+    for (int i = 1; i < NODES; i++) {
+        spend(i, 0, 40, REPORT_IDLE);
+        spend(i, 40, SECONDS, REPORT_WORK);
+    }
+    assert_contains(advice(), "may do as well with fewer");
+    for (int i = 0; i < NODES; i++)
+        nodes[i].items = 3;
+    assert_contains(advice(), "12 items are too few for 8 tasks");
+}
+
+static void lost_nodes_are_not_taken_for_bad_balance(void **state)
+{
+    idle_from(20);
+    for (int i = 1; i < NODES; i++)
+        spend(i, 20, SECONDS, REPORT_LOST);
+    assert_string_equal(advice(), "");
+}
+
+static void time_around_the_work_is_named_if_it_is_much(void **state)
+{
+    report.work_s = 20;
+    assert_contains(advice(), "67% of the step passed outside");
+    spend_all(0, 30, REPORT_STARTUP);
+    assert_contains(advice(), "Start-up took 30.0 s, 50% of the step");
+    report.elapsed_s = report.work_s = 1;
+    assert_string_equal(advice(), "");
+}
+
+static void redone_and_yielded_time_are_named(void **state)
+{
+    spend(0, 0, 24, REPORT_REDONE);
+    assert_contains(advice(), "10% of the step's task time was spent on work that did not count");
+    spend(0, 0, 24, REPORT_YIELDED);
+    nodes[0].yielded_s = 24;
+    assert_contains(advice(), "n5 yielded to its owner for 40% of the step");
+}
+
+static void a_plain_program_hears_only_of_uneven_ends(void **state)
+{
+    memset(timelines, 0, sizeof timelines);
+    report.work_s = 0;
+    for (int i = 0; i < NODES; i++) {
+        nodes[i].items = -1;
+        nodes[i].idle = NAN;
+    }
+    assert_string_equal(advice(), "");
+    for (int i = 1; i < NODES; i++)
+        spend(i, 20, SECONDS, REPORT_IDLE);
+    assert_contains(advice(), "n[6-8] ended early, which left 50%");
+    assert_contains(advice(), "--dwm=even");
+    nodes[0].usable = 3;
+    assert_null(strstr(advice(), "--dwm=even"));
+}
+
+#define step_test(test) cmocka_unit_test_setup(test, flawless_step)
+
+int main(void)
+{
+    const struct CMUnitTest tests[] = {
+        step_test(a_good_step_gets_none),
+        step_test(a_node_far_below_its_benchmark_is_named_as_an_estimate),
+        step_test(load_that_was_known_is_given_as_the_cause),
+        step_test(a_node_is_not_judged_on_weak_figures),
+        step_test(one_node_with_a_gpu_does_not_make_the_others_slow),
+        step_test(work_that_ignores_speed_blames_no_node),
+        step_test(idleness_is_traced_to_a_tail_or_to_too_few_items),
+        step_test(lost_nodes_are_not_taken_for_bad_balance),
+        step_test(time_around_the_work_is_named_if_it_is_much),
+        step_test(redone_and_yielded_time_are_named),
+        step_test(a_plain_program_hears_only_of_uneven_ends),
+    };
+    return cmocka_run_group_tests(tests, NULL, NULL);
+}
