@@ -72,7 +72,10 @@ static double get_figure(const place_t *place, const char *key, double most, dou
 // Returns -1 unless the value is a whole number from 0 to `most`.
 static int64_t count_of(json_object *value, int64_t most)
 {
-    int64_t count = json_object_is_type(value, json_type_int) ? json_object_get_int64(value) : -1;
+    double figure = json_object_is_type(value, json_type_double) ? json_object_get_double(value) : NAN;
+    bool is_whole =
+        json_object_is_type(value, json_type_int) || (figure == floor(figure) && fabs(figure) <= MAX_FIGURE);
+    int64_t count = is_whole ? json_object_get_int64(value) : -1;
     return count >= 0 && count <= most ? count : -1;
 }
 
@@ -284,7 +287,8 @@ bool report_load(report_loaded_t *loaded, const char *json, size_t size)
     place_t top = {.loaded = loaded, .object = loaded->document};
     require(&top, "version");
     int64_t version = get_count(&top, "version", INT64_MAX, 0);
-    if (version < 1 || version > REPORT_FORMAT_VERSION)
+    expect(&top, "version", version > 0, "1 or more");
+    if (*loaded->error || version > REPORT_FORMAT_VERSION)
         return fail(loaded,
                     "the report has format version %" PRId64 ", and this sdwm reads version %d; use a "
                     "later DWM",

@@ -42,10 +42,10 @@ void wire_strip_add(wire_strip_t *strip, double from_s, double to_s, double shar
 
 void wire_strip_read(const wire_strip_t *strip, double bin_s, double seconds[WIRE_STRIP_BINS])
 {
-    double ratio = fmin(1, width_s(strip->doublings) / bin_s);
+    double ratio = width_s(strip->doublings) / bin_s;
     for (int i = 0; i < WIRE_STRIP_BINS; i++)
-        seconds[i] = 0;
-    for (int i = 0; i < WIRE_STRIP_BINS; i++)
+        seconds[i] = ratio > 1 ? strip->seconds[(int)(i / ratio)] / ratio : 0;
+    for (int i = 0; ratio <= 1 && i < WIRE_STRIP_BINS; i++)
         seconds[(int)(i * ratio)] += strip->seconds[i];
 }
 

@@ -20,7 +20,7 @@ typedef struct {
 double wire_strip_bin_s(double end_s);
 // Counts `share` of the time between two moments. What lies before 0, or is absurd, is left out.
 void wire_strip_add(wire_strip_t *strip, double from_s, double to_s, double share);
-// Gives the sums in bins of this width, which is at least the strip's own.
+// Gives the sums in bins of a width that wire_strip_bin_s has given.
 void wire_strip_read(const wire_strip_t *strip, double bin_s, double seconds[WIRE_STRIP_BINS]);
 
 // A byte for each bin up to the last that is not empty, and two more.

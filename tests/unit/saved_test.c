@@ -131,10 +131,10 @@ static const char *error_of(const char *json, size_t size)
 #define STEP "{\"version\": 1, \"job\": 1, \"elapsed_s\": 2, "
 #define NODE STEP "\"interval_s\": 1, \"nodes\": [{\"name\": \"n1\", \"tasks\": 1, "
 
-static void unknown_keys_and_a_byte_order_mark_are_ignored(void **state)
+static void unknown_keys_and_other_tools_habits_are_accepted(void **state)
 {
-    const char *json =
-        "\xef\xbb\xbf" NODE "\"new\": [{}], \"timeline\": {\"new\": 1}}], \"newer\": true}\r\n";
+    const char *json = "\xef\xbb\xbf" NODE
+                       "\"items\": 7.0, \"new\": [{}], \"timeline\": {\"new\": 1}}], \"newer\": true}\r\n";
     assert_string_equal(error_of(json, strlen(json)), "");
 }
 
@@ -184,7 +184,7 @@ int main(void)
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(a_saved_report_renders_exactly_as_the_live_one),
         cmocka_unit_test(a_report_of_version_1_always_opens),
-        cmocka_unit_test(unknown_keys_and_a_byte_order_mark_are_ignored),
+        cmocka_unit_test(unknown_keys_and_other_tools_habits_are_accepted),
         cmocka_unit_test(bad_input_names_its_cause),
         cmocka_unit_test(too_much_is_refused_before_it_is_parsed),
     };

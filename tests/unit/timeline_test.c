@@ -27,6 +27,9 @@ static void a_strip_keeps_every_second_and_its_place_as_it_widens(void **state)
     wire_strip_read(&strip, 32, wider);
     assert_near(wider[15], 32, 0);
     assert_near(wider[16], 0, 0);
+    double narrower[WIRE_STRIP_BINS];
+    wire_strip_read(&strip, 4, narrower);
+    assert_near(narrower[23], 2, 1e-6);
 }
 
 static void absurd_times_are_left_out(void **state)

@@ -126,10 +126,13 @@ void root_report(root_t *root)
     bool placed =
         wire_placement_decode(getenv(WIRE_PLACEMENT_ENV), &placement) && placement.job == options->step.job;
     char text[WIRE_TEXT_BYTES], losses[2 * WIRE_TEXT_BYTES];
+    char name[WIRE_TEXT_BYTES] = "";
+    if (options->step.job && getenv("SLURM_JOB_NAME"))
+        snprintf(name, sizeof name, "%s", getenv("SLURM_JOB_NAME"));
     report_t report = {
         .job = options->step.job,
         .step = options->step.step,
-        .name = options->step.job ? getenv("SLURM_JOB_NAME") : NULL,
+        .name = name,
         .command = *root->dispatcher.command ? root->dispatcher.command : options->command,
         .policy = *options->policy ? options->policy : "off",
         .wireup = *options->wireup ? options->wireup : wireups[root->wireup],
