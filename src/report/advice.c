@@ -215,7 +215,9 @@ static void judge_overheads(adviser_t *adviser)
     if (startup >= LARGE && startup * report->elapsed_s >= LEAST_S)
         say(adviser, "Start-up took %.1f s, %.0f%% of the step. Give each step more work.",
             startup * report->elapsed_s, 100 * startup);
-    if (outside_s >= fmax(LEAST_S, 2 * LARGE * report->elapsed_s))
+    // The end of a work can wait for a task that is stuck behind an owner.
+    if (outside_s >= fmax(LEAST_S, 2 * LARGE * report->elapsed_s) &&
+        adviser->spent.share[REPORT_YIELDED] == 0)
         say(adviser, "%.0f%% of the step passed outside its shared work, where DWM balances nothing.",
             100 * outside_s / report->elapsed_s);
 }

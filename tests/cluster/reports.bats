@@ -47,6 +47,15 @@ spent() {
 	spent n1 redone '. == 0'
 }
 
+@test "a lost node's time is lost from then on" {
+	spawn in timeout 60 srun --dwm-report=r.json --no-kill -w 'n[1-2]' ./work loop n=50 stuck=1 repeatable=1 ready=1
+	wait_until 30 test -e is-stuck
+	on n2 sh -c 'kill -KILL $(pgrep dwm-broker) $(cat ready.1)'
+	wait $! || (($? != 124))
+	spent n2 lost '. > 0'
+	spent n1 lost '. == 0'
+}
+
 @test "a pool that fails still shows the work up to then" {
 	run ! user timeout 60 srun --dwm-report=r.json -w 'n[1-2]' ./work pool n=100000 sleep_us=1000 kill=1 after_us=1000000
 	spent n1 work '. > 0.5'
@@ -66,7 +75,7 @@ spent() {
 	assert_contains "$stderr" 'dwm:   <b>?[2J?: srun -J'
 	assert_lacks "$stderr" $'\e'
 	assert_equal "$(user sdwm report r.json)" "$stderr"
-	user sdwm report --format=json - <r.json | cmp - r.json
+	assert_equal "$(user sdwm report --format=json - <r.json)" "$(<r.json)"
 	user sdwm report -o r.html r.json
 	assert_contains "$(<r.html)" '<bdi>&#60;b&#62;?[2J?</bdi>'
 }

@@ -143,6 +143,8 @@ static void time_around_the_work_is_named_if_it_is_much(void **state)
 {
     report.work_s = 20;
     assert_contains(advice(), "67% of the step passed outside");
+    spend(0, 0, 20, REPORT_YIELDED);
+    assert_string_equal(advice(), "");
     spend_all(0, 30, REPORT_STARTUP);
     assert_contains(advice(), "Start-up took 30.0 s, 50% of the step");
     report.elapsed_s = report.work_s = 1;
