@@ -10,7 +10,7 @@ Tables = Iterator[tuple[str, int, Rows]]
 
 def grep(output: str, pattern: str) -> Rows:
     """The groups of each match at a line's start. In the pattern, # is a figure, and spaces may repeat."""
-    pattern = pattern.replace(" ", " +").replace("#", r"(-|[-+]?[\d.]+%?|sat\.)")
+    pattern = pattern.replace(" ", " +").replace("#", r"([-+]?[\d.]+%?|-|sat\.)")
     rows = [list(match.groups()) for match in re.finditer("^ *" + pattern, output, re.M)]
     if not rows:
         raise ValueError(f"no line of its output matches {pattern}")
@@ -69,7 +69,7 @@ def limits(output: str) -> Tables:
 
 
 def model(output: str) -> Tables:
-    rows = grep(output, r"\S+ # # # # # # #$")[1:]
+    rows = grep(output, r"\S+ # # # # # # #$")
     yield "| System, flits × bytes |", 1, [[cell.replace("-", "−") for cell in row] for row in rows]
 
 

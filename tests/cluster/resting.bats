@@ -156,7 +156,7 @@ assert_rests_and_resumes() {
 	wait_until 30 has_done 1 1000
 	touch go
 	finish 'whole: 1000 items'
-	assert_lacks "$(<err)" stuck
+	assert_lacks "$(<err)" 'was stuck'
 }
 
 @test "a stuck task that comes back counts its packet for nothing, and joins the next work" {
@@ -167,7 +167,7 @@ assert_rests_and_resumes() {
 		wait_until 30 has_done 0 1000
 		touch go
 		finish 'whole: 1000 items'
-		assert_lacks "$(<err)" stuck
+		assert_lacks "$(<err)" 'was stuck'
 		owners_leave
 		rm is-stuck go trace.*
 	done

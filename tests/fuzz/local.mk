@@ -79,3 +79,6 @@ tests_fuzz_options_LDFLAGS = $(AM_LDFLAGS) -Wl,--wrap=exit
 fuzz_targets += tests/fuzz/joblog
 tests_fuzz_joblog_LDADD = libfuzz.la librun.la
 tests_fuzz_joblog_LDFLAGS = $(AM_LDFLAGS) -Wl,--wrap=exit
+
+fuzz_targets += tests/fuzz/report
+tests_fuzz_report_LDADD = libfuzz.la libreport.la libwire.la
