@@ -7,6 +7,8 @@
 period_us=20000
 # shellcheck disable=SC2034 # for contrib/sandbox
 min_percent=$((100 * 1000 / period_us))
+# Where systemd would put slurmd. Slurm makes the steps' scope beside it.
+slurmd_service=/system.slice/slurmd.service
 
 # Sets cgroup_version, and cgroups to the sandbox's folder in each hierarchy, that of cpu first.
 cgroup_detect() {
@@ -32,12 +34,23 @@ cgroup_favour() {
 	fi
 }
 
+# Gives the children of a v2 cgroup all its controllers.
+cgroup_delegate() {
+	sed 's/[a-z]\+/+&/g' "$1/cgroup.controllers" >"$1/cgroup.subtree_control"
+}
+
 cgroup_create_sandbox() {
+	local controller controllers=(cpu)
+	# Slurm 22.05 overlooks the last controller in a cgroup's list, so pids must follow memory.
+	! $slurm_cgroups || controllers+=(cpuset memory pids)
 	mkdir -p "${cgroups[@]}"
 	if ((cgroup_version == 2)); then
-		grep -qw cpu "${cgroups[0]}/cgroup.controllers" || echo +cpu >/sys/fs/cgroup/cgroup.subtree_control ||
-			die "cannot enable the cpu controller in /sys/fs/cgroup"
-		echo +cpu >"${cgroups[0]}/cgroup.subtree_control"
+		for controller in "${controllers[@]}"; do
+			grep -qw "$controller" "${cgroups[0]}/cgroup.controllers" ||
+				echo "+$controller" >/sys/fs/cgroup/cgroup.subtree_control ||
+				die "cannot enable the $controller controller in /sys/fs/cgroup"
+		done
+		cgroup_delegate "${cgroups[0]}"
 	fi
 	cgroup_favour "${cgroups[0]}"
 }
@@ -54,7 +67,10 @@ cgroup_settle() {
 	for pid in $(<"$dir/cgroup.procs"); do
 		echo "$pid" >"$dir$cgroup_leaf/cgroup.procs" 2>/dev/null || [ ! -d "/proc/$pid" ]
 	done
-	sed 's/[a-z]\+/+&/g' "$dir/cgroup.controllers" >"$dir/cgroup.subtree_control"
+	cgroup_delegate "$dir"
+	$slurm_cgroups || return 0
+	mkdir -p "$dir$slurmd_service"
+	cgroup_delegate "$dir${slurmd_service%/*}"
 }
 
 # cgroup_prefix HOST [LEAF]: sets cgroup_join to a command prefix that runs the rest in the host's cgroups.

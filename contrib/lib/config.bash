@@ -48,6 +48,11 @@ config_defaults() {
 	fi
 	! $configless || slurmctld_parameters=SlurmctldParameters=enable_configless
 	! $topology || echo TopologyPlugin=topology/tree
+	if $slurm_cgroups; then
+		printf '%s\n' ProctrackType=proctrack/cgroup TaskPlugin=task/cgroup JobAcctGatherType=jobacct_gather/cgroup
+	else
+		printf '%s\n' ProctrackType=proctrack/linuxproc TaskPlugin=task/none
+	fi
 	printf 'SlurmctldHost=%s\n' "${controllers[@]}"
 	cat <<-END
 		ClusterName=sandbox
@@ -64,8 +69,6 @@ config_defaults() {
 		SlurmctldLogFile=$state/log/slurmctld.log
 		SlurmdLogFile=$state/log/%n.log
 		SlurmdParameters=config_overrides
-		ProctrackType=proctrack/linuxproc
-		TaskPlugin=task/none
 		MpiDefault=none
 		MailProg=/bin/true
 		SrunPortRange=60001-63000
@@ -119,12 +122,14 @@ config_nodes() {
 	done
 }
 
-# No plugin here uses cgroups, but slurmd loads a cgroup plugin anyway, and that of v2 needs systemd.
+# slurmd loads a cgroup plugin even if no other plugin uses it, and that of v2 wants cgroups prepared for it.
 config_cgroup() {
 	local version
 	version=$(slurmd -V)
 	version=${version##* }
-	if printf '%s\n' 24.11 "$version" | sort -CV; then
+	if $slurm_cgroups; then
+		printf '%s\n' CgroupPlugin=cgroup/v2 IgnoreSystemd=yes ConstrainCores=yes ConstrainRAMSpace=yes
+	elif printf '%s\n' 24.11 "$version" | sort -CV; then
 		echo CgroupPlugin=disabled
 	else
 		echo CgroupPlugin=cgroup/v1

@@ -38,14 +38,19 @@ start_slurmctld() {
 }
 
 start_slurmd() {
+	local service=()
 	mkdir -p "$state/spool/$1"
+	# slurmd stays in the cgroup that it starts in only if it has systemd's variable.
+	# shellcheck disable=SC2016 # for the inner shell
+	[ ! -d "${cgroups[0]}/$1$slurmd_service" ] ||
+		service=(sh -ec 'echo 0 >"$0/cgroup.procs"; exec env INVOCATION_ID=sandbox "$@"' "/sys/fs/cgroup$slurmd_service")
 	if [ -e "$state/configless" ]; then
 		# Until it has its configuration, slurmd knows only munge's usual socket.
 		mkdir -p "$daemon_root/run/munge"
 		ln -sf "$state/munge/socket" "$daemon_root/run/munge/munge.socket.2"
-		host_run "$1" env -u SLURM_CONF slurmd -N "$1" --conf-server ctl
+		host_run "$1" "${service[@]}" env -u SLURM_CONF slurmd -N "$1" --conf-server ctl
 	else
-		host_run "$1" slurmd -N "$1"
+		host_run "$1" "${service[@]}" slurmd -N "$1"
 	fi
 }
 

@@ -43,7 +43,7 @@ fail() {
 
 # wait_until SECONDS COMMAND...
 wait_until() {
-	local deadline=$((SECONDS + $1))
+	local deadline=$((SECONDS + $1 * ${DWM_PATIENCE:-1}))
 	until "${@:2}"; do
 		((SECONDS < deadline)) || fail "still false after $1 s: ${*:2}" || return
 		sleep 0.2
