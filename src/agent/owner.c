@@ -28,10 +28,10 @@ void owner_init(owner_watch_t *watch, bool is_shared, unsigned cpus)
     groups_lift("");
     *watch = (owner_watch_t){.cpus = cpus, .lifter = -1, .load = is_shared ? probe_load_create() : NULL};
     watch->next_s = watch->load ? 0 : INFINITY;
-    // Jobs inherit slurmd's affinity.
+    // Jobs inherit slurmd's affinity, unless Slurm gives them a cpuset.
     cpu_set_t allowed;
     if (sched_getaffinity(0, sizeof allowed, &allowed) == 0)
-        watch->cpus = fmin(cpus, CPU_COUNT(&allowed));
+        watch->cpus = fmin(cpus, fmax(CPU_COUNT(&allowed), probe_jobs_cpus("")));
     watch->capacity = fmin(watch->cpus, probe_cpu_quota(""));
 }
 

@@ -11,6 +11,8 @@
 // The buffers are this many times the caches, but never a burden on the node's memory.
 static const double CACHE_MULTIPLE = 3, MIN_BUFFER_BYTES = 8 * MIB, MAX_BUFFER_BYTES = 256 * MIB;
 static const double MAX_MEMORY_SHARE = 0.125;
+// Of a cgroup's memory limit. The rest is for slurmd, which shares it.
+static const double MAX_LIMIT_SHARE = 0.5;
 
 static double last_cache_bytes(hwloc_topology_t topology)
 {
@@ -60,6 +62,13 @@ bool probe_layout_of(hwloc_topology_t topology, double quota, probe_layout_t *la
     return true;
 }
 
+static void heed_slurms_cgroups(probe_layout_t *layout, double quota)
+{
+    double most_mib = floor(MAX_LIMIT_SHARE * probe_memory_limit_bytes("") / layout->core_count / MIB);
+    layout->buffer_bytes = fmin(layout->buffer_bytes, fmax(most_mib, 1) * MIB);
+    layout->cpus = fmax(layout->cpus, fmin(probe_jobs_cpus(""), ceil(quota)));
+}
+
 bool probe_layout_here(probe_layout_t *layout)
 {
     // The plugins for devices load graphics and network libraries, which a benchmark of cores can do without.
@@ -67,7 +76,10 @@ bool probe_layout_here(probe_layout_t *layout)
     hwloc_topology_t topology;
     if (hwloc_topology_init(&topology) != 0)
         return false;
-    bool done = hwloc_topology_load(topology) == 0 && probe_layout_of(topology, probe_cpu_quota(""), layout);
+    double quota = probe_cpu_quota("");
+    bool done = hwloc_topology_load(topology) == 0 && probe_layout_of(topology, quota, layout);
+    if (done)
+        heed_slurms_cgroups(layout, quota);
     hwloc_topology_destroy(topology);
     return done;
 }

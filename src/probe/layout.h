@@ -14,7 +14,7 @@ typedef struct {
 typedef struct {
     probe_core_t *cores;
     unsigned core_count;
-    unsigned cpus;         // hardware threads, or as many as a CPU quota pays for
+    unsigned cpus;         // hardware threads open to jobs, or as many as a CPU quota pays for
     bool pinned;           // false under a quota, where the cores are shared with other containers
     size_t buffer_bytes;   // for each thread, so that together they overflow the caches
     char fingerprint[256]; // changes when the hardware does

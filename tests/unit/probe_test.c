@@ -29,6 +29,29 @@ static void only_the_cpu_controller_counts_on_cgroup_v1(void **state)
     assert_near(probe_cpu_quota("."), 0.4, 0);
 }
 
+static void the_least_memory_limit_counts_on_either_version(void **state)
+{
+    scratch_write("proc/self/cgroup", "0::/a/b\n");
+    scratch_write("sys/fs/cgroup/a/b/memory.max", "max\n");
+    assert_true(isinf(probe_memory_limit_bytes(".")));
+    scratch_write("sys/fs/cgroup/a/memory.max", "8192\n");
+    assert_near(probe_memory_limit_bytes("."), 8192, 0);
+    scratch_write("proc/self/cgroup", "4:memory:/slurm/system\n");
+    scratch_write("sys/fs/cgroup/memory/slurm/system/memory.limit_in_bytes", "4096\n");
+    assert_near(probe_memory_limit_bytes("."), 4096, 0);
+}
+
+static void the_jobs_cpus_are_those_of_slurms_cpuset(void **state)
+{
+    assert_int_equal(probe_jobs_cpus("."), 0);
+    scratch_write("sys/fs/cgroup/cpuset/slurm_n1/cpuset.effective_cpus", "0-3,8\n");
+    assert_int_equal(probe_jobs_cpus("."), 5);
+    scratch_write("sys/fs/cgroup/system.slice/slurmstepd.scope/cpuset.cpus.effective", "0-127\n");
+    assert_int_equal(probe_jobs_cpus("."), 128);
+    scratch_write("sys/fs/cgroup/system.slice/slurmstepd.scope/cpuset.cpus.effective", "\n");
+    assert_int_equal(probe_jobs_cpus("."), 0);
+}
+
 // The cores last until the next call.
 static probe_layout_t lay_out(const char *machine, double quota)
 {
@@ -204,6 +227,8 @@ int main(void)
     const struct CMUnitTest tests[] = {
         scratch_test(the_least_quota_of_any_ancestor_counts_on_cgroup_v2),
         scratch_test(only_the_cpu_controller_counts_on_cgroup_v1),
+        scratch_test(the_least_memory_limit_counts_on_either_version),
+        scratch_test(the_jobs_cpus_are_those_of_slurms_cpuset),
         cmocka_unit_test(each_core_gets_one_thread_and_together_they_overflow_the_caches),
         cmocka_unit_test(a_quota_limits_the_threads_and_unpins_them),
         cmocka_unit_test(a_machine_that_shows_no_cores_or_caches_is_laid_out_by_threads),
