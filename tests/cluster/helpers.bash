@@ -126,5 +126,6 @@ figure() {
 
 # figure_is NODE KEY CONDITION: as in figure_is n1 load '. > 2'.
 figure_is() {
-	jq -e "$3" >/dev/null <<<"$(figure "$1" "$2")"
+	# Given no input at all, a plain jq -e succeeds in jq 1.6.
+	jq -en "input | ($3)" >/dev/null <<<"$(figure "$1" "$2")"
 }

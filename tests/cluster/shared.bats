@@ -13,6 +13,8 @@ setup_file() {
 	all=$(awk '/^Cpus_allowed_list/ { print $2 }' /proc/self/status)
 	export CORE=${all%%[,-]*}
 	taskset -pc "$CORE" $BASHPID >/dev/null
+	# The jobs must start in DWM's own cgroup. tests/vm/owners.bats has them in Slurm's.
+	unset DWM_SANDBOX_CGROUPS
 	cluster_up --dwm-conf 'NodeName=n[1-2] Speed=1' --dwm-conf 'NodeName=n1 Speed=2 Shared=yes' n1:max n2:max
 	taskset -pc "$all" $BASHPID >/dev/null
 	export CPU=/sys/fs/cgroup

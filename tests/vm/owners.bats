@@ -47,7 +47,7 @@ is_free() {
 
 @test "a busy job is no load, and stays in Slurm's cgroup, unthrottled" {
 	wait_until 60 has_used "$JOB" 4000000
-	figure_is n1 '{load, owner} | tojson' '. == {load: 0, owner: "away"}'
+	figure_is n1 '| {load, owner}' '. == {load: 0, owner: "away"}'
 	is_free
 	assert_contains "$(on n1 cat "/proc/$(<job.pid)/cgroup")" /job_1/step_batch/user/
 	assert_contains "$(on n1 chrt -p "$(<job.pid)")" SCHED_IDLE
@@ -60,7 +60,7 @@ is_free() {
 	wait_until 60 has_used "$NODE/user.slice" $((owner_us + 2000000))
 	percent=$((100 * ($(used_us "$JOB") - job_us) / ($(used_us "$NODE/user.slice") - owner_us)))
 	((percent < 10)) || fail "the job got $percent% of what the owner did"
-	wait_until 20 figure_is n1 '{load, owner} | tojson' '.owner == "busy" and (.load - 1 | fabs) < 0.35'
+	wait_until 20 figure_is n1 '| {load, owner}' '.owner == "busy" and (.load - 1 | fabs) < 0.35'
 	grep -qx 'max 100000' "$JOB/../slurm/cpu.max"
 	echo 1 >"$NODE/user.slice/cgroup.kill"
 	wait_until 20 is_free
