@@ -79,6 +79,6 @@ is_free() {
 	start_owner
 	wait_until 20 is_throttled
 	cancel_all_jobs
-	[ ! -e "$JOB" ]
+	on n1 test ! -e "/proc/$(<job.pid)"
 	assert_no_node_drained
 }

@@ -11,15 +11,13 @@ setup_file() {
 		-Wl,-rpath,"$PREFIX/lib"
 }
 
-# Slurm cannot remove a job's cgroup while a process is in it.
 nothing_remains() {
-	[ -z "$(find "/sys/fs/cgroup/dwm-sandbox-$DWM_SANDBOX" -name 'job_*')" ] && ! pgrep -x dwm-broker
+	! grep -s /job_ /proc/[0-9]*/cgroup | grep . && ! pgrep -x dwm-broker
 }
 
 teardown() {
 	show_logs_on_failure
-	wait_until 30 nothing_remains
-	assert_no_node_drained
+	wait_until 10 nothing_remains && assert_no_node_drained
 }
 
 @test "each broker is in its step's cgroup, under the step's limits, and ends with the step" {
