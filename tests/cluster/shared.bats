@@ -112,7 +112,8 @@ is_free() {
 @test "a job in Slurm's own cgroup is throttled for as long as the owner works" {
 	start_job
 	move_job_to_slurms_group
-	is_free "$group"
+	# The commands above ran outside Slurm, so on a slow node they were a busy owner.
+	wait_until 10 is_free "$group"
 	start_owner user.slice/user-1000.slice
 	assert_job_yields
 	is_throttled "$group"

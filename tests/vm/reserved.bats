@@ -10,15 +10,15 @@ setup_file() {
 	export SERVICE=/sys/fs/cgroup/dwm-sandbox-$DWM_SANDBOX/n1/system.slice/slurmd.service
 }
 
+# An emulated processor may be too slow for a valid score, which counts as a failure.
 benchmark_is_over() {
-	compgen -G "$STATE/spool/n1/dwm-benchmarks.*" || ! grep -qx 'oom_kill 0' "$SERVICE/memory.events"
+	compgen -G "$STATE/spool/n1/dwm-benchmarks.*" || user sdwm nodes | grep 'benchmark failed'
 }
 
 @test "the benchmark fits in the memory that slurmd is given" {
 	assert_equal "$(<"$SERVICE/memory.max")" $((40 << 20))
 	wait_until 60 benchmark_is_over
 	assert_contains "$(<"$SERVICE/memory.events")" 'oom_kill 0'
-	wait_for_speeds
 }
 
 @test "load is spread over the node's CPUs, not over slurmd's" {
