@@ -43,7 +43,7 @@ fail() {
 
 # wait_until SECONDS COMMAND...
 wait_until() {
-	local deadline=$((SECONDS + $1))
+	local deadline=$((SECONDS + $1 * ${DWM_PATIENCE:-1}))
 	until "${@:2}"; do
 		((SECONDS < deadline)) || fail "still false after $1 s: ${*:2}" || return
 		sleep 0.2
@@ -126,5 +126,6 @@ figure() {
 
 # figure_is NODE KEY CONDITION: as in figure_is n1 load '. > 2'.
 figure_is() {
-	jq -e "$3" >/dev/null <<<"$(figure "$1" "$2")"
+	# Given no input at all, a plain jq -e succeeds in jq 1.6.
+	jq -en "input | ($3)" >/dev/null <<<"$(figure "$1" "$2")"
 }
