@@ -16,32 +16,55 @@ noinst_PROGRAMS =
 noinst_LTLIBRARIES =
 slurmplugin_LTLIBRARIES =
 include_HEADERS =
-EXTRA_DIST = README README.md LICENSES docs
+EXTRA_DIST =
 CLEANFILES =
 check_PROGRAMS =
 unit_tests =
 
+# Makes a file from the template that is its first prerequisite.
+fill_template = $(AM_V_GEN)$(MKDIR_P) $(@D) && sed -e 's|[@]slurmplugindir@|$(slurmplugindir)|g' \
+	-e 's|[@]pkglibexecdir@|$(pkglibexecdir)|g' -e 's|[@]pkgdatadir@|$(pkgdatadir)|g' \
+	-e 's|[@]docdir@|$(docdir)|g' $< >$@
+
 include src/wire/local.mk
-include src/conf/local.mk
 include src/net/local.mk
 include src/place/local.mk
-include src/probe/local.mk
-include src/share/local.mk
 include src/sched/local.mk
 include src/report/local.mk
 include src/libdwm/local.mk
 include src/bindings/local.mk
-include src/agent/local.mk
 include src/broker/local.mk
+include docs/man/local.mk
+include contrib/packaging/local.mk
+
+# The rest is left out where its libraries are missing; see m4/dwm_libraries.m4.
+if BUILD_SDWM
 include src/sdwm/local.mk
+endif
+
+if BUILD_SLURM_PARTS
+include src/conf/local.mk
+include src/probe/local.mk
+include src/share/local.mk
+include src/agent/local.mk
 include src/sdwm/admin/local.mk
 include src/plugins/spank_dwm/local.mk
 include src/plugins/select_dwm/local.mk
 include contrib/bench/local.mk
 include tests/cluster/programs/local.mk
 include tests/sim/local.mk
+endif
 
 if HAVE_CMOCKA
 check_PROGRAMS += $(unit_tests)
 TESTS = $(unit_tests)
 endif
+
+# The tarball has every file that git tracks, and their list, so that it can make a tarball in turn.
+dist-hook:
+	$(top_srcdir)/contrib/lib/list-sources >$(distdir)/MANIFEST
+	tar -C $(top_srcdir) -cf - --verbatim-files-from -T - <$(distdir)/MANIFEST >$(distdir)/sources.tar
+	tar -C $(distdir) -xf $(distdir)/sources.tar --skip-old-files --no-same-owner
+	rm $(distdir)/sources.tar
+
+AM_DISTCHECK_CONFIGURE_FLAGS = $(SLURM_SOURCE:%=--with-slurm-source=%)

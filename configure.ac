@@ -7,6 +7,9 @@ AC_CONFIG_SRCDIR([src/wire/codec.c])
 AM_INIT_AUTOMAKE([foreign subdir-objects tar-pax -Wall -Wno-portability])
 AM_SILENT_RULES([yes])
 
+AS_CASE([$prefix], [*[[\ :\#]]*],
+        [AC_MSG_ERROR([the prefix has a space, a colon or a hash sign, which libtool or slurm.conf cannot take])])
+
 AC_PROG_CC
 DWM_FORTRAN
 DWM_PYTHON
@@ -16,27 +19,11 @@ LT_INIT([disable-static])
 AC_ARG_ENABLE([werror], [AS_HELP_STRING([--enable-werror], [treat compiler warnings as errors])])
 AS_IF([test "$enable_werror" = yes], [AC_SUBST([WERROR], [-Werror])])
 
-PKG_CHECK_MODULES([EVENT], [libevent_core >= 2.1])
-PKG_CHECK_MODULES([HWLOC], [hwloc >= 2.4])
-PKG_CHECK_MODULES([JSON], [json-c >= 0.14])
-PKG_CHECK_MODULES([MUNGE], [munge])
-PKG_CHECK_MODULES([PMIX], [pmix >= 3])
-PKG_CHECK_VAR([PMIX_LIBDIR], [pmix], [libdir])
-AC_DEFINE_UNQUOTED([DWM_PMIX_LIBDIR], ["$PMIX_LIBDIR"], [Where libdwm looks for libpmix last])
-PKG_CHECK_MODULES([SODIUM], [libsodium])
-AC_CHECK_LIB([csv], [csv_init], [AC_SUBST([CSV_LIBS], [-lcsv])], [AC_MSG_ERROR([libcsv is missing; on Debian it is libcsv-dev])])
-AC_CHECK_HEADER([CL/cl.h], [], [AC_MSG_ERROR([the OpenCL headers are missing; on Debian they are opencl-c-headers])],
-                [#define CL_TARGET_OPENCL_VERSION 120])
-PKG_CHECK_MODULES([XXHASH], [libxxhash >= 0.8])
+DWM_LIBRARIES
 PKG_CHECK_MODULES([CMOCKA], [cmocka], [have_cmocka=yes], [have_cmocka=no])
-AM_CONDITIONAL([HAVE_CMOCKA], [test "$have_cmocka" = yes])
-
-DWM_SLURM
+AM_CONDITIONAL([HAVE_CMOCKA], [test "$have_cmocka" = yes && test -z "$lacks_for_slurm"])
 
 AC_CONFIG_FILES([Makefile src/libdwm/dwm.pc src/bindings/fortran/dwm-fortran.pc])
 AC_OUTPUT
 
-AS_IF([test -z "$SLURM_SOURCE"],
-      [AC_MSG_NOTICE([select/dwm will not be built: it needs --with-slurm-source=DIR])])
-AS_IF([test "$have_fortran" = no],
-      [AC_MSG_NOTICE([only the source of the Fortran module will be installed: no FC compiles it])])
+DWM_SUMMARY

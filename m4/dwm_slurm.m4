@@ -1,11 +1,6 @@
 # SPDX-License-Identifier: GPL-2.0-or-later
-# DWM_SLURM: finds libslurm, the plugin folder, and the source that holds Slurm's private headers.
+# DWM_SLURM: finds the plugin folder, and the source that holds Slurm's private headers.
 AC_DEFUN([DWM_SLURM], [
-AC_CHECK_HEADER([slurm/spank.h], [],
-    [AC_MSG_ERROR([slurm/spank.h is missing: install libslurm-dev, or set CPPFLAGS=-IPREFIX/include])])
-AC_CHECK_LIB([slurm], [slurm_init], [AC_SUBST([SLURM_LIBS], [-lslurm])],
-    [AC_MSG_ERROR([libslurm is missing: install libslurm-dev, or set LDFLAGS=-LPREFIX/lib])])
-
 AC_ARG_WITH([slurm-plugindir],
     [AS_HELP_STRING([--with-slurm-plugindir=DIR], [where the plugins go @<:@LIBDIR/slurm@:>@])],
     [slurmplugindir=$withval], [slurmplugindir='${libdir}/slurm'])
@@ -20,6 +15,8 @@ AM_CONDITIONAL([HAVE_SLURM_SOURCE], [test -n "$SLURM_SOURCE"])
 
 # DWM_SLURM_SOURCE(DIR): Slurm's records change between micro versions, so DIR must match exactly.
 AC_DEFUN([DWM_SLURM_SOURCE], [
+AS_IF([test -n "$lacks_for_slurm"],
+    [AC_MSG_ERROR([--with-slurm-source asks for the plugins, which need:$lacks_for_slurm])])
 AS_IF([test ! -f "$1/src/slurmctld/slurmctld.h" || test ! -f "$1/META"],
     [AC_MSG_ERROR([$1 is not an unpacked Slurm source: it lacks META or src/slurmctld/slurmctld.h])])
 SLURM_SOURCE=$(cd "$1" && pwd)
