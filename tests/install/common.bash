@@ -10,6 +10,7 @@ BATS_TEST_FILENAME=$0 DWM_TEST_RUN=install
 examples=$TOP/contrib/examples/languages
 log=/srv/log
 # Optimizing would only take longer. The packages are built with Debian's own flags.
+# shellcheck disable=SC2034 # for the parts
 quick=(CFLAGS=-O0 FCFLAGS=-O0)
 trap '(($? == 0)) || show_logs; cluster_down' EXIT
 
