@@ -56,7 +56,7 @@ assert_runs_commands() {
 	quietly user sbatch --wait -N2 --output=list.out --error=list.err "$@" --wrap 'seq 20 | sdwm run -k echo' ||
 		fail "$(<list.err)"
 	assert_equal "$(<list.out)" "$(seq 20)"
-	ok "sbatch $* runs 20 commands with sdwm run"
+	ok "sbatch${*:+ $*} runs 20 commands with sdwm run"
 }
 
 assert_placed_by_dwm() {
