@@ -6,8 +6,13 @@ load run_here
 
 JOBLOG_HEADER=$'Seq\tHost\tStarttime\tJobRuntime\tSend\tReceive\tExitval\tSignal\tCommand'
 
+# ASan reserves terabytes of address space, so there the cap is on what the allocator hands out.
 capped() (
-	ulimit -v 200000
+	if [ -n "${DWM_SANITIZED:-}" ]; then
+		ASAN_OPTIONS+=:allocator_may_return_null=1:max_allocation_size_mb=100:soft_rss_limit_mb=300:log_path=stderr
+	else
+		ulimit -v 200000
+	fi
 	exec timeout 30 "$@"
 )
 

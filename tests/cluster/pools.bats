@@ -44,7 +44,7 @@ setup_file() {
 @test "a producer is held back, but not where nobody else could take its packets" {
 	run -0 step -N3 ./scenes producer
 	read -r packets peak_mib <<<"$output"
-	((packets == 4096 && peak_mib < 40))
+	((packets == 4096 && peak_mib < 40 + ${DWM_SANITIZED:-0} * 32))
 	run -0 step -n1 ./scenes producer
 	assert_contains "$output" "4096 "
 }
