@@ -154,8 +154,8 @@ static uint32_t pair_groups(net_sites_t *sites)
 static uint32_t pair_at_distance(net_sites_t *sites, uint32_t distance)
 {
     uint32_t count = 0, first = distance == 1; // the first round had the other neighbours
-    for (uint32_t a = first; a + distance < sites->count; a++)
-        if ((a - first) / distance % 2 == 0)
+    for (uint32_t block = first; block < sites->count; block += 2 * distance)
+        for (uint32_t a = block; a < block + distance && a + distance < sites->count; a++)
             sites->pairs[count++] = (net_pair_t){a, a + distance};
     return count;
 }

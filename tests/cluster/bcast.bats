@@ -18,7 +18,7 @@ teardown() {
 	show_logs_on_failure
 	cancel_all_jobs
 	for node in n{1..4}; do
-		on --root $node sh -c 'umount /tmp/disk 2>/dev/null; rm -rf /tmp/copy* /tmp/disk'
+		on --root "$node" sh -c 'umount /tmp/disk 2>/dev/null; rm -rf /tmp/copy* /tmp/disk'
 	done
 }
 
@@ -58,9 +58,9 @@ start_large() {
 
 @test "it works in a batch script beside a step that holds every CPU, with %j and a folder" {
 	cancel_all_jobs
-	job=$(user sbatch --parsable --wait --dwm-report=report.json -N4 -n8 --output=out --wrap \
+	batch=$(user sbatch --parsable --wait --dwm-report=report.json -N4 -n8 --output=out --wrap \
 		'srun --dwm=off sleep 100 & sdwm bcast data /tmp/copy.%j.100%% && srun --overlap --mem=0 -N4 -n4 --dwm=off mkdir /tmp/copy && sdwm bcast data /tmp/copy/')
-	assert_copies data "/tmp/copy.$job.100%"
+	assert_copies data "/tmp/copy.$batch.100%"
 	assert_copies data /tmp/copy/data
 	[ ! -e report.json ]
 }
@@ -72,7 +72,7 @@ start_large() {
 	user salloc --quiet -N2 : -N2 sdwm bcast data shared
 	run -1 user salloc --quiet -N2 : -N2 bash -c 'sleep 0.05 & sleep 0.05 & exec sdwm bcast large /tmp/copy'
 	user sbatch --quiet --wait --array=1-2 --exclusive -N2 --wrap 'SQUEUE_USERS=root sdwm bcast data /tmp/copy.%a && sleep 2'
-	assert_equal "$(for node in n{1..4}; do on $node sh -c 'ls /tmp/copy.?'; done | sort | uniq -c | xargs)" '2 /tmp/copy.1 2 /tmp/copy.2'
+	assert_equal "$(for node in n{1..4}; do on "$node" sh -c 'ls /tmp/copy.?'; done | sort | uniq -c | xargs)" '2 /tmp/copy.1 2 /tmp/copy.2'
 }
 
 @test "a file that exists is replaced only with --force" {
@@ -108,7 +108,7 @@ start_large() {
 
 @test "a full disk is an error that names the node, and leaves its old file" {
 	for node in n{1..4}; do
-		on $node mkdir /tmp/disk
+		on "$node" mkdir /tmp/disk
 	done
 	on --root n3 mount -t tmpfs -o size=1m,mode=1777 tmpfs /tmp/disk
 	on n3 sh -c 'echo old >/tmp/disk/copy'
@@ -186,11 +186,11 @@ start_large() {
 
 @test "nodes that cannot call each other get the file through the tree" {
 	for node in n{2..4}; do
-		on --root $node ip route add prohibit 10.77.0.2
+		on --root "$node" ip route add prohibit 10.77.0.2
 	done
 	run bcast data /tmp/copy
 	for node in n{2..4}; do
-		on --root $node ip route del prohibit 10.77.0.2
+		on --root "$node" ip route del prohibit 10.77.0.2
 	done
 	assert_equal "$status $output" '0 '
 	assert_copies data /tmp/copy

@@ -19,7 +19,7 @@ static const double FAR_FASTER = 3;
 typedef struct {
     double rate; // of those that have been measured
     uint32_t unmeasured;
-    const task_t *fastest;
+    double top_rate;
     double finish_s;   // by then they should be through with the whole loop
     double kept_items; // the largest packet that one of them insists on
 } crew_t;
@@ -44,27 +44,28 @@ static bool can_take(const task_t *task)
 static bool should_take(const crew_t *crew, const task_t *task)
 {
     double rate = rate_of(task);
-    return can_take(task) && (rate == 0 || FAR_FASTER * rate > rate_of(crew->fastest) ||
-                              least_of(task) / rate <= crew->finish_s);
+    return can_take(task) &&
+           (rate == 0 || FAR_FASTER * rate > crew->top_rate || least_of(task) / rate <= crew->finish_s);
 }
 
 static crew_t muster(node_t *node)
 {
     crew_t crew = {0};
+    const task_t *fastest = NULL;
     EACH_TASK (task, node) {
         if (!can_take(task))
             continue;
         crew.rate += rate_of(task);
         crew.unmeasured += rate_of(task) == 0;
-        crew.fastest = !crew.fastest || rate_of(task) > rate_of(crew.fastest) ? task : crew.fastest;
+        fastest = !fastest || rate_of(task) > rate_of(fastest) ? task : fastest;
     }
-    if (crew.fastest && crew.rate > 0) {
+    if (fastest && crew.rate > 0) {
+        crew.top_rate = rate_of(fastest);
         // A packet that has run for long is likely to run on for long.
         double now_s = wire_now_s();
-        double stuck_s =
-            crew.fastest->part.state == TASK_BUSY ? now_s - crew.fastest->slot.shared->began_s : 0;
+        double stuck_s = fastest->part.state == TASK_BUSY ? now_s - fastest->slot.shared->began_s : 0;
         crew.finish_s = fmax(0, node->loop.ends_s - now_s) + node->loop.unstarted.items / crew.rate +
-                        fmax(stuck_s, least_of(crew.fastest) / rate_of(crew.fastest));
+                        fmax(stuck_s, least_of(fastest) / crew.top_rate);
     }
     EACH_TASK (task, node)
         if (least_of(task) > 1 && should_take(&crew, task))

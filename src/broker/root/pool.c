@@ -65,13 +65,13 @@ static void tell_far_peers(root_t *root, uint32_t id)
 
 void root_pool_begin(root_t *root)
 {
+    free(root->quiet.nodes);
+    root->quiet = sched_quiet_begin(broker_need(calloc(root_nodes(root), sizeof(sched_quiet_node_t))),
+                                    root_nodes(root));
     for (uint32_t id = 0; !root->peers_know_places && id < root_nodes(root); id++)
         if (*tree_place(root->tree, id))
             tell_far_peers(root, id);
     root->peers_know_places = true;
-    free(root->quiet.nodes);
-    root->quiet = sched_quiet_begin(broker_need(calloc(root_nodes(root), sizeof(sched_quiet_node_t))),
-                                    root_nodes(root));
     for (uint32_t i = 0; i < root_nodes(root); i++)
         root->members[i].is_idle = root->members[i].is_asked = false;
 }

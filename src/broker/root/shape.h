@@ -12,11 +12,11 @@ enum {
 };
 
 typedef struct {
-    int32_t parent; // a node's id, or one of the above
-    uint32_t children, depth;
     const char *place; // as in net/schedule.h
-    bool relays;       // it can take children; the caller sets this and the next
-    bool suspect;      // a child has fled from it, so it and those below it get no more
+    int32_t parent;    // a node's id, or one of the above
+    uint32_t children, depth;
+    bool relays;  // it can take children; the caller sets this and the next
+    bool suspect; // a child has fled from it, so it and those below it get no more
 } shape_node_t;
 
 typedef struct {
