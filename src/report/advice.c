@@ -154,6 +154,16 @@ static bool idles_at_the_end(const report_t *report)
     return before < LARGE * all;
 }
 
+// If not, and there was an item for each task, something else held them back, such as the -j of sdwm run.
+static bool all_once_worked(const report_t *report)
+{
+    report_timeline_t mean = report_mean_timeline(report->nodes, report->node_count);
+    for (int i = 0; i < REPORT_MAX_INTERVALS; i++)
+        if (mean.percent[REPORT_WORK][i] >= 100 * (1 - LARGE))
+            return true;
+    return false;
+}
+
 static void judge_balance(adviser_t *adviser)
 {
     const report_t *report = adviser->report;
@@ -164,18 +174,16 @@ static void judge_balance(adviser_t *adviser)
             percent += 100 * node->idle * node->tasks / adviser->spent.tasks;
     if (!(percent >= 100 * LARGE && report->work_s >= LEAST_S))
         return;
-    if (adviser->summary.items < ITEMS_PER_TASK * adviser->spent.tasks)
+    if (adviser->summary.items < (all_once_worked(report) ? ITEMS_PER_TASK : 1) * adviser->spent.tasks)
         say(adviser,
             "Tasks were idle for %.0f%% of the work: %" PRId64
-            " item%s too few for %.0f tasks. Split the work "
-            "more finely, or ask for fewer tasks.",
+            " item%s too few for %.0f tasks. Split the work more finely, or ask for fewer tasks.",
             percent, adviser->summary.items, adviser->summary.items == 1 ? " is" : "s are",
             adviser->spent.tasks);
     else if (idles_at_the_end(report))
         say(adviser,
             "Tasks were idle for %.0f%% of the work, mostly while the last items ran. Split long items, or "
-            "start "
-            "them first, as sdwm run --longest-first does.",
+            "start them first, as sdwm run --longest-first does.",
             percent);
     else
         say(adviser, "Tasks were idle for %.0f%% of the work, so the job may do as well with fewer.",
@@ -203,7 +211,7 @@ static void judge_early_ends(adviser_t *adviser)
             early.total.name, 100 * idle,
             late_speed < (1 - LARGE) * early.total.usable
                 ? "A slower node came last: try --dwm=even, or share the work through sdwm run or libdwm."
-                : "sdwm run or libdwm could share the work out.");
+                : "Unless they failed, sdwm run or libdwm could share the work out.");
     adviser->picked_count = 0;
 }
 
@@ -229,9 +237,7 @@ static void judge_losses(adviser_t *adviser)
     if (is_worth_a_word(adviser, share[REPORT_REDONE], NOTABLE) && !report->problem)
         say(adviser,
             "%.0f%% of the step's task time was spent on work that did not count. Shorter items lose less "
-            "when "
-            "they "
-            "must run again.",
+            "when they must run again.",
             100 * share[REPORT_REDONE]);
     EACH_NODE (node, report)
         if (node->yielded_s >= fmax(LEAST_S, LARGE * report->elapsed_s))

@@ -36,10 +36,10 @@ static size_t stem_length(const char *path)
 
 report_format_f *report_format_named(const char *name)
 {
-    return !strcasecmp(name, "json")   ? report_print_json
-           : !strcasecmp(name, "html") ? report_print_html
-           : !strcasecmp(name, "text") ? report_print
-                                       : NULL;
+    return !strcasecmp(name, "json")                               ? report_print_json
+           : !strcasecmp(name, "html") || !strcasecmp(name, "htm") ? report_print_html
+           : !strcasecmp(name, "text")                             ? report_print
+                                                                   : NULL;
 }
 
 report_format_f *report_format_of(const char *path)

@@ -120,6 +120,23 @@ void report_put_figure(double value, int width, int decimals, const char *unit, 
         fprintf(out, " %*s", width, "?");
 }
 
+// A hostlist that is too wide ends after a whole name or range, and with its count.
+static void put_row_name(const report_row_t *row, int width, FILE *out)
+{
+    const char *name = row->total.name;
+    char ending[MAX_NAME_WIDTH] = "", text[2 * MAX_NAME_WIDTH];
+    int length = strlen(name);
+    if (length > width) {
+        snprintf(ending, sizeof ending, row->count > 1 ? "... (%zu nodes)" : "...", row->count);
+        length = width - strlen(ending);
+        const char *comma = memrchr(name, ',', length);
+        length = comma ? comma + 1 - name : length;
+    }
+    int used = snprintf(text, sizeof text, "%.*s%s", length, name, ending);
+    report_put_text(text, out);
+    fprintf(out, "%*s", width - used, "");
+}
+
 static void print_table(const report_row_t *rows, int count, const report_summary_t *summary, FILE *out)
 {
     int width = strlen("node");
@@ -135,8 +152,8 @@ static void print_table(const report_row_t *rows, int count, const report_summar
     for (int i = 0; i < count; i++) {
         const report_node_t *row = &rows[i].total;
         fputs("dwm:   ", out);
-        report_put_text(row->name, out);
-        fprintf(out, "%*s %6u", (int)fmax(0, width - (int)strlen(row->name)), "", row->tasks);
+        put_row_name(&rows[i], width, out);
+        fprintf(out, " %6u", row->tasks);
         report_put_figure(100 * row->speed / summary->reference, 6, 0, "%", out);
         report_put_figure(row->load, 5, 1, "", out);
         report_put_figure(100 * row->usable / summary->reference, 7, 0, "%", out);

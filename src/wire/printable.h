@@ -3,6 +3,7 @@
 #ifndef DWM_WIRE_PRINTABLE_H
 #define DWM_WIRE_PRINTABLE_H
 
+#include <stdbool.h>
 #include <stddef.h>
 
 // The bytes of the character that starts `text`; 0 for a control character, broken UTF-8 or the end.
@@ -20,7 +21,9 @@ static inline size_t wire_printable_length(const char *text)
     }
     // Lower codes have a shorter form, or are the second set of control characters.
     unsigned least = length == 2 ? 0xa0 : length == 3 ? 0x800 : 0x10000;
-    return code >= least && code <= 0x10ffff && (code < 0xd800 || code > 0xdfff) ? length : 0;
+    // These break a line, or turn its direction.
+    bool steers = (code >= 0x2028 && code <= 0x202e) || (code >= 0x2066 && code <= 0x2069);
+    return !steers && code >= least && code <= 0x10ffff && (code < 0xd800 || code > 0xdfff) ? length : 0;
 }
 
 // Turns each byte that is not part of a printable character into '?'.

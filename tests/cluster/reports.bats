@@ -92,6 +92,16 @@ spent() {
 	run -1 user sdwm report -o /dev/full - <"$TOP/tests/unit/reports/version-1.json"
 	assert_equal "$output" 'sdwm: /dev/full: No space left on device'
 	run -2 user sdwm report --format=pdf later.json
+	run -2 user sdwm report --colour later.json
+	assert_equal "${lines[0]}" "sdwm: unrecognized option '--colour'"
+}
+
+@test "sdwm report does not write over the report that it reads" {
+	user sh -c 'cp "$1" own.json && ln -s own.json own.html' sh "$TOP/tests/unit/reports/version-1.json"
+	run -1 user sdwm report -o own.html own.json
+	assert_equal "$output" 'sdwm: own.html: it is the saved report itself; name another file'
+	run -1 user sh -c 'sdwm report -o own.html - <own.json'
+	cmp own.json "$TOP/tests/unit/reports/version-1.json"
 }
 
 names() {

@@ -128,6 +128,12 @@ static void idleness_is_traced_to_a_tail_or_to_too_few_items(void **state)
     assert_contains(advice(), "may do as well with fewer");
     for (int i = 0; i < NODES; i++)
         nodes[i].items = 3;
+    // Tasks that never work all at once are held back by something else, such as -j.
+    spend(0, 40, SECONDS, REPORT_IDLE);
+    for (int i = 2; i < NODES; i++)
+        spend(i, 40, SECONDS, REPORT_IDLE);
+    assert_contains(advice(), "may do as well with fewer");
+    spend_all(0, 20, REPORT_WORK);
     assert_contains(advice(), "12 items are too few for 8 tasks");
 }
 

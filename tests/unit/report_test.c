@@ -132,6 +132,25 @@ static void a_jobs_name_and_command_stay_text(void **state)
     assert_null(strstr(page, "<script"));
 }
 
+static void a_name_cannot_reorder_or_break_its_line(void **state)
+{
+    static const char name[] = {'a', 0xe2, 0x80, 0xae, 'b', 0xe2, 0x80, 0xa8, 'c', 0xe2, 0x81, 0xa6, 'd', 0};
+    assert_contains(render(report_print, &(report_t){.name = name}), "a???b???c???d\n");
+}
+
+static void a_long_hostlist_keeps_to_its_column(void **state)
+{
+    char names[40][8];
+    report_node_t nodes[40];
+    for (int i = 0; i < 40; i++) {
+        snprintf(names[i], sizeof *names, "n%d", 100 + 2 * i);
+        nodes[i] = (report_node_t){names[i], 1, 1, 0, 1, -1, 0, NAN, NULL};
+    }
+    assert_contains(render(report_print, &(report_t){.nodes = nodes, .node_count = 40}),
+                    "dwm:   node                              tasks  speed  load  usable\n"
+                    "dwm:   n[100,102,104,106,... (40 nodes)     40   100%");
+}
+
 static void a_long_command_is_cut_between_characters(void **state)
 {
     char command[400] = "x";
@@ -267,6 +286,7 @@ static void the_name_expands_and_its_ending_picks_the_format(void **state)
     assert_contains(scratch_read("42.0-%j-%x.JSON"), "\"job\": 42");
     save(&REPORT, "r.html", true);
     assert_contains(scratch_read("r.html"), "<!DOCTYPE html>");
+    assert_ptr_equal(report_format_of("r.htm"), report_print_html);
     save(&REPORT, "r%", true);
     assert_string_equal(scratch_read("r%"), render(report_print, &REPORT));
 }
@@ -327,6 +347,8 @@ int main(void)
         cmocka_unit_test(a_failed_run_claims_no_efficiency),
         cmocka_unit_test(users_text_stays_text_in_every_format),
         cmocka_unit_test(a_jobs_name_and_command_stay_text),
+        cmocka_unit_test(a_name_cannot_reorder_or_break_its_line),
+        cmocka_unit_test(a_long_hostlist_keeps_to_its_column),
         cmocka_unit_test(a_long_command_is_cut_between_characters),
         cmocka_unit_test(no_field_can_put_markup_in_the_page),
         cmocka_unit_test(a_page_of_a_thousand_nodes_has_each_in_under_2_mib),

@@ -65,8 +65,10 @@ static int dispatch(int argc, char **argv)
     if (!strcmp(argv[1], "--version") || !strcmp(argv[1], "-V"))
         return puts("sdwm " PACKAGE_VERSION) < 0;
     for (int i = 0; i < COMMAND_COUNT; i++)
-        if (commands[i].run && !strcmp(argv[1], commands[i].name))
+        if (commands[i].run && !strcmp(argv[1], commands[i].name)) {
+            argv[1] = program_invocation_name; // for getopt's messages
             return commands[i].run(argc - 1, argv + 1);
+        }
     return print_usage(stderr, admin_refuse("there is no command ", argv[1]));
 }
 

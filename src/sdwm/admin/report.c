@@ -4,6 +4,7 @@
 #include <getopt.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/stat.h>
 
 #include "report/load.h"
 #include "sdwm/admin/admin.h"
@@ -32,6 +33,14 @@ static bool read_all(const char *path, wire_writer_t *json)
     fclose(file);
     errno = error;
     return !error;
+}
+
+static bool is_same_file(const char *input, const char *output)
+{
+    struct stat in, out;
+    return strcmp(output, "-") != 0 && stat(strcmp(input, "-") != 0 ? input : "/dev/stdin", &in) == 0 &&
+           stat(output, &out) == 0 && S_ISREG(in.st_mode) && in.st_dev == out.st_dev &&
+           in.st_ino == out.st_ino;
 }
 
 static int render(const report_t *report, report_format_f *format, const char *path)
@@ -68,7 +77,9 @@ int sdwm_report(int argc, char **argv)
     wire_writer_t json = {0};
     report_loaded_t loaded = {0};
     int status;
-    if (!read_all(path, &json))
+    if (is_same_file(path, output))
+        status = complain(output, "it is the saved report itself; name another file");
+    else if (!read_all(path, &json))
         status = complain(name, strerror(errno));
     else if (!report_load(&loaded, json.size ? (char *)json.data : "", json.size))
         status = complain(name, loaded.error);
