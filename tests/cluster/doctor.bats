@@ -115,6 +115,23 @@ says() {
 	finds n1 'no PMIx' "install Slurm's PMIx plugin"
 }
 
+@test "PMIx without the name by which Slurm opens it" {
+	folder=$(pkg-config --variable=libdir pmix)
+	mkdir pmix-runtime
+	cp -a "$folder"/libpmix.so.* pmix-runtime
+	on --root n1 mount --bind "$WORK/pmix-runtime" "$folder"
+	run doctor n1
+	on --root n1 umount "$folder"
+	assert_contains "$output" 'libpmix-dev on Debian), and restart slurmd'
+	assert_lacks "$output" 'plugin for it are installed'
+}
+
+@test "the fix for a missing plugin names the installed file" {
+	: >"$ETC/plugstack.conf"
+	rm "$ETC/dwm.conf"
+	finds n1 'does not load spank_dwm.so' "optional $PREFIX/lib/slurm/spank_dwm.so"
+}
+
 @test "no munged, and one with another key" {
 	with_settings AuthInfo=socket=/run/other/socket
 	finds n1 'munge fails on this host' 'start munged'

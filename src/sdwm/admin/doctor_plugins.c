@@ -150,7 +150,7 @@ bool doctor_check_select_plugin(doctor_t *doctor)
     if (find_plugin("select_dwm.so", path))
         return check_version(path, ~0U, "Slurm cannot load its SelectType");
     doctor_problem("SelectType is select/dwm, but no folder of PluginDir has select_dwm.so on this host");
-    doctor_fix("install DWM here, built with --with-slurm-source, and list its lib/slurm in PluginDir");
+    doctor_fix("install DWM here, built with --with-slurm-source, and list " DWM_PLUGINDIR " in PluginDir");
     return false;
 }
 
@@ -195,7 +195,7 @@ void doctor_check_spank_plugin(doctor_t *doctor)
         return;
     }
     doctor_problem("%s does not load spank_dwm.so, so there are no agents and no --dwm flags", path);
-    doctor_fix("add the line \"optional PREFIX/lib/slurm/spank_dwm.so\", and restart every slurmd");
+    doctor_fix("add the line \"optional " DWM_PLUGINDIR "/spank_dwm.so\", and restart every slurmd");
 }
 
 void doctor_check_pmix(void)
@@ -206,11 +206,16 @@ void doctor_check_pmix(void)
     if (!library) {
         doctor_problem(
             "no PMIx: libpmix.so.2 does not load, so brokers find each other only through srun's host");
-        doctor_fix("install PMIx's library on this host (libpmix2 on Debian)");
+        doctor_fix("install PMIx's library on this host (libpmix-dev on Debian), and restart slurmd");
     } else if (!doctor_has_plugin("mpi_pmix.so")) {
         doctor_problem(
             "no PMIx: PluginDir has no mpi_pmix.so, so brokers find each other only through srun's host");
         doctor_fix("install Slurm's PMIx plugin, or build Slurm --with-pmix");
+    } else if (access(DWM_PMIX_LIBDIR "/libpmix.so", F_OK) != 0) {
+        // Some builds of Slurm ask for libpmix.so.2 instead.
+        doctor_note("there is no " DWM_PMIX_LIBDIR
+                    "/libpmix.so, by which name Slurm opens PMIx; if srun --mpi=pmix fails, install it "
+                    "(libpmix-dev on Debian), and restart slurmd");
     } else {
         doctor_ok("PMIx and Slurm's plugin for it are installed");
     }

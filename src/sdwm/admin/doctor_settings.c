@@ -11,7 +11,7 @@
 #include "conf/topology.h"
 
 #define USE_THE_OVERLAY                                                                                      \
-    "use the overlay: SelectType=select/cons_tres, with PREFIX/lib/slurm/dwm-overlay first in PluginDir"
+    "use the overlay: SelectType=select/cons_tres, with " DWM_PLUGINDIR "/dwm-overlay first in PluginDir"
 
 typedef struct {
     bool select_dwm;
