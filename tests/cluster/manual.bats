@@ -59,6 +59,8 @@ completions() {
 	assert_equal "$(completions run --resu)" '--results --resume --resume-failed'
 	assert_equal "$(completions report --format = h)" html
 	assert_equal "$(completions report --format =)" 'text json html'
+	assert_equal "$(completions nodes --sort = -l)" -load
+	assert_equal "$(completions nodes --sort load,n)" load,name
 	assert_equal "$(completions run file)" ''
 }
 
