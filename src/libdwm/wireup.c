@@ -5,6 +5,7 @@
 #include <errno.h>
 #include <pmix.h>
 #include <semaphore.h>
+#include <signal.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <time.h>
@@ -51,6 +52,17 @@ static bool load(void)
            (pmix.start_fence = dlsym(library, "PMIx_Fence_nb")) &&
            (pmix.explain = dlsym(library, "PMIx_Error_string")) && (pmix.get = dlsym(library, "PMIx_Get")) &&
            (pmix.finalize = dlsym(library, "PMIx_Finalize"));
+}
+
+// PMIx 5's threads outlive PMIx_Finalize. They inherit this mask, and so take none of the program's signals.
+static pmix_status_t init_client(pmix_proc_t *self)
+{
+    sigset_t all, before;
+    sigfillset(&all);
+    pthread_sigmask(SIG_BLOCK, &all, &before);
+    pmix_status_t status = pmix.init(self, NULL, 0);
+    pthread_sigmask(SIG_SETMASK, &before, NULL);
+    return status;
 }
 
 static bool mpi_says(const char *question)
@@ -121,7 +133,7 @@ void wireup_exchange(const char *own, wireup_peer_t *peers, size_t count)
     for (size_t i = 0; i < count; i++)
         *peers[i].endpoint = '\0';
     pmix_proc_t process;
-    if (pmix.init(&process, NULL, 0) != PMIX_SUCCESS)
+    if (init_client(&process) != PMIX_SUCCESS)
         return;
     pmix_value_t value = {.type = PMIX_STRING, .data.string = (char *)own};
     if (own && pmix.put(PMIX_GLOBAL, ENDPOINT_KEY, &value) == PMIX_SUCCESS)
@@ -155,7 +167,7 @@ bool wireup_open(uint32_t *rank, uint32_t *size)
 {
     if (!load())
         return error_raise("cannot load %s, which the tasks need to find each other: %s", LIBRARY, dlerror());
-    client.open = succeeded(pmix.init(&client.self, NULL, 0), "reach the launcher");
+    client.open = succeeded(init_client(&client.self), "reach the launcher");
     if (!client.open)
         return false;
     // A client that MPI holds open remembers the values of this process's earlier programs.
