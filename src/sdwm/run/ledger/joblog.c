@@ -172,7 +172,8 @@ void joblog_say_how_to_resume(joblog_t *log)
         return;
     char stem[64], path[PATH_MAX];
     snprintf(stem, sizeof stem, "sdwm-%u", launcher_number("SLURM_JOB_ID"));
-    FILE *file = fdopen(create_numbered(path, stem, ".joblog"), "w");
+    int fd = create_numbered(path, stem, ".joblog");
+    FILE *file = fd < 0 ? NULL : fdopen(fd, "w");
     bool saved = file && fputs(JOBLOG_HEADER "\n", file) >= 0 &&
                  spool_replay(&log->unsaved, &log->unsaved_extents, save_part, file);
     if (file && fclose(file) == 0 && saved)
