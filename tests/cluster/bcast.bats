@@ -200,6 +200,6 @@ start_large() {
 	cancel_all_jobs
 	: >"$STATE/etc/plugstack.conf"
 	user sbatch --quiet --wait -N4 --output=plain --wrap 'sdwm bcast data /tmp/copy'
-	assert_equal "$(<plain)" ''
+	assert_equal "$(not_slurmstepds plain)" ''
 	assert_copies data /tmp/copy
 }

@@ -34,10 +34,11 @@ fails_saying() {
 }
 
 # with_node_killed KIND WORD...: kills the task and the broker of the last of three nodes, mid-run.
+# The broker goes first, or it might hand on its dead task's packets.
 with_node_killed() {
 	spawn in timeout -k 5 60 srun --dwm --no-kill -N3 ./work "$@" n=2000 sleep_us=2000 ready=1 >out 2>&1
 	wait_until 30 test -s ready.2
-	on n3 sh -c 'kill -KILL $(cat ready.2) $(pgrep dwm-broker)'
+	on n3 sh -c 'kill -KILL $(pgrep dwm-broker) $(cat ready.2)'
 	wait $! || (($? != 124))
 }
 

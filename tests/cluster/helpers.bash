@@ -72,6 +72,11 @@ cancel_all_jobs() {
 	wait_until 30 queue_is_empty
 }
 
+# not_slurmstepds FILE: its other lines. With its cgroup plugins, Slurm complains of the sandbox's cgroups.
+not_slurmstepds() {
+	sed '/^slurmstepd.*cgroup/d' "$1" || echo "there is no $1"
+}
+
 # assert_equal ACTUAL EXPECTED
 assert_equal() {
 	[ "$1" = "$2" ] || fail "expected: $2" "     got: $1"

@@ -45,7 +45,7 @@ refuses_file() {
 
 @test "bits and bytes are told apart, and an unclear unit is refused" {
 	for speed in 8Gbit/s 8Gbps 8000Mb/s 1GB/s '8 gbit'; do
-		assert_equal "$(model --tree 2,1 --message 1000 --link-speed "$speed" --json | jq .wire_rate)" 1000000
+		assert_equal "$(model --tree 2,1 --message 1000 --link-speed "$speed" --json | jq '.wire_rate == 1000000')" true
 	done
 	for speed in 100 100G 100gb/s 100GB 100GBps 1,5Gbit/s -1Gbit/s 0Gbit/s infGbit/s; do
 		refuses 'bits or bytes' --tree 2,1 --link-speed "$speed"
