@@ -54,7 +54,7 @@ static bool load(void)
            (pmix.finalize = dlsym(library, "PMIx_Finalize"));
 }
 
-// PMIx 5's threads outlive PMIx_Finalize. They inherit this mask, and so take none of the program's signals.
+// With PMIx 5, threads outlive PMIx_Finalize. They inherit this mask, and so take no signal of the program.
 static pmix_status_t init_client(pmix_proc_t *self)
 {
     sigset_t all, before;

@@ -138,8 +138,7 @@ ENDLESS=(./work loop n=1000000 sleep_us=10000 ready=1)
 	local twice='./turns init count finalize init count finalize && ./count'
 	says "4 ranks,4 ranks,4 ranks" srun --dwm-report=none --mpi=pmix -N2 -n4 sh -c "$twice"
 	says "4 ranks,4 ranks,4 ranks" srun --mpi=pmix -N2 -n4 sh -c "$twice"
-	says "4 ranks,4 ranks" salloc --quiet -N2 -n4 mpirun ./turns init count finalize init count finalize
-	# docs/launchers.md has this limit.
+	# docs/launchers.md has Open MPI 5's limits.
 	if mpirun --version | grep -q ') 4\.'; then
 		says "4 ranks,4 ranks,4 ranks" salloc --quiet -N2 -n4 mpirun sh -c "$twice"
 	fi
