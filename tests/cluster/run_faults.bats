@@ -142,6 +142,15 @@ job_is() {
 	assert_equal "$(xargs <ran)" "1 2 2"
 }
 
+@test "a cancelled job that cannot save its log says why" {
+	printf '%s\n' true "touch $WORK/second; sleep 999" >closed.txt
+	job=$(user sbatch --parsable -w n1 --output="$PWD/closed.out" --chdir=/usr --wrap="sdwm run $PWD/closed.txt")
+	wait_until 30 test -e "$WORK/second"
+	user scancel "$job"
+	wait_until 30 grep -q 'cannot save a log' closed.out
+	assert_contains "$(<closed.out)" 'Permission denied'
+}
+
 @test "it stops before the time limit, and a resume runs only the unfinished and the changed" {
 	cd "$WORK/limited"
 	wait_until 120 test -s status
