@@ -45,7 +45,7 @@ setup_file() {
 	run -0 step -N3 ./scenes producer
 	read -r packets peak_mib <<<"$output"
 	((packets == 4096 && peak_mib < 40 + ${DWM_SANITIZED:-0} * 32))
-	run -0 step -n1 ./scenes producer
+	run -0 step -n1 --mem=1G ./scenes producer # it holds all 256 MiB itself
 	assert_contains "$output" "4096 "
 }
 
