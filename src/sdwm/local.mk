@@ -1,4 +1,4 @@
-sdwm_SOURCES = src/sdwm/sdwm.h src/sdwm/main.c
+sdwm_SOURCES = src/sdwm/sdwm.h src/sdwm/main.c src/sdwm/operands.c
 sdwm_LDADD =
 bin_PROGRAMS += sdwm
 include src/sdwm/run/local.mk

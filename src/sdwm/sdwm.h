@@ -3,9 +3,14 @@
 #ifndef DWM_SDWM_H
 #define DWM_SDWM_H
 
+#include <stdbool.h>
+
 enum {
     SDWM_EXIT_USAGE = 2
 };
+
+// Whether getopt has left that many arguments. If not, the user has been told.
+bool sdwm_has_operands(int argc, char **argv, int count);
 
 int sdwm_run(int argc, char **argv);
 int sdwm_bcast(int argc, char **argv);

@@ -96,6 +96,23 @@ spent() {
 	assert_equal "${lines[0]}" "sdwm: unrecognized option '--colour'"
 }
 
+@test "sdwm names an argument too many, and says when one is missing" {
+	local command
+	for command in model doctor bench 'why 1' 'report a.json' 'bcast a b'; do
+		# shellcheck disable=SC2086 # several words
+		run -2 user sdwm $command $'extra\e'
+		assert_equal "${lines[0]}" 'sdwm: unexpected argument "extra?"'
+		assert_contains "${lines[1]}" "usage: sdwm ${command%% *}"
+	done
+	for command in why report 'bcast a'; do
+		# shellcheck disable=SC2086 # several words
+		run -2 user sdwm $command
+		assert_equal "${lines[0]}" 'sdwm: an argument is missing'
+	done
+	run -2 user sdwm bcast a ''
+	assert_equal "${lines[0]}" 'sdwm: DEST is empty'
+}
+
 @test "sdwm report does not write over the report that it reads" {
 	user sh -c 'cp "$1" own.json && ln -s own.json own.html' sh "$TOP/tests/unit/reports/version-1.json"
 	run -1 user sdwm report -o own.html own.json

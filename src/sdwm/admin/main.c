@@ -31,7 +31,9 @@ int admin_parse_options(int argc, char **argv, const char *usage, bool *json, in
     int option;
     while ((option = getopt_long(argc, argv, "h", options, NULL)) == 'j' && json)
         *json = true;
-    return option == -1 && argc - optind == operands ? -1 : admin_print_usage(usage, option == 'h');
+    if (option == -1 && sdwm_has_operands(argc, argv, operands))
+        return -1;
+    return admin_print_usage(usage, option == 'h');
 }
 
 int admin_print_usage(const char *usage, bool is_asked_for)

@@ -230,7 +230,7 @@ int model_parse_options(int argc, char **argv, model_options_t *options)
             return SDWM_EXIT_USAGE;
         }
     }
-    if (option != -1 || optind < argc) {
+    if (option != -1 || !sdwm_has_operands(argc, argv, 0)) {
         fputs(USAGE, option == 'h' ? stdout : stderr);
         return option == 'h' ? 0 : SDWM_EXIT_USAGE;
     }

@@ -70,7 +70,7 @@ int sdwm_report(int argc, char **argv)
         else if (!(format = report_format_named(optarg)))
             return admin_refuse("--format is text, json or html, not ", optarg);
     }
-    if (argc - optind != 1)
+    if (!sdwm_has_operands(argc, argv, 1))
         return admin_print_usage(USAGE, false);
 
     const char *path = argv[optind], *name = strcmp(path, "-") != 0 ? path : "standard input";

@@ -102,9 +102,13 @@ int sdwm_bcast(int argc, char **argv)
     }
     if (option == 'r')
         return bcast_receive(optarg);
-    if (option != -1 || argc - optind != 2 || !*argv[optind + 1]) {
+    if (option != -1 || !sdwm_has_operands(argc, argv, 2)) {
         fputs(USAGE, option == 'h' ? stdout : stderr);
         return option == 'h' ? EXIT_SUCCESS : SDWM_EXIT_USAGE;
+    }
+    if (!*argv[optind + 1]) {
+        run_say("DEST is empty");
+        return SDWM_EXIT_USAGE;
     }
     if (!job || !*job || job[strspn(job, "0123456789")] || strlen(job) >= sizeof options.job.id)
         run_die("bcast needs a job: run it inside sbatch or salloc, or give --jobid and a number");
