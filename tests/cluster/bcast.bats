@@ -16,6 +16,7 @@ setup() {
 
 teardown() {
 	show_logs_on_failure
+	pace_source 200
 	cancel_all_jobs
 	for node in n{1..4}; do
 		on --root "$node" sh -c 'umount /tmp/disk 2>/dev/null; rm -rf /tmp/copy* /tmp/disk'
@@ -36,14 +37,25 @@ assert_copies() {
 }
 
 is_receiving() {
-	on "$1" sh -c 'awk "/^wchar/ { exit \$2 < 8000000 }" "/proc/$(pgrep -nx sdwm)/io"' 2>/dev/null
+	on "$1" sh -c 'awk "/^wchar/ { exit \$2 < 1000000 }" "/proc/$(pgrep -nx sdwm)/io"' 2>/dev/null
 }
 
-# start_large DEST
+# pace_source MBIT
+pace_source() {
+	admin tc qdisc change dev eth0 root tbf rate "$1mbit" burst 256kb latency 50ms
+}
+
+# start_large DEST [SOURCE]: it crawls until end_large, so that it cannot end before the test has acted.
 start_large() {
+	pace_source 16
 	spawn in timeout -k 5 60 sdwm bcast --jobid "$job" "${2:-large}" "$1" 2>err
 	sender=$!
 	wait_until 30 is_receiving n4
+}
+
+end_large() {
+	pace_source 200
+	wait "$sender"
 }
 
 @test "files of every kind of size arrive whole, and nothing is printed" {
@@ -144,7 +156,7 @@ start_large() {
 	for victim in dwm-broker sdwm; do
 		start_large /tmp/copy.$victim
 		on n2 sh -c "kill -KILL \$(pgrep -nx $victim)"
-		! wait "$sender" || fail 'it exited 0'
+		! end_large || fail 'it exited 0'
 		assert_contains "$(<err)" 'sdwm: n2: it was lost'
 		assert_copies large /tmp/copy.$victim n1 n3 n4
 		assert_equal "$(on n2 sh -c 'ls -A /tmp | grep -e copy -e sdwm')" ''
@@ -156,25 +168,26 @@ start_large() {
 	taker=$(on n3 pgrep -nx sdwm)
 	on n3 kill -STOP "$taker"
 	on n3 test ! -e /tmp/copy
+	pace_source 200
 	sleep 3
 	for host in ctl n{1..4}; do
 		on "$host" sh -c 'for pid in $(pgrep -x "sdwm|dwm-broker"); do awk "/^VmHWM/ { exit \$2 > $0 }" /proc/$pid/status || exit; done' \
 			$((16000 + ${DWM_SANITIZED:-0} * 32000))
 	done
 	on n3 kill -CONT "$taker"
-	wait "$sender"
+	end_large
 	assert_copies large /tmp/copy
 }
 
 @test "an interrupt, or a source that changes, leaves no copy" {
 	start_large /tmp/copy
 	user pkill -INT -nx sdwm
-	! wait "$sender" || fail 'it exited 0'
+	! end_large || fail 'it exited 0'
 	assert_contains "$(<err)" interrupted
 	cp large changing
 	start_large /tmp/copy changing
 	echo more >>changing
-	! wait "$sender" || fail 'it exited 0'
+	! end_large || fail 'it exited 0'
 	assert_contains "$(<err)" 'changed while it was being sent'
 	assert_equal "$(on n1 sh -c 'ls -A /tmp | grep -e copy -e sdwm')" ''
 }

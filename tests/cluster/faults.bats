@@ -91,6 +91,7 @@ with_node_killed() {
 
 @test "a loop stays cancelled if the rank that cancelled it is lost" {
 	for nodes in 1 2; do
+		rm -f ready.0
 		run ! step -N$nodes -n2 ./scenes lost_canceller
 		assert_contains "$output" "end gave 1"
 	done

@@ -73,8 +73,9 @@ cancel_all_jobs() {
 }
 
 # not_slurmstepds FILE: its other lines. With its cgroup plugins, Slurm complains of the sandbox's cgroups.
+# It also complains, and retries, if a PMIx message arrives while it is changing its own group.
 not_slurmstepds() {
-	sed '/^slurmstepd.*cgroup/d' "$1" || echo "there is no $1"
+	sed -E '/^slurmstepd.*(cgroup|munge|authentication)/Id' "$1" || echo "there is no $1"
 }
 
 # assert_equal ACTUAL EXPECTED

@@ -41,8 +41,7 @@ assert_nothing_remains() {
 # says OUTPUT COMMAND...: it succeeds, with these lines and nothing on standard error.
 says() {
 	run -0 --separate-stderr user timeout 60 "${@:2}"
-	# slurmstepd retries, but complains, if a PMIx message arrives while it is changing its own group.
-	assert_equal "$(paste -sd, <<<"$output")|$(grep -iv '^slurmstepd.*\(munge\|authentication\)' <<<"$stderr")" "$1|"
+	assert_equal "$(paste -sd, <<<"$output")|$(not_slurmstepds - <<<"$stderr")" "$1|"
 }
 
 # refuses MESSAGE COMMAND...: it fails by itself, and gives no answer.

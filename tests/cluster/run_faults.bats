@@ -125,7 +125,8 @@ job_is() {
 	wait_until 30 grep -qs 2 ran
 	user scontrol requeue "$job"
 	wait_until 30 job_is "$job" PENDING
-	admin scontrol update job="$job" StartTime=now
+	# slurmd refuses a job that starts again in the second in which it was killed.
+	admin scontrol update job="$job" StartTime=now+2
 	wait_until 150 job_is "$job" COMPLETED
 	assert_equal "$(xargs <ran)" "1 2 2 3"
 	assert_each_is_done_once 3

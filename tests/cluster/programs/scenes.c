@@ -185,8 +185,12 @@ static void lost_canceller(void)
 {
     int64_t lo, hi;
     dwm_loop_t *loop = dwm_loop_begin(0, 1000, DWM_REPEATABLE | DWM_SINGLE);
-    while (dwm_loop_next(loop, &lo, &hi) > 0 && dwm_rank() == 0)
+    while (dwm_loop_next(loop, &lo, &hi) > 0 && dwm_rank() == 0) {
+        fclose(fopen("ready.0", "w"));
         sleep(2);
+    }
+    while (access("ready.0", F_OK) != 0 && !dwm_progress())
+        usleep(1000);
     alarm(dwm_rank());
     int status = dwm_loop_end(loop);
     SAY("end gave %d\n", status);
