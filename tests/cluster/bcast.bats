@@ -216,3 +216,9 @@ end_large() {
 	assert_equal "$(not_slurmstepds plain)" ''
 	assert_copies data /tmp/copy
 }
+
+@test "without the plugin and away from the first node, it says where to run it" {
+	: >"$STATE/etc/plugstack.conf"
+	run ! bcast data /tmp/copy
+	assert_contains "$output" "cannot reach sdwm; without DWM's plugin, start it on the job's first node"
+}

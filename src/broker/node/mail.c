@@ -28,7 +28,7 @@ static bool call_dispatcher(node_t *node, wire_reader_t body)
         return true;
     node->dispatcher = dial_locally(node->base, wire_get_string(&body), &handler, node);
     if (!node->dispatcher)
-        node_trouble(node, "the broker on %s cannot reach sdwm run", node->options->name);
+        node_trouble(node, "the broker on %s cannot reach sdwm", node->options->name);
     return node->dispatcher;
 }
 

@@ -101,9 +101,9 @@ static void connect_dispatcher(root_t *root, wire_reader_t *body)
     root->dispatcher.is_tunnelled = !wire_get_u8(body);
     if (!root->dispatcher.is_tunnelled &&
         !(root->dispatcher.link = dial_locally(root->base, wire_get_string(body), &handler, root))) {
-        root_trouble(root, "cannot reach sdwm run%s",
+        root_trouble(root, "cannot reach sdwm%s",
                      root->options->by_task
-                         ? "; without DWM's plugin, use it in sbatch, or as srun --mpi=pmix sdwm run"
+                         ? "; without DWM's plugin, start it on the job's first node, as sbatch does"
                          : "");
         return;
     }
