@@ -8,14 +8,24 @@ TOP=$(cd "$(dirname "${BASH_SOURCE[0]}")/../.." && pwd -P)
 SANDBOX=$TOP/contrib/sandbox
 export TOP SANDBOX PREFIX=${DWM_PREFIX:-$TOP/.build/prefix}
 
-# cluster_up ARGS...: as "sandbox up". Sets STATE, and moves to WORK, which all hosts and users can write to.
-cluster_up() {
+name_cluster() {
 	local file=${BATS_TEST_FILENAME##*/}
 	file=${file%.bats}
 	export DWM_SANDBOX=${DWM_TEST_RUN:-test}-${file:0:12}-$$
 	STATE=$("$SANDBOX" dir)
 	export STATE WORK=$STATE/work
+}
+
+# cluster_up ARGS...: as "sandbox up". Sets STATE, and moves to WORK, which all hosts and users can write to.
+cluster_up() {
+	name_cluster
 	"$SANDBOX" up "$@" 3>&- && cd "$WORK" || return
+}
+
+# Slurm 22.05 can lose a PMIx message that reaches a node while it is still starting its tasks. So here tasks wait for all nodes.
+cluster_up_for_pmix() {
+	name_cluster
+	cluster_up --etc "$TOP/tests/cluster/programs/await-nodes" --conf "TaskProlog=$STATE/etc/await-nodes" "$@"
 }
 
 cluster_down() {

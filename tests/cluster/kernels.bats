@@ -5,7 +5,7 @@
 load helpers
 
 setup_file() {
-	cluster_up n1:max n2:max n3:max
+	cluster_up_for_pmix n1:max n2:max n3:max
 	PKG_CONFIG_PATH=$PREFIX/lib/pkgconfig make -s -j2 -f "$TOP/contrib/examples/Makefile"
 	# docs/examples.md gives the reason for the ring.
 	export OMPI_MCA_mpi_yield_when_idle=1 SLURM_PMIX_FENCE=ring

@@ -16,7 +16,7 @@ build() {
 }
 
 setup_file() {
-	cluster_up n1:max n2:max
+	cluster_up_for_pmix n1:max n2:max
 	export PKG_CONFIG_PATH=$PREFIX/lib/pkgconfig
 	PYTHONPATH=$(pkg-config --variable=pythondir dwm)
 	export PYTHONPATH PYTHONDONTWRITEBYTECODE=1

@@ -6,7 +6,7 @@
 load helpers
 
 setup_file() {
-	cluster_up --node-conf 'n[1-3] CPUs=4' n1:max n2:max n3:max
+	cluster_up_for_pmix --node-conf 'n[1-3] CPUs=4' n1:max n2:max n3:max
 	local flags=(-I"$PREFIX/include" -L"$PREFIX/lib" -ldwm "-Wl,-rpath,$PREFIX/lib")
 	cc -o work "$BATS_TEST_DIRNAME/programs/work.c" "${flags[@]}"
 	cc -o turns "$BATS_TEST_DIRNAME/programs/turns.c" "${flags[@]}"

@@ -6,7 +6,7 @@ load helpers
 
 setup_file() {
 	printf 'Name=gpu File=/dev/%s\n' null zero >"$BATS_FILE_TMPDIR/gres.conf"
-	cluster_up --conf GresTypes=gpu --node-conf 'n[1-2] Gres=gpu:2' --etc "$BATS_FILE_TMPDIR/gres.conf" n1:max n2:max
+	cluster_up_for_pmix --conf GresTypes=gpu --node-conf 'n[1-2] Gres=gpu:2' --etc "$BATS_FILE_TMPDIR/gres.conf" n1:max n2:max
 	seq -f 'echo %g >>ran' 20 >list
 }
 

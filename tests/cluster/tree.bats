@@ -151,7 +151,7 @@ assert_no_loss() {
 
 # proctrack/linuxproc does not see the brokers, so they are stopped by hand, as proctrack/cgroup would.
 @test "a suspended job loses nothing" {
-	start_loop sleep_us=2000
+	start_loop
 	local job node
 	job=$(user squeue --noheader --format=%A)
 	admin scontrol suspend "$job"
@@ -164,7 +164,7 @@ assert_no_loss() {
 }
 
 @test "a stopped srun and root lose nothing" {
-	start_loop sleep_us=2000
+	start_loop
 	user pkill -STOP -x 'srun|dwm-broker'
 	sleep 3
 	assert_lacks "$(<out)" "whole: "
