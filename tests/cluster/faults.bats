@@ -34,11 +34,11 @@ fails_saying() {
 }
 
 # with_node_killed KIND WORD...: kills the task and the broker of the last of three nodes, mid-run.
-# The broker goes first, or it might hand on its dead task's packets.
+# The broker goes first, or it might hand on its dead task's packets. The task is stopped, or it might leave by itself.
 with_node_killed() {
 	spawn in timeout -k 5 60 srun --dwm --no-kill -N3 ./work "$@" n=2000 sleep_us=2000 ready=1 >out 2>&1
 	wait_until 30 test -s ready.2
-	on n3 sh -c 'kill -KILL $(pgrep dwm-broker) $(cat ready.2)'
+	on n3 sh -c 'kill -STOP $(cat ready.2) && kill -KILL $(pgrep dwm-broker) $(cat ready.2)'
 	wait $! || (($? != 124))
 }
 

@@ -177,7 +177,7 @@ ENDLESS=(./work loop n=1000000 sleep_us=10000 ready=1)
 	spawn in srun --mpi=pmix -w 'n[1-2]' -n4 "${ENDLESS[@]}"
 	wait_until 20 ranks_are_ready 4
 	assert_equal "$(on n1 ps -o args= -C dwm-broker | grep -cE '[^ ]{32}')/$(leftovers | grep -c dwm-broker)" 0/3
-	on n1 sh -c 'kill -KILL $(cat ready.[01])'
+	on n1 sh -c 'kill -STOP $(cat ready.[01]) && kill -KILL $(cat ready.[01])'
 	on n2 sh -c 'kill -KILL $(cat ready.[23])' || true
 	run ! wait $!
 	assert_nothing_remains

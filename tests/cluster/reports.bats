@@ -50,7 +50,7 @@ spent() {
 @test "a lost node's time is lost from then on" {
 	spawn in timeout 60 srun --dwm-report=r.json --no-kill -w 'n[1-2]' ./work loop n=50 stuck=1 repeatable=1 ready=1
 	wait_until 30 test -e is-stuck
-	on n2 sh -c 'kill -KILL $(pgrep dwm-broker) $(cat ready.1)'
+	on n2 sh -c 'kill -STOP $(cat ready.1) && kill -KILL $(pgrep dwm-broker) $(cat ready.1)'
 	wait $! || (($? != 124))
 	spent n2 lost '. > 0'
 	spent n1 lost '. == 0'
