@@ -11,7 +11,7 @@ setup_file() {
 		NodeName=plain Name=gpu File=$DEV/gpu0' \
 		--node-conf 'good,none,crash,hang Gres=gpu:cpu:1' --node-conf 'plain Gres=gpu:1' \
 		--dwm-conf 'NodeName=DEFAULT Speed=1 GpuSpeed=1' good:max none:max crash:max hang:max plain:max
-	broken_driver crash 'raise(SIGSEGV)'
+	broken_driver crash 'signal(SIGSEGV, SIG_DFL); raise(SIGSEGV)'
 	broken_driver hang 'for (;;) pause()'
 	on --root none mount -t tmpfs tmpfs /etc/OpenCL/vendors
 	user salloc --quiet --no-shell -w good --gpus=1
