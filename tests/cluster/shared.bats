@@ -72,9 +72,9 @@ assert_job_yields() {
 	((percent < 10)) || fail "the job got $percent% of what the owner did"
 }
 
-# is_throttled GROUP
+# is_throttled GROUP: seen from outside, since a command on the node would be an owner's.
 is_throttled() {
-	on n1 sh -c 'cat "$0/cpu.max" "$0/cpu.cfs_quota_us" 2>/dev/null' "$CPU/$1" | grep -q '^[0-9]'
+	grep -qs '^[0-9]' "/proc/$(<"$STATE/hosts/n1.pid")/root$CPU/$1"/cpu.{max,cfs_quota_us}
 }
 
 is_free() {
