@@ -70,7 +70,7 @@ completions() {
 }
 
 @test "dwm.3 declares and describes each function, and has each constant" {
-	functions=$(nm -D --defined-only "$PREFIX/lib/libdwm.so" | grep -o 'dwm_\w*')
+	functions=$(nm -D --defined-only "$PREFIX/lib/libdwm.so.0" | grep -o 'dwm_\w*')
 	assert_names "the synopsis" "$(page dwm.3 | sed -n '/^SYNOPSIS/,/^DESCRIPTION/p')" "$functions"
 	assert_names "the description" "$(page dwm.3 | sed -n '/^DESCRIPTION/,/^EXAMPLES/p')" \
 		"$functions $(grep -oP '\bDWM_(?!H\b)\w+' "$PREFIX/include/dwm.h")"
