@@ -134,7 +134,7 @@ job_is() {
 
 @test "a cancelled job without a log saves one, and says how to resume" {
 	printf '%s\n' 'echo 1 >>ran' 'echo 2 >>ran; [ -e resumed ] || sleep 999' >list
-	job=$(user sbatch --parsable -w n1 --output=out --wrap='sdwm run list')
+	job=$(user sbatch --parsable -w n1 --output=out --wrap='exec sdwm run list')
 	wait_until 30 grep -qs 2 ran
 	user scancel "$job"
 	wait_until 30 grep -q -- "with --joblog sdwm-$job.1.joblog --resume" out
@@ -143,9 +143,23 @@ job_is() {
 	assert_equal "$(xargs <ran)" "1 2 2"
 }
 
+@test "so does one that is killed, as by Slurm when the batch shell has died; a whole run leaves no log" {
+	printf '%s\n' 'echo 1 >>ran' 'echo 2 >>ran; [ -e again ] || sleep 999' >list
+	job=$(user sbatch --parsable -w n1 --output=out --wrap='sdwm run list')
+	wait_until 30 grep -qs 'echo 1' "sdwm-$job.1.joblog"
+	wait_until 30 grep -qs 2 ran
+	user scancel --full --signal=KILL "$job"
+	touch again
+	user salloc -w n1 sdwm run --joblog "sdwm-$job.1.joblog" --resume list
+	assert_equal "$(xargs <ran)" "1 2 2"
+	rm sdwm-*.joblog
+	run -1 user salloc -w n1 sdwm run ::: true false
+	assert_equal "$(find . -maxdepth 1 -name 'sdwm-*')" ''
+}
+
 @test "a cancelled job that cannot save its log says why" {
 	printf '%s\n' true "touch $WORK/second; sleep 999" >closed.txt
-	job=$(user sbatch --parsable -w n1 --output="$PWD/closed.out" --chdir=/usr --wrap="sdwm run $PWD/closed.txt")
+	job=$(user sbatch --parsable -w n1 --output="$PWD/closed.out" --chdir=/usr --wrap="exec sdwm run $PWD/closed.txt")
 	wait_until 30 test -e "$WORK/second"
 	user scancel "$job"
 	wait_until 30 grep -q 'cannot save a log' closed.out

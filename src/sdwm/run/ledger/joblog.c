@@ -4,7 +4,6 @@
 #include <errno.h>
 #include <fcntl.h>
 #include <inttypes.h>
-#include <limits.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/file.h>
@@ -128,6 +127,33 @@ void joblog_begin(joblog_t *log)
         put(log, JOBLOG_HEADER "\n", sizeof JOBLOG_HEADER);
 }
 
+// Written as the run goes, since Slurm kills what is left of a job as soon as its batch shell has died.
+// Nobody asked for this log, so its failure does not stop the run.
+static void put_in_spare(joblog_t *log, const char *line, size_t size)
+{
+    if (log->spare.error)
+        return;
+    if (!log->spare.file) {
+        char stem[64];
+        snprintf(stem, sizeof stem, "sdwm-%u", launcher_number("SLURM_JOB_ID"));
+        int fd = create_numbered(log->spare.path, stem, ".joblog");
+        if (fd >= 0 && (log->spare.file = fdopen(fd, "w")))
+            fputs(JOBLOG_HEADER "\n", log->spare.file);
+    }
+    if (!log->spare.file || fwrite(line, 1, size, log->spare.file) != size || fflush(log->spare.file) != 0)
+        log->spare.error = errno;
+}
+
+static void close_spare(joblog_t *log)
+{
+    if (!log->spare.file)
+        return;
+    fclose(log->spare.file);
+    log->spare.file = NULL;
+    if (!log->spare.stays)
+        unlink(log->spare.path);
+}
+
 void joblog_write(joblog_t *log, const job_t *job, uint64_t output_bytes)
 {
     if (log->fd < 0 && !getenv("SLURM_JOB_ID"))
@@ -143,7 +169,7 @@ void joblog_write(joblog_t *log, const job_t *job, uint64_t output_bytes)
     if (log->fd >= 0)
         put(log, line, size);
     else
-        spool_append(&log->unsaved, &log->unsaved_extents, line, size);
+        put_in_spare(log, line, size);
     free(line);
 }
 
@@ -154,30 +180,17 @@ void joblog_close(joblog_t *log)
     if (fd > STDERR_FILENO && close(fd) != 0)
         run_die("cannot write %s: %m", log->options->joblog);
     history_free(&log->history);
-    spool_close(&log->unsaved);
-    wire_writer_free(&log->unsaved_extents);
-}
-
-static bool save_part(const char *data, size_t size, void *file)
-{
-    return fwrite(data, 1, size, file) == size;
+    close_spare(log);
 }
 
 void joblog_say_how_to_resume(joblog_t *log)
 {
+    log->spare.stays = true;
     if (log->is_regular)
         run_say("to do the rest, run the same command with --resume; %s has what is done",
                 log->options->joblog);
-    if (log->unsaved_extents.size == 0)
-        return;
-    char stem[64], path[PATH_MAX];
-    snprintf(stem, sizeof stem, "sdwm-%u", launcher_number("SLURM_JOB_ID"));
-    int fd = create_numbered(path, stem, ".joblog");
-    FILE *file = fd < 0 ? NULL : fdopen(fd, "w");
-    bool saved = file && fputs(JOBLOG_HEADER "\n", file) >= 0 &&
-                 spool_replay(&log->unsaved, &log->unsaved_extents, save_part, file);
-    if (file && fclose(file) == 0 && saved)
-        run_say("to do the rest, run the same command with --joblog %s --resume", path);
-    else
-        run_say("cannot save a log of what is done as %s: %m", path);
+    else if (log->spare.error)
+        run_say("cannot save a log of what is done as %s: %s", log->spare.path, strerror(log->spare.error));
+    else if (log->spare.file)
+        run_say("to do the rest, run the same command with --joblog %s --resume", log->spare.path);
 }

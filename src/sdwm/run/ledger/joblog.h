@@ -3,6 +3,9 @@
 #ifndef DWM_SDWM_RUN_JOBLOG_H
 #define DWM_SDWM_RUN_JOBLOG_H
 
+#include <limits.h>
+#include <stdio.h>
+
 #include "sdwm/run/job.h"
 #include "sdwm/run/ledger/history.h"
 #include "sdwm/run/options.h"
@@ -14,8 +17,12 @@ typedef struct {
     bool resumes, redoes_failed, keeps_unended;
     history_t history;
     uint64_t skipped, skipped_failures;
-    spool_t unsaved; // in a job without --joblog: the entries, in case the run is cut short
-    wire_writer_t unsaved_extents;
+    struct {
+        FILE *file;
+        char path[PATH_MAX];
+        int error;
+        bool stays;
+    } spare; // in a job without --joblog: a log that is removed unless the run is cut short
 } joblog_t;
 
 // All of these die if the file fails. It is not changed before joblog_begin.
