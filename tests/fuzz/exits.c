@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
 // Turns an exit into a return.
 #include <setjmp.h>
+#include <unistd.h>
 
 #include "fuzz.h"
 
@@ -23,6 +24,8 @@ void __wrap_exit(int status)
 
 int fuzz_catch_exit(void (*body)(void *context), void *context)
 {
+    int next_file = dup(STDIN_FILENO);
+    close(next_file);
     if (__lsan_disable)
         __lsan_disable();
     is_catching = true;
@@ -32,8 +35,9 @@ int fuzz_catch_exit(void (*body)(void *context), void *context)
     is_catching = false;
     if (__lsan_enable)
         __lsan_enable();
-    // Once more, for the leaks of a run that ends well.
     if (exit_status < 0)
-        body(context);
+        body(context); // once more, for the leaks of a run that ends well
+    else
+        close(next_file); // as the exit would have closed what was being read
     return exit_status;
 }
