@@ -236,7 +236,11 @@ ENDLESS=(./work loop n=1000000 sleep_us=10000 ready=1)
 }
 
 @test "a heterogeneous step is refused" {
-	refuses "heterogeneous step" srun --mpi=pmix -w n3 ./count : -w n1 ./count
+	# After such a step, Slurm 22.05's srun can wait for its own PMIx thread for ever, with or without DWM.
+	run ! --separate-stderr user timeout -s KILL 20 srun --mpi=pmix -w n3 ./count : -w n1 ./count
+	assert_contains "$stderr" "heterogeneous step"
+	assert_equal "$output" ""
+	cancel_all_jobs
 	refuses "heterogeneous step" salloc --quiet --dwm -N2 srun --mpi=none -n1 ./count : -n1 ./count
 }
 
