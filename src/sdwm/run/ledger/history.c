@@ -112,19 +112,19 @@ static bool read_line(FILE *file, const char *path, uint64_t number, wire_writer
 void history_read(history_t *history, FILE *file, const char *path)
 {
     wire_writer_t entries = {0}, bytes = {0};
-    bool has_crlf = false;
     for (uint64_t number = 1; read_line(file, path, number, &bytes); number++) {
         char *line = run_text(&bytes);
         size_t got = bytes.size;
         bool is_ended = line[got - 1] == '\n';
         size_t size = got - is_ended;
-        has_crlf |= !history->has_header && size > 0 && line[size - 1] == '\r';
-        size -= has_crlf && size > 0 && line[size - 1] == '\r';
+        bool has_cr = size > 0 && line[size - 1] == '\r';
+        size -= has_cr && (history->has_crlf || !history->has_header);
         line[size] = '\0';
         char *text = line + (number == 1 && !strncmp(line, "\xef\xbb\xbf", 3) ? 3 : 0);
         size -= text - line;
         history_entry_t entry = {0};
         if (is_ended && !strcasecmp(text, JOBLOG_HEADER)) {
+            history->has_crlf |= has_cr;
             history->has_header = true;
         } else if (history->has_header && read_entry(history, text, size, &entry)) {
             entry.line = number;

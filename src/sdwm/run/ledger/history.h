@@ -26,8 +26,8 @@ typedef struct {
     void *host_tree;
     const char **hosts;
     uint32_t host_count;
-    off_t ended_bytes; // of the file, up to its last line end
-    bool has_header;   // within those
+    off_t ended_bytes;         // of the file, up to its last line end
+    bool has_header, has_crlf; // within those
 } history_t;
 
 // Dies, naming `path`, if the file is not a joblog.

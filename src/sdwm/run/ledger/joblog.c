@@ -97,7 +97,7 @@ static void move_aside(joblog_t *log)
     run_say("kept the old %s as %s; with --resume the run would have gone on from it", path, aside);
     close(log->fd);
     open_locked(log, O_WRONLY | O_CREAT);
-    log->history.has_header = false;
+    log->history.has_header = log->history.has_crlf = false;
 }
 
 static void mend(joblog_t *log, off_t size)
@@ -160,9 +160,10 @@ void joblog_write(joblog_t *log, const job_t *job, uint64_t output_bytes)
         return;
     char *line;
     const ending_t *ending = &job->ending;
-    int size = asprintf(&line, "%" PRIu64 "\t%s\t%.3f\t%10.3f\t0\t%" PRIu64 "\t%d\t%d\t%s\n",
-                        job->text.number, job->host, ending->started_s, ending->run_s, output_bytes,
-                        ending->exit_status, ending->signal, job->text.command);
+    int size =
+        asprintf(&line, "%" PRIu64 "\t%s\t%.3f\t%10.3f\t0\t%" PRIu64 "\t%d\t%d\t%s%s\n", job->text.number,
+                 job->host, ending->started_s, ending->run_s, output_bytes, ending->exit_status,
+                 ending->signal, job->text.command, log->history.has_crlf ? "\r" : "");
     run_need(size < 0 ? NULL : line);
     for (int i = 0; i < size - 1; i++)
         line[i] = line[i] == '\n' ? '\0' : line[i];
