@@ -85,7 +85,8 @@ has_stopped() {
 	sandbox start good
 	wait_until 20 on good test -e /run/slurm-dwm/good
 	on --root good umount /etc/OpenCL/vendors
-	assert_equal "$(user srun -w good --gpus=1 --dwm-report=none printenv DWM_SPEED)" "$(printf %.4g "$speed")"
+	told=$(user srun -w good --gpus=1 --dwm-report=none printenv DWM_SPEED)
+	jq -en "$told / $speed - 1 | fabs < 0.001" || fail "the job is told $told, and the score is $speed"
 }
 
 @test "the hybrid example shares one loop between a device and CPUs" {
