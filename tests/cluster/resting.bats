@@ -1,4 +1,5 @@
 # What loops, pools and farms do while an owner needs a node. Ranks 0 to 3 are on n1 to n4.
+# Jobs name their nodes, since placement avoids a node for some seconds after its owner has left.
 # shellcheck disable=SC2016,SC2154 # the nodes expand their own variables; bats sets stderr
 
 load helpers
@@ -54,8 +55,9 @@ start() {
 	step=$!
 }
 
+# start_work NODES ARGS...
 start_work() {
-	start srun --dwm-report=report.json "$1" ./work "${@:2}"
+	start srun --dwm-report=report.json -w "$1" ./work "${@:2}"
 }
 
 # finish OUTPUT
@@ -93,7 +95,7 @@ assert_rests_and_resumes() {
 }
 
 @test "a loop's node rests while its owner is busy, and the report says for how long" {
-	start_work -N2 loop n=100000 sleep_us=5000 trace=1
+	start_work n1,n2 loop n=100000 sleep_us=5000 trace=1
 	assert_rests_and_resumes owner_comes
 	finish 'whole: 100000 items'
 	jq -e '.nodes[0].yielded_s == 0 and .nodes[1].yielded_s > 0.5' report.json
@@ -101,20 +103,20 @@ assert_rests_and_resumes() {
 }
 
 @test "a pool's node rests while memory is short" {
-	start_work -N2 pool n=100000 sleep_us=5000 trace=1
+	start_work n1,n2 pool n=100000 sleep_us=5000 trace=1
 	assert_rests_and_resumes memory_runs_short
 	finish 'whole: 100000 items'
 }
 
 @test "a farm's node rests while memory is short" {
-	start salloc --quiet -N2 sdwm run '[ -e hurry ] || { printf . >>trace.$SLURM_NODEID; sleep 0.01; }; : ' ::: {1..2000}
+	start salloc --quiet -w n1,n2 sdwm run '[ -e hurry ] || { printf . >>trace.$SLURM_NODEID; sleep 0.01; }; : ' ::: {1..2000}
 	assert_rests_and_resumes memory_runs_short
 	finish ''
 }
 
 @test "a pool's packets leave resting nodes, and reach a node whose peers all rest" {
 	memory_runs_short n1 n4
-	start_work -N4 pool n=100000 sleep_us=5000 trace=1
+	start_work n1,n2,n3,n4 pool n=100000 sleep_us=5000 trace=1
 	goes_on 1 100
 	goes_on 2 100
 	touch hurry
@@ -125,14 +127,14 @@ assert_rests_and_resumes() {
 @test "work goes on when every node is wanted" {
 	memory_runs_short n1 n2
 	for kind in loop pool; do
-		assert_equal "$(step -N2 -w 'n[1-2]' ./work $kind)" 'whole: 1000 items'
+		assert_equal "$(step -w n1,n2 ./work $kind)" 'whole: 1000 items'
 	done
-	assert_equal "$(user timeout 60 salloc --quiet -N2 -w 'n[1-2]' sdwm run -k echo ::: a b | xargs)" 'a b'
+	assert_equal "$(user timeout 60 salloc --quiet -w n1,n2 sdwm run -k echo ::: a b | xargs)" 'a b'
 }
 
 @test "repeatable work ends without a task that is stuck behind an owner" {
 	for kind in loop pool; do
-		start_work -N2 $kind stuck=1 repeatable=1 gather=1 sleep_us=100
+		start_work n1,n2 $kind stuck=1 repeatable=1 gather=1 sleep_us=100
 		wait_until 30 test -e is-stuck
 		owner_comes n2
 		finish 'whole: 1000 items'
@@ -143,14 +145,14 @@ assert_rests_and_resumes() {
 }
 
 @test "rank 0 is done without only if another rank has acted as the leader" {
-	start_work -N2 loop stuck=0 repeatable=1 early=1
+	start_work n1,n2 loop stuck=0 repeatable=1 early=1
 	wait_until 30 test -e is-stuck
 	memory_runs_short n1
 	finish 'whole: 1000 items'
 	assert_contains "$(<err)" 'rank 0 on n1 was stuck'
 	owners_leave
 	rm is-stuck
-	start_work -N2 loop stuck=0 repeatable=1 trace=1
+	start_work n1,n2 loop stuck=0 repeatable=1 trace=1
 	wait_until 30 test -e is-stuck
 	memory_runs_short n1
 	wait_until 30 has_done 1 1000
@@ -161,7 +163,7 @@ assert_rests_and_resumes() {
 
 @test "a stuck task that comes back counts its packet for nothing, and joins the next work" {
 	for kind in loop pool; do
-		start_work -N2 $kind stuck=1 repeatable=1 gather=1 rounds=2 trace=1 sleep_us=100
+		start_work n1,n2 $kind stuck=1 repeatable=1 gather=1 rounds=2 trace=1 sleep_us=100
 		wait_until 30 test -e is-stuck
 		memory_runs_short n2
 		wait_until 30 has_done 0 1000
@@ -174,7 +176,7 @@ assert_rests_and_resumes() {
 }
 
 @test "a search that finds its answer in a revoked packet is cancelled by the task that does it again" {
-	start srun --dwm-report=none -N2 ./search
+	start srun --dwm-report=none -w n1,n2 ./search
 	wait_until 30 test -e is-stuck
 	memory_runs_short n2
 	wait_until 30 test -e again
@@ -186,7 +188,7 @@ assert_rests_and_resumes() {
 }
 
 @test "a shared node's broker may be silent for longer than another" {
-	DWM_SILENCE_TIMEOUT=1 start_work -N2 loop n=100000 sleep_us=5000 trace=1
+	DWM_SILENCE_TIMEOUT=1 start_work n1,n2 loop n=100000 sleep_us=5000 trace=1
 	goes_on 1
 	broker=$(on n2 pgrep -nx dwm-broker)
 	on n2 kill -STOP "$broker"
@@ -197,7 +199,7 @@ assert_rests_and_resumes() {
 }
 
 @test "work that is not repeatable waits for its stuck packet" {
-	start_work -N2 loop stuck=1 single=1 trace=1
+	start_work n1,n2 loop stuck=1 single=1 trace=1
 	wait_until 30 test -e is-stuck
 	memory_runs_short n2
 	wait_until 30 has_done 0 999
@@ -208,7 +210,7 @@ assert_rests_and_resumes() {
 
 @test "a farm's stuck command is run elsewhere, and logged once" {
 	command='if [ $SLURMD_NODENAME = n2 ]; then touch is-stuck; sleep 1000; fi; until [ -e is-stuck ]; do sleep 0.1; done; echo'
-	start salloc --quiet -N2 sdwm run -k --joblog ran "$command" ::: 1 2 3
+	start salloc --quiet -w n1,n2 sdwm run -k --joblog ran "$command" ::: 1 2 3
 	wait_until 30 test -e is-stuck
 	owner_comes n2
 	finish $'1\n2\n3'
@@ -217,7 +219,7 @@ assert_rests_and_resumes() {
 }
 
 @test "an owner's short visit does not kill a command that has run for long" {
-	start salloc --quiet -N2 sdwm run -j1 'echo >>ran; until [ -e go ]; do printf . >>trace.0; sleep 0.1; done; :' ::: 1
+	start salloc --quiet -w n1,n2 sdwm run -j1 'echo >>ran; until [ -e go ]; do printf . >>trace.0; sleep 0.1; done; :' ::: 1
 	goes_on 0 150
 	memory_runs_short n1
 	goes_on 0 20
@@ -227,7 +229,7 @@ assert_rests_and_resumes() {
 }
 
 @test "with -j, a farm's slot moves to a node that is free" {
-	start salloc --quiet -N2 sdwm run -j1 '[ -e hurry ] || { printf . >>trace.$SLURM_NODEID; sleep 0.01; }; : ' ::: {1..2000}
+	start salloc --quiet -w n1,n2 sdwm run -j1 '[ -e hurry ] || { printf . >>trace.$SLURM_NODEID; sleep 0.01; }; : ' ::: {1..2000}
 	goes_on 0
 	memory_runs_short n1
 	goes_on 1
