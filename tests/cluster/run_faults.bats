@@ -157,6 +157,18 @@ job_is() {
 	assert_equal "$(find . -maxdepth 1 -name 'sdwm-*')" ''
 }
 
+@test "no second run resumes from a job's own log while it is written, and its removal is noticed" {
+	printf '%s\n' true 'sleep 999' >list
+	job=$(user sbatch --parsable -w n1 --output=out --wrap='exec sdwm run list')
+	wait_until 30 grep -qs true "sdwm-$job.1.joblog"
+	run -255 user timeout 20 sdwm run --joblog "sdwm-$job.1.joblog" --resume list
+	assert_contains "$output" 'another run is writing'
+	rm "sdwm-$job.1.joblog"
+	user scancel "$job"
+	wait_until 30 grep -q 'was moved or removed' out
+	assert_lacks "$(<out)" --resume
+}
+
 @test "a cancelled job that cannot save its log says why" {
 	printf '%s\n' true "touch $WORK/second; sleep 999" >closed.txt
 	job=$(user sbatch --parsable -w n1 --output="$PWD/closed.out" --chdir=/usr --wrap="exec sdwm run $PWD/closed.txt")

@@ -12,11 +12,22 @@ STUBBORN='trap "" TERM; sleep 999 & echo $! >>pids; (setsid sleep 999 & echo $! 
 	seq -f 'echo %g' 11 15 >list
 	sdwm run -j1 --joblog log list >/dev/null
 	for torn_bytes in 2 20; do
-		head -c -$torn_bytes log >torn.log
-		run -0 --separate-stderr sdwm run -k --joblog torn.log --resume - < <(sed 's/12/twelve/; $a echo 16' list)
+		head -c -$torn_bytes log >torn.$torn_bytes
+		run -0 --separate-stderr sdwm run -k --joblog torn.$torn_bytes --resume - < <(sed 's/12/twelve/; $a echo 16' list)
 		assert_equal "$(xargs <<<"$output")" "twelve 15 16"
-		assert_contains "$stderr" 'dropped the torn last line'
-		assert_equal "$(cut -f1 torn.log | sort | xargs)" "1 2 2 3 4 5 6 Seq"
+	done
+	assert_equal "$(cut -f1 torn.2 | sort | xargs)" "1 2 2 3 4 5 5 6 Seq"
+	assert_equal "$(cut -f1 torn.20 | sort | xargs)" "1 2 2 3 4 5 6 Seq"
+	assert_contains "$stderr" 'dropped the torn last line'
+}
+
+@test "a last entry that lacks only its line end outlives an append and a shorter list" {
+	sdwm run -j1 --joblog whole echo ::: a b >/dev/null
+	for options in '--joblog +log' '--joblog log --resume'; do
+		head -c -1 whole >log
+		# shellcheck disable=SC2086 # several words
+		sdwm run $options echo ::: a
+		assert_equal "$(sdwm run --joblog log --resume echo ::: a b 2>&1)" ""
 	done
 }
 
@@ -24,10 +35,15 @@ STUBBORN='trap "" TERM; sleep 999 & echo $! >>pids; (setsid sleep 999 & echo $! 
 	sdwm run -j1 --joblog log echo ::: a $'b\nc' >/dev/null
 	head -c -1 log >unended.log
 	{ printf '\357\273\277' && sed 's/$/\r/; 2a\\r' log; } >windows.log
-	for log in unended.log windows.log; do
-		assert_equal "$(sdwm run --joblog $log --resume echo ::: a $'b\nc' d 2>&1)" d
-		assert_equal "$(sdwm run --joblog $log --resume echo ::: a $'b\nc' d 2>&1)" ""
+	sed 's/$/\r/' log | head -c -2 >windows-unended.log
+	sed 's/$/\r/' log | head -c -1 >windows-torn.log
+	sed '2,$s/$/\r/; 2a\\r' log >mixed.log
+	{ head -n2 log && sed '2d; s/$/\r/' log; } >joined.log
+	for log in *.log; do
+		assert_equal "$(sdwm run --joblog "$log" --resume echo ::: a $'b\nc' d 2>&1)" d
+		assert_equal "$(sdwm run --joblog "$log" --resume echo ::: a $'b\nc' d 2>&1)" ""
 	done
+	assert_equal "$(cat windows*.log | grep -acv $'[^\r]\r$\|^\r$')" 0
 }
 
 @test "an existing log is moved aside or appended to, and another file is left alone" {
@@ -42,6 +58,15 @@ STUBBORN='trap "" TERM; sleep 999 & echo $! >>pids; (setsid sleep 999 & echo $! 
 	run -255 sdwm run --joblog notes true ::: a
 	assert_contains "$output" 'notes:1: this is no line of a joblog'
 	assert_equal "$(<notes)" precious
+}
+
+@test "a log that is a link stays one, and its target is moved aside" {
+	mkdir scratch
+	ln -s scratch/log log
+	sdwm run --joblog log true ::: a
+	sdwm run --joblog log true ::: b
+	assert_equal "$(cut -f9 scratch/log.1 scratch/log | xargs)" "Command true a Command true b"
+	[ -L log ]
 }
 
 @test "a command's latest entry counts, and a requeued job tries its failures again" {

@@ -36,6 +36,14 @@ uint64_t history_digest(const char *text, size_t size)
     return digest;
 }
 
+// A CR at the end of an entry cannot be told from part of its line end, so it never counts.
+static uint64_t digest_of_command(const char *text, size_t size)
+{
+    while (size > 0 && text[size - 1] == '\r')
+        size--;
+    return history_digest(text, size);
+}
+
 static int by_host_name(const void *left, const void *right)
 {
     return strcmp(((const host_t *)left)->name, ((const host_t *)right)->name);
@@ -75,12 +83,11 @@ static bool read_entry(history_t *history, char *line, size_t size, history_entr
         !read_number(fields[RUN_TIME], &run_s) || !read_number(fields[EXIT_STATUS], &status) ||
         !read_number(fields[SIGNAL], &signal))
         return false;
-    *entry = (history_entry_t){history_digest(fields[COMMAND], line + size - fields[COMMAND]),
+    *entry = (history_entry_t){digest_of_command(fields[COMMAND], line + size - fields[COMMAND]),
                                number,
                                run_s >= 0 && run_s < 1e9 ? run_s : 0,
                                index_of_host(history, fields[HOST]),
                                status == 0 && signal == 0,
-                               false,
                                0};
     return true;
 }
@@ -118,24 +125,25 @@ void history_read(history_t *history, FILE *file, const char *path)
         bool is_ended = line[got - 1] == '\n';
         size_t size = got - is_ended;
         bool has_cr = size > 0 && line[size - 1] == '\r';
-        size -= has_cr && (history->has_crlf || !history->has_header);
+        size -= has_cr;
         line[size] = '\0';
         char *text = line + (number == 1 && !strncmp(line, "\xef\xbb\xbf", 3) ? 3 : 0);
         size -= text - line;
         history_entry_t entry = {0};
         if (is_ended && !strcasecmp(text, JOBLOG_HEADER)) {
-            history->has_crlf |= has_cr;
+            history->has_crlf |= has_cr && !history->has_header;
             history->has_header = true;
         } else if (history->has_header && read_entry(history, text, size, &entry)) {
             entry.line = number;
-            entry.is_unended = !is_ended;
+            if (!is_ended)
+                history->missing_end = history->has_crlf && !has_cr ? "\r\n" : "\n";
             wire_put_raw(&entries, &entry, sizeof entry);
         } else if (strspn(text, " \t") < size &&
                    (is_ended || !(history->has_header || !strncmp(text, JOBLOG_HEADER, size)))) {
             run_die("%s:%" PRIu64 ": this is no line of a joblog, which has nine fields between tabs", path,
                     number);
         }
-        history->ended_bytes += is_ended ? got : 0;
+        history->sound_bytes += is_ended || history->missing_end ? got : 0;
         if (entries.failed)
             run_die("%s does not fit in memory, where each entry takes %zu bytes", path, sizeof entry);
     }
@@ -157,7 +165,7 @@ const history_entry_t *history_find(const history_t *history, const char *comman
 {
     if (history->count == 0)
         return NULL;
-    history_entry_t wanted = {history_digest(command, strlen(command)), number, .line = UINT32_MAX};
+    history_entry_t wanted = {digest_of_command(command, strlen(command)), number, .line = UINT32_MAX};
     size_t lo = 0;
     for (size_t hi = history->count; lo < hi;) {
         size_t middle = lo + (hi - lo) / 2;

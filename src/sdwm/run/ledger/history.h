@@ -15,7 +15,6 @@ typedef struct {
     float run_s;
     uint32_t host;
     bool succeeded;
-    bool is_unended; // the last line has no line end, so its command may be cut short
     uint32_t line;
 } history_entry_t;
 
@@ -26,8 +25,9 @@ typedef struct {
     void *host_tree;
     const char **hosts;
     uint32_t host_count;
-    off_t ended_bytes;         // of the file, up to its last line end
-    bool has_header, has_crlf; // within those
+    off_t sound_bytes;         // of the file, without a last line that is torn before its command
+    const char *missing_end;   // what the last of those lines lacks, or NULL
+    bool has_header, has_crlf; // the second is of the first header
 } history_t;
 
 // Dies, naming `path`, if the file is not a joblog.

@@ -61,9 +61,7 @@ void joblog_open(joblog_t *log, const options_t *options)
 bool joblog_skips(joblog_t *log, const job_text_t *job)
 {
     const history_entry_t *entry = history_find(&log->history, job->command, job->number);
-    if (entry && entry->is_unended && !log->is_ready)
-        log->keeps_unended = true;
-    if (!entry || (entry->is_unended && !log->keeps_unended) || (!entry->succeeded && log->redoes_failed))
+    if (!entry || (!entry->succeeded && log->redoes_failed))
         return false;
     log->skipped++;
     log->skipped_failures += !entry->succeeded;
@@ -89,8 +87,11 @@ static int create_numbered(char path[PATH_MAX], const char *stem, const char *en
 
 static void move_aside(joblog_t *log)
 {
-    char aside[PATH_MAX];
+    char aside[PATH_MAX], target[PATH_MAX];
     const char *path = log->options->joblog;
+    struct stat link;
+    if (lstat(path, &link) == 0 && S_ISLNK(link.st_mode) && realpath(path, target))
+        path = target;
     int fd = create_numbered(aside, path, "");
     if (fd < 0 || close(fd) != 0 || rename(path, aside) != 0)
         run_die("cannot move the old %s aside: %m", path);
@@ -100,20 +101,20 @@ static void move_aside(joblog_t *log)
     log->history.has_header = log->history.has_crlf = false;
 }
 
+// An entry that is torn within its command stays, since it may be whole; if not, it matches no command.
 static void mend(joblog_t *log, off_t size)
 {
-    if (log->keeps_unended) {
-        put(log, "\n", 1);
-    } else if (size > log->history.ended_bytes) {
+    if (log->history.missing_end) {
+        put(log, log->history.missing_end, strlen(log->history.missing_end));
+    } else if (size > log->history.sound_bytes) {
         run_say("dropped the torn last line of %s", log->options->joblog);
-        if (ftruncate(log->fd, log->history.ended_bytes) != 0)
+        if (ftruncate(log->fd, log->history.sound_bytes) != 0)
             run_die("cannot write %s: %m", log->options->joblog);
     }
 }
 
 void joblog_begin(joblog_t *log)
 {
-    log->is_ready = true;
     if (log->fd < 0)
         return;
     off_t size = log->is_regular ? lseek(log->fd, 0, SEEK_END) : 0;
@@ -137,20 +138,31 @@ static void put_in_spare(joblog_t *log, const char *line, size_t size)
         char stem[64];
         snprintf(stem, sizeof stem, "sdwm-%u", launcher_number("SLURM_JOB_ID"));
         int fd = create_numbered(log->spare.path, stem, ".joblog");
-        if (fd >= 0 && (log->spare.file = fdopen(fd, "w")))
+        if (fd >= 0 && (log->spare.file = fdopen(fd, "w"))) {
+            flock(fd, LOCK_EX | LOCK_NB);
             fputs(JOBLOG_HEADER "\n", log->spare.file);
+        }
     }
     if (!log->spare.file || fwrite(line, 1, size, log->spare.file) != size || fflush(log->spare.file) != 0)
         log->spare.error = errno;
+}
+
+// It lies in the folder that the commands work in.
+static bool spare_is_in_place(const joblog_t *log)
+{
+    struct stat written, named;
+    return fstat(fileno(log->spare.file), &written) == 0 && stat(log->spare.path, &named) == 0 &&
+           written.st_dev == named.st_dev && written.st_ino == named.st_ino;
 }
 
 static void close_spare(joblog_t *log)
 {
     if (!log->spare.file)
         return;
+    bool goes = !log->spare.stays && spare_is_in_place(log);
     fclose(log->spare.file);
     log->spare.file = NULL;
-    if (!log->spare.stays)
+    if (goes)
         unlink(log->spare.path);
 }
 
@@ -192,6 +204,8 @@ void joblog_say_how_to_resume(joblog_t *log)
                 log->options->joblog);
     else if (log->spare.error)
         run_say("cannot save a log of what is done as %s: %s", log->spare.path, strerror(log->spare.error));
+    else if (log->spare.file && !spare_is_in_place(log))
+        run_say("%s, the log of what is done, was moved or removed during the run", log->spare.path);
     else if (log->spare.file)
         run_say("to do the rest, run the same command with --joblog %s --resume", log->spare.path);
 }

@@ -13,8 +13,7 @@
 typedef struct {
     const options_t *options;
     int fd; // -1 without --joblog
-    bool is_regular, is_ready;
-    bool resumes, redoes_failed, keeps_unended;
+    bool is_regular, resumes, redoes_failed;
     history_t history;
     uint64_t skipped, skipped_failures;
     struct {
