@@ -39,7 +39,8 @@ most_connections() {
 }
 
 @test "a packet's results that exceed the cap wait on disk" {
-	spawn in timeout -k 5 100 srun --dwm-report=none -N2 -w 'n[1-2]' ./flood 64 >out
+	# Where /tmp is in memory, the files count as the job's.
+	spawn in timeout -k 5 100 srun --dwm-report=none --mem=512 -N2 -w 'n[1-2]' ./flood 64 >out
 	wait_until 60 test -e full.1
 	kib=$(on n2 sh -c 'awk "/^VmHWM/ { print \$2 }" /proc/$(pgrep -nx dwm-broker)/status')
 	((kib < 16000 + ${DWM_SANITIZED:-0} * 32000)) || fail "the broker has had $kib KiB"
