@@ -12,5 +12,5 @@ build_programs() {
 
 # step OPTION... PROGRAM...: a step with brokers and no report. A hang fails the test.
 step() {
-	user timeout -k 5 60 srun --dwm-report=none "$@"
+	user timeout -k 5 $((60 * ${DWM_PATIENCE:-1})) srun --dwm-report=none "$@"
 }
