@@ -116,7 +116,7 @@ bool meet(const launcher_t *launcher, uint32_t timeout_s, brokers_plan_t *plan, 
     if (met && plan->ranks > 1)
         met = (plan->tasks > 0 || wireup_ask_place(&start->local_id, &plan->tasks)) &&
               (start->local_id > 0 ? wireup_publish(NO_CARD, sizeof NO_CARD) : publish_card(plan, start)) &&
-              wireup_fence(timeout_s) && read_cards(plan, start);
+              wireup_gather(timeout_s) && read_cards(plan, start);
     wireup_close();
     return met;
 }

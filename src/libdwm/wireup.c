@@ -3,17 +3,17 @@
 
 #include <dlfcn.h>
 #include <errno.h>
-#include <pmix.h>
 #include <semaphore.h>
 #include <signal.h>
 #include <stdio.h>
 #include <stdlib.h>
+#include <string.h>
 #include <time.h>
 #include <unistd.h>
 
+#include "libdwm/board.h"
 #include "libdwm/error.h"
-
-#define LIBRARY "libpmix.so.2"
+#include "libdwm/libpmix.h"
 
 enum {
     FENCE_TIMEOUT_S = 30
@@ -22,37 +22,13 @@ enum {
 static const pmix_key_t ENDPOINT_KEY = "dwm.endpoint";
 
 static struct {
-    __typeof__(PMIx_Init) *init;
-    __typeof__(PMIx_Put) *put;
-    __typeof__(PMIx_Commit) *commit;
-    __typeof__(PMIx_Fence) *fence;
-    __typeof__(PMIx_Fence_nb) *start_fence;
-    __typeof__(PMIx_Error_string) *explain;
-    __typeof__(PMIx_Get) *get;
-    __typeof__(PMIx_Finalize) *finalize;
-} pmix;
-
-static struct {
-    bool open;
+    bool open, has_board, by_board;
     pmix_proc_t self;
     unsigned meetings;
     pmix_key_t key;
     sem_t fenced;
     pmix_status_t outcome;
 } client;
-
-static bool load(void)
-{
-    // By its bare name first, to share the copy that MPI has loaded. PMIx's own plugins need its symbols.
-    void *library = dlopen(LIBRARY, RTLD_LAZY | RTLD_GLOBAL);
-    if (!library)
-        library = dlopen(DWM_PMIX_LIBDIR "/" LIBRARY, RTLD_LAZY | RTLD_GLOBAL);
-    return library && (pmix.init = dlsym(library, "PMIx_Init")) && (pmix.put = dlsym(library, "PMIx_Put")) &&
-           (pmix.commit = dlsym(library, "PMIx_Commit")) && (pmix.fence = dlsym(library, "PMIx_Fence")) &&
-           (pmix.start_fence = dlsym(library, "PMIx_Fence_nb")) &&
-           (pmix.explain = dlsym(library, "PMIx_Error_string")) && (pmix.get = dlsym(library, "PMIx_Get")) &&
-           (pmix.finalize = dlsym(library, "PMIx_Finalize"));
-}
 
 // With PMIx 5, threads outlive PMIx_Finalize. They inherit this mask, and so take no signal of the program.
 static pmix_status_t init_client(pmix_proc_t *self)
@@ -94,7 +70,7 @@ static bool spares_mpi(void)
 bool wireup_can_use_pmix(void)
 {
     // Slurm's plugin sets the second; the first alone may be left over from an outer launcher.
-    return getenv("PMIX_NAMESPACE") && getenv("SLURM_PMIX_MAPPING_SERV") && spares_mpi() && load();
+    return getenv("PMIX_NAMESPACE") && getenv("SLURM_PMIX_MAPPING_SERV") && spares_mpi() && libpmix_load();
 }
 
 // Returns a value of this type, to free with what it points to; or NULL.
@@ -153,21 +129,29 @@ void wireup_exchange(const char *own, wireup_peer_t *peers, size_t count)
 
 void wireup_close(void)
 {
-    if (client.open)
+    if (client.open) {
+        board_close();
         pmix.finalize(NULL, 0);
+    }
     client.open = false;
 }
 
-static bool succeeded(pmix_status_t status, const char *action)
+// Fences can be trusted under Slurm, while MPI holds the client open, and until a rank has left PMIx.
+static void choose_way(uint32_t ranks)
 {
-    return status == PMIX_SUCCESS || error_raise("PMIx cannot %s: %s", action, pmix.explain(status));
+    static const char SLURMS[] = "slurm.pmix.";
+    bool may_fence = ranks <= 1 || strncmp(client.self.nspace, SLURMS, strlen(SLURMS)) == 0 ||
+                     wireup_mpi_state() == WIREUP_MPI_RUNNING;
+    board_state_t board = may_fence ? BOARD_ABSENT : board_open(&client.self, ranks);
+    client.has_board = board != BOARD_ABSENT;
+    client.by_board = board == BOARD_USED || (client.has_board && wireup_mpi_state() == WIREUP_MPI_FINISHED);
 }
 
 bool wireup_open(uint32_t *rank, uint32_t *size)
 {
-    if (!load())
-        return error_raise("cannot load %s, which the tasks need to find each other: %s", LIBRARY, dlerror());
-    client.open = succeeded(init_client(&client.self), "reach the launcher");
+    if (!libpmix_load())
+        return error_raise("cannot load %s, which the tasks need to find each other: %s", LIBPMIX, dlerror());
+    client.open = libpmix_succeeded(init_client(&client.self), "reach the launcher");
     if (!client.open)
         return false;
     // A client that MPI holds open remembers the values of this process's earlier programs.
@@ -176,6 +160,7 @@ bool wireup_open(uint32_t *rank, uint32_t *size)
     *rank = client.self.rank;
     *size = count ? count->data.uint32 : 0;
     free(count);
+    choose_way(*size);
     return *rank < *size || error_raise("PMIx does not say how many ranks there are");
 }
 
@@ -193,9 +178,11 @@ bool wireup_ask_place(uint32_t *local_id, uint32_t *local_tasks)
 
 bool wireup_publish(const void *data, size_t size)
 {
+    if (client.by_board)
+        return board_post(data, size);
     pmix_value_t value = {.type = PMIX_BYTE_OBJECT, .data.bo = {.bytes = (char *)data, .size = size}};
-    return succeeded(pmix.put(PMIX_GLOBAL, client.key, &value), "publish an address") &&
-           succeeded(pmix.commit(), "publish an address");
+    return libpmix_succeeded(pmix.put(PMIX_GLOBAL, client.key, &value), "publish an address") &&
+           libpmix_succeeded(pmix.commit(), "publish an address");
 }
 
 static void on_fenced(pmix_status_t status, void *unused)
@@ -205,14 +192,14 @@ static void on_fenced(pmix_status_t status, void *unused)
 }
 
 // Not every launcher honours PMIX_TIMEOUT, so the wait is timed here.
-bool wireup_fence(uint32_t timeout_s)
+static bool fence(uint32_t timeout_s)
 {
     static pmix_info_t collect = {.key = PMIX_COLLECT_DATA, .value = {.type = PMIX_BOOL, .data.flag = true}};
     static pmix_proc_t all;
     all = client.self;
     all.rank = PMIX_RANK_WILDCARD;
     sem_init(&client.fenced, 0, 0);
-    if (!succeeded(pmix.start_fence(&all, 1, &collect, 1, on_fenced, NULL), "gather the ranks"))
+    if (!libpmix_succeeded(pmix.start_fence(&all, 1, &collect, 1, on_fenced, NULL), "gather the ranks"))
         return false;
     // In single seconds, so that a suspended job or a change of the clock uses up only one.
     for (uint32_t waited_s = 0; waited_s < timeout_s; waited_s++) {
@@ -220,13 +207,25 @@ bool wireup_fence(uint32_t timeout_s)
         clock_gettime(CLOCK_REALTIME, &due);
         due.tv_sec++;
         if (TEMP_FAILURE_RETRY(sem_timedwait(&client.fenced, &due)) == 0)
-            return succeeded(client.outcome, "gather the ranks, each of which must call dwm_init");
+            return libpmix_succeeded(client.outcome, "gather the ranks, each of which must call dwm_init");
     }
     return wireup_give_up(timeout_s);
 }
 
+bool wireup_gather(uint32_t timeout_s)
+{
+    if (client.by_board)
+        return board_gather(timeout_s) || wireup_give_up(timeout_s);
+    bool fenced = fence(timeout_s);
+    if (fenced && client.has_board)
+        board_note_fence();
+    return fenced;
+}
+
 void *wireup_fetch(uint32_t rank, size_t *size)
 {
+    if (client.by_board)
+        return board_fetch(rank, size);
     pmix_value_t *value = get(client.self, rank, client.key, PMIX_BYTE_OBJECT);
     void *data = value ? value->data.bo.bytes : NULL;
     *size = value ? value->data.bo.size : 0;

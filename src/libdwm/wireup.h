@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: MIT
-// What libdwm asks of PMIx and MPI. libpmix is loaded only when it is to be used.
+// What libdwm asks of PMIx and MPI.
 #ifndef DWM_LIBDWM_WIREUP_H
 #define DWM_LIBDWM_WIREUP_H
 
@@ -37,7 +37,7 @@ bool wireup_open(uint32_t *rank, uint32_t *size);
 bool wireup_ask_place(uint32_t *local_id, uint32_t *local_tasks);
 bool wireup_publish(const void *data, size_t size);
 // Waits for all ranks, and for what they have published.
-bool wireup_fence(uint32_t timeout_s);
+bool wireup_gather(uint32_t timeout_s);
 // Returns what that rank has published, to free; or NULL.
 void *wireup_fetch(uint32_t rank, size_t *size);
 // Call it soon, and before any exit: launchers kill the whole job if a client ends while it is connected.

@@ -137,10 +137,28 @@ ENDLESS=(./work loop n=1000000 sleep_us=10000 ready=1)
 	local twice='./turns init count finalize init count finalize && ./count'
 	says "4 ranks,4 ranks,4 ranks" srun --dwm-report=none --mpi=pmix -N2 -n4 sh -c "$twice"
 	says "4 ranks,4 ranks,4 ranks" srun --mpi=pmix -N2 -n4 sh -c "$twice"
-	# docs/launchers.md has Open MPI 5's limits.
-	if mpirun --version | grep -q ') 4\.'; then
-		says "4 ranks,4 ranks,4 ranks" salloc --quiet -N2 -n4 mpirun sh -c "$twice"
-	fi
+}
+
+@test "under mpirun, many programs in a row all find their ranks" {
+	# Its PMIx server takes about one rank in a hundred that leaves for a dead one.
+	local many='for i in $(seq 15); do ./turns init count finalize init count finalize || exit; done' layout
+	for layout in '-N2 -n4' '-N3 -n3'; do
+		# shellcheck disable=SC2086 # several words
+		says "$(yes "${layout##*n} ranks" | head -30 | paste -sd,)" salloc --quiet $layout mpirun sh -c "$many"
+	done
+	assert_nothing_remains
+}
+
+@test "under mpirun, a rank that misses a later program gives an error, and the next program runs" {
+	local missed='./count; [ "$PMIX_RANK" = $0 ] || { DWM_INIT_TIMEOUT=1 ./count; touch ready.$PMIX_RANK; }
+		until [ $(ls ready.* 2>/dev/null | wc -l) = 2 ]; do sleep 0.05; done; ./count' rank
+	for rank in 0 2; do
+		run -0 --separate-stderr user timeout 60 mpirun --oversubscribe -n 3 sh -c "$missed" $rank
+		assert_equal "$output" $'3 ranks\n3 ranks'
+		assert_contains "$stderr" "not every rank has called dwm_init after 1 s"
+		rm ready.*
+	done
+	assert_nothing_remains
 }
 
 @test "steps that share their nodes at once keep apart" {

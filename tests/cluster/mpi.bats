@@ -56,6 +56,11 @@ assert_twenty_runs() {
 	done
 }
 
+@test "under mpirun, libdwm runs after MPI has finished" {
+	run -0 user timeout 60 salloc --quiet -N2 -n4 mpirun ./mpi_turns mpi unmpi init count finalize init count finalize
+	assert_equal "$output" $'4 ranks\n4 ranks'
+}
+
 @test "an MPI program with no launcher is one rank, and is not forked" {
 	assert_equal "$(user ./mpi_squares 4)" 14
 	run -1 user env DWM_TASKS=2 ./mpi_squares 4
