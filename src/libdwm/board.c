@@ -1,7 +1,6 @@
 // SPDX-License-Identifier: MIT
 // Each rank posts a note. Rank 0 collects them, counts the meeting, and posts them all as one. Names hold the
-// meeting's number, so nothing of an earlier one is read; and each is taken down, so the launcher does not
-// grow.
+// meeting's number. Ranks take their notes down as they leave, and rank 0 its list at the next meeting.
 #include "libdwm/board.h"
 
 #include <stdio.h>

@@ -2,8 +2,8 @@
 // An exchange among all ranks through the launcher's name service, for when a fence cannot be trusted.
 //
 // Under mpirun, PMIx's server answers PMIx_Finalize before it marks the rank as finalized. If the socket
-// closes in between, it counts that rank as dead, and later fences end without one rank or never. So only a
-// job's first meeting may use a fence. Later ones pass through one process, and so cost more in a large job.
+// closes in between, it counts that rank as dead, and later fences end without one rank or never. So only the
+// ranks' first meeting may use a fence. Later ones pass through one process, and so cost more in a large job.
 #ifndef DWM_LIBDWM_BOARD_H
 #define DWM_LIBDWM_BOARD_H
 

@@ -3,11 +3,13 @@
 
 #include <dlfcn.h>
 #include <errno.h>
+#include <limits.h>
 #include <semaphore.h>
 #include <signal.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/stat.h>
 #include <time.h>
 #include <unistd.h>
 
@@ -26,6 +28,7 @@ static struct {
     pmix_proc_t self;
     unsigned meetings;
     pmix_key_t key;
+    char mark[PATH_MAX];
     sem_t fenced;
     pmix_status_t outcome;
 } client;
@@ -147,6 +150,21 @@ static void choose_way(uint32_t ranks)
     client.by_board = board == BOARD_USED || (client.has_board && wireup_mpi_state() == WIREUP_MPI_FINISHED);
 }
 
+// A rank that leaves a meeting unfinished would take its next program into the one that others still wait in.
+// So it is marked meanwhile, in the folder that the launcher keeps for this launch. PMIx's own store does not
+// always reach a task's next process.
+static bool set_mark(void)
+{
+    const char *folder = getenv("PMIX_SERVER_TMPDIR");
+    if (!folder)
+        return true;
+    snprintf(client.mark, sizeof client.mark, "%s/dwm-meeting.%s.%u", folder, client.self.nspace,
+             client.self.rank);
+    return mknod(client.mark, S_IFREG | S_IRUSR, 0) == 0 || errno != EEXIST ||
+           error_raise("an earlier dwm_init failed, so the ranks may be in different programs; start them "
+                       "anew with srun or mpirun");
+}
+
 bool wireup_open(uint32_t *rank, uint32_t *size)
 {
     if (!libpmix_load())
@@ -160,8 +178,10 @@ bool wireup_open(uint32_t *rank, uint32_t *size)
     *rank = client.self.rank;
     *size = count ? count->data.uint32 : 0;
     free(count);
+    if (*rank >= *size)
+        return error_raise("PMIx does not say how many ranks there are");
     choose_way(*size);
-    return *rank < *size || error_raise("PMIx does not say how many ranks there are");
+    return *size == 1 || set_mark();
 }
 
 bool wireup_ask_place(uint32_t *local_id, uint32_t *local_tasks)
@@ -214,12 +234,13 @@ static bool fence(uint32_t timeout_s)
 
 bool wireup_gather(uint32_t timeout_s)
 {
-    if (client.by_board)
-        return board_gather(timeout_s) || wireup_give_up(timeout_s);
-    bool fenced = fence(timeout_s);
-    if (fenced && client.has_board)
+    bool met = client.by_board ? board_gather(timeout_s) || wireup_give_up(timeout_s) : fence(timeout_s);
+    if (!met)
+        return false;
+    if (client.has_board && !client.by_board)
         board_note_fence();
-    return fenced;
+    unlink(client.mark);
+    return true;
 }
 
 void *wireup_fetch(uint32_t rank, size_t *size)

@@ -149,15 +149,33 @@ ENDLESS=(./work loop n=1000000 sleep_us=10000 ready=1)
 	assert_nothing_remains
 }
 
-@test "under mpirun, a rank that misses a later program gives an error, and the next program runs" {
-	local missed='./count; [ "$PMIX_RANK" = $0 ] || { DWM_INIT_TIMEOUT=1 ./count; touch ready.$PMIX_RANK; }
-		until [ $(ls ready.* 2>/dev/null | wc -l) = 2 ]; do sleep 0.05; done; ./count' rank
-	for rank in 0 2; do
-		run -0 --separate-stderr user timeout 60 mpirun --oversubscribe -n 3 sh -c "$missed" $rank
-		assert_equal "$output" $'3 ranks\n3 ranks'
-		assert_contains "$stderr" "not every rank has called dwm_init after 1 s"
-		rm ready.*
+@test "a rank whose dwm_init timed out does not take its next program into the others' last" {
+	# Rank 1 gives up on a program before rank 2 has come to it, and goes on to another. Its errors go to a file, since
+	# srun can drop a task's last output when it ends the step.
+	local skewed='$0; case $PMIX_RANK in
+		1) exec 2>gave-up; DWM_INIT_TIMEOUT=1 ./count; touch ready.1 ;;
+		2) until [ -e ready.1 ]; do sleep 0.05; done ;;
+		esac; ./count' launcher before
+	for launcher in 'srun --mpi=pmix --kill-on-bad-exit' mpirun; do
+		for before in true ./count; do
+			# shellcheck disable=SC2086 # several words
+			run ! --separate-stderr user timeout 60 salloc --quiet -N3 -n3 $launcher sh -c "$skewed" $before
+			((status != 124)) || fail "it hung"
+			assert_equal "$output" "$([ $before = true ] || echo 3 ranks)"
+			assert_contains "$(<gave-up)" "not every rank has called dwm_init after 1 s"
+			assert_contains "$(<gave-up)" "an earlier dwm_init failed"
+			rm ready.1 gave-up
+		done
 	done
+	assert_nothing_remains
+}
+
+@test "under mpirun, a rank that was killed in dwm_init does not go on to another program" {
+	local killed='./count; [ $PMIX_RANK = 1 ] || until [ -e ready.1 ]; do sleep 0.05; done
+		[ $PMIX_RANK = 0 ] || { timeout "$0" ./count; DWM_INIT_TIMEOUT=1 ./count; touch ready.1; }'
+	run -0 --separate-stderr user timeout 60 mpirun --oversubscribe -n 2 sh -c "$killed" $((3 * ${DWM_PATIENCE:-1}))
+	assert_equal "$output" "2 ranks"
+	assert_contains "$stderr" "an earlier dwm_init failed"
 	assert_nothing_remains
 }
 
