@@ -52,7 +52,6 @@ cgroup_create_sandbox() {
 		done
 		cgroup_delegate "${cgroups[0]}"
 	fi
-	cgroup_favour "${cgroups[0]}"
 }
 
 cgroup_create() {
@@ -96,6 +95,8 @@ cgroup_limit() {
 		echo "${quota_us/max/-1}" >"$dir/cpu.cfs_quota_us"
 	fi
 	cgroup_favour "$dir"
+	# A sandbox with no quota would starve the rest of the machine.
+	[ "$2" = max ] || cgroup_favour "${cgroups[0]}"
 }
 
 cgroup_kill_and_remove() {

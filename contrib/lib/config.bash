@@ -31,8 +31,9 @@ config_hosts() {
 }
 
 slurm_plugin_dir() {
-	local dir
-	for dir in /usr/lib/*/slurm-wlm /usr/lib64/slurm /usr/lib/slurm /usr/local/lib/slurm; do
+	local dir dirs=(/usr/lib/*/slurm-wlm /usr/lib64/slurm /usr/lib/slurm /usr/local/lib/slurm)
+	[ -z "$slurm_prefix" ] || dirs=("$slurm_prefix"/lib{,64,/*}/slurm)
+	for dir in "${dirs[@]}"; do
 		[ ! -e "$dir/select_cons_tres.so" ] || { echo "$dir" && return; }
 	done
 	die "cannot find Slurm's plugins"
@@ -53,11 +54,15 @@ config_defaults() {
 	else
 		printf '%s\n' ProctrackType=proctrack/linuxproc TaskPlugin=task/none
 	fi
+	if $munge; then
+		echo "AuthInfo=socket=$state/munge/socket"
+	else
+		printf '%s\n' AuthType=auth/slurm CredType=cred/slurm
+	fi
 	printf 'SlurmctldHost=%s\n' "${controllers[@]}"
 	cat <<-END
 		ClusterName=sandbox
 		SlurmUser=slurm
-		AuthInfo=socket=$state/munge/socket
 		PluginDir=$plugin_dir
 		SelectType=${select_type:-$type}
 		SelectTypeParameters=CR_Core_Memory
@@ -155,7 +160,15 @@ config_write() {
 	install -d -m 1777 "$state/work"
 	echo "$prefix" >"$state/prefix"
 	! $configless || touch "$state/configless"
-	(umask 077 && head -c 128 /dev/urandom >"$state/munge/key")
+	echo "$slurm_prefix" >"$state/slurm"
+	if $munge; then
+		(umask 077 && head -c 128 /dev/urandom >"$state/munge/key")
+		for file in "${controllers[@]:1}" "${nodes[@]}"; do
+			mkdir "$state/munge/$file"
+		done
+	else
+		head -c 128 /dev/urandom | install -m 600 -o $slurm_uid -g $slurm_uid /dev/stdin "$etc/slurm.key"
+	fi
 	config_accounts
 	config_hosts >"$state/system/hosts"
 

@@ -6,7 +6,7 @@
 daemon_locate() {
 	daemon_host=$1
 	case $1 in
-	munged) daemon_host=ctl daemon_pidfile=/run/munged.pid ;;
+	munged) daemon_host=ctl daemon_pidfile=$state/munge/pid ;;
 	ctl | backup) daemon_pidfile=/run/slurmctld/pid ;;
 	*) daemon_pidfile=/run/slurmd.pid ;;
 	esac
@@ -20,9 +20,18 @@ daemon_pid() {
 		echo "$pid"
 }
 
+# start_one_munged FOLDER: that of ctl is the one above the others'.
+start_one_munged() {
+	host_run ctl munged --socket="$1/socket" --key-file="$state/munge/key" --pid-file="$1/pid" --seed-file="$1/seed" \
+		--log-file="$1/log"
+}
+
+# One that served two hosts would take a message that Slurm forwards for a replay. They all run on ctl, where they
+# take nothing from a node's quota.
 start_munged() {
-	host_run ctl munged --socket="$state/munge/socket" --key-file="$state/munge/key" --pid-file="$daemon_pidfile" \
-		--seed-file="$state/munge/seed" --log-file="$state/munge/log"
+	local folders
+	mapfile -t folders < <(find "$state/munge" -type d)
+	in_parallel start_one_munged "${folders[@]}"
 	ln -sf ../munge/log "$state/log/munged.log"
 }
 
@@ -38,7 +47,7 @@ start_slurmctld() {
 }
 
 start_slurmd() {
-	local service=()
+	local service=() keys=()
 	mkdir -p "$state/spool/$1"
 	# slurmd stays in the cgroup that it starts in only if it has systemd's variable.
 	# shellcheck disable=SC2016 # for the inner shell
@@ -48,7 +57,10 @@ start_slurmd() {
 		# Until it has its configuration, slurmd knows only munge's usual socket.
 		mkdir -p "$daemon_root/run/munge"
 		ln -sf "$state/munge/socket" "$daemon_root/run/munge/munge.socket.2"
-		host_run "$1" "${service[@]}" env -u SLURM_CONF slurmd -N "$1" --conf-server ctl
+		# Likewise it looks for the keys of auth/slurm only in Slurm's usual folder.
+		[ ! -e "$state/etc/slurm.key" ] || keys=("SLURM_SACK_KEY=$state/etc/slurm.key")
+		[ ! -e "$state/etc/slurm.jwks" ] || keys=("SLURM_SACK_JWKS=$state/etc/slurm.jwks")
+		host_run "$1" "${service[@]}" env -u SLURM_CONF "${keys[@]}" slurmd -N "$1" --conf-server ctl
 	else
 		host_run "$1" "${service[@]}" slurmd -N "$1"
 	fi
@@ -66,11 +78,14 @@ daemon_start() {
 }
 
 daemon_stop() {
-	local pid
+	local pid pids
 	daemon_locate "$1"
-	pid=$(daemon_pid) || return 0
-	host_run "$daemon_host" kill -TERM "$pid"
-	poll 30 test ! -d "$daemon_root/proc/$pid" || die "$1 does not stop"
+	pids=("$(daemon_pid)") || return 0
+	[ "$1" != munged ] || mapfile -t pids < <(find "$state/munge" -name pid -exec cat {} +)
+	host_run "$daemon_host" kill -TERM "${pids[@]}"
+	for pid in "${pids[@]}"; do
+		poll 30 test ! -d "$daemon_root/proc/$pid" || die "$1 does not stop"
+	done
 }
 
 nodes_are_idle() {

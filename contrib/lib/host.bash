@@ -6,7 +6,7 @@ host_create() {
 	cgroup_create "$1"
 	cgroup_prefix "$1" ''
 	setsid -f env -i PATH="$system_path" "${cgroup_join[@]}" unshare --net --uts --mount --ipc --pid --cgroup --fork \
-		"$top/contrib/lib/init" "$1" "$state" "$top" "$prefix" </dev/null >"$state/hosts/$1.out" 2>&1
+		"$top/contrib/lib/init" "$1" "$state" "$top" "$prefix" "$slurm_prefix" </dev/null >"$state/hosts/$1.out" 2>&1
 	poll 15 test -s "$state/hosts/$1.pid" || die "cannot make the host $1: $(<"$state/hosts/$1.out")"
 	cgroup_settle "$1"
 }
