@@ -69,4 +69,4 @@ dist-hook:
 	tar -C $(distdir) -xf $(distdir)/sources.tar --skip-old-files --no-same-owner
 	rm $(distdir)/sources.tar
 
-AM_DISTCHECK_CONFIGURE_FLAGS = $(SLURM_SOURCE:%=--with-slurm-source=%)
+AM_DISTCHECK_CONFIGURE_FLAGS = $(SLURM_PREFIX:%=--with-slurm=%) $(SLURM_SOURCE:%=--with-slurm-source=%)

@@ -13,13 +13,15 @@ AS_IF([test -n "$dwm_lacks"], [AC_MSG_ERROR([even libdwm cannot be built without
 docs/install.md says how to get them without root.])])
 PKG_CHECK_VAR([PMIX_LIBDIR], [pmix], [libdir])
 AC_DEFINE_UNQUOTED([DWM_PMIX_LIBDIR], ["$PMIX_LIBDIR"], [Where libdwm looks for libpmix last])
+PKG_CHECK_VAR([MUNGE_LIBDIR], [munge], [libdir])
+AC_DEFINE_UNQUOTED([DWM_MUNGE_LIBDIR], ["$MUNGE_LIBDIR"], [Where DWM looks for libmunge last])
 
 DWM_LIBRARY([CSV], [csv], [csv.h], [csv_init], [libcsv-dev])
 DWM_MODULE([XXHASH], [libxxhash], [0.8], [libxxhash-dev])
 lacks_for_sdwm=$dwm_lacks
 AM_CONDITIONAL([BUILD_SDWM], [test -z "$lacks_for_sdwm"])
 
-DWM_LIBRARY([SLURM], [slurm], [slurm/spank.h], [slurm_init], [libslurm-dev])
+DWM_SLURM_LIBRARY
 DWM_MODULE([HWLOC], [hwloc], [2.4], [libhwloc-dev])
 AC_CHECK_HEADER([CL/cl.h], [], [DWM_LACK([the OpenCL headers], [opencl-c-headers])],
     [#define CL_TARGET_OPENCL_VERSION 120])

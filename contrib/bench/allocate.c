@@ -1,8 +1,10 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
-// usage: allocate [-c COUNT] [-H HELD] [-k] [-N NODES] [-n TASKS] [-w HOSTLIST] [-x] [REQUEST...]
+// usage: allocate [-c COUNT] [-H HELD] [-k] [-N NODES] [-n TASKS] [-p PARTITION] [-q] [-w HOSTLIST] [-x]
+//                 [REQUEST...]
 // Asks slurmctld for COUNT allocations, one after another, and gives them back after every HELD, or never
 // with -k. Prints the seconds spent waiting for them, and the last one's nodes. The jobs take the REQUESTs
-// in turn, as their DWM_REQUEST. -N, -n and -w are salloc's, and -x is --exclusive.
+// in turn, as their DWM_REQUEST. -N, -n, -p and -w are salloc's, and -x is --exclusive. With -q the jobs are
+// held, and stay in the queue.
 #include <err.h>
 #include <errno.h>
 #include <stdlib.h>
@@ -31,7 +33,7 @@ static options_t parse_options(int argc, char **argv)
     job_init(job, "allocate");
     job->immediate = 1;
     job->min_nodes = job->num_tasks = 1;
-    for (int option; (option = getopt(argc, argv, "c:H:kN:n:w:x")) != -1;) {
+    for (int option; (option = getopt(argc, argv, "c:H:kN:n:p:qw:x")) != -1;) {
         switch (option) {
         case 'c':
             options.count = atol(optarg);
@@ -47,6 +49,13 @@ static options_t parse_options(int argc, char **argv)
             break;
         case 'n':
             job->num_tasks = atol(optarg);
+            break;
+        case 'p':
+            job->partition = optarg;
+            break;
+        case 'q':
+            job->immediate = job->priority = 0;
+            options.keep = true;
             break;
         case 'w':
             job->req_nodes = optarg;
@@ -73,8 +82,10 @@ static resource_allocation_response_msg_t *allocate(job_desc_msg_t job, const ch
         job.spank_job_env_size = 1;
     }
     resource_allocation_response_msg_t *granted = NULL;
-    if (slurm_allocate_resources(&job, &granted) != SLURM_SUCCESS || !granted || !granted->node_list)
-        errx(1, "a job did not start at once: %s", slurm_strerror(errno));
+    if (slurm_allocate_resources(&job, &granted) != SLURM_SUCCESS || !granted ||
+        (job.immediate && !granted->node_list))
+        errx(1, "a job %s: %s", job.immediate ? "did not start at once" : "was refused",
+             slurm_strerror(errno));
     return granted;
 }
 
@@ -102,7 +113,7 @@ int main(int argc, char **argv)
         jobs[held - 1] = job_granted_id(granted);
         bool last = i + 1 == options.count;
         if (last)
-            printf("%.6f %s\n", waited_s, granted->node_list);
+            printf("%.6f %s\n", waited_s, granted->node_list ? granted->node_list : "");
         slurm_free_resource_allocation_response_msg(granted);
         if (!options.keep && (last || held == options.held))
             give_back(jobs, held);

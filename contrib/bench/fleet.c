@@ -7,8 +7,8 @@
 #include <math.h>
 #include <poll.h>
 #include <sodium.h>
+#include <stdio.h>
 #include <stdlib.h>
-#include <string.h>
 
 #include "wire/auth.h"
 #include "wire/heartbeat.h"
@@ -30,8 +30,7 @@ typedef struct {
     agent_t *agents;
     size_t count;
     int socket;
-    const char *munge_socket;
-    unsigned slurm_user;
+    wire_auth_t auth;
 } fleet_t;
 
 static int open_socket(void)
@@ -89,9 +88,8 @@ static void answer_challenge(const fleet_t *fleet)
     if (size < 0 || !wire_heartbeat_decode(data, size, &challenge) || challenge.token >= fleet->count)
         errx(1, "the controller has gone, or sent something other than a challenge");
     wire_heartbeat_t hello = fleet->agents[challenge.token].message;
-    memcpy(hello.cookie, challenge.cookie, sizeof hello.cookie);
     const char *cause;
-    char *credential = wire_heartbeat_sign(&hello, fleet->munge_socket, fleet->slurm_user, &cause);
+    char *credential = wire_heartbeat_sign(&hello, &challenge, &fleet->auth, NULL, &cause);
     if (!credential)
         errx(1, "cannot sign a report: munge: %s", cause);
     hello.credential = credential;
@@ -103,7 +101,8 @@ int main(int argc, char **argv)
 {
     if (argc != 4 || atol(argv[1]) < 1)
         errx(2, "usage: fleet NODES MUNGE_SOCKET SLURM_UID");
-    fleet_t fleet = {NULL, atol(argv[1]), open_socket(), argv[2], atol(argv[3])};
+    fleet_t fleet = {NULL, atol(argv[1]), open_socket(), {.controller_user = atol(argv[3])}};
+    snprintf(fleet.auth.munge_socket, sizeof fleet.auth.munge_socket, "%s", argv[2]);
     fleet.agents = calloc(fleet.count, sizeof *fleet.agents);
     if (!fleet.agents || sodium_init() < 0)
         errx(1, "cannot create %zu agents", fleet.count);

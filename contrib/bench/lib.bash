@@ -2,6 +2,8 @@
 # What the benchmarks of slurmctld share: two clusters without slurmd, "stock" and "dwm", side by side.
 # shellcheck source=contrib/bench/common.bash
 . "$(dirname "${BASH_SOURCE[0]}")/common.bash"
+# shellcheck source=contrib/lib/slurm.bash
+. "$top/contrib/lib/slurm.bash"
 
 # shellcheck disable=SC2034 # for the scripts
 sides=(stock dwm)
@@ -30,7 +32,7 @@ begin() {
 	scratch=$(mktemp -d "$top/.build/$bench.XXXXXX")
 	chmod 755 "$scratch"
 	cd "$scratch"
-	"${CC:-cc}" -O2 -o allocate "$top/contrib/bench/allocate.c" -lslurm
+	slurm_cc -O2 -o allocate "$top/contrib/bench/allocate.c"
 }
 
 # both COMMAND...: runs "COMMAND SIDE" for the two sides at once.

@@ -1,3 +1,7 @@
 noinst_PROGRAMS += contrib/bench/fleet
 contrib_bench_fleet_SOURCES = contrib/bench/fleet.c
 contrib_bench_fleet_LDADD = libheartbeat.la libwireauth.la libwire.la
+
+noinst_PROGRAMS += contrib/bench/askers
+contrib_bench_askers_SOURCES = contrib/bench/askers.c src/sdwm/admin/ask.c
+contrib_bench_askers_LDADD = libconf.la librequest.la libwireauth.la libwire.la $(SLURM_LIBS)

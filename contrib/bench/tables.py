@@ -25,6 +25,8 @@ def columns(rows: Rows, height: int) -> Rows:
 def farm(output: str) -> Tables:
     rows = grep(output, r"(?:equal|lognormal|long) \S+ #")
     yield "| Time ÷ ideal, median of 5 seeds |", 1, columns([[f"{float(row[0]):.2f}"] for row in rows], 5)
+    rounds = grep(output, "(?:sleeping|computing) #")
+    yield "| One round of 16 commands |", 1, [[f"{float(row[0]):.2f}"] for row in rounds]
 
 
 def farm_rate(output: str) -> Tables:
@@ -151,6 +153,10 @@ def memory(output: str) -> Tables:
     yield "| Allocations |", 0, [[f"{int(cell):,}" for cell in row[:3]] for row in (rows[0], *rows[1::2])]
 
 
+def questions(output: str) -> Tables:
+    yield "| With 100,000 jobs |", 1, [[figure] for figure in grep(output, r"\d+ # # # # ")[0]]
+
+
 TABLES: dict[str, Callable[[str], Tables]] = {
     read.__name__.replace("_", "-"): read
     for read in (
@@ -172,6 +178,7 @@ TABLES: dict[str, Callable[[str], Tables]] = {
         brokers,
         simulate,
         scale,
+        questions,
         reports,
         memory,
     )

@@ -10,6 +10,10 @@ void inventory_list(const char *node, probe_devices_t *devices)
     site_slurm_conf_path(slurm_path);
     site_file_path("gres.conf", gres_path);
     conf_read_gres(&gres, slurm_path, gres_path, node);
+    // A node that slurm.conf lacks is one of slurmd -Z, which looks for GPUs unless it is told otherwise.
+    if (gres.is_unlisted && SLURM_VERSION_NUMBER >= SLURM_VERSION_NUM(26, 5, 0))
+        snprintf(gres.detect, sizeof gres.detect, "full");
+    probe_devices_choose_detection("", slurm_conf.plugindir, &gres);
     probe_devices_of_gres("", &gres, devices);
 }
 

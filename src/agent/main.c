@@ -1,6 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
 // dwm-agent [NODE]: detaches from slurmd, and keeps one watcher running until standard input ends. A fresh
-// watcher is how new settings take effect, and how a crash heals.
+// watcher is how new settings take effect, and how a crash heals. Without NODE, slurmctld knows the name.
 #include <fcntl.h>
 #include <poll.h>
 #include <signal.h>
@@ -11,6 +11,7 @@
 #include <syslog.h>
 #include <unistd.h>
 
+#include "agent/service.h"
 #include "agent/watch.h"
 
 enum {
@@ -43,6 +44,12 @@ int main(int argc, char **argv)
               stderr);
         return 2;
     }
+    openlog("dwm-agent", LOG_PID, LOG_DAEMON);
+    // slurmd waits for this first process, so it never stops with an agent in its cgroup.
+    if (!service_leave(""))
+        syslog(LOG_ERR, "cannot leave slurmd's cgroup: %m; end dwm-agent if slurmd then fails to restart");
+    // detach closes all files.
+    closelog();
     detach();
     openlog("dwm-agent", LOG_PID, LOG_DAEMON);
     struct pollfd lifeline = {.fd = STDIN_FILENO, .events = POLLIN};

@@ -22,6 +22,7 @@ void sender_init(sender_t *sender, const char *node, unsigned port)
          sender->count++) {
         sender_link_t *link = &sender->links[sender->count];
         *link = (sender_link_t){.socket = -1, .message.node = node, .hellos = {.per_s = 1, .burst = 3}};
+        link->keys = wire_key_pair_create();
         randombytes_buf(link->message.key, sizeof link->message.key);
         randombytes_buf(&link->message.token, sizeof link->message.token);
     }
@@ -90,16 +91,14 @@ void sender_answer(sender_link_t *link, double now_s)
     if (size < 0 || !wire_heartbeat_decode(data, size, &challenge) || challenge.type != WIRE_CHALLENGE ||
         challenge.token != link->message.token || !wire_rate_allows(&link->hellos, now_s))
         return;
-    char munge_socket[PATH_MAX];
+    wire_auth_t auth = site_auth();
     const char *error;
-    site_munge_socket(munge_socket);
-    memcpy(link->message.cookie, challenge.cookie, sizeof challenge.cookie);
-    char *credential = wire_heartbeat_sign(&link->message, munge_socket, slurm_conf.slurm_user_id, &error);
+    char *credential = wire_heartbeat_sign(&link->message, &challenge, &auth, &link->keys, &error);
     link->message.credential = credential;
     if (credential)
         send_message(link, WIRE_HELLO);
     else
-        syslog(LOG_ERR, "cannot sign this node's report: munge: %s", error);
+        syslog(LOG_ERR, "cannot sign this node's report: %s: %s", wire_auth_name(&auth), error);
     link->message.credential = NULL;
     free(credential);
 }

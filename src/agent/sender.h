@@ -17,6 +17,7 @@ typedef struct {
     struct sockaddr_storage address;
     socklen_t address_size;
     wire_heartbeat_t message;
+    wire_key_pair_t keys;
     wire_rate_t hellos;
 } sender_link_t;
 

@@ -9,6 +9,7 @@
 #include <unistd.h>
 
 #include "agent/gpus.h"
+#include "agent/name.h"
 #include "agent/owner.h"
 #include "agent/sender.h"
 #include "agent/speed.h"
@@ -126,8 +127,10 @@ int watch_node(const char *node)
     static char name[HOST_NAME_MAX + 1];
     slurm_init(NULL);
     watch_configuration(&agent.sources);
-    if (!node)
-        site_node_name(name);
+    if (!node && !name_from_controller(name)) {
+        syslog(LOG_ERR, "slurmctld does not say which node this host is");
+        return 1;
+    }
     agent.node = node ? node : name;
     conf_load(&agent.conf, complain);
     agent.load = probe_load_create();

@@ -17,8 +17,8 @@ endif
 
 pythonpackagedir = $(dwm_pythondir)/dwm
 dist_pythonpackage_DATA = src/bindings/python/dwm/__init__.py src/bindings/python/dwm/_buffers.py \
-	src/bindings/python/dwm/_library.py src/bindings/python/dwm/_session.py \
-	src/bindings/python/dwm/_work.py src/bindings/python/dwm/py.typed
+	src/bindings/python/dwm/_iterator.py src/bindings/python/dwm/_library.py \
+	src/bindings/python/dwm/_session.py src/bindings/python/dwm/_work.py src/bindings/python/dwm/py.typed
 
 # The Python package finds its library through this link.
 install-data-local:

@@ -7,27 +7,35 @@
 #include <stdbool.h>
 #include <stdint.h>
 
+#include "wire/message.h"
+
 typedef struct {
     uint32_t job, step;
     uint32_t nodes, ranks;
     uint32_t memory_mib, connections; // the site's caps on each broker; 0 for none
     const char *munge_socket;
-    const uint8_t *secret; // if libdwm started the brokers, which then use no munge
+    const uint8_t *secret; // stands in for munge, or NULL
 } step_t;
 
 typedef struct {
     step_t step;
-    bool by_task; // it was started by a rank, which may die before its program is over
+    bool by_plugin; // or else by libdwm
+    bool by_task;   // it was started by a rank, which may die before its program is over
     const char *policy, *report, *wireup; // the root's
     double runtime_s;                     // likewise: --dwm-runtime, or 0
     const char *command;                  // likewise: that of srun, or of the program that started it
+    // Likewise: srun's --output and --error, or "" if they are not known; and its --label.
+    const char *destinations[WIRE_STREAM_COUNT];
+    bool has_labels;
 
     // A node's.
     const char *root, *name;
     const char *place; // its switches by Slurm's topology, or ""; the root's too, in a batch job
     uint32_t id, tasks, first_rank;
+    uint32_t first_pid; // under the plugin, the process of the task that started the broker; else 0
     double speed, load, usable;
     bool is_shared;
+    const char *streams[WIRE_STREAM_COUNT]; // as WIRE_STREAM_FORMAT names its first task's, or ""
 } options_t;
 
 // Each runs until its lifeline ends, and returns the exit status.

@@ -77,7 +77,8 @@ _Static_assert(WIRE_SECRET_BYTES == crypto_auth_KEYBYTES, "the secret is a key")
 
 static void hash_claim(const handshake_t *handshake, bool by_caller, char text[HASH_TEXT_BYTES])
 {
-    // The secret is this program's alone, and the ranks of a heterogeneous job differ in their job ids.
+    // The secret is this program's or step's alone, and the ranks of a heterogeneous job differ in their job
+    // ids.
     wire_writer_t body = {0};
     wire_put_raw(&body, handshake->nonces, sizeof handshake->nonces);
     wire_put_string(&body, purpose(by_caller));

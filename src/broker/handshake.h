@@ -7,7 +7,8 @@
 //     PROOF of both nonces   ->
 //                            <-   PROOF of both nonces, only if the caller's was good
 //
-// A proof is a munge credential; or, where libdwm started the brokers, a hash keyed with their secret.
+// A proof is a munge credential; or, where libdwm started the brokers or Slurm has no munge, a hash
+// keyed with their secret.
 #ifndef DWM_BROKER_HANDSHAKE_H
 #define DWM_BROKER_HANDSHAKE_H
 

@@ -57,11 +57,15 @@ static options_t read_options(char **argv)
                  .memory_mib = number(argv, "memory"),
                  .connections = number(argv, "connections"),
                  .munge_socket = text(argv, "munge")},
+        .by_plugin = !*text(argv, "starter"),
         .by_task = strcmp(text(argv, "starter"), "task") == 0,
         .wireup = text(argv, "wireup"),
         .policy = text(argv, "policy"),
         .report = text(argv, "report"),
         .runtime_s = number(argv, "runtime"),
+        .destinations = {text(argv, "output"), text(argv, "error")},
+        .has_labels = number(argv, "label"),
+        .streams = {text(argv, "stdout"), text(argv, "stderr")},
         .is_shared = number(argv, "shared"),
         .root = text(argv, "root"),
         .place = place_of(*text(argv, "address") ? text(argv, "address") : getenv("SLURM_TOPOLOGY_ADDR")),
@@ -69,6 +73,7 @@ static options_t read_options(char **argv)
         .id = number(argv, "id"),
         .tasks = number(argv, "tasks"),
         .first_rank = number(argv, "first"),
+        .first_pid = number(argv, "pid"),
         .speed = figure(argv, "speed"),
         .load = figure(argv, "load"),
         .usable = figure(argv, "usable"),
@@ -78,8 +83,8 @@ static options_t read_options(char **argv)
 // Signals sent to the step or the terminal are meant for the program, which may well survive them.
 static void ignore_signals(void)
 {
-    static const int signals[] = {SIGHUP,  SIGINT,  SIGQUIT, SIGTERM, SIGUSR1,
-                                  SIGUSR2, SIGPIPE, SIGALRM, SIGTTOU, SIGXCPU};
+    static const int signals[] = {SIGHUP,  SIGINT,  SIGQUIT, SIGTERM, SIGUSR1, SIGUSR2,
+                                  SIGPIPE, SIGALRM, SIGTTOU, SIGXCPU, SIGXFSZ};
     for (size_t i = 0; i < sizeof signals / sizeof *signals; i++)
         signal(signals[i], SIG_IGN);
 }
@@ -110,19 +115,22 @@ static void drop_streams(bool is_root)
         closedir(all);
 }
 
-// Leaves the process that libdwm waits for, and its group, to which launchers send their signals.
-static bool leave_program(options_t *options, bool is_root)
+static bool take_secret(step_t *step)
 {
     static uint8_t secret[WIRE_SECRET_BYTES];
-    options->step.secret = secret;
-    if (recv(WIRE_LIFELINE_FD, secret, sizeof secret, MSG_DONTWAIT) != sizeof secret)
-        return false;
+    step->secret = secret;
+    return recv(WIRE_LIFELINE_FD, secret, sizeof secret, MSG_DONTWAIT) == sizeof secret && sodium_init() >= 0;
+}
+
+// Leaves the process that libdwm waits for, and its group, to which launchers send their signals.
+static bool leave_program(bool is_root)
+{
     setsid();
     pid_t child = fork();
     if (child > 0)
         _exit(EXIT_SUCCESS);
     drop_streams(is_root);
-    return child == 0 && sodium_init() >= 0;
+    return child == 0;
 }
 
 int main(int argc, char **argv)
@@ -135,13 +143,19 @@ int main(int argc, char **argv)
         fputs("dwm-broker: only Slurm and libdwm start this program\n", stderr);
         return 2;
     }
+    // With a stream closed, a socket would take its place and get the output.
+    for (int fd = STDOUT_FILENO; fd <= STDERR_FILENO; fd++)
+        if (fcntl(fd, F_GETFD) < 0)
+            dup2(open("/dev/null", O_RDONLY), fd);
     static char command[WIRE_COMMAND_BYTES];
     if (is_root)
         wire_command_of(getppid(), command);
     options.command = command;
     setvbuf(stderr, NULL, _IOLBF, 0);
     ignore_signals();
-    if (*text(argv, "starter") && !leave_program(&options, is_root))
+    if (number(argv, "secret") && !take_secret(&options.step))
+        return 2;
+    if (!options.by_plugin && !leave_program(is_root))
         return 2;
     allow_many_links();
     if (options.step.memory_mib)

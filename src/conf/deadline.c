@@ -3,6 +3,7 @@
 
 #include <fcntl.h>
 #include <math.h>
+#include <signal.h>
 #include <spawn.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -12,21 +13,59 @@
 #include <time.h>
 #include <unistd.h>
 
-// It asks this often, and once more this long before the end.
-static const double ASK_EVERY_S = 600, LAST_ASK_S = 10;
+#include "wire/job.h"
+
+// It asks this often, and once more this long before the end: the expected one, and the one that squeue gave.
+static const double ASK_EVERY_S = 600, FIRST_ASK_S = 15, LAST_ASK_S = 10;
 // A pace counts after a tenth of the time that is left, within these bounds.
 static const double LEAST_TELLING_S = 3, MOST_TELLING_S = 60;
 
-deadline_t deadline_begin(uint32_t job, double ask_s)
+static deadline_t unknown(uint32_t job, double ask_s)
 {
     return (deadline_t){.job = job, .end_s = INFINITY, .due_s = INFINITY, .ask_s = job ? ask_s : INFINITY};
+}
+
+static double seconds_until(int64_t moment)
+{
+    return moment ? difftime(moment, time(NULL)) : INFINITY;
+}
+
+deadline_t deadline_begin(uint32_t job, double ask_s)
+{
+    deadline_t deadline = unknown(job, ask_s);
+    wire_job_t start;
+    if (job && wire_job_find(job, &start)) {
+        double left_s = seconds_until(start.end_at);
+        deadline.ask_s += fmax(0, fmin(ASK_EVERY_S, left_s - FIRST_ASK_S));
+        deadline.expected_s = ask_s + fmin(left_s, seconds_until(start.deadline));
+    }
+    return deadline;
+}
+
+void deadline_forget(deadline_t *deadline, double ask_s)
+{
+    if (deadline->squeue) {
+        kill(deadline->squeue, SIGKILL);
+        waitpid(deadline->squeue, NULL, 0);
+        close(deadline->answer);
+    }
+    bool has_warned = deadline->has_warned;
+    *deadline = unknown(deadline->job, ask_s);
+    deadline->has_warned = has_warned;
 }
 
 static void ask(deadline_t *deadline)
 {
     char job[32];
     snprintf(job, sizeof job, "--jobs=%u", deadline->job);
+    // The user's own filters could hide the job.
     char *words[] = {"env",
+                     "--unset=SQUEUE_ACCOUNT",
+                     "--unset=SQUEUE_LICENSES",
+                     "--unset=SQUEUE_NAMES",
+                     "--unset=SQUEUE_PARTITION",
+                     "--unset=SQUEUE_QOS",
+                     "--unset=SQUEUE_USERS",
                      "SLURM_TIME_FORMAT=%s",
                      "squeue",
                      "--noheader",
@@ -45,6 +84,7 @@ static void ask(deadline_t *deadline)
     }
     posix_spawn_file_actions_destroy(&actions);
     deadline->ask_s = INFINITY;
+    deadline->expected_s = 0;
 }
 
 // [[DAYS-]HOURS:]MINUTES:SECONDS, or a word where there is no limit.
@@ -97,12 +137,17 @@ static const char *in_words(double time_s, char text[32])
 const char *deadline_warning(deadline_t *deadline, deadline_pace_t pace, double now_s)
 {
     static char text[192];
-    double allowed_s = fmin(deadline->end_s, deadline->due_s) - now_s;
+    double allowed_s =
+        (deadline->expected_s ? deadline->expected_s : fmin(deadline->end_s, deadline->due_s)) - now_s;
     // The mean rate is too low while the first long items run, and the recent one in a run of long items.
     double left_s = fmin(pace.left_s, pace.waiting * pace.spent_s / pace.done);
     if (deadline->has_warned || pace.done == 0 || !(left_s > allowed_s) ||
         pace.spent_s < fmin(fmax(allowed_s / 10, LEAST_TELLING_S), MOST_TELLING_S))
         return NULL;
+    if (deadline->expected_s) {
+        ask(deadline);
+        return NULL;
+    }
     deadline->has_warned = true;
     char left[32], excess[32];
     snprintf(text, sizeof text,

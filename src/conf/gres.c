@@ -20,7 +20,7 @@ enum {
 typedef struct {
     const char *node;
     conf_gres_t found;
-    bool detect_is_own;
+    bool detect_is_own, has_gpu_line, has_node_line;
     char gres[MAX_VALUE], default_gres[MAX_VALUE];
 } reading_t;
 
@@ -78,9 +78,11 @@ static void take_gres_line(void *context, char *line, const char *path, unsigned
         snprintf(reading->found.detect, sizeof reading->found.detect, "%s",
                  strcasecmp(value, "off") ? value : "");
         reading->detect_is_own = is_own;
+        reading->has_gpu_line = true;
     }
     if (!value_of(line, "Name", value) || strcasecmp(value, "gpu") != 0)
         return;
+    reading->has_gpu_line = true;
     value_of(line, "Type", type);
     if (value_of(line, "File", value) || value_of(line, "Files", value))
         add_files(&reading->found, value, type, WIRE_MAX_GPUS);
@@ -94,10 +96,13 @@ static void take_node_line(void *context, char *line, const char *path, unsigned
     char names[MAX_VALUE];
     if (!value_of(line, "NodeName", names))
         return;
-    if (!strcasecmp(names, CONF_DEFAULT_NAME))
+    if (!strcasecmp(names, CONF_DEFAULT_NAME)) {
         value_of(line, "Gres", reading->default_gres);
-    else if (names_node(names, reading->node) && !value_of(line, "Gres", reading->gres))
-        memcpy(reading->gres, reading->default_gres, MAX_VALUE);
+    } else if (names_node(names, reading->node)) {
+        reading->has_node_line = true;
+        if (!value_of(line, "Gres", reading->gres))
+            memcpy(reading->gres, reading->default_gres, MAX_VALUE);
+    }
 }
 
 // An entry is gpu[:TYPE][:no_consume][:COUNT], and takes the first files of its type that are left.
@@ -127,12 +132,11 @@ void conf_read_gres(conf_gres_t *gres, const char *slurm_conf_path, const char *
 {
     reading_t reading = {.node = node};
     conf_each_line(gres_path, NULL, take_gres_line, &reading);
-    *gres = reading.found;
-    if (!gres->count && !*gres->detect)
-        return;
     conf_each_line(slurm_conf_path, NULL, take_node_line, &reading);
+    *gres = reading.found;
+    gres->is_unlisted = !reading.has_gpu_line && !reading.has_node_line;
     char *rest = reading.gres;
-    if (!*rest)
+    if (!*rest || (!gres->count && !*gres->detect))
         return;
     gres->count = 0;
     for (char *entry; (entry = strsep(&rest, ","));)

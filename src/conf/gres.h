@@ -10,8 +10,9 @@ typedef struct {
 } conf_gpu_t;
 
 typedef struct {
-    char detect[16]; // AutoDetect=, or ""
-    unsigned wanted; // by the node's Gres=; 0 if slurm.conf does not say, as for a dynamic node
+    char detect[16];  // AutoDetect=, or ""
+    bool is_unlisted; // slurm.conf lacks the node, and gres.conf has neither GPUs nor AutoDetect= for it
+    unsigned wanted;  // by the node's Gres=; 0 if slurm.conf does not say, as for a dynamic node
     unsigned count;
     conf_gpu_t gpus[WIRE_MAX_GPUS]; // those that have a file, in the order that Slurm has without AutoDetect
 } conf_gres_t;

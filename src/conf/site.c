@@ -11,7 +11,12 @@
 // a configless client keeps its files.
 extern char *slurm_get_extra_conf_path(const char *name);
 extern char *slurm_conf_get_nodename(const char *host);
+extern char *slurm_conf_get_aliased_nodename(void);
 extern void slurm_xfree(void **pointer);
+
+// From 23.11 it also exports this, which asks this host's slurmd, sackd or slurmctld for a token.
+// Before 25.05 it does not read the last argument.
+__attribute__((weak)) extern char *sack_create(uid_t recipient, void *data, int size, char *cluster);
 
 void site_file_path(const char *name, char path[PATH_MAX])
 {
@@ -37,6 +42,21 @@ void site_plugstack_path(char path[PATH_MAX])
         site_file_path("plugstack.conf", path);
 }
 
+// SLURM_JWT in the environment makes libslurm overwrite AuthType. CredType then still tells what the daemons
+// use.
+static const char *auth_type(void)
+{
+    const char *type = slurm_conf.authtype;
+    if (type && strstr(type, "jwt"))
+        type = slurm_conf.cred_type;
+    return type ? type : "auth/munge";
+}
+
+bool conf_site_uses_munge(void)
+{
+    return strstr(auth_type(), "munge");
+}
+
 void site_munge_socket(char path[PATH_MAX])
 {
     const char *info = slurm_conf.authinfo ? slurm_conf.authinfo : "";
@@ -46,24 +66,43 @@ void site_munge_socket(char path[PATH_MAX])
     snprintf(path, PATH_MAX, "%.*s", (int)strcspn(value, ","), value);
 }
 
+static char *make_token(uid_t recipient, const wire_writer_t *payload)
+{
+    char *token =
+        sack_create ? sack_create(recipient, payload->data, payload->size, slurm_conf.cluster_name) : NULL;
+    char *copy = token && *token ? strdup(token) : NULL;
+    slurm_xfree((void **)&token);
+    return copy;
+}
+
+wire_auth_t site_auth(void)
+{
+    wire_auth_t auth = {.controller_user = slurm_conf.slurm_user_id,
+                        .uses_tokens = strstr(auth_type(), "slurm"),
+                        .make_token = make_token};
+    site_munge_socket(auth.munge_socket);
+    return auth;
+}
+
 static void short_host_name(char name[HOST_NAME_MAX + 1])
 {
     gethostname(name, HOST_NAME_MAX + 1);
     name[strcspn(name, ".")] = '\0';
 }
 
-void site_node_name(char name[HOST_NAME_MAX + 1])
+bool site_node_name(char name[HOST_NAME_MAX + 1])
 {
-    char full[HOST_NAME_MAX + 1] = "";
-    gethostname(full, sizeof full);
     short_host_name(name);
-    const char *hosts[] = {name, full, "localhost"};
-    char *found = NULL;
-    for (size_t i = 0; !found && i < sizeof hosts / sizeof *hosts; i++)
-        found = slurm_conf_get_nodename(hosts[i]);
-    if (found)
-        snprintf(name, HOST_NAME_MAX + 1, "%s", found);
+    char *found = slurm_conf_get_nodename(name);
+    if (!found)
+        found = slurm_conf_get_aliased_nodename();
+    if (!found)
+        found = slurm_conf_get_nodename("localhost");
+    if (!found)
+        return false;
+    snprintf(name, HOST_NAME_MAX + 1, "%s", found);
     slurm_xfree((void **)&found);
+    return true;
 }
 
 void site_spool_dir(const char *node, char path[PATH_MAX])

@@ -103,6 +103,7 @@ static command_t command_line(const broker_t *broker, const brokers_plan_t *plan
     add(&command, "dwm-broker");
     add(&command, "%s", broker == &root ? "root" : "node");
     add(&command, "starter=%s", plan->one_program ? "task" : "parent");
+    add(&command, "secret=1");
     add(&command, "job=%u", launcher_number("SLURM_JOB_ID"));
     add(&command, "step=%u", step < WIRE_FIRST_SPECIAL_STEP ? step : 0);
     add(&command, "nodes=%u", plan->nodes);

@@ -75,18 +75,72 @@ static bool is_set_inside_task(const char *name)
     return getenv(name) && at_task_start(name) != AT_START_SAME;
 }
 
+static uint32_t parent_of(uint32_t pid)
+{
+    char *line = find_in_proc(pid, "status", '\n', "PPid:");
+    uint32_t parent = line ? strtoul(strchr(line, ':') + 1, NULL, 10) : 0;
+    free(line);
+    return parent;
+}
+
+uint32_t launcher_parent_in_task(uint32_t pid)
+{
+    return pid == launcher_number("SLURM_TASK_PID") ? 0 : parent_of(pid);
+}
+
 // Its parent's title is "slurmstepd: [JOB.batch]", though that may be cut short.
 static bool task_is_a_script(void)
 {
     char start[64];
     int size = snprintf(start, sizeof start, "slurmstepd: [%u.", launcher_number("SLURM_JOB_ID"));
-    char *line = find_in_proc(launcher_number("SLURM_TASK_PID"), "status", '\n', "PPid:");
-    char *title =
-        line ? find_in_proc(strtoul(strchr(line, ':') + 1, NULL, 10), "cmdline", '\0', start) : NULL;
+    char *title = find_in_proc(parent_of(launcher_number("SLURM_TASK_PID")), "cmdline", '\0', start);
     bool is_script = title && isalpha((unsigned char)title[size]);
-    free(line);
     free(title);
     return is_script;
+}
+
+static bool is_shell(const char *program)
+{
+    char name[32];
+    snprintf(name, sizeof name, " %s ", basename(program + (*program == '-')));
+    return strstr(" sh ash bash dash ksh mksh zsh csh tcsh fish ", name);
+}
+
+// A shell with neither a script nor -c reads its commands from standard input.
+static bool is_shell_without_script(uint32_t pid)
+{
+    char path[64], *word = NULL;
+    size_t size = 0;
+    snprintf(path, sizeof path, "/proc/%u/cmdline", pid);
+    FILE *in = fopen(path, "re");
+    bool is_so = in && getdelim(&word, &size, '\0', in) > 0 && is_shell(word);
+    for (bool is_value = false; is_so && getdelim(&word, &size, '\0', in) > 0;) {
+        is_so = is_value || starts_with(word, "--") || (*word == '-' && !strchr(word, 'c'));
+        is_value = strcmp(word, "--rcfile") == 0 || strcmp(word, "--init-file") == 0;
+    }
+    if (in)
+        fclose(in);
+    free(word);
+    return is_so;
+}
+
+static bool has_terminal(uint32_t pid)
+{
+    char path[64], input[32] = "";
+    snprintf(path, sizeof path, "/proc/%u/fd/0", pid);
+    return readlink(path, input, sizeof input - 1) > 0 && starts_with(input, "/dev/pts/");
+}
+
+// Under `srun --pty bash` only the first task has the terminal, so the others never run what is typed there.
+static bool is_typed_at_terminal(void)
+{
+    if (!getenv("SLURM_PTY_PORT") || launcher_number("SLURM_STEP_NUM_TASKS") < 2)
+        return false;
+    uint32_t pid = getpid();
+    while ((pid = launcher_parent_in_task(pid)))
+        if (is_shell_without_script(pid))
+            return has_terminal(pid);
+    return false;
 }
 
 // sbatch and salloc pass on the step's variables of the task that calls them. In doubt the answer is yes,
@@ -95,7 +149,7 @@ static bool is_in_step(void)
 {
     return getenv("SLURM_STEP_ID") && launcher_number("SLURM_STEP_ID") < WIRE_FIRST_SPECIAL_STEP &&
            !getenv(WIRE_STALE_STEP_ENV) && at_task_start("SLURM_JOB_ID") != AT_START_OTHER &&
-           !task_is_a_script();
+           !task_is_a_script() && !is_typed_at_terminal();
 }
 
 static const char *step_place(char text[WIRE_TEXT_BYTES])
@@ -112,9 +166,15 @@ static const char *pmix_place(char text[WIRE_TEXT_BYTES])
 
 void launcher_claim(void)
 {
-    char step[WIRE_TEXT_BYTES], pmix[WIRE_TEXT_BYTES], claim[3 * WIRE_TEXT_BYTES];
+    char step[WIRE_TEXT_BYTES], pmix[WIRE_TEXT_BYTES], claim[LAUNCHER_CLAIM_BYTES];
     snprintf(claim, sizeof claim, "%d%s%s", getpid(), step_place(step), pmix_place(pmix));
     setenv(CLAIM_ENV, claim, 1);
+}
+
+const char *launcher_claim_without_step(char entry[LAUNCHER_CLAIM_BYTES])
+{
+    snprintf(entry, LAUNCHER_CLAIM_BYTES, CLAIM_ENV "=%d step=%s.;", getpid(), variable("SLURM_JOB_ID"));
+    return entry;
 }
 
 // A launcher that a rank starts has a step or namespace of its own, which nobody has claimed.
@@ -138,13 +198,20 @@ static bool has_pmix_of_step(void)
             strtoul(name + strlen(SLURM_NAMESPACE), NULL, 10) == launcher_number("SLURM_JOB_ID"));
 }
 
+uint32_t launcher_local_tasks(void)
+{
+    uint32_t tasks = 0;
+    for (const char *rank = getenv("SLURM_GTIDS"); rank && *rank; rank = strchr(rank + 1, ','))
+        tasks++;
+    return tasks;
+}
+
 static launcher_t describe_step(void)
 {
     launcher_t step = {.kind = LAUNCHER_SRUN};
     step.tasks = launcher_number("SLURM_STEP_NUM_TASKS");
     step.local_id = launcher_number("SLURM_LOCALID");
-    for (const char *rank = getenv("SLURM_GTIDS"); rank && *rank; rank = strchr(rank + 1, ','))
-        step.local_tasks++;
+    step.local_tasks = launcher_local_tasks();
     step.heterogeneous = getenv(WIRE_HETEROGENEOUS_ENV);
     step.lacks_broker = getenv(WIRE_ROOT_PORT_ENV);
     if (getenv(WIRE_BROKER_ENV))

@@ -29,8 +29,18 @@ launcher_t launcher_find(void);
 
 // Marks this process as the launcher's task, so that what it starts from now on finds no launcher.
 void launcher_claim(void);
+enum {
+    LAUNCHER_CLAIM_BYTES = 3 * WIRE_TEXT_BYTES
+};
+// The same mark as NAME=VALUE, for children that get none of the launcher's variables.
+const char *launcher_claim_without_step(char entry[LAUNCHER_CLAIM_BYTES]);
 // Whether a task of this Slurm job has done that, and then started this process.
 bool launcher_is_inside_rank(void);
+
+// Those of this step on this node.
+uint32_t launcher_local_tasks(void);
+// Returns 0 for Slurm's task, whose parent is slurmstepd, and where there is none.
+uint32_t launcher_parent_in_task(uint32_t pid);
 
 // Slurm's name for this node, or else the host's.
 const char *launcher_node_name(char name[WIRE_TEXT_BYTES]);

@@ -17,6 +17,7 @@ bool libpmix_load(void)
            (pmix.commit = dlsym(library, "PMIx_Commit")) && (pmix.fence = dlsym(library, "PMIx_Fence")) &&
            (pmix.start_fence = dlsym(library, "PMIx_Fence_nb")) &&
            (pmix.explain = dlsym(library, "PMIx_Error_string")) && (pmix.get = dlsym(library, "PMIx_Get")) &&
+           (pmix.start_get = dlsym(library, "PMIx_Get_nb")) &&
            (pmix.publish = dlsym(library, "PMIx_Publish")) && (pmix.lookup = dlsym(library, "PMIx_Lookup")) &&
            (pmix.unpublish = dlsym(library, "PMIx_Unpublish")) &&
            (pmix.finalize = dlsym(library, "PMIx_Finalize"));

@@ -16,6 +16,7 @@ typedef struct {
     __typeof__(PMIx_Fence_nb) *start_fence;
     __typeof__(PMIx_Error_string) *explain;
     __typeof__(PMIx_Get) *get;
+    __typeof__(PMIx_Get_nb) *start_get;
     __typeof__(PMIx_Publish) *publish;
     __typeof__(PMIx_Lookup) *lookup;
     __typeof__(PMIx_Unpublish) *unpublish;

@@ -28,6 +28,12 @@ bool mailbox_is_closing(void)
     return channel_slot.shared->stop;
 }
 
+mailbox_pulse_t mailbox_pulse(void)
+{
+    const slot_shared_t *shared = channel_slot.shared;
+    return (mailbox_pulse_t){shared->ticks, shared->lost_ticks, shared->tick_s};
+}
+
 bool mailbox_close(void)
 {
     wire_reader_t answer;

@@ -18,6 +18,13 @@ bool mailbox_open(mailbox_address_t dispatcher, bool (*take)(wire_reader_t *mail
 bool mailbox_send(const void *mail, size_t size);
 // Whether the dispatcher has ended the work. dwm_fd becomes readable when it does.
 bool mailbox_is_closing(void);
+// The broker's sign of life: `count` grows every `period_s`. When `lost_periods` pass without that, the root
+// gives the node up. Any thread may ask, until mailbox_close.
+typedef struct {
+    unsigned count, lost_periods;
+    double period_s;
+} mailbox_pulse_t;
+mailbox_pulse_t mailbox_pulse(void);
 // Collective.
 bool mailbox_close(void);
 

@@ -111,12 +111,12 @@ bool meet(const launcher_t *launcher, uint32_t timeout_s, brokers_plan_t *plan, 
 {
     *start = (start_t){.local_id = launcher->local_id};
     plan->tasks = launcher->local_tasks;
-    bool met = wireup_open(&start->rank, &plan->ranks);
+    bool met = wireup_open(timeout_s, &start->rank, &plan->ranks);
     plan->first_rank = start->rank;
     if (met && plan->ranks > 1)
         met = (plan->tasks > 0 || wireup_ask_place(&start->local_id, &plan->tasks)) &&
               (start->local_id > 0 ? wireup_publish(NO_CARD, sizeof NO_CARD) : publish_card(plan, start)) &&
-              wireup_gather(timeout_s) && read_cards(plan, start);
+              wireup_gather() && read_cards(plan, start);
     wireup_close();
     return met;
 }

@@ -10,14 +10,12 @@
 #include "libdwm/channel.h"
 #include "libdwm/dwm.h"
 #include "libdwm/error.h"
-#include "libdwm/launcher.h"
 #include "libdwm/start.h"
 #include "libdwm/wireup.h"
 
 static struct {
     int rank, size, leader;
-    bool busy, hooked, by_plugin, is_shared;
-    bool has_led; // since the last call
+    bool busy, hooked, by_plugin;
 } session;
 
 bool session_is_open(const char *function)
@@ -37,16 +35,8 @@ void session_set_busy(bool busy)
     session.busy = busy;
 }
 
-bool session_is_expendable(void)
-{
-    return session.is_shared && wireup_mpi_state() == WIREUP_MPI_ABSENT &&
-           launcher_number("SLURM_TASK_PID") == (uint32_t)getpid();
-}
-
 static bool enter(wire_call_t *call)
 {
-    call->marks |= session.has_led ? WIRE_HAS_LED : 0;
-    session.has_led = false;
     wire_writer_t body = {0};
     call->leader = session.rank;
     wire_put_call(&body, call);
@@ -77,7 +67,6 @@ static bool attach(uint32_t local_id, char endpoint[WIRE_TEXT_BYTES])
         return false;
     session.size = wire_get_u32(&welcome);
     snprintf(endpoint, WIRE_TEXT_BYTES, "%s", wire_get_string(&welcome));
-    session.is_shared = wire_get_u8(&welcome);
     return channel_check(!welcome.failed);
 }
 
@@ -188,7 +177,6 @@ int dwm_size(void)
 
 int dwm_leader(void)
 {
-    session.has_led |= session.leader == session.rank;
     return known(__func__, session.leader);
 }
 

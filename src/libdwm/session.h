@@ -12,8 +12,6 @@ bool session_open(const start_t *start);
 bool session_is_open(const char *function);
 // Also that no loop or pool is open.
 bool session_is_idle(const char *function);
-// Whether the program could end without this rank: it is a whole task on a shared node, and has no MPI.
-bool session_is_expendable(void);
 void session_set_busy(bool busy);
 
 // Makes a collective call and waits for all ranks. Adds the other ranks' marks to it, and gives the rest of

@@ -1,10 +1,7 @@
 // SPDX-License-Identifier: MIT
 // From one packet to the next. While the slot has packets and the broker wants nothing, no system call is
 // made.
-#include <signal.h>
-#include <stdio.h>
 #include <time.h>
-#include <unistd.h>
 
 #include "libdwm/channel.h"
 #include "libdwm/error.h"
@@ -53,27 +50,6 @@ static void take_bound(work_t *work, double bound)
         *work->best = work->sign * bound;
 }
 
-// The rest of the program is over, and what this task is doing has been done elsewhere. One that has just
-// left its packet will catch up by itself.
-static void on_dismissal(int number)
-{
-    if (!running || running->state != WORK_IN_PACKET)
-        return;
-    // NOLINTNEXTLINE(bugprone-signal-handler,cert-sig30-c): the lock is recursive, and nothing is printed
-    // after
-    fflush(stdout);
-    _exit(0);
-}
-
-static bool accept_dismissal(void)
-{
-    struct sigaction before;
-    return sigaction(WIRE_DISMISSAL, NULL, &before) == 0 &&
-           (before.sa_handler == SIG_DFL || before.sa_handler == on_dismissal) &&
-           sigaction(WIRE_DISMISSAL, &(struct sigaction){.sa_handler = on_dismissal, .sa_flags = SA_RESTART},
-                     NULL) == 0;
-}
-
 bool work_start(work_t *work)
 {
     wire_reader_t answer;
@@ -84,8 +60,6 @@ bool work_start(work_t *work)
     if (!session_call(&work->call, &answer))
         return false;
     channel_slot.shared->least_items = work->call.least_items;
-    channel_slot.shared->is_expendable =
-        work->call.flags & DWM_REPEATABLE && session_is_expendable() && accept_dismissal();
     return true;
 }
 
@@ -266,6 +240,11 @@ int work_end(work_t *work)
 {
     if (!work)
         return -1;
+    // To go on would commit the half-done packet, and pass the failure off as a cancellation.
+    if (work->state != WORK_OVER && work_is_unwinding(work)) {
+        error_raise("a C++ exception left a %s unfinished", is_loop(work) ? "loop" : "pool");
+        return -1;
+    }
     wire_call_t call = {.kind = WIRE_CALL_END, .marks = work->state == WORK_OVER ? 0 : WIRE_CANCELS};
     if (!work_start(work) || !set_last_packet_apart(work) || !send_bound(work) || !channel_lock() ||
         !drop_last_packet(work, &call))

@@ -15,21 +15,24 @@
 
 #include "libdwm/board.h"
 #include "libdwm/error.h"
+#include "libdwm/launcher.h"
 #include "libdwm/libpmix.h"
 
 enum {
-    FENCE_TIMEOUT_S = 30
+    FENCE_TIMEOUT_S = 30,
+    ROLL_CALL_WIDTH = 32, // how many others one rank waits for
 };
 
 static const pmix_key_t ENDPOINT_KEY = "dwm.endpoint";
 
 static struct {
-    bool open, has_board, by_board;
+    bool open, has_board, by_board, calls_roll;
+    uint32_t ranks, timeout_s, waited_s;
     pmix_proc_t self;
     unsigned meetings;
     pmix_key_t key;
     char mark[PATH_MAX];
-    sem_t fenced;
+    sem_t answered;
     pmix_status_t outcome;
 } client;
 
@@ -139,12 +142,16 @@ void wireup_close(void)
     client.open = false;
 }
 
+static bool is_under_slurms_pmix(void)
+{
+    static const char SLURMS[] = "slurm.pmix.";
+    return strncmp(client.self.nspace, SLURMS, strlen(SLURMS)) == 0;
+}
+
 // Fences can be trusted under Slurm, while MPI holds the client open, and until a rank has left PMIx.
 static void choose_way(uint32_t ranks)
 {
-    static const char SLURMS[] = "slurm.pmix.";
-    bool may_fence = ranks <= 1 || strncmp(client.self.nspace, SLURMS, strlen(SLURMS)) == 0 ||
-                     wireup_mpi_state() == WIREUP_MPI_RUNNING;
+    bool may_fence = ranks <= 1 || is_under_slurms_pmix() || wireup_mpi_state() == WIREUP_MPI_RUNNING;
     board_state_t board = may_fence ? BOARD_ABSENT : board_open(&client.self, ranks);
     client.has_board = board != BOARD_ABSENT;
     client.by_board = board == BOARD_USED || (client.has_board && wireup_mpi_state() == WIREUP_MPI_FINISHED);
@@ -165,7 +172,23 @@ static bool set_mark(void)
                        "anew with srun or mpirun");
 }
 
-bool wireup_open(uint32_t *rank, uint32_t *size)
+// Under Slurm 22.05 a fence hangs if it passes through a node that is still starting its tasks, which takes
+// three nodes; docs/launchers.md has the cause. So a roll call comes first. The ranks form a tree, each
+// publishes only after its children, and all wait for rank 0. Slurm 23.02 has the cure, and is the first to
+// set the variable.
+static bool needs_roll_call(void)
+{
+    const char *folder = getenv("PMIX_SERVER_TMPDIR");
+    if (!folder || !is_under_slurms_pmix() || getenv("SLURM_JOB_START_TIME") ||
+        launcher_number("SLURM_STEP_NUM_NODES") < 3 || wireup_mpi_state() != WIREUP_MPI_ABSENT)
+        return false;
+    // Only for a task's first program. A later one would be sent the addresses of the earlier, and keep them.
+    char path[PATH_MAX];
+    snprintf(path, sizeof path, "%s/dwm-roll-call.%s.%u", folder, client.self.nspace, client.self.rank);
+    return mknod(path, S_IFREG | S_IRUSR, 0) == 0;
+}
+
+bool wireup_open(uint32_t timeout_s, uint32_t *rank, uint32_t *size)
 {
     if (!libpmix_load())
         return error_raise("cannot load %s, which the tasks need to find each other: %s", LIBPMIX, dlerror());
@@ -180,6 +203,11 @@ bool wireup_open(uint32_t *rank, uint32_t *size)
     free(count);
     if (*rank >= *size)
         return error_raise("PMIx does not say how many ranks there are");
+    client.ranks = *size;
+    client.timeout_s = timeout_s;
+    client.waited_s = 0;
+    client.calls_roll = needs_roll_call();
+    sem_init(&client.answered, 0, 0);
     choose_way(*size);
     return *size == 1 || set_mark();
 }
@@ -196,10 +224,49 @@ bool wireup_ask_place(uint32_t *local_id, uint32_t *local_tasks)
                                                    "launcher may allow only one program in a task");
 }
 
+// Not every launcher honours PMIX_TIMEOUT, so waits are timed here: in single seconds, so that a suspended
+// job or a change of the clock uses up only one.
+static bool await_answer(void)
+{
+    for (; client.waited_s < client.timeout_s; client.waited_s++) {
+        struct timespec due;
+        clock_gettime(CLOCK_REALTIME, &due);
+        due.tv_sec++;
+        if (TEMP_FAILURE_RETRY(sem_timedwait(&client.answered, &due)) == 0)
+            return true;
+    }
+    return wireup_give_up(client.timeout_s);
+}
+
+static void on_got(pmix_status_t status, pmix_value_t *value, void *unused)
+{
+    sem_post(&client.answered);
+}
+
+// Waits until these ranks have published. Any answer will do, since it shows that the rank's node has
+// started.
+static bool await_ranks(uint64_t first, uint32_t count)
+{
+    static pmix_info_t patient = {.key = PMIX_TIMEOUT, .value.type = PMIX_INT};
+    static pmix_proc_t ranks[ROLL_CALL_WIDTH];
+    patient.value.data.integer = client.timeout_s + 1;
+    uint32_t asked = 0;
+    for (uint32_t i = 0; i < count && first + i < client.ranks; i++) {
+        ranks[i] = client.self;
+        ranks[i].rank = first + i;
+        asked += pmix.start_get(&ranks[i], client.key, &patient, 1, on_got, NULL) == PMIX_SUCCESS;
+    }
+    while (asked > 0 && await_answer())
+        asked--;
+    return asked == 0;
+}
+
 bool wireup_publish(const void *data, size_t size)
 {
     if (client.by_board)
         return board_post(data, size);
+    if (client.calls_roll && !await_ranks((uint64_t)client.self.rank * ROLL_CALL_WIDTH + 1, ROLL_CALL_WIDTH))
+        return false;
     pmix_value_t value = {.type = PMIX_BYTE_OBJECT, .data.bo = {.bytes = (char *)data, .size = size}};
     return libpmix_succeeded(pmix.put(PMIX_GLOBAL, client.key, &value), "publish an address") &&
            libpmix_succeeded(pmix.commit(), "publish an address");
@@ -208,33 +275,25 @@ bool wireup_publish(const void *data, size_t size)
 static void on_fenced(pmix_status_t status, void *unused)
 {
     client.outcome = status;
-    sem_post(&client.fenced);
+    sem_post(&client.answered);
 }
 
-// Not every launcher honours PMIX_TIMEOUT, so the wait is timed here.
-static bool fence(uint32_t timeout_s)
+static bool fence(void)
 {
     static pmix_info_t collect = {.key = PMIX_COLLECT_DATA, .value = {.type = PMIX_BOOL, .data.flag = true}};
     static pmix_proc_t all;
     all = client.self;
     all.rank = PMIX_RANK_WILDCARD;
-    sem_init(&client.fenced, 0, 0);
-    if (!libpmix_succeeded(pmix.start_fence(&all, 1, &collect, 1, on_fenced, NULL), "gather the ranks"))
+    if (client.calls_roll && client.self.rank > 0 && !await_ranks(0, 1))
         return false;
-    // In single seconds, so that a suspended job or a change of the clock uses up only one.
-    for (uint32_t waited_s = 0; waited_s < timeout_s; waited_s++) {
-        struct timespec due;
-        clock_gettime(CLOCK_REALTIME, &due);
-        due.tv_sec++;
-        if (TEMP_FAILURE_RETRY(sem_timedwait(&client.fenced, &due)) == 0)
-            return libpmix_succeeded(client.outcome, "gather the ranks, each of which must call dwm_init");
-    }
-    return wireup_give_up(timeout_s);
+    return libpmix_succeeded(pmix.start_fence(&all, 1, &collect, 1, on_fenced, NULL), "gather the ranks") &&
+           await_answer() &&
+           libpmix_succeeded(client.outcome, "gather the ranks, each of which must call dwm_init");
 }
 
-bool wireup_gather(uint32_t timeout_s)
+bool wireup_gather(void)
 {
-    bool met = client.by_board ? board_gather(timeout_s) || wireup_give_up(timeout_s) : fence(timeout_s);
+    bool met = client.by_board ? board_gather(client.timeout_s) || wireup_give_up(client.timeout_s) : fence();
     if (!met)
         return false;
     if (client.has_board && !client.by_board)

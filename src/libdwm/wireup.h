@@ -32,12 +32,13 @@ void wireup_exchange(const char *own, wireup_peer_t *peers, size_t count);
 
 // Without the plugin, PMIx is the only way. A false result follows an error.
 
-bool wireup_open(uint32_t *rank, uint32_t *size);
+// The other ranks have `timeout_s` in which to come.
+bool wireup_open(uint32_t timeout_s, uint32_t *rank, uint32_t *size);
 // This rank's place among those of its node.
 bool wireup_ask_place(uint32_t *local_id, uint32_t *local_tasks);
 bool wireup_publish(const void *data, size_t size);
 // Waits for all ranks, and for what they have published.
-bool wireup_gather(uint32_t timeout_s);
+bool wireup_gather(void);
 // Returns what that rank has published, to free; or NULL.
 void *wireup_fetch(uint32_t rank, size_t *size);
 // Call it soon, and before any exit: launchers kill the whole job if a client ends while it is connected.

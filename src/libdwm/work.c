@@ -22,6 +22,24 @@ enum {
 
 static work_t current;
 
+// The Itanium C++ ABI defines this record and function. The symbol is null in a program without C++.
+typedef struct {
+    void *caught;
+    unsigned uncaught;
+} cxx_exceptions_t;
+
+cxx_exceptions_t *cxx_exceptions(void) __asm__("__cxa_get_globals") __attribute__((weak));
+
+static unsigned uncaught_exceptions(void)
+{
+    return cxx_exceptions ? cxx_exceptions()->uncaught : 0;
+}
+
+bool work_is_unwinding(const work_t *work)
+{
+    return uncaught_exceptions() > work->exceptions;
+}
+
 static bool deliver(int rank, const void *data, size_t size)
 {
     if (!current.gather)
@@ -44,6 +62,7 @@ work_t *work_begin(const char *function, wire_call_t call)
     if (error_occurred)
         return NULL;
     current = (work_t){.call = call, .state = WORK_NEW, .shared_bound = INFINITY};
+    current.exceptions = uncaught_exceptions();
     session_set_busy(true);
     channel_on_result(take_result);
     return &current;

@@ -24,6 +24,7 @@ typedef struct {
     double earlier_bound;             // as the current packet began
     dwm_gather_t *gather;
     void *argument;
+    unsigned exceptions; // of C++, that were unwinding the stack as it began
 
     uint64_t frames;        // sent as part of packets
     size_t result_bytes;    // of the current packet
@@ -48,6 +49,8 @@ bool work_result(work_t *work, const void *data, size_t size);
 int work_next(work_t *work);
 int work_end(work_t *work);
 
+// Whether a C++ exception that was thrown during the work is unwinding the stack.
+bool work_is_unwinding(const work_t *work);
 // Tells the other ranks of the work, unless that is done.
 bool work_start(work_t *work);
 // Sleeps until the broker has what is wanted, or the work is over.

@@ -18,6 +18,7 @@ static place_goal_t measure_chosen(const place_t *place, uint64_t *room_cpus)
             continue;
         got.nodes++;
         got.woken += node->asleep;
+        got.reserved += node->reserved;
         got.last_tier = node->tier > got.last_tier && !node->required ? node->tier : got.last_tier;
         *room_cpus += node->room_cpus;
     }
@@ -49,6 +50,9 @@ static attempt_t try_goal(place_t *place, const place_goal_t *goal, uint32_t ran
     place_goal_t got = measure_chosen(place, &room_cpus);
     if (got.nodes < goal->nodes || room_cpus < place->job.cpus ||
         (goal->leaves && (got.leaves > goal->leaves || got.pods > goal->pods)))
+        return MISSED;
+    // The tiers do not see to this while nodes boot.
+    if (got.reserved < MIN(goal->reserved, got.nodes))
         return MISSED;
     if (goal->is_stocks)
         return got.last_tier <= goal->last_tier && got.woken <= goal->woken ? MET : MISSED;
@@ -142,12 +146,13 @@ static void improve_on_stock(place_t *place, attempt_t earlier)
         try_offered(place, PLACE_TRY_STOCK);
 }
 
-// With too little room, nothing starts now in any order, so the plan for later can follow the ranks.
+// With too little room, nothing starts now in any order, so the plan for later can follow the ranks. That
+// is not so if they depend on the jobs that run now.
 static bool plan_ahead(place_t *place)
 {
     const place_job_t *job = &place->job;
     if (!job->plans_ahead || job->yields || job->spread || job->contiguous || spans_switches(place) ||
-        place_suffices(place, job->nodes, place->last_rank))
+        place->tiers_follow_load || place_suffices(place, job->nodes, place->last_rank))
         return false;
     if (!rank_pool(place, true) || try_offered(place, PLACE_TRY_RANKED) == PLACE_FAILS)
         try_offered(place, PLACE_TRY_STOCK);
@@ -170,7 +175,8 @@ static bool choose_by_speed(place_t *place)
     const place_job_t *job = &place->job;
     place_appraise(place);
     bool steers = place->outcome == PLACE_NO_BETTER;
-    bool needs_stock = job->spread || job->contiguous || (job->max_leaves && spans_switches(place));
+    bool needs_stock = job->spread || job->contiguous || job->is_flexible || place->tiers_follow_load ||
+                       (job->max_leaves && spans_switches(place));
     // No allocator does better than one switch.
     place_goal_t goal = {.nodes = job->nodes, .leaves = spans_switches(place), .pods = spans_switches(place)};
     attempt_t attempt = steers && !needs_stock ? steer(place, &goal) : NOT_TRIED;

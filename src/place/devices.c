@@ -3,6 +3,7 @@
 
 #include <math.h>
 
+#include "place/floor.h"
 #include "place/rank.h"
 
 typedef struct {
@@ -69,6 +70,7 @@ place_pick_t place_pick_devices(const place_t *place, const wire_gpus_t *gpus, c
     unsigned best = (devices->is_open ? all.count : smaller(devices->least, all.count)) - 1, last;
     pick.benchmark = pick.pace.score = wire_gpu_at(gpus, all.index[best]).score;
     pick.has_room = free.count >= devices->least;
+    pick.is_suited = all.count >= devices->least;
     float least = least_for(place, gpus, pick.benchmark);
     unsigned fit = count_fit(place, gpus, &free);
     for (unsigned i = fit; !devices->is_open && pick.benchmark >= least && i < free.count; i++)

@@ -18,6 +18,7 @@ typedef struct {
     wire_gpu_t pace; // of the slowest that the job would get
     float benchmark; // the best that this could ever be
     bool has_room;
+    bool is_suited;       // it would have room if all were free
     uint64_t too_slow;    // free ones under the floor, on a node that has enough others
     uint64_t passed_over; // those, and the free ones that the policy likes clearly less than the chosen
 } place_pick_t;

@@ -1,10 +1,10 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
 // Groups the nodes by why the job did or did not get them.
-#include <inttypes.h>
 #include <math.h>
 #include <stdio.h>
 #include <string.h>
 
+#include "place/floor.h"
 #include "place/rank.h"
 #include "wire/hostlist.h"
 
@@ -71,6 +71,8 @@ static reason_t reason_of(const tally_t *tally, const place_node_t *node)
         return node->owner == WIRE_OWNER_BUSY ? OWNED : LACKS_MEMORY;
     if (node->too_slow && (node->unheard || isnan(node->speed)))
         return node->unheard ? UNHEARD : UNKNOWN;
+    if (tally->place->awaits_reference)
+        return loaded ? LOADED : SPEED;
     if (node->too_slow)
         return node->speed >= place_least_score(tally->place, node->benchmark, node->is_measured) ? TOO_LOADED
                                                                                                   : TOO_SLOW;
@@ -134,6 +136,10 @@ static void describe(const place_t *place, reason_t reason, const cell_t *cell, 
         [OUT_OF_SERVICE] = "down or drained",
         [UNAVAILABLE] = "not available to this job",
     };
+    if (reason == OUTRANKED && place->tiers_follow_load) {
+        snprintf(text, size, "later by Weight=, power state or LLN");
+        return;
+    }
     double reference = isnan(place->reference) ? place->neutral_speed : place->reference;
     double least = round(100 * cell->least / reference), most = round(100 * cell->most / reference);
     char percent[48];
@@ -233,22 +239,22 @@ static void write_note(const place_t *place, bool has_nodes, char *text, size_t 
         [PLACE_YIELDED] = "a later component needs particular nodes, so Slurm's own choice stands",
     };
     const place_request_t *request = &place->job.request;
-    const char *note = has_nodes || place->outcome == PLACE_NO_DATA ? NOTES[place->outcome] : "";
-    bool is_floor_dropped =
-        request->measure == PLACE_BY_GPU && (request->min_speed_permille || request->runtime_s);
+    const char *note = has_nodes ? NOTES[place->outcome] : "";
+    if (has_nodes && place->outcome == PLACE_NO_DATA && place->job.floor > 0)
+        note = "no node has a fresh report, so it was held against their last benchmarks";
     char of_gpus[200];
     if (place->gpus >= PLACE_GPUS_UNKNOWN && place->outcome != PLACE_NO_DATA) {
-        snprintf(of_gpus, sizeof of_gpus, "%s, so CPU speed counts%s%s%s",
+        snprintf(of_gpus, sizeof of_gpus, "%s, so CPU speed counts%s%s",
                  place->gpus == PLACE_GPUS_UNKNOWN ? "no GPU in the partition has a score"
                                                    : "the job asks for no GPU",
-                 is_floor_dropped ? ", with no floor" : "", *note ? "; " : "", note);
+                 *note ? "; " : "", note);
         note = of_gpus;
     }
     if (place->forecast.nodes && !*note)
         note = network_note(place);
     if (request->runtime_s && place->job.floor == 0 && !*note)
         note = "--dwm-runtime ruled out no node, since the job has neither a time limit nor a deadline";
-    if (place->job.floor == 0 || place->outcome == PLACE_NO_DATA) {
+    if (place->job.floor == 0) {
         snprintf(text, size, "%s", note);
         return;
     }
@@ -302,38 +308,4 @@ void place_explain(const place_t *place, bool name_others, wire_placement_t *pla
     if (name_others && place->left_out && placement->group_count < WIRE_PLACEMENT_MAX_GROUPS)
         placement->groups[placement->group_count++] =
             (wire_placement_group_t){false, place->left_out, "...", "busy, or not available to this job"};
-}
-
-void place_explain_wait(const place_t *place, char *text, size_t size)
-{
-    const place_job_t *job = &place->job;
-    uint64_t fit = 0, fit_cpus = 0, idle = 0, idle_cpus = 0;
-    bool lacks_required = false, unheard = false;
-    EACH_NODE (node, place) {
-        bool has_room =
-            node->offered && node->room_cpus >= (job->one_node ? job->cpus : 1) && node->room_cpus;
-        bool fits = has_room && node->in_pool;
-        idle += has_room;
-        idle_cpus += has_room ? node->room_cpus : 0;
-        fit += fits;
-        fit_cpus += fits ? node->room_cpus : 0;
-        lacks_required |= node->required && node->too_slow;
-        unheard |= has_room && node->too_slow && node->unheard;
-    }
-    if (!lacks_required && (fit == idle || (fit >= job->nodes && fit_cpus >= job->cpus)))
-        snprintf(text, size, "DWM is not what holds it");
-    else if (unheard)
-        snprintf(text, size, "it has a floor, so it waits a few seconds for the nodes' first reports");
-    else if (lacks_required)
-        snprintf(text, size, "a node in its --nodelist is under its floor");
-    else if (place->gpus == PLACE_GPUS_COUNT)
-        snprintf(text, size, "too few of the free GPUs meet its floor");
-    else if (job->one_node && job->cpus > 1)
-        snprintf(text, size, "it needs %u CPUs on one node, and those with room are under its floor",
-                 job->cpus);
-    else
-        snprintf(text, size,
-                 "it needs %u CPU%s on %u or more nodes; %" PRIu64 " of the %" PRIu64
-                 " free CPUs are on nodes that meet its floor",
-                 job->cpus, job->cpus == 1 ? "" : "s", job->nodes, fit_cpus, idle_cpus);
 }

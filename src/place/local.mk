@@ -5,7 +5,8 @@ librequest_la_LIBADD = -lm
 noinst_LTLIBRARIES += libplace.la
 libplace_la_SOURCES = src/place/place.h src/place/choose.c src/place/explain.c src/place/rank.c src/place/rank.h \
 	src/place/shortlist.c src/place/shortlist.h src/place/switches.c src/place/devices.c src/place/devices.h \
-	src/place/forecast.c src/place/forecast.h src/place/plans.c src/place/plans.h
+	src/place/forecast.c src/place/forecast.h src/place/plans.c src/place/plans.h \
+	src/place/floor.c src/place/floor.h src/place/wait.c
 libplace_la_LIBADD = libnet.la -lm
 
 unit_tests += tests/unit/place_test

@@ -15,14 +15,22 @@ enum {
 // Why a node is not offered.
 typedef enum __attribute__((packed)) {
     PLACE_UNSUITED,
+    PLACE_BARRED, // it is in another of the job's partitions, or lacks a feature
     PLACE_COMPLETING,
     PLACE_EXCLUDED,
     PLACE_OUT_OF_SERVICE,
 } place_absence_t;
 
+// When a node that has no benchmark should get its first.
+typedef enum __attribute__((packed)) {
+    PLACE_NOT_DUE,
+    PLACE_DUE_SOON,
+    PLACE_DUE_ONCE_IDLE,
+} place_due_t;
+
 typedef struct {
     const char *name;
-    uint64_t tier;  // the admin's order, by power state and Weight=; lower comes first
+    uint64_t tier;  // the admin's order, by power state, Weight= and LLN; lower comes first
     uint32_t index; // rises from node to node, by one between neighbours
     float speed, load;
     float benchmark;    // the last known speed, however old
@@ -30,12 +38,15 @@ typedef struct {
     uint16_t load_cpus; // how many CPUs the load is spread over
     uint16_t busy_cpus; // held by other jobs
     uint16_t room_cpus; // how many the job could get now, or 0; a hint, which the allocator may contradict
+    uint16_t most_cpus; // the same if the node were empty
     uint16_t job_cpus;  // how many the job is likely to take
     bool offered;       // the allocator may use the node; the others are here to be explained
     place_absence_t absence;
+    place_due_t due;
     wire_owner_t owner;
     bool is_measured; // its speed is not one that the site has stated
     bool required;    // the job names it
+    bool reserved;    // it is in the job's flexible reservation
     bool asleep;      // the job would wake it
     bool unheard;     // its load will soon be known, so it cannot yet be said to meet a floor
     // Set by place_choose
@@ -54,15 +65,18 @@ typedef struct {
 typedef struct {
     place_request_t request;
     uint32_t nodes; // as many as the job would like
+    uint32_t min_nodes;
     uint32_t cpus;
     uint32_t max_nodes;   // or 0
     double floor;         // the least usable speed, as a share of the reference; 0 for none
     double runtime_floor; // the part of that which --dwm-runtime sets
     uint32_t max_leaves;  // it waits for so few leaf switches; or 0
     bool contiguous, spread;
-    bool one_node;    // it can have no more than one
-    bool plans_ahead; // a later start is an answer too, and nothing can be preempted
-    bool yields;      // other nodes than the stock allocator's might be needed by the rest of its job
+    bool is_flexible;    // it may leave its reservation
+    bool one_node;       // it can have no more than one
+    bool plans_ahead;    // a later start is an answer too, and nothing can be preempted
+    bool yields;         // other nodes than the stock allocator's might be needed by the rest of its job
+    bool is_outnumbered; // its job's components need more fast nodes than there are
 } place_job_t;
 
 typedef enum {
@@ -122,36 +136,51 @@ typedef struct {
     size_t count;
     uint32_t left_out;              // how many nodes are not offered, and too many to describe
     double reference;               // the score that is 100%
+    bool reference_may_rise;        // it is the best benchmark so far, and not one that the site has stated
     uint16_t leaves, pods;          // how many switches of each kind there are; 0 for a flat network
+    bool tiers_follow_load;         // the admin wants the least loaded nodes taken first
     bool shape_unknown;             // the allocator follows a topology that is not described here
     const place_network_t *network; // only for a job with --dwm-comm; may be NULL
     place_try_f *try;
     void *context;
     // Set by place_choose
     place_outcome_t outcome;
-    float neutral_speed; // what a node of unknown speed counts as
+    float neutral_speed;   // what a node of unknown speed counts as
+    bool awaits_reference; // no node meets the floor until more have been measured
     uint32_t last_rank;
     bool weighs_network;
     place_forecast_t forecast, runner_up;
 } place_t;
 
 // Runs trials until one is the answer, which is always the last one run. If the stock allocator would start
-// the job on nodes that meet its floor, so does the answer, in no later tier, waking no more nodes, and,
-// unless the network is weighed, on no more switches.
+// the job on nodes that meet its floor, so does the answer, in no later tier, waking no more nodes, leaving
+// no more of its reservation unused, and, unless the network is weighed, on no more switches.
 void place_choose(place_t *place);
 
-// After that: whether a node with room is under the floor only for now.
-bool place_waits_on_load(const place_t *place);
+// After that: whether the agents' next reports could lift a node with room above the floor.
+bool place_waits_on_reports(const place_t *place);
+
+typedef enum {
+    PLACE_WITHIN_REACH, // also if there is no floor, or the job would not fit without it
+    PLACE_UNMEASURED,   // it depends on nodes that have no benchmark
+    PLACE_OUT_OF_REACH,
+} place_outlook_t;
+
+// After that too: whether the job's floor could be met if the nodes had neither jobs nor load.
+place_outlook_t place_outlook(const place_t *place);
 
 // Lists the offered nodes that might ever meet the floor: it ignores load, and trusts a node never measured.
 void place_list_possible(place_t *place);
+// Counts the nodes, offered or not, that might ever meet another floor.
+size_t place_count_possible(const place_t *place, double floor);
 
 // Judges the nodes as place_choose does, but runs no trial and chooses none.
 void place_appraise(place_t *place);
 
 // Says why the `chosen` nodes were, and the others not. Without `name_others` it names only the chosen.
 void place_explain(const place_t *place, bool name_others, wire_placement_t *placement);
-// After place_appraise: says whether the floor is what keeps the job waiting.
-void place_explain_wait(const place_t *place, char *text, size_t size);
+// After place_appraise: says how the floor keeps the job waiting. Returns false, and writes nothing, if it
+// does not.
+bool place_explain_wait(const place_t *place, char *text, size_t size);
 
 #endif

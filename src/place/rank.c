@@ -6,7 +6,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-static const double BENCHMARK_ERROR = 0.1;
+#include "place/floor.h"
 
 // A float's exponent and first six bits make a logarithmic scale with steps of about 1%.
 enum {
@@ -51,36 +51,6 @@ static float median_speed(const place_t *place)
     return NAN;
 }
 
-// The margin is for the rounding of floats.
-float place_least_score(const place_t *place, float benchmark, bool is_measured)
-{
-    // A job must not be killed because a benchmark was lucky. The reference's own kind of node is the one on
-    // which the run time was taken.
-    bool is_in_doubt = is_measured && benchmark < (1 - PLACE_CLASS_WIDTH) * place->reference;
-    double floor = is_in_doubt && place->job.floor > 0
-                       ? fmax(place->job.floor, place->job.runtime_floor / (1 - BENCHMARK_ERROR))
-                       : place->job.floor;
-    return floor * place->reference * (1 - 1e-5);
-}
-
-static float least_of(const place_t *place, const place_node_t *node)
-{
-    return place_least_score(place, node->benchmark, node->is_measured);
-}
-
-// With no speed known and none on its way, DWM is not working, and a floor must not hold the job for ever.
-static void apply_floor(place_t *place)
-{
-    bool judged = false;
-    for (size_t i = 0; place->job.floor > 0 && i < place->count && !judged; i++)
-        judged = !isnan(place->nodes[i].speed) || place->nodes[i].unheard;
-    EACH_NODE (node, place) {
-        float usable =
-            isnan(node->speed) ? node->benchmark * node->usable / place->neutral_speed : node->usable;
-        node->too_slow = judged && (node->unheard || !(usable >= least_of(place, node)));
-    }
-}
-
 bool place_rate(place_t *place)
 {
     float median = median_speed(place);
@@ -94,24 +64,8 @@ bool place_rate(place_t *place)
             has_data = true;
         }
     }
-    apply_floor(place);
+    place_apply_floor(place);
     return has_data;
-}
-
-bool place_waits_on_load(const place_t *place)
-{
-    for (size_t i = 0; place->job.floor > 0 && i < place->count; i++) {
-        const place_node_t *node = &place->nodes[i];
-        if (node->too_slow && node->offered && node->room_cpus && !(node->benchmark < least_of(place, node)))
-            return true;
-    }
-    return false;
-}
-
-void place_list_possible(place_t *place)
-{
-    EACH_NODE (node, place)
-        node->listed = node->offered && !(node->benchmark < least_of(place, node));
 }
 
 static void classify(place_t *place)

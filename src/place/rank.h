@@ -13,9 +13,6 @@
 // Repeated benchmarks of one node differ by less than this. Few classes also keep cons_tres fast.
 #define PLACE_CLASS_WIDTH 0.12F
 
-// The job's floor as a score, for a node or GPU with this benchmark; NAN without a reference.
-float place_least_score(const place_t *place, float benchmark, bool is_measured);
-
 // Sets each node's usable speed, and whether that is too slow. Returns false if no node has any figure.
 bool place_rate(place_t *place);
 

@@ -152,6 +152,42 @@ const char *place_request_set(place_request_t *request, const char *flag, const 
     return "a flag that DWM knows";
 }
 
+const char *place_check_report(const char *value)
+{
+    if (!value || !*value || strlen(value) >= PLACE_REPORT_MAX_NAME || value[strlen(value) - 1] == '/')
+        return "a file name of under 1024 bytes, or none";
+    for (const char *next = value; (next = strchr(next, '%')); next++) {
+        next += 1 + strspn(next + 1, "0123456789");
+        if (!*next || !strchr("jJsAax%", *next))
+            return "a file name in which % starts only %j, %J, %s, %A, %a, %x or %%";
+    }
+    return NULL;
+}
+
+bool place_read_flags(const char *text, place_request_t *request, place_flag_f *take, void *argument,
+                      char mistake[PLACE_REQUEST_MAX_TEXT])
+{
+    static const char BLANKS[] = " \t\r\n";
+    char copy[PLACE_FLAGS_MAX_TEXT], *rest;
+    *request = (place_request_t){0};
+    snprintf(mistake, PLACE_REQUEST_MAX_TEXT, "it must have from 1 to %d bytes", PLACE_FLAGS_MAX_TEXT - 1);
+    if ((size_t)snprintf(copy, sizeof copy, "%s", text) >= sizeof copy || !copy[strspn(copy, BLANKS)])
+        return false;
+    for (char *value = strtok_r(copy, BLANKS, &rest); value; value = strtok_r(NULL, BLANKS, &rest)) {
+        const char *word = strsep(&value, "="), *valid = "the form --FLAG=VALUE";
+        if (strncmp(word, "--", 2) == 0)
+            valid = strcmp(word, "--dwm-report") ? place_request_set(request, word + 2, value)
+                                                 : place_check_report(value);
+        if (valid) {
+            snprintf(mistake, PLACE_REQUEST_MAX_TEXT, "%.32s needs %s", word, valid);
+            return false;
+        }
+        if (take)
+            take(word + 2, value ? value : "", argument);
+    }
+    return true;
+}
+
 double place_request_floor(const place_request_t *request, double allowed_s)
 {
     // Users read speeds in whole percent, so a node shown at 80% meets a floor of 80.

@@ -10,9 +10,13 @@
 
 // The job-control variable that carries the request.
 #define PLACE_REQUEST_ENV "DWM_REQUEST"
+// The one in which clients without SPANK, such as slurmrestd, give the flags as sbatch takes them.
+#define PLACE_FLAGS_ENV "DWM_FLAGS"
 
 enum {
-    PLACE_REQUEST_MAX_TEXT = 256
+    PLACE_REQUEST_MAX_TEXT = 256,
+    PLACE_FLAGS_MAX_TEXT = 2048,
+    PLACE_REPORT_MAX_NAME = 1024,
 };
 
 typedef enum {
@@ -47,6 +51,16 @@ const char *place_policy_name(place_policy_t policy);
 
 // Applies one flag, named without its dashes, as "dwm". Returns NULL, or what a valid value looks like.
 const char *place_request_set(place_request_t *request, const char *flag, const char *value);
+
+// The same for the value of --dwm-report, which is no part of a request.
+const char *place_check_report(const char *value);
+
+// Calls `take`, unless that is NULL, for each flag of a text such as "--dwm=thrifty --dwm-min-speed=50"; a
+// bare
+// --dwm has the value "". Returns false at the first mistake, which it describes.
+typedef void place_flag_f(const char *flag, const char *value, void *argument);
+bool place_read_flags(const char *text, place_request_t *request, place_flag_f *take, void *argument,
+                      char mistake[PLACE_REQUEST_MAX_TEXT]);
 
 // Reads a size from 1 to 1G. As in Slurm, K, M and G are powers of 1024.
 bool place_parse_bytes(const char *text, uint32_t *bytes);

@@ -10,8 +10,9 @@ typedef struct {
     uint32_t nodes;
     uint32_t leaves, pods; // at most; 0 for any number
     uint32_t woken;        // at most
+    uint32_t reserved;     // at least, if it has any node outside its flexible reservation
     uint64_t last_tier;
-    bool is_stocks; // else the stock result is not known, and the last two are not set
+    bool is_stocks; // else the stock result is not known, and the last three are not set
 } place_goal_t;
 
 // The lists below keep to the nodes that are `in_scope`.

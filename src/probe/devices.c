@@ -6,6 +6,7 @@
 #include <stdlib.h>
 #include <string.h>
 #include <strings.h>
+#include <unistd.h>
 
 #include "probe/text.h"
 
@@ -117,6 +118,28 @@ static unsigned vendor_detected(const char *detect)
            : !strcasecmp(detect, "rsmi")                                ? PROBE_AMD
            : !strcasecmp(detect, "oneapi")                              ? PROBE_INTEL
                                                                         : 0;
+}
+
+static bool has_plugin(const char *dirs, const char *detect)
+{
+    for (size_t length; (length = strcspn(dirs += strspn(dirs, ":"), ":")); dirs += length) {
+        char path[PATH_MAX];
+        snprintf(path, sizeof path, "%.*s/gpu_%s.so", (int)length, dirs, detect);
+        if (access(path, F_OK) == 0)
+            return true;
+    }
+    return false;
+}
+
+void probe_devices_choose_detection(const char *root, const char *plugin_dirs, conf_gres_t *gres)
+{
+    static const char *const IN_ORDER[] = {"nvml", "nvidia", "rsmi", "oneapi"};
+    for (size_t i = 0; i < sizeof IN_ORDER / sizeof *IN_ORDER && !strcasecmp(gres->detect, "full"); i++) {
+        probe_devices_t bus;
+        probe_devices_on_bus(root, vendor_detected(IN_ORDER[i]), &bus);
+        if (bus.count && has_plugin(plugin_dirs, IN_ORDER[i]))
+            snprintf(gres->detect, sizeof gres->detect, "%s", IN_ORDER[i]);
+    }
 }
 
 // Slurm takes the GPUs that gres.conf names, and then others by file, up to the node's count.

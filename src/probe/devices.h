@@ -25,7 +25,12 @@ typedef struct {
     probe_device_t each[WIRE_MAX_GPUS];
 } probe_devices_t;
 
-// Both look at /proc and /sys below `root`. The first lists the GPUs by Slurm's index.
+// These look at /proc and /sys below `root`.
+
+// Replaces AutoDetect=full by the way that Slurm settles on: the first that it has a plugin for, and that
+// finds a GPU. `plugin_dirs` is Slurm's PluginDir.
+void probe_devices_choose_detection(const char *root, const char *plugin_dirs, conf_gres_t *gres);
+// Lists the GPUs by Slurm's index.
 void probe_devices_of_gres(const char *root, const conf_gres_t *gres, probe_devices_t *devices);
 // Lists all of one vendor's GPUs, or of any for 0, by address.
 void probe_devices_on_bus(const char *root, unsigned vendor, probe_devices_t *devices);

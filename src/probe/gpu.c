@@ -1,10 +1,13 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
 #include "probe/gpu.h"
 
+#include <ctype.h>
 #include <dirent.h>
 #include <dlfcn.h>
+#include <fcntl.h>
 #include <math.h>
 #include <signal.h>
+#include <spawn.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/resource.h>
@@ -52,6 +55,32 @@ bool probe_rates_parse(const char *line, probe_rates_t *rates)
         return false;
     wire_make_printable(rates->name);
     return !isnan(probe_gpu_score(rates));
+}
+
+static void run_nvidia_modprobe(char *first, char *second)
+{
+    posix_spawn_file_actions_t actions;
+    posix_spawn_file_actions_init(&actions);
+    posix_spawn_file_actions_addopen(&actions, STDOUT_FILENO, "/dev/null", O_WRONLY, 0);
+    posix_spawn_file_actions_adddup2(&actions, STDOUT_FILENO, STDERR_FILENO);
+    char *argv[] = {"/usr/bin/nvidia-modprobe", first, second, NULL};
+    pid_t pid;
+    if (posix_spawn(&pid, *argv, &actions, NULL, argv, (char *[]){NULL}) == 0)
+        TEMP_FAILURE_RETRY(waitpid(pid, NULL, 0));
+    posix_spawn_file_actions_destroy(&actions);
+}
+
+// After a boot, NVIDIA's device files exist only once something has used them. The driver's libraries make
+// them with a set-uid helper, which can do nothing for a confined process, so it is run beforehand.
+static void make_nvidia_files(const probe_device_t *device)
+{
+    static const char PREFIX[] = "/dev/nvidia";
+    const char *number = strncmp(device->file, PREFIX, strlen(PREFIX)) ? "" : device->file + strlen(PREFIX);
+    char own[32];
+    snprintf(own, sizeof own, "-c=%s", number);
+    // Number 255 is /dev/nvidiactl, and -u is for /dev/nvidia-uvm.
+    run_nvidia_modprobe("-c=255", isdigit((unsigned char)*number) ? own : NULL);
+    run_nvidia_modprobe("-u", "-c=0");
 }
 
 // Gives up root, but for the groups that open the devices. Returns the stream for the answer, since drivers
@@ -123,6 +152,8 @@ bool probe_gpu_start_bench(probe_child_t *child, const probe_device_t *device, p
     const char *cause = veto ? veto(node) : NULL;
     alarm(0);
     int status = cause ? EXIT_VETOED : EXIT_FAILED;
+    if (!cause && device->vendor == PROBE_NVIDIA)
+        make_nvidia_files(device);
     FILE *answer = confine(device, 1);
     probe_rates_t rates = {0};
     if (!cause) {

@@ -3,6 +3,7 @@
 #include "probe/load.h"
 
 #include <dirent.h>
+#include <limits.h>
 #include <math.h>
 #include <stdlib.h>
 #include <string.h>
@@ -17,7 +18,7 @@ typedef enum {
     FOREIGN,
     KERNEL,
     OURS,   // this process, and a benchmark with all that it starts
-    DAEMON, // slurmd, or not yet known
+    DAEMON, // slurmd, a child on its way to be a slurmstepd, or not yet known
     STEPD,
     JOB,
 } owner_t;
@@ -85,6 +86,17 @@ static process_t *append(table_t *table, process_t process)
 
 static owner_t owner_of(const probe_load_t *load, pid_t pid, const probe_stat_t *stat);
 
+// Between its fork and its exec, a slurmstepd has the name of one of slurmd's threads, such as worker[3], but
+// slurmd's command line. During the exec it has none, and the exec may end just after the name was read.
+static bool may_become_stepd(pid_t pid, const probe_stat_t *stat)
+{
+    char program[PATH_MAX];
+    if (!probe_read(program, sizeof program, "/proc/%d/cmdline", pid))
+        return stat->state != 'Z';
+    return !strcmp(basename(program), "slurmd") ||
+           !strncmp(basename(program), "slurmstepd", strlen("slurmstepd"));
+}
+
 // Once pids have wrapped around, a new parent is listed after its child.
 static owner_t owner_of_parent(const probe_load_t *load, pid_t pid, pid_t parent)
 {
@@ -110,6 +122,8 @@ static owner_t owner_of(const probe_load_t *load, pid_t pid, const probe_stat_t 
         return JOB;
     if (!strcmp(stat->name, "slurmstepd"))
         return STEPD;
+    if (may_become_stepd(pid, stat))
+        return DAEMON;
     return probe_process_is_in_job(pid) ? JOB : FOREIGN;
 }
 

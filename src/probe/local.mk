@@ -24,4 +24,4 @@ tests_unit_gpu_test_LDADD = libprobe.la libconf.la libplace.la librequest.la lib
 unit_tests += tests/unit/driver_test
 tests_unit_driver_test_SOURCES = tests/unit/driver_test.c tests/unit/unit.h
 tests_unit_driver_test_LDADD = libprobe.la libwire.la $(CMOCKA_LIBS)
-tests_unit_driver_test_LDFLAGS = $(AM_LDFLAGS) -Wl,--wrap=dlopen,--wrap=dlsym
+tests_unit_driver_test_LDFLAGS = $(AM_LDFLAGS) -Wl,--wrap=dlopen,--wrap=dlsym,--wrap=posix_spawn

@@ -5,6 +5,7 @@
 #include <limits.h>
 #include <stdarg.h>
 #include <stdio.h>
+#include <string.h>
 #include <unistd.h>
 
 size_t probe_read(char *text, size_t size, const char *path_format, ...)
@@ -21,4 +22,16 @@ size_t probe_read(char *text, size_t size, const char *path_format, ...)
     length = length < 0 ? 0 : length;
     text[length] = '\0';
     return length;
+}
+
+bool probe_write(const char *folder, const char *file, const char *text)
+{
+    char path[PATH_MAX];
+    snprintf(path, sizeof path, "%s/%s", folder, file);
+    int fd = open(path, O_WRONLY | O_TRUNC | O_CLOEXEC);
+    if (fd < 0)
+        return false;
+    bool written = write(fd, text, strlen(text)) > 0;
+    close(fd);
+    return written;
 }

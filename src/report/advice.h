@@ -9,10 +9,10 @@ enum {
     REPORT_MAX_ADVICE = 8
 };
 
-// The lines hold nodes' names as they came, so print them as users' text.
+// The lines hold nodes' names and a command as they came, so print them as users' text.
 typedef struct {
     int count;
-    char lines[REPORT_MAX_ADVICE][480];
+    char lines[REPORT_MAX_ADVICE][640];
 } report_advice_t;
 
 // Returns false if memory ran out.

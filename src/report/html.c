@@ -55,7 +55,7 @@ static const char HEAD[] =
 static void put_step(const report_t *report, FILE *out)
 {
     if (report->job)
-        fprintf(out, "Job %u, step %u", report->job, report->step);
+        fprintf(out, "Job %s, step %u", report_id(report).text, report->step);
     else
         fputs("A run outside Slurm", out);
 }
@@ -81,6 +81,9 @@ static void put_heading(const html_page_t *page)
     put_step(report, out);
     html_put(out, " <small><bdi>", report->name, "</bdi></small>");
     fputs("</h1>\n", out);
+    if (report->commands && report->commands->failed)
+        fprintf(out, "<p class=problem><b>%" PRId64 " of %" PRId64 " command%s failed</b></p>\n",
+                report->commands->failed, summary->items, summary->items == 1 ? "" : "s");
     html_put(out, "<p><code>", report->command, "</code></p>\n");
 
     fputs("<dl>", out);

@@ -54,6 +54,9 @@ void report_round(report_t *report, report_node_t *nodes, wire_placement_t *plac
         node->usable = report_as_saved(node->usable);
         node->idle = report_as_saved(node->idle);
         node->yielded_s = report_as_saved(node->yielded_s);
+        node->cpu_s = report_as_saved(node->cpu_s);
+        node->run_s = report_as_saved(node->run_s);
+        node->run_sd_s = report_as_saved(node->run_sd_s);
     }
 }
 
@@ -175,6 +178,18 @@ static json_object *interval_of(const report_t *report)
     return report->interval_s > 0 ? json_object_new_double(report->interval_s) : NULL;
 }
 
+static json_object *longest_of(const report_commands_t *commands)
+{
+    if (!commands || !commands->longest.number)
+        return NULL;
+    json_object *object = json_object_new_object();
+    report_json_count(object, "number", commands->longest.number);
+    report_json_text(object, "command", commands->longest.command);
+    report_json_text(object, "node", commands->longest.node);
+    report_json_figure(object, "run_s", commands->longest.run_s);
+    return object;
+}
+
 bool report_print_json(const report_t *report, FILE *out)
 {
     report_advice_t advice;
@@ -184,7 +199,11 @@ bool report_print_json(const report_t *report, FILE *out)
     json_object *document = report_json_begin();
     if (report->scale_version)
         report_json_count(document, "scale_version", report->scale_version);
+    report_json_count(document, "failed", report->commands ? report->commands->failed : -1);
+    report_json_text(document, "id", report_id(report).text);
     report_json_count(document, "job", report->job);
+    report_json_count(document, "array_job", report->array_job ? (int64_t)report->array_job : -1);
+    report_json_count(document, "array_task", report->array_job ? (int64_t)report->array_task : -1);
     report_json_count(document, "step", report->step);
     report_json_text(document, "name", report->name);
     report_json_text(document, "command", report->command);
@@ -197,6 +216,7 @@ bool report_print_json(const report_t *report, FILE *out)
     report_json_figure(document, "runtime_s", report->runtime_s > 0 ? report->runtime_s : NAN);
     report_json_figure(document, "predicted_s", summary.predicted_s);
     report_json_count(document, "items", summary.items);
+    json_object_object_add(document, "longest", longest_of(report->commands));
     report_json_text(document, "recovered", report->recovered);
     report_json_text(document, "problem", report->problem);
     json_object *lines = report_json_array(document, "advice");
@@ -214,6 +234,9 @@ bool report_print_json(const report_t *report, FILE *out)
         report_json_count(element, "items", node->items);
         report_json_figure(element, "idle", node->idle);
         report_json_figure(element, "yielded_s", node->yielded_s);
+        report_json_figure(element, "cpu_s", report->commands ? node->cpu_s : NAN);
+        report_json_figure(element, "run_s", report->commands ? node->run_s : NAN);
+        report_json_figure(element, "run_sd_s", report->commands ? node->run_sd_s : NAN);
         json_object_object_add(element, "timeline", timeline_of(report, node->timeline));
     }
     return report_json_end(document, out);

@@ -216,8 +216,24 @@ static void read_nodes(const place_t *top)
         room -= node->items > 0 ? node->items : 0;
         node->idle = get_figure(&place, "idle", 1, NAN);
         node->yielded_s = get_figure(&place, "yielded_s", MAX_FIGURE, NAN);
+        node->cpu_s = get_figure(&place, "cpu_s", MAX_FIGURE, NAN);
+        node->run_s = get_figure(&place, "run_s", MAX_FIGURE, NAN);
+        node->run_sd_s = get_figure(&place, "run_sd_s", MAX_FIGURE, NAN);
         node->timeline = read_timeline(&place, &loaded->timelines[i]);
     }
+}
+
+static const report_commands_t *read_commands(const place_t *top, report_commands_t *commands)
+{
+    if (!get(top, "failed"))
+        return NULL;
+    commands->failed = get_count(top, "failed", INT64_MAX, 0);
+    place_t longest = enter(top, "longest");
+    commands->longest.number = get_count(&longest, "number", INT64_MAX, 0);
+    commands->longest.command = get_text(&longest, "command", MAX_TEXT_BYTES);
+    commands->longest.node = get_text(&longest, "node", MAX_TEXT_BYTES);
+    commands->longest.run_s = get_figure(&longest, "run_s", MAX_FIGURE, 0);
+    return commands;
 }
 
 static void read_step(const place_t *top)
@@ -229,6 +245,9 @@ static void read_step(const place_t *top)
     report->scale_version = get_count(top, "scale_version", UINT32_MAX, 0);
     report->job = get_count(top, "job", UINT32_MAX, 0);
     report->step = get_count(top, "step", UINT32_MAX, 0);
+    report->array_job = get_count(top, "array_job", UINT32_MAX, 0);
+    report->array_task = get_count(top, "array_task", UINT32_MAX, 0);
+    report->commands = read_commands(top, &top->loaded->commands);
     report->name = get_text(top, "name", MAX_TEXT_BYTES);
     report->command = get_text(top, "command", MAX_TEXT_BYTES);
     report->policy = get_text(top, "policy", MAX_TEXT_BYTES);

@@ -16,6 +16,7 @@ typedef struct {
     // What the report points into.
     struct json_object *document;
     wire_placement_t placement;
+    report_commands_t commands;
     report_node_t *nodes;
     report_timeline_t *timelines;
 } report_loaded_t;

@@ -16,7 +16,20 @@ typedef struct {
     double idle;                       // the share of `work_s` for which the node's tasks had nothing to do
     double yielded_s;                  // to its owner; NAN if it is not shared
     const report_timeline_t *timeline; // NULL if there is none
+    // Of its commands, where the report has `commands`: CPU and run time in all, and the standard deviation
+    // of their run times.
+    double cpu_s, run_s, run_sd_s;
 } report_node_t;
+
+// What sdwm run knows of its items.
+typedef struct {
+    int64_t failed;
+    struct {
+        int64_t number; // 0 if there is none
+        const char *command, *node;
+        double run_s;
+    } longest;
+} report_commands_t;
 
 typedef struct {
     uint32_t job, step;                // 0 outside Slurm
@@ -32,8 +45,17 @@ typedef struct {
     const char *recovered;             // what was lost and made good, or NULL
     const report_node_t *nodes;
     size_t node_count;
-    uint32_t scale_version; // of the scores; 0 for this program's own
+    uint32_t scale_version;            // of the scores; 0 for this program's own
+    uint32_t array_job, array_task;    // the first is 0 outside an array
+    const report_commands_t *commands; // NULL unless sdwm run has told of them
 } report_t;
+
+// The job as squeue names it: "40", or "38_3" for a task of an array.
+typedef struct {
+    char text[24];
+} report_id_t;
+
+report_id_t report_id(const report_t *report);
 
 // Cuts figures down to the digits that JSON keeps, so that a saved report renders as the live one did.
 // `nodes` and `placement`, which may be NULL, are the report's own.
@@ -51,8 +73,9 @@ report_format_f *report_format_named(const char *name);
 // The one that a file's ending names, or else text.
 report_format_f *report_format_of(const char *path);
 
-// Writes the report to `pattern`, in the format that its ending names; %j, %s and %% expand. If the file
-// may be another step's, the step id goes before the ending. Says on `log` what failed or was renamed.
+// Writes the report to `pattern`, expanded as in filename.h, in the format that its ending names. It
+// overwrites nothing: an earlier run's file is moved aside, and if the name is taken by another report of
+// this run, ids go before the ending. Says on `log` what failed or was renamed.
 bool report_save(const report_t *report, const char *pattern, FILE *log);
 
 // Writes text with control characters and broken UTF-8 replaced, so that it cannot drive a terminal.

@@ -5,8 +5,22 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "report/commands.h"
+
+// In less time, a node's rate is mostly that of its start.
+static const double LEAST_BUSY_S = 0.25;
 // Nodes this close in speed and load share a row. The margin widens until the rows fit.
 static const double FIRST_MARGIN = 0.08;
+
+report_id_t report_id(const report_t *report)
+{
+    report_id_t id;
+    if (report->array_job)
+        snprintf(id.text, sizeof id.text, "%u_%u", report->array_job, report->array_task);
+    else
+        snprintf(id.text, sizeof id.text, "%u", report->job);
+    return id;
+}
 
 static double known_or(double value, double fallback)
 {
@@ -94,22 +108,67 @@ int report_rows(const report_t *report, report_row_t rows[REPORT_MAX_ROWS])
     return row_count;
 }
 
+// For commands whose count says nothing of their cost: the busy time, spread evenly over all tasks.
+static double spread_busy_s(const report_t *report, bool by_speed)
+{
+    double busy = 0, power = 0;
+    EACH_NODE (node, report) {
+        double weight = node->tasks * (by_speed && report->node_count > 1 ? node->usable : 1);
+        busy += weight * (1 - node->idle);
+        power += weight;
+    }
+    return report->work_s * busy / power;
+}
+
+static bool longest_ran_on_a_slower_node(const report_t *report)
+{
+    const char *name = report->commands->longest.node;
+    double best = 0, own = NAN;
+    EACH_NODE (node, report) {
+        best = fmax(best, node->usable);
+        if (name && strcmp(node->name, name) == 0)
+            own = node->usable;
+    }
+    return own < best && !near(own, best, FIRST_MARGIN);
+}
+
+// Rates take items to be alike, and as small as one likes. A command is neither. `whole_s` is the time that
+// the fastest task needs for an equal share of whole commands.
+static void correct_for_commands(const report_t *report, double whole_s, report_summary_t *summary)
+{
+    double longest_s = report->commands->longest.run_s;
+    bool computes = report_commands_compute(report);
+    if (!report_commands_are_alike(report)) {
+        summary->ideal_s = report->work_s >= LEAST_BUSY_S ? spread_busy_s(report, computes) : NAN;
+        summary->equal_split_s = NAN;
+    } else if (!isnan(summary->equal_split_s)) {
+        summary->equal_split_s = fmax(summary->equal_split_s, fmax(whole_s, longest_s));
+        summary->ideal_s = fmax(summary->ideal_s, whole_s);
+    }
+    // How long it would have taken on a faster node is not known.
+    if (summary->ideal_s < longest_s)
+        summary->ideal_s = computes && longest_ran_on_a_slower_node(report) ? NAN : longest_s;
+    if (summary->ideal_s > report->work_s)
+        summary->ideal_s = report->work_s;
+}
+
 report_summary_t report_summary(const report_t *report)
 {
     report_summary_t summary = {.items = -1, .reference = NAN};
-    double tasks = 0, total_rate = 0, least_task_rate = INFINITY, power = 0, least_usable = INFINITY;
+    double tasks = 0, total_rate = 0, least_task_rate = INFINITY, most_task_rate = 0;
+    double power = 0, least_usable = INFINITY;
     EACH_NODE (node, report) {
         summary.reference = fmax(summary.reference, node->speed);
         if (node->items >= 0)
             summary.items = (summary.items > 0 ? summary.items : 0) + node->items;
-        // In less time, a node's rate is mostly that of its start.
         double busy_s = report->work_s * (1 - node->idle);
-        double rate = node->items > 0 && busy_s >= 0.25 ? node->items / busy_s : NAN;
+        double rate = node->items > 0 && busy_s >= LEAST_BUSY_S ? node->items / busy_s : NAN;
         tasks += node->tasks;
         power += node->tasks * node->usable;
         least_usable = fmin(least_usable, node->usable);
         total_rate += rate;
         least_task_rate = fmin(least_task_rate, rate / node->tasks);
+        most_task_rate = fmax(most_task_rate, rate / node->tasks);
     }
     if (report->placement)
         summary.reference = known_or(report->placement->reference, summary.reference);
@@ -124,6 +183,8 @@ report_summary_t report_summary(const report_t *report)
     bool known = isfinite(total_rate) && total_rate > 0;
     summary.ideal_s = known ? summary.items / total_rate : NAN;
     summary.equal_split_s = known ? summary.items / tasks / least_task_rate : NAN;
+    if (report->commands && summary.items > 0)
+        correct_for_commands(report, ceil(summary.items / tasks) / most_task_rate, &summary);
     return summary;
 }
 

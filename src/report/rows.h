@@ -36,7 +36,7 @@ typedef struct {
     int64_t items;        // -1 if the program gave DWM no work
     double reference;     // the score that is 100%
     double ideal_s;       // had no task been idle
-    double equal_split_s; // an estimate, from each node's measured rate
+    double equal_split_s; // an estimate, from each node's measured rate; NAN where commands differ much
     double predicted_s;   // the job's run time, by --dwm-runtime and the nodes' usable speeds
 } report_summary_t;
 

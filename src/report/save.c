@@ -1,30 +1,37 @@
 // SPDX-License-Identifier: MIT
 // Names and opens a report's file.
 #include <errno.h>
-#include <limits.h>
+#include <fcntl.h>
 #include <math.h>
+#include <stdlib.h>
 #include <string.h>
 #include <strings.h>
 #include <sys/stat.h>
 #include <time.h>
+#include <unistd.h>
 
-#include "report/report.h"
+#include "report/filename.h"
+#include "wire/printable.h"
 
-static bool expand(const report_t *report, const char *pattern, char path[PATH_MAX], bool *names_step)
+enum {
+    NAME_BYTES = 128,     // of a job's name in a file's, which can have only 255
+    HEAD_BYTES = 8 << 10, // every format names its job within these
+};
+
+// A job's name is any text, and must lead to no other folder.
+static bool expand(const report_t *report, const char *pattern, char path[PATH_MAX])
 {
-    int length = 0;
-    *path = '\0';
-    for (; *pattern && length < PATH_MAX - 32; pattern++) {
-        bool escaped = pattern[0] == '%' && pattern[1] && strchr("js%", pattern[1]);
-        pattern += escaped;
-        if (escaped && *pattern != '%')
-            length += sprintf(path + length, "%u", *pattern == 'j' ? report->job : report->step);
-        else
-            length += sprintf(path + length, "%c", *pattern);
-        *names_step |= escaped && *pattern == 's';
+    char name[NAME_BYTES];
+    snprintf(name, sizeof name, "%s", report->name && *report->name ? report->name : "_");
+    for (char *next = name; *next;) {
+        size_t length = wire_printable_length(next);
+        if (!length || *next == '/' || (next == name && *next == '.'))
+            *next = '_';
+        next += length ? length : 1;
     }
-    errno = ENAMETOOLONG;
-    return !*pattern;
+    report_t named = *report;
+    named.name = name;
+    return report_expand(&named, pattern, path);
 }
 
 static size_t stem_length(const char *path)
@@ -70,40 +77,109 @@ static double age_s(const char *path)
     return difftime(now.tv_sec, file.st_mtim.tv_sec) + (now.tv_nsec - file.st_mtim.tv_nsec) * 1e-9;
 }
 
-static bool is_recent(const report_t *report, const char *path)
+static bool is_of_same_array(const report_t *report, const char *path)
 {
-    return age_s(path) < report->elapsed_s;
+    char head[HEAD_BYTES], id[32];
+    FILE *file = report->array_job ? fopen(path, "re") : NULL;
+    if (!file)
+        return false;
+    head[fread(head, 1, sizeof head - 1, file)] = '\0';
+    fclose(file);
+    for (const char *const *before = (const char *[]){"dwm: job ", "\"id\": \"", "<title>Job ", NULL};
+         *before; before++) {
+        snprintf(id, sizeof id, "%s%u_", *before, report->array_job);
+        if (strstr(head, id))
+            return true;
+    }
+    return false;
 }
 
-// A file from before step 0 is an earlier job's, which a rerun replaces as it does its output file.
-static bool may_be_another_steps(const report_t *report, const char *path)
+// Such a file keeps its name. A mistake here changes only which report has which name.
+static bool is_of_this_run(const report_t *report, const char *path)
 {
-    return report->step > 0 ? !isnan(age_s(path)) : is_recent(report, path);
+    return age_s(path) < report->elapsed_s || is_of_same_array(report, path);
+}
+
+// To PATH.1, PATH.2 and so on. Another job may be doing the same, so the new name is created first.
+static bool move_aside(const char *path, FILE *log)
+{
+    char aside[PATH_MAX + 16];
+    int fd = -1;
+    errno = EEXIST;
+    for (unsigned number = 1; fd < 0 && errno == EEXIST; number++) {
+        snprintf(aside, sizeof aside, "%s.%u", path, number);
+        fd = open(aside, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0666);
+    }
+    if (fd < 0)
+        return false;
+    close(fd);
+    if (rename(path, aside) == 0) {
+        report_print_line("dwm: kept the earlier report as ", aside, log);
+        return true;
+    }
+    int error = errno;
+    unlink(aside);
+    errno = error;
+    return error == ENOENT;
+}
+
+// Creates the file, or the one that it links to. Fails with EEXIST if `gives_way` and that is of this run.
+static FILE *claim(const report_t *report, const char *path, bool gives_way, FILE *log)
+{
+    char target[PATH_MAX];
+    struct stat old;
+    if (lstat(path, &old) == 0 && S_ISLNK(old.st_mode)) {
+        if (!realpath(path, target))
+            return fopen(path, "we");
+        path = target;
+    }
+    FILE *file;
+    while (!(file = fopen(path, "wxe")) && errno == EEXIST) {
+        // Another job may have moved it aside by now.
+        if (lstat(path, &old) != 0)
+            continue;
+        if (!S_ISREG(old.st_mode))
+            return fopen(path, "we");
+        if (gives_way && is_of_this_run(report, path)) {
+            errno = EEXIST;
+            return NULL;
+        }
+        // As mktemp leaves it.
+        if (old.st_size == 0)
+            return fopen(path, "we");
+        if (!move_aside(path, log))
+            return NULL;
+    }
+    return file;
 }
 
 static FILE *open_report(const report_t *report, const char *pattern, char path[PATH_MAX], FILE *log)
 {
-    bool names_step = false;
-    if (!expand(report, pattern, path, &names_step))
+    char plain[PATH_MAX];
+    if (!expand(report, pattern, path))
         return NULL;
     if (names_open_stream(path))
         return fopen(path, "ae");
-    FILE *file = fopen(path, "wxe");
+    bool is_an_earlier_steps = report->step > 0 && !report_pattern_has(pattern, "sJ") && !isnan(age_s(path));
+    errno = EEXIST;
+    FILE *file = is_an_earlier_steps ? NULL : claim(report, path, true, log);
     if (file || errno != EEXIST)
         return file;
-    if (!names_step && may_be_another_steps(report, path)) {
-        char ending[PATH_MAX];
-        char *end = path + stem_length(path);
-        snprintf(ending, sizeof ending, "%s", end);
-        snprintf(end, path + PATH_MAX - end, ".%u%s", report->step, ending);
-        // Jobs that run at once, as an array's do, have the same step ids.
-        if (!(file = fopen(path, "wxe")) && is_recent(report, path))
-            snprintf(end, path + PATH_MAX - end, ".%u.%u%s", report->job, report->step, ending);
-        fputs("dwm: the report's file exists, so this step's goes to ", log);
-        report_put_text(path, log);
-        fputc('\n', log);
+
+    int stem = stem_length(memcpy(plain, path, PATH_MAX));
+    if (!report->array_job) {
+        snprintf(path + stem, PATH_MAX - stem, ".%u%s", report->step, plain + stem);
+        file = claim(report, path, true, log);
     }
-    return file ? file : fopen(path, "we");
+    // Jobs that run at once have the same step ids.
+    if (!file && errno == EEXIST) {
+        snprintf(path + stem, PATH_MAX - stem, ".%s.%u%s", report_id(report).text, report->step,
+                 plain + stem);
+        file = claim(report, path, false, log);
+    }
+    if (file)
+        report_print_line("dwm: the report's file exists, so this step's goes to ", path, log);
+    return file;
 }
 
 bool report_save(const report_t *report, const char *pattern, FILE *log)
@@ -112,7 +188,7 @@ bool report_save(const report_t *report, const char *pattern, FILE *log)
     FILE *file = open_report(report, pattern, path, log);
     bool saved = false;
     if (file) {
-        saved = report_format_of(path)(report, file);
+        saved = report_format_of(pattern)(report, file);
         saved &= fclose(file) == 0;
     }
     if (!saved) {

@@ -102,10 +102,11 @@ static void print_heading(const report_t *report, FILE *out)
         return;
     }
     if (!placement) {
-        fprintf(out, "dwm: job %u placed by Slurm, not by select/dwm; step %u\n", report->job, report->step);
+        fprintf(out, "dwm: job %s placed by Slurm, not by select/dwm; step %u\n", report_id(report).text,
+                report->step);
         return;
     }
-    fprintf(out, "dwm: job %u placed by \"", report->job);
+    fprintf(out, "dwm: job %s placed by \"", report_id(report).text);
     report_put_text(placement->policy, out);
     fprintf(out, "\" on %u of %u nodes; step %u\n", placement->chosen_count, placement->candidate_count,
             report->step);
@@ -177,7 +178,7 @@ static void print_outcome(const report_t *report, const report_summary_t *summar
             report->work_s);
     if (!isnan(summary->ideal_s) && !report->problem) {
         fprintf(out, ", %.0f%% of ideal", 100 * summary->ideal_s / report->work_s);
-        if (report->node_count > 1)
+        if (report->node_count > 1 && !isnan(summary->equal_split_s))
             fprintf(out, "; an equal split would have taken about %.*f s", summary->equal_split_s < 10,
                     summary->equal_split_s);
     }
@@ -203,6 +204,9 @@ bool report_print(const report_t *report, FILE *out)
     if (count < 0 || !report_advise(report, &advice))
         return false;
     report_summary_t summary = report_summary(report);
+    if (report->commands && report->commands->failed)
+        fprintf(out, "dwm: %" PRId64 " of %" PRId64 " command%s failed\n", report->commands->failed,
+                summary.items, summary.items == 1 ? "" : "s");
     print_heading(report, out);
     print_title(report, out);
     print_table(rows, count, &summary, out);

@@ -205,3 +205,20 @@ void sched_extend(sched_t *sched, sched_range_t items)
     sched_add(sched, &sched->free, items);
     sched->undone += items.hi - items.lo;
 }
+
+void sched_withdraw(sched_t *sched)
+{
+    sched_ranges_take(&sched->free, 1);
+    sched->undone--;
+}
+
+void sched_set_speed(sched_t *sched, size_t index, double speed)
+{
+    node_t *node = &sched->nodes[index];
+    uint32_t slots = node->slots;
+    rates_set_slots(sched, node, 0);
+    node->speed = speed;
+    rates_set_slots(sched, node, slots);
+    if (sched->askers.places[index])
+        sched_ask(sched, index, node->idle);
+}

@@ -42,6 +42,8 @@ bool sched_failed(const sched_t *sched);
 void sched_begin(sched_t *sched, sched_range_t items);
 // Adds items that the loop has never had.
 void sched_extend(sched_t *sched, sched_range_t items);
+// Takes one free item out of the loop, as if it were done. There must be one.
+void sched_withdraw(sched_t *sched);
 // Widens what may be copied in this loop. Items are taken back and leased again whatever is allowed here.
 void sched_allow_copies(sched_t *sched, sched_copies_t copies);
 
@@ -53,6 +55,8 @@ void sched_take_back(sched_t *sched, size_t node, sched_range_t range);
 // With 0 the node is gone for good, and all that it holds is taken back.
 void sched_set_slots(sched_t *sched, size_t node, uint32_t slots);
 
+// Replaces what was expected of the node, on a scale where the fastest has 1. Its measurements stay.
+void sched_set_speed(sched_t *sched, size_t node, double speed);
 // The node gets no more until its slots are set again, but keeps what it holds.
 void sched_rest(sched_t *sched, size_t node);
 // For this loop, the node's leases hold at least so many items, where as many are free in a row.

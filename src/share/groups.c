@@ -2,7 +2,6 @@
 #include "share/groups.h"
 
 #include <errno.h>
-#include <fcntl.h>
 #include <glob.h>
 #include <limits.h>
 #include <math.h>
@@ -37,27 +36,15 @@ static hierarchy_t hierarchy_of(const char *root)
     return cpu;
 }
 
-static bool put(const char *group, const char *file, const char *text)
-{
-    char path[PATH_MAX];
-    snprintf(path, sizeof path, "%s/%s", group, file);
-    int fd = open(path, O_WRONLY | O_TRUNC | O_CLOEXEC);
-    if (fd < 0)
-        return false;
-    bool written = write(fd, text, strlen(text)) > 0;
-    close(fd);
-    return written;
-}
-
 // Before Linux 5.15 there is no cpu.idle, and the least weight must do.
 static bool weigh_own_group(const hierarchy_t *cpu, bool needs_floor)
 {
-    if (put(cpu->own, "cpu.idle", needs_floor ? "0" : "1") && !needs_floor)
+    if (probe_write(cpu->own, "cpu.idle", needs_floor ? "0" : "1") && !needs_floor)
         return true;
     char weight[16];
     snprintf(weight, sizeof weight, "%.0f",
              ceil((cpu->is_v2 ? 100 : 1024) * (needs_floor ? WIRE_JOBS_FLOOR : 0.002)));
-    return put(cpu->own, cpu->is_v2 ? "cpu.weight" : "cpu.shares", weight);
+    return probe_write(cpu->own, cpu->is_v2 ? "cpu.weight" : "cpu.shares", weight);
 }
 
 static bool is_in_slurms_group(const char *root, const hierarchy_t *cpu, pid_t task)
@@ -85,7 +72,7 @@ bool groups_admit(const char *root, pid_t task)
     if (!strstr(text, PERIOD_US) && !weigh_own_group(&cpu, false))
         return false;
     snprintf(text, sizeof text, "%d", task);
-    return put(cpu.own, "cgroup.procs", text);
+    return probe_write(cpu.own, "cgroup.procs", text);
 }
 
 static void list_groups(const hierarchy_t *cpu, glob_t *found)
@@ -138,8 +125,9 @@ static bool set_quota(const hierarchy_t *cpu, const char *group, double cpus)
     char quota[64];
     snprintf(quota, sizeof quota, cpu->is_v2 ? "%.0f " PERIOD_US : "%.0f",
              floor(1e6 * fmax(cpus * PERIOD_S, LEAST_QUOTA_S)));
-    return cpu->is_v2 ? put(group, "cpu.max", quota)
-                      : put(group, "cpu.cfs_period_us", PERIOD_US) && put(group, "cpu.cfs_quota_us", quota);
+    return cpu->is_v2 ? probe_write(group, "cpu.max", quota)
+                      : probe_write(group, "cpu.cfs_period_us", PERIOD_US) &&
+                            probe_write(group, "cpu.cfs_quota_us", quota);
 }
 
 bool groups_throttle(const char *root, double cpus, bool needs_floor, groups_usage_t *usage, double now_s)
@@ -168,8 +156,8 @@ void groups_lift(const char *root)
         const char *group = found.gl_pathv[i], *file = cpu.is_v2 ? "cpu.max" : "cpu.cfs_period_us";
         char text[64];
         probe_read(text, sizeof text, "%s/%s", group, file);
-        if (strstr(text, PERIOD_US) && (cpu.is_v2 || put(group, "cpu.cfs_quota_us", "-1")))
-            put(group, file, cpu.is_v2 ? "max 100000" : "100000");
+        if (strstr(text, PERIOD_US) && (cpu.is_v2 || probe_write(group, "cpu.cfs_quota_us", "-1")))
+            probe_write(group, file, cpu.is_v2 ? "max 100000" : "100000");
     }
     weigh_own_group(&cpu, false);
     globfree(&found);

@@ -30,8 +30,7 @@ enum {
     WIRE_GATHERS = 2,
     WIRE_CANCELS = 4,
     WIRE_LATE = 8,       // a rank is still in a revoked packet, and its broker stands in
-    WIRE_HAS_LED = 16,   // since the last call, a rank has heard from dwm_leader that it leads
-    WIRE_IS_SOURCE = 32, // of the broadcast
+    WIRE_IS_SOURCE = 16, // of the broadcast
 };
 
 typedef struct {

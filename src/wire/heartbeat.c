@@ -4,13 +4,25 @@
 #include <sodium.h>
 #include <string.h>
 
-#include "wire/auth.h"
-
 enum {
     MAGIC = 0x44574d41, // "DWMA"
     MAC_BYTES = crypto_generichash_BYTES,
 };
 static const char PURPOSE[] = "node report";
+
+_Static_assert(WIRE_KEY_BYTES == crypto_kx_PUBLICKEYBYTES, "a public key takes the place of a key");
+
+wire_key_pair_t wire_key_pair_create(void)
+{
+    wire_key_pair_t pair;
+    crypto_kx_keypair(pair.public_key, pair.secret_key);
+    return pair;
+}
+
+static bool has_public_key(const wire_heartbeat_t *message)
+{
+    return !sodium_is_zero(message->public_key, sizeof message->public_key);
+}
 
 static void get_array(wire_reader_t *reader, uint8_t *array, size_t size)
 {
@@ -43,6 +55,8 @@ void wire_heartbeat_encode(const wire_heartbeat_t *message, wire_writer_t *write
     if (message->type != WIRE_REPORT) {
         wire_put_raw(writer, message->cookie, sizeof message->cookie);
         wire_put_string(writer, message->credential);
+        if (has_public_key(message))
+            wire_put_raw(writer, message->public_key, sizeof message->public_key);
         return;
     }
     wire_put_u64(writer, message->counter);
@@ -67,6 +81,10 @@ bool wire_heartbeat_decode(const void *data, size_t size, wire_heartbeat_t *mess
     } else {
         get_array(&reader, message->cookie, sizeof message->cookie);
         message->credential = wire_get_string(&reader);
+        if (message->type == WIRE_CHALLENGE && reader.left) {
+            get_array(&reader, message->public_key, sizeof message->public_key);
+            reader.failed |= !has_public_key(message);
+        }
     }
     return message->version == WIRE_HEARTBEAT_VERSION && message->type >= WIRE_REPORT &&
            message->type <= WIRE_HELLO && !reader.failed && reader.left == 0;
@@ -81,33 +99,45 @@ bool wire_heartbeat_is_authentic(const void *data, size_t size, const uint8_t ke
     return sodium_memcmp(mac, (const uint8_t *)data + size - sizeof mac, sizeof mac) == 0;
 }
 
-char *wire_heartbeat_sign(const wire_heartbeat_t *hello, const char *socket, unsigned recipient,
-                          const char **error)
+// A forged challenge gains nothing: the controller derives its key from its own pair, not from the forger's.
+char *wire_heartbeat_sign(wire_heartbeat_t *hello, const wire_heartbeat_t *challenge, const wire_auth_t *auth,
+                          const wire_key_pair_t *own, const char **error)
 {
+    uint8_t unused[WIRE_KEY_BYTES];
+    if (auth->uses_tokens && crypto_kx_client_session_keys(unused, hello->key, own->public_key,
+                                                           own->secret_key, challenge->public_key) != 0) {
+        *error = "The controller has another AuthType";
+        return NULL;
+    }
+    memcpy(hello->cookie, challenge->cookie, sizeof hello->cookie);
     wire_writer_t body = {0};
     wire_put_string(&body, hello->node);
     wire_put_raw(&body, hello->cookie, sizeof hello->cookie);
-    wire_put_raw(&body, hello->key, sizeof hello->key);
+    wire_put_raw(&body, auth->uses_tokens ? own->public_key : hello->key, WIRE_KEY_BYTES);
     wire_put_u64(&body, hello->counter);
     put_figures(&body, hello);
-    char *credential = wire_auth_sign(socket, PURPOSE, recipient, &body, error);
+    char *credential = wire_auth_make(auth, PURPOSE, &body, error);
     wire_writer_free(&body);
     return credential;
 }
 
-bool wire_heartbeat_verify(wire_heartbeat_t *hello, const char *socket, unsigned *signer, const char **error)
+bool wire_heartbeat_verify(wire_heartbeat_t *hello, const wire_auth_t *auth, const wire_key_pair_t *own,
+                           unsigned *signer, const char **error)
 {
     wire_writer_t body = {0};
-    bool valid = wire_auth_verify(socket, PURPOSE, hello->credential, signer, &body, error);
+    bool valid = wire_auth_check(auth, PURPOSE, hello->credential, signer, &body, error);
     if (valid) {
         wire_reader_t reader = wire_reader(body.data, body.size);
-        uint8_t cookie[WIRE_COOKIE_BYTES] = {0};
+        uint8_t cookie[WIRE_COOKIE_BYTES] = {0}, unused[WIRE_KEY_BYTES];
         valid = strcmp(wire_get_string(&reader), hello->node) == 0;
         get_array(&reader, cookie, sizeof cookie);
-        get_array(&reader, hello->key, sizeof hello->key);
+        get_array(&reader, auth->uses_tokens ? hello->public_key : hello->key, WIRE_KEY_BYTES);
         hello->counter = wire_get_u64(&reader);
         get_figures(&reader, 0, hello);
         valid &= !reader.failed && memcmp(cookie, hello->cookie, sizeof cookie) == 0;
+        if (valid && auth->uses_tokens)
+            valid = crypto_kx_server_session_keys(hello->key, unused, own->public_key, own->secret_key,
+                                                  hello->public_key) == 0;
         *error = "Credential is for another node or challenge";
     }
     wire_writer_free(&body);

@@ -3,8 +3,8 @@ libwire_la_SOURCES = src/wire/codec.c src/wire/codec.h src/wire/placement.c src/
 	src/wire/hostlist.c src/wire/hostlist.h src/wire/printable.h src/wire/status.c src/wire/status.h src/wire/gpus.c src/wire/gpus.h
 libwire_la_SOURCES += src/wire/command.c src/wire/command.h src/wire/strip.c src/wire/strip.h
 libwire_la_LIBADD = -lm
-libwireauth_la_SOURCES = src/wire/auth.c src/wire/auth.h
-libwireauth_la_LIBADD = $(MUNGE_LIBS) -lm
+libwireauth_la_SOURCES = src/wire/auth.c src/wire/auth.h src/wire/libmunge.c src/wire/libmunge.h
+libwireauth_la_LIBADD = -ldl -lpthread -lm
 
 unit_tests += tests/unit/wire_test
 tests_unit_wire_test_SOURCES = tests/unit/wire_test.c tests/unit/unit.h

@@ -11,7 +11,7 @@
 #include <sys/un.h>
 
 #define WIRE_MAGIC 0x44574d42u // "DWMB"
-#define WIRE_VERSION 1u
+#define WIRE_VERSION 2u
 #define WIRE_ALL_NODES 0xffffffffu
 
 // In a task's environment: the name of its node broker's abstract socket, which starts as below.
@@ -23,8 +23,12 @@
 #define WIRE_HETEROGENEOUS_ENV "SLURM_DWM_HETEROGENEOUS"
 // Set for a batch script that has inherited SLURM_STEP_ID from the task that submitted it.
 #define WIRE_STALE_STEP_ENV "DWM_STALE_STEP"
-// From a broker to a task that is still in a revoked packet when its program ends.
-#define WIRE_DISMISSAL (SIGRTMAX - 3)
+// NAME=VALUE entries, with spaces between, that sdwm run has set for one command and not for jobs that it
+// submits.
+#define WIRE_COMMAND_ONLY_ENV "DWM_COMMAND_ONLY"
+#define WIRE_COMMAND_ONLY_BYTES 512
+// Names an open stream by its device and inode.
+#define WIRE_STREAM_FORMAT "%ju:%ju"
 // Step ids from here up are those of batch, extern and interactive steps.
 #define WIRE_FIRST_SPECIAL_STEP 0xfffffff0u
 
@@ -36,10 +40,11 @@ enum {
     WIRE_MAX_PEERS = 24,
     WIRE_TEXT_BYTES = 512, // names, endpoints and reasons
     WIRE_SECRET_BYTES = 32,
+    WIRE_STREAM_COUNT = 2, // standard output, and standard error
 };
 
-// A broker is started with these two descriptors. It ends when its lifeline does. If libdwm starts it, the
-// lifeline's first message is the secret that stands in for munge.
+// A broker is started with these two descriptors. It ends when its lifeline does. With the argument
+// secret=1, the lifeline's first message is the secret that stands in for munge.
 enum {
     WIRE_LISTENER_FD = 3,
     WIRE_LIFELINE_FD = 4, // on a node it also carries the rank of each task that exits, as a native u32
@@ -56,7 +61,7 @@ typedef enum {
     // such place; a count is of the messages received so far.
     WIRE_TREE,   // root to caller: u32 width, double tick_s, u8 whether to relay even in a small step
     WIRE_JOIN,   // u32 node id, u8 again, u8 stays with the root, string endpoint for children or "", string
-                 // its switches; string name, u32 tasks, u32 first rank, double speed, load, usable
+                 // its switches; string name, u32 tasks, u32 first rank, double speed, load, usable, u32 CPUs
     WIRE_PARENT, // the answer: u32 ticket, string the parent's endpoint, or "" for this link
     WIRE_ATTACH, // up: u32 node id, u32 ticket, u64 count, u8 whether the node is shared
     WIRE_RESUME, // down: u32 node id, u32 ticket, u8 whether the stream goes on here; if not, call again
@@ -72,7 +77,7 @@ typedef enum {
     WIRE_TROUBLE, // string why no program can now finish; harmless unless one is open, or opens later. Also
                   // from a task, which then ends
     WIRE_LOST,    // a task died: u32 rank, local id, u8 whether it had made its first puts, u64 lo, hi of its
-                  // items, u8 whether it was dismissed
+                  // items
     WIRE_RETIRE,  // no task is left here, and all that they had is passed on: u64 lists sent, received
     WIRE_BYE,
 
@@ -82,7 +87,7 @@ typedef enum {
                   // used; after END, double bound and the values
 
     // Wire-up of the peers: the nodes whose ids differ in one bit.
-    WIRE_WELCOME,  // node to task: u32 ranks, string the node's endpoint, u8 whether the node is shared
+    WIRE_WELCOME,  // node to task: u32 ranks, string the node's endpoint
     WIRE_ENDPOINT, // u8 which lower peer, string its endpoint: from the first task or the root. To the root:
                    // asks
     WIRE_MESH,     // root to node: link up with your peers. Node to root: done
@@ -135,16 +140,18 @@ typedef enum {
     WIRE_OWNER,  // node to root: u8 wire_owner_t
     WIRE_REST,   // root to node: u8 whether to take no packets. To a dispatcher, u32 node id comes first
     WIRE_RECALL, // root to resting node: double seconds after which a stuck packet is to be done elsewhere
-    WIRE_FINALE, // node to root to all: a rank is in dwm_finalize; u8 whether it has led in rank 0's place
 
     // Dispatched work. The dispatcher also sends WIRE_TAKEN, and WIRE_STOP: string the nodes that it set
-    // aside, u8 whether all is done; then, if it likes, string its command, and for each node u64 items,
-    // double busy_s, and the strips of its busy and its wasted time. It gets WIRE_FAIL, WIRE_BYE at the
-    // program's end, and WIRE_LOST: u32 node id, u32 local id or UINT32_MAX for all. First of all it gets a
-    // WIRE_HELLO of two fields, and ends if the version is not its own.
-    WIRE_DISPATCHER, // rank 0 to node to root: u8 whether it is beside the root, string its abstract socket
-    WIRE_ROSTER,     // root to dispatcher: u32 nodes; for each, string name, u32 tasks, double usable; then
-                     // double the step's age in seconds
+    // aside, u8 whether all is done; then, from sdwm run, u8 the signal that stopped it or 0, string its
+    // command line, u64 failed commands; of the longest, u64 number, double run_s, u32 node id, string its
+    // text; and for each node u64 commands, double their cpu_s, run_s and sum of squared run_s, double
+    // busy_s, and the strips of its busy and its wasted time. It gets WIRE_FAIL, WIRE_BYE at the program's
+    // end, and WIRE_LOST: u32 node id, u32 local id or UINT32_MAX for all. First of all it gets a WIRE_HELLO
+    // of two fields, and ends if the version is not its own.
+    WIRE_DISPATCHER, // rank 0 to node to root: u8 whether it is beside the root, string its abstract socket.
+                     // The node adds the names of the two streams that Slurm gave its first task, as strings
+    WIRE_ROSTER, // root to dispatcher: u32 nodes; for each, string name, u32 tasks, double usable, u32 CPUs;
+                 // then double the step's age, and double the silence after which a node is lost, in seconds
     WIRE_MAIL,   // either way: u32 node id, u32 local id, raw bytes. An id is left out past its broker, and a
                  // task gets the bytes as a WIRE_RESULT
     WIRE_TUNNEL, // between root and rank 0's node: u8 type and body of a message to or from the dispatcher
@@ -152,6 +159,10 @@ typedef enum {
     // Timelines, from node to root.
     WIRE_BUSY,  // u8 the share of its tasks' time, of 255, in which they had work since it last told that
     WIRE_WASTE, // double seconds that a task has just spent on a packet that will not count
+
+    // The root writes a dispatcher's output in srun's place, since srun tells nobody if a write fails.
+    WIRE_STREAMS, // root to dispatcher: two strings, the names of the streams that it stands in for, or ""
+    WIRE_PRINT,   // dispatcher to root, one at a time: u8 which stream, raw bytes. Back: u32 errno, or 0
 } wire_type_t;
 
 // Where a node gets a broadcast from.

@@ -2,7 +2,7 @@
 // A question to the controller, one for each TCP connection.
 //
 //   controller -> greeting   magic, version (u32 each), nonce
-//   client     -> question   a munge credential over the nonce, the kind and a job id; then a NUL
+//   client     -> question   a credential over the nonce, the kind and a job id; then a NUL
 //   controller -> answer     an error (string; "" for none), then the kind's fields; then it closes
 //
 // NODES: the reference (double), a count (u32); for each node its name, age in seconds
@@ -12,13 +12,15 @@
 #define DWM_WIRE_QUERY_H
 
 #define WIRE_QUERY_PURPOSE "question"
+#define WIRE_QUERY_BUSY "the controller has more questions than it can answer; try again"
 
 enum {
     WIRE_QUERY_MAGIC = 0x44574d51, // "DWMQ"
     WIRE_QUERY_VERSION = 1,
     WIRE_QUERY_NONCE_BYTES = 16,
     WIRE_QUERY_GREETING_BYTES = 8 + WIRE_QUERY_NONCE_BYTES,
-    WIRE_QUERY_MAX_QUESTION_BYTES = 1024,
+    // With use_client_ids a token of auth/slurm lists its user's groups, at about 40 bytes each.
+    WIRE_QUERY_MAX_QUESTION_BYTES = 128 << 10,
 };
 
 typedef enum {

@@ -29,10 +29,12 @@ typedef struct {
     atomic_bool mail;   // read the socket
     _Atomic double bound;
     _Atomic uint64_t room_bytes; // a producer waits while the slot holds more
+    // The broker's sign of life. The root gives the node up when `lost_ticks` have failed to come.
+    atomic_uint ticks, lost_ticks;
+    _Atomic double tick_s;
     // Signs from the task.
     atomic_bool seeded;           // it has asked for a packet, so all its first puts are made
     atomic_bool polls;            // it calls dwm_progress, so it may drop a packet when the work is over
-    atomic_bool is_expendable;    // WIRE_DISMISSAL would end it with status 0
     _Atomic uint64_t least_items; // of a packet of the loop; 0 if it has not said
     _Atomic double began_s;       // its current packet, by the monotonic clock
 

@@ -4,7 +4,7 @@
 load helpers
 
 setup_file() {
-	cluster_up_for_pmix --dwm-conf 'NodeName=n[1-4] Speed=1' --node-rate 200 n{1..4}:max
+	cluster_up --dwm-conf 'NodeName=n[1-4] Speed=1' --node-rate 200 n{1..4}:max
 	head -c 5000000 /dev/urandom >data
 	head -c 60000000 /dev/urandom >large
 }

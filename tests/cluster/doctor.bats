@@ -132,12 +132,21 @@ says() {
 	finds n1 'does not load spank_dwm.so' "optional $PREFIX/lib/slurm/spank_dwm.so"
 }
 
-@test "no munged, and one with another key" {
-	with_settings AuthInfo=socket=/run/other/socket
+@test "no munged, one with another key, and no libmunge" {
+	with_settings AuthType=auth/munge CredType=cred/munge AuthInfo=socket=/run/other/socket
 	finds n1 'munge fails on this host' 'start munged'
 	on --root n1 sh -c 'mkdir /run/other && cd /run/other && (umask 077 && head -c 64 /dev/urandom >key) &&
 		munged --socket=$PWD/socket --key-file=$PWD/key --pid-file=$PWD/pid --seed-file=$PWD/seed --log-file=$PWD/log'
-	finds n1 'refused the munge credential' 'the same munge key'
+	if [ "${DWM_SANDBOX_MUNGE:-}" = no ]; then
+		finds n1 'refused the auth/slurm credential' 'the same slurm.key'
+	else
+		finds n1 'refused the munge credential' 'the same munge key'
+	fi
+	library=$(realpath "$(pkg-config --variable=libdir munge)/libmunge.so.2")
+	on --root n1 mount --bind /dev/null "$library"
+	run doctor n1
+	on --root n1 umount "$library"
+	assert_contains "$output" 'Cannot load libmunge.so.2'
 }
 
 @test "a blocked TCP port" {

@@ -32,6 +32,27 @@ batch() {
 	assert_equal "$(placed -N2 -p stock --dwm-report=none)" 'n[3-4]'
 }
 
+# request ARG...: as a client without SPANK would.
+request() {
+	[ -e request ] || slurm_cc -o request "$BATS_TEST_DIRNAME/programs/request.c"
+	user ./request "$@"
+}
+
+@test "a client without SPANK gives its flags in DWM_FLAGS, and a mistake there is refused" {
+	assert_equal "$(request 'DWM_FLAGS=--dwm=thrifty  --dwm-min-speed=40')" n3
+	for flags in --dwm=quick --dwm-min-sped=40 dwm=off '--dwm --dwm-report=%q' ''; do
+		run -1 request "DWM_FLAGS=$flags"
+		assert_contains "$output" 'Requested node configuration is not available'
+	done
+	grep -q 'DWM_FLAGS: --dwm needs fast, even, thrifty or off' "$STATE/log/slurmctld.log"
+}
+
+@test "such a job's steps inherit the flags" {
+	request --script='srun hostname' 'DWM_FLAGS=--dwm=thrifty --dwm-report=from-%j.json' >job
+	wait_until 20 queue_is_empty
+	assert_equal "$(jq -r '.policy + " " + .nodes[0].name' "from-$(<job).json")" 'thrifty n1'
+}
+
 @test "--dwm=off overrides the other flags, in either order" {
 	assert_equal "$(placed --dwm=off --dwm-report=none)" n1
 	assert_equal "$(placed --dwm-report=none --dwm=off)" n1
@@ -52,12 +73,25 @@ batch() {
 	for command in 'srun true' 'salloc true' 'sbatch --wrap=true'; do
 		run ! user "${command% *}" --dwm=quick "${command#* }"
 		assert_contains "$output" '--dwm needs fast'
-		run ! user "${command% *}" --dwm-report=%x.json "${command#* }"
+		run ! user "${command% *}" --dwm-report=%q.json "${command#* }"
 		assert_contains "$output" '--dwm-report needs a file name'
 	done
 	run ! user sbatch <<<$'#!/bin/sh\n#SBATCH --dwm=quick\ntrue'
 	assert_contains "$output" '--dwm needs fast'
 	queue_is_empty
+}
+
+@test "a heterogeneous job, or a step from outside its job, gets no false warning about its floor" {
+	run -0 user srun --dwm-min-speed=40 hostname : hostname
+	assert_lacks "$output" 'not applied'
+	output=$(printf '%s\n' '#!/bin/sh' '#SBATCH --dwm-min-speed=40' '#SBATCH hetjob' '#SBATCH --dwm-min-speed=40' \
+		'srun --het-group=1 hostname' | batch)
+	assert_contains "$output" n3
+	assert_lacks "$output" 'not applied'
+	job=$(user sbatch --parsable --dwm-min-speed=40 --wrap 'touch began; sleep 600')
+	wait_until 20 test -e began
+	run -0 user srun --jobid="$job" --overlap --dwm-min-speed=40 hostname
+	assert_lacks "$output" 'not applied'
 }
 
 @test "--test-only predicts the nodes that the job then gets" {

@@ -4,6 +4,7 @@
 
 load helpers
 load gpus
+load queue
 
 setup_file() {
 	gpu_cluster_up 'NodeName=n[1-3],bare Name=gpu File=$DEV/gpu0
@@ -11,6 +12,7 @@ setup_file() {
 		NodeName=mixed Name=gpu Type=other File=$DEV/gpu3' \
 		--node-conf 'n[1-3],bare Gres=gpu:1' --node-conf 'mixed Gres=gpu:cpu:3,gpu:other:1 CPUs=4' \
 		--conf 'PartitionName=main Nodes=n[1-3] Default=YES' --conf 'PartitionName=unlike Nodes=n2,mixed' \
+		--conf 'PartitionName=all Nodes=n[1-2],mixed' \
 		--conf 'PartitionName=bare Nodes=bare' --dwm-conf 'NodeName=n1 Speed=4 GpuSpeed=1' \
 		--dwm-conf 'NodeName=n2 Speed=2 GpuSpeed=2' --dwm-conf 'NodeName=n3 Speed=1 GpuSpeed=4' \
 		--dwm-conf 'NodeName=mixed,bare Speed=1' n1:20 n2:20 n3:20 mixed:20 bare:20
@@ -97,10 +99,43 @@ hold() {
 }
 
 @test "without scores, or without GPUs, CPUs count and the report says so" {
-	run -0 user srun -p bare --gpus=1 --dwm-profile=gpu --dwm-min-speed=500 true
-	assert_contains "$output" 'no GPU in the partition has a score, so CPU speed counts, with no floor'
+	run -0 user srun -p bare --gpus=1 --dwm-profile=gpu true
+	assert_contains "$output" 'no GPU in the partition has a score, so CPU speed counts'
 	run -0 user srun --dwm-profile=gpu hostname
 	assert_contains "$output" 'the job asks for no GPU, so CPU speed counts'
+}
+
+@test "a floor on GPUs waits for their scores, and holds for the CPUs of a job without GPUs" {
+	for profile in --dwm --dwm-profile=gpu; do
+		job=$(user sbatch --parsable --output=/dev/null -p bare --gpus=1 $profile --dwm-min-speed=50 --wrap=true)
+		assert_contains "$(user sdwm why "$job")" 'waits: it has a floor, and no GPU has a speed yet'
+	done
+	assert_equal "$(placed -p bare --gpus=1 --dwm-profile=mixed --dwm-min-speed=50)" bare
+	assert_equal "$(user squeue --noheader --states=pending | wc -l)" 2
+	assert_equal "$(placed --dwm=thrifty --dwm-profile=gpu --dwm-min-speed=50)" n2
+}
+
+@test "a job gets all its GPUs, though a faster node has fewer" {
+	for way in '-N1 --gpus=2' '-n1 --gpus=2' '-N1 --gpus=cpu:2' '-N1 -n2 --gpus-per-task=1' '-N1 --gpus=2 --cpus-per-gpu=1'; do
+		# shellcheck disable=SC2086 # several options
+		assert_equal "$(user salloc --quiet -p all --dwm-profile=mixed $way printenv SLURM_JOB_NODELIST)" mixed
+		wait_until 10 queue_is_empty
+	done
+	assert_contains "$(user sbatch --test-only -p all --dwm-profile=mixed -N1 --gpus=2 --wrap=true 2>&1)" 'nodes mixed'
+}
+
+@test "a floor that leaves only nodes with too few GPUs is refused" {
+	run ! user sbatch -p all --dwm-profile=mixed --dwm-min-speed=50 -N1 --gpus=2 --wrap=true
+	queue_is_empty
+}
+
+@test "a job waits for all its GPUs while the only node that has them is busy" {
+	hold -p all -w mixed --exclusive
+	job=$(user sbatch --parsable --output=/dev/null -p all -N1 --gpus=2 --wrap='sleep 300')
+	# Slurm has tried the job by the time that it gives a reason.
+	wait_until 10 job_is "$job" '%T %r' 'PENDING Resources'
+	user scancel "$holder"
+	wait_until 20 job_is "$job" '%T %N' 'RUNNING mixed'
 }
 
 @test "sdwm nodes lists the GPUs, whose scores outlast slurmctld" {

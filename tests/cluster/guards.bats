@@ -3,14 +3,13 @@
 # No agent reports for "quiet" or "witness", so their figures come from these tests alone.
 
 load helpers
+load operations
 
 setup_file() {
 	cluster_up --conf 'NodeName=quiet,witness NodeAddr=127.0.0.[2-3] State=CLOUD' \
 		--conf 'PartitionName=main Nodes=n[1-2] Default=YES' --node-conf 'n[1-2] CPUs=64' \
 		--dwm-conf 'NodeName=n1 Speed=1' --dwm-conf 'NodeName=n2 Speed=2' n1:max n2:max
-	cc -o request "$BATS_TEST_DIRNAME/programs/request.c" -lslurm
-	SLURM_UID=$(user id -u slurm)
-	export SLURM_UID
+	slurm_cc -o request "$BATS_TEST_DIRNAME/programs/request.c"
 }
 
 answers() {
@@ -31,7 +30,7 @@ forget_reports() {
 
 # report_as USER NODE ACTION...: programs/reporter.c has the actions.
 report_as() {
-	sandbox in --user "$1" "$TOP/.build/make/tests/cluster/programs/reporter" "$STATE/munge/socket" "$SLURM_UID" "${@:2}"
+	sandbox in --user "$1" "$BUILD/make/tests/cluster/programs/reporter" "${@:2}"
 }
 
 # repeat COUNT WORD: sets `words`.
@@ -142,4 +141,38 @@ assert_gets() {
 	assert_lacks "$(new_log)" $'\nforged'
 	assert_lacks "$(new_log)" $'\e'
 	assert_few_complaints
+}
+
+has_saved() {
+	grep -qs "^quiet $1 " "$STATE/save/dwm_speeds"
+}
+
+@test "speeds that could not be saved are saved once they can be" {
+	forget_reports
+	report_as root quiet hello=6
+	wait_until 10 has_saved 6
+	# No file can be renamed onto a folder.
+	rm "$STATE/save/dwm_speeds"
+	mkdir "$STATE/save/dwm_speeds"
+	report_as root quiet hello=7
+	wait_until 10 controller_logged "cannot keep the nodes' speeds"
+	rmdir "$STATE/save/dwm_speeds"
+	wait_until 10 has_saved 7
+}
+
+has_listener() {
+	admin ss -Hln "$1" sport = 6821 | grep -q .
+}
+
+@test "speeds are saved while another program has the TCP port" {
+	sandbox stop ctl
+	spawn in python3 -c 'import signal, socket; held = socket.create_server(("", 6821)); signal.pause()'
+	holder=$!
+	wait_until 10 has_listener --tcp
+	sandbox start ctl
+	wait_until 10 has_listener --udp
+	report_as root quiet hello=8
+	wait_until 10 has_saved 8
+	kill "$holder"
+	wait_until 10 answers
 }

@@ -6,7 +6,10 @@ bats_require_minimum_version 1.5.0
 
 TOP=$(cd "$(dirname "${BASH_SOURCE[0]}")/../.." && pwd -P)
 SANDBOX=$TOP/contrib/sandbox
-export TOP SANDBOX PREFIX=${DWM_PREFIX:-$TOP/.build/prefix}
+# shellcheck source=contrib/lib/slurm.bash
+. "$TOP/contrib/lib/slurm.bash"
+PATH=${slurm_prefix:+$slurm_prefix/bin:$slurm_prefix/sbin:}$PATH
+export TOP SANDBOX BUILD=$build SOURCE_OF_SLURM=$slurm_source PREFIX=${DWM_PREFIX:-$build/prefix}
 
 name_cluster() {
 	local file=${BATS_TEST_FILENAME##*/}
@@ -20,12 +23,6 @@ name_cluster() {
 cluster_up() {
 	name_cluster
 	"$SANDBOX" up "$@" 3>&- && cd "$WORK" || return
-}
-
-# Slurm 22.05 can lose a PMIx message that reaches a node while it is still starting its tasks. So here tasks wait for all nodes.
-cluster_up_for_pmix() {
-	name_cluster
-	cluster_up --etc "$TOP/tests/cluster/programs/await-nodes" --conf "TaskProlog=$STATE/etc/await-nodes" "$@"
 }
 
 cluster_down() {
@@ -80,6 +77,16 @@ queue_is_empty() {
 cancel_all_jobs() {
 	admin squeue --noheader --format=%A | xargs -r "$SANDBOX" in --root scancel
 	wait_until 30 queue_is_empty
+}
+
+# slurm_since MAJOR.MINOR: whether the sandbox's Slurm is that one or later.
+slurm_since() {
+	printf '%s\n' "$1" "$(admin sinfo --version | grep -oE '[0-9]+\.[0-9]+' | head -n1)" | sort -CV
+}
+
+# has_no_process NODE PGREP-ARG...: unlike a "!" before pgrep, this fails if the node cannot be asked.
+has_no_process() {
+	[ "$(on --root "$1" pgrep --count "${@:2}")" = 0 ]
 }
 
 # not_slurmstepds FILE: its other lines. With its cgroup plugins, Slurm complains of the sandbox's cgroups.

@@ -5,10 +5,24 @@
 load helpers
 
 setup_file() {
-	cluster_up_for_pmix n1:max n2:max n3:max
+	cluster_up --dwm-conf 'NodeName=DEFAULT Speed=1' n1:max n2:max n3:max
 	PKG_CONFIG_PATH=$PREFIX/lib/pkgconfig make -s -j2 -f "$TOP/contrib/examples/Makefile"
 	# docs/examples.md gives the reason for the ring.
 	export OMPI_MCA_mpi_yield_when_idle=1 SLURM_PMIX_FENCE=ring
+}
+
+# Slurm 22.05 can lose Open MPI's own fence, as docs/launchers.md tells. A step that hangs is repeated only if a
+# node has logged that fault.
+mpi_step() {
+	local log=$BATS_TEST_TMPDIR/step.err status
+	for _ in 1 2 3; do
+		status=0
+		user timeout 60 srun -K1 --dwm=off --mpi=pmix -N3 -n4 "$@" 2>"$log" || status=$?
+		((status == 124)) || break
+		grep -q 'mpi/pmix.*Connection reject from' "$log" || break
+	done
+	cat "$log" >&2
+	return $status
 }
 
 # version seq|dwm|mpi KERNEL ARG...
@@ -16,7 +30,7 @@ version() {
 	case $1 in
 	seq) "./$2-seq" "${@:3}" ;;
 	dwm) user timeout 60 srun --dwm-report=report.json -N3 -n4 "./$2" "${@:3}" ;;
-	mpi) user timeout 60 srun -K1 --dwm=off --mpi=pmix -N3 -n4 "./$2-mpi" "${@:3}" ;;
+	mpi) mpi_step "./$2-mpi" "${@:3}" ;;
 	esac
 }
 

@@ -16,7 +16,7 @@ build() {
 }
 
 setup_file() {
-	cluster_up_for_pmix n1:max n2:max
+	cluster_up --dwm-conf 'NodeName=DEFAULT Speed=1' n1:max n2:max
 	export PKG_CONFIG_PATH=$PREFIX/lib/pkgconfig
 	PYTHONPATH=$(pkg-config --variable=pythondir dwm)
 	export PYTHONPATH PYTHONDONTWRITEBYTECODE=1
@@ -49,6 +49,16 @@ api() {
 @test "the C++ example lists the primes" {
 	build dwm c++ -std=c++11 -O2 -o primes "$EXAMPLES/primes.cpp"
 	assert_equal "$(step 4 ./primes 9973)" "$(seq 9973 | factor | awk 'NF == 2 { print $2 }')"
+}
+
+@test "C++: a destructor's end cancels the work after break, and fails the run after an exception" {
+	for runtime in '' -static-libstdc++; do
+		build dwm c++ -std=c++11 $runtime -o unwinding "$PROGRAMS/unwinding.cpp"
+		assert_equal "$(step 2 ./unwinding)" $'finished\nfinished'
+		run -1 --separate-stderr step 2 ./unwinding throw
+		assert_contains "$stderr" 'a C++ exception left a loop unfinished'
+		assert_equal "$output" ''
+	done
 }
 
 @test "the Fortran example counts the primes, with the compiled module" {
@@ -132,6 +142,25 @@ assert_fails() {
 	assert_fails 'ZeroDivisionError: division by zero' 4 leave raise
 	assert_fails 'SystemExit(0) left a loop unfinished' 4 leave exit
 	assert_fails 'SystemExit(0) left a loop unfinished' 1 leave exit
+}
+
+@test "Python: an exception that is caught between for and with fails the run" {
+	for how in here helper argument expression passed_on pool; do
+		assert_fails 'an exception ended the for statement' 2 caught $how
+	done
+}
+
+@test "Python: break, return, generator expressions and threads within a packet are no errors" {
+	assert_equal "$(python_step 2 orderly)" $'ok\nok'
+}
+
+@test "Python: taking items before the earlier ones are done fails the run" {
+	assert_fails 'take them one at a time' 1 ahead list
+	assert_fails 'take them one at a time' 1 ahead sorted
+	assert_fails 'was changed after the last packet' 1 ahead late
+	assert_fails 'was changed after the last packet' 1 ahead late_array
+	assert_fails 'was set from another thread' 1 ahead thread
+	assert_fails 'loop.result was called from another thread' 1 ahead result
 }
 
 @test "Python: the other ranks fail at once, even if the exception is caught" {

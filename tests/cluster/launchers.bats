@@ -4,9 +4,10 @@
 # shellcheck disable=SC2016,SC2154 # tasks expand their own variables; bats sets stderr
 
 load helpers
+load neighbour
 
 setup_file() {
-	cluster_up_for_pmix --node-conf 'n[1-3] CPUs=4' n1:max n2:max n3:max
+	cluster_up --dwm-conf 'NodeName=DEFAULT Speed=1' --conf SlurmdDebug=debug --node-conf 'n[1-3] CPUs=4' n1:max n2:max n3:max
 	local flags=(-I"$PREFIX/include" -L"$PREFIX/lib" -ldwm "-Wl,-rpath,$PREFIX/lib")
 	cc -o work "$BATS_TEST_DIRNAME/programs/work.c" "${flags[@]}"
 	cc -o turns "$BATS_TEST_DIRNAME/programs/turns.c" "${flags[@]}"
@@ -19,6 +20,7 @@ setup_file() {
 teardown() {
 	show_logs_on_failure
 	[ -n "${BATS_TEST_COMPLETED:-}" ] || cancel_all_jobs
+	remove_neighbour
 	rm -f ready.*
 }
 
@@ -38,10 +40,10 @@ assert_nothing_remains() {
 	wait_until 10 is_clean || fail "$(leftovers)"
 }
 
-# says OUTPUT COMMAND...: it succeeds, with these lines and nothing on standard error.
+# says OUTPUT COMMAND...: it succeeds, with these lines and nothing on standard error. srun may wait for the last job to end.
 says() {
 	run -0 --separate-stderr user timeout 60 "${@:2}"
-	assert_equal "$(paste -sd, <<<"$output")|$(not_slurmstepds - <<<"$stderr")" "$1|"
+	assert_equal "$(paste -sd, <<<"$output")|$(not_slurmstepds - <<<"$stderr" | sed -E '/^srun: job [0-9]+ (queued and waiting for|has been allocated) resources$/d')" "$1|"
 }
 
 # refuses MESSAGE COMMAND...: it fails by itself, and gives no answer.
@@ -119,6 +121,22 @@ ENDLESS=(./work loop n=1000000 sleep_us=10000 ready=1)
 		./work pool gather=1 bcast=3000000
 	says "3 ranks" srun --mpi=pmix -n3 -m arbitrary -w n3,n1,n3 ./count
 	assert_equal "$(leftovers)" ""
+}
+
+# Whether such a fence hangs is a race. What it always does is make n2 send under the user's id, which fails with EACCES.
+@test "no fence passes through a node that is still starting its tasks, with or without the plugin" {
+	add_neighbour n2
+	local flags
+	for flags in -n3 '-n7 -m cyclic' '-n3 --dwm-report=none'; do
+		# shellcheck disable=SC2086 # several words
+		user timeout 60 srun --mpi=pmix -N3 $flags ./turns init finalize
+	done
+	grep -q mpi/pmix "$STATE/log/n2.log"
+	run -1 grep 'send failed, rc=13' "$STATE/log/n2.log"
+}
+
+@test "more ranks meet than one of them waits for, and again in their next program" {
+	says "40 ranks,40 ranks" srun --mpi=pmix -N3 -n40 --overcommit sh -c './count && ./count'
 }
 
 @test "under mpirun the ranks start the brokers, on one host or several" {

@@ -50,7 +50,7 @@ completions() {
 
 @test "sdwm.1 also has the options that --help leaves out, but for those between sdwm's own processes" {
 	options=$(grep -rohP '\{"\K[a-z-]+(?=", ([012]|\w+_argument), NULL)' "$TOP/src/sdwm" |
-		grep -vx -e worker-in -e worker-of -e receive-from | sed 's/^/--/')
+		grep -vx -e worker-of -e receive-from | sed 's/^/--/')
 	assert_names sdwm.1 "$(page sdwm.1)" "$options"
 }
 

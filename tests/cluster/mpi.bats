@@ -5,7 +5,7 @@
 load helpers
 
 setup_file() {
-	cluster_up_for_pmix n1:max n2:max
+	cluster_up --dwm-conf 'NodeName=DEFAULT Speed=1' n1:max n2:max
 	mpicc -o ranks "$BATS_TEST_DIRNAME/programs/rank_sum.c"
 	local build=("$BATS_TEST_DIRNAME/programs/squares.c" -I"$PREFIX/include" -L"$PREFIX/lib" -ldwm
 		"-Wl,-rpath,$PREFIX/lib")

@@ -1,5 +1,6 @@
 # SPDX-License-Identifier: GPL-2.0-or-later
 # DWM under the name select/cons_tres, and switching between the three set-ups while jobs run.
+# shellcheck disable=SC2030,SC2031,SC2154 # bats sets output
 
 load helpers
 load operations
@@ -43,12 +44,44 @@ switch_to() {
 	wait_until 10 admin scontrol delete ReservationName=part
 }
 
+# assert_floors_are_refused CAUSE
+assert_floors_are_refused() {
+	local command flag
+	for command in 'srun true' 'salloc true' 'sbatch --wrap=true'; do
+		for flag in --dwm-min-speed --dwm-runtime; do
+			run ! user "${command% *}" $flag=1 --time=5 "${command#* }"
+			assert_contains "$output" "$flag needs DWM's select plugin"
+			assert_contains "$output" "$1"
+		done
+	done
+	user srun --dwm-min-speed=1 --dwm=off true
+}
+
+@test "under stock cons_tres a floor is refused, and a job that was queued with one runs and says so" {
+	run -0 user srun --dwm-min-speed=90 true
+	assert_lacks "$output" 'not applied'
+	user sbatch --wait --dwm-min-speed=90 --export=NONE --output=met.out --wrap "$(command -v srun) /bin/true"
+	assert_lacks "$(<met.out)" 'not applied'
+	job=$(user sbatch --parsable --hold --dwm-min-speed=90 --output=queued.out --wrap 'echo script; srun echo step')
+
+	switch_to cons_tres "$STOCK"
+	assert_floors_are_refused 'slurm.conf does not load it'
+	user scontrol release "$job"
+	wait_until 30 job_has_ended "$job"
+	assert_contains "$(admin scontrol show job "$job")" JobState=COMPLETED
+	assert_equal "$(grep -oE '^(script|step)$|min-speed was not applied' queued.out | paste -sd,)" \
+		'min-speed was not applied,script,min-speed was not applied,step'
+	assert_no_node_drained
+	switch_to cons_tres "$PREFIX/lib/slurm/dwm-overlay:$STOCK"
+}
+
 @test "an overlay built for another Slurm gives way to stock cons_tres, and a running job goes on" {
 	job=$(start_job n2)
 	copy_for_other_slurm "$PREFIX/lib/slurm/dwm-overlay/select_cons_tres.so" old/dwm-overlay/select_cons_tres.so
 	switch_to cons_tres "$WORK/old/dwm-overlay:$STOCK"
 	wait_until 15 is_placed n1 -N1 --exclude=n2
 	run -1 user sdwm nodes
+	assert_floors_are_refused 'was built for Slurm 21.08.8'
 	finish_job "$job"
 }
 

@@ -70,6 +70,17 @@ has_done() {
 		'[ -e hurry ] || { printf . >>trace.0; sleep 0.1; }; :' ::: {1..3000}
 }
 
+@test "a farm that is far from its time limit never calls squeue" {
+	mkdir -p spy
+	printf '#!/bin/sh\necho >>%s/asked\n' "$WORK" >spy/squeue
+	chmod +x spy/squeue
+	user salloc --quiet --time=10 -N2 -n3 --dwm-report=report.json sh -c "PATH=$WORK/spy:\$PATH sdwm run sleep ::: 1.5"
+	[ ! -e asked ]
+	assert_equal "$(jq '[.nodes[].tasks] | add' report.json)" 3
+	user salloc --quiet --time=10 --dwm=off sh -c "PATH=$WORK/spy:\$PATH sdwm run sleep ::: 1.5"
+	[ -e asked ]
+}
+
 @test "a deadline counts, though the time limit is raised" {
 	job=$(user sbatch --parsable --dwm --deadline=now+90 --time=1 --output=err --wrap \
 		'until [ -e raised ]; do sleep 0.1; done; srun ./work loop n=6000 sleep_us=100000')

@@ -3,9 +3,12 @@
 # shellcheck disable=SC2016,SC2154 # jobs expand their own variables; bats sets stderr
 
 load helpers
+load queue
 
 setup_file() {
-	cluster_up --conf 'SchedulerParameters=bf_interval=1,batch_sched_delay=0' --dwm-conf ReportInterval=1 \
+	cluster_up --conf 'SchedulerParameters=bf_interval=1,batch_sched_delay=0,permit_job_expansion' \
+		--conf 'PartitionName=level Nodes=n[3-6] LLN=YES' --conf Licenses=seat:2 \
+		--conf 'PartitionName=slow Nodes=n[1-4]' --conf 'PartitionName=quick Nodes=n5' --dwm-conf ReportInterval=1 \
 		--dwm-conf 'NodeName=n[1-4] Speed=1' --dwm-conf 'NodeName=n5 Speed=4' --dwm-conf 'NodeName=n6 Speed=2' \
 		n1:20 n2:20 n3:20 n4:20 n5:20 n6:20
 	wait_until 20 is_placed 'n[1-6]' -N6 --dwm-min-speed=1
@@ -13,17 +16,18 @@ setup_file() {
 
 teardown() {
 	show_logs_on_failure
-	((${#owners[@]} == 0)) || kill "${owners[@]}"
+	end_load
 	cancel_all_jobs
 }
 
-submit() {
-	user sbatch --parsable --output=/dev/null "$@" --wrap='sleep 300'
+load_n5() {
+	spawn on n5 sh -c 'while :; do :; done'
+	owners+=($!)
 }
 
-# job_is JOB FORMAT TEXT
-job_is() {
-	[ "$(user squeue --noheader --array --jobs="$1" --format="$2" | sort | xargs)" = "$3" ]
+end_load() {
+	((${#owners[@]} == 0)) || kill "${owners[@]}"
+	owners=()
 }
 
 hold() {
@@ -86,10 +90,8 @@ hold() {
 }
 
 @test "a job that load keeps under its floor is accepted, and stays put through a restart" {
-	for _ in 1 2; do
-		spawn on n5 sh -c 'while :; do :; done'
-		owners+=($!)
-	done
+	load_n5
+	load_n5
 	wait_until 20 figure_is n5 load '. > 1.5'
 	job=$(submit --dwm-min-speed=80)
 	assert_contains "$(user sdwm why "$job")" 'CPUs of local load leave'
@@ -98,9 +100,18 @@ hold() {
 	wait_until 20 job_is "$behind" %T RUNNING
 	wait_until 20 figure_is n5 load '. > 1.5'
 	job_is "$job" %T PENDING
-	kill "${owners[@]}"
-	owners=()
+	end_load
 	wait_until 30 job_is "$job" '%T %N' 'RUNNING n5'
+}
+
+@test "a heterogeneous job starts by itself once its floor is met" {
+	load_n5
+	wait_until 20 figure_is n5 load '. > 0.5'
+	job=$(submit --dwm-min-speed=95 -n2 : --dwm-min-speed=0)
+	wait_until 20 job_is "$job" %r 'Resources Resources'
+	why_says "$job+1" 'waits: component 0 cannot start: it needs 2 CPUs'
+	end_load
+	wait_until 20 job_is "$job" %T 'RUNNING RUNNING'
 }
 
 @test "each task of an array keeps to the floor" {
@@ -130,6 +141,82 @@ hold() {
 	wait_until 20 job_is "$job" '%i:%N' "$job+0:n5 $job+1:n6"
 }
 
+@test "a floor means the same speed in each of the job's partitions" {
+	hold n5
+	job=$(submit -p slow,quick --dwm-min-speed=90)
+	behind=$(submit -p slow)
+	wait_until 20 job_is "$behind" %T RUNNING
+	job_is "$job" %T PENDING
+	why_says "$job" 'n[1-4]: speed 25%, under the floor'
+	user scancel "$(<holder)"
+	wait_until 20 job_is "$job" '%T %N' 'RUNNING n5'
+}
+
+@test "an impossible floor is refused with --begin or a dependency, and for components that are too many together" {
+	first=$(submit --hold)
+	for options in '-N2 --begin=now+1hour' "-N2 --dependency=afterok:$first" '-N1 : -N1' \
+		'-N1 : -N2 --dwm-min-speed=50' '-N2 --dwm-min-speed=50 : -N1 --dwm-min-speed=90'; do
+		# shellcheck disable=SC2086 # several options
+		run ! submit --dwm-min-speed=90 $options
+		assert_contains "$output" 'fast enough for --dwm-min-speed'
+	done
+	job=$(submit --dwm-min-speed=90 : --dwm-min-speed=50)
+	wait_until 20 job_is "$job" '%i:%N' "$job+0:n5 $job+1:n6"
+}
+
+@test "sdwm why names the impossible floor of a held job, before and after its release" {
+	admin scontrol update nodename=n1 availablefeatures=old,small activefeatures=old,small
+	for options in -N2 '-N2 --array=1-2' '-n3' '--constraint=small' '-w n6' '-N1 : -N1' \
+		'--dwm-min-speed=0 : --dwm-min-speed=150'; do
+		# shellcheck disable=SC2086 # several options
+		job=$(submit --hold --dwm-min-speed=90 $options)
+		why_says "$job" 'waits: it is held; besides, '
+		user scontrol release "$job"
+		# Slurm has tried the job by the time that a later one starts.
+		placed --dwm=off
+		why_says "$job" 'fast enough for'
+		assert_lacks "$(user sdwm why "$job")" held
+	done
+}
+
+@test "a released job whose --dwm-runtime did not fit starts once it has more time" {
+	job=$(submit --hold --dwm-runtime=20 --time=10)
+	user scontrol release "$job"
+	placed --dwm=off
+	why_says "$job" 'give it more time'
+	admin scontrol update job "$job" timelimit=20
+	wait_until 20 job_is "$job" '%T %N' 'RUNNING n5'
+}
+
+@test "sdwm why blames no floor for a start time, a dependency or an array's limit" {
+	hold n5
+	why_says "$(submit --dwm-min-speed=90 --begin=now+1hour)" 'waits: its start time has not come; DWM is not'
+	job=$(submit --dwm-min-speed=90 --dependency="afterany:$(<holder)")
+	why_says "$job" 'waits: its --dependency is not met yet; DWM is not'
+	user scontrol update job "$job" dependency=
+	why_says "$job" 'waits: it needs 1 CPU'
+	job=$(submit --array=1-2%1)
+	wait_until 20 job_is "${job}_2" %r JobArrayTaskLimit
+	why_says "${job}_2" 'its array runs as many tasks at once as it may'
+}
+
+@test "sdwm why gives no nodes for a job that ended while it waited" {
+	job=$(submit --array=1-2 --exclusive --dwm-min-speed=90)
+	wait_until 20 job_is "${job}_1" %T RUNNING
+	user scontrol requeuehold "${job}_1"
+	user scontrol hold "${job}_2"
+	wait_until 20 job_is "${job}_1" %T PENDING
+	why_says "${job}_1" 'waits: it is held'
+	cancel_all_jobs
+	assert_equal "$(user sdwm why "${job}_1")" "job ${job}_1 ended while it was waiting, so it got no nodes"
+
+	job=$(submit --array=1-2 -N6 --exclusive)
+	wait_until 20 job_is "${job}_1" %T RUNNING
+	user scancel "$job"
+	why_says "${job}_1" 'was placed by "fast" on 6 of 6 nodes'
+	why_says "$job" 'ended while it was waiting'
+}
+
 @test "sdwm why tells what is not DWM's doing" {
 	assert_contains "$(user sdwm why "$(submit --hold)")" 'waits: it is held'
 	assert_contains "$(user sdwm why "$(submit --begin=now+1hour)")" 'DWM is not what holds it'
@@ -147,4 +234,54 @@ hold() {
 	output=$(user srun --dwm -x n5 true 2>&1)
 	admin scontrol update nodename=n6 state=resume
 	assert_contains "$output" 'n5 (excluded), n6 (down or drained)'
+}
+
+# start OPTION...: as submit, once the job runs.
+start() {
+	local job
+	job=$(submit --mem=100 "$@") && wait_until 10 job_is "$job" %T RUNNING && echo "$job"
+}
+
+@test "with LLN=YES, speed decides only between nodes that are equally loaded" {
+	for node in n5 n6 n3 n4 n5 n6; do
+		job=$(start -p level)
+		job_is "$job" %N $node || fail "not on $node:" "$(user squeue)"
+	done
+	assert_contains "$(user srun -p level --mem=100 --dwm=fast hostname 2>&1)" 'n3'
+	cancel_all_jobs
+	start -p level
+	assert_contains "$(user srun -p level --mem=100 --dwm=fast true 2>&1)" 'n5 (later by Weight=, power state or LLN)'
+}
+
+@test "the CPUs that a job gives up by shrinking are used" {
+	start -w n5
+	job=$(start -N2 -w n1,n5)
+	is_placed n6 --mem=100
+	user scontrol update job "$job" nodelist=n1
+	wait_until 10 is_placed n5 --mem=100
+}
+
+@test "a job that has grown holds its new CPUs until it ends" {
+	start -w n5
+	# Without licences, slurmctld 26.05.3 crashes when it merges two jobs, also with its own cons_tres.
+	job=$(start -w n1 --time=60 -L seat)
+	user salloc --no-shell --job-name=more -w n5 --mem=100 --time=10 -L seat --dependency="expand:$job"
+	more=$(user squeue --noheader --name=more --format=%i)
+	user scontrol update job "$more" numnodes=0
+	job_is "$job" %N 'n[1,5]'
+	assert_contains "$(user srun --mem=100 --dwm true 2>&1)" 'n5 (busy)'
+	user scancel "$job"
+	wait_until 10 is_placed n5 --mem=100
+}
+
+@test "a suspended job's CPUs are used, but not its memory, also after a restart" {
+	job=$(start -w n5 -n2 --mem=10G)
+	for step in true 'sandbox restart ctl'; do
+		admin scontrol suspend "$job"
+		$step
+		wait_until 10 is_placed n5 --mem=100
+		wait_until 10 is_placed n6 --mem=10G
+		admin scontrol resume "$job"
+		assert_contains "$(user srun --mem=100 --dwm true 2>&1)" 'n5 (busy)'
+	done
 }

@@ -6,14 +6,14 @@ load helpers
 
 # start_with_patched RECORD: a cluster whose plugin believes that RECORD has one more field.
 start_with_patched() {
-	local work=$BATS_TEST_TMPDIR source=$TOP/.deps/slurm folder=$TOP/src/plugins/select_dwm header
+	local work=$BATS_TEST_TMPDIR source=$SOURCE_OF_SLURM folder=$TOP/src/plugins/select_dwm header
 	header=$(cd "$source" && grep -rlE --include='*.h' "^(typedef )?struct $1 \{" src)
 	mkdir -p "$work/${header%/*}"
 	sed -E "/^(typedef )?struct $1 \{/a char patch[64];" "$source/$header" >"$work/$header"
 	cp -a "$PREFIX" "$work/prefix"
-	cc -shared -fPIC -w -D_GNU_SOURCE -I"$work" -I"$TOP/src" -I"$folder/slurm-include" -idirafter "$source" \
+	cc ${DWM_SLURM:+-isystem "$DWM_SLURM/include"} -shared -fPIC -w -D_GNU_SOURCE -I"$work" -I"$TOP/src" -I"$folder/slurm-include" -idirafter "$source" \
 		-Wl,--version-script="$folder/exports.map" -o "$work/prefix/lib/slurm/select_dwm.so" "$folder"/*.c \
-		"$TOP"/.build/make/.libs/lib{place,conf,request,heartbeat,wirebroker,wireauth,wire}.a -lmunge -lsodium -lm
+		"$BUILD"/make/.libs/lib{place,conf,request,heartbeat,wirebroker,wireauth,wire}.a -lmunge -lsodium -lm
 	DWM_PREFIX=$work/prefix cluster_up --dwm-conf 'NodeName=n1 Speed=1' --dwm-conf 'NodeName=n2 Speed=4' n1:25 n2:25
 }
 

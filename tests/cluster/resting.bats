@@ -15,7 +15,7 @@ teardown() {
 	show_logs_on_failure
 	owners_leave
 	cancel_all_jobs
-	rm -f trace.* hurry go is-stuck again ending ran report.json
+	rm -f own.* trace.* hurry go is-stuck again ending ran report.json
 }
 
 owner_is() {
@@ -109,7 +109,7 @@ assert_rests_and_resumes() {
 }
 
 @test "a farm's node rests while memory is short" {
-	start salloc --quiet -w n1,n2 sdwm run '[ -e hurry ] || { printf . >>trace.$SLURM_NODEID; sleep 0.01; }; : ' ::: {1..2000}
+	start salloc --quiet -w n1,n2 sdwm run '[ -e hurry ] || { printf . >>trace.$((${SLURMD_NODENAME#n} - 1)); sleep 0.01; }; : ' ::: {1..2000}
 	assert_rests_and_resumes memory_runs_short
 	finish ''
 }
@@ -132,33 +132,32 @@ assert_rests_and_resumes() {
 	assert_equal "$(user timeout 60 salloc --quiet -w n1,n2 sdwm run -k echo ::: a b | xargs)" 'a b'
 }
 
-@test "repeatable work ends without a task that is stuck behind an owner" {
+@test "others leave repeatable work without a stuck rank, which still runs the rest of its program" {
 	for kind in loop pool; do
-		start_work n1,n2 $kind stuck=1 repeatable=1 gather=1 sleep_us=100
+		start_work n1,n2 $kind stuck=1 repeatable=1 gather=1 sleep_us=100 files=1
 		wait_until 30 test -e is-stuck
 		owner_comes n2
-		finish 'whole: 1000 items'
-		assert_contains "$(<err)" "rank 1 on n2 was stuck behind the node's owner"
+		wait_until 30 test -s own.0
 		owners_leave
-		rm is-stuck report.json
+		touch go
+		finish 'whole: 1000 items'
+		assert_equal "$(cat own.0 own.1 | xargs)" 'rank 0 rank 1'
+		rm is-stuck go own.* report.json
 	done
 }
 
-@test "rank 0 is done without only if another rank has acted as the leader" {
-	start_work n1,n2 loop stuck=0 repeatable=1 early=1
-	wait_until 30 test -e is-stuck
-	memory_runs_short n1
-	finish 'whole: 1000 items'
-	assert_contains "$(<err)" 'rank 0 on n1 was stuck'
-	owners_leave
-	rm is-stuck
-	start_work n1,n2 loop stuck=0 repeatable=1 trace=1
-	wait_until 30 test -e is-stuck
-	memory_runs_short n1
-	wait_until 30 has_done 1 1000
-	touch go
-	finish 'whole: 1000 items'
-	assert_lacks "$(<err)" 'was stuck'
+@test "another rank leads while rank 0 is stuck, and the answer is printed once" {
+	for early in 0 1; do
+		start_work n1,n2 loop stuck=0 repeatable=1 early=$early files=1
+		wait_until 30 test -e is-stuck
+		memory_runs_short n1
+		wait_until 30 test -s own.1
+		owners_leave
+		touch go
+		finish 'whole: 1000 items'
+		assert_equal "$(<own.0)" 'rank 0'
+		rm is-stuck go own.* report.json
+	done
 }
 
 @test "a stuck task that comes back counts its packet for nothing, and joins the next work" {
@@ -169,7 +168,6 @@ assert_rests_and_resumes() {
 		wait_until 30 has_done 0 1000
 		touch go
 		finish 'whole: 1000 items'
-		assert_lacks "$(<err)" 'was stuck'
 		owners_leave
 		rm is-stuck go trace.*
 	done
@@ -229,7 +227,7 @@ assert_rests_and_resumes() {
 }
 
 @test "with -j, a farm's slot moves to a node that is free" {
-	start salloc --quiet -w n1,n2 sdwm run -j1 '[ -e hurry ] || { printf . >>trace.$SLURM_NODEID; sleep 0.01; }; : ' ::: {1..2000}
+	start salloc --quiet -w n1,n2 sdwm run -j1 '[ -e hurry ] || { printf . >>trace.$((${SLURMD_NODENAME#n} - 1)); sleep 0.01; }; : ' ::: {1..2000}
 	goes_on 0
 	memory_runs_short n1
 	goes_on 1

@@ -30,7 +30,7 @@ batch() {
 }
 
 @test "in a batch script each command runs once, and the brokers meet through PMIx" {
-	seq 200 | sed 's/.*/echo & | tee -a ran.$SLURM_PROCID/' >list.txt
+	seq 200 | sed 's/.*/echo & | tee -a ran.$PARALLEL_JOBSLOT/' >list.txt
 	batch 'sdwm run list.txt' --dwm-report=run.json -N3 -n6
 	assert_each_once <job.out
 	cat ran.* | assert_each_once
@@ -114,7 +114,7 @@ batch() {
 }
 
 no_sleep_remains() {
-	! on --root n1 pgrep -f 'sleep 40[1-4]'
+	has_no_process n1 -f 'sleep 40[1-4]'
 }
 
 @test "no process survives by leaving its process group, after success or a killed worker" {
@@ -138,7 +138,7 @@ no_sleep_remains() {
 @test "a slot has its task's CPUs, and -j leaves the others unused" {
 	run -0 --separate-stderr user salloc -N3 -c2 sdwm run 'echo $SLURM_CPUS_PER_TASK; : {}' ::: a
 	assert_equal "$output" 2
-	run -0 --separate-stderr user salloc -N3 -n6 sdwm run -j2 'sleep 0.05; echo $SLURM_PROCID; : {}' ::: {1..20}
+	run -0 --separate-stderr user salloc -N3 -n6 sdwm run -j2 'sleep 0.05; echo $SLURM_TASK_PID.$SLURMD_NODENAME; : {}' ::: {1..20}
 	assert_equal "$(sort -u <<<"$output" | wc -l)" 2
 }
 

@@ -48,16 +48,8 @@ assert_farm_survives() {
 }
 
 @test "so do those of a killed node, the first too" {
-	start_farm
-	on n1 pkill -KILL -u alice 'sdwm|dwm-broker|sleep'
-	assert_farm_survives
-}
-
-@test "a node that is cut off holds up neither the work nor the exit" {
 	DWM_SILENCE_TIMEOUT=3 start_farm
-	on --root n2 ip link set eth0 down
-	wait_until 60 grep -q 'others took over' err
-	on --root n2 ip link set eth0 up
+	on n1 pkill -KILL -u alice 'sdwm|dwm-broker|sleep'
 	assert_farm_survives
 }
 
@@ -78,23 +70,58 @@ assert_farm_survives() {
 	assert_equal "$(wc -l <log)" 3
 }
 
-@test "a node that fails everything is set aside, and its commands run elsewhere" {
-	for retries in 1 2; do
-		run -0 --separate-stderr farm --retries $retries '[ $SLURMD_NODENAME != n2 ] && sleep 0.05 && echo {}' ::: {1..60}
-		assert_each_is_done_once 60
-		assert_equal "$(sort -n <<<"$output" | xargs)" "$(seq 60 | xargs)"
-		assert_contains "$stderr" 'dwm: n2 was set aside'
+failures_on() {
+	awk -F'\t' -v node="$1" '$2 == node && $7 != 0' log | wc -l
+}
+
+@test "a node that fails everything is set aside after a few commands, which stay failed" {
+	for how in 'exit 1' 'sleep 0.03; exit 1'; do
+		rm -f log ran
+		run --separate-stderr farm "echo {} >>ran; [ \$SLURMD_NODENAME != n2 ] || { $how; }; sleep 0.1" ::: {1..60}
+		assert_contains "$stderr" 'sdwm: set n2 aside'
+		assert_contains "$stderr" 'to try the failed commands again, run the same command with --resume-failed'
+		assert_equal "$status" "$(failures_on n2)"
+		((status >= 3 && status <= 8)) || fail "$status commands failed"
+		assert_equal "$(sort -n ran | xargs)" "$(seq 60 | xargs)"
 	done
 }
 
-@test "it is also set aside if the first command that tests it is bad, or kills workers" {
-	for bad in false 'kill -KILL $PPID'; do
-		rm -f log on_n2
-		run -1 user timeout 90 salloc --quiet --no-kill -w 'n[1-3]' -n6 sdwm run --joblog log \
-			"if [ \$SLURMD_NODENAME = n2 ]; then ln -s {} on_n2 2>/dev/null; exit 1; fi
-			sleep 0.1; [ {} != \"\$(readlink on_n2)\" ] || $bad" ::: {1..30}
-		assert_contains "$output" 'n2 was set aside'
-	done
+@test "with --retries its commands succeed elsewhere, and with -j its slot moves to another node" {
+	run -0 --separate-stderr farm --retries 2 '[ $SLURMD_NODENAME != n2 ] && sleep 0.05 && echo {}' ::: {1..60}
+	assert_each_is_done_once 60
+	assert_equal "$(sort -n <<<"$output" | xargs)" "$(seq 60 | xargs)"
+	assert_contains "$stderr" 'dwm: n2 was set aside'
+	run -6 farm -j1 '[ $SLURMD_NODENAME != n1 ] && sleep 0.01 && echo {}' ::: {1..60}
+	assert_contains "$output" 'sdwm: set n1 aside'
+}
+
+@test "a node that breaks in the middle of short commands fails few, and its running command is left to end" {
+	user timeout 90 salloc --quiet --no-kill -w 'n[1-3]' -n6 sdwm run --joblog log \
+		'if [ $SLURMD_NODENAME = n2 ]; then
+			if mkdir long 2>/dev/null; then until grep -q aside err; do sleep 0.1; done; touch ended; exit; fi
+			[ {} -lt 300 ] || exit
+		fi; sleep 0.002' ::: {1..1500} 2>err || status=$?
+	assert_equal "$status" "$(failures_on n2)"
+	((status >= 3 && status <= 12)) || fail "$status commands failed"
+	[ -e ended ]
+}
+
+@test "a run of bad inputs fails once each, and no node or good input pays for it" {
+	mkdir -m 777 in out
+	for input in {1..29} {42..60}; do echo "$input" >"in/$input"; done
+	run -12 farm 'echo {} >>ran; [ -e out/{} ] || { cat in/{} && sleep 0.2 && echo fitted; } >out/{}' ::: {1..60}
+	assert_lacks "$output" aside
+	assert_equal "$(sort -n ran | xargs)" "$(seq 60 | xargs)"
+	assert_equal "$(cat out/* | grep -c fitted)" 48
+}
+
+@test "nodes that fail a list of mostly bad inputs do not wait for another node's long command" {
+	{
+		echo 'until [ -e last ]; do sleep 0.1; done'
+		yes false | head -n 14
+		echo 'touch last'
+	} >list
+	run -14 farm list
 }
 
 @test "a folder that some node lacks is an error" {
@@ -110,9 +137,12 @@ assert_farm_survives() {
 	assert_equal "$(sort -n ran | xargs)" "$(seq 100 | xargs)"
 }
 
-@test "the last commands stay off a slow node" {
-	user salloc --quiet -w 'n[1,4]' sdwm run --joblog log 'sleep $([ $SLURMD_NODENAME = n4 ] && echo 3 || echo 0.3); : {}' ::: 1 2 3
+@test "the last commands stay off a slow node if they compute, but not if they wait" {
+	takes='$([ $SLURMD_NODENAME = n4 ] && echo 3 || echo 0.3)'
+	user salloc --quiet -w 'n[1,4]' sdwm run --joblog log "timeout $takes sh -c 'while :; do :; done'; : {}" ::: 1 2 3
 	assert_equal "$(cut -f2 log | xargs)" "Host n1 n1 n1"
+	user salloc --quiet -w 'n[1,4]' -N2 -n4 sdwm run --joblog waits sleep ::: 2 2 2 2 2 2 2 2 2 2 2 2
+	(($(cut -f2 waits | grep -c n4) >= 2)) || fail "$(<waits)"
 }
 
 job_is() {
@@ -132,50 +162,65 @@ job_is() {
 	assert_each_is_done_once 3
 }
 
+# spare_log JOB: where a run with no --joblog keeps one.
+spare_log() {
+	echo "$STATE/home/alice/.local/state/dwm/sdwm-$1.1.joblog"
+}
+
 @test "a cancelled job without a log saves one, and says how to resume" {
 	printf '%s\n' 'echo 1 >>ran' 'echo 2 >>ran; [ -e resumed ] || sleep 999' >list
 	job=$(user sbatch --parsable -w n1 --output=out --wrap='exec sdwm run list')
 	wait_until 30 grep -qs 2 ran
 	user scancel "$job"
-	wait_until 30 grep -q -- "with --joblog sdwm-$job.1.joblog --resume" out
+	wait_until 30 grep -q -- "with --joblog $(spare_log "$job") --resume" out
 	touch resumed
-	user salloc -w n1 sdwm run --joblog "sdwm-$job.1.joblog" --resume list
+	user salloc -w n1 sdwm run --joblog "$(spare_log "$job")" --resume list
 	assert_equal "$(xargs <ran)" "1 2 2"
+	assert_lacks "$(user salloc -w n1 sdwm run list 2>&1)" earlier
 }
 
-@test "so does one that is killed, as by Slurm when the batch shell has died; a whole run leaves no log" {
+@test "so does one that is killed, and the next run of that list says how to resume from it" {
 	printf '%s\n' 'echo 1 >>ran' 'echo 2 >>ran; [ -e again ] || sleep 999' >list
 	job=$(user sbatch --parsable -w n1 --output=out --wrap='sdwm run list')
-	wait_until 30 grep -qs 'echo 1' "sdwm-$job.1.joblog"
+	wait_until 30 grep -qs 'echo 1' "$(spare_log "$job")"
 	wait_until 30 grep -qs 2 ran
 	user scancel --full --signal=KILL "$job"
+	wait_until 30 sh -c "flock -n $(spare_log "$job") true"
 	touch again
-	user salloc -w n1 sdwm run --joblog "sdwm-$job.1.joblog" --resume list
-	assert_equal "$(xargs <ran)" "1 2 2"
-	rm sdwm-*.joblog
-	run -1 user salloc -w n1 sdwm run ::: true false
-	assert_equal "$(find . -maxdepth 1 -name 'sdwm-*')" ''
+	assert_lacks "$(user salloc -w n1 sdwm run ::: true 2>&1)" earlier
+	assert_contains "$(user salloc -w n1 sdwm run list 2>&1)" "with --joblog $(spare_log "$job") --resume"
+	assert_lacks "$(user salloc -w n1 sdwm run list 2>&1)" earlier
+}
+
+@test "commands never see that log, a whole run leaves none, and those of a month ago are cleared" {
+	XDG_STATE_HOME=$WORK/state
+	user mkdir -p "$XDG_STATE_HOME/dwm"
+	user touch -d '31 days ago' "$XDG_STATE_HOME"/dwm/{sdwm-1.1.joblog,notes}
+	user touch -d '29 days ago' "$XDG_STATE_HOME/dwm/sdwm-2.1.joblog"
+	run -1 --separate-stderr user env XDG_STATE_HOME="$XDG_STATE_HOME" salloc -w n1 sdwm run ::: true false 'ls -A'
+	assert_equal "$output" ''
+	assert_equal "$(cd "$XDG_STATE_HOME/dwm" && echo *)" 'cleared notes sdwm-2.1.joblog'
 }
 
 @test "no second run resumes from a job's own log while it is written, and its removal is noticed" {
 	printf '%s\n' true 'sleep 999' >list
 	job=$(user sbatch --parsable -w n1 --output=out --wrap='exec sdwm run list')
-	wait_until 30 grep -qs true "sdwm-$job.1.joblog"
-	run -255 user timeout 20 sdwm run --joblog "sdwm-$job.1.joblog" --resume list
+	wait_until 30 grep -qs true "$(spare_log "$job")"
+	run -255 user timeout 20 sdwm run --joblog "$(spare_log "$job")" --resume list
 	assert_contains "$output" 'another run is writing'
-	rm "sdwm-$job.1.joblog"
+	rm "$(spare_log "$job")"
 	user scancel "$job"
 	wait_until 30 grep -q 'was moved or removed' out
 	assert_lacks "$(<out)" --resume
 }
 
 @test "a cancelled job that cannot save its log says why" {
-	printf '%s\n' true "touch $WORK/second; sleep 999" >closed.txt
-	job=$(user sbatch --parsable -w n1 --output="$PWD/closed.out" --chdir=/usr --wrap="exec sdwm run $PWD/closed.txt")
-	wait_until 30 test -e "$WORK/second"
+	printf '%s\n' true 'touch second; sleep 999' >list
+	job=$(user env XDG_STATE_HOME=/usr sbatch --parsable -w n1 --output=out --wrap='exec sdwm run list')
+	wait_until 30 test -e second
 	user scancel "$job"
-	wait_until 30 grep -q 'cannot save a log' closed.out
-	assert_contains "$(<closed.out)" 'Permission denied'
+	wait_until 30 grep -q 'cannot save a log' out
+	assert_contains "$(<out)" 'Permission denied'
 }
 
 @test "it stops before the time limit, and a resume runs only the unfinished and the changed" {

@@ -25,7 +25,7 @@ setup_file() {
 # assert_uses SETS OPTION...: all the sets are in use at once, and no others ever.
 assert_uses() {
 	rm -f used
-	user timeout 60 salloc --quiet "${@:2}" ./use "$(wc -w <<<"$1")" ::: {1..16}
+	user timeout -k 5 60 salloc --quiet "${@:2}" ./use "$(wc -w <<<"$1")" ::: {1..16}
 	assert_equal "$(wc -l <used) $(sort -u used | xargs)" "16 $1"
 }
 
@@ -52,8 +52,12 @@ assert_uses() {
 	assert_uses 'n1:0 n1:1' -w n1 -n1 -c2 --gpus=2 bash -c 'sdwm run ::: "sdwm run -j2 $*"' -
 }
 
+@test "a job that a job with GPUs has submitted asks only for its own" {
+	assert_uses 'n2:0 n2:1' -w n1 -n1 --gpus-per-task=4 salloc --quiet -w n2 -n2 --gres=gpu:2 sdwm run
+}
+
 @test "the commands of a job with shards share their GPU" {
-	user timeout 60 salloc --quiet -w n1 -n3 --gres=shard:3 sdwm run \
+	user timeout -k 5 60 salloc --quiet -w n1 -n3 --gres=shard:3 sdwm run \
 		'echo $CUDA_VISIBLE_DEVICES >>shared; until [ $(wc -l <shared) = 3 ]; do sleep 0.05; done; :' ::: 1 2 3
 	assert_equal "$(xargs <shared)" '0 0 0'
 }

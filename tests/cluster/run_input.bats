@@ -41,8 +41,8 @@ list_gives() {
 	}
 	refused 'standard input:2: line has a NUL byte' 'true\nrm -r a\0/b\n' -
 	refused 'standard input:2: a quote is never closed' 'a,b\n"c,d\ne\n' --csv echo
-	refused "add --colsep ';'" 'name;size\na;1\n' --csv --header : echo {size}
-	refused "add --colsep ','" 'name,size\na,1\n' --header : echo {size}
+	refused "add --colsep ';'" 'name;size\na;1\n' --csv --colsep , --header : echo {size}
+	refused "add --colsep ','" 'name,size\na,1\n' --header : echo {2}
 	refused 'starts with "name", has no column {size}' 'name,bytes\na,1\n' --csv --header : echo {size}
 	assert_equal "$(sdwm run --header : "echo {a} \${PARALLEL_SEQ} | awk '{print}'" ::: a b)" "b 1"
 	refused "add --colsep '\\t'" 'a\tb\n' --colsep , echo {2}
@@ -81,6 +81,146 @@ list_gives() {
 	[ ! -e hit ]
 }
 
+# Each would split, expand or run something if a shell read it as code.
+HOSTILE=("a b;\$(touch hit)'" '`touch hit`"\' $'two\nlines' "\\'; touch hit; #" '' '-n *' 'x ~ !! {a,b} é' 'a=1,b')
+
+# all_stay_text ARG...: the command that these give prints its argument in brackets.
+all_stay_text() {
+	assert_equal "$* $(sdwm run -k "$@" ::: "${HOSTILE[@]}" 2>&1)" "$* $(printf '[%s]' "${HOSTILE[@]}")"
+	[ ! -e hit ]
+}
+
+@test "an argument stays text in the script of a second shell, however that is quoted" {
+	printf '#!/bin/sh\nprintf "[%%s]" "$@"\n' >show && chmod +x show
+	while IFS= read -r template <&4; do
+		all_stay_text "$template"
+	done 4<<-'END'
+		bash -c "./show {}"
+		bash -c './show {}'
+		bash -c $'true\n./show \'{}\''
+		bash -c $'./show \x22{}\042'
+		bash -c ./show\ {}
+		bash -c './show '{}
+		bash -c "./sh"'ow "'{}\"
+		bash -c "./show '{}'"
+		bash -c "./show \"{}\""
+		bash -c './show "{1}"'
+		bash -c "./show \$'{}'"
+		bash -c 'x=$(printf %s {}); ./show "$x"'
+		bash -c 'x="`printf %s {}`"; ./show "$x"'
+		bash -c $'# don\'t\n./show {}'
+		bash -c "cd '$(pwd)' && cd $PWD && ./show {}"
+		bash -c 'bash -c "./show {}"'
+		sh -c "sh -c 'sh -c \"./show {}\"'"
+		printf %s "$(sh -c "./show {}")"
+		printf %s "`sh -c \"./show {}\"`"
+		x=`sh -c "./show \\"{}\\""`; printf %s "$x"
+		true && (if true; then X=1 sh 2>/dev/null -c './show {}' 2>&1; fi) | cat
+	END
+	all_stay_text -q bash -c './show {}'
+	all_stay_text -q sh -c "./show '{}'"
+	all_stay_text -I @ 'sh -c "./show @"'
+	assert_equal "$(sdwm run --header : 'sh -c "./show {x.} {y/}"' ::: x 'a;b.c' ::: y 'd/e f')" '[a;b][e f]'
+	assert_equal "$(sdwm run "{1} -c './show {2}'" ::: bash sh ::: 'a b')" '[a b][a b]'
+	assert_equal "$(sdwm run "bash -c './show {x,{}}'" ::: a,b)" '[x][a,b]'
+}
+
+@test "a second shell is known with any path, options and wrappers" {
+	for shell in 'dash -c' '/bin/sh -c' 'bash -ec' 'bash --norc -o pipefail -c' 'bash -euo pipefail -c' 'bash -c -e --' \
+		'bash +x -O extglob -c' 'bash --rcfile /dev/null -c' '"$BASH" -c' '${PARALLEL_SHELL:-sh} -c' '$(command -v sh) -c' \
+		'env -i A=1 timeout 20 nice sh -c' 'echo x | xargs sh -c' 'flock lock -c' 'flock -w 20 lock sh -c' eval; do
+		all_stay_text "$shell 'printf \"[%s]\" {}'"
+	done
+}
+
+@test "a whole script is still a command, and the words after a script are plain words" {
+	for template in 'bash -c {}' 'sh -c "{}"' "sh -c ' {} '" 'bash -c' 'sh -c "sh -c {}"' 'eval {}' "sh -c 'cd . && eval {}'"; do
+		assert_equal "$template $(sdwm run "$template" ::: 'echo a; echo "b  c"')" "$template a"$'\nb  c'
+	done
+	assert_equal "$(sdwm run 'sh -c "{}"' ::: 'echo a;' ::: echo ::: 'b  c')" $'a\nb c'
+	all_stay_text 'sh -c '\''printf "[%s]" "$1"'\'' sh {}'
+	all_stay_text 'sh -c '\''printf "[%s]" "$0"'\'
+	all_stay_text 'export a={}; sh -c '\''printf "[%s]" "$a"'\'
+}
+
+@test "an argument that a second shell could not keep as text is refused before anything runs" {
+	for template in $'bash -c "cat <<E\n{}\nE"' "bash -c 'echo \${X:-{}}'" "bash -c 'echo \$(({}))'" 'bash -c "echo $(echo {})"' \
+		'bash -c "echo `echo {}`"' "bash -c 'echo \\{}'"; do
+		run -255 sdwm run "touch early; $template" ::: 7 'a;touch hit'
+		assert_contains "$output" 'arguments:2: this argument needs quotes'
+		assert_equal "$(sdwm run "$template" ::: 7)" 7
+	done
+	assert_equal "$(find . -name early -o -name hit)" ''
+}
+
+# table_gives TABLE OUTPUT [ARG...]: the table is for printf.
+table_gives() {
+	local command=("${@:3}")
+	(($# > 2)) || command=(--csv --header : echo '{run id}/{rate}')
+	# shellcheck disable=SC2059
+	printf "$1" >table
+	assert_equal "$1 $(sdwm run -k -a table "${command[@]}" 2>&1 | paste -sd' ')" "$1 $2"
+}
+
+@test "a table's separator and header are found by the command's names" {
+	for separator in ',' ';' '\t' '|'; do
+		for above in '' 'sep=,\r\n' '\357\273\277"sep=,"\n' 'Sweep 3\n\n' 'Sweep 3,,\n,,\n' '# made by 5" disk\n# "so\n' \
+			'# note,Run ID,rate\n' 'Rate\n' 'author,me\nrate,high\n\n'; do
+			table="${above}Run ID,rate,note\na,1,\"x,y\"\nb,2,\n"
+			table_gives "${table//,/$separator}" 'a/1 b/2'
+		done
+	done
+	table_gives '"Run ID";"rate"\n"a";0,5\n' a/0,5
+	table_gives '# Run ID,rate\na,1\n' a/1
+	table_gives 'Run ID,rate\na,1\n\357\273\277Run ID,rate\nb,2\n' 'a/1 b/2'
+	table_gives 'Rate\nid;rate\na;1\n' 1 --csv --header : echo {rate}
+	table_gives 'key,rate\nkey,1\n' key --csv --header : echo {key}
+	table_gives 'Sweep\nid\trate\na\t1\n' 1 --header : echo {rate}
+	table_gives 'Sweep\nid;rate\na;1\n' 1 --csv --header : "echo '{rate}'"
+	table_gives '"id"\t"rate"\n"a b"\t1\n' 'a b/1' --header : echo {id}/{rate}
+	table_gives '"id"\t"rate"\n"a b"\t1\n' 'a b/1' --colsep '\t' --header : echo {id}/{rate}
+	table_gives 'id\trate\n"a\t1\n' '"a/1' --header : echo {id}/{rate}
+	table_gives 'id,rate\n"a,b",1\n' a,b/1 --header : echo {id}/{rate}
+	table_gives 'sep=;\na,b;1\n' 1/a,b --csv echo {2}/{1}
+	table_gives 'sep=;\na;1\n' 1/a --colsep ';' echo {2}/{1}
+	printf 'Seeds\nseed\tx\n7\t8\n' >seeds
+	table_gives 'Sweep\nid;rate\na;1\n' 1/7 --csv --header : echo {rate}/{seed} :::: seeds
+}
+
+@test "a table with semicolons starts before it ends" {
+	{
+		printf 'file;size\nfirst;1\n'
+		wait_until 20 test -e first && echo 'second;2'
+	} | sdwm run --csv --header : touch {file}
+	[ -e second ]
+}
+
+@test "a mistyped name, or a table with two readings, is refused with the cause" {
+	refused() {
+		# shellcheck disable=SC2059
+		printf "$2" >table
+		run -255 sdwm run --csv --header : "${@:3}" :::: table
+		assert_contains "$output" "$1"
+	}
+	table='Run ID,learning rate,Größe (µm)\na,1,2\n'
+	for name in 'learning rat' learning_rate ' learning rate' 'laerning rate/.'; do
+		for template in "echo {$name}" "echo \"{$name}\"" "echo '{$name}'"; do
+			refused "no column {$name}; did you mean {learning rate}?" "$table" "$template"
+		done
+	done
+	refused 'did you mean {Größe (µm)}?' "$table" 'echo {Größe (m)}'
+	refused 'did you mean {learning rate}?' "Sweep\n${table//,/;}" 'echo {run id} {learning rat}'
+	refused 'did you mean {Run ID}?' "$table" --tagstring '{RunID}' 'echo {1}'
+	refused 'no column {batch size}' "$table" 'echo {1} {batch size}'
+	refused 'no column {batch}' "$table" "sh -c 'echo {1} {batch}'"
+	table_gives "$table" 'xa ya b c 1 {batch size} {RunID}' --csv --header : \
+		"{ echo {x,y}{1} {b..c} | awk \"{print}\"; echo {2} '{batch size}' {''RunID}; }"
+	refused 'more than one column has the name {a}' 'a,b,a\n1,2,3\n' echo {a}
+	refused 'lines 2 and 4 could each be the header' 'Sweep\nrate,high\n\nid,rate\na,1\n' echo {rate}
+	refused "whether ';' or '|' separates them" 'a;b|a\n1;2|3\n' echo {a}
+	refused 'looks like a title' 'Sweep,\nid,rate\na,1\n' echo {2}
+}
+
 @test "a command line that would run nothing says so" {
 	echo true >list
 	run -255 sdwm run list --joblog log </dev/null
@@ -105,6 +245,19 @@ list_gives() {
 	long=$(printf 'x%.0s' {1..300})
 	sdwm run --results r echo ::: .. ../.. '' "${long}a" "${long}b"
 	assert_equal "$(find . -name stdout | grep -c '^./r/1/[^/]*/stdout$')" 5
+}
+
+@test "--results keeps the output of every repeat, in the same place after a resume" {
+	long=$(printf 'x%.0s' {1..255})
+	sdwm run --results r 'echo {#}' ::: a a 'a\#2' a "$long" "$long"
+	assert_equal "$(cat r/1/{a,'a\#2','a\\#2','a\#4',"$long"}/stdout r/1/x*'\#6'/stdout | xargs)" '1 2 3 4 5 6'
+	printf 'a,b\na,c\na,b\n' | sdwm run --results columns --colsep , 'echo {#}'
+	assert_equal "$(cat columns/1/a/2/{b,c,'b\#3'}/stdout | xargs)" '1 2 3'
+	template='echo {#}; [ {#} != 2 ] || [ -e fixed ] && echo ok'
+	run -1 sdwm run --results again --joblog log "$template" ::: a a
+	touch fixed
+	sdwm run --results again --joblog log --resume-failed "$template" ::: a a a
+	assert_equal "$(cat again/1/{a,'a\#2','a\#3'}/stdout | xargs)" '1 ok 2 ok 3 ok'
 }
 
 @test "work starts before the list ends, and an endless list can be halted" {
@@ -171,4 +324,16 @@ list_gives() {
 	run -1 sdwm run false ::: $'\e[2J\nsdwm: forged'
 	assert_lacks "$output" $'\e'
 	assert_equal "${#lines[@]}" 2
+}
+
+@test "a row of data is never taken for the header, which would drop the rows above it" {
+	printf '%s\n' id,split 1,train 2,test 3,val >cell.csv
+	printf '%s\n' split train test val >column.csv
+	printf '%s\n' id,lr 1,0.1 id,lr,test 3,0.3,7 >joined.csv
+	for table in cell column joined; do
+		[ $table = joined ] && names='{id} {test}' || names='{test}'
+		run -255 sdwm run --csv --header : "touch ran; echo $names" :::: $table.csv
+		assert_contains "$output" "$table.csv:3: this line has the command's names, but line 1 above it"
+	done
+	[ ! -e ran ]
 }

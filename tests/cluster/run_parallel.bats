@@ -31,6 +31,15 @@ timeless() {
 	same_as_parallel {} x ::: echo 'echo y'
 }
 
+@test "an argument in the script of a second shell" {
+	same_as_parallel 'bash -c "printf [%s] {}"' ::: 'a;touch hit' 'a b' '' '*'
+	same_as_parallel 'eval "printf [%s] {}"' ::: 'a;touch hit' 'a b'
+	same_as_parallel eval printf '[%s]' {} ::: 'a b'
+	same_as_parallel bash -c {} ::: 'echo a; echo b'
+	same_as_parallel --dry-run 'bash -c "echo {} {.}"; sh -c '\''echo {/}'\' ::: d/a.txt
+	[ ! -e hit ]
+}
+
 @test "sources and their products" {
 	printf '%s\n' 1 '2 3' >in
 	printf '%s\n' x y >xy

@@ -6,7 +6,7 @@ load helpers
 
 setup_file() {
 	printf 'Name=gpu File=/dev/%s\n' null zero >"$BATS_FILE_TMPDIR/gres.conf"
-	cluster_up_for_pmix --conf GresTypes=gpu --node-conf 'n[1-2] Gres=gpu:2' --etc "$BATS_FILE_TMPDIR/gres.conf" n1:max n2:max
+	cluster_up --dwm-conf 'NodeName=DEFAULT Speed=1' --conf GresTypes=gpu --node-conf 'n[1-2] Gres=gpu:2' --etc "$BATS_FILE_TMPDIR/gres.conf" n1:max n2:max
 	seq -f 'echo %g >>ran' 20 >list
 }
 
@@ -45,6 +45,13 @@ batch() {
 	rm ran
 	user srun --mpi=pmix -N2 -n4 sdwm run list
 	assert_equal "$(sort -n ran | xargs)" "$(seq 20 | xargs)"
+}
+
+@test "with no plugin anywhere, a job that a command submits has its whole allocation for mpirun" {
+	remove_plugin_from ctl n1 n2
+	batch "sdwm run -q sbatch --quiet -o ran -N2 --ntasks-per-node=2 --wrap ::: 'mpirun hostname'"
+	wait_until 60 queue_is_empty
+	assert_equal "$(not_slurmstepds ran | sort | xargs)" "n1 n1 n2 n2"
 }
 
 @test "with neither the plugin nor PMIx, nothing runs" {

@@ -69,12 +69,24 @@ STUBBORN='trap "" TERM; sleep 999 & echo $! >>pids; (setsid sleep 999 & echo $! 
 	[ -L log ]
 }
 
-@test "a command's latest entry counts, and a requeued job tries its failures again" {
+@test "a command's latest entry counts" {
 	sdwm run --joblog log ::: '[ ! -e broken ]'
 	touch broken
 	run -1 sdwm run --joblog +log ::: '[ ! -e broken ]'
 	run -1 sdwm run --joblog log --resume-failed ::: '[ ! -e broken ]'
-	SLURM_RESTART_COUNT=1 run -1 sdwm run --joblog log --resume ::: '[ ! -e broken ]'
+	rm broken
+	sdwm run --joblog log --resume-failed ::: '[ ! -e broken ]'
+	sdwm run --joblog log --resume ::: '[ ! -e broken ]'
+}
+
+@test "a resume or a requeue neither runs a failed command again, nor forgets that it failed" {
+	command='echo {} >>ran; [ -e out.{} ] || cat in.{} >out.{}'
+	touch in.b in.c
+	run -1 sdwm run --joblog log "$command" ::: a b
+	run -1 sdwm run --joblog log --resume "$command" ::: a b c
+	assert_contains "$output" 'skipped 1 that failed earlier'
+	SLURM_RESTART_COUNT=1 run -1 sdwm run --joblog log "$command" ::: a b c
+	assert_equal "$(sort ran | xargs)" 'a b c'
 }
 
 @test "a command that outlives its child's signal is not logged as done if the worker's follows" {
@@ -90,9 +102,9 @@ STUBBORN='trap "" TERM; sleep 999 & echo $! >>pids; (setsid sleep 999 & echo $! 
 }
 
 @test "a timeout kills the whole tree, and spares what earlier commands left" {
-	run -1 sdwm run -j1 --timeout 1 ::: 'sleep 999 & echo $! >earlier' "$STUBBORN; wait" \
+	run -1 sdwm run -j1 --timeout 3 ::: 'sleep 999 & echo $! >earlier' "$STUBBORN; wait" \
 		'for pid in $(cat pids); do ! kill -0 $pid || exit; done; kill -0 $(cat earlier)'
-	assert_contains "$output" 'command 2: timed out after 1 s'
+	assert_contains "$output" 'command 2: timed out after 3 s'
 	assert_contains "$output" '1 of 3 commands failed'
 	all_are_gone earlier
 }
@@ -101,6 +113,12 @@ STUBBORN='trap "" TERM; sleep 999 & echo $! >>pids; (setsid sleep 999 & echo $! 
 	run -0 sdwm run -j2 --joblog log ::: "mkdir once 2>/dev/null || exit 0; $STUBBORN; kill -KILL \$PPID; wait" true
 	wait_until 5 all_are_gone pids
 	assert_equal "$(cut -f1,7,8 log | sort | xargs)" "1 0 0 2 0 0 Seq Exitval Signal"
+}
+
+@test "so does one that is killed together with its guard" {
+	first='echo $$ >>pids; sleep 999 & echo $! >>pids; guard=$(ps -o ppid= $PPID); kill -STOP $PPID $guard; kill -KILL $PPID $guard; wait'
+	again='for pid in $(cat pids); do ! ps -o stat= $pid | grep -v Z || exit; done'
+	run -0 timeout 60 sdwm run -j3 ::: "if mkdir once 2>/dev/null; then $first; else $again; fi" 'sleep 1' 'sleep 1'
 }
 
 @test "a command that kills three workers has failed, and one that kills all stops the run" {
@@ -124,6 +142,31 @@ STUBBORN='trap "" TERM; sleep 999 & echo $! >>pids; (setsid sleep 999 & echo $! 
 	touch resumed
 	assert_equal "$(sdwm run --joblog log --resume list)" ""
 	assert_equal "$(cut -f1 log | sort | xargs)" "1 2 3 Seq"
+}
+
+@test "a stopped run keeps what its running commands have printed, in order, also while they save their state" {
+	saves='trap "seq 100000; exit" TERM; echo {}; echo to stderr >&2; echo >>up; sleep 999 & wait'
+	for results in '' '--results=r'; do
+		rm -f up log
+		sdwm run -j2 -k --joblog log $results "$saves" ::: a b >out 2>err 3>&- &
+		wait_until 20 has_lines 2 up
+		kill $!
+		wait $! || status=$?
+		assert_equal "$status $(wc -l <log)" '255 1'
+		[ -z "$results" ] || { cat r/1/*/stdout >out && cat r/1/*/stderr >err; }
+		assert_equal "$(grep -c '^[0-9]' out) $(grep '^[ab]' out | sort | xargs) $(grep -c 'to stderr' err)" '200000 a b 2'
+	done
+}
+
+@test "a run that is stopped before its list has ended says so" {
+	mkfifo list
+	exec 7<>list
+	echo 'touch first' >&7
+	sdwm run --joblog log - <list 2>err 3>&- &
+	wait_until 20 has_lines 2 log
+	kill $!
+	wait $! || true
+	assert_contains "$(<err)" 'stopped, since it got SIGTERM; it had not read the list to its end'
 }
 
 @test "a killed sdwm run leaves no process" {

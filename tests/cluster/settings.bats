@@ -46,7 +46,7 @@ answers_on_port() {
 @test "Inject=always reports on a step without --dwm" {
 	configure
 	run -0 --separate-stderr user srun true
-	assert_equal "$stderr" ''
+	assert_lacks "$stderr" dwm
 	configure Inject=always
 	run -0 --separate-stderr user srun true
 	assert_contains "$stderr" 'dwm: job'

@@ -16,7 +16,9 @@ setup_file() {
 }
 
 @test "a relay that dies is routed around when the next broadcast's source is already waiting" {
-	spawn in timeout -k 5 30 srun --dwm-report=none --no-kill -N6 ./work loop bcast=300000 then=1 repeatable=1 >out
+	# Newer Slurm numbers the ranks switch by switch.
+	rank=$(user srun -N6 --label hostname | awk -F: '/n2/ { print $1 }')
+	spawn in timeout -k 5 30 srun --dwm-report=none --no-kill -N6 ./work loop bcast=300000 then="$rank" repeatable=1 >out
 	wait_until 20 test -e held
 	sleep 1
 	broker=$(on n3 pgrep -nx dwm-broker)

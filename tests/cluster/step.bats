@@ -3,17 +3,19 @@
 # shellcheck disable=SC2016,SC2154 # tasks expand their own variables; bats sets stderr
 
 load helpers
+load neighbour
 
 setup_file() {
 	cluster_up --dwm-conf 'NodeName=n1 Speed=0.5' --dwm-conf 'NodeName=n2 Speed=2' n1:40 n2:40
 	cc -o squares "$BATS_TEST_DIRNAME/programs/squares.c" -I"$PREFIX/include" -L"$PREFIX/lib" -ldwm \
 		-Wl,-rpath,"$PREFIX/lib"
-	echo 'touch "started.$SLURM_JOB_ID.$SLURM_PROCID"; sleep 600 & sleep 600' | sed p >endless.txt
+	echo 'touch "started.$SLURM_JOB_ID.$SLURMD_NODENAME"; sleep 600 & sleep 600' | sed p >endless.txt
 	wait_for_speeds
 }
 
 teardown() {
 	show_logs_on_failure
+	remove_neighbour
 	cancel_all_jobs
 	rm -f started.*
 }
@@ -188,6 +190,31 @@ assert_step_fails_saying() {
 	assert_nothing_remains
 }
 
+@test "a step whose tasks exit 0 but whose work is not whole fails, and other plugins still clean up" {
+	add_neighbour
+	run -1 user srun --dwm -N2 sh -c '[ "$SLURM_PROCID" = 1 ] || ./squares 10; true'
+	assert_contains "$output" "rank 1 on n2 ended before the program had finished"
+	assert_contains "$output" "the neighbour has cleaned up"
+}
+
+has_no_broker() {
+	has_no_process "$1" --runstates D,R,S --exact dwm-broker
+}
+
+# Under srun --wait-for-children, slurmstepd tells of the task's end only once the broker has gone.
+@test "a broker leaves when its task has ended, without word from slurmstepd" {
+	spawn in srun --dwm -w n1 sh -c 'echo $PPID >started.stepd; until [ -e started.stop ]; do sleep 0.1; done'
+	local srun=$! left=true
+	wait_until 30 test -s started.stepd
+	run ! has_no_broker n1
+	on --root n1 sh -c 'kill -STOP $(cat started.stepd)'
+	touch started.stop
+	wait_until 10 has_no_broker n1 || left=false
+	on --root n1 sh -c 'kill -CONT $(cat started.stepd)'
+	wait "$srun"
+	$left
+}
+
 @test "Inject=always gives brokers to a step without flags, but not to --dwm=off" {
 	echo Inject=always >>"$STATE/etc/dwm.conf"
 	local plain off
@@ -208,4 +235,13 @@ assert_step_fails_saying() {
 		--wrap='srun sh -c "touch began.\$SLURM_JOB_ID; until [ \$(ls began.* | wc -l) = 4 ]; do sleep 0.1; done"'
 	wait_until 40 queue_is_empty
 	assert_equal "$(jq .job array*.json | sort -u | wc -l)" 4
+}
+
+@test "so do an array's tasks that run one after another, which are named as squeue names them" {
+	local job
+	job=$(user sbatch --parsable --array=1-3%1 --job-name=a/b --output=/dev/null --dwm-report=turns.txt \
+		--wrap='srun true; srun --dwm-report=%x-%A_%a.json true')
+	wait_until 60 queue_is_empty
+	assert_equal "$(awk '$2 == "job" { print $3 }' turns*.txt | sort | xargs)" "${job}_1 ${job}_2 ${job}_3"
+	assert_equal "$(jq -r .id "a_b-${job}_2.json")" "${job}_2"
 }

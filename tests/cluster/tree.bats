@@ -63,7 +63,7 @@ root_has_dropped() {
 }
 
 step_has_left() {
-	! on --root "$1" pgrep -u alice >/dev/null
+	has_no_process "$1" -u alice
 }
 
 assert_only_loss() {
@@ -189,7 +189,7 @@ listeners() {
 
 @test "another user who sends noise to the brokers gets nothing and stops nothing" {
 	build_programs noise
-	start_loop
+	start_loop sleep_us=100000 trace=1
 	local host places
 	for host in ctl "$(top_relay)"; do
 		mapfile -t places < <(listeners "$host")
@@ -197,5 +197,6 @@ listeners() {
 		assert_equal ${#places[@]} "$([ "$host" = ctl ] && echo 1 || echo 3)"
 		assert_equal "$(on --user bob "$host" ./noise "${places[@]}")" "0 bytes came back"
 	done
+	touch hurry
 	assert_no_loss
 }

@@ -20,6 +20,19 @@ void service_complain(const char *format, ...)
 {
 }
 
+static bool uses_tokens;
+
+static bool refuse_token(const char *token, uid_t *signer, wire_writer_t *payload)
+{
+    return false;
+}
+
+wire_auth_t service_auth(void)
+{
+    return (wire_auth_t){
+        .uses_tokens = uses_tokens, .munge_socket = "/nonexistent/munge.socket", .read_token = refuse_token};
+}
+
 void answers_write(wire_query_t kind, uint32_t job, uid_t user, wire_writer_t *answer)
 {
     fuzz_fail("a stranger gets no answer", __FILE__, __LINE__);
@@ -66,10 +79,11 @@ static void send_question(const uint8_t *data, size_t size)
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 {
-    table_lock()->site = (table_site_t){.munge_socket = "/nonexistent/munge.socket"};
-    table_unlock();
     fuzz_assert(sodium_init() >= 0 && table_set_nodes(2, name_of));
-    send_datagram(data, size);
-    send_question(data, size);
+    for (int way = 0; way < 2; way++) {
+        uses_tokens = way;
+        send_datagram(data, size);
+        send_question(data, size);
+    }
     return 0;
 }

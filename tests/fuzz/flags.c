@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
-// The --dwm flags, one by one and as the DWM_REQUEST that reaches slurmctld.
+// The --dwm flags, one by one, and as the DWM_REQUEST or DWM_FLAGS that reaches slurmctld.
 #include "fuzz.h"
 #include "place/request.h"
 
@@ -22,6 +22,10 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
         check_journey(&request);
     else
         fuzz_assert(!memcmp(&request, &(place_request_t){0}, sizeof request));
+    char mistake[PLACE_REQUEST_MAX_TEXT];
+    place_request_t flagged;
+    if (place_read_flags(text, &flagged, NULL, NULL, mistake))
+        check_journey(&flagged);
     for (char *value; (value = strsep(&rest, "/"));) {
         place_request_t before = request;
         const char *flag = strsep(&value, "=");

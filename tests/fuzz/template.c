@@ -14,7 +14,7 @@ static const values_t NAMES = {(const char *[]){"name", "Size"}, 2, 2};
 static char *fill(template_t *template, const char *argument)
 {
     wire_writer_t text = {0};
-    bool is_safe = template_fill(template, &(values_t){&argument, 1, 1}, 7, 1 << 16, &text);
+    bool is_safe = template_fill(template, &(values_t){&argument, 1, 1}, 7, 1 << 24, &text);
     template_free(template);
     if (is_safe)
         return run_text(&text);
@@ -40,6 +40,20 @@ static void check_argument_stays_text(const char *argument)
     free(command);
 }
 
+// What the first shell hands to the second is split again.
+static void check_argument_stays_text_in_a_script(const char *argument)
+{
+    char *command = fill(template_command("sh -c \"x a{} 'b{}' \"'\"c{}\"'", "{}", &NAMES), argument);
+    wordexp_t first, second;
+    fuzz_assert(command && wordexp(command, &first, WRDE_NOCMD) == 0 && first.we_wordc == 3);
+    fuzz_assert(wordexp(first.we_wordv[2], &second, WRDE_NOCMD) == 0 && second.we_wordc == 4);
+    for (size_t i = 1; i < second.we_wordc; i++)
+        fuzz_assert(!strcmp(second.we_wordv[i] + 1, argument));
+    wordfree(&first);
+    wordfree(&second);
+    free(command);
+}
+
 static void check_template(const char *text, const char *argument)
 {
     char *plain = fill(template_command(text, "{}", &NAMES), "a/b.c");
@@ -57,6 +71,7 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
     char *text = fuzz_text(data, size), *argument = text;
     strsep(&argument, "\n");
     check_argument_stays_text(argument ?: "");
+    check_argument_stays_text_in_a_script(argument ?: "");
     // Perl expressions end the program.
     if (!strstr(text, "{="))
         check_template(text, argument ?: "");

@@ -2,6 +2,7 @@
 #include "unit.h"
 
 #include "report/advice.h"
+#include "report/rows.h"
 
 enum {
     NODES = 4,
@@ -11,6 +12,7 @@ enum {
 static report_timeline_t timelines[NODES];
 static report_node_t nodes[NODES];
 static report_t report;
+static report_commands_t commands;
 
 static void spend(int node, int from_s, int to_s, report_use_t use)
 {
@@ -29,7 +31,8 @@ static int flawless_step(void **state)
 {
     static const char *const names[] = {"n5", "n6", "n7", "n8"};
     for (int i = 0; i < NODES; i++)
-        nodes[i] = (report_node_t){names[i], 2, i + 1, 0, i + 1, 600 * (i + 1), 0, NAN, &timelines[i]};
+        nodes[i] =
+            (report_node_t){names[i], 2, i + 1, 0, i + 1, 600 * (i + 1), 0, NAN, &timelines[i], 0, 0, 0};
     spend_all(0, SECONDS, REPORT_WORK);
     report = (report_t){
         .elapsed_s = SECONDS, .interval_s = 1, .work_s = SECONDS, .nodes = nodes, .node_count = NODES};
@@ -183,6 +186,75 @@ static void a_plain_program_hears_only_of_uneven_ends(void **state)
     assert_null(strstr(advice(), "--dwm=even"));
 }
 
+// All nodes run like commands all the time. Each waits, and computes for so long at speed 1. A node that is
+// slow through a CPU quota gives a command only a part of a core of speed `core`; 0 is for nodes without
+// quotas.
+static void run_commands(double wait_s, double compute_s, double core)
+{
+    commands = (report_commands_t){.longest = {7, "fit 7", "n5", wait_s + compute_s}};
+    report.commands = &commands;
+    for (report_node_t *node = nodes; node < nodes + NODES; node++) {
+        node->run_s = node->tasks * SECONDS;
+        node->items = node->run_s / (wait_s + compute_s / node->speed);
+        node->cpu_s = node->items * compute_s / (core ? core : node->speed);
+    }
+}
+
+static void commands_that_wait_make_no_node_seem_slow(void **state)
+{
+    static const double waits_s[] = {0, 0.01, 0.05, 0.2, 1}, cores[] = {0, 16, 40};
+    for (size_t i = 0; i < 75; i++) {
+        flawless_step(state);
+        nodes[3].speed = nodes[3].usable = 16;
+        run_commands(waits_s[i % 5], 0.001 + waits_s[i / 15], cores[i / 5 % 3]);
+        assert_null(strstr(advice(), "ran at"));
+    }
+    run_commands(0.05, 0.001, 0);
+    assert_string_equal(advice(), "");
+    nodes[1].items /= 4;
+    assert_string_equal(advice(), "");
+}
+
+static void computing_commands_show_a_loaded_node_with_or_without_quotas(void **state)
+{
+    for (int core = 0; core <= 10; core += 10) {
+        run_commands(0, 0.2, core);
+        assert_string_equal(advice(), "");
+        nodes[3].items /= 3;
+        nodes[3].cpu_s /= 3;
+        assert_contains(advice(), "n8 ran at about a third of its benchmark");
+    }
+}
+
+static void unequal_or_failing_commands_give_no_rates(void **state)
+{
+    run_commands(0, 0.2, 0);
+    nodes[3].items /= 3;
+    commands.failed = 1000;
+    assert_string_equal(advice(), "");
+    assert_true(isnan(report_summary(&report).equal_split_s));
+    commands.failed = 0;
+    nodes[3].run_sd_s = 1;
+    assert_string_equal(advice(), "");
+    assert_true(isnan(report_summary(&report).equal_split_s));
+}
+
+static void no_estimate_beats_the_longest_command_which_is_named(void **state)
+{
+    run_commands(0.05, 0, 0);
+    idle_from(5);
+    commands.longest.run_s = 58;
+    assert_contains(advice(),
+                    "command 7 alone took 58.0 s on n5. More tasks cannot shorten that, so split it: fit 7");
+    assert_near(report_summary(&report).ideal_s, 58, 1e-9);
+    assert_false(report_summary(&report).equal_split_s < 58);
+    commands.longest.run_s = 40;
+    assert_contains(advice(), "--longest-first");
+    // On the slowest node, a command that computes says nothing of the best schedule.
+    nodes[0].cpu_s = nodes[0].run_s;
+    assert_true(isnan(report_summary(&report).ideal_s));
+}
+
 #define step_test(test) cmocka_unit_test_setup(test, flawless_step)
 
 int main(void)
@@ -199,6 +271,10 @@ int main(void)
         step_test(time_around_the_work_is_named_if_it_is_much),
         step_test(redone_and_yielded_time_are_named),
         step_test(a_plain_program_hears_only_of_uneven_ends),
+        step_test(commands_that_wait_make_no_node_seem_slow),
+        step_test(computing_commands_show_a_loaded_node_with_or_without_quotas),
+        step_test(unequal_or_failing_commands_give_no_rates),
+        step_test(no_estimate_beats_the_longest_command_which_is_named),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

@@ -269,6 +269,22 @@ static void slurms_settings_give_the_munge_socket_and_the_spool_folder(void **st
     assert_string_equal(path, "/spool/n1/%");
 }
 
+static void authtype_tells_munge_from_tokens_also_under_slurm_jwt(void **state)
+{
+    struct {
+        char *auth, *credential;
+        bool munge, tokens;
+    } cases[] = {{"auth/munge", "cred/munge", true, false}, {"auth/slurm", "cred/slurm", false, true},
+                 {"slurm", "slurm", false, true},           {"auth/jwt", "cred/slurm", false, true},
+                 {"auth/jwt", "cred/munge", true, false},   {"auth/none", "cred/none", false, false}};
+    for (size_t i = 0; i < sizeof cases / sizeof *cases; i++) {
+        slurm_conf.authtype = cases[i].auth;
+        slurm_conf.cred_type = cases[i].credential;
+        assert_int_equal(conf_site_uses_munge(), cases[i].munge);
+        assert_int_equal(site_auth().uses_tokens, cases[i].tokens);
+    }
+}
+
 static void only_our_line_of_plugstack_has_arguments(void **state)
 {
     const char *plugin;
@@ -298,6 +314,7 @@ int main(void)
         scratch_test(unknown_names_cost_one_complaint_a_line_and_keep_their_settings),
         scratch_test(a_change_to_any_included_file_is_noticed),
         cmocka_unit_test(slurms_settings_give_the_munge_socket_and_the_spool_folder),
+        cmocka_unit_test(authtype_tells_munge_from_tokens_also_under_slurm_jwt),
         cmocka_unit_test(only_our_line_of_plugstack_has_arguments),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);

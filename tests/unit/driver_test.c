@@ -5,11 +5,19 @@
 
 #define CL_TARGET_OPENCL_VERSION 120
 #include <CL/cl_ext.h>
+#include <errno.h>
 #include <stdlib.h>
+#include <sys/mman.h>
+#include <sys/prctl.h>
 #include <unistd.h>
 
 // Each of three GPUs tells its address in one way.
 static char gpus[3];
+
+// The commands that a child has tried to start while it could still gain privileges.
+static char *commands;
+static uid_t test_uid;
+static int test_no_new_privs;
 
 static cl_int list_platforms(cl_uint room, cl_platform_id *platforms, cl_uint *count)
 {
@@ -80,6 +88,16 @@ static int nvml_ask(void *handle, unsigned percent[2])
 // NOLINTBEGIN(bugprone-reserved-identifier,cert-dcl37-c,cert-dcl51-cpp): the linker's names
 void *__wrap_dlopen(const char *name, int flags);
 void *__wrap_dlsym(void *library, const char *name);
+int __wrap_posix_spawn(pid_t *pid, const char *path, void *actions, void *attributes, char **argv,
+                       char **env);
+
+int __wrap_posix_spawn(pid_t *pid, const char *path, void *actions, void *attributes, char **argv, char **env)
+{
+    for (; *argv && getuid() == test_uid && prctl(PR_GET_NO_NEW_PRIVS, 0, 0, 0, 0) == test_no_new_privs;
+         argv++)
+        sprintf(commands + strlen(commands), "%s%c", *argv, argv[1] ? ' ' : ';');
+    return ENOENT;
+}
 
 void *__wrap_dlopen(const char *name, int flags)
 {
@@ -141,11 +159,46 @@ static void nvml_tells_the_load_and_may_fail_or_crash(void **state)
     assert_true(isnan(load_at("0000:ff:00.0")));
 }
 
+static const char *veto(const char *node)
+{
+    return node;
+}
+
+// Without the helper, the benchmark must still get as far as the driver.
+static const char *commands_before_benchmark(unsigned vendor, const char *file, const char *vetoed)
+{
+    probe_device_t device = {.vendor = vendor, .address = "0000:af:03.0"};
+    snprintf(device.file, sizeof device.file, "%s", file);
+    *commands = '\0';
+    probe_child_t child;
+    probe_rates_t rates;
+    assert_true(probe_gpu_start_bench(&child, &device, veto, vetoed));
+    while (probe_child_read(&child))
+        continue;
+    probe_gpu_finish_bench(&child, &rates);
+    assert_contains(child.text, vetoed ? vetoed : "error -101");
+    return commands;
+}
+
+static void nvidias_device_files_are_made_before_the_benchmark_is_confined(void **state)
+{
+    commands = mmap(NULL, 4096, PROT_READ | PROT_WRITE, MAP_SHARED | MAP_ANONYMOUS, -1, 0);
+    test_uid = getuid();
+    test_no_new_privs = prctl(PR_GET_NO_NEW_PRIVS, 0, 0, 0, 0);
+    assert_string_equal(commands_before_benchmark(PROBE_NVIDIA, "/dev/nvidia3", NULL),
+                        "/usr/bin/nvidia-modprobe -c=255 -c=3;/usr/bin/nvidia-modprobe -u -c=0;");
+    assert_string_equal(commands_before_benchmark(PROBE_NVIDIA, "/dev/dri/card1", NULL),
+                        "/usr/bin/nvidia-modprobe -c=255;/usr/bin/nvidia-modprobe -u -c=0;");
+    assert_string_equal(commands_before_benchmark(PROBE_NVIDIA, "/dev/nvidia3", "allocated"), "");
+    assert_string_equal(commands_before_benchmark(PROBE_AMD, "/dev/dri/card1", NULL), "");
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(a_device_is_found_by_its_pci_address),
         cmocka_unit_test(nvml_tells_the_load_and_may_fail_or_crash),
+        cmocka_unit_test(nvidias_device_files_are_made_before_the_benchmark_is_confined),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

@@ -45,8 +45,17 @@ static probe_devices_t list(const char *root, const char *slurm_conf, const char
     conf_gres_t gres;
     probe_devices_t devices;
     conf_read_gres(&gres, "slurm.conf", "gres.conf", "n2");
+    probe_devices_choose_detection(root, "absent:plugins", &gres);
     probe_devices_of_gres(root, &gres, &devices);
     return devices;
+}
+
+static void assert_buses(probe_devices_t devices, const char *expected)
+{
+    char buses[64] = "";
+    for (unsigned i = 0; i < devices.count; i++)
+        sprintf(buses + strlen(buses), "%.2s ", devices.each[i].address + strlen("0000:"));
+    assert_string_equal(buses, expected);
 }
 
 static void gpus_are_numbered_as_slurm_does(void **root)
@@ -63,13 +72,41 @@ static void gpus_are_numbered_as_slurm_does(void **root)
         {"NodeName=n2 Gres=gpu:2", "AutoDetect=nvml\nNodeName=n2 AutoDetect=off", ""},
         {"NodeName=n2", "NodeName=n1 Name=gpu File=/dev/nvidia0\nName=nic File=/dev/nvidia1", ""},
     };
+    for (size_t i = 0; i < sizeof CASES / sizeof *CASES; i++)
+        assert_buses(list(*root, CASES[i][0], CASES[i][1]), CASES[i][2]);
+}
+
+static void full_detection_takes_the_first_way_that_slurm_has_and_that_finds_a_gpu(void **root)
+{
+    // Each case adds a plugin. There is no GPU of Intel's.
+    static const char *const CASES[][2] = {{"plugins/gpu_oneapi.so", ""},
+                                           {"plugins/gpu_rsmi.so", "0c d8 "},
+                                           {"plugins/gpu_nvidia.so", "af 3b "},
+                                           {"plugins/gpu_nvml.so", "3b af "}};
     for (size_t i = 0; i < sizeof CASES / sizeof *CASES; i++) {
-        probe_devices_t devices = list(*root, CASES[i][0], CASES[i][1]);
-        char buses[64] = "";
-        for (unsigned j = 0; j < devices.count; j++)
-            sprintf(buses + strlen(buses), "%.2s ", devices.each[j].address + strlen("0000:"));
-        assert_string_equal(buses, CASES[i][2]);
+        scratch_write(CASES[i][0], "");
+        assert_buses(list(*root, "NodeName=n2 Gres=gpu:2", "AutoDetect=full"), CASES[i][1]);
     }
+    assert_int_equal(unlink("sys/bus/pci/devices/0000:3b:00.0/vendor"), 0);
+    assert_int_equal(unlink("sys/bus/pci/devices/0000:af:00.0/vendor"), 0);
+    assert_buses(list(*root, "NodeName=n2 Gres=gpu:2", "AutoDetect=Full"), "0c d8 ");
+}
+
+static bool is_unlisted(const char *slurm_conf, const char *gres_conf)
+{
+    scratch_write("slurm.conf", slurm_conf);
+    scratch_write("gres.conf", gres_conf);
+    conf_gres_t gres;
+    conf_read_gres(&gres, "slurm.conf", "gres.conf", "n2");
+    return gres.is_unlisted;
+}
+
+static void a_node_is_unlisted_only_if_neither_file_speaks_of_it(void **root)
+{
+    assert_true(is_unlisted("NodeName=n1", "NodeName=n1 AutoDetect=off\nName=nic Count=1"));
+    assert_false(is_unlisted("NodeName=n[1-2]", ""));
+    assert_false(is_unlisted("", "AutoDetect=off"));
+    assert_false(is_unlisted("", "Name=gpu Count=2"));
 }
 
 static void look(const char *root, const probe_devices_t *devices, float loads[WIRE_MAX_GPUS])
@@ -218,6 +255,8 @@ int main(void)
 {
     const struct CMUnitTest tests[] = {
         scratch_test(gpus_are_numbered_as_slurm_does),
+        scratch_test(full_detection_takes_the_first_way_that_slurm_has_and_that_finds_a_gpu),
+        scratch_test(a_node_is_unlisted_only_if_neither_file_speaks_of_it),
         scratch_test(a_busy_gpu_is_load_unless_a_job_has_it),
         cmocka_unit_test(a_gpu_is_near_the_cpus_of_its_socket),
         cmocka_unit_test(rates_make_a_score_or_are_refused),

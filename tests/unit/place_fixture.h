@@ -58,8 +58,10 @@ static inline place_verdict_t allocate(void *context, place_trial_t trial)
 static inline void lay_out(uint32_t wanted, size_t count, const float *speeds)
 {
     static char names[MAX_NODES][8];
-    place =
-        (place_t){.job = {.nodes = wanted, .cpus = wanted}, .nodes = nodes, .count = count, .try = allocate};
+    place = (place_t){.job = {.nodes = wanted, .min_nodes = wanted, .cpus = wanted},
+                      .nodes = nodes,
+                      .count = count,
+                      .try = allocate};
     place.reference = NAN;
     for (size_t i = 0; i < count; i++) {
         snprintf(names[i], sizeof names[i], "n%u", (unsigned)(i + 1) % 1000);
@@ -69,6 +71,7 @@ static inline void lay_out(uint32_t wanted, size_t count, const float *speeds)
                                   .benchmark = speeds[i],
                                   .load_cpus = 2,
                                   .room_cpus = 2,
+                                  .most_cpus = 2,
                                   .job_cpus = 1,
                                   .offered = true};
         place.reference = fmax(place.reference, speeds[i]);

@@ -74,14 +74,62 @@ static void a_silent_node_meets_a_floor_by_its_last_benchmark(void **state)
     assert_string_equal(choose(), "n2");
 }
 
-static void a_floor_waits_for_first_reports_but_not_for_ever(void **state)
+static void a_floor_holds_when_all_nodes_are_silent(void **state)
+{
+    LAY_OUT(1, 1, 4);
+    place.job.floor = 0.8;
+    nodes[0].speed = nodes[1].speed = NAN;
+    assert_string_equal(choose(), "n2");
+}
+
+static void only_a_job_with_a_floor_waits_while_no_node_has_a_speed(void **state)
 {
     LAY_OUT(1, NAN, NAN);
-    place.job.floor = 0.8;
-    nodes[0].unheard = nodes[1].unheard = true;
-    assert_string_equal(choose(), "");
-    nodes[0].unheard = nodes[1].unheard = false;
     assert_string_equal(choose(), "n1");
+    place.job.floor = 0.8;
+    assert_string_equal(choose(), "");
+    assert_int_equal(place_outlook(&place), PLACE_UNMEASURED);
+    assert_true(place_waits_on_reports(&place));
+}
+
+static void a_floor_waits_until_the_fastest_node_is_known(void **state)
+{
+    const struct {
+        size_t count;
+        place_due_t due;
+        bool may_rise;
+        const char *wanted;
+    } cases[] = {{4, PLACE_DUE_SOON, true, ""},      {11, PLACE_DUE_SOON, true, ""},
+                 {4, PLACE_DUE_ONCE_IDLE, true, ""}, {11, PLACE_DUE_ONCE_IDLE, true, "n2"},
+                 {4, PLACE_NOT_DUE, true, "n2"},     {4, PLACE_DUE_SOON, false, "n2"}};
+    for (size_t i = 0; i < sizeof cases / sizeof *cases; i++) {
+        lay_out(1, cases[i].count, (float[]){NAN, 1, 1, 1, 1, 1, 1, 1, 1, 1, 1});
+        place.job.floor = 0.9;
+        place.reference_may_rise = cases[i].may_rise;
+        nodes[0].due = cases[i].due;
+        assert_string_equal(choose(), cases[i].wanted);
+    }
+}
+
+static void a_floor_is_out_of_reach_only_if_no_benchmark_to_come_could_meet_it(void **state)
+{
+    const struct {
+        size_t nodes;
+        double floor;
+        place_outlook_t wanted;
+    } cases[] = {{1, 0.9, PLACE_WITHIN_REACH},
+                 {2, 0.9, PLACE_UNMEASURED},
+                 {3, 0.9, PLACE_OUT_OF_REACH},
+                 {4, 0.9, PLACE_WITHIN_REACH},
+                 {1, 1.1, PLACE_OUT_OF_REACH}};
+    for (size_t i = 0; i < sizeof cases / sizeof *cases; i++) {
+        LAY_OUT(cases[i].nodes, 1, 4, NAN);
+        place.job.floor = cases[i].floor;
+        place.reference_may_rise = true;
+        nodes[1].room_cpus = 0;
+        place_appraise(&place);
+        assert_int_equal(place_outlook(&place), cases[i].wanted);
+    }
 }
 
 static void a_job_keeps_to_the_best_switch_that_holds_it(void **state)
@@ -171,8 +219,7 @@ static void a_wait_is_laid_to_the_floor_if_no_one_node_above_it_holds_the_job(vo
     assert_string_equal(text, "it needs 2 CPUs on one node, and those with room are under its floor");
     nodes[0].room_cpus = 1;
     place_appraise(&place);
-    place_explain_wait(&place, text, sizeof text);
-    assert_string_equal(text, "DWM is not what holds it");
+    assert_false(place_explain_wait(&place, text, sizeof text));
 }
 
 static void a_waiting_job_is_not_said_to_have_got_slurms_choice(void **state)
@@ -193,7 +240,11 @@ int main(void)
         cmocka_unit_test(a_run_time_leaves_room_for_a_benchmarks_error),
         cmocka_unit_test(no_trial_goes_under_the_floor),
         cmocka_unit_test(a_silent_node_meets_a_floor_by_its_last_benchmark),
-        cmocka_unit_test(a_floor_waits_for_first_reports_but_not_for_ever),
+        cmocka_unit_test(a_floor_holds_when_all_nodes_are_silent),
+        cmocka_unit_test(only_a_job_with_a_floor_waits_while_no_node_has_a_speed),
+        cmocka_unit_test(a_floor_waits_until_the_fastest_node_is_known),
+        cmocka_unit_test(a_floor_is_out_of_reach_only_if_no_benchmark_to_come_could_meet_it),
+
         cmocka_unit_test(a_job_keeps_to_the_best_switch_that_holds_it),
         cmocka_unit_test(a_larger_job_spans_no_more_switches_than_under_stock),
         cmocka_unit_test(a_switch_is_not_chosen_over_the_admins_order),

@@ -10,23 +10,27 @@
 #include "wire/hostlist.h"
 #include "wire/placement.h"
 
-// These two stand in for munge, which the cluster tests use: every credential holds the body signed last.
+// These two stand in for munge and auth/slurm, which the cluster tests use: every credential holds the body
+// signed last.
 static wire_writer_t signed_body;
 
-char *wire_auth_sign(const char *socket, const char *purpose, uid_t recipient, const wire_writer_t *body,
+char *wire_auth_make(const wire_auth_t *auth, const char *purpose, const wire_writer_t *body,
                      const char **error)
 {
+    wire_writer_free(&signed_body);
     wire_put_raw(&signed_body, body->data, body->size);
     return strdup("credential");
 }
 
-bool wire_auth_verify(const char *socket, const char *purpose, const char *credential, uid_t *signer,
-                      wire_writer_t *body, const char **error)
+bool wire_auth_check(const wire_auth_t *auth, const char *purpose, const char *credential, uid_t *signer,
+                     wire_writer_t *body, const char **error)
 {
     wire_put_raw(body, signed_body.data, signed_body.size);
     *signer = 7;
     return true;
 }
+
+static const wire_auth_t MUNGE, TOKENS = {.uses_tokens = true};
 
 static void names_fold_into_ranges_that_keep_their_padding(void **state)
 {
@@ -210,26 +214,68 @@ static void another_version_is_refused_but_named(void **state)
 
 static void a_hello_hands_over_the_key_only_for_its_own_node_and_cookie(void **state)
 {
-    wire_heartbeat_t out, in = {.type = WIRE_HELLO, .node = "n1", .cookie = {3}, .key = {4}, .counter = 6};
+    wire_heartbeat_t out, in = {.type = WIRE_HELLO, .node = "n1", .key = {4}, .counter = 6};
     const char *error;
     unsigned signer;
-    char *credential = wire_heartbeat_sign(&in, NULL, 0, &error);
+    char *credential = wire_heartbeat_sign(&in, &(wire_heartbeat_t){.cookie = {3}}, &MUNGE, NULL, &error);
     in.credential = credential;
     wire_writer_t writer = {0};
     wire_heartbeat_encode(&in, &writer);
     assert_true(wire_heartbeat_decode(writer.data, writer.size, &out));
     assert_int_equal(out.key[0], 0);
-    assert_true(wire_heartbeat_verify(&out, NULL, &signer, &error));
+    assert_true(wire_heartbeat_verify(&out, &MUNGE, NULL, &signer, &error));
     assert_true(out.key[0] == 4 && out.counter == 6 && signer == 7);
     out.node = "n2";
-    assert_false(wire_heartbeat_verify(&out, NULL, &signer, &error));
+    assert_false(wire_heartbeat_verify(&out, &MUNGE, NULL, &signer, &error));
     out.node = "n1";
     out.cookie[0]++;
-    assert_false(wire_heartbeat_verify(&out, NULL, &signer, &error));
+    assert_false(wire_heartbeat_verify(&out, &MUNGE, NULL, &signer, &error));
     assert_contains(error, "another node or challenge");
     wire_writer_free(&writer);
     wire_writer_free(&signed_body);
     free(credential);
+}
+
+// Returns the hello that the agent makes of a challenge with this pair's public key.
+static wire_heartbeat_t answer_challenge(const wire_key_pair_t *challenger, const wire_key_pair_t *agent)
+{
+    wire_heartbeat_t challenge = {.type = WIRE_CHALLENGE}, hello = {.node = "n1", .key = {4}};
+    memcpy(challenge.public_key, challenger->public_key, WIRE_KEY_BYTES);
+    wire_writer_t writer = {0};
+    wire_heartbeat_encode(&challenge, &writer);
+    assert_true(wire_heartbeat_decode(writer.data, writer.size, &challenge));
+    const char *error;
+    char *credential = wire_heartbeat_sign(&hello, &challenge, &TOKENS, agent, &error);
+    assert_non_null(credential);
+    free(credential);
+    wire_writer_free(&writer);
+    return hello;
+}
+
+static void a_token_settles_a_key_that_it_does_not_show(void **state)
+{
+    wire_key_pair_t controller = wire_key_pair_create(), agent = wire_key_pair_create();
+    wire_heartbeat_t sent = answer_challenge(&controller, &agent), received = {.node = "n1"};
+    const char *error;
+    unsigned signer;
+    assert_true(wire_heartbeat_verify(&received, &TOKENS, &controller, &signer, &error));
+    assert_memory_equal(received.key, sent.key, WIRE_KEY_BYTES);
+    assert_null(memmem(signed_body.data, signed_body.size, sent.key, WIRE_KEY_BYTES));
+    wire_writer_free(&signed_body);
+}
+
+static void a_challenge_with_another_public_key_or_none_settles_no_key(void **state)
+{
+    wire_key_pair_t controller = wire_key_pair_create(), agent = wire_key_pair_create(),
+                    other = wire_key_pair_create();
+    wire_heartbeat_t sent = answer_challenge(&other, &agent), received = {.node = "n1"};
+    const char *error;
+    unsigned signer;
+    assert_true(wire_heartbeat_verify(&received, &TOKENS, &controller, &signer, &error));
+    assert_memory_not_equal(received.key, sent.key, WIRE_KEY_BYTES);
+    assert_null(wire_heartbeat_sign(&sent, &(wire_heartbeat_t){0}, &TOKENS, &agent, &error));
+    assert_contains(error, "AuthType");
+    wire_writer_free(&signed_body);
 }
 
 int main(void)
@@ -246,6 +292,8 @@ int main(void)
         cmocka_unit_test(a_report_is_refused_if_cut_extended_or_changed),
         cmocka_unit_test(another_version_is_refused_but_named),
         cmocka_unit_test(a_hello_hands_over_the_key_only_for_its_own_node_and_cookie),
+        cmocka_unit_test(a_token_settles_a_key_that_it_does_not_show),
+        cmocka_unit_test(a_challenge_with_another_public_key_or_none_settles_no_key),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

@@ -6,9 +6,9 @@
 #include "report/json.h"
 #include "report/rows.h"
 
-static const report_node_t NODES[] = {{"n4", 1, 1, 0, 1, 1000, 0, NAN, NULL},
-                                      {"n5", 1, 2, 0, 2, 2000, 0, NAN, NULL},
-                                      {"n3", 1, 1, 0, 1, 1000, 0, NAN, NULL}};
+static const report_node_t NODES[] = {{"n4", 1, 1, 0, 1, 1000, 0, NAN, NULL, 0, 0, 0},
+                                      {"n5", 1, 2, 0, 2, 2000, 0, NAN, NULL, 0, 0, 0},
+                                      {"n3", 1, 1, 0, 1, 1000, 0, NAN, NULL, 0, 0, 0}};
 static const wire_placement_t PLACEMENT = {.policy = "fast",
                                            .reference = 2,
                                            .chosen_count = 3,
@@ -90,8 +90,9 @@ static void json_has_scores_and_the_nodes_passed_over(void **state)
 
 static void unknown_figures_are_question_marks_and_nulls(void **state)
 {
-    report_t report = {
-        .job = 7, .nodes = &(report_node_t){"n1", 2, NAN, NAN, NAN, -1, NAN, NAN, NULL}, .node_count = 1};
+    report_t report = {.job = 7,
+                       .nodes = &(report_node_t){"n1", 2, NAN, NAN, NAN, -1, NAN, NAN, NULL, 0, 0, 0},
+                       .node_count = 1};
     assert_string_equal(render(report_print, &report),
                         "dwm: job 7 placed by Slurm, not by select/dwm; step 0\n"
                         "dwm:   node  tasks  speed  load  usable\n"
@@ -144,7 +145,7 @@ static void a_long_hostlist_keeps_to_its_column(void **state)
     report_node_t nodes[40];
     for (int i = 0; i < 40; i++) {
         snprintf(names[i], sizeof *names, "n%d", 100 + 2 * i);
-        nodes[i] = (report_node_t){names[i], 1, 1, 0, 1, -1, 0, NAN, NULL};
+        nodes[i] = (report_node_t){names[i], 1, 1, 0, 1, -1, 0, NAN, NULL, 0, 0, 0};
     }
     assert_contains(render(report_print, &(report_t){.nodes = nodes, .node_count = 40}),
                     "dwm:   node                              tasks  speed  load  usable\n"
@@ -191,7 +192,7 @@ static char *page_of_many(size_t count, size_t *size)
     for (size_t i = 0; i < count; i++) {
         snprintf(names[i], sizeof names[i], "rack%zu-compute%zu", i / 40, i);
         double speed = 1 + i % 7;
-        nodes[i] = (report_node_t){names[i], 64, speed, 0, speed, 1000, 0.1, NAN, &timelines[i]};
+        nodes[i] = (report_node_t){names[i], 64, speed, 0, speed, 1000, 0.1, NAN, &timelines[i], 0, 0, 0};
         memset(&timelines[i], 0, sizeof *timelines);
         for (int use = 0; use < REPORT_USE_COUNT; use++)
             for (int at = 0; at < REPORT_MAX_INTERVALS; at++)
@@ -282,8 +283,8 @@ static void every_format_notices_a_full_disk(void **state)
 
 static void the_name_expands_and_its_ending_picks_the_format(void **state)
 {
-    assert_string_equal(save(&REPORT, "%j.%s-%%j-%x.JSON", true), "");
-    assert_contains(scratch_read("42.0-%j-%x.JSON"), "\"job\": 42");
+    assert_string_equal(save(&REPORT, "%j.%s-%%j-%N.JSON", true), "");
+    assert_contains(scratch_read("42.0-%j-%N.JSON"), "\"job\": 42");
     save(&REPORT, "r.html", true);
     assert_contains(scratch_read("r.html"), "<!DOCTYPE html>");
     assert_ptr_equal(report_format_of("r.htm"), report_print_html);
@@ -299,6 +300,49 @@ static void a_later_step_keeps_an_earlier_ones_file(void **state)
     assert_contains(save(&report, "r.json", true), "r.3.json");
     assert_string_equal(scratch_read("r.json"), "first");
     assert_contains(scratch_read("r.3.json"), "\"step\": 3");
+}
+
+static void an_arrays_ids_and_the_jobs_name_expand_and_lead_to_no_other_folder(void **state)
+{
+    report_t report = REPORT;
+    report.array_job = 38;
+    report.array_task = 3;
+    report.name = "../a/%j\n.json";
+    assert_string_equal(save(&report, "%A_%3a-%J-%x", true), "");
+    assert_contains(scratch_read("38_003-42.0-_._a_%j_.json"), "dwm: job 38_3 placed");
+    assert_contains(render(report_print_html, &report), "<h1>Job 38_3, step 0");
+    assert_json(&report, "/id", "\"38_3\"");
+    assert_json(&report, "/job", "42");
+    save(&REPORT, "%A", true);
+    assert_contains(scratch_read("42"), "dwm: job 42 placed");
+}
+
+static void an_arrays_tasks_keep_their_reports_however_far_apart_they_run(void **state)
+{
+    for (const char *const *ending = (const char *[]){"txt", "json", "html", NULL}; *ending; ending++) {
+        char name[32];
+        report_t report = REPORT;
+        report.array_job = 38;
+        snprintf(name, sizeof name, "r.%s", *ending);
+        for (report.array_task = 0; report.array_task < 3; report.array_task++)
+            save(&report, name, true);
+        assert_contains(scratch_read(name), "38_0");
+        snprintf(name, sizeof name, "r.38_2.0.%s", *ending);
+        assert_contains(scratch_read(name), "38_2");
+    }
+}
+
+static void a_rerun_or_requeue_moves_the_earlier_report_aside(void **state)
+{
+    scratch_write("kept/r.txt", "first");
+    assert_int_equal(symlink("kept/r.txt", "r.txt"), 0);
+    assert_contains(save(&REPORT, "r.txt", true), "kept/r.txt.1");
+    save(&REPORT, "r.txt", true);
+    assert_string_equal(scratch_read("kept/r.txt.1"), "first");
+    assert_contains(scratch_read("kept/r.txt.2"), "job 42");
+    assert_contains(scratch_read("kept/r.txt"), "job 42");
+    scratch_write("empty", "");
+    assert_string_equal(save(&REPORT, "empty", true), "");
 }
 
 static void a_rerun_replaces_the_file_even_in_dev_shm(void **state)
@@ -358,6 +402,9 @@ int main(void)
         cmocka_unit_test(every_format_notices_a_full_disk),
         scratch_test(the_name_expands_and_its_ending_picks_the_format),
         scratch_test(a_later_step_keeps_an_earlier_ones_file),
+        scratch_test(an_arrays_ids_and_the_jobs_name_expand_and_lead_to_no_other_folder),
+        scratch_test(an_arrays_tasks_keep_their_reports_however_far_apart_they_run),
+        scratch_test(a_rerun_or_requeue_moves_the_earlier_report_aside),
         cmocka_unit_test(a_rerun_replaces_the_file_even_in_dev_shm),
         scratch_test(an_open_stream_is_added_to_and_never_renamed),
         scratch_test(a_failure_names_the_file_and_the_cause),

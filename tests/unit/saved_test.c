@@ -71,7 +71,12 @@ static void a_saved_report_renders_exactly_as_the_live_one(void **state)
         }
         bool has_work = round % 5;
         double elapsed_s = report_as_saved(pow(10, 8 * drand48() - 2));
+        report_commands_t commands = {round % 9,
+                                      {5, "a <b>\n", "n1", report_as_saved(elapsed_s * drand48())}};
         report_t live = {.job = round % 7,
+                         .array_job = round % 4,
+                         .array_task = round % 4 ? round % 3 : 0,
+                         .commands = has_work && round % 4 < 2 ? &commands : NULL,
                          .step = 3,
                          .name = "a\tb\xc3",
                          .command = "sh -c '\"\\\xe2\x82\xac\n'",
@@ -95,7 +100,10 @@ static void a_saved_report_renders_exactly_as_the_live_one(void **state)
                                        has_work ? lrand48() : -1,
                                        has_work ? figure(1) : NAN,
                                        i % 3 ? NAN : figure(elapsed_s),
-                                       &timelines[i]};
+                                       &timelines[i],
+                                       figure(elapsed_s),
+                                       figure(elapsed_s),
+                                       figure(1e-6)};
             fill_timeline(&timelines[i], elapsed_s);
         }
         report_round(&live, nodes, &placement);

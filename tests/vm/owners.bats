@@ -14,7 +14,7 @@ setup_file() {
 	# Only its cgroup shows that this process is a job's.
 	user sbatch --quiet --output=/dev/null --wrap "(setsid env -i sh -c 'echo \$\$ >job.pid; $SPIN' &); sleep 1000"
 	wait_until 30 test -s job.pid
-	JOB=$(echo "$NODE"/system.slice/*slurmstepd.scope/job_1/step_batch/user)
+	JOB=$(echo "$NODE"/system.slice/*slurmstepd.scope/*/step_batch/user)
 	export JOB
 }
 
@@ -49,7 +49,7 @@ is_free() {
 	wait_until 60 has_used "$JOB" 4000000
 	figure_is n1 '| {load, owner}' '. == {load: 0, owner: "away"}'
 	is_free
-	assert_contains "$(on n1 cat "/proc/$(<job.pid)/cgroup")" /job_1/step_batch/user/
+	assert_contains "$(on n1 cat "/proc/$(<job.pid)/cgroup")" /step_batch/user/
 	assert_contains "$(on n1 chrt -p "$(<job.pid)")" SCHED_IDLE
 }
 

@@ -27,21 +27,12 @@ void calls_forward(node_t *node)
     node_send(node, WIRE_ENTER, &body);
 }
 
-// Late ranks cannot know that the program is over, so the others tell.
-static void announce_finale(node_t *node, const wire_call_t *call)
-{
-    bool has_led = call->marks & WIRE_HAS_LED;
-    if (call->kind != WIRE_CALL_FINALIZE || !node->rest.awaits_finale || (node->entered > 1 && !has_led))
-        return;
-    node_send_raw(node, WIRE_FINALE, &(uint8_t){has_led}, 1);
-}
-
 bool calls_enter(task_t *task, wire_reader_t *body)
 {
     node_t *node = task->node;
     wire_call_t call = wire_get_call(body);
     bool has_missed_end = task->is_late && !node->work.open;
-    task->is_late = task->is_dismissed = false;
+    task->is_late = false;
     if (has_missed_end) {
         link_send_raw(task->link, WIRE_RELEASE, node->rest.release.data, node->rest.release.size);
         return call.kind == WIRE_CALL_END;
@@ -61,7 +52,6 @@ bool calls_enter(task_t *task, wire_reader_t *body)
         node_send_raw(node, WIRE_CANCEL, NULL, 0);
         work_stop(node);
     }
-    announce_finale(node, &call);
     calls_forward(node);
     return true;
 }
@@ -76,8 +66,7 @@ bool calls_release(node_t *node, wire_reader_t *body)
     node->open = node->started = kind != WIRE_CALL_FINALIZE;
     node->source_rank = kind == WIRE_CALL_BCAST ? node->call.second : -1;
     wire_writer_free(&node->rest.release);
-    node->rest.awaits_finale = wire_get_u32(&(wire_reader_t){body->data, body->left, false}) & WIRE_LATE;
-    if (node->rest.awaits_finale)
+    if (wire_get_u32(&(wire_reader_t){body->data, body->left, false}) & WIRE_LATE)
         wire_put_raw(&node->rest.release, body->data, body->left);
     broker_need(node->rest.release.failed ? NULL : node);
     if (node->mesh.broken && kind == WIRE_CALL_POOL)
@@ -88,6 +77,7 @@ bool calls_release(node_t *node, wire_reader_t *body)
         work_begin(node);
     else if (kind == WIRE_CALL_END)
         work_close(node);
+    tasks_show_life(node);
     EACH_TASK (task, node) {
         if (task->entered)
             link_send_raw(task->link, WIRE_RELEASE, body->data, body->left);

@@ -7,6 +7,9 @@
 #include <stdio.h>
 #include <stdlib.h>
 
+#include "broker/node/starter.h"
+#include "wire/status.h"
+
 // How long the end of a step may wait for the root to hear of this node.
 static const struct timeval FAREWELL = {.tv_sec = 1, .tv_usec = 800000};
 
@@ -74,7 +77,7 @@ static void fail(node_t *node, bool user_knows, const char *reason)
 
 static bool obey(node_t *node, wire_type_t type, wire_reader_t *body)
 {
-    if (node->failed || node->retired)
+    if ((node->failed || node->retired) && type != WIRE_TUNNEL)
         return true;
     switch (type) {
     case WIRE_FAIL: {
@@ -109,7 +112,6 @@ static bool obey(node_t *node, wire_type_t type, wire_reader_t *body)
         return mail_from_root(node, type, body);
     case WIRE_REST:
     case WIRE_RECALL:
-    case WIRE_FINALE:
         return rest_message(node, type, body);
     case WIRE_CAST:
     case WIRE_ROUTE:
@@ -142,6 +144,11 @@ static void on_root_loss(void *node, const char *reason)
     fail(node, false, reason);
 }
 
+static void on_tick(void *node)
+{
+    tasks_show_life(node);
+}
+
 // Until now, tasks have waited in the listener's backlog.
 static void on_ready(void *node)
 {
@@ -157,23 +164,51 @@ static wire_writer_t introduction(const options_t *options)
     wire_put_double(&body, options->speed);
     wire_put_double(&body, options->load);
     wire_put_double(&body, options->usable);
+    wire_status_t status;
+    wire_put_u32(&body, wire_status_read(options->name, &status) ? status.cpus : 0);
     return body;
 }
 
-static void on_lifeline(int fd, short what, void *owner)
+static void leave(node_t *node)
 {
-    node_t *node = owner;
-    uint32_t rank;
-    if (recv(fd, &rank, sizeof rank, MSG_DONTWAIT) == sizeof rank) {
-        tasks_note_exit(node, rank);
-        event_base_once(node->base, fd, EV_READ, on_lifeline, node, NULL);
+    if (node->leaving)
         return;
-    }
     node->leaving = true;
     // Tasks that died in a program leave work to hand on, and node_retire then takes leave.
     if (!node->started || node->failed || node->retired)
         node_send_raw(node, WIRE_BYE, NULL, 0);
     event_base_loopexit(node->base, &FAREWELL);
+}
+
+static void note_exit(node_t *node, uint32_t rank)
+{
+    // The broker may see the first task's end for itself, and then hear of it too.
+    if (rank == node->options->first_rank) {
+        if (node->first_has_exited)
+            return;
+        node->first_has_exited = true;
+        starter_forget();
+    }
+    tasks_note_exit(node, rank);
+    if (++node->exited == node->options->tasks && node->options->by_plugin)
+        leave(node);
+}
+
+static void on_starters_end(void *owner)
+{
+    node_t *node = owner;
+    note_exit(node, node->options->first_rank);
+}
+
+static void on_lifeline(int fd, short what, void *node)
+{
+    uint32_t rank;
+    if (recv(fd, &rank, sizeof rank, MSG_DONTWAIT) == sizeof rank) {
+        note_exit(node, rank);
+        event_base_once(((node_t *)node)->base, fd, EV_READ, on_lifeline, node, NULL);
+    } else {
+        leave(node);
+    }
 }
 
 static bool serves_a_program(void *owner)
@@ -184,7 +219,7 @@ static bool serves_a_program(void *owner)
 
 int node_run(struct event_base *base, const options_t *options)
 {
-    static const uplink_handler_t handler = {on_ready, on_root_message, on_root_loss};
+    static const uplink_handler_t handler = {on_ready, on_root_message, on_root_loss, on_tick};
     static node_t node;
     node = (node_t){.base = base, .options = options, .mesh.listener = -1};
     node.credit_bytes = caps_credit_bytes(&options->step);
@@ -192,9 +227,15 @@ int node_run(struct event_base *base, const options_t *options)
     node.uplink = uplink_open(base, options, introduction(options), &handler, &node);
     cast_init(&node);
     rest_watch_owner(&node);
+    if (options->first_pid)
+        starter_watch(base, options->first_pid, on_starters_end, &node);
     if (options->by_task)
         broker_outlive_starter(base, serves_a_program, &node);
     event_base_once(base, WIRE_LIFELINE_FD, EV_READ, on_lifeline, &node, NULL);
     event_base_dispatch(base);
+    // slurmstepd waits for the lifeline's end. Under contain_spank it keeps a copy of the broker's
+    // descriptor, since its hook runs in a child, so to exit would not be enough.
+    if (options->by_plugin)
+        shutdown(WIRE_LIFELINE_FD, SHUT_WR);
     return EXIT_SUCCESS;
 }

@@ -32,6 +32,15 @@ static bool call_dispatcher(node_t *node, wire_reader_t body)
     return node->dispatcher;
 }
 
+static void introduce_dispatcher(node_t *node, const wire_reader_t *from_task)
+{
+    wire_writer_t body = {0};
+    wire_put_raw(&body, from_task->data, from_task->left);
+    for (int stream = 0; stream < WIRE_STREAM_COUNT; stream++)
+        wire_put_string(&body, node->options->streams[stream]);
+    node_send(node, WIRE_DISPATCHER, &body);
+}
+
 bool mail_from_task(task_t *task, wire_type_t type, wire_reader_t *body)
 {
     node_t *node = task->node;
@@ -39,7 +48,7 @@ bool mail_from_task(task_t *task, wire_type_t type, wire_reader_t *body)
         return false;
     if (type == WIRE_DISPATCHER) {
         if (call_dispatcher(node, *body))
-            node_send_raw(node, type, body->data, body->left);
+            introduce_dispatcher(node, body);
         return true;
     }
     wire_writer_t mail = {0};

@@ -46,9 +46,8 @@ typedef struct {
     link_t *link; // NULL outside dwm_init ... dwm_finalize, and once it is dead
     slot_t slot;
     uint32_t rank;
-    pid_t pid;
     bool entered;
-    bool is_late, is_dismissed; // the last work has ended without it; and it has been told to end too
+    bool is_late; // the last work has ended without it
     part_t part;
     struct evbuffer *held; // the frames after `part.seen`, if the work is repeatable
 } task_t;
@@ -130,7 +129,6 @@ typedef struct {
     bool is_on;         // its tasks take no packets
     double since_s;
     double patience_s;     // with a stuck packet; INFINITY until the root recalls them
-    bool awaits_finale;    // some rank of the step was late for the last call
     wire_writer_t release; // of the last work, for late tasks
 } rest_t;
 
@@ -143,6 +141,8 @@ struct node {
 
     task_t *tasks; // by local id
     uint32_t alive;
+    uint32_t exited; // of the launcher's tasks, whether they ran a program or not
+    bool first_has_exited;
     bool open, started; // from the first task's dwm_init, and from its release, until dwm_finalize
     wire_call_t call;
     uint32_t entered;
@@ -172,6 +172,7 @@ void node_retire(node_t *node);
 
 // tasks.c: who may attach, and their deaths.
 void tasks_listen(node_t *node);
+void tasks_show_life(node_t *node);
 // The attached task after this one, or the first; NULL after the last.
 task_t *tasks_next(node_t *node, task_t *task);
 // Slurm has seen a task exit.

@@ -2,7 +2,6 @@
 // A shared node tells the root when its owner needs it, and rests if the root says so. A task that is then in
 // a packet crawls. Repeatable work does that packet elsewhere, and can end without the task.
 #include <math.h>
-#include <signal.h>
 
 #include "broker/node/node.h"
 #include "wire/auth.h"
@@ -100,22 +99,12 @@ static void set_rest(node_t *node, bool is_on)
     work_tend_after(node, 0);
 }
 
-// A program may keep its last duties for rank 0, unless it has asked who leads.
-static void dismiss_late_tasks(node_t *node, bool another_has_led)
-{
-    EACH_TASK (task, node)
-        if (task->is_late && (task->rank > 0 || another_has_led))
-            task->is_dismissed = kill(task->pid, WIRE_DISMISSAL) == 0;
-}
-
 bool rest_message(node_t *node, wire_type_t type, wire_reader_t *body)
 {
     if (type == WIRE_REST)
         set_rest(node, wire_get_u8(body));
-    else if (type == WIRE_RECALL)
-        node->rest.patience_s = wire_get_double(body);
     else
-        dismiss_late_tasks(node, wire_get_u8(body));
+        node->rest.patience_s = wire_get_double(body);
     free_stuck_packets(node);
     return true;
 }
@@ -123,6 +112,6 @@ bool rest_message(node_t *node, wire_type_t type, wire_reader_t *body)
 bool rest_excuses(const task_t *task)
 {
     const work_t *work = &task->node->work;
-    return work->open && work->over && task->part.is_revoked && task->slot.shared->is_expendable &&
+    return work->open && work->over && task->part.is_revoked &&
            !(task->rank == 0 && work->call.marks & WIRE_GATHERS);
 }

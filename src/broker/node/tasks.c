@@ -5,6 +5,7 @@
 #include <stdlib.h>
 #include <unistd.h>
 
+#include "broker/branches.h"
 #include "broker/handshake.h"
 #include "broker/node/node.h"
 
@@ -14,6 +15,15 @@ task_t *tasks_next(node_t *node, task_t *task)
         if (task->link)
             return task;
     return NULL;
+}
+
+void tasks_show_life(node_t *node)
+{
+    EACH_TASK (task, node) {
+        task->slot.shared->tick_s = uplink_tick_s(node->uplink);
+        task->slot.shared->lost_ticks = node->options->is_shared ? SHARED_SILENCE_TICKS : SILENCE_TICKS;
+        task->slot.shared->ticks++;
+    }
 }
 
 static bool on_task_message(void *owner, link_t *link, wire_type_t type, wire_reader_t *body)
@@ -72,7 +82,6 @@ static void mourn(task_t *task)
     wire_put_u8(&body, seeded);
     wire_put_u64(&body, in_hand.lo);
     wire_put_u64(&body, in_hand.hi);
-    wire_put_u8(&body, task->is_dismissed);
     node_send(node, WIRE_LOST, &body);
     node->alive--;
     node->entered -= task->entered;
@@ -125,7 +134,6 @@ static void welcome(node_t *node, link_t *link)
     wire_writer_t body = {0};
     wire_put_u32(&body, node->options->step.ranks);
     wire_put_string(&body, node->mesh.endpoint);
-    wire_put_u8(&body, node->options->is_shared);
     link_send(link, WIRE_WELCOME, &body);
 }
 
@@ -148,8 +156,7 @@ static bool on_hello(void *owner, link_t *link, wire_type_t type, wire_reader_t 
         return refuse(link, false, "another program of this task is between dwm_init and dwm_finalize");
 
     struct evbuffer *held = node->tasks[id].held ? node->tasks[id].held : broker_need(evbuffer_new());
-    node->tasks[id] = (task_t){
-        .node = node, .link = link, .slot = visitor->slot, .rank = rank, .pid = visitor->pid, .held = held};
+    node->tasks[id] = (task_t){.node = node, .link = link, .slot = visitor->slot, .rank = rank, .held = held};
     link_hand_over(link, &handler, &node->tasks[id]);
     free(visitor);
     welcome(node, link);
@@ -202,7 +209,6 @@ static void on_accept(struct evconnlistener *listener, int fd, struct sockaddr *
     struct ucred peer;
     if (getsockopt(fd, SOL_SOCKET, SO_PEERCRED, &peer, &(socklen_t){sizeof peer}) == 0 &&
         peer.uid == getuid() && slot_create(&visitor->slot) && send_descriptor(fd, visitor->slot.fd)) {
-        visitor->pid = peer.pid;
         link_open(node->base, fd, &VISITOR, visitor);
     } else {
         on_visitor_close(visitor, NULL, NULL);

@@ -334,6 +334,7 @@ static void on_tick(int fd, short what, void *owner)
 {
     uplink_t *uplink = owner;
     broker_after(uplink->tick, uplink->tick_s);
+    uplink->handler->on_tick(uplink->owner);
     branches_tick(uplink->branches, uplink->tick_s, false);
     if (!uplink->link)
         return;
@@ -348,6 +349,11 @@ static void on_tick(int fd, short what, void *owner)
 void uplink_watch(uplink_t *uplink, bool watching)
 {
     broker_keep_ticking(uplink->tick, uplink->tick_s, watching);
+}
+
+double uplink_tick_s(const uplink_t *uplink)
+{
+    return uplink->tick_s;
 }
 
 const char *uplink_host(const uplink_t *uplink)

@@ -15,6 +15,8 @@ typedef struct {
     bool (*on_message)(void *owner, wire_type_t type, wire_reader_t *body);
     // The stream is broken for good.
     void (*on_loss)(void *owner, const char *reason);
+    // While it watches.
+    void (*on_tick)(void *owner);
 } uplink_handler_t;
 
 // Takes over `introduction`, which is for the root's on_join.
@@ -25,6 +27,7 @@ uplink_t *uplink_open(struct event_base *base, const options_t *options, wire_wr
 void uplink_send(uplink_t *uplink, wire_type_t type, const void *body, size_t size);
 // Whether to look for a silent parent or child, which costs a timer.
 void uplink_watch(uplink_t *uplink, bool watching);
+double uplink_tick_s(const uplink_t *uplink);
 // This host's address for other nodes. Valid from on_ready.
 const char *uplink_host(const uplink_t *uplink);
 

@@ -33,7 +33,7 @@ void root_forecast_loop(root_t *root)
 {
     if (!root->forecast) {
         root->forecast = broker_need(evtimer_new(root->base, on_look, root));
-        root->deadline = deadline_begin(root->options->step.job, 0);
+        root->deadline = deadline_begin(root->options->step.job, wire_now_s());
     }
     broker_keep_ticking(root->forecast, LOOK_S, true);
 }

@@ -108,7 +108,6 @@ bool root_lose_task(member_t *member, wire_reader_t *body)
     sched_range_t in_hand;
     in_hand.lo = wire_get_u64(body);
     in_hand.hi = wire_get_u64(body);
-    bool dismissed = wire_get_u8(body);
     if (body->failed || member->lost_tasks == member->tasks)
         return false;
     root_count_yield(member);
@@ -117,8 +116,7 @@ bool root_lose_task(member_t *member, wire_reader_t *body)
     root->losses.rank_0 |= rank == 0;
     sched_ranges_add(&root->losses.ranks, (sched_range_t){rank, rank + 1LL});
     char loss[WIRE_TEXT_BYTES];
-    snprintf(loss, sizeof loss, "rank %u on %s %s", rank, member->name,
-             dismissed ? "was stuck behind the node's owner, and was ended with the program" : "died");
+    snprintf(loss, sizeof loss, "rank %u on %s died", rank, member->name);
     judge(root, loss, seeded ? NULL : "it may not have put all its seeds");
     root_dispatcher_note_loss(member, task);
     if (in_hand.hi > in_hand.lo)

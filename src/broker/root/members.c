@@ -50,7 +50,7 @@ static void fail_if_due(root_t *root)
     if (root->work.open && call->kind == WIRE_CALL_LOOP && sched_undone(root->sched) > 0)
         fprintf(stderr, "dwm: error: %s; %" PRIu64 " of %" PRId64 " items are not known to be done\n",
                 root->trouble, sched_undone(root->sched), call->second - call->first);
-    else
+    else if (!root_report_takes_failure(root))
         fprintf(stderr, "dwm: error: %s\n", root->trouble);
     wire_writer_t body = failure(root);
     root_dispatcher_send(root, WIRE_FAIL, body.data, body.size);
@@ -106,8 +106,9 @@ static bool take_message(member_t *member, wire_type_t type, wire_reader_t *body
             root_trouble(member->root, "the tasks on %s have ended", member->name);
         return true;
     }
-    // The timeline of a failed work still needs each node's last word.
-    if ((member->root->failed && type != WIRE_BUSY) || member->gone)
+    // The timeline of a failed work still needs each node's last word. A dispatcher outlives the workers, and
+    // still has output and its summary to send.
+    if (type != WIRE_TUNNEL && ((member->root->failed && type != WIRE_BUSY) || member->gone))
         return true;
     switch (type) {
     case WIRE_OPEN:
@@ -132,9 +133,6 @@ static bool take_message(member_t *member, wire_type_t type, wire_reader_t *body
     case WIRE_BROKEN:
     case WIRE_GAUGE:
         return root_cast_message(member->root, member, type, body);
-    case WIRE_FINALE:
-        tree_flood(member->root->tree, type, body->data, body->left);
-        return true;
     case WIRE_LOST:
         return root_lose_task(member, body);
     case WIRE_RETIRE:
@@ -169,6 +167,7 @@ static bool on_join(void *owner, uint32_t id, wire_reader_t *body)
     member.speed = wire_get_double(body);
     member.load = wire_get_double(body);
     member.usable = wire_get_double(body);
+    member.cpus = wire_get_u32(body);
     if (body->failed || !member.tasks)
         return false;
 

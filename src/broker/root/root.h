@@ -9,7 +9,7 @@
 #include "broker/root/tree.h"
 #include "conf/deadline.h"
 #include "net/sites.h"
-#include "report/timeline.h"
+#include "report/report.h"
 #include "sched/quiet.h"
 #include "sched/sched.h"
 #include "wire/call.h"
@@ -25,6 +25,7 @@ typedef struct {
     char *endpoint;
     uint32_t tasks, first_rank;
     double speed, load, usable;
+    uint32_t cpus;               // that its quota pays for, rounded up; 0 if unknown
     uint32_t lost_tasks, leader; // the second is its lowest living rank
     bool entered, parting;
     bool gone; // it has no more part in the program
@@ -38,6 +39,7 @@ typedef struct {
     // In all works.
     uint64_t items;
     double busy_s;
+    double cpu_s, run_s, run_squares; // of sdwm run's commands
 
     uint64_t have_bytes; // of the current broadcast
     uint32_t gauged;     // 1 + the host from which it is measuring the rate, or 0
@@ -84,9 +86,18 @@ typedef struct {
 typedef struct {
     link_t *link;
     bool is_tunnelled; // through rank 0's node, instead
-    bool is_whole;
+    bool is_serving;   // it has the roster, and has not yet sent its WIRE_STOP
+    bool is_whole, has_untold_failure;
+    int signal;          // that stopped it, or 0
+    double first_loss_s; // or 0
+    double stopped_s;
     char set_aside[WIRE_TEXT_BYTES];
     char command[WIRE_COMMAND_BYTES];
+
+    // Of all runs in the step that have told of their commands.
+    uint64_t runs;
+    report_commands_t commands;
+    char longest[WIRE_TEXT_BYTES];
 } dispatcher_t;
 
 typedef struct {
@@ -269,5 +280,10 @@ void root_timeline_of(const member_t *member, double elapsed_s, report_timeline_
 
 // report.c
 void root_report(root_t *root);
+// Returns whether root_report will tell of the step's failure. That of sdwm run waits until then, since it
+// may yet turn out to be a signal's doing.
+bool root_report_takes_failure(root_t *root);
+// A report with only the ids and the name of the job and the step.
+report_t root_report_heading(const options_t *options);
 
 #endif

@@ -348,6 +348,11 @@ static void on_tick(int fd, short what, void *owner)
     }
 }
 
+double tree_silence_s(const tree_t *tree)
+{
+    return SILENCE_TICKS * tree->tick_s;
+}
+
 void tree_watch(tree_t *tree, bool watching)
 {
     broker_keep_ticking(tree->tick, tree->tick_s, watching);

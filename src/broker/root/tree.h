@@ -31,6 +31,8 @@ tree_settings_t tree_read_settings(char error[WIRE_TEXT_BYTES]);
 tree_t *tree_open(struct event_base *base, int listener, const step_t *step, tree_settings_t settings,
                   const tree_handler_t *handler, void *owner);
 void tree_stop_listening(tree_t *tree);
+// After which a node is lost.
+double tree_silence_s(const tree_t *tree);
 bool tree_has_links(const tree_t *tree);
 
 // Both pass over nodes that have not joined, have left or are lost, and never call the handler.

@@ -2,11 +2,24 @@
 #include "answers.h"
 
 #include <math.h>
+#include <time.h>
 
 #include "compat.h"
 #include "table.h"
 #include "why.h"
 #include "wire/auth.h"
+
+// An answer is made under locks that the scheduler needs, and its cost grows with the cluster. So answers get
+// this share of the time, after a burst.
+static const double SHARE_OF_TIME = 0.02, BURST_S = 0.1;
+
+// Unlike the wall clock, this stands still while the thread waits for a lock.
+static double thread_time_s(void)
+{
+    struct timespec time;
+    clock_gettime(CLOCK_THREAD_CPUTIME_ID, &time);
+    return time.tv_sec + time.tv_nsec * 1e-9;
+}
 
 static void write_nodes(uid_t user, wire_writer_t *answer)
 {
@@ -48,10 +61,17 @@ static void write_nodes(uid_t user, wire_writer_t *answer)
 
 void answers_write(wire_query_t kind, uint32_t job, uid_t user, wire_writer_t *answer)
 {
+    static double paid_until_s;
+    if (paid_until_s > wire_now_s() + BURST_S / SHARE_OF_TIME) {
+        wire_put_string(answer, WIRE_QUERY_BUSY);
+        return;
+    }
+    double start_s = thread_time_s();
     if (kind == WIRE_QUERY_NODES)
         write_nodes(user, answer);
     else if (kind == WIRE_QUERY_WHY)
         why_write(job, user, answer);
     else
         wire_put_string(answer, "select/dwm does not know that question; install one version of DWM");
+    paid_until_s = fmax(paid_until_s, wire_now_s()) + (thread_time_s() - start_s) / SHARE_OF_TIME;
 }

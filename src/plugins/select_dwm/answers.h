@@ -8,7 +8,8 @@
 #include "wire/codec.h"
 #include "wire/query.h"
 
-// Writes the answer to an authenticated user's question. It may wait for slurmctld's locks.
+// Writes the answer to an authenticated user's question. It may wait for slurmctld's locks, and refuses if
+// answers have held those for too long.
 void answers_write(wire_query_t kind, uint32_t job, uid_t user, wire_writer_t *answer);
 
 #endif

@@ -32,6 +32,7 @@
 #pragma weak find_job_record
 #pragma weak find_part_record
 #pragma weak job_list
+#pragma weak last_job_update
 #pragma weak list_for_each
 #pragma weak lock_slurmctld
 #pragma weak node_record_count
@@ -45,8 +46,7 @@
 
 // The entry points that go straight to cons_tres.
 // clang-format off
-#define FORWARDED_ALWAYS(X) \
-    X(job_ready) X(job_expand) X(job_resized) X(job_suspend) X(job_resume) X(select_nodeinfo_set_all)
+#define FORWARDED_ALWAYS(X) X(job_ready) X(select_nodeinfo_set_all)
 #define FORWARDED_TO_24_11(X) \
     X(state_save) X(state_restore) X(job_init) X(step_pick_nodes) X(step_start) X(step_finish) \
     X(select_nodeinfo_pack) X(select_nodeinfo_unpack) X(select_nodeinfo_alloc) X(select_nodeinfo_free) \
@@ -58,10 +58,8 @@
 // clang-format on
 
 // slurmctld exits if an entry point is missing, so a release that is not known here must not build.
-#if SLURM_SINCE(26, 6) || !SLURM_SINCE(22, 5) || (SLURM_SINCE(22, 6) && !SLURM_SINCE(23, 11))
-#error "select/dwm knows Slurm 22.05, and 23.11 to 26.05; configure without --with-slurm-source"
-#elif SLURM_SINCE(26, 5)
-#define FORWARDED(X) FORWARDED_ALWAYS(X) X(job_mem_reduce)
+#if SLURM_SINCE(26, 12) || !SLURM_SINCE(22, 5) || (SLURM_SINCE(22, 6) && !SLURM_SINCE(23, 11))
+#error "select/dwm knows Slurm 22.05, and 23.11 to 26.11; configure without --with-slurm-source"
 #elif SLURM_SINCE(25, 5)
 #define FORWARDED(X) FORWARDED_ALWAYS(X)
 #elif SLURM_SINCE(23, 11)
@@ -69,6 +67,10 @@
 #else
 #define FORWARDED(X) FORWARDED_ALWAYS(X) FORWARDED_TO_24_11(X) FORWARDED_IN_22_05(X)
 #endif
+
+#define HAS_JOB_MEM_REDUCE SLURM_SINCE(26, 5)
+// Whether a plan puts a node that is booting as late as one that sleeps.
+#define PLANS_AVOID_BOOTING SLURM_SINCE(25, 5)
 
 // Up to 24.11 Slurm loads all select plugins, and stops if two share an id. Later it checks for cons_tres's.
 #if defined(DWM_OVERLAY) || SLURM_SINCE(25, 5)
@@ -80,9 +82,11 @@
 #if SLURM_SINCE(25, 11)
 #define DEFAULT_SELECT_PARAMETERS (SELECT_CORE | SELECT_MEMORY)
 #define MEMORY_IS_CONSUMED SELECT_MEMORY
+#define LEAST_LOADED_FIRST SELECT_LLN
 #else
 #define DEFAULT_SELECT_PARAMETERS (CR_CORE | CR_MEMORY)
 #define MEMORY_IS_CONSUMED CR_MEMORY
+#define LEAST_LOADED_FIRST CR_LLN
 #endif
 
 #if SLURM_SINCE(23, 2)

@@ -14,14 +14,13 @@ static struct {
 static size_t capacity;
 static gres_wishes_t wishes;
 
-static float fastest_gpu(const part_record_t *partition, const table_t *table)
+static float fastest_gpu(const partitions_t *partitions, const table_t *table)
 {
     float fastest = NAN;
-    size_t count = partition->node_bitmap ? MIN(table->count, (size_t)bit_size(partition->node_bitmap)) : 0;
-    for (size_t i = 0; i < MIN(count, (size_t)node_record_count); i++) {
+    for (size_t i = 0; i < MIN(table->count, (size_t)node_record_count); i++) {
         const table_node_t *node = &table->nodes[i];
         float speed = table_fastest_gpu(node);
-        if (!(speed <= fastest) && speed > 0 && bit_test(partition->node_bitmap, i) &&
+        if (!(speed <= fastest) && speed > 0 && eligible_is_member(partitions, i) &&
             node_record_table_ptr[i] && node_record_table_ptr[i]->gres_list)
             fastest = speed;
     }
@@ -38,20 +37,21 @@ static bool make_room(size_t count)
     return unwanted;
 }
 
-void gpus_begin_survey(const job_record_t *job, const table_t *table, place_t *place)
+void gpus_begin_survey(const job_record_t *job, const partitions_t *partitions, const table_t *table,
+                       place_t *place)
 {
     place_measure_t measure = place->job.request.measure;
     if (measure == PLACE_BY_CPU)
         return;
     wishes = gres_wishes_of(job);
-    float fastest = wishes.count ? fastest_gpu(job->part_ptr, table) : NAN;
-    if (fastest > 0 && make_room(table->count)) {
+    float fastest = wishes.count ? fastest_gpu(partitions, table) : NAN;
+    // A floor that is meant for GPUs says nothing of CPUs, so it waits for their scores.
+    if ((fastest > 0 || (wishes.count && place->job.floor > 0)) && make_room(table->count)) {
         place->gpus = PLACE_GPUS_COUNT;
-        place->reference = isnan(table->conf.reference_gpu_speed) ? fastest : table->conf.reference_gpu_speed;
+        place->reference_may_rise = isnan(table->conf.reference_gpu_speed);
+        place->reference = place->reference_may_rise ? fastest : table->conf.reference_gpu_speed;
     } else if (wishes.count || measure == PLACE_BY_GPU) {
         place->gpus = wishes.count ? PLACE_GPUS_UNKNOWN : PLACE_GPUS_UNWANTED;
-        // A floor that is meant for GPUs says nothing of CPUs.
-        place->job.floor = measure == PLACE_BY_GPU ? 0 : place->job.floor;
     }
 }
 
@@ -70,12 +70,13 @@ static place_pick_t pick_on(const job_record_t *job, const place_t *place, const
             gpus.count)
             gpus.count = 0;
         if (selected)
-            devices.least = devices.likely = MAX(gres_selected(wishes.each[i], index), 1);
+            devices.least = devices.likely = MIN(MAX(gres_selected(wishes.each[i], index), 1), WIRE_MAX_GPUS);
         place_pick_t pick = place_pick_devices(place, &gpus, &devices);
         if (i == 0 || (!isnan(all.pace.score) && !(wire_gpu_usable(pick.pace) >= wire_gpu_usable(all.pace))))
             all.pace = pick.pace;
         all.benchmark = i == 0 ? pick.benchmark : fminf(all.benchmark, pick.benchmark);
         all.has_room = pick.has_room && (i == 0 || all.has_room);
+        all.is_suited = pick.is_suited && (i == 0 || all.is_suited);
         all.too_slow |= pick.too_slow;
         all.passed_over |= pick.passed_over;
         wanted |= devices.suited & ~pick.passed_over;
@@ -90,7 +91,8 @@ void gpus_survey_node(const job_record_t *job, const table_t *table, double now_
     const table_node_t *known = &table->nodes[node->index];
     place_pick_t pick = pick_on(job, place, known, node->index, now_s, false);
     bool holds = wire_status_is_fresh(&known->status, now_s - known->reported_s) || node->asleep ||
-                 IS_NODE_POWERING_UP(node_record_table_ptr[node->index]) || known->stated_gpu_speed > 0;
+                 node->unheard || IS_NODE_POWERING_UP(node_record_table_ptr[node->index]) ||
+                 known->stated_gpu_speed > 0;
     node->speed = holds ? pick.pace.score : NAN;
     node->benchmark = pick.benchmark;
     node->load = pick.pace.load;
@@ -98,7 +100,19 @@ void gpus_survey_node(const job_record_t *job, const table_t *table, double now_
     node->load_cpus = 1;
     node->owner = wire_owner_needs_node(node->owner) ? node->owner : WIRE_NO_OWNER;
     node->room_cpus = pick.has_room ? node->room_cpus : 0;
+    node->most_cpus = pick.is_suited ? node->most_cpus : 0;
     unwanted[node - place->nodes].too_slow = pick.too_slow;
+}
+
+table_scoring_t gpus_scoring(const table_node_t *known, const node_record_t *node)
+{
+    if (known->stated_gpu_speed > 0 || !gres_has_gpus(node))
+        return TABLE_SCORED;
+    const wire_gpus_t *gpus = known->gpus;
+    for (unsigned i = 0; gpus && !gpus->failed && i < gpus->count; i++)
+        if (isnan(wire_gpu_at(gpus, i).score))
+            return TABLE_PENDING;
+    return isnan(table_fastest_gpu(known)) ? TABLE_UNSCORED : TABLE_SCORED;
 }
 
 bool gpus_narrow(const job_record_t *job, const place_t *place)

@@ -12,11 +12,16 @@ typedef enum {
 } kind_t;
 
 // Records of other sizes are from a Slurm that is not the one of these headers.
+static bool is_sound(const gres_state_t *state, size_t data_bytes)
+{
+    return xsize((void *)state) == sizeof *state && state->gres_name && state->gres_data &&
+           xsize(state->gres_data) == data_bytes;
+}
+
 static kind_t kind_of(const gres_state_t *state, size_t data_bytes)
 {
     static const char *const NAMES[KINDS] = {"gpu", "shard", "mps"};
-    if (xsize((void *)state) != sizeof *state || !state->gres_name || !state->gres_data ||
-        xsize(state->gres_data) != data_bytes)
+    if (!is_sound(state, data_bytes))
         return KINDS;
     kind_t kind = WHOLE;
     while (kind < KINDS && strcmp(state->gres_name, NAMES[kind]) != 0)
@@ -60,6 +65,12 @@ static stock_t stock_of(const node_record_t *node)
     if (node->gres_list)
         list_for_each(node->gres_list, note_stock, &stock);
     return stock;
+}
+
+bool gres_has_gpus(const node_record_t *node)
+{
+    const gres_node_state_t *state = stock_of(node).of[WHOLE];
+    return state && state->gres_cnt_avail;
 }
 
 static uint64_t set_of(bitstr_t *bits)
@@ -140,11 +151,50 @@ unsigned gres_describe(const job_record_t *job, const place_job_t *shape, const 
     return stock.of[WHOLE]->gres_cnt_avail;
 }
 
-unsigned gres_selected(const gres_state_t *wish, size_t node_index)
+const gres_job_state_t *gres_asked(const gres_state_t *wish)
+{
+    return is_sound(wish, sizeof(gres_job_state_t)) ? wish->gres_data : NULL;
+}
+
+typedef struct {
+    const gres_state_t *wish;
+    bool only_free;
+    uint64_t count;
+} census_t;
+
+static int count_stock(void *record, void *context)
+{
+    census_t *census = context;
+    const gres_state_t *stock = record;
+    if (!is_sound(stock, sizeof(gres_node_state_t)) || stock->plugin_id != census->wish->plugin_id)
+        return 0;
+    const gres_node_state_t *state = stock->gres_data;
+    const gres_job_state_t *asked = census->wish->gres_data;
+    uint64_t all = asked->type_name ? 0 : state->gres_cnt_avail;
+    uint64_t taken = asked->type_name ? 0 : state->gres_cnt_alloc;
+    for (unsigned i = 0; asked->type_name && i < state->type_cnt; i++) {
+        if (state->type_id[i] == asked->type_id) {
+            all += state->type_cnt_avail[i];
+            taken += state->type_cnt_alloc[i];
+        }
+    }
+    census->count = census->only_free && !state->no_consume ? all - MIN(taken, all) : all;
+    return -1;
+}
+
+uint64_t gres_count(const gres_state_t *wish, const node_record_t *node, bool only_free)
+{
+    census_t census = {wish, only_free, 0};
+    if (node->gres_list)
+        list_for_each(node->gres_list, count_stock, &census);
+    return census.count;
+}
+
+uint64_t gres_selected(const gres_state_t *wish, size_t node_index)
 {
     const gres_job_state_t *state = wish->gres_data;
     return state->gres_cnt_node_select && node_index < state->total_node_cnt
-               ? MIN(state->gres_cnt_node_select[node_index], WIRE_MAX_GPUS)
+               ? state->gres_cnt_node_select[node_index]
                : 0;
 }
 

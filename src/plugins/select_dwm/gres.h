@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
-// Reads Slurm's records of GPUs, and hides some from cons_tres for the length of a trial.
+// Reads Slurm's records of GRES, and hides some GPUs from cons_tres for the length of a trial.
 #ifndef DWM_SELECT_GRES_H
 #define DWM_SELECT_GRES_H
 
@@ -18,11 +18,19 @@ typedef struct {
 
 gres_wishes_t gres_wishes_of(const job_record_t *job);
 
+bool gres_has_gpus(const node_record_t *node);
+
 // Returns how many GPUs Slurm counts on the node.
 unsigned gres_describe(const job_record_t *job, const place_job_t *shape, const gres_state_t *wish,
                        const node_record_t *node, place_devices_t *devices);
-// How many the last trial gave the wish on a node.
-unsigned gres_selected(const gres_state_t *wish, size_t node_index);
+
+// These three take an entry of a job's gres_list_req, for any GRES. The first returns NULL if the entry
+// cannot be read, and then the others must not be called.
+const gres_job_state_t *gres_asked(const gres_state_t *wish);
+// How many of that name and type the node has.
+uint64_t gres_count(const gres_state_t *wish, const node_record_t *node, bool only_free);
+// How many the last trial for a start gave the wish on a node.
+uint64_t gres_selected(const gres_state_t *wish, size_t node_index);
 
 // Marks free GPUs as allocated, or as free again.
 void gres_hide(const node_record_t *node, uint64_t set, bool hidden);

@@ -49,7 +49,9 @@ bool inner_open(const char *our_name)
 #define FIND(name) (inner.name = (__typeof__(inner.name))dlsym(library, "select_p_" #name))
     int (*start)(void) = (int (*)(void))dlsym(library, "init");
     if (FIND(node_init) && FIND(reconfigure) && FIND(job_test) && FIND(job_begin) &&
-        FIND(select_nodeinfo_set) && FIND(job_fini) && start && start() == SLURM_SUCCESS)
+        FIND(select_nodeinfo_set) && FIND(job_fini) && FIND(job_expand) && FIND(job_resized) &&
+        FIND(job_suspend) && FIND(job_resume) && (FIND(job_mem_reduce) || !HAS_JOB_MEM_REDUCE) && start &&
+        start() == SLURM_SUCCESS)
         return true;
     slurm_error("dwm: cannot start Slurm's own select_cons_tres.so");
     dlclose(library);

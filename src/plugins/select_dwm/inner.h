@@ -14,6 +14,11 @@ typedef struct {
     int (*job_begin)(job_record_t *job);
     int (*select_nodeinfo_set)(job_record_t *job);
     int (*job_fini)(job_record_t *job);
+    int (*job_expand)(job_record_t *from, job_record_t *to);
+    int (*job_resized)(job_record_t *job, node_record_t *node);
+    int (*job_suspend)(job_record_t *job, bool frees_cpus);
+    int (*job_resume)(job_record_t *job, bool freed_cpus);
+    void (*job_mem_reduce)(job_record_t *job); // if HAS_JOB_MEM_REDUCE
 } inner_t;
 
 extern inner_t inner;

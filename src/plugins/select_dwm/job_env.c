@@ -1,7 +1,16 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
 #include "job_env.h"
 
+#include <math.h>
 #include <string.h>
+#include <time.h>
+
+#include "wire/auth.h"
+#include "wire/job.h"
+#include "wire/printable.h"
+
+// srun takes a SPANK option from the variable that is this, and then its name.
+#define OPTION_PREFIX "SLURM_SPANK__SLURM_SPANK_OPTION_dwm_"
 
 static char **find(char **entries, uint32_t count, const char *prefix)
 {
@@ -11,13 +20,58 @@ static char **find(char **entries, uint32_t count, const char *prefix)
     return NULL;
 }
 
+// NULL if there are none, or if sbatch has made a request from its own.
+static const char *find_flags(const job_record_t *job)
+{
+    char **entry = find(job->spank_job_env, job->spank_job_env_size, PLACE_FLAGS_ENV "=");
+    if (!entry || find(job->spank_job_env, job->spank_job_env_size, PLACE_REQUEST_ENV "="))
+        return NULL;
+    return strchr(*entry, '=') + 1;
+}
+
+bool job_env_has_mistake(const job_record_t *job)
+{
+    // A held job that is released keeps coming back.
+    static wire_rate_t logged = {.per_s = 0.2, .burst = 10};
+    place_request_t request;
+    char mistake[PLACE_REQUEST_MAX_TEXT];
+    const char *flags = find_flags(job);
+    if (!flags || place_read_flags(flags, &request, NULL, NULL, mistake))
+        return false;
+    wire_make_printable(mistake);
+    if (wire_rate_allows(&logged, wire_now_s()))
+        slurm_info("dwm: refusing job %u of user %u for its " PLACE_FLAGS_ENV ": %s", job->job_id,
+                   job->user_id, mistake);
+    return true;
+}
+
 place_request_t job_env_request(const job_record_t *job, const conf_t *conf)
 {
     place_request_t request;
     char **entry = find(job->spank_job_env, job->spank_job_env_size, PLACE_REQUEST_ENV "=");
     if (entry && place_request_decode(strchr(*entry, '=') + 1, &request))
         return request;
+    char mistake[PLACE_REQUEST_MAX_TEXT];
+    const char *flags = find_flags(job);
+    if (flags && place_read_flags(flags, &request, NULL, NULL, mistake))
+        return request;
     return (place_request_t){.policy = conf_partition_policy(conf, job->part_ptr->name)};
+}
+
+double job_env_allowed_s(const job_record_t *job)
+{
+    uint32_t minutes = job->time_limit != NO_VAL               ? job->time_limit
+                       : job->part_ptr->default_time != NO_VAL ? job->part_ptr->default_time
+                                                               : job->part_ptr->max_time;
+    double limit_s = minutes && minutes < NO_VAL ? 60.0 * minutes : INFINITY;
+    return job->deadline && job->deadline != NO_VAL ? fmin(limit_s, difftime(job->deadline, time(NULL)))
+                                                    : limit_s;
+}
+
+double job_env_floor(const job_record_t *job, const conf_t *conf)
+{
+    place_request_t request = job_env_request(job, conf);
+    return request.policy == PLACE_OFF ? 0 : place_request_floor(&request, job_env_allowed_s(job));
 }
 
 static char **find_placement(const job_details_t *details)
@@ -25,21 +79,74 @@ static char **find_placement(const job_details_t *details)
     return details ? find(details->env_sup, details->env_cnt, WIRE_PLACEMENT_ENV "=") : NULL;
 }
 
-void job_env_set_placement(job_record_t *job, const wire_placement_t *placement)
+// A job that is requeued still has those of its last start.
+static void unset(job_details_t *details, const char *prefix)
 {
-    job_details_t *details = job->details;
-    char **old = find_placement(details);
-    if (old) {
+    for (char **old; (old = find(details->env_sup, details->env_cnt, prefix));) {
         xfree(*old);
         *old = details->env_sup[--details->env_cnt];
         details->env_sup[details->env_cnt] = NULL;
     }
-    if (!details || !placement)
-        return;
-    char text[WIRE_PLACEMENT_MAX_TEXT];
-    wire_placement_encode(placement, text);
+}
+
+static void add(job_details_t *details, const char *name, const char *value)
+{
     xrecalloc(details->env_sup, details->env_cnt + 2, sizeof *details->env_sup);
-    details->env_sup[details->env_cnt++] = xstrdup_printf(WIRE_PLACEMENT_ENV "=%s", text);
+    details->env_sup[details->env_cnt++] = xstrdup_printf("%s=%s", name, value);
+}
+
+// As sbatch would, so that the job's steps have the flag too.
+static void pass_flag_on(const char *flag, const char *value, void *details)
+{
+    char name[96];
+    snprintf(name, sizeof name, OPTION_PREFIX "%s", flag);
+    for (char *dash; (dash = strchr(name, '-'));)
+        *dash = '_';
+    add(details, name, value);
+}
+
+static uint32_t stated(uint32_t count, uint32_t none)
+{
+    return count < none ? count : 0;
+}
+
+static wire_job_t describe(const job_record_t *job)
+{
+    const job_details_t *details = job->details;
+    const char *options[WIRE_GPU_OPTION_COUNT] = {job->tres_per_job, job->tres_per_node, job->tres_per_socket,
+                                                  job->tres_per_task, job->cpus_per_tres};
+    wire_job_t facts = {.id = job->job_id,
+                        .nodes = job->node_bitmap ? bit_set_count(job->node_bitmap) : 0,
+                        .tasks = stated(details->num_tasks, NO_VAL),
+                        .tasks_per_node = stated(details->ntasks_per_node, NO_VAL16),
+                        .cpus_per_task = stated(details->cpus_per_task, NO_VAL16),
+                        .end_at = job->end_time,
+                        .deadline = job->deadline == NO_VAL ? 0 : job->deadline};
+    for (int option = 0; option < WIRE_GPU_OPTION_COUNT; option++)
+        if (options[option] && strstr(options[option], "gpu"))
+            facts.gpu_options |= 1U << option;
+    return facts;
+}
+
+void job_env_set_placement(job_record_t *job, const wire_placement_t *placement)
+{
+    job_details_t *details = job->details;
+    if (!details)
+        return;
+    unset(details, WIRE_PLACEMENT_ENV "=");
+    unset(details, WIRE_JOB_ENV "=");
+    unset(details, OPTION_PREFIX);
+    char text[WIRE_PLACEMENT_MAX_TEXT];
+    const char *flags = find_flags(job);
+    if (flags)
+        place_read_flags(flags, &(place_request_t){0}, pass_flag_on, details, text);
+    if (!placement)
+        return;
+    wire_placement_encode(placement, text);
+    add(details, WIRE_PLACEMENT_ENV, text);
+    wire_job_t facts = describe(job);
+    wire_job_encode(&facts, text);
+    add(details, WIRE_JOB_ENV, text);
 }
 
 const char *job_env_placement(const job_record_t *job)

@@ -10,10 +10,16 @@
 
 // The job's flags; or its partition's default if it has none, or none that are valid.
 place_request_t job_env_request(const job_record_t *job, const conf_t *conf);
+// How long the job may run if it starts now, and the floor that follows from that and its request.
+double job_env_allowed_s(const job_record_t *job);
+double job_env_floor(const job_record_t *job, const conf_t *conf);
 
 // Puts the placement into the job's environment, in place of an earlier run's. NULL only removes.
 void job_env_set_placement(job_record_t *job, const wire_placement_t *placement);
 // Returns the encoded placement, or NULL.
 const char *job_env_placement(const job_record_t *job);
+
+// Whether it has flags, from a client without SPANK, that cannot be honoured. Logs why.
+bool job_env_has_mistake(const job_record_t *job);
 
 #endif

@@ -12,6 +12,8 @@ noinst_LTLIBRARIES += libselect.la
 libselect_la_SOURCES = src/plugins/select_dwm/compat.h src/plugins/select_dwm/slurm-include/config.h \
 	src/plugins/select_dwm/answers.c src/plugins/select_dwm/answers.h \
 	src/plugins/select_dwm/components.c src/plugins/select_dwm/components.h \
+	src/plugins/select_dwm/eligible.c src/plugins/select_dwm/eligible.h \
+	src/plugins/select_dwm/fit.c src/plugins/select_dwm/fit.h \
 	src/plugins/select_dwm/gpus.c src/plugins/select_dwm/gpus.h \
 	src/plugins/select_dwm/gres.c src/plugins/select_dwm/gres.h \
 	src/plugins/select_dwm/inner.c src/plugins/select_dwm/inner.h \
@@ -26,6 +28,7 @@ libselect_la_SOURCES = src/plugins/select_dwm/compat.h src/plugins/select_dwm/sl
 	src/plugins/select_dwm/topology.c src/plugins/select_dwm/topology.h \
 	src/plugins/select_dwm/why.c src/plugins/select_dwm/why.h \
 	src/plugins/select_dwm/usage.c src/plugins/select_dwm/usage.h
+libselect_la_SOURCES += src/plugins/select_dwm/tokens.c src/plugins/select_dwm/tokens.h
 libselect_la_CPPFLAGS = $(select_cppflags)
 
 slurmplugin_LTLIBRARIES += select_dwm.la
@@ -42,3 +45,8 @@ select_cons_tres_la_CPPFLAGS = $(select_cppflags) -DDWM_OVERLAY
 select_cons_tres_la_LIBADD = $(select_dwm_la_LIBADD)
 select_cons_tres_la_LDFLAGS = $(select_ldflags)
 endif
+
+unit_tests += tests/unit/releases_test
+tests_unit_releases_test_SOURCES = tests/unit/releases_test.c tests/unit/unit.h
+tests_unit_releases_test_CPPFLAGS = $(AM_CPPFLAGS) -DRELEASES='"$(abs_top_srcdir)/tests/releases"'
+tests_unit_releases_test_LDADD = $(tests_unit_conf_test_LDADD)

@@ -26,6 +26,11 @@ __typeof__(*inner.job_test) select_p_job_test;
 int select_p_job_begin(job_record_t *job);
 int select_p_select_nodeinfo_set(job_record_t *job);
 int select_p_job_fini(job_record_t *job);
+__typeof__(*inner.job_expand) select_p_job_expand;
+__typeof__(*inner.job_resized) select_p_job_resized;
+__typeof__(*inner.job_suspend) select_p_job_suspend;
+__typeof__(*inner.job_resume) select_p_job_resume;
+__typeof__(*inner.job_mem_reduce) select_p_job_mem_reduce;
 
 // Once this is set, every call goes to cons_tres untouched.
 static bool mistrusted;
@@ -48,7 +53,8 @@ static bool has_size(void *record, size_t size, const char *name)
 static bool trusts(job_record_t *job)
 {
     return HAS_SIZE(job, "job record") && HAS_SIZE(job->details, "job details record") &&
-           HAS_SIZE(job->part_ptr, "partition record") && HAS_SIZE(job->job_resrcs, "job resources record");
+           HAS_SIZE(job->part_ptr, "partition record") && HAS_SIZE(job->job_resrcs, "job resources record") &&
+           HAS_SIZE(job->resv_ptr, "reservation record");
 }
 
 static bool trusts_nodes(void)
@@ -129,8 +135,9 @@ int select_p_node_init(void)
 static int count_job(void *record, void *unused)
 {
     job_record_t *job = record;
+    // A job that gang scheduling or preemption has suspended keeps its priority, and its CPUs.
     if (trusts(job) && (IS_JOB_RUNNING(job) || IS_JOB_SUSPENDED(job)))
-        usage_add(job);
+        usage_set(job, IS_JOB_RUNNING(job) || job->priority != 0);
     return 0;
 }
 
@@ -151,7 +158,9 @@ int select_p_job_test(job_record_t *job, bitstr_t *nodes, uint32_t min_nodes, ui
 {
     steer_call_t call = {job,  nodes,       min_nodes, max_nodes,    wanted_nodes,
                          mode, preemptable, preempted, {TAIL_VALUES}};
-    return trusts(job) ? steer_job(&call) : steer_pass_on(&call);
+    if (!trusts(job))
+        return steer_pass_on(&call);
+    return job_env_has_mistake(job) ? SLURM_ERROR : steer_job(&call);
 }
 
 int select_p_job_begin(job_record_t *job)
@@ -174,3 +183,47 @@ int select_p_job_fini(job_record_t *job)
         usage_remove(job);
     return inner.job_fini(job);
 }
+
+int select_p_job_expand(job_record_t *from, job_record_t *to)
+{
+    int status = inner.job_expand(from, to);
+    if (trusts(from) && trusts(to)) {
+        usage_update(from);
+        usage_update(to);
+    }
+    return status;
+}
+
+int select_p_job_resized(job_record_t *job, node_record_t *node)
+{
+    int status = inner.job_resized(job, node);
+    if (trusts(job))
+        usage_update(job);
+    return status;
+}
+
+int select_p_job_suspend(job_record_t *job, bool frees_cpus)
+{
+    int status = inner.job_suspend(job, frees_cpus);
+    if (status == SLURM_SUCCESS && frees_cpus && trusts(job))
+        usage_set(job, false);
+    return status;
+}
+
+int select_p_job_resume(job_record_t *job, bool freed_cpus)
+{
+    int status = inner.job_resume(job, freed_cpus);
+    if (status == SLURM_SUCCESS && freed_cpus && trusts(job))
+        usage_set(job, true);
+    return status;
+}
+
+#if HAS_JOB_MEM_REDUCE
+// slurmctld changes the job's resources only after this call.
+void select_p_job_mem_reduce(job_record_t *job)
+{
+    inner.job_mem_reduce(job);
+    if (trusts(job) && job->details)
+        usage_limit_memory(job, job->details->pn_min_memory);
+}
+#endif

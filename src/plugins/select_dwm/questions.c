@@ -1,6 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
-// The connections of sdwm; wire/query.h has the protocol. Their number, their time and the munge calls that
-// they cause are bounded.
+// The connections of sdwm; wire/query.h has the protocol. Their number, their time and the checks of
+// credentials that they cause are bounded.
 #include <errno.h>
 #include <poll.h>
 #include <sodium.h>
@@ -10,7 +10,6 @@
 
 #include "answers.h"
 #include "service.h"
-#include "table.h"
 #include "wire/auth.h"
 
 enum {
@@ -22,9 +21,8 @@ typedef struct {
     int socket;
     double opened_s; // 0 for a free place
     uint8_t nonce[WIRE_QUERY_NONCE_BYTES];
-    char question[WIRE_QUERY_MAX_QUESTION_BYTES];
-    size_t received, sent;
-    wire_writer_t answer;
+    wire_writer_t question, answer;
+    size_t sent;
 } client_t;
 
 static client_t clients[MAX_CLIENTS];
@@ -33,6 +31,7 @@ static void drop(client_t *client)
 {
     if (client->opened_s)
         close(client->socket);
+    wire_writer_free(&client->question);
     wire_writer_free(&client->answer);
     *client = (client_t){0};
 }
@@ -72,16 +71,15 @@ static void answer(client_t *client)
 {
     static wire_rate_t rate = {.per_s = 50, .burst = 200};
     if (!wire_rate_allows(&rate, wire_now_s())) {
-        wire_put_string(&client->answer,
-                        "the controller takes 50 questions a second, and has more; try again");
+        wire_put_string(&client->answer, WIRE_QUERY_BUSY);
         return;
     }
-    table_site_t site = table_site();
+    wire_auth_t auth = service_auth();
     wire_writer_t body = {0};
     uid_t user;
     const char *cause;
     bool valid =
-        wire_auth_verify(site.munge_socket, WIRE_QUERY_PURPOSE, client->question, &user, &body, &cause);
+        wire_auth_check(&auth, WIRE_QUERY_PURPOSE, (const char *)client->question.data, &user, &body, &cause);
     wire_reader_t fields = wire_reader(body.data, body.size);
     const void *nonce = wire_get_raw(&fields, sizeof client->nonce);
     wire_query_t kind = wire_get_u8(&fields);
@@ -90,7 +88,7 @@ static void answer(client_t *client)
         answers_write(kind, job, user, &client->answer);
     } else {
         char text[256];
-        snprintf(text, sizeof text, "the controller refused the munge credential: %s",
+        snprintf(text, sizeof text, "the controller refused the %s credential: %s", wire_auth_name(&auth),
                  valid ? "it is for another connection" : cause);
         wire_put_string(&client->answer, text);
     }
@@ -101,13 +99,15 @@ static void answer(client_t *client)
 static bool advance(client_t *client)
 {
     if (!client->answer.size) {
-        ssize_t size = recv(client->socket, client->question + client->received,
-                            sizeof client->question - client->received, 0);
+        char part[16384];
+        ssize_t size = recv(client->socket, part, sizeof part, 0);
         if (size <= 0)
             return size < 0 && errno == EAGAIN;
-        client->received += size;
-        if (!memchr(client->question, '\0', client->received))
-            return client->received < sizeof client->question;
+        wire_put_raw(&client->question, part, size);
+        if (client->question.failed || client->question.size > WIRE_QUERY_MAX_QUESTION_BYTES)
+            return false;
+        if (!memchr(part, '\0', size))
+            return true;
         answer(client);
     }
     if (client->answer.failed)

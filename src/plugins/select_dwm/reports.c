@@ -19,7 +19,7 @@ enum {
 
 typedef struct {
     int socket;
-    uint8_t data[WIRE_HEARTBEAT_MAX_BYTES];
+    uint8_t data[WIRE_HELLO_MAX_BYTES];
     size_t size;
     union {
         struct sockaddr any;
@@ -52,10 +52,20 @@ static void make_cookie(const datagram_t *datagram, uint64_t handshakes, uint8_t
     crypto_generichash_final(&state, cookie, WIRE_COOKIE_BYTES);
 }
 
+static const wire_key_pair_t *own_keys(void)
+{
+    static wire_key_pair_t keys;
+    if (sodium_is_zero(keys.public_key, sizeof keys.public_key))
+        keys = wire_key_pair_create();
+    return &keys;
+}
+
 static void challenge(const datagram_t *datagram, uint64_t handshakes)
 {
     wire_heartbeat_t answer = {.type = WIRE_CHALLENGE, .token = datagram->message.token};
     make_cookie(datagram, handshakes, answer.cookie);
+    if (service_auth().uses_tokens)
+        memcpy(answer.public_key, own_keys()->public_key, sizeof answer.public_key);
     wire_writer_t writer = {0};
     wire_heartbeat_encode(&answer, &writer);
     if (!writer.failed)
@@ -75,16 +85,14 @@ static void store(const wire_heartbeat_t *message, uint64_t handshakes)
             node->handshakes++;
         }
         node->counter = message->counter;
-        node->status = message->status;
-        table_set_gpus(node, &message->gpus);
-        node->reported_s = wire_now_s();
+        table_set_report(node, &message->status, &message->gpus);
     }
     table_unlock();
 }
 
-// munged also serves slurmctld's own calls. Only root has a reserved port, so users cannot use up the ration
-// that lets 10,000 agents return within seconds of a restart.
-static bool may_call_munge(const datagram_t *datagram)
+// munged also serves slurmctld's own calls, and Slurm logs each bad token. Only root has a reserved port, so
+// users cannot use up the ration that lets 10,000 agents return within seconds of a restart.
+static bool may_check_credential(const datagram_t *datagram)
 {
     static wire_rate_t reserved = {.per_s = 2000, .burst = 4000}, others = {.per_s = 50, .burst = 200};
     bool is_six = datagram->from.any.sa_family == AF_INET6;
@@ -96,14 +104,15 @@ static void take_hello(datagram_t *datagram, uint64_t handshakes)
 {
     uint8_t cookie[WIRE_COOKIE_BYTES];
     make_cookie(datagram, handshakes, cookie);
-    if (sodium_memcmp(cookie, datagram->message.cookie, sizeof cookie) != 0 || !may_call_munge(datagram))
+    if (sodium_memcmp(cookie, datagram->message.cookie, sizeof cookie) != 0 ||
+        !may_check_credential(datagram))
         return;
-    table_site_t site = table_site();
+    wire_auth_t auth = service_auth();
     unsigned signer;
     const char *cause;
-    if (!wire_heartbeat_verify(&datagram->message, site.munge_socket, &signer, &cause))
+    if (!wire_heartbeat_verify(&datagram->message, &auth, own_keys(), &signer, &cause))
         refuse(datagram, cause);
-    else if (signer != 0 && signer != site.slurm_user && signer != site.slurmd_user)
+    else if (signer != 0 && signer != auth.controller_user && signer != table_site().slurmd_user)
         refuse(datagram, "only root, SlurmUser and SlurmdUser may report a node");
     else
         store(&datagram->message, handshakes);

@@ -5,6 +5,7 @@
 
 #include <errno.h>
 #include <fcntl.h>
+#include <libgen.h>
 #include <math.h>
 #include <stdlib.h>
 #include <string.h>
@@ -96,6 +97,25 @@ static void list_speeds(const table_t *table, wire_writer_t *text)
     }
 }
 
+// Closes the file in any case.
+static bool write_through(int fd, const wire_writer_t *text)
+{
+    // A write to a file is short only when the disk is full.
+    errno = ENOSPC;
+    bool written = write(fd, text->data, text->size) == (ssize_t)text->size && fsync(fd) == 0;
+    return close(fd) == 0 && written;
+}
+
+// Until then a power cut can undo a rename. Not every file system can do it.
+static void sync_folder(char *path)
+{
+    int fd = open(dirname(path), O_RDONLY | O_DIRECTORY | O_CLOEXEC);
+    if (fd >= 0) {
+        fsync(fd);
+        close(fd);
+    }
+}
+
 // Two controllers may share the folder, so each writes a draft of its own.
 static bool replace(const char *path, const wire_writer_t *text)
 {
@@ -104,14 +124,28 @@ static bool replace(const char *path, const wire_writer_t *text)
     int fd = mkostemp(draft, O_CLOEXEC);
     if (fd < 0)
         return false;
-    errno = ENOSPC;
-    bool written = write(fd, text->data, text->size) == (ssize_t)text->size;
-    if (close(fd) == 0 && written && rename(draft, path) == 0)
+    if (write_through(fd, text) && rename(draft, path) == 0) {
+        sync_folder(draft);
         return true;
+    }
     int cause = errno;
     unlink(draft);
     errno = cause;
     return false;
+}
+
+// Logs only the first of a run of failures, since each is tried again.
+static bool save(const wire_writer_t *text)
+{
+    static bool was_saved = true;
+    table_site_t site = table_site();
+    errno = ENOMEM;
+    bool is_saved = !text->failed && replace(site.speeds_path, text);
+    if (!is_saved && was_saved)
+        service_complain("cannot keep the nodes' speeds in %s: %s; will keep trying", site.speeds_path,
+                         strerror(errno));
+    was_saved = is_saved;
+    return is_saved;
 }
 
 void saved_update(void)
@@ -122,13 +156,12 @@ void saved_update(void)
     wire_writer_t text = {0};
     const table_t *table = table_lock();
     double current = fingerprint(table);
-    if (current != saved && current != 0)
+    bool has_news = current != saved && current != 0;
+    if (has_news)
         list_speeds(table, &text);
     next_s = wire_now_s() + WAIT_S + table->count * WAIT_PER_NODE_S;
     table_unlock();
-    saved = current;
-    table_site_t site = table_site();
-    if (text.size && !text.failed && !replace(site.speeds_path, &text))
-        service_complain("cannot keep the nodes' speeds in %s: %s", site.speeds_path, strerror(errno));
+    if (!has_news || save(&text))
+        saved = current;
     wire_writer_free(&text);
 }

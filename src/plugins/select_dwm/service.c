@@ -14,7 +14,7 @@
 #include "saved.h"
 #include "steer.h"
 #include "table.h"
-#include "wire/auth.h"
+#include "tokens.h"
 #include "wire/listen.h"
 #include "wire/printable.h"
 
@@ -24,30 +24,27 @@ enum {
     QUIET_BIND_ATTEMPTS = 25,
 };
 
+enum {
+    UPKEEP_US = 500000
+};
+
 typedef struct {
-    const char *name, *protocol, *loss;
+    const char *name, *loss;
+    void *(*run)(void *service);
+    const char *protocol;
     int (*open)(unsigned port);
     void (*serve)(int socket);
     atomic_bool running;
 } service_t;
 
-static int open_listener(unsigned port)
-{
-    return wire_listen(port, port, &port);
-}
-
-static void serve_questions(int listener)
-{
-    questions_serve(listener);
-    saved_update();
-    steer_remind_scheduler();
-}
-
-static service_t services[] = {
-    {"dwm_reports", "UDP", "nodes cannot report", wire_listen_datagrams, reports_serve, false},
-    {"dwm_questions", "TCP", "sdwm gets no answers", open_listener, serve_questions, false},
-};
 static atomic_bool stopping;
+
+wire_auth_t service_auth(void)
+{
+    wire_auth_t auth = table_site().auth;
+    auth.read_token = tokens_read;
+    return auth;
+}
 
 void service_complain(const char *format, ...)
 {
@@ -66,7 +63,7 @@ void service_complain(const char *format, ...)
     slurm_error("dwm: %s", text);
 }
 
-static void *run(void *argument)
+static void *serve_port(void *argument)
 {
     service_t *service = argument;
     pthread_setname_np(pthread_self(), service->name);
@@ -90,6 +87,30 @@ static void *run(void *argument)
     return NULL;
 }
 
+// This needs no port, and may wait for a slow disk.
+static void *keep_up(void *argument)
+{
+    service_t *service = argument;
+    pthread_setname_np(pthread_self(), service->name);
+    for (; !stopping; usleep(UPKEEP_US)) {
+        saved_update();
+        steer_remind_scheduler();
+    }
+    service->running = false;
+    return NULL;
+}
+
+static int open_listener(unsigned port)
+{
+    return wire_listen(port, port, &port);
+}
+
+static service_t services[] = {
+    {"dwm_reports", "nodes cannot report", serve_port, "UDP", wire_listen_datagrams, reports_serve, false},
+    {"dwm_questions", "sdwm gets no answers", serve_port, "TCP", open_listener, questions_serve, false},
+    {.name = "dwm_upkeep", .loss = "speeds are not saved", .run = keep_up},
+};
+
 void service_start(void)
 {
     stopping = false;
@@ -101,7 +122,7 @@ void service_start(void)
         if (atomic_exchange(&service->running, true))
             continue;
         pthread_t thread;
-        int failure = sodium_init() < 0 ? EIO : pthread_create(&thread, NULL, run, service);
+        int failure = sodium_init() < 0 ? EIO : pthread_create(&thread, NULL, service->run, service);
         if (failure) {
             service->running = false;
             slurm_error("dwm: cannot start a thread: %s; %s", strerror(failure), service->loss);
@@ -112,7 +133,7 @@ void service_start(void)
     pthread_sigmask(SIG_SETMASK, &before, NULL);
 }
 
-// The threads may be waiting for munged or for a lock that the caller holds, so they are not joined. The
+// The threads may be waiting for munged, a disk or a lock that the caller holds, so they are not joined. The
 // plugin is linked so that it is never unloaded.
 void service_stop(void)
 {

@@ -3,8 +3,10 @@
 
 #include <stdatomic.h>
 #include <stdlib.h>
+#include <string.h>
 #include <time.h>
 
+#include "fit.h"
 #include "gpus.h"
 #include "inner.h"
 #include "survey.h"
@@ -13,6 +15,7 @@
 enum {
     REMINDER_S = 5,
     MAX_SUBMISSION_S = 5, // Slurm writes the script to disk before it tests the job
+    MAX_RETRIES = 8,      // each rules out a size of node, and few partitions have more sizes
 };
 
 // The fields of a job that cons_tres changes, and reads again.
@@ -35,13 +38,20 @@ typedef struct {
     int status;
     place_trial_t last;
     place_verdict_t verdict;
+    fit_t fit;
     bool narrowed; // to the nodes of the last trial, and the best GPUs on those
 } trials_t;
 
 // Kept from job_test for job_begin, which follows under the same locks.
 static place_t place;
 static const job_record_t *placed_job;
-static atomic_bool job_waits_on_load;
+static atomic_bool job_waits_on_reports;
+
+// The last call that tried to start a job. If that fails, Slurm tests the job next.
+static struct {
+    uint32_t job_id;
+    bool is_stalled; // its floor would not be met even if all other jobs ended
+} last_start;
 
 static job_fields_t fields_of(const job_record_t *job)
 {
@@ -99,34 +109,13 @@ static bool shares_cpus(const job_resources_t *held)
     return false;
 }
 
-// Offered some sets of nodes, cons_tres reports success with more nodes than the job may have, which
-// slurmctld then refuses, or with too few CPUs for its tasks.
-static bool fits_request(const steer_call_t *call, uint32_t nodes)
+// sched/builtin estimates when jobs will start under only a read lock on nodes, so a state save or a user's
+// query could see a change to them. Slurm's other plans under that scheduler ask for the jobs to preempt.
+static bool may_change_nodes(const steer_call_t *call)
 {
-    const job_details_t *details = call->job->details;
-    const job_resources_t *held = call->job->job_resrcs;
-    if (call->max_nodes && nodes > call->max_nodes)
-        return false;
-    uint32_t per_task = details->cpus_per_task, tasks = 0;
-    if (call->mode != SELECT_MODE_RUN_NOW || !held || !held->cpus || details->overcommit || per_task <= 1 ||
-        per_task == NO_VAL16 || details->num_tasks == NO_VAL)
-        return true;
-    for (size_t host = 0; host < held->nhosts; host++)
-        tasks += held->cpus[host] / per_task;
-    return tasks >= details->num_tasks;
-}
-
-static place_verdict_t judge(const steer_call_t *call, int status)
-{
-    uint32_t nodes = 0;
-    for (place_node_t *node = place.nodes; node < place.nodes + place.count; node++)
-        nodes += node->chosen = status == SLURM_SUCCESS && node->listed && bit_test(call->nodes, node->index);
-    if (status != SLURM_SUCCESS)
-        return PLACE_FAILS;
-    bool preempts = call->preempted && *call->preempted;
-    bool waits = call->mode == SELECT_MODE_WILL_RUN && call->job->start_time > time(NULL);
-    bool falls_short = shares_cpus(call->job->job_resrcs) || !fits_request(call, nodes);
-    return preempts || waits || falls_short ? PLACE_OTHERWISE : PLACE_STARTS;
+    bool is_estimate = call->mode == SELECT_MODE_WILL_RUN && !call->preempted && slurm_conf.schedtype &&
+                       !strcmp(slurm_conf.schedtype, "sched/builtin");
+    return !is_estimate;
 }
 
 static void offer_listed(const steer_call_t *call, bool only_chosen)
@@ -137,28 +126,146 @@ static void offer_listed(const steer_call_t *call, bool only_chosen)
             bit_set(call->nodes, node->index);
 }
 
+static void offer_all(const steer_call_t *call)
+{
+    for (const place_node_t *node = place.nodes; node < place.nodes + place.count; node++)
+        if (node->offered)
+            bit_set(call->nodes, node->index);
+}
+
+static void forget_victims(const steer_call_t *call)
+{
+    if (call->preempted && *call->preempted) {
+        slurm_list_destroy(*call->preempted);
+        *call->preempted = NULL;
+    }
+}
+
+// Calls cons_tres with the nodes that are set in the call, in place of any earlier trial.
+static void allocate(trials_t *trials, const steer_call_t *call)
+{
+    forget_victims(call);
+    job_record_t *job = call->job;
+    uint64_t now_only = job->bit_flags & TEST_NOW_ONLY;
+    restore_fields(job, &trials->before);
+    job->bit_flags |= now_only;
+    trials->status = steer_pass_on(call);
+    bool succeeds = trials->status == SLURM_SUCCESS;
+    for (place_node_t *node = place.nodes; node < place.nodes + place.count; node++)
+        node->chosen = succeeds && node->offered && bit_test(call->nodes, node->index);
+    trials->fit = succeeds ? fit_check(call, &place, trials->before.pn_min_memory) : (fit_t){0};
+}
+
+static void allocate_listed(trials_t *trials, const steer_call_t *call)
+{
+    offer_listed(call, trials->narrowed);
+    allocate(trials, call);
+}
+
+// After a trial that fell short: offers the listed nodes that have more of what was lacking than the poorest
+// node chosen. Returns false if there are none.
+static bool offer_richer(const steer_call_t *call, const fit_t *fit)
+{
+    uint64_t poorest = UINT64_MAX;
+    for (const place_node_t *node = place.nodes; node < place.nodes + place.count; node++)
+        if (node->chosen && !node->required)
+            poorest = MIN(poorest, fit_stock(fit, call, node));
+    bool has_any = false;
+    bit_clear_all(call->nodes);
+    for (const place_node_t *node = place.nodes; node < place.nodes + place.count; node++) {
+        if (node->listed && (node->required || fit_stock(fit, call, node) > poorest)) {
+            bit_set(call->nodes, node->index);
+            has_any |= !node->required;
+        }
+    }
+    return has_any;
+}
+
+static void reject(trials_t *trials, const steer_call_t *call)
+{
+    forget_victims(call);
+    for (place_node_t *node = place.nodes; node < place.nodes + place.count; node++)
+        node->chosen = false;
+    trials->status = SLURM_ERROR;
+}
+
+// Whether the job would lack as much on nodes of Slurm's own choice. Then that is how Slurm reads the
+// request, and the job might wait for ever for more. That never goes for a job's total of GRES, which has one
+// meaning.
+static bool is_slurms_reading(trials_t *trials, const steer_call_t *call, unsigned lacks)
+{
+    if (lacks & FIT_JOB_GRES)
+        return false;
+    offer_all(call);
+    allocate(trials, call);
+    return (trials->fit.lacks & lacks) == lacks;
+}
+
+// Allocates from the listed nodes, and fails rather than give the job less than it asked for. No other trial
+// follows a last resort.
+static void allocate_in_full(trials_t *trials, const steer_call_t *call, bool is_last_resort)
+{
+    allocate_listed(trials, call);
+    unsigned lacks = trials->fit.lacks;
+    for (int i = 0;
+         i < MAX_RETRIES && trials->fit.lacks && !trials->narrowed && offer_richer(call, &trials->fit); i++)
+        allocate(trials, call);
+    if (!lacks || (trials->status == SLURM_SUCCESS && !trials->fit.lacks))
+        return;
+    if (is_last_resort && is_slurms_reading(trials, call, lacks))
+        allocate_listed(trials, call);
+    else
+        reject(trials, call);
+}
+
+// The answer to Slurm's own call stands, unless it has too few GRES in total. The job then waits for them,
+// but keeps its plan if there is no better one.
+static void allocate_as_stock(trials_t *trials, const steer_call_t *call)
+{
+    allocate_listed(trials, call);
+    if (!(trials->fit.lacks & FIT_JOB_GRES))
+        return;
+    allocate_in_full(trials, call, true);
+    if (trials->status != SLURM_SUCCESS && call->mode != SELECT_MODE_RUN_NOW)
+        allocate_listed(trials, call);
+}
+
+static place_verdict_t judge(const trials_t *trials, const steer_call_t *call)
+{
+    if (trials->status != SLURM_SUCCESS)
+        return PLACE_FAILS;
+    bool preempts = call->preempted && *call->preempted;
+    bool waits = call->mode == SELECT_MODE_WILL_RUN && call->job->start_time > time(NULL);
+    bool falls_short = shares_cpus(call->job->job_resrcs) || trials->fit.lacks;
+    return preempts || waits || falls_short ? PLACE_OTHERWISE : PLACE_STARTS;
+}
+
 static place_verdict_t try_listed(void *context, place_trial_t trial)
 {
     trials_t *trials = context;
     steer_call_t call = *trials->call;
-    restore_fields(call.job, &trials->before);
-    offer_listed(&call, trials->narrowed);
+    bool hides = may_change_nodes(&call), weighs = hides && trial != PLACE_TRY_STOCK;
     if (trial == PLACE_TRY_NOW) {
         call.preemptable = NULL;
         call.preempted = NULL;
         call.job->bit_flags |= TEST_NOW_ONLY;
     }
 
-    if (trial != PLACE_TRY_STOCK)
+    if (weighs)
         weigh_by_rank(trials->weights);
-    gpus_hide(&place, trials->narrowed, true);
-    trials->status = steer_pass_on(&call);
-    gpus_hide(&place, trials->narrowed, false);
-    if (trial != PLACE_TRY_STOCK)
+    if (hides)
+        gpus_hide(&place, trials->narrowed, true);
+    if (trial == PLACE_TRY_STOCK && place.job.floor == 0)
+        allocate_as_stock(trials, &call);
+    else
+        allocate_in_full(trials, &call, trial == PLACE_TRY_STOCK);
+    if (hides)
+        gpus_hide(&place, trials->narrowed, false);
+    if (weighs)
         restore_weights(trials->weights);
     call.job->bit_flags = (call.job->bit_flags & ~TEST_NOW_ONLY) | (trials->before.bit_flags & TEST_NOW_ONLY);
     trials->last = trial;
-    return trials->verdict = judge(&call, trials->status);
+    return trials->verdict = judge(trials, &call);
 }
 
 // Within a node cons_tres takes GPUs by their number, sockets and links, and knows nothing of their speed.
@@ -184,25 +291,48 @@ int steer_pass_on(const steer_call_t *call)
 }
 
 // Slurm refuses a job that fails this test at its submission, but holds one that fails it later. It does not
-// say which is the case, so this goes by the job's age and by the last job that passed.
+// say which is the case, so this goes by the job's age and by the last job that passed. A batch job that was
+// submitted on hold is first seen when Slurm tries to start it, which a submission never does.
 static int test_possible(const steer_call_t *call)
 {
     static uint32_t passed_id;
     static time_t passed_at;
     const job_record_t *job = call->job;
-    time_t submitted = job->details ? job->details->submit_time : 0;
+    if (!job->details)
+        return steer_pass_on(call);
+    time_t submitted = job->details->submit_time;
+    bool follows_start = job->job_id == last_start.job_id;
+    bool is_stalled = follows_start && last_start.is_stalled;
     bool is_new = time(NULL) - submitted <= MAX_SUBMISSION_S && !job->restart_cnt && !job->array_job_id &&
-                  (job->job_id > passed_id || submitted > passed_at);
+                  !(job->batch_flag && follows_start) && (job->job_id > passed_id || submitted > passed_at);
+    // After a failed start Slurm tests the nodes that are up, and then all. If only the second test passes,
+    // the job waits as for nodes that are down, and the partition is not kept idle for it.
+    last_start.is_stalled = false;
+    if (is_stalled && !is_new)
+        return SLURM_ERROR;
     if (!is_new || !survey_take(call, &place))
         return steer_pass_on(call);
     place_list_possible(&place);
-    offer_listed(call, false);
-    int status = steer_pass_on(call);
-    if (status == SLURM_SUCCESS) {
+    trials_t trials = {.call = call, .before = fields_of(job)};
+    allocate_in_full(&trials, call, true);
+    if (trials.status == SLURM_SUCCESS) {
         passed_id = job->job_id;
         passed_at = time(NULL);
     }
-    return status;
+    return trials.status;
+}
+
+static void note_failure(const steer_call_t *call)
+{
+    if (place_waits_on_reports(&place))
+        job_waits_on_reports = true;
+    if (call->mode != SELECT_MODE_RUN_NOW || place_outlook(&place) == PLACE_WITHIN_REACH)
+        return;
+    // Slurm skips the first of its two tests unless enough nodes are left here, not counting those that it
+    // has added for preemption. Failing the second test would have the job held.
+    offer_all(call);
+    last_start.is_stalled =
+        !call->preemptable && bit_set_count(call->nodes) >= (int64_t)MAX(call->min_nodes, 1);
 }
 
 int steer_job(const steer_call_t *call)
@@ -210,6 +340,8 @@ int steer_job(const steer_call_t *call)
     steer_forget();
     if (call->mode == SELECT_MODE_TEST_ONLY)
         return test_possible(call);
+    last_start.job_id = call->mode == SELECT_MODE_RUN_NOW ? call->job->job_id : 0;
+    last_start.is_stalled = false;
     trials_t trials = {.call = call};
     if (!survey_take(call, &place) ||
         !(trials.weights = reallocarray(NULL, place.count + 1, sizeof(weights_t))))
@@ -223,8 +355,8 @@ int steer_job(const steer_call_t *call)
     free(trials.weights);
     if (trials.status == SLURM_SUCCESS && call->mode == SELECT_MODE_RUN_NOW)
         placed_job = call->job;
-    if (trials.status != SLURM_SUCCESS && place_waits_on_load(&place))
-        job_waits_on_load = true;
+    if (trials.status != SLURM_SUCCESS)
+        note_failure(call);
     return trials.status;
 }
 
@@ -247,8 +379,13 @@ void steer_forget(void)
 void steer_remind_scheduler(void)
 {
     static time_t reminded;
-    if (time(NULL) / REMINDER_S != reminded / REMINDER_S && atomic_exchange(&job_waits_on_load, false)) {
+    if (time(NULL) / REMINDER_S != reminded / REMINDER_S && atomic_exchange(&job_waits_on_reports, false)) {
         reminded = time(NULL);
+        // Backfill, which alone starts heterogeneous jobs, skips its turn unless a record has changed.
+        slurmctld_lock_t locks = {.job = WRITE_LOCK};
+        lock_slurmctld(locks);
+        last_job_update = time(NULL);
+        unlock_slurmctld(locks);
         queue_job_scheduler();
     }
 }

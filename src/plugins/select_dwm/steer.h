@@ -26,8 +26,8 @@ bool steer_explain(const job_record_t *job, wire_placement_t *placement);
 // Call this before the set of nodes changes.
 void steer_forget(void);
 
-// Slurm does not know that a change of load can let a job start. While one waits for that, this asks for a
-// run of the scheduler every few seconds. It is for the plugin's own thread.
+// Slurm does not know that a change of load, or a first benchmark, can let a job start. While one waits for
+// that, this asks for a run of both schedulers every few seconds. It is for the plugin's own thread.
 void steer_remind_scheduler(void);
 
 #endif

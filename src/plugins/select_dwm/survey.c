@@ -6,6 +6,7 @@
 #include <time.h>
 
 #include "components.h"
+#include "eligible.h"
 #include "gpus.h"
 #include "job_env.h"
 #include "table.h"
@@ -16,11 +17,12 @@
 // By this time after a start of slurmctld, every running agent has reported.
 static const double WARM_UP_S = 15;
 
-// Above its weight, a tier says whether the node is outside a flexible reservation, or must boot.
-static const uint64_t FLAGS_OF_TIER = ~(uint64_t)UINT32_MAX;
+// Nodes that start together get their first scores within this time of each other, also after a failed try.
+static const double FIRST_SCORES_S = 15;
 
 enum {
-    MAX_NAMED_ABSENT = 1000
+    MAX_NAMED_ABSENT = 1000,
+    LOAD_BITS = 20, // enough to tell any two shares of up to 1,024 CPUs apart
 };
 
 // What the job needs of each node.
@@ -70,14 +72,6 @@ static bool is_asleep(const node_record_t *node)
     return IS_NODE_POWERED_DOWN(node) || IS_NODE_POWERING_DOWN(node);
 }
 
-// slurmctld has just worked out sched_weight for a start, but leaves it stale for a plan.
-static uint64_t tier_of(const node_record_t *node, uint16_t mode)
-{
-    uint64_t tier = mode == SELECT_MODE_RUN_NOW ? node->sched_weight >> 8 : node->weight;
-    // 22.05 gives all sleeping nodes one weight, which would let speed outrank Weight= among them.
-    return is_asleep(node) ? 1ULL << 63 | (tier & FLAGS_OF_TIER) | node->weight : tier;
-}
-
 typedef struct {
     bitstr_t *bits;
     size_t size;
@@ -91,6 +85,36 @@ static set_t set_of(bitstr_t *bits)
 static bool has(set_t set, size_t index)
 {
     return index < set.size && bit_test(set.bits, index);
+}
+
+// The nodes of the job's reservation, if it may also have others.
+static set_t reserved_for(const job_record_t *job)
+{
+    return set_of(job->resv_ptr && job->resv_ptr->flags & RESERVE_FLAG_FLEX ? job->resv_ptr->node_bitmap
+                                                                            : NULL);
+}
+
+// cons_tres pays no heed to LLN for a job that spreads.
+static bool goes_by_load(const job_record_t *job)
+{
+    return (slurm_conf.select_type_param & LEAST_LOADED_FIRST || job->part_ptr->flags & PART_FLAG_LLN) &&
+           !(job->bit_flags & SPREAD_JOB);
+}
+
+// The admin's order. The first of these in which two nodes differ decides.
+static uint64_t tier_of(const steer_call_t *call, const node_record_t *node, uint32_t busy_cpus)
+{
+    // slurmctld has just worked out sched_weight for a start, but leaves it stale for a plan.
+    uint64_t slurms = call->mode == SELECT_MODE_RUN_NOW ? node->sched_weight >> 8 : node->weight;
+    uint64_t tier = is_asleep(node) ||
+                    (PLANS_AVOID_BOOTING && call->mode != SELECT_MODE_RUN_NOW && IS_NODE_POWERING_UP(node));
+    // Above the weight are flags for a node that must boot, or is outside a flexible reservation.
+    tier = tier << 8 | (slurms >> 32 & 0xff);
+    // 22.05 gives all sleeping nodes one weight, which would let speed outrank Weight= among them.
+    tier = tier << 32 | (is_asleep(node) ? node->weight : (uint32_t)slurms);
+    uint64_t load =
+        goes_by_load(call->job) ? ((uint64_t)busy_cpus << LOAD_BITS) / MAX(node->cpus_efctv, 1) : 0;
+    return tier << (LOAD_BITS + 1) | load;
 }
 
 static bool is_out_of_service(const node_record_t *node)
@@ -113,16 +137,41 @@ static void add_figures(const table_t *table, const node_record_t *record, wire_
     bool fresh = wire_status_is_fresh(&known->status, now_s - known->reported_s);
     bool cannot_report = is_asleep(record) || IS_NODE_POWERING_UP(record);
     node->benchmark = table_benchmark(known, profile);
-    node->speed = fresh || cannot_report || !isnan(known->stated_speed) ? node->benchmark : NAN;
     node->load = fresh ? known->status.load : NAN;
     node->owner = fresh ? known->status.owner : WIRE_NO_OWNER;
     node->is_measured = isnan(known->stated_speed);
     node->load_cpus = known->status.cpus;
     node->unheard = isnan(node->load) && !cannot_report && now_s - table->started_s < WARM_UP_S;
+    node->speed =
+        fresh || cannot_report || node->unheard || !isnan(known->stated_speed) ? node->benchmark : NAN;
+}
+
+static table_scoring_t cpu_scoring(const table_node_t *known)
+{
+    if (!isnan(table_benchmark(known, WIRE_PROFILE_MIXED)))
+        return TABLE_SCORED;
+    return known->status.source == WIRE_SOURCE_PENDING ? TABLE_PENDING : TABLE_UNSCORED;
+}
+
+static place_due_t due_of(const table_t *table, const place_t *place, const place_node_t *node, double now_s)
+{
+    const node_record_t *record = node_record_table_ptr[node->index];
+    const table_node_t *known = &table->nodes[node->index];
+    table_scoring_t scoring =
+        place->gpus == PLACE_GPUS_COUNT ? gpus_scoring(known, record) : cpu_scoring(known);
+    if (scoring == TABLE_SCORED || is_asleep(record) || IS_NODE_FUTURE(record))
+        return PLACE_NOT_DUE;
+    if (IS_NODE_POWERING_UP(record))
+        return PLACE_DUE_ONCE_IDLE;
+    if (scoring == TABLE_PENDING && wire_status_is_fresh(&known->status, now_s - known->reported_s))
+        return node->busy_cpus || known->status.load > 0 || node->load > 0 ? PLACE_DUE_ONCE_IDLE
+                                                                           : PLACE_DUE_SOON;
+    bool others_just_came = table->first_score_s && now_s - table->first_score_s < FIRST_SCORES_S;
+    return !IS_NODE_DOWN(record) && (node->unheard || others_just_came) ? PLACE_DUE_SOON : PLACE_NOT_DUE;
 }
 
 // On a large, full cluster, a look at each busy node would cost more than cons_tres's whole call. A floor
-// needs that look, to learn whether DWM has any data at all.
+// needs that look, to learn which nodes are still to be measured.
 static uint32_t count_left_out(set_t members, set_t offers, const place_t *place)
 {
     if (place->job.floor > 0 || members.size <= MAX_NAMED_ABSENT || members.size != offers.size)
@@ -151,12 +200,19 @@ static float fastest_member(const part_record_t *partition, const table_t *table
     return last.speed;
 }
 
-static void describe_nodes(const steer_call_t *call, const table_t *table, const topology_t *topology,
-                           place_t *place)
+// Between calls, a node of any of the job's partitions will do.
+static bool is_barred(const steer_call_t *call, set_t members, const node_record_t *node)
+{
+    return call->nodes ? !has(members, node->index) : !eligible_meets_constraint(call->job, node);
+}
+
+static void describe_nodes(const steer_call_t *call, const partitions_t *partitions, const table_t *table,
+                           const topology_t *topology, place_t *place)
 {
     const job_details_t *details = call->job->details;
     set_t members = set_of(call->job->part_ptr->node_bitmap), offers = set_of(call->nodes);
     set_t required = set_of(details->req_node_bitmap), excluded = set_of(details->exc_node_bitmap);
+    set_t reserved = reserved_for(call->job);
     need_t need = need_of(call);
     double now_s = wire_now_s();
     place->left_out = count_left_out(members, offers, place);
@@ -164,37 +220,42 @@ static void describe_nodes(const steer_call_t *call, const table_t *table, const
         place->left_out ? fastest_member(call->job->part_ptr, table, place->job.request.profile) : 0;
     for (size_t i = 0; i < table->count; i++) {
         bool offered = has(offers, i);
-        if (!offered && (place->left_out || !has(members, i)))
+        if (!offered && (place->left_out || !eligible_is_member(partitions, i)))
             continue;
         const node_record_t *record = node_record_table_ptr[i];
         if (!record || !table->nodes[i].name)
             continue;
         usage_t used = usage_of(record);
-        uint16_t room = room_on(record, used, &need);
-        place_absence_t absence = offered ? PLACE_UNSUITED : absence_of(record, excluded);
+        uint16_t busy = MIN(used.cpus, record->cpus_efctv), room = room_on(record, used, &need);
+        place_absence_t absence = offered                            ? PLACE_UNSUITED
+                                  : is_barred(call, members, record) ? PLACE_BARRED
+                                                                     : absence_of(record, excluded);
         place_node_t *node = &place->nodes[place->count++];
         *node = (place_node_t){.name = table->nodes[i].name,
-                               .tier = tier_of(record, call->mode),
+                               .tier = tier_of(call, record, busy),
                                .index = i,
                                .leaf = topology->nodes ? topology->nodes[i].leaf : 0,
                                .pod = topology->nodes ? topology->nodes[i].pod : 0,
-                               .busy_cpus = MIN(used.cpus, record->cpus_efctv),
+                               .busy_cpus = busy,
                                .room_cpus = room,
+                               .most_cpus = room_on(record, (usage_t){0}, &need),
                                .job_cpus = MIN(need.likely_cpus, room ? room : record->cpus_efctv),
                                .offered = call->nodes ? offered : absence == PLACE_UNSUITED,
                                .absence = absence,
                                .required = has(required, i),
+                               .reserved = has(reserved, i),
                                .asleep = is_asleep(record)};
         add_figures(table, record, place->job.request.profile, now_s, node);
         if (place->gpus == PLACE_GPUS_COUNT)
             gpus_survey_node(call->job, table, now_s, place, node);
+        if (place->job.floor > 0)
+            node->due = due_of(table, place, node, now_s);
         fastest = node->benchmark > fastest ? node->benchmark : fastest;
     }
     if (place->gpus == PLACE_GPUS_COUNT)
         return;
-    place->reference = !isnan(table->conf.reference_speed) ? table->conf.reference_speed
-                       : fastest > 0                       ? fastest
-                                                           : NAN;
+    place->reference_may_rise = isnan(table->conf.reference_speed);
+    place->reference = !place->reference_may_rise ? table->conf.reference_speed : fastest > 0 ? fastest : NAN;
 }
 
 static bool make_room(place_t *place, size_t count)
@@ -210,28 +271,19 @@ static bool make_room(place_t *place, size_t count)
     return nodes;
 }
 
-// How long the job may run if it starts now.
-static double allowed_s(const job_record_t *job)
-{
-    uint32_t minutes = job->time_limit != NO_VAL               ? job->time_limit
-                       : job->part_ptr->default_time != NO_VAL ? job->part_ptr->default_time
-                                                               : job->part_ptr->max_time;
-    double limit_s = minutes && minutes < NO_VAL ? 60.0 * minutes : INFINITY;
-    return job->deadline && job->deadline != NO_VAL ? fmin(limit_s, difftime(job->deadline, time(NULL)))
-                                                    : limit_s;
-}
-
 static place_job_t describe_job(const steer_call_t *call, const conf_t *conf)
 {
     const job_record_t *job = call->job;
     place_request_t request = job_env_request(job, conf);
     return (place_job_t){.request = request,
                          .nodes = MAX(call->min_nodes, call->wanted_nodes),
+                         .min_nodes = call->min_nodes,
                          .cpus = job->details->min_cpus,
-                         .floor = place_request_floor(&request, allowed_s(job)),
-                         .runtime_floor = request.runtime_s / fmax(allowed_s(job), 1),
+                         .floor = job_env_floor(job, conf),
+                         .runtime_floor = request.runtime_s / fmax(job_env_allowed_s(job), 1),
                          .contiguous = job->details->contiguous,
                          .spread = job->bit_flags & SPREAD_JOB,
+                         .is_flexible = reserved_for(job).bits,
                          .max_nodes = call->max_nodes,
                          .max_leaves = job->req_switch,
                          .one_node = call->max_nodes == 1 || (job->details->num_tasks == 1 &&
@@ -245,8 +297,7 @@ static void make_way_for_components(const job_record_t *job, const conf_t *conf,
     if (described->request.policy == PLACE_OFF)
         return;
     for (const job_record_t *rival = job; (rival = components_next_rival(job, rival));) {
-        place_request_t request = job_env_request(rival, conf);
-        if (request.policy != PLACE_OFF && place_request_floor(&request, allowed_s(rival)) > described->floor)
+        if (job_env_floor(rival, conf) > described->floor)
             described->request.policy = PLACE_THRIFTY;
         described->yields |= components_is_choosy(job, rival);
     }
@@ -262,6 +313,7 @@ bool survey_take(const steer_call_t *call, place_t *place)
     *place = (place_t){.job = describe_job(call, &table->conf),
                        .leaves = topology->leaves,
                        .pods = topology->pods,
+                       .tiers_follow_load = goes_by_load(job),
                        .shape_unknown = topology->unknown || has_own_topology(job->part_ptr)};
     make_way_for_components(job, &table->conf, &place->job);
     bool taken = place->job.request.policy != PLACE_OFF &&
@@ -269,8 +321,12 @@ bool survey_take(const steer_call_t *call, place_t *place)
                  table->count == (size_t)node_record_count &&
                  (!call->nodes || set_of(call->nodes).size >= table->count) && make_room(place, table->count);
     if (taken) {
-        gpus_begin_survey(job, table, place);
-        describe_nodes(call, table, topology, place);
+        // A floor must mean the same speed in each of the job's partitions.
+        partitions_t partitions = eligible_partitions(job, place->job.floor > 0);
+        gpus_begin_survey(job, &partitions, table, place);
+        describe_nodes(call, &partitions, table, topology, place);
+        if (place->job.floor > 0 && (call->mode == SELECT_MODE_TEST_ONLY || !call->nodes))
+            place->job.is_outnumbered = components_outnumber_fast_nodes(job, &table->conf, place);
     }
     table_unlock();
     if (taken && place->job.request.comm_permille && call->nodes && call->mode != SELECT_MODE_TEST_ONLY)

@@ -37,11 +37,10 @@ void table_configure(conf_complain_f *complain)
     conf_t conf;
     conf_load(&conf, complain);
     table_site_t site = {.port = conf.port,
-                         .slurm_user = slurm_conf.slurm_user_id,
+                         .auth = site_auth(),
                          .slurmd_user = slurm_conf.slurmd_user_id,
                          .private_nodes = slurm_conf.private_data & PRIVATE_DATA_NODES};
     snprintf(site.speeds_path, sizeof site.speeds_path, "%s/dwm_speeds", slurm_conf.state_save_location);
-    site_munge_socket(site.munge_socket);
     table_lock();
     conf_free(&table.conf);
     table.conf = conf;
@@ -149,4 +148,19 @@ void table_set_gpus(table_node_t *node, const wire_gpus_t *gpus)
     } else if (node->gpus || (node->gpus = malloc(sizeof *node->gpus))) {
         *node->gpus = *gpus;
     }
+}
+
+static int count_scored(const table_node_t *node)
+{
+    return !isnan(table_benchmark(node, WIRE_PROFILE_MIXED)) + !isnan(table_fastest_gpu(node));
+}
+
+void table_set_report(table_node_t *node, const wire_status_t *status, const wire_gpus_t *gpus)
+{
+    int scored = count_scored(node);
+    node->status = *status;
+    table_set_gpus(node, gpus);
+    node->reported_s = wire_now_s();
+    if (count_scored(node) > scored)
+        table.first_score_s = node->reported_s;
 }

@@ -20,10 +20,18 @@ typedef struct {
     uint8_t key[WIRE_KEY_BYTES];
 } table_node_t;
 
+// How far a node, or its GPUs, are from having a score.
+typedef enum {
+    TABLE_SCORED,   // or there is nothing to score
+    TABLE_PENDING,  // its agent last said that a first benchmark is to come
+    TABLE_UNSCORED, // that failed, or no agent has reported
+} table_scoring_t;
+
 // What the plugin's threads need of slurm.conf, which changes under them.
 typedef struct {
-    char munge_socket[PATH_MAX], speeds_path[PATH_MAX];
-    unsigned port, slurm_user, slurmd_user;
+    wire_auth_t auth;
+    char speeds_path[PATH_MAX];
+    unsigned port, slurmd_user;
     bool private_nodes;
 } table_site_t;
 
@@ -33,6 +41,7 @@ typedef struct {
     table_node_t *nodes; // by Slurm's index
     size_t count;
     double started_s;
+    double first_score_s; // when a node or its GPUs last got a score, having had none
 } table_t;
 
 // Reads dwm.conf and Slurm's settings.
@@ -56,6 +65,8 @@ double table_benchmark(const table_node_t *node, wire_profile_t profile);
 void table_gpus(const table_node_t *node, double now_s, wire_gpus_t *gpus);
 // NAN if none has a score.
 float table_fastest_gpu(const table_node_t *node);
+// Takes in a report.
+void table_set_report(table_node_t *node, const wire_status_t *status, const wire_gpus_t *gpus);
 // If memory runs out, the node is left without.
 void table_set_gpus(table_node_t *node, const wire_gpus_t *gpus);
 

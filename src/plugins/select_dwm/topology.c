@@ -1,5 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
-// A node's address is its switches from the top down and then its name, with dots between.
+// A node's address is its switches from the top down and then its name, with dots between. On a ring or a
+// torus it is a position instead, and only the pattern that comes with the address tells which.
 #include "topology.h"
 
 #include <stdlib.h>
@@ -25,13 +26,21 @@ static int by_switches(const void *left, const void *right)
     return strcmp(((const address_t *)left)->switches, ((const address_t *)right)->switches);
 }
 
-// Returns NULL, or text to xfree.
-static char *switches_of(const node_record_t *node)
+static bool starts_with(const char *text, const char *start)
+{
+    return !strncmp(text, start, strlen(start));
+}
+
+// Returns NULL, or text to xfree. Sets `has_position` if the address is of another kind.
+static char *switches_of(const node_record_t *node, bool *has_position)
 {
     char *address = NULL, *pattern = NULL;
-    bool found = get_node_address(node->name, &address, &pattern) == SLURM_SUCCESS;
+    bool found = get_node_address(node->name, &address, &pattern) == SLURM_SUCCESS && pattern;
+    bool has_switches = found && (starts_with(pattern, "switch.") || starts_with(pattern, "block."));
+    if (found && !has_switches && strcmp(pattern, "node") != 0)
+        *has_position = true;
     xfree(pattern);
-    if (!found || !address || strlen(address) <= strlen(node->name))
+    if (!has_switches || !address || strlen(address) <= strlen(node->name))
         xfree(address);
     else
         address[strlen(address) - strlen(node->name) - 1] = '\0';
@@ -72,8 +81,10 @@ static void read_topology(void)
 {
     address_t *addresses = calloc(node_record_count + 1, sizeof *addresses);
     size_t count = 0;
+    bool has_positions = false;
     for (int i = 0; addresses && i < node_record_count; i++) {
-        char *switches = node_record_table_ptr[i] ? switches_of(node_record_table_ptr[i]) : NULL;
+        char *switches =
+            node_record_table_ptr[i] ? switches_of(node_record_table_ptr[i], &has_positions) : NULL;
         if (switches)
             addresses[count++] = (address_t){switches, i};
     }
@@ -81,7 +92,7 @@ static void read_topology(void)
     if (topology.nodes)
         number_switches(addresses, count);
     else
-        topology.unknown = !addresses || count || plugin_has_a_shape();
+        topology.unknown = !addresses || count || has_positions || plugin_has_a_shape();
     topology.paths = topology.nodes ? (char **)calloc(topology.leaves, sizeof(char *)) : NULL;
     for (size_t i = 0; i < count; i++) {
         char **path = topology.paths ? &topology.paths[topology.nodes[addresses[i].index].leaf] : NULL;

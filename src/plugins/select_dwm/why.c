@@ -3,51 +3,100 @@
 
 #include <stdio.h>
 #include <string.h>
+#include <time.h>
 
+#include "components.h"
 #include "job_env.h"
 #include "service.h"
 #include "survey.h"
 
-typedef struct {
-    uint32_t id;
-    const job_record_t *found;
-} search_t;
+#pragma weak list_count
 
-static int match(void *record, void *context)
+enum {
+    MAX_CAUSE_BYTES = 256
+};
+
+// Why Slurm does not try the job at all, or NULL.
+static const char *slurms_cause(const job_record_t *job)
 {
-    search_t *search = context;
-    if (((const job_record_t *)record)->job_id != search->id)
-        return 0;
-    search->found = record;
-    return -1;
+    if (job->priority == 0 && job->state_reason == FAIL_BAD_CONSTRAINTS)
+        return "Slurm found that it cannot run, and tries again only after scontrol update or release";
+    if (job->priority == 0)
+        return "it is held";
+    if (job->state_reason == WAIT_DEP_INVALID)
+        return "its --dependency can never be met";
+    if (job->details && job->details->dependency && *job->details->dependency)
+        return "its --dependency is not met yet";
+    if (job->details && job->details->begin_time > time(NULL))
+        return "its start time has not come";
+    if (job->state_reason == WAIT_ARRAY_TASK_LIMIT)
+        return "its array runs as many tasks at once as it may";
+    return NULL;
 }
 
-// The causes that the nodes do not show.
-static void add_job_causes(const job_record_t *job, const place_t *place, char *sentence, size_t size)
+// Returns false if the job's floor does not keep it waiting. Lack of room is no matter until Slurm tries it.
+static bool explain_floor(const job_record_t *job, const place_t *place, char *text, size_t size)
 {
-    size_t used = strlen(sentence);
-    if (job->priority == 0)
-        snprintf(sentence, size, "it is held");
-    else if (place->job.request.runtime_s > 0 && job->time_min && job->time_min < job->time_limit)
-        snprintf(sentence + used, size - used,
-                 "; backfill would cut its limit to --time-min, and so raise its floor");
-    else if (job->het_job_id && place->job.floor > 0)
-        snprintf(sentence + used, size - used, "; but its components may need the same fast nodes");
+    if (slurms_cause(job) && place_outlook(place) == PLACE_WITHIN_REACH)
+        return false;
+    return place_explain_wait(place, text, size);
+}
+
+// A heterogeneous job starts all at once.
+static bool explain_other_components(const job_record_t *job, char *text, size_t size)
+{
+    for (const job_record_t *other = NULL; (other = components_next(job, other));) {
+        place_t place;
+        char cause[MAX_CAUSE_BYTES];
+        if (other == job || !survey_waiting(other, &place))
+            continue;
+        place_appraise(&place);
+        if (explain_floor(other, &place, cause, sizeof cause)) {
+            snprintf(text, size, "component %u cannot start: %s", other->het_job_offset, cause);
+            return true;
+        }
+    }
+    return false;
+}
+
+// What else a floor may do, which the nodes do not show.
+static const char *remark(const job_record_t *job, const place_t *place, bool lacks_room)
+{
+    if (place->job.floor == 0 || slurms_cause(job) || place_outlook(place) != PLACE_WITHIN_REACH)
+        return "";
+    if (place->job.request.runtime_s > 0 && job->time_min && job->time_min < job->time_limit)
+        return "; backfill would cut its limit to --time-min, and so raise its floor";
+    return job->het_job_id && !lacks_room ? "; but its components may need the same fast nodes" : "";
 }
 
 static void explain_wait(const job_record_t *job, bool name_nodes, wire_writer_t *answer)
 {
     place_t place;
-    char sentence[256] = "DWM leaves it to Slurm", text[WIRE_PLACEMENT_MAX_TEXT] = "";
-    if (survey_waiting(job, &place)) {
+    char cause[MAX_CAUSE_BYTES], sentence[2 * MAX_CAUSE_BYTES], text[WIRE_PLACEMENT_MAX_TEXT] = "";
+    const char *more = "", *of_slurm = slurms_cause(job);
+    bool is_steered = survey_waiting(job, &place), by_floor = false;
+    if (is_steered) {
         wire_placement_t placement;
         place_appraise(&place);
-        place_explain_wait(&place, sentence, sizeof sentence);
-        add_job_causes(job, &place, sentence, sizeof sentence);
+        by_floor = explain_floor(job, &place, cause, sizeof cause);
+        more = remark(job, &place, by_floor);
         place_explain(&place, name_nodes, &placement);
         placement.job = job->job_id;
         wire_placement_encode(&placement, text);
     }
+    if (!by_floor)
+        by_floor = explain_other_components(job, cause, sizeof cause);
+
+    if (by_floor && of_slurm)
+        snprintf(sentence, sizeof sentence, "%s; besides, %s", of_slurm, cause);
+    else if (by_floor)
+        snprintf(sentence, sizeof sentence, "%s%s", cause, more);
+    else if (of_slurm)
+        snprintf(sentence, sizeof sentence, "%s; DWM is not what holds it", of_slurm);
+    else if (is_steered)
+        snprintf(sentence, sizeof sentence, "DWM is not what holds it%s; squeue gives Slurm's reason", more);
+    else
+        snprintf(sentence, sizeof sentence, "DWM leaves it to Slurm; squeue gives Slurm's reason");
     wire_put_string(answer, sentence);
     wire_put_string(answer, text);
 }
@@ -71,11 +120,10 @@ static void explain(const job_record_t *job, uid_t user, wire_writer_t *answer)
 void why_write(uint32_t job, uid_t user, wire_writer_t *answer)
 {
     slurmctld_lock_t locks = {.conf = READ_LOCK, .job = READ_LOCK, .node = READ_LOCK, .part = READ_LOCK};
-    search_t search = {.id = job};
     lock_slurmctld(locks);
-    // A backup that has stood down has freed its jobs, and find_job_record would not notice.
-    if (job_list && service_is_wanted() && !slurmctld_config.shutdown_time)
-        list_for_each(job_list, match, &search);
-    explain(search.found, user, answer);
+    // While a backup stands by or takes over, it may have no table of jobs for find_job_record to look in.
+    bool has_jobs =
+        job_list && list_count(job_list) && service_is_wanted() && !slurmctld_config.shutdown_time;
+    explain(has_jobs ? find_job_record(job) : NULL, user, answer);
     unlock_slurmctld(locks);
 }

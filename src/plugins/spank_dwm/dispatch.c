@@ -20,9 +20,14 @@ int slurm_spank_init_post_opt(spank_t spank, int argc, char **argv)
 {
     switch (spank_context()) {
     case S_CTX_ALLOCATOR:
-        return settings_submit(spank);
+        floor_check_submission(spank);
+        settings_submit(spank);
+        return 0;
     case S_CTX_LOCAL:
-        return settings_submit(spank) ? -1 : srun_init_post_opt(spank);
+        floor_check_submission(spank);
+        settings_submit(spank);
+        srun_init_post_opt();
+        return 0;
     case S_CTX_REMOTE:
         yield_init_post_opt();
         stepd_init_post_opt(spank);
@@ -34,6 +39,7 @@ int slurm_spank_init_post_opt(spank_t spank, int argc, char **argv)
 
 int slurm_spank_local_user_init(spank_t spank, int argc, char **argv)
 {
+    floor_warn_in_srun(spank);
     return srun_local_user_init(spank);
 }
 
@@ -52,6 +58,7 @@ int slurm_spank_task_post_fork(spank_t spank, int argc, char **argv)
 int slurm_spank_task_init(spank_t spank, int argc, char **argv)
 {
     yield_task_init();
+    floor_warn_in_task(spank);
     return stepd_task_init(spank);
 }
 
@@ -63,8 +70,6 @@ int slurm_spank_task_exit(spank_t spank, int argc, char **argv)
 
 int slurm_spank_exit(spank_t spank, int argc, char **argv)
 {
-    if (spank_context() == S_CTX_LOCAL)
-        return srun_exit(spank);
     if (spank_context() == S_CTX_REMOTE)
         stepd_exit(spank);
     return 0;

@@ -4,8 +4,10 @@
 #include <errno.h>
 #include <fcntl.h>
 #include <stdarg.h>
+#include <stdint.h>
 #include <stdio.h>
 #include <stdlib.h>
+#include <sys/stat.h>
 #include <sys/syscall.h>
 #include <sys/wait.h>
 #include <unistd.h>
@@ -42,7 +44,7 @@ static _Noreturn void become_broker(launch_t *launch, int listener, int lifeline
 {
     listener = fcntl(listener, F_DUPFD, WIRE_LIFELINE_FD + 1);
     lifeline = fcntl(lifeline, F_DUPFD, WIRE_LIFELINE_FD + 1);
-    int null = open("/dev/null", O_RDWR);
+    int null = open("/dev/null", last_silenced == STDIN_FILENO ? O_RDONLY : O_RDWR);
     for (int fd = 0; fd <= last_silenced; fd++)
         dup2(null, fd);
     if (dup2(listener, WIRE_LISTENER_FD) >= 0 && dup2(lifeline, WIRE_LIFELINE_FD) >= 0) {
@@ -76,8 +78,18 @@ pid_t launch_child(launch_t *launch, int listener, int lifeline)
     return child;
 }
 
+// By this sdwm run can tell whether its output still leads to srun, or a shell has sent it elsewhere.
+static void name_stream(launch_t *launch, const char *key, int fd)
+{
+    struct stat stream;
+    if (fstat(fd, &stream) == 0)
+        launch_add(launch, "%s=" WIRE_STREAM_FORMAT, key, (uintmax_t)stream.st_dev, (uintmax_t)stream.st_ino);
+}
+
 int launch_detached(launch_t *launch, int listener, int lifeline)
 {
+    name_stream(launch, "stdout", STDOUT_FILENO);
+    name_stream(launch, "stderr", STDERR_FILENO);
     // As the task's child, the broker would hang a program that waits for all its children.
     pid_t child = fork_for(launch);
     if (child == 0) {

@@ -10,12 +10,13 @@
 
 // From srun to slurmstepd, as WIRE_ROOT_PORT_ENV is.
 #define LAUNCH_MUNGE_ENV "SLURM_DWM_MUNGE_SOCKET"
+#define LAUNCH_SECRET_ENV "SLURM_DWM_SECRET"
 #define LAUNCH_MEMORY_ENV "SLURM_DWM_BROKER_MEMORY"
 #define LAUNCH_CONNECTIONS_ENV "SLURM_DWM_BROKER_CONNECTIONS"
 
 // A broker's command line. Start from {0}.
 typedef struct {
-    char *argv[24];
+    char *argv[32];
     int argc;
     bool failed;
 } launch_t;
@@ -26,7 +27,8 @@ void launch_add(launch_t *launch, const char *format, ...) __attribute__((format
 
 // Starts a child that shares standard output and error, and returns its id.
 pid_t launch_child(launch_t *launch, int listener, int lifeline);
-// Starts a process that is nobody's child and holds none of the task's streams, and returns 0.
+// Starts a process that is nobody's child and holds none of the task's streams, but is told which they are.
+// Returns 0.
 int launch_detached(launch_t *launch, int listener, int lifeline);
 
 #endif

@@ -2,8 +2,11 @@
 // The --dwm flags, and the site's settings as a step needs them.
 #include "spank_dwm.h"
 
+#include <dlfcn.h>
 #include <errno.h>
 #include <math.h>
+#include <stdarg.h>
+#include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 #include <strings.h>
@@ -15,12 +18,11 @@
 
 enum {
     NO_VALUE_NEEDED = 2,
-    MAX_REPORT_NAME = 1024,
 };
 
-static bool requested;
+static bool requested, has_own_flag;
 static place_request_t request;
-static char report[MAX_REPORT_NAME];
+static char report[PLACE_REPORT_MAX_NAME];
 
 static int take_flag(int index, const char *value, int remote);
 
@@ -42,24 +44,45 @@ static struct spank_option flags[] = {
      "The share of time spent communicating, and the message size; trades node speed against distance.", 1, 0,
      take_flag},
     {"dwm-report", "FILE|none",
-     "Also write the report to FILE (.json, .html, else text; %j and %s are job and step), or silence it.", 1,
-     0, take_flag},
+     "Also write the report to FILE (.json, .html, else text; %j, %s, %A, %a and %x as for --output), or "
+     "silence it.",
+     1, 0, take_flag},
 };
 
 static const char *set_report(const char *value)
 {
-    if (!value || !*value || strlen(value) >= sizeof report || value[strlen(value) - 1] == '/')
-        return "a file name of under 1024 bytes, or none";
-    for (const char *next = value; (next = strchr(next, '%')); next += 2)
-        if (!next[1] || !strchr("js%", next[1]))
-            return "a file name in which % starts only %j, %s or %%";
+    const char *valid = place_check_report(value);
+    if (valid)
+        return valid;
     snprintf(report, sizeof report, "%s", strcasecmp(value, "none") ? value : "none");
     return NULL;
+}
+
+// Slurm passes a job's flags on to its steps in variables of this form.
+static bool is_inherited(const char *flag)
+{
+    char name[96];
+    snprintf(name, sizeof name, "SLURM_SPANK__SLURM_SPANK_OPTION_dwm_%s", flag);
+    for (char *dash; (dash = strchr(name, '-'));)
+        *dash = '_';
+    return getenv(name);
+}
+
+// scrontab parses plugins' flags, but lacks the function through which a plugin adds anything to the job.
+static bool flags_reach_job(void)
+{
+    return dlsym(RTLD_DEFAULT, "spank_set_job_env");
 }
 
 static int take_flag(int index, const char *value, int remote)
 {
     const char *name = flags[index].name;
+    if (!remote && !flags_reach_job()) {
+        slurm_error("%s cannot pass --%s on to a job; have the entry run sbatch with that flag",
+                    program_invocation_short_name, name);
+        return -1;
+    }
+    has_own_flag |= !is_inherited(name);
     const char *valid =
         strcmp(name, "dwm-report") ? place_request_set(&request, name, value) : set_report(value);
     requested |= !valid;
@@ -88,25 +111,45 @@ static void explain_refusal(int status, void *unused)
                     request.min_speed_permille ? "--dwm-min-speed" : "--dwm-runtime within the time allowed");
 }
 
-int settings_submit(spank_t spank)
+void settings_refuse(const char *format, ...)
+{
+    char message[512];
+    va_list arguments;
+    va_start(arguments, format);
+    vsnprintf(message, sizeof message, format, arguments);
+    va_end(arguments);
+    slurm_error("%s", message);
+    exit(EXIT_FAILURE);
+}
+
+void settings_submit(spank_t spank)
 {
     if (!requested)
-        return 0;
+        return;
     static bool hooked;
-    if (request.policy != PLACE_OFF && (request.min_speed_permille || request.runtime_s) && !hooked)
+    if (settings_floor_flag() && !hooked)
         hooked = on_exit(explain_refusal, NULL) == 0;
     char text[PLACE_REQUEST_MAX_TEXT];
     place_request_encode(&request, text);
     spank_err_t status = spank_job_control_setenv(spank, PLACE_REQUEST_ENV, text, 1);
     if (status != ESPANK_SUCCESS)
-        slurm_error("dwm: cannot attach the --dwm flags to the job: %s", spank_strerror(status));
-    return status == ESPANK_SUCCESS ? 0 : -1;
+        settings_refuse("dwm: cannot attach the --dwm flags to the job: %s", spank_strerror(status));
+}
+
+bool settings_has_own_flag(void)
+{
+    return has_own_flag;
+}
+
+bool settings_asks_for_brokers(void)
+{
+    return requested && request.policy != PLACE_OFF;
 }
 
 bool settings_want_brokers(void)
 {
     if (requested)
-        return request.policy != PLACE_OFF;
+        return settings_asks_for_brokers();
     conf_t conf;
     conf_load(&conf, NULL);
     bool always = conf.inject_always;
@@ -122,6 +165,13 @@ const char *settings_report(void)
 const char *settings_policy(void)
 {
     return place_policy_name(request.policy);
+}
+
+const char *settings_floor_flag(void)
+{
+    if (request.policy == PLACE_OFF)
+        return NULL;
+    return request.min_speed_permille ? "--dwm-min-speed" : request.runtime_s ? "--dwm-runtime" : NULL;
 }
 
 unsigned settings_runtime_s(void)

@@ -5,26 +5,51 @@
 
 #include <errno.h>
 #include <fcntl.h>
+#include <getopt.h>
 #include <spawn.h>
 #include <string.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
+#include "conf/site.h"
+
 #define AGENT DWM_LIBEXECDIR "/dwm-agent"
 
-// slurmd's private settings are the only other place that has its -N, so take it from the command line.
-static const char *node_option;
 static int lifeline = -1;
+static int slurmd_argc;
+static char **slurmd_argv;
 
-__attribute__((constructor)) static void find_node_option(int argc, char **argv)
+__attribute__((constructor)) static void keep_command_line(int argc, char **argv)
 {
-    for (int i = 1; i < argc; i++) {
-        if (argv[i][0] != '-')
-            continue;
-        const char *letter = argv[i] + 1 + strspn(argv[i] + 1, "bcDMsvZ");
-        if (*letter == 'N')
-            node_option = letter[1] ? letter + 1 : argv[i + 1];
+    slurmd_argc = argc;
+    slurmd_argv = argv;
+}
+
+// slurmd keeps its name in a private record, whose layout may change with any release. So this goes by
+// slurmd's command line and slurmd's own look-ups. Returns NULL for -F, where slurmctld has chosen the name.
+static const char *node_name(char buffer[HOST_NAME_MAX + 1])
+{
+    static const struct option NO_LONG_OPTIONS[] = {{0}};
+    // Only those with a value need listing. The leading signs keep getopt from reordering or printing.
+    static const char OPTIONS[] = "-:d:f:F::L:n:N:Z";
+    const char *given = NULL;
+    bool is_dynamic = false;
+    optind = 0;
+    for (int option;
+         (option = getopt_long(slurmd_argc, slurmd_argv, OPTIONS, NO_LONG_OPTIONS, NULL)) != -1;) {
+        if (option == 'F')
+            return NULL;
+        if (option == 'N')
+            given = optarg;
+        is_dynamic |= option == 'Z';
     }
+    if (given)
+        return given;
+    if (is_dynamic)
+        gethostname(buffer, HOST_NAME_MAX + 1);
+    else
+        site_node_name(buffer);
+    return buffer;
 }
 
 static int spawn_agent(int input)
@@ -32,7 +57,8 @@ static int spawn_agent(int input)
     posix_spawn_file_actions_t actions;
     posix_spawn_file_actions_init(&actions);
     posix_spawn_file_actions_adddup2(&actions, input, STDIN_FILENO);
-    char *argv[] = {AGENT, (char *)node_option, NULL};
+    char name[HOST_NAME_MAX + 1] = "";
+    char *argv[] = {AGENT, (char *)node_name(name), NULL};
     pid_t pid;
     int error = posix_spawn(&pid, AGENT, &actions, NULL, argv, environ);
     posix_spawn_file_actions_destroy(&actions);

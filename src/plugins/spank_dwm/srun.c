@@ -2,7 +2,9 @@
 // In srun: starts the root broker, and waits for its report at the end. A step runs without it if need be.
 #include "spank_dwm.h"
 
+#include <dlfcn.h>
 #include <errno.h>
+#include <limits.h>
 #include <stdint.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -13,24 +15,12 @@
 
 #include "conf/conf.h"
 #include "launch.h"
+#include "secret.h"
 #include "wire/listen.h"
 
 static int components;
-static pid_t root = -1;
+static pid_t srun, root = -1;
 static int lifeline = -1;
-static int srun_status = -1;
-
-int srun_init_post_opt(spank_t spank)
-{
-    // This hook runs once for each component of a heterogeneous step.
-    if (++components > 1)
-        setenv(WIRE_HETEROGENEOUS_ENV, "1", 1);
-    else
-        unsetenv(WIRE_HETEROGENEOUS_ENV);
-    // An outer step's root is not this step's.
-    unsetenv(WIRE_ROOT_PORT_ENV);
-    return 0;
-}
 
 // These cannot work without brokers, so to run one is to ask for them.
 static bool runs_sdwm(spank_t spank, const char *subcommand)
@@ -60,6 +50,63 @@ static void export_caps(void)
     conf_free(&conf);
 }
 
+// SPANK does not tell srun's options, so this asks as a cli_filter plugin would. The names are looked up
+// late, since only srun has them all. `value` is "" for an option that is not set.
+static bool get_option(const char *name, char value[PATH_MAX])
+{
+    void *options = dlsym(RTLD_DEFAULT, "opt");
+    char *(*get)(void *, const char *) = dlsym(RTLD_DEFAULT, "slurm_option_get");
+    void (*release)(char **) = dlsym(RTLD_DEFAULT, "slurm_xfree");
+    if (!options || !get || !release)
+        return false;
+    char *text = get(options, name);
+    snprintf(value, PATH_MAX, "%s", text ? text : "");
+    release(&text);
+    return true;
+}
+
+uint32_t srun_named_job(void)
+{
+    char job[PATH_MAX];
+    return get_option("jobid", job) ? strtoul(job, NULL, 10) : 0;
+}
+
+// srun hands such a step to the controller and exits, so there is nobody for a root broker to stay with.
+static void check_async(void)
+{
+    char async[PATH_MAX];
+    if (!settings_asks_for_brokers() || !get_option("async", async) || strcmp(async, "set") != 0)
+        return;
+    if (settings_has_own_flag())
+        settings_refuse(
+            "the --dwm flags need an srun that waits for its step; leave out --async, or the flags");
+    slurm_spank_log("dwm: an --async step gets no brokers and no report");
+}
+
+void srun_init_post_opt(void)
+{
+    check_async();
+    // This hook runs once for each component of a heterogeneous step.
+    if (++components > 1)
+        setenv(WIRE_HETEROGENEOUS_ENV, "1", 1);
+    else
+        unsetenv(WIRE_HETEROGENEOUS_ENV);
+    // An outer step's root is not this step's.
+    unsetenv(WIRE_ROOT_PORT_ENV);
+    unsetenv(LAUNCH_SECRET_ENV);
+}
+
+// A root that is told nothing leaves all output to srun.
+static void add_output_options(launch_t *launch)
+{
+    char output[PATH_MAX], error[PATH_MAX], label[PATH_MAX];
+    if (!get_option("output", output) || !get_option("error", error) || !get_option("label", label))
+        return;
+    launch_add(launch, "output=%s", *output ? output : "all");
+    launch_add(launch, "error=%s", *error ? error : *output ? output : "all");
+    launch_add(launch, "label=%d", strcmp(label, "set") == 0);
+}
+
 static launch_t command_line(spank_t spank)
 {
     uint32_t job = 0, step = 0, nodes = 0, ranks = 0;
@@ -82,16 +129,21 @@ static launch_t command_line(spank_t spank)
                runs_sdwm(spank, "bcast") ? "none"
                : settings_report()       ? settings_report()
                                          : "");
+    add_output_options(&launch);
     return launch;
 }
 
 static bool start_root(spank_t spank, int listener)
 {
     int ends[2];
-    if (socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, ends) != 0)
+    secret_t secret;
+    if (!secret_draw(&secret) || socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, ends) != 0)
         return false;
-    launch_t launch = command_line(spank);
-    root = launch_child(&launch, listener, ends[1]);
+    if (secret_send(&secret, ends[0]) && secret_export(&secret)) {
+        launch_t launch = command_line(spank);
+        launch_add(&launch, "secret=%d", secret.is_set);
+        root = launch_child(&launch, listener, ends[1]);
+    }
     int error = errno;
     close(ends[1]);
     lifeline = ends[0];
@@ -99,10 +151,19 @@ static bool start_root(spank_t spank, int listener)
     return root > 0;
 }
 
-// Runs before srun's own exit handler, which calls srun_exit and then unloads this plugin.
-static void note_status(int status, void *unused)
+// With --no-kill srun exits 0 whatever was lost, and it ignores what the exit hook returns. So this is an
+// exit handler, which glibc lets change the status. The other handlers still run, srun's own among them: that
+// comes later, calls every plugin's exit hook, and unloads this one.
+static void end_root(int srun_status, void *unused)
 {
-    srun_status = status;
+    if (getpid() != srun)
+        return;
+    // srun's forked helpers may hold copies of the lifeline, so closing it would not do.
+    shutdown(lifeline, SHUT_WR);
+    int status = 0;
+    TEMP_FAILURE_RETRY(waitpid(root, &status, 0));
+    if (srun_status == 0 && WIFEXITED(status) && WEXITSTATUS(status) == EXIT_FAILURE)
+        exit(EXIT_FAILURE);
 }
 
 int srun_local_user_init(spank_t spank)
@@ -124,28 +185,11 @@ int srun_local_user_init(spank_t spank)
     if (start_root(spank, listener)) {
         export_number(WIRE_ROOT_PORT_ENV, port);
         setenv(LAUNCH_MUNGE_ENV, settings_munge_socket(), 1);
-        on_exit(note_status, NULL);
+        srun = getpid();
+        on_exit(end_root, NULL);
     } else {
         slurm_error("dwm: no brokers and no report: cannot start %s/dwm-broker: %m", DWM_LIBEXECDIR);
     }
     close(listener);
-    return 0;
-}
-
-int srun_exit(spank_t spank)
-{
-    if (root < 0)
-        return 0;
-    // srun's forked helpers may hold copies of the lifeline, so closing it would not do.
-    shutdown(lifeline, SHUT_WR);
-    int status = 0;
-    while (waitpid(root, &status, 0) < 0 && errno == EINTR)
-        continue;
-    root = -1;
-    // With --no-kill srun exits 0 whatever was lost, and it ignores what this hook returns.
-    if (srun_status == 0 && WIFEXITED(status) && WEXITSTATUS(status) == EXIT_FAILURE) {
-        fflush(NULL);
-        _exit(EXIT_FAILURE);
-    }
     return 0;
 }

@@ -8,10 +8,13 @@
 #include <math.h>
 #include <poll.h>
 #include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
 #include <sys/random.h>
 #include <unistd.h>
 
 #include "launch.h"
+#include "secret.h"
 #include "wire/listen.h"
 #include "wire/message.h"
 
@@ -24,6 +27,7 @@ static struct {
     char socket_name[64]; // "" in a step without brokers
     int lifeline, brokers_end;
     uint32_t running;
+    bool has_secret;
 } step = {.lifeline = -1, .brokers_end = -1};
 
 static uint32_t item(spank_t spank, spank_item_t which)
@@ -47,22 +51,25 @@ static void close_once(int *fd)
 
 void stepd_init_post_opt(spank_t spank)
 {
+    // Before any task, task prolog or task epilog gets a copy of the environment.
+    secret_t secret = secret_import(spank);
     char port[PATH_MAX];
     if (item(spank, S_JOB_STEPID) >= WIRE_FIRST_SPECIAL_STEP || !*variable(spank, WIRE_ROOT_PORT_ENV, port))
         return;
     // A name that nobody can guess is one that nobody can take first.
-    uint64_t secret;
+    uint64_t unguessable;
     int ends[2];
-    if (getrandom(&secret, sizeof secret, GRND_NONBLOCK) != sizeof secret ||
-        socketpair(AF_UNIX, SOCK_SEQPACKET | SOCK_CLOEXEC, 0, ends) != 0) {
+    if (getrandom(&unguessable, sizeof unguessable, GRND_NONBLOCK) != sizeof unguessable ||
+        socketpair(AF_UNIX, SOCK_SEQPACKET | SOCK_CLOEXEC, 0, ends) != 0 || !secret_send(&secret, ends[0])) {
         slurm_error("dwm: no broker on this node: %m");
         return;
     }
     step.lifeline = ends[0];
     step.brokers_end = ends[1];
+    step.has_secret = secret.is_set;
     step.running = item(spank, S_JOB_LOCAL_TASK_COUNT);
     snprintf(step.socket_name, sizeof step.socket_name, WIRE_BROKER_PREFIX "%u-%016" PRIx64,
-             item(spank, S_JOB_ID), item(spank, S_JOB_STEPID), secret);
+             item(spank, S_JOB_ID), item(spank, S_JOB_STEPID), unguessable);
 }
 
 static launch_t command_line(spank_t spank, node_figures_t figures)
@@ -79,9 +86,11 @@ static launch_t command_line(spank_t spank, node_figures_t figures)
     launch_add(&launch, "ranks=%u", item(spank, S_JOB_TOTAL_TASK_COUNT));
     launch_add(&launch, "tasks=%u", item(spank, S_JOB_LOCAL_TASK_COUNT));
     launch_add(&launch, "first=%u", item(spank, S_TASK_GLOBAL_ID));
+    launch_add(&launch, "pid=%d", getpid());
     launch_add(&launch, "root=%s:%s", variable(spank, "SLURM_LAUNCH_NODE_IPADDR", value),
                variable(spank, WIRE_ROOT_PORT_ENV, port));
     launch_add(&launch, "munge=%s", variable(spank, LAUNCH_MUNGE_ENV, value));
+    launch_add(&launch, "secret=%d", step.has_secret);
     launch_add(&launch, "memory=%s", variable(spank, LAUNCH_MEMORY_ENV, value));
     launch_add(&launch, "connections=%s", variable(spank, LAUNCH_CONNECTIONS_ENV, value));
     launch_add(&launch, "shared=%d", yield_is_shared());
@@ -106,15 +115,31 @@ static bool start_broker(spank_t spank, node_figures_t figures)
     return started;
 }
 
+// A value that the command has changed since is the user's own, and stays.
+static void drop_settings_of_command(spank_t spank)
+{
+    char list[PATH_MAX], value[PATH_MAX], *rest;
+    if (!*variable(spank, WIRE_COMMAND_ONLY_ENV, list))
+        return;
+    for (char *entry = strtok_r(list, " ", &rest); entry; entry = strtok_r(NULL, " ", &rest)) {
+        const char *name = strsep(&entry, "=");
+        if (entry && strcmp(variable(spank, name, value), entry) == 0)
+            spank_unsetenv(spank, name);
+    }
+    spank_unsetenv(spank, WIRE_COMMAND_ONLY_ENV);
+}
+
 // These describe one task of one step, so none is inherited from the task that submitted it.
 static void disinherit(spank_t spank)
 {
     spank_unsetenv(spank, WIRE_BROKER_ENV);
     spank_unsetenv(spank, WIRE_STALE_STEP_ENV);
     spank_unsetenv(spank, "DWM_SPEED");
+    drop_settings_of_command(spank);
     // Slurm's own variable is left as stock Slurm leaves it.
     char id[PATH_MAX];
-    if (item(spank, S_JOB_STEPID) >= WIRE_FIRST_SPECIAL_STEP && *variable(spank, "SLURM_STEP_ID", id))
+    if (item(spank, S_JOB_STEPID) >= WIRE_FIRST_SPECIAL_STEP && *variable(spank, "SLURM_STEP_ID", id) &&
+        (uint32_t)strtoll(id, NULL, 10) < WIRE_FIRST_SPECIAL_STEP)
         spank_setenv(spank, WIRE_STALE_STEP_ENV, "1", 1);
 }
 

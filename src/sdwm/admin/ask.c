@@ -79,18 +79,17 @@ static bool send_question(int fd, wire_query_t question, uint32_t job, answer_t 
     if (recv(fd, nonce, sizeof nonce, MSG_WAITALL) != sizeof nonce)
         return FAIL(answer, "the controller did not answer; try again");
 
-    char munge_socket[PATH_MAX];
+    wire_auth_t auth = site_auth();
     const char *error;
     wire_writer_t body = {0};
     wire_put_raw(&body, nonce, sizeof nonce);
     wire_put_u8(&body, question);
     wire_put_u32(&body, job);
-    site_munge_socket(munge_socket);
-    char *credential =
-        wire_auth_sign(munge_socket, WIRE_QUERY_PURPOSE, slurm_conf.slurm_user_id, &body, &error);
+    char *credential = wire_auth_make(&auth, WIRE_QUERY_PURPOSE, &body, &error);
     wire_writer_free(&body);
     if (!credential)
-        return FAIL(answer, "munge failed: %s; check that munged runs on this host", error);
+        return FAIL(answer, "%s failed: %s; check that %s runs on this host", wire_auth_name(&auth), error,
+                    auth.uses_tokens ? "slurmd or sackd" : "munged");
     send(fd, credential, strlen(credential) + 1, MSG_NOSIGNAL);
     free(credential);
     return true;
@@ -113,12 +112,21 @@ static bool receive_answer(int fd, answer_t *answer)
     return !*error || FAIL(answer, "%s", error);
 }
 
+static unsigned configured_port(void)
+{
+    static unsigned port;
+    if (!port) {
+        conf_t conf;
+        conf_load(&conf, NULL);
+        port = conf.port;
+        conf_free(&conf);
+    }
+    return port;
+}
+
 bool ask(wire_query_t question, uint32_t job, answer_t *answer)
 {
-    conf_t conf;
-    conf_load(&conf, NULL);
-    unsigned port = conf.port;
-    conf_free(&conf);
+    unsigned port = configured_port();
     *answer = (answer_t){0};
     const char *error = "no socket";
     int fd = connect_to_controller(port, &error);

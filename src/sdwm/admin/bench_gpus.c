@@ -9,6 +9,7 @@
 
 #include "agent/inventory.h"
 #include "conf/site.h"
+#include "sdwm/admin/this_node.h"
 #include "wire/auth.h"
 
 enum {
@@ -41,8 +42,8 @@ void bench_gpus_measure(bench_gpus_t *gpus, probe_load_t *watch)
     site_slurm_conf_path(path);
     if (access(path, R_OK) == 0 || access("/run/slurm/conf/slurm.conf", R_OK) == 0) {
         slurm_init(NULL);
-        site_node_name(node);
-        inventory_list(node, &gpus->devices);
+        if (this_node_name(node))
+            inventory_list(node, &gpus->devices);
     }
     if (!(gpus->are_slurms = gpus->devices.count))
         probe_devices_on_bus("", 0, &gpus->devices);

@@ -59,7 +59,7 @@ static bool examine(doctor_t *doctor)
     bool slurm_loads = doctor_check_select_plugin(doctor);
     doctor_check_spank_plugin(doctor);
     doctor_check_pmix();
-    if (!doctor_check_munge() || !slurm_loads)
+    if (!doctor_check_auth() || !slurm_loads)
         return false;
     slurm_init(NULL);
     if (!doctor_check_controller(doctor))

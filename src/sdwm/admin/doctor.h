@@ -34,7 +34,7 @@ void doctor_check_settings(doctor_t *doctor);
 bool doctor_check_select_plugin(doctor_t *doctor);
 void doctor_check_spank_plugin(doctor_t *doctor);
 void doctor_check_pmix(void);
-bool doctor_check_munge(void);
+bool doctor_check_auth(void);
 bool doctor_check_controller(doctor_t *doctor);
 void doctor_check_names(doctor_t *doctor);
 void doctor_check_features(const doctor_t *doctor);

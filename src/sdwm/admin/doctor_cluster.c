@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
-// The checks that talk to munged and to the controller.
+// The checks that talk to munged or sackd, and to the controller.
 #include "sdwm/admin/doctor.h"
 
 #include <errno.h>
@@ -10,13 +10,11 @@
 #include "sdwm/admin/compat.h"
 #include "wire/auth.h"
 
-bool doctor_check_munge(void)
+static bool check_munge(const char *socket)
 {
-    char socket[PATH_MAX];
     const char *error;
     uid_t signer;
     wire_writer_t body = {0};
-    site_munge_socket(socket);
     char *credential = wire_auth_sign(socket, "doctor", geteuid(), &body, &error);
     bool works = credential && wire_auth_verify(socket, "doctor", credential, &signer, &body, &error);
     free(credential);
@@ -26,8 +24,28 @@ bool doctor_check_munge(void)
         return true;
     }
     doctor_problem("munge fails on this host, at %s: %s", *socket ? socket : "its default socket", error);
-    doctor_fix("start munged, on the socket that AuthInfo names; DWM needs it even if Slurm does not");
+    doctor_fix("start munged, on the socket that AuthInfo names");
     return false;
+}
+
+static bool check_tokens(const wire_auth_t *auth)
+{
+    const char *error;
+    char *token = wire_auth_make(auth, "doctor", &(wire_writer_t){0}, &error);
+    if (!token) {
+        doctor_problem("auth/slurm fails on this host: %s", error);
+        doctor_fix("start slurmd, or sackd on a host that is no node");
+        return false;
+    }
+    free(token);
+    doctor_ok("auth/slurm works on this host");
+    return true;
+}
+
+bool doctor_check_auth(void)
+{
+    wire_auth_t auth = site_auth();
+    return auth.uses_tokens ? check_tokens(&auth) : check_munge(auth.munge_socket);
 }
 
 static int by_name(const void *left, const void *right)
@@ -96,6 +114,8 @@ static bool explain_refusal(const char *error)
     if (strstr(error, "munge"))
         doctor_fix(
             "give this host and the controller the same munge key and the same time, with munged on both");
+    else if (strstr(error, "auth/slurm"))
+        doctor_fix("give this host and the controller the same slurm.key or slurm.jwks, and the same time");
     else
         doctor_fix("install one version of DWM on all hosts, restart slurmctld, and try again");
     return false;

@@ -10,6 +10,7 @@
 #include <unistd.h>
 
 #include "agent/sender.h"
+#include "sdwm/admin/this_node.h"
 #include "wire/hostlist.h"
 
 enum {
@@ -30,9 +31,10 @@ typedef enum {
 static const struct {
     const char *text, *fix;
 } findings[HEALTHY] = {
-    [SILENT] = {"slurmd runs, but no report reaches the controller",
-                "run sdwm doctor there, which tells a missing plugin from a blocked port and from munge; if "
-                "there is no sdwm, install DWM and restart slurmd. After a restart, allow 15 s"},
+    [SILENT] =
+        {"slurmd runs, but no report reaches the controller",
+         "run sdwm doctor there, which tells a missing plugin from a blocked port and from a bad key; if "
+         "there is no sdwm, install DWM and restart slurmd. After a restart, allow 15 s"},
     [MISMATCHED] =
         {"the agent was built for another Slurm than the node's, or is of another DWM than the controller's",
          "install the controller's version of DWM there, built for that Slurm, and restart slurmd"},
@@ -129,7 +131,7 @@ static bool is_node(const doctor_t *doctor, const char *name)
 void doctor_check_this_node(const doctor_t *doctor)
 {
     char node[HOST_NAME_MAX + 1];
-    site_node_name(node);
+    this_node_name(node);
     if (!doctor->has_spank_line || !is_node(doctor, node))
         return;
     wire_status_t status;

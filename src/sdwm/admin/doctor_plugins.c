@@ -75,7 +75,7 @@ static uint32_t installed_version(void)
 {
     char path[PATH_MAX];
     uint32_t version = 0;
-    if (find_cons_tres(slurm_conf.plugindir, false, path) || find_plugin("auth_munge.so", path))
+    if (find_cons_tres(slurm_conf.plugindir, false, path) || find_plugin("hash_k12.so", path))
         doctor_read_symbol(path, "plugin_version", &version, sizeof version);
     return version;
 }

@@ -54,19 +54,26 @@ static bool may_have_task(char *text, uint32_t task)
     return text && strstr(text, "...");
 }
 
-// Returns 0 if there is none. An array's waiting tasks share the record that has the array's id.
-static uint32_t record_id(const job_name_t *name, const job_info_msg_t *jobs)
+// Returns NULL if there is none. An array's waiting tasks share the record that has the array's id.
+static const job_info_t *find_record(const job_name_t *name, const job_info_msg_t *jobs)
 {
-    uint32_t id = 0;
+    const job_info_t *found = NULL;
     for (const job_info_t *job = jobs->job_array; job < jobs->job_array + jobs->record_count; job++) {
         if ((name->separator == '_' && job->array_task_id == name->part) ||
             (name->separator == '+' && job->het_job_id && job->het_job_offset == name->part))
-            return job->job_id;
+            return job;
         if (job->job_id == name->job &&
             (!name->separator || (name->separator == '_' && may_have_task(job->array_task_str, name->part))))
-            id = job->job_id;
+            found = job;
     }
-    return id;
+    return found;
+}
+
+// The controller may still have a placement for such a job: that of an earlier run, or of another task of its
+// array.
+static bool ended_while_waiting(const job_info_t *job)
+{
+    return (job->job_state & JOB_STATE_BASE) > JOB_SUSPENDED && (!job->nodes || !*job->nodes);
 }
 
 static void print_groups(const wire_placement_t *placement, bool chosen, const char *title)
@@ -94,8 +101,7 @@ static void print_answer(const char *name, wire_reader_t *fields)
         printf("was placed by \"%.16s\" on %u of %u nodes\n", placement.policy, placement.chosen_count,
                placement.candidate_count);
     else
-        puts(
-            "was not placed by DWM: its policy is off, it never started, or it started under another plugin");
+        puts("was not placed by DWM: its policy is off, or it started under another plugin");
     if (!placed)
         return;
     report_print_line("  ", placement.note, stdout);
@@ -117,13 +123,19 @@ int sdwm_why(int argc, char **argv)
     slurm_init(NULL);
     job_info_msg_t *jobs = NULL;
     bool loaded = admin_load_job(&jobs, name.job) == SLURM_SUCCESS;
-    uint32_t id = loaded ? record_id(&name, jobs) : 0;
-    if (!id) {
+    const job_info_t *job = loaded ? find_record(&name, jobs) : NULL;
+    if (!job) {
         fprintf(stderr, "sdwm: job %s: %s\n", argv[optind],
                 slurm_strerror(loaded ? ESLURM_INVALID_JOB_ID : errno));
         return 1;
     }
+    uint32_t id = job->job_id;
+    bool has_ended = ended_while_waiting(job);
     slurm_free_job_info_msg(jobs);
+    if (has_ended) {
+        printf("job %s ended while it was waiting, so it got no nodes\n", argv[optind]);
+        return 0;
+    }
     answer_t answer;
     bool answered = ask(WIRE_QUERY_WHY, id, &answer);
     if (answered)

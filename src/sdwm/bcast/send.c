@@ -72,6 +72,7 @@ static void take_roster(wire_reader_t *roster)
         copy.nodes[i].name = run_need(strdup(wire_get_string(roster)));
         wire_get_u32(roster);
         wire_get_double(roster);
+        wire_get_u32(roster);
         wire_writer_t mail = {0};
         wire_put_u8(&mail, BCAST_OFFER);
         bcast_put_offer(&mail, &copy.offer);

@@ -1,5 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
 #include <math.h>
+#include <signal.h>
 #include <stdarg.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -64,6 +65,15 @@ char *run_text(wire_writer_t *writer)
     run_need(writer->failed ? NULL : writer);
     writer->size--;
     return (char *)writer->data;
+}
+
+const char *run_signal_name(int signal)
+{
+    static const char *const NAMES[NSIG] = {
+        [SIGHUP] = "SIGHUP",   [SIGINT] = "SIGINT",   [SIGQUIT] = "SIGQUIT",
+        [SIGUSR1] = "SIGUSR1", [SIGUSR2] = "SIGUSR2", [SIGALRM] = "SIGALRM",
+        [SIGTERM] = "SIGTERM", [SIGURG] = "SIGURG",   [SIGXCPU] = "SIGXCPU"};
+    return signal > 0 && signal < NSIG && NAMES[signal] ? NAMES[signal] : "a signal";
 }
 
 double run_now_s(void)

@@ -5,7 +5,7 @@
 
 #include "sdwm/run/run.h"
 
-extent_t job_store(spool_t *spool, const job_text_t *text, uint64_t turn, const job_t *finished)
+extent_t job_store(spool_t *spool, const job_text_t *text, uint64_t turn, job_t *finished)
 {
     static wire_writer_t packed;
     packed.size = 0;
@@ -18,8 +18,10 @@ extent_t job_store(spool_t *spool, const job_text_t *text, uint64_t turn, const 
     if (finished) {
         mail_put_ending(&packed, &finished->ending);
         wire_put_string(&packed, finished->host);
-        for (int i = 0; i < STREAMS; i++)
+        for (int i = 0; i < STREAMS; i++) {
             wire_put_bytes(&packed, finished->printed.extents[i].data, finished->printed.extents[i].size);
+            wire_writer_free(&finished->printed.extents[i]);
+        }
     }
     return spool_add(spool, run_text(&packed), packed.size);
 }
@@ -64,7 +66,7 @@ void job_free(job_t *job)
 
 bool job_succeeded(const job_t *job)
 {
-    return job->ending.exit_status == 0 && job->ending.signal == 0;
+    return job->ending.exit_status == 0 && job->ending.signal == 0 && !job->ending.cut_by;
 }
 
 bool job_has_failed_on(const job_t *job, uint32_t node)

@@ -19,6 +19,11 @@ typedef struct {
     wire_writer_t extents[STREAMS];
 } printed_t;
 
+static inline bool printed_has_any(const printed_t *printed)
+{
+    return printed->extents[STREAM_OUT].size + printed->extents[STREAM_ERR].size > 0;
+}
+
 enum {
     JOB_REMEMBERED_NODES = 4
 };
@@ -28,7 +33,7 @@ typedef struct job {
     uint64_t turn;     // its place among those that this run is to do, from 0
     double estimate_s; // at speed 1, by --longest-first; else 0
 
-    // Of its last run.
+    // Of its last run. If that never ended, there is only what it had printed.
     ending_t ending;
     const char *host;
     printed_t printed;
@@ -36,7 +41,7 @@ typedef struct job {
     uint32_t failures, deaths, holders;
     uint32_t failed_on[JOB_REMEMBERED_NODES]; // the latest failure's node is at `(failures - 1) % the count`
     bool is_settled;                          // so that a copy's end means nothing
-    void *suspect;                            // the node that it runs again to test
+    double held_until_s;                      // after the loss of its worker
     STAILQ_ENTRY(job) queued;
     char packed[];
 } job_t;
@@ -44,7 +49,7 @@ typedef struct job {
 typedef STAILQ_HEAD(job_list, job) job_list_t;
 
 // Waiting jobs are kept in a spool. With `finished`, that also keeps its last run, and takes over its output.
-extent_t job_store(spool_t *spool, const job_text_t *text, uint64_t turn, const job_t *finished);
+extent_t job_store(spool_t *spool, const job_text_t *text, uint64_t turn, job_t *finished);
 // The second drops it from the spool.
 job_t *job_peek(spool_t *spool, extent_t extent);
 job_t *job_load(spool_t *spool, extent_t extent);

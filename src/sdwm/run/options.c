@@ -72,7 +72,6 @@ enum {
     LONGEST_FIRST,
     SPECULATE,
     DISPATCHER,
-    FOLDER,
     ALWAYS_SO,
 };
 
@@ -111,7 +110,6 @@ static const struct option LONG_OPTIONS[] = {
     {"tag-string", required_argument, NULL, TAGSTRING},
     {"timeout", required_argument, NULL, TIMEOUT},
     {"will-cite", no_argument, NULL, ALWAYS_SO},
-    {"worker-in", required_argument, NULL, FOLDER},
     {"worker-of", required_argument, NULL, DISPATCHER},
     {0},
 };
@@ -219,8 +217,6 @@ static void take_running_option(options_t *options, int option)
         options->longest_first = optarg;
     else if (option == DISPATCHER)
         options->dispatcher = optarg;
-    else if (option == FOLDER)
-        options->folder = optarg;
     options->has_slots |= option == 'j' || option == 'P';
     options->keep_order |= option == 'k';
     options->dry_run |= option == DRY_RUN;

@@ -38,7 +38,6 @@ typedef struct {
     halt_t halt;
 
     const char *dispatcher; // only in the workers that it starts: its socket
-    const char *folder;     // likewise: where it works
 } options_t;
 
 // Exits after --help or an error.

@@ -12,35 +12,40 @@
 #include "sdwm/run/farm/dispatcher.h"
 #include "sdwm/run/farm/launch.h"
 #include "sdwm/run/farm/line.h"
+#include "sdwm/run/start/caller.h"
+#include "sdwm/run/start/workers.h"
 #include "sdwm/run/worker/worker.h"
 #include "sdwm/sdwm.h"
 
 static _Noreturn void work_for_dispatcher(const options_t *options)
 {
-    bool is_here = strncmp(options->dispatcher, LAUNCH_HERE, strlen(LAUNCH_HERE)) == 0;
+    bool is_here = strncmp(options->dispatcher, WORKERS_HERE, strlen(WORKERS_HERE)) == 0;
     const char *name = strchr(options->dispatcher, ':');
     if (!name)
         run_die("only sdwm run itself gives --worker-of");
+    caller_receive();
     // Slurm would carry on in /tmp.
-    if (!is_here && options->folder && chdir(options->folder) != 0)
-        run_die("cannot enter %s on %s: %m; start from a folder that all nodes have", options->folder,
+    if (!is_here && chdir(caller_get()->folder) != 0)
+        run_die("cannot enter %s on %s: %m; start from a folder that all nodes have", caller_get()->folder,
                 getenv("SLURMD_NODENAME"));
-    start_t place = worker_find_place(is_here ? options->slots : 0);
-    worker_serve(&place, (mailbox_address_t){name + 1, .beside_root = true}, options->timeout_s);
+    task_t task;
+    task_find(&task, is_here ? options->slots : 0);
+    worker_serve(&task, (mailbox_address_t){name + 1, .beside_root = true}, options->timeout_s);
 }
 
 // Every task is a worker, and the first also the dispatcher.
 static int share_step(options_t *options)
 {
-    start_t place = worker_find_place(0);
+    task_t task;
+    task_find(&task, 0);
     mailbox_address_t dispatcher = {0};
-    if (place.rank == 0) {
+    if (task.place.rank == 0) {
         dispatcher.name = line_listen();
         if (!launch_fork())
             return dispatcher_run(options, DISPATCH_AS_TASK);
         line_forget();
     }
-    worker_serve(&place, dispatcher, options->timeout_s);
+    worker_serve(&task, dispatcher, options->timeout_s);
 }
 
 int sdwm_run(int argc, char **argv)
@@ -52,6 +57,7 @@ int sdwm_run(int argc, char **argv)
     options_t options = options_read(argc, argv);
     if (options.dispatcher)
         work_for_dispatcher(&options);
+    caller_note();
     if (launcher_find().kind != LAUNCHER_NONE)
         return share_step(&options);
     // A command of another run has only its own slot.

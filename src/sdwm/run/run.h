@@ -24,6 +24,8 @@ void run_on_death(void (*tidy)(void));
 void *run_need(void *memory);
 // Ends the writer's bytes with a NUL, which is not counted.
 char *run_text(wire_writer_t *writer);
+// Such as "SIGTERM", for those that users send to a job.
+const char *run_signal_name(int signal);
 double run_now_s(void);
 // For poll: the time until then, which may be INFINITY.
 int run_wait_ms(double until_s);

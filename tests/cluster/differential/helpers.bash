@@ -10,8 +10,8 @@ SEED=${DWM_TEST_SEED:-1}
 
 setup_file() {
 	cd "$BATS_FILE_TMPDIR" || return
-	cc -I"$TOP/src/plugins/select_dwm/slurm-include" -idirafter "$TOP/.deps/slurm" \
-		-o replay "$BATS_TEST_DIRNAME/programs/replay.c" -lslurm
+	slurm_cc -I"$TOP/src/plugins/select_dwm/slurm-include" -idirafter "$SOURCE_OF_SLURM" \
+		-o replay "$BATS_TEST_DIRNAME/programs/replay.c"
 	"$HERE/generate" requests "$SEED" >list
 }
 
@@ -30,7 +30,7 @@ describe_nodes() {
 	has sleep || filter+='| .asleep = false'
 	has tree || filter+='| .leaf = 0'
 	"$HERE/generate" nodes "$SEED" | jq -c "$filter" >nodes.json
-	each_node 'select(.gpus > 0) | "NodeName=\(.name) Name=gpu File=/dev/fake-gpu[0-\(.gpus - 1)]"' >gres.conf
+	each_node 'select(.gpus > 0) | "NodeName=\(.name) Name=gpu Type=\(.feature) File=/dev/fake-gpu[0-\(.gpus - 1)]"' >gres.conf
 	mkdir mixed alike
 	each_node '"NodeName=\(.name) Speed=\(.speed)"' >mixed/dwm.conf
 	each_node '"NodeName=\(.name) Speed=1"' >alike/dwm.conf
@@ -40,7 +40,7 @@ describe_nodes() {
 
 settings() {
 	each_node '"NodeName=\(.name) NodeAddr=127.0.0.1 State=CLOUD Sockets=2 CoresPerSocket=\(.cores) ThreadsPerCore=\(.threads)" +
-		" RealMemory=\(.memory) Weight=\(.weight) Features=\(.feature)" + if .gpus > 0 then " Gres=gpu:\(.gpus)" else "" end'
+		" RealMemory=\(.memory) Weight=\(.weight) Features=\(.feature)" + if .gpus > 0 then " Gres=gpu:\(.feature):\(.gpus)" else "" end'
 	printf '%s\n' GresTypes=gpu SlurmdTimeout=0 {Suspend,Resume}Program=/bin/true {SuspendTime,ResumeTimeout}=3600 \
 		SchedulerType=sched/builtin SchedulerParameters=sched_interval=60 \
 		'PartitionName=urgent Nodes=ALL PriorityTier=2'

@@ -19,6 +19,9 @@ def planned:
      | $node["n\(range(.[0]; .[-1] + 1))"]];
 
 def gpu_count: .gres | (capture("^gpu[^0-9]*(?<n>[0-9]+)").n | tonumber) // 0;
+# An option's value is a count, or a type and a count. A node's GPUs have the type that is its feature.
+def wanted_gpus: if . then split(":")[-1] | tonumber else 0 end;
+def gpus_for($value): if [($value // "" | split(":")[:-1])[]] - [.feature] == [] then gpu_count else 0 end;
 def memory_mib:
     .tres | capture("mem=(?<n>[0-9.]+)(?<unit>[MG])") | (.n | tonumber) * if .unit == "G" then 1024 else 1 end;
 def leaves: map(.leaf) | unique | length;
@@ -37,8 +40,14 @@ def shortfalls:
       fault("--mem"; $asked.mem and memory_mib < ($asked.mem | tonumber) * $count),
       fault("--mem=0"; $asked.mem == "0" and memory_mib < ($got | map(.memory) | add)),
       fault("--mem-per-cpu"; memory_mib < ($asked["mem-per-cpu"] | number(0)) * ($asked.ntasks | number(1)) * $per_task),
-      fault("--gpus"; ($got | map(gpu_count) | add) < ($asked.gpus | number(0))),
-      fault("--gpus-per-node"; ($got | map(gpu_count) | min) < ($asked["gpus-per-node"] | number(0))),
+      fault("--mincpus"; ($got | map(.cpus) | min) < ($asked.mincpus | number(0))),
+      (({gpus: 1, "gpus-per-task": ($asked.ntasks | number(1))} | to_entries[]) as {$key, value: $times}
+       | fault("--\($key)"; ($got | map(gpus_for($asked[$key])) | add) < ($asked[$key] | wanted_gpus) * $times)),
+      (({"gpus-per-node": 1, "gpus-per-socket": ($asked["sockets-per-node"] | number(1))} | to_entries[])
+       as {$key, value: $times}
+       | fault("--\($key)"; ($got | map(gpus_for($asked[$key])) | min) < ($asked[$key] | wanted_gpus) * $times)),
+      fault("--cpus-per-gpu"; any($got[]; .cpus < gpu_count * ($asked["cpus-per-gpu"] | number(0)))),
+      fault("--mem-per-gpu"; memory_mib < ($got | map(gpu_count) | add) * ($asked["mem-per-gpu"] | number(0))),
       fault("--exclusive"; $asked.exclusive and any($got[]; .cpus < 2 * $node[.name].cores * .threads)),
       fault("--nodelist"; ($asked.nodelist // "" | split(",")) - ($got | names) != []),
       fault("--exclude"; ($got | names) - ($asked.exclude // "" | split(",")) != ($got | names)),
@@ -49,17 +58,26 @@ def shortfalls:
       fault("--reservation"; any($got[]; (.number | IN(5, 6, 7, 8)) != ($asked.reservation == "held"))),
       fault("a later reservation"; $asked.time == "120" and any($got[]; .number | IN(12, 13)));
 
-# The admin's order: a flexible reservation's own nodes, then awake ones, then Weight=. Named nodes have no rank.
-def last_tier($asked):
+# The share of each node's CPUs that the jobs before this request hold, where the admin ranks by that.
+def loads:
+    if has_trait("lln") and (options["spread-job"] | not) then
+        . as {$round, $number}
+        | [$stock[:$number][] | select(.round == $round and options.stay) | got[]] | group_by(.name)
+        | map({(.[0].name): ((map(.cpus) | add) / (2 * $node[.[0].name].cores * .[0].threads))}) | add
+    else {} end;
+
+# The admin's order: awake nodes, then a flexible reservation's own, then Weight=, then LLN. Named nodes have no rank.
+def last_tier($asked; $loads):
     map(select(.name | IN($asked.nodelist // "" | split(",")[]) | not)
-        | [.asleep, $asked.reservation == "flexible" and .number < 23, .weight]) | max;
+        | [.asleep, $asked.reservation == "flexible" and .number < 23, .weight, $loads[.name] // 0]) | max;
 
 def lost_on_starting($base):
-    options as $asked | got as $ours | ($base | got) as $theirs
+    options as $asked | loads as $loads | got as $ours | ($base | got) as $theirs
     | (([shortfalls] - [$base | shortfalls])[] | "lacks \(.)"),
       fault("has fewer nodes"; ($asked.nodes or $asked["spread-job"]) and ($ours | length) < ($theirs | length)),
       fault("wakes more nodes"; ($ours | count(.asleep)) > ($theirs | count(.asleep))),
-      fault("goes further down the admin's order"; ($ours | last_tier($asked)) > ($theirs | last_tier($asked))),
+      fault("goes further down the admin's order";
+            ($ours | last_tier($asked; $loads)) > ($theirs | last_tier($asked; $loads))),
       fault("spans more leaf switches"; ($ours | leaves) > ($theirs | leaves));
 
 def true_plan: select(.nodes) | {start: "now", preempts: (.victims > 0)};
@@ -88,7 +106,8 @@ def gaps:
       fault("answers are missing"; [$unequal, $equal | length] != [($stock | length) * (4, 1)]),
       fault("hardly any request waits"; ($stock | count(.plan.start == "later")) < 10),
       (("mem", "mem-per-cpu", "gpus", "gpus-per-node", "exclusive", "nodelist", "exclude", "constraint", "contiguous",
-        "spread-job", "switches", "reservation") as $option
+        "spread-job", "switches", "reservation", "gpus-per-task", "gpus-per-socket", "cpus-per-gpu", "mem-per-gpu",
+        "mincpus") as $option
        | fault("no request with --\($option) starts"; any($started[]; options[$option]) | not)),
       fault("no request preempts"; has_trait("preemption") and all($started[]; .victims == 0)),
       fault("no request wakes a node"; has_trait("sleep") and all($started[] | got[]; .asleep | not)),

@@ -2,6 +2,7 @@
 """Uses the Python module as languages.bats asks: binding.py CASE [ARGUMENT...]. Each rank checks."""
 
 import array
+import concurrent.futures
 import contextlib
 import os
 import signal
@@ -83,7 +84,7 @@ def largest():
     packet = os.urandom(dwm.PACKET_MAX)
     with dwm.pool() as pool:
         pool.put(packet)
-        expect.assertTrue(list(pool) == [packet])
+        expect.assertTrue([taken for taken in pool] == [packet])
 
 
 def cancel():
@@ -154,7 +155,7 @@ def bad_arguments():
         expect.assertRaises(TypeError, pool.put, "text")
         expect.assertRaises(TypeError, pool.put, 5)
         expect.assertRaisesRegex(OverflowError, "priority is", pool.put, b"", 2**31)
-        expect.assertEqual(list(pool), [])
+        expect.assertEqual([packet for packet in pool], [])
     numbers.append(1)
 
 
@@ -206,6 +207,119 @@ def bad_gather(how):
         print("finished")
 
 
+def ahead(how):
+    """Asks for items before the earlier ones are done."""
+    def add(i):
+        total.value += i
+
+    with dwm.loop(0, 100, repeatable=how.startswith("late")) as loop:
+        total, numbers = loop.sum(int), loop.sum(array.array("q", [0]))
+        loop.gather(lambda rank, data: None)
+        with concurrent.futures.ThreadPoolExecutor(2) as threads:
+            if how in ("list", "sorted"):
+                list(loop) if how == "list" else sorted(loop.ranges(), key=len)
+            elif how == "late":
+                total.value += sum(threads.map(abs, loop))
+            elif how == "late_array":
+                numbers[0] += sum(i for i in loop)
+            else:
+                # Nothing looks at the threads' exceptions.
+                threads.map(add if how == "thread" else lambda i: loop.result(b""), loop)
+    print("finished")
+
+
+def wrapped(items):
+    try:
+        for item in items:
+            yield item
+    finally:
+        sys.stdout.flush()
+
+
+def invert(items):
+    for i in wrapped(items):
+        with contextlib.nullcontext():
+            1 / (i - 50)
+
+
+def caught(how):
+    with dwm.loop(0, 100, single=True) if how != "pool" else dwm.pool() as work:
+        with contextlib.suppress(ZeroDivisionError):
+            if how == "helper":
+                invert(work)
+            elif how == "argument":
+                invert(iter(work))
+            elif how == "passed_on":
+                for i in (i - 50 for i in work):
+                    1 / i
+            elif how == "expression":
+                sum(1 / (packet[0] - 50) for packet in work.ranges())
+            elif how == "pool":
+                work.put(b"")
+                for packet in work:
+                    1 / len(packet)
+            else:
+                for _, i in enumerate(work):
+                    1 / (i - 50)
+    print("finished")
+
+
+def early_exits():
+    def returns(items):
+        for i in items:
+            with contextlib.nullcontext():
+                return i + 1
+
+    def breaks_in_handler(items):
+        for _ in items:
+            try:
+                1 / 0
+            except ZeroDivisionError:
+                break
+
+    def keeps_iterator(items):
+        kept = iter(items)
+        for _ in kept:
+            break
+        kept = None
+
+    for leave_early in (returns, breaks_in_handler, keeps_iterator, lambda items: returns(wrapped(items)),
+                        lambda items: returns(wrapped(iter(items))),
+                        lambda items: next(wrapped(iter(items)), 0),
+                        lambda items: any(True for _ in items), lambda items: any(map(str, items))):
+        with dwm.loop(0, 100) as loop:
+            leave_early(loop)
+        expect.assertTrue(loop.cancelled)
+
+
+def goes_on():
+    """A new "for" after an exception skips only the item that raised it."""
+    with dwm.loop(0, 100) as loop:
+        count = loop.sum(int)
+        for _ in range(2):
+            with contextlib.suppress(ZeroDivisionError):
+                for i in loop:
+                    count.value += (i - 50) // (i - 50)
+    expect.assertEqual((count.value, loop.cancelled), (99, False))
+
+
+def expressions():
+    with concurrent.futures.ThreadPoolExecutor(2) as threads:
+        with dwm.loop(0, 100) as loop:
+            first = loop.sum(int)
+            first.value += sum(i for i in loop)
+        with dwm.loop(0, 100, repeatable=True) as loop:
+            second = loop.sum(int)
+            for packet in loop.ranges():
+                second.value += sum(threads.map(abs, packet))
+    expect.assertEqual((first.value, second.value), (4950, 4950))
+
+
+def orderly():
+    for case in early_exits, goes_on, expressions:
+        case()
+
+
 def waits_in_libdwm(pid):
     with open(f"/proc/{pid}/stat") as file:
         return file.read().split()[2] == "S"
@@ -234,12 +348,12 @@ def stale():
     with dwm.loop(0, 0) as old:
         pass
     with dwm.loop(0, 10):
-        list(old)
+        next(iter(old))
 
 
 def disagree():
     with dwm.loop(0, 10 + dwm.rank()) as loop:
-        list(loop)
+        next(iter(loop))
 
 
 def wait():
@@ -255,7 +369,7 @@ def wait():
 def least_packet():
     with dwm.loop(0, 100) as loop:
         loop.least(100)
-        expect.assertIn(list(loop.ranges()), ([], [range(100)]))
+        expect.assertIn([packet for packet in loop.ranges()], ([], [range(100)]))
 
 
 def everything():

@@ -26,7 +26,7 @@ enum {
 
 typedef struct {
     job_desc_msg_t job;
-    char words[MAX_TEXT], gpus[64], policy[64], *environment[1];
+    char words[MAX_TEXT], gpus[MAX_TEXT], *gpus_end, policy[64], *environment[1];
     bool stays;
 } request_t;
 
@@ -46,9 +46,11 @@ static _Noreturn void die(const char *action, const char *object)
 
 static char *gpus(request_t *request, const char *count)
 {
-    snprintf(request->gpus, sizeof request->gpus, "%sgpu:%s",
+    char *text = request->gpus_end;
+    snprintf(text, request->gpus + sizeof request->gpus - text, "%sgpu:%s",
              SLURM_VERSION_NUMBER >= SLURM_VERSION_NUM(23, 11, 0) ? "gres/" : "gres:", count);
-    return request->gpus;
+    request->gpus_end += strlen(text) + 1;
+    return text;
 }
 
 static void set_option(request_t *request, const char *name, char *value)
@@ -68,6 +70,12 @@ static void set_option(request_t *request, const char *name, char *value)
     else if (!strcmp(name, "--mem-per-cpu")) job->pn_min_memory = number | MEM_PER_CPU;
     else if (!strcmp(name, "--gpus")) job->tres_per_job = gpus(request, value);
     else if (!strcmp(name, "--gpus-per-node")) job->tres_per_node = gpus(request, value);
+    else if (!strcmp(name, "--gpus-per-socket")) job->tres_per_socket = gpus(request, value);
+    else if (!strcmp(name, "--gpus-per-task")) job->tres_per_task = gpus(request, value);
+    else if (!strcmp(name, "--cpus-per-gpu")) job->cpus_per_tres = gpus(request, value);
+    else if (!strcmp(name, "--mem-per-gpu")) job->mem_per_tres = gpus(request, value);
+    else if (!strcmp(name, "--sockets-per-node")) job->sockets_per_node = number;
+    else if (!strcmp(name, "--mincpus")) job->pn_min_cpus = number;
     else if (!strcmp(name, "--exclusive")) job->shared = JOB_SHARED_NONE;
     else if (!strcmp(name, "--nodelist")) job->req_nodes = value;
     else if (!strcmp(name, "--exclude")) job->exc_nodes = value;
@@ -96,7 +104,7 @@ static void add_totals(job_desc_msg_t *job)
 
 static void read_request(request_t *request, const char *line, const char *policy)
 {
-    *request = (request_t){.environment = {request->policy}};
+    *request = (request_t){.gpus_end = request->gpus, .environment = {request->policy}};
     job_desc_msg_t *job = &request->job;
     job_init(job, "replay");
     snprintf(request->words, sizeof request->words, "%s", line);
@@ -244,14 +252,14 @@ static void try_policy(const char *line, const char *policy, const char *last_po
 }
 
 // Plans come first, because cons_tres plans with the weights that the last start left behind.
-static void try_request(size_t number, const char *line, char **policies, int count)
+static void try_request(size_t number, size_t round, const char *line, char **policies, int count)
 {
     char *plans[MAX_POLICIES];
     for (int i = 0; i < count; i++)
         plans[i] = plan(line, policies[i]);
     for (int i = 0; i < count; i++) {
-        printf("{\"number\":%zu,\"request\":\"%s\",\"policy\":\"%s\",\"plan\":%s,", number, line, policies[i],
-               plans[i]);
+        printf("{\"number\":%zu,\"round\":%zu,\"request\":\"%s\",\"policy\":\"%s\",\"plan\":%s,", number,
+               round, line, policies[i], plans[i]);
         try_policy(line, policies[i], policies[count - 1]);
         printf("}\n");
         free(plans[i]);
@@ -266,13 +274,14 @@ int main(int argc, char **argv)
     }
     slurm_init(NULL);
     char line[MAX_TEXT];
-    for (size_t number = 0; fgets(line, sizeof line, stdin);) {
+    for (size_t number = 0, round = 0; fgets(line, sizeof line, stdin);) {
         line[strcspn(line, "\n")] = '\0';
         if (*line) {
-            try_request(number++, line, argv + 1, argc - 1);
+            try_request(number++, round, line, argv + 1, argc - 1);
         } else {
             end_staying();
             staying_count = 0;
+            round++;
         }
     }
     end_staying();

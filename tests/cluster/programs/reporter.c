@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
-// usage: reporter MUNGE_SOCKET SLURM_UID NODE ACTION...
+// usage: reporter NODE ACTION...
 // Sends good and bad reports to the controller on this host, and exits once that has dealt with them all.
 //   hello=SPEED      hands over this run's key
 //   report=SPEED     a report under this run's key
@@ -13,6 +13,7 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "conf/site.h"
 #include "wire/heartbeat.h"
 
 enum {
@@ -26,12 +27,11 @@ static const char RECORDING[] = "sent.bin";
 
 typedef struct {
     size_t size;
-    uint8_t data[WIRE_HEARTBEAT_MAX_BYTES];
+    uint8_t data[WIRE_HELLO_MAX_BYTES];
 } datagram_t;
 
 static int controller;
-static const char *munge_socket;
-static unsigned slurm_user;
+static wire_key_pair_t keys;
 
 static void open_socket(void)
 {
@@ -90,15 +90,17 @@ static void deliver(const datagram_t *datagram)
         draw_challenge(WITNESS);
 }
 
-static datagram_t make_hello(wire_heartbeat_t message)
+static datagram_t make_hello(wire_heartbeat_t *message)
 {
-    memcpy(message.cookie, draw_challenge(message.node).cookie, sizeof message.cookie);
+    wire_heartbeat_t challenge = draw_challenge(message->node);
+    wire_auth_t auth = site_auth();
     const char *cause;
-    char *credential = wire_heartbeat_sign(&message, munge_socket, slurm_user, &cause);
+    char *credential = wire_heartbeat_sign(message, &challenge, &auth, &keys, &cause);
     if (!credential)
-        errx(1, "cannot sign: munge: %s", cause);
-    message.credential = credential;
-    datagram_t datagram = encode(message, WIRE_HELLO);
+        errx(1, "cannot sign: %s", cause);
+    message->credential = credential;
+    datagram_t datagram = encode(*message, WIRE_HELLO);
+    message->credential = NULL;
     free(credential);
     return datagram;
 }
@@ -146,11 +148,11 @@ static void act(wire_heartbeat_t *message, char *speed)
     message->status.source = WIRE_SOURCE_BENCHMARK;
     message->counter++;
     if (!strcmp(action, "hello"))
-        send_and_record(make_hello(*message));
+        send_and_record(make_hello(message));
     else if (!strcmp(action, "report"))
         send_and_record(encode(*message, WIRE_REPORT));
     else if (!strcmp(action, "cut-hello"))
-        send_truncations(make_hello(*message));
+        send_truncations(make_hello(message));
     else if (!strcmp(action, "cut-report"))
         send_truncations(encode(*message, WIRE_REPORT));
     else if (!strcmp(action, "flip"))
@@ -163,15 +165,15 @@ static void act(wire_heartbeat_t *message, char *speed)
 
 int main(int argc, char **argv)
 {
-    if (argc < 5 || sodium_init() < 0)
-        errx(2, "usage: reporter MUNGE_SOCKET SLURM_UID NODE ACTION...");
-    munge_socket = argv[1];
-    slurm_user = atol(argv[2]);
+    if (argc < 3 || sodium_init() < 0)
+        errx(2, "usage: reporter NODE ACTION...");
+    slurm_init(NULL);
+    keys = wire_key_pair_create();
     open_socket();
-    wire_heartbeat_t message = {.node = argv[3], .status = wire_status_unknown()};
+    wire_heartbeat_t message = {.node = argv[1], .status = wire_status_unknown()};
     message.status.heartbeat_s = 60;
     randombytes_buf(message.key, sizeof message.key);
-    for (int i = 4; i < argc; i++)
+    for (int i = 2; i < argc; i++)
         act(&message, argv[i]);
     draw_challenge(WITNESS);
     return 0;

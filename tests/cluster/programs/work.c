@@ -19,6 +19,7 @@
 //                             begun
 //   fast=RANK least=ITEMS     that rank's items cost a fiftieth; it states a least packet, and prints sizes
 //   early=1                   the leader prints before dwm_finalize
+//   files=1                   each rank writes own.RANK, and closes it just before dwm_finalize
 #include <dwm.h>
 #include <inttypes.h>
 #include <signal.h>
@@ -237,6 +238,17 @@ static void hold_broadcast(void)
         usleep(20000);
 }
 
+// Its line stays in the buffer until the file is closed.
+static FILE *begin_own_file(void)
+{
+    char name[32];
+    snprintf(name, sizeof name, "own.%d", dwm_rank());
+    FILE *file = fopen(name, "w");
+    expect(file, "file");
+    fprintf(file, "rank %d\n", dwm_rank());
+    return file;
+}
+
 static void print_outcome(int status)
 {
     if (dwm_rank() == dwm_leader() && status == 0)
@@ -263,6 +275,7 @@ int main(int argc, char **argv)
     stuck = option("stuck", -1);
 
     dwm_init();
+    FILE *own_file = option("files", 0) ? begin_own_file() : NULL;
     if (dwm_rank() == option("fast", -1)) {
         sleep_us /= 50;
         burn_us /= 50;
@@ -287,6 +300,8 @@ int main(int argc, char **argv)
     }
     if (option("early", 0))
         print_outcome(status);
+    if (own_file)
+        fclose(own_file);
     dwm_finalize();
     if (!option("early", 0))
         print_outcome(status);

@@ -9,7 +9,7 @@ import os
 import sys
 import threading
 from ctypes import POINTER, c_char_p, c_int, c_int64, c_size_t, c_uint, c_void_p
-from typing import Any, Callable
+from typing import Any, Callable, NoReturn
 
 GatherFunction = ctypes.CFUNCTYPE(None, c_int, c_void_p, c_size_t, c_void_p)
 
@@ -56,6 +56,8 @@ lib = _load()
 _inside = threading.Lock()
 # What a gather function raised during the current call.
 _raised: list[BaseException] = []
+# What another thread was refused.
+_refused: list[str] = []
 
 
 def checked(status: int | None) -> int:
@@ -72,6 +74,8 @@ def error() -> str:
 def call(function: Callable[..., int | None], *arguments: object) -> int:
     if _inside.locked():
         raise RuntimeError("dwm was called from a gather function, or from two threads at once")
+    if _refused:
+        fail(_refused[0])
     with _inside:
         status = function(*arguments)
     if _raised:
@@ -88,6 +92,18 @@ def abort(reason: str) -> None:
     with _inside:
         lib.dwm_abort(reason.encode(errors="replace"))
     sys.stderr.write(f"dwm: error: {error()}\n")
+
+
+def fail(reason: str) -> NoReturn:
+    abort(reason)
+    raise Error(error())
+
+
+def refuse_thread(what: str) -> NoReturn:
+    """A thread's exception may never be looked at, so the next call into libdwm fails the run as well."""
+    reason = f"{what} from another thread; let the thread that opened the loop or pool do that"
+    _refused[:] = [reason]
+    raise Error(reason)
 
 
 class Gatherer:

@@ -7,10 +7,12 @@ import array
 import contextlib
 import ctypes
 import itertools
+from threading import get_ident
 from typing import Any, Callable, ContextManager, Generic, Iterator, TypeVar, overload
 
 from ._buffers import Buffer, Pinned, to_bytes
-from ._library import Error, Gatherer, abort, call, error, integer, lib
+from ._iterator import Use, Watched, refuse_list
+from ._library import Error, Gatherer, abort, call, error, fail, integer, lib, refuse_thread
 from ._session import is_success
 
 PACKET_MAX = 1 << 20
@@ -29,10 +31,11 @@ class Variable(Generic[_Number]):
     """A number that libdwm reads and writes between packets: a 64-bit int, or a float."""
 
     # Without this, a misspelt "value" would be a new attribute and a wrong total.
-    __slots__ = ("_cell",)
+    __slots__ = ("_cell", "_thread")
 
     def __init__(self, cell: array.array[_Number]) -> None:
         self._cell: array.array[_Number] = cell
+        self._thread = get_ident()
 
     @property
     def value(self) -> _Number:
@@ -40,6 +43,8 @@ class Variable(Generic[_Number]):
 
     @value.setter
     def value(self, value: _Number) -> None:
+        if get_ident() != self._thread:
+            refuse_thread("a reduction or the bound was set")
         self._cell[0] = value
 
     def __repr__(self) -> str:
@@ -71,8 +76,9 @@ class Reducer:
             return Variable(self(array.array("q" if of is int else "d", [0])))
         if isinstance(of, (type, int, float)):
             raise TypeError(f"a reduction takes int, float or an array, not {of!r}")
-        pinned = self._work._pin(of)
+        pinned = Pinned(of)
         self._work._call("reduce", pinned.memory, pinned.count(), pinned.number_type(), self._op)
+        self._work._reductions.append(pinned)
         return of
 
 
@@ -82,18 +88,51 @@ class Work:
     _kind: str
 
     def __init__(self, *arguments: int) -> None:
+        """`arguments` are those of libdwm's `begin`, and so end with the flags."""
         #: After the `with` block: whether some rank left it before the work was finished.
         self.cancelled = False
-        self._pinned: list[Pinned] = []
+        self._is_repeatable = bool(arguments[-1] & _REPEATABLE)
+        self._thread = get_ident()
+        self._reductions: list[Pinned] = []
+        self._bound: Pinned | None = None
+        self._is_in_packet = False
+        self._use: Use | None = None
+        # What the reductions of repeatable work held when the packets ran out.
+        self._final_values: list[bytes] | None = None
         self._gatherer: Gatherer | None = None
         self._handle: int | None = call(getattr(lib, f"dwm_{self._kind}_begin"), *arguments)
 
     def _call(self, name: str, *arguments: object) -> int:
+        if get_ident() != self._thread:
+            refuse_thread(f"{self._kind}.{name} was called")
         return call(getattr(lib, f"dwm_{self._kind}_{name}"), self._handle, *arguments)
 
-    def _pin(self, buffer: Buffer) -> Pinned:
-        self._pinned.append(Pinned(buffer))
-        return self._pinned[-1]
+    def _values(self) -> list[bytes]:
+        return [reduction.memory.raw for reduction in self._reductions]
+
+    def _next(self, *arguments: object) -> bool:
+        self._is_in_packet = bool(self._call("next", *arguments))
+        if not self._is_in_packet and self._is_repeatable and self._final_values is None:
+            self._final_values = self._values()
+        return self._is_in_packet
+
+    def _set_use(self, use: Use | None) -> None:
+        if self._use:
+            self._use.close()
+        self._use = use
+
+    def _end(self) -> None:
+        if self._is_in_packet and self._use and self._use.has_raised():
+            fail(f"an exception ended the for statement of a {self._kind}, and left a packet unfinished; "
+                 "catch it inside the for, and use break to cancel the work")
+        # Such a share would be lost with this task, or count twice if one of its packets ran again elsewhere.
+        if self._final_values is not None and self._final_values != self._values():
+            fail(f"a reduction of a repeatable {self._kind} was changed after the last packet; "
+                 "add each item's share before asking for the next")
+        self.cancelled = self._call("end") == _CANCELLED
+
+    def __length_hint__(self) -> int:
+        refuse_list()
 
     @property
     def sum(self) -> Reducer:
@@ -113,7 +152,9 @@ class Work:
     def bound(self, start: float, *, maximize: bool = False) -> Variable[float]:
         """Shares the best value so far, which is the lowest unless `maximize`. Set it to any better one."""
         cell = array.array("d", [start])
-        self._call("bound", self._pin(cell).memory, _MAX if maximize else _MIN)
+        pinned = Pinned(cell)
+        self._call("bound", pinned.memory, _MAX if maximize else _MIN)
+        self._bound = pinned
         return Variable(cell)
 
     def gather(self, function: _Gather) -> _Gather:
@@ -138,10 +179,10 @@ class Loop(Work):
     def __init__(self, lo: int, hi: int, flags: int) -> None:
         super().__init__(lo, hi, flags)
         # One iterator, so that a second "for" skips nothing of a packet that the first has begun.
-        self._items = itertools.chain.from_iterable(self.ranges())
+        self._items = itertools.chain.from_iterable(self._packets())
 
     def __iter__(self) -> Iterator[int]:
-        return self._items
+        return Watched(self._items, self._set_use)
 
     def least(self, items: int) -> None:
         """States the fewest items that are worth a packet to this task."""
@@ -149,8 +190,11 @@ class Loop(Work):
 
     def ranges(self) -> Iterator[range]:
         """Yields whole packets in place of items, for code that works on arrays."""
+        return Watched(self._packets(), self._set_use)
+
+    def _packets(self) -> Iterator[range]:
         lo, hi = ctypes.c_int64(), ctypes.c_int64()
-        while call(lib.dwm_loop_next, self._handle, lo, hi):
+        while self._next(lo, hi):
             yield range(lo.value, hi.value)
 
 
@@ -162,11 +206,14 @@ class Pool(Work):
     def put(self, packet: Buffer, priority: int = 0) -> None:
         """Adds a child of the current packet, or a seed before the first. Higher priorities come first."""
         packet = to_bytes(packet)
-        call(lib.dwm_pool_put, self._handle, packet, len(packet), integer(priority, 32, "priority"))
+        self._call("put", packet, len(packet), integer(priority, 32, "priority"))
 
     def __iter__(self) -> Iterator[bytes]:
+        return Watched(self._packets(), self._set_use)
+
+    def _packets(self) -> Iterator[bytes]:
         data, size = ctypes.c_void_p(), ctypes.c_size_t()
-        while call(lib.dwm_pool_next, self._handle, data, size):
+        while self._next(data, size):
             yield ctypes.string_at(data, size.value)
 
 
@@ -182,11 +229,13 @@ def _run(kind: type[_Work], *arguments: int) -> Iterator[_Work]:
             raise Error(error()) from exception
         raise
     else:
-        work.cancelled = work._call("end") == _CANCELLED
+        work._end()
     finally:
         # libdwm gives the next work the same handle.
         work._handle = None
-        work._pinned.clear()
+        work._set_use(None)
+        work._reductions.clear()
+        work._bound = work._final_values = None
         if work._gatherer:
             work._gatherer.close()
 

@@ -7,6 +7,9 @@
 #include "sdwm/run/farm/farm.h"
 #include "sdwm/run/run.h"
 
+// For a dead worker's guard to kill what its command had started.
+static const double GUARD_S = 0.5;
+
 static void read_nodes(farm_t *farm, wire_reader_t *roster)
 {
     farm->node_count = wire_get_u32(roster);
@@ -19,10 +22,11 @@ static void read_nodes(farm_t *farm, wire_reader_t *roster)
         node->first_worker = farm->worker_count;
         farm->worker_count += node->workers = wire_get_u32(roster);
         node->speed = wire_get_double(roster);
+        node->cpus = wire_get_u32(roster);
         speeds_are_known &= node->speed > 0;
-        STAILQ_INIT(&node->doubted);
     }
     farm->step_began_s = run_now_s() - wire_get_double(roster);
+    farm->silence_s = wire_get_double(roster);
     farm->workers = run_need(calloc(farm->worker_count, sizeof *farm->workers));
     for (uint32_t i = 0; i < farm->node_count; i++) {
         node_t *node = &farm->nodes[i];
@@ -48,6 +52,7 @@ static int fastest_first(const void *left, const void *right, void *argument)
 static void fill(farm_t *farm, slot_t *slot, worker_t *worker)
 {
     slot->worker = worker;
+    slot->is_surplus = false;
     worker->slot = slot;
     farm->filled_slots++;
     slot_node(farm, slot)->slots++;
@@ -96,7 +101,8 @@ void crew_enrol(farm_t *farm, wire_reader_t *roster)
 
 static double worth(const farm_t *farm, const worker_t *worker)
 {
-    return farm->nodes[worker->node].is_owned ? 0 : farm->nodes[worker->node].speed;
+    const node_t *node = &farm->nodes[worker->node];
+    return node_is_open(node) ? node->speed : 0;
 }
 
 static worker_t *best_spare(farm_t *farm)
@@ -110,7 +116,33 @@ static worker_t *best_spare(farm_t *farm)
     return best;
 }
 
-static void vacate(farm_t *farm, worker_t *worker, bool died)
+static void open_or_close(farm_t *farm, slot_t *slot)
+{
+    if (slot_is_open(farm, slot)) {
+        sched_set_slots(farm->sched, slot - farm->slots, 1);
+        deal_ask(farm, slot);
+    } else {
+        sched_rest(farm->sched, slot - farm->slots);
+    }
+}
+
+void crew_open_or_close(farm_t *farm, node_t *node)
+{
+    for (uint32_t task = 0; task < node->workers; task++)
+        if (farm->workers[node->first_worker + task].slot)
+            open_or_close(farm, farm->workers[node->first_worker + task].slot);
+    farm->retries_have_news = true;
+}
+
+bool crew_has_workers(const farm_t *farm, const node_t *node)
+{
+    for (uint32_t task = 0; task < node->workers; task++)
+        if (!farm->workers[node->first_worker + task].is_lost)
+            return true;
+    return false;
+}
+
+static void vacate(farm_t *farm, worker_t *worker, double hold_s, bool died)
 {
     slot_t *slot = worker->slot;
     if (!slot)
@@ -118,14 +150,14 @@ static void vacate(farm_t *farm, worker_t *worker, bool died)
     farm->filled_slots--;
     slot_node(farm, slot)->slots--;
     farm->power -= slot_node(farm, slot)->speed;
-    replies_recall(farm, slot, died);
+    replies_recall(farm, slot, hold_s, died);
+    farm->retries_have_news = true;
     worker->slot = NULL;
     slot->worker = NULL;
     worker_t *spare = best_spare(farm);
     if (spare) {
         fill(farm, slot, spare);
-        sched_set_slots(farm->sched, slot - farm->slots, 1);
-        deal_ask(farm, slot);
+        open_or_close(farm, slot);
     } else {
         sched_set_slots(farm->sched, slot - farm->slots, 0);
     }
@@ -139,9 +171,18 @@ bool crew_has_spare(farm_t *farm)
 
 void crew_relieve(farm_t *farm, slot_t *slot)
 {
-    vacate(farm, slot->worker, false);
+    vacate(farm, slot->worker, 0, false);
 }
 
+// A signal that made it quit may be on its way to the others, who should not start its command first.
+void crew_take_leave(farm_t *farm, worker_t *worker)
+{
+    worker->is_lost = true;
+    vacate(farm, worker, GUARD_S, false);
+}
+
+// A node that is cut off, or whose broker has stalled, kills its commands at most half a period of silence
+// after the root has given it up. The hold is a whole one.
 void crew_lose(farm_t *farm, uint32_t node, uint32_t task)
 {
     bool all = task == UINT32_MAX;
@@ -150,16 +191,5 @@ void crew_lose(farm_t *farm, uint32_t node, uint32_t task)
     for (worker_t *worker = first; worker < end; worker++)
         worker->is_lost = true;
     for (worker_t *worker = first; worker < end; worker++)
-        vacate(farm, worker, !all);
-    farm->retries_have_news = true;
-}
-
-void crew_set_aside(farm_t *farm, node_t *node)
-{
-    for (uint32_t task = 0; task < node->workers; task++) {
-        slot_t *slot = farm->workers[node->first_worker + task].slot;
-        for (const run_t *run = slot ? STAILQ_FIRST(&slot->runs) : NULL; run; run = STAILQ_NEXT(run, queued))
-            deal_kill(farm, slot, run->job);
-    }
-    crew_lose(farm, node - farm->nodes, UINT32_MAX);
+        vacate(farm, worker, GUARD_S + (all ? farm->silence_s : 0), !all);
 }

@@ -12,10 +12,11 @@ enum {
     RETRIES_LOOKED_AT = 64,
 };
 
-// A command that was queued ahead would start after the one that halts the run.
-static bool queues_ahead(const farm_t *farm)
+// A command that was queued ahead would start after the one that halts the run, or on a node that has just
+// begun to fail everything.
+static bool queues_ahead(const farm_t *farm, const slot_t *slot)
 {
-    return farm->options->halt.when == HALT_NEVER;
+    return farm->options->halt.when == HALT_NEVER && slot_node(farm, slot)->streak == 0;
 }
 
 static void send_mail(const farm_t *farm, slot_t *slot)
@@ -50,6 +51,12 @@ void deal_kill(farm_t *farm, slot_t *slot, const job_t *job)
     send_mail(farm, slot);
 }
 
+void deal_tell(farm_t *farm, slot_t *slot, mail_kind_t kind)
+{
+    wire_put_u8(&slot->mail, kind);
+    send_mail(farm, slot);
+}
+
 void deal_add_tickets(farm_t *farm, uint64_t count)
 {
     sched_extend(farm->sched, (sched_range_t){farm->tickets, farm->tickets + count});
@@ -59,8 +66,7 @@ void deal_add_tickets(farm_t *farm, uint64_t count)
 void deal_ask(farm_t *farm, slot_t *slot)
 {
     const run_t *first = STAILQ_FIRST(&slot->runs);
-    if (slot->worker && !slot_node(farm, slot)->rests && !verdict_is_paused(slot_node(farm, slot)) &&
-        (!first || (queues_ahead(farm) && !STAILQ_NEXT(first, queued))))
+    if (slot_is_open(farm, slot) && (!first || (queues_ahead(farm, slot) && !STAILQ_NEXT(first, queued))))
         sched_ask(farm->sched, slot - farm->slots, !first);
 }
 
@@ -91,7 +97,10 @@ static job_t *job_for(farm_t *farm, const slot_t *slot, int64_t ticket)
     job_t *job = farm->options->speculate ? holder_of(farm, ticket) : NULL;
     if (!job)
         job = job_pop(&farm->returned);
-    return job ? job : backlog_take(&farm->backlog, is_too_slow_for_first(farm, slot));
+    if (job)
+        return job;
+    return backlog_take(&farm->backlog,
+                        is_too_slow_for_first(farm, slot) ? backlog_count(&farm->backlog) - 1 : 0);
 }
 
 // A lease is sized for items of the mean's length, which the longest are not.
@@ -101,7 +110,7 @@ static void take_lease(farm_t *farm, sched_lease_t lease)
     double room_s = sched_lease_s(farm->slot_count) * slot_node(farm, slot)->speed;
     bool is_idle = STAILQ_EMPTY(&slot->runs);
     while (lease.items.lo < lease.items.hi &&
-           (is_idle || (queues_ahead(farm) && backlog_first_estimate_s(&farm->backlog) < room_s))) {
+           (is_idle || (queues_ahead(farm, slot) && backlog_first_estimate_s(&farm->backlog) < room_s))) {
         job_t *job = job_for(farm, slot, lease.items.lo);
         room_s -= job->estimate_s;
         give(farm, slot, job, lease.items.lo++, lease.keep_s);
@@ -116,7 +125,7 @@ static void take_lease(farm_t *farm, sched_lease_t lease)
 
 void deal_retries_to(farm_t *farm, slot_t *slot)
 {
-    if (!slot->worker || farm->starts_no_more || !(queues_ahead(farm) || STAILQ_EMPTY(&slot->runs)))
+    if (!slot->worker || farm->starts_no_more || !(queues_ahead(farm, slot) || STAILQ_EMPTY(&slot->runs)))
         return;
     job_t *job = STAILQ_FIRST(&farm->retries);
     for (int looked = 1; job && !verdict_allows(farm, job, slot_node(farm, slot)); looked++)
@@ -126,6 +135,17 @@ void deal_retries_to(farm_t *farm, slot_t *slot)
     STAILQ_REMOVE(&farm->retries, job, job, queued);
     give(farm, slot, job, -1, 3 * sched_lease_s(farm->slot_count));
     send_mail(farm, slot);
+}
+
+bool deal_trial(farm_t *farm, slot_t *slot, double share)
+{
+    size_t count = backlog_count(&farm->backlog);
+    if (count == 0)
+        return false;
+    sched_withdraw(farm->sched);
+    give(farm, slot, backlog_take(&farm->backlog, share * count), -1, INFINITY);
+    send_mail(farm, slot);
+    return true;
 }
 
 static void deal_retries_to_idle(farm_t *farm)

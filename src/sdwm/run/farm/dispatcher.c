@@ -16,10 +16,11 @@
 #include "sdwm/run/farm/farm.h"
 #include "sdwm/run/farm/launch.h"
 #include "sdwm/run/farm/line.h"
+#include "sdwm/run/farm/summary.h"
 #include "sdwm/run/ledger/output.h"
 #include "sdwm/run/ledger/progress.h"
 #include "sdwm/run/run.h"
-#include "wire/command.h"
+#include "sdwm/run/start/workers.h"
 #include "wire/placement.h"
 
 // Before the time limit: when the last command starts, and when those that still run are stopped.
@@ -27,6 +28,8 @@ static const double LAST_START_S = 6, LAST_END_S = 3;
 // For the workers to go: it covers a silent node. srun then needs only to save its report, but it would wait
 // for a lost node until Slurm gives that up.
 static const double FAREWELL_S = 20, SRUN_S = 30, SRUN_WITH_LOST_NODE_S = 1;
+// After a stop: for the news of commands that had just ended, and for the others to save their state.
+static const double STOP_NEWS_S = 0.3, STOP_GRACE_S = 4;
 
 enum {
     MAX_LOCAL_TASKS = 1024,
@@ -35,7 +38,7 @@ enum {
 
 static farm_t farm;
 static struct {
-    int bell, signal;
+    int bell, signal, stopped_by;
     bool is_launched, has_roster, is_hung_up, has_lost_node;
     deadline_t deadline;
     double began_s;
@@ -100,9 +103,23 @@ static bool await_news(double until_s, int input, bool is_ending)
     return watched[2].revents;
 }
 
+static uint64_t count_not_done(void)
+{
+    return farm.backlog.taken_in - farm.ledger.counts.succeeded - farm.ledger.counts.failed;
+}
+
 static bool is_all_settled(void)
 {
-    return farm.ledger.counts.succeeded + farm.ledger.counts.failed == farm.backlog.taken_in;
+    return count_not_done() == farm.ledger.cut;
+}
+
+// The one that has kept the run from being whole, or 0.
+static int stopping_signal(void)
+{
+    if (run.signal)
+        return run.signal;
+    return farm.quit_signal && (farm.filled_slots == 0 || workers_are_gone()) ? farm.quit_signal
+                                                                              : farm.ledger.cut_by;
 }
 
 // What is still running now will never count.
@@ -113,25 +130,6 @@ static void count_unfinished(void)
             replies_count_waste(&farm, slot);
 }
 
-// The root's report has the workers' shares from this.
-static void send_stop(void)
-{
-    wire_writer_t body = {0};
-    wire_put_string(&body, farm.set_aside);
-    wire_put_u8(&body, farm.options->dry_run || (farm.backlog.status == ROWS_END && is_all_settled()));
-    char command[WIRE_COMMAND_BYTES];
-    wire_command_of(getpid(), command);
-    wire_put_string(&body, command);
-    count_unfinished();
-    for (uint32_t i = 0; i < farm.node_count; i++) {
-        wire_put_u64(&body, farm.nodes[i].settled);
-        wire_put_double(&body, farm.nodes[i].busy_s);
-        wire_put_strip(&body, &farm.nodes[i].busy);
-        wire_put_strip(&body, &farm.nodes[i].wasted);
-    }
-    line_send(WIRE_STOP, &body);
-}
-
 static void dismiss_workers(void)
 {
     if (!run.is_launched)
@@ -140,8 +138,12 @@ static void dismiss_workers(void)
     double end_s = run_now_s() + FAREWELL_S;
     while (!run.has_roster && !workers_are_gone() && !run.signal && run_now_s() < end_s)
         await_news(end_s, -1, true);
-    if (run.has_roster)
-        send_stop();
+    if (run.has_roster) {
+        count_unfinished();
+        summary_send(&farm,
+                     farm.options->dry_run || (farm.backlog.status == ROWS_END && count_not_done() == 0),
+                     run.stopped_by);
+    }
     while (run.has_roster && !workers_are_gone() && run_now_s() < end_s)
         await_news(end_s, -1, true);
     launch_await(run.has_lost_node || !workers_are_gone() ? SRUN_WITH_LOST_NODE_S : SRUN_S);
@@ -162,23 +164,30 @@ static void read_input(void)
         deal_add_tickets(&farm, count);
 }
 
+static const char *naming_signal(const char *start, int signal)
+{
+    static char text[64];
+    snprintf(text, sizeof text, "%s %s", start, run_signal_name(signal));
+    return text;
+}
+
 // Returns why the run ends here, which is "" if it is whole or halted; or NULL to go on.
 static const char *reason_to_end(void)
 {
     bool is_quiet = farm.busy_slots == 0;
     double left_s = run.deadline.end_s - run_now_s();
     if (farm.backlog.status == ROWS_END && is_all_settled())
-        return "";
+        return farm.ledger.cut ? naming_signal("the job got", farm.ledger.cut_by) : "";
     if (farm.ledger.halt_status >= 0 && (is_quiet || farm.options->halt.when == HALT_NOW))
         return "";
     if (farm.backlog.status == ROWS_ERROR && is_all_settled())
         return "the rest of the list cannot be read";
     if (run.signal)
-        return run.signal == SIGINT    ? "it was interrupted"
-               : run.signal == SIGTERM ? "it got SIGTERM"
-                                       : "it got SIGHUP";
+        return run.signal == SIGINT ? "it was interrupted" : naming_signal("it got", run.signal);
     if (left_s <= LAST_END_S || (left_s <= LAST_START_S && is_quiet))
         return "the job's time limit is near";
+    if (farm.quit_signal && (farm.filled_slots == 0 || workers_are_gone()))
+        return naming_signal("the job got", farm.quit_signal);
     if (workers_are_gone())
         return farm.sched ? "it lost its workers" : "its workers could not start";
     return farm.sched && farm.filled_slots == 0 ? "no worker is left" : NULL;
@@ -201,26 +210,31 @@ static void warn_if_late(double now_s)
 static double tend(void)
 {
     double now_s = run_now_s();
+    // The time for which a job is suspended does not count against its limit.
+    if (launch_was_continued())
+        deadline_forget(&run.deadline, now_s + 1);
     deadline_tend(&run.deadline, now_s);
     bool is_late = now_s >= run.deadline.end_s - LAST_START_S;
     double due_s = fmin(run.deadline.ask_s, run.deadline.end_s - (is_late ? LAST_END_S : LAST_START_S));
-    farm.starts_no_more |= is_late;
+    farm.starts_no_more = is_late || farm.ledger.halt_status >= 0;
     farm.ledger.counts.total = farm.backlog.status == ROWS_END ? farm.backlog.taken_in : 0;
     if (!farm.sched)
         return due_s;
-    // A verdict needs to know who is still busy, and may itself give work.
+    due_s = fmin(due_s, held_tend(&farm));
+    due_s = fmin(due_s, suspects_review(&farm));
+    activity_apply(&farm);
+    // An eviction needs to know which slots are left idle, and may itself give work.
     deal_all(&farm);
-    due_s = fmin(due_s, replies_settle_killers(&farm));
-    due_s = fmin(due_s, verdict_review(&farm));
     due_s = fmin(due_s, rest_tend(&farm));
     due_s = fmin(due_s, deal_all(&farm));
+    due_s = fmin(due_s, activity_tend(&farm));
     warn_if_late(now_s);
     return fmin(due_s, progress_show(farm.ledger.counts, now_s));
 }
 
 static const char *serve(void)
 {
-    // A run that is over within a second never asks.
+    // Even without select/dwm, a run that is over within a second never asks.
     run.began_s = run_now_s();
     run.deadline = deadline_begin(launcher_number("SLURM_JOB_ID"), run.began_s + 1);
     progress_begin(farm.options->progress);
@@ -237,20 +251,68 @@ static const char *serve(void)
     }
 }
 
+static void await_quiet(double patience_s)
+{
+    double end_s = run_now_s() + patience_s;
+    while (farm.busy_slots > 0 && !workers_are_gone() && run_now_s() < end_s)
+        await_news(end_s, -1, false);
+}
+
+static void say_why_stopped(const char *reason)
+{
+    uint64_t left = count_not_done();
+    if (farm.backlog.status == ROWS_END)
+        run_say("stopped, since %s; %" PRIu64 " of the commands are not done", reason, left);
+    else if (left > 0)
+        run_say("stopped, since %s; %" PRIu64
+                " of the commands that it had read are not done, nor any that follow",
+                reason, left);
+    else
+        run_say("stopped, since %s; it had not read the list to its end", reason);
+}
+
+// The user hears of it before the commands have had all their time, since Slurm may not wait that long.
+static void stop_early(const char *reason)
+{
+    run.stopped_by = stopping_signal();
+    farm.starts_no_more = true;
+    for (slot_t *slot = farm.slots; slot < farm.slots + farm.slot_count; slot++)
+        if (!STAILQ_EMPTY(&slot->runs))
+            deal_tell(&farm, slot, MAIL_STOP);
+    await_quiet(STOP_NEWS_S);
+    held_salvage(&farm);
+    ledger_flush(&farm.ledger);
+    say_why_stopped(reason);
+    joblog_say_how_to_resume(&farm.ledger.log);
+    await_quiet(STOP_GRACE_S);
+    for (slot_t *slot = farm.slots; slot < farm.slots + farm.slot_count; slot++)
+        replies_recall(&farm, slot, 0, false);
+    held_salvage(&farm);
+}
+
+// As in GNU parallel, the commands that --halt kills print nothing.
+static void end_in_order(void)
+{
+    ledger_flush(&farm.ledger);
+    if (farm.quit_signal)
+        run_say("some workers quit when they got %s; others took over", run_signal_name(farm.quit_signal));
+    if (count_not_done() > 0 || farm.backlog.status != ROWS_END) {
+        say_why_stopped("--halt's condition is met");
+        if (farm.ledger.log.is_regular)
+            joblog_say_how_to_resume(&farm.ledger.log);
+    } else if (farm.backlog.taken_in + farm.ledger.log.skipped == 0) {
+        run_say("the list is empty, so nothing ran");
+    } else if (*farm.set_aside && farm.ledger.counts.failed > 0) {
+        joblog_say_how_to_retry(&farm.ledger.log);
+    }
+}
+
 static int conclude(const char *reason)
 {
-    verdict_conclude(&farm);
-    ledger_flush(&farm.ledger);
-    uint64_t left = farm.backlog.taken_in - farm.ledger.counts.succeeded - farm.ledger.counts.failed;
-    bool is_read = farm.backlog.status == ROWS_END;
-    if (*reason || left > 0 || !is_read) {
-        run_say("stopped, since %s; %" PRIu64 "%s of the commands are not done",
-                *reason ? reason : "--halt's condition is met", left, is_read ? "" : " or more");
-        if (*reason || farm.ledger.log.is_regular)
-            joblog_say_how_to_resume(&farm.ledger.log);
-    }
-    if (is_read && farm.backlog.taken_in + farm.ledger.log.skipped == 0)
-        run_say("the list is empty, so nothing ran");
+    if (*reason)
+        stop_early(reason);
+    else
+        end_in_order();
     dismiss_workers();
     run_on_death(NULL);
     int status = ledger_close(&farm.ledger);
@@ -315,6 +377,7 @@ int dispatcher_run(options_t *options, dispatch_t where)
     farm = (farm_t){.options = options, .is_local = where == DISPATCH_HERE};
     STAILQ_INIT(&farm.returned);
     STAILQ_INIT(&farm.retries);
+    STAILQ_INIT(&farm.held);
     STAILQ_INIT(&farm.killers);
     run.is_launched = where == DISPATCH_AS_TASK;
     run.bell = run.is_launched ? launch_watch_signals() : -1;
@@ -334,7 +397,7 @@ int dispatcher_run(options_t *options, dispatch_t where)
     if (!run.is_launched && (farm.backlog.taken_in > 0 || farm.backlog.status != ROWS_END)) {
         if (where == DISPATCH_STEP)
             advise_no_kill();
-        launch_workers(options, line_listen(), farm.is_local ? local_tasks(options) : 0);
+        workers_start(options, line_listen(), farm.is_local ? local_tasks(options) : 0);
         run.bell = launch_watch_signals();
         run.is_launched = true;
         run.is_hung_up = launch_has_ended();

@@ -12,7 +12,7 @@
 #include <unistd.h>
 
 #include "sdwm/run/run.h"
-#include "sdwm/run/worker/command.h"
+#include "sdwm/run/worker/signals.h"
 
 enum {
     // After a signal. It ends a dispatcher that is stuck on a reader, before Slurm's KillWait does.
@@ -23,7 +23,7 @@ enum {
 static pid_t child;
 static int child_status;
 static int bell = -1;
-static volatile sig_atomic_t stop_signal;
+static volatile sig_atomic_t stop_signal, was_continued;
 
 bool launch_fork(void)
 {
@@ -39,49 +39,6 @@ bool launch_fork(void)
     if (getppid() != parent)
         _exit(RUN_EXIT_ERROR);
     return true;
-}
-
-static _Noreturn void become_srun(char **worker)
-{
-    // srun does not inherit the job's -c.
-    const char *cpus = getenv("SLURM_CPUS_PER_TASK");
-    if (cpus)
-        setenv("SRUN_CPUS_PER_TASK", cpus, 0);
-    // The workers read a few bytes each, for which PMIx's shared store costs more to set up than it saves.
-    setenv("PMIX_MCA_gds", "hash", 0);
-    char *mpi = getenv("SLURM_MPI_TYPE");
-    // No worker's end may end another's, nor a lost node the step.
-    execvp("srun", (char *[]){"srun", "--mpi", mpi ? mpi : "pmix", "--input=none", "--export=ALL",
-                              "--no-kill", "--kill-on-bad-exit=0", "--wait=0", worker[0], worker[1],
-                              worker[2], worker[3], worker[4], worker[5], NULL});
-    run_die("cannot start srun: %m");
-}
-
-void launch_workers(const options_t *options, const char *dispatcher, uint32_t local_tasks)
-{
-    const char *shell = command_shell();
-    if (!launch_fork())
-        return;
-    // Ctrl-C is the dispatcher's to act on. Its input is the list, and nothing but the commands writes its
-    // output.
-    setpgid(0, 0);
-    signal(SIGTTOU, SIG_IGN);
-    if (!freopen("/dev/null", "r", stdin) || dup2(STDERR_FILENO, STDOUT_FILENO) < 0)
-        run_die("cannot open /dev/null: %m");
-    setenv("PARALLEL_SHELL", shell, 1);
-    char of[96], slots[32], timeout[64], *self = realpath("/proc/self/exe", NULL);
-    snprintf(of, sizeof of, "--worker-of=%s%s", local_tasks ? LAUNCH_HERE : LAUNCH_STEP, dispatcher);
-    snprintf(slots, sizeof slots, "--jobs=%u", local_tasks);
-    snprintf(timeout, sizeof timeout, "--timeout=%.9g", options->timeout_s);
-    char *in, *folder = get_current_dir_name();
-    if (!folder || asprintf(&in, "--worker-in=%s", folder) < 0)
-        run_die("cannot find the current folder: %m");
-    char *worker[] = {self, "run", of, in, slots, options->timeout_s ? timeout : NULL, NULL};
-    if (self && !local_tasks)
-        become_srun(worker);
-    if (self)
-        execv(self, worker);
-    run_die("cannot start its own program: %m");
 }
 
 bool launch_has_ended(void)
@@ -123,10 +80,12 @@ void launch_await(double patience_s)
 static void note_signal(int number)
 {
     int error = errno;
-    if (!stop_signal && (number == SIGTERM || number == SIGINT || number == SIGHUP)) {
+    if (!stop_signal && signals_is_stop(number)) {
         stop_signal = number;
         alarm(STOP_WITHIN_S);
     }
+    if (number == SIGCONT)
+        was_continued = true;
     eventfd_write(bell, 1);
     errno = error;
 }
@@ -136,7 +95,8 @@ int launch_watch_signals(void)
     if ((bell = eventfd(0, EFD_CLOEXEC | EFD_NONBLOCK)) < 0)
         run_die("cannot watch for signals: %m");
     // The last four would otherwise end it without a word. What nohup has turned off stays off.
-    for (const int *signal = (int[]){SIGCHLD, SIGTERM, SIGINT, SIGHUP, SIGUSR1, SIGUSR2, SIGPIPE, SIGXFSZ, 0};
+    for (const int *signal =
+             (int[]){SIGCHLD, SIGCONT, SIGTERM, SIGINT, SIGHUP, SIGUSR1, SIGUSR2, SIGPIPE, SIGXFSZ, 0};
          *signal; signal++) {
         struct sigaction before;
         sigaction(*signal, NULL, &before);
@@ -151,4 +111,12 @@ int launch_signal(void)
     eventfd_t rung;
     eventfd_read(bell, &rung);
     return stop_signal;
+}
+
+bool launch_was_continued(void)
+{
+    if (!was_continued)
+        return false;
+    was_continued = false;
+    return true;
 }

@@ -6,14 +6,6 @@
 #include <stdbool.h>
 #include <stdint.h>
 
-#include "sdwm/run/options.h"
-
-// The start of --worker-of's value, which says where the workers are.
-#define LAUNCH_STEP "step:"
-#define LAUNCH_HERE "here:"
-
-// A step over the allocation, or with `local_tasks` that many workers on this machine.
-void launch_workers(const options_t *options, const char *dispatcher, uint32_t local_tasks);
 // Returns true in the child.
 bool launch_fork(void);
 
@@ -28,5 +20,7 @@ void launch_await(double patience_s);
 // asked the run to stop, or 0.
 int launch_watch_signals(void);
 int launch_signal(void);
+// Whether a SIGCONT has come since the last call.
+bool launch_was_continued(void);
 
 #endif

@@ -22,4 +22,12 @@ wire_type_t line_next(wire_reader_t *body);
 void line_send(wire_type_t type, wire_writer_t *body);
 void line_mail(uint32_t node, uint32_t task, wire_writer_t *mail);
 
+// Whether `fd` leads to srun, which would drop unnoticed what it cannot write, and the root writes in its
+// place.
+bool line_prints(int fd);
+// For such a descriptor: returns 0 once the root has written the bytes, or else an errno. Other frames wait.
+int line_print(int fd, const void *data, size_t size);
+// Whether the brokers have said that the program is over, or are gone.
+bool line_is_ending(void);
+
 #endif

@@ -1,7 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
 // What comes back from the workers: output, ends, and jobs that they have not run.
-#include <inttypes.h>
-#include <math.h>
 #include <signal.h>
 #include <stdlib.h>
 #include <time.h>
@@ -14,9 +12,6 @@
 enum {
     MAX_DEATHS = 3
 };
-// While a whole step is being killed, any job may pass through several dying workers. So the blame waits this
-// long.
-static const double QUIET_S = 5;
 
 static run_t take_run(farm_t *farm, slot_t *slot, run_t *held)
 {
@@ -30,8 +25,8 @@ static run_t take_run(farm_t *farm, slot_t *slot, run_t *held)
     return run;
 }
 
-// For a run that decides nothing.
-static void forget(farm_t *farm, slot_t *slot, run_t *held)
+// For a run that decides nothing. With a `hold_s`, the job waits that long before it runs again.
+static void forget(farm_t *farm, slot_t *slot, run_t *held, double hold_s)
 {
     if (held == STAILQ_FIRST(&slot->runs))
         output_discard(&farm->ledger.spool, &slot->printed);
@@ -40,12 +35,23 @@ static void forget(farm_t *farm, slot_t *slot, run_t *held)
         sched_take_back(farm->sched, slot - farm->slots, (sched_range_t){run.ticket, run.ticket + 1});
     if (run.job->holders > 0)
         return;
-    if (run.job->is_settled)
+    if (run.job->is_settled) {
         job_free(run.job);
-    else if (run.ticket >= 0)
-        STAILQ_INSERT_TAIL(&farm->returned, run.job, queued);
-    else
-        STAILQ_INSERT_TAIL(&farm->retries, run.job, queued);
+    } else if (hold_s > 0) {
+        if (run.ticket >= 0)
+            sched_withdraw(farm->sched);
+        held_add(farm, run.job, hold_s);
+    } else {
+        STAILQ_INSERT_TAIL(run.ticket >= 0 ? &farm->returned : &farm->retries, run.job, queued);
+    }
+}
+
+static void keep_output(farm_t *farm, slot_t *slot, job_t *job)
+{
+    output_discard(&farm->ledger.spool, &job->printed);
+    job->host = slot_node(farm, slot)->name;
+    job->printed = slot->printed;
+    slot->printed = (printed_t){0};
 }
 
 // For one that is the job's latest.
@@ -56,9 +62,7 @@ static job_t *count(farm_t *farm, slot_t *slot, ending_t ending)
     if (run.ticket >= 0)
         sched_commit(farm->sched, slot - farm->slots, &done, ending.run_s, run_now_s());
     run.job->ending = ending;
-    run.job->host = slot_node(farm, slot)->name;
-    run.job->printed = slot->printed;
-    slot->printed = (printed_t){0};
+    keep_output(farm, slot, run.job);
     return run.job;
 }
 
@@ -78,12 +82,14 @@ static void take_end(farm_t *farm, slot_t *slot, ending_t ending)
     node->busy_s += ending.run_s;
     farm_count_time(farm, node, &node->busy, ending.run_s);
     // While another copy runs, a failure is not the last word.
-    if (run->job->is_settled || (run->job->holders > 1 && (ending.exit_status || ending.signal))) {
+    if (run->job->is_settled ||
+        (run->job->holders > 1 && (ending.exit_status || ending.signal || ending.cut_by))) {
         farm_count_time(farm, node, &node->wasted, ending.run_s);
-        forget(farm, slot, run);
+        forget(farm, slot, run, 0);
     } else {
         job_t *job = count(farm, slot, ending);
         kill_copies(farm, job);
+        suspects_note(farm, slot, job);
         verdict_judge(farm, job, node);
     }
     if (!STAILQ_EMPTY(&farm->retries))
@@ -106,7 +112,7 @@ static void take_back(farm_t *farm, slot_t *slot, uint64_t number)
     if (run && run == STAILQ_FIRST(&slot->runs) && (slot->is_evicted || run->job->is_settled))
         replies_count_waste(farm, slot);
     if (run)
-        forget(farm, slot, run);
+        forget(farm, slot, run, 0);
     if (STAILQ_EMPTY(&slot->runs))
         deal_ask(farm, slot);
     farm->retries_have_news = true;
@@ -120,46 +126,51 @@ static void take_output(farm_t *farm, slot_t *slot, wire_reader_t *mail)
     spool_append(&farm->ledger.spool, &slot->printed.extents[stream], data, size);
 }
 
-// A worker that has been set aside may still write.
+static void take_quit(farm_t *farm, worker_t *worker, int signal)
+{
+    if (signal)
+        farm->quit_signal = signal;
+    crew_take_leave(farm, worker);
+}
+
+// A worker that has lost its slot may still write.
 void replies_take(farm_t *farm, uint32_t node, uint32_t task, wire_reader_t *mail)
 {
-    const worker_t *worker = &farm->workers[farm->nodes[node].first_worker + task];
-    while (mail->left > 0 && worker->slot) {
+    worker_t *worker = &farm->workers[farm->nodes[node].first_worker + task];
+    while (mail->left > 0) {
         mail_kind_t kind = wire_get_u8(mail);
-        if (mail->failed || STAILQ_EMPTY(&worker->slot->runs))
+        slot_t *slot = worker->slot;
+        if (kind == MAIL_QUIT)
+            take_quit(farm, worker, wire_get_u8(mail));
+        else if (!slot)
+            return;
+        else if (mail->failed || STAILQ_EMPTY(&slot->runs))
             run_die("a worker on %s sent an invalid message", farm->nodes[node].name);
-        if (kind == MAIL_OUTPUT)
-            take_output(farm, worker->slot, mail);
+        else if (kind == MAIL_OUTPUT)
+            take_output(farm, slot, mail);
         else if (kind == MAIL_ENDED)
-            take_end(farm, worker->slot, mail_get_ending(mail));
+            take_end(farm, slot, mail_get_ending(mail));
+        else if (kind == MAIL_SEEN)
+            activity_note(farm, slot, wire_get_u8(mail));
         else
-            take_back(farm, worker->slot, wire_get_u64(mail));
+            take_back(farm, slot, wire_get_u64(mail));
     }
 }
 
-void replies_recall(farm_t *farm, slot_t *slot, bool died)
+void replies_recall(farm_t *farm, slot_t *slot, double hold_s, bool died)
 {
     job_t *job = STAILQ_EMPTY(&slot->runs) ? NULL : STAILQ_FIRST(&slot->runs)->job;
     if (job)
         replies_count_waste(farm, slot);
-    if (died && job && !job->is_settled && ++job->deaths >= MAX_DEATHS && job->holders == 1) {
+    bool is_last_copy = job && !job->is_settled && job->holders == 1;
+    if (is_last_copy && died && ++job->deaths >= MAX_DEATHS) {
         count(farm, slot, (ending_t){.started_s = time(NULL), .signal = SIGKILL});
         STAILQ_INSERT_TAIL(&farm->killers, job, queued);
+    } else if (is_last_copy && printed_has_any(&slot->printed)) {
+        keep_output(farm, slot, job);
     }
-    farm->died_s = run_now_s();
+    if (died)
+        farm->died_s = run_now_s();
     while (!STAILQ_EMPTY(&slot->runs))
-        forget(farm, slot, STAILQ_FIRST(&slot->runs));
-}
-
-double replies_settle_killers(farm_t *farm)
-{
-    if (STAILQ_EMPTY(&farm->killers) || run_now_s() < farm->died_s + QUIET_S)
-        return STAILQ_EMPTY(&farm->killers) ? INFINITY : farm->died_s + QUIET_S;
-    for (job_t *job; (job = job_pop(&farm->killers));) {
-        run_say("%u workers died while they ran command %" PRIu64 ", so it counts as failed", job->deaths,
-                job->text.number);
-        verdict_end_probe(farm, job->suspect, true);
-        verdict_settle(farm, job, NULL);
-    }
-    return INFINITY;
+        forget(farm, slot, STAILQ_FIRST(&slot->runs), farm->options->speculate ? 0 : hold_s);
 }

@@ -19,24 +19,15 @@ static void set_rest(farm_t *farm, node_t *node, bool rests)
         return;
     node->rests = rests;
     node->rests_since_s = run_now_s();
-    farm->retries_have_news = true;
-    for (uint32_t task = 0; task < node->workers; task++) {
-        slot_t *slot = farm->workers[node->first_worker + task].slot;
-        if (slot && rests) {
-            sched_rest(farm->sched, slot - farm->slots);
-        } else if (slot) {
-            sched_set_slots(farm->sched, slot - farm->slots, 1);
-            deal_ask(farm, slot);
-        }
-    }
+    crew_open_or_close(farm, node);
 }
 
-// The root does not know which nodes are set aside.
+// The root does not know which nodes are failing.
 static void review(farm_t *farm)
 {
     bool has_haven = false;
-    for (uint32_t i = 0; i < farm->worker_count && !has_haven; i++)
-        has_haven = !farm->workers[i].is_lost && !farm->nodes[farm->workers[i].node].is_owned;
+    for (uint32_t i = 0; i < farm->node_count && !has_haven; i++)
+        has_haven = !farm->nodes[i].is_owned && suspects_is_clear(farm, &farm->nodes[i]);
     for (node_t *node = farm->nodes; node < farm->nodes + farm->node_count; node++)
         set_rest(farm, node, node->is_owned && has_haven);
 }
@@ -95,7 +86,7 @@ double rest_tend(farm_t *farm)
             continue;
         if (slot_node(farm, slot)->rests && crew_has_spare(farm))
             crew_relieve(farm, slot);
-        room += !slot_node(farm, slot)->rests;
+        room += node_is_open(slot_node(farm, slot));
     }
     // With -j, all slots may be stuck while spare workers have none.
     bool has_spares = crew_has_spare(farm);

@@ -70,16 +70,16 @@ double backlog_first_estimate_s(const backlog_t *backlog)
     return backlog_count(backlog) ? entries_of(backlog)->estimate_s : 0;
 }
 
-job_t *backlog_take(backlog_t *backlog, bool last)
+job_t *backlog_take(backlog_t *backlog, size_t at)
 {
     size_t count = backlog_count(backlog);
-    if (count == 0)
-        return NULL;
-    entry_t entry = entries_of(backlog)[last ? count - 1 : 0];
-    if (last)
-        backlog->entries.size -= sizeof entry;
-    else
+    entry_t *entries = entries_of(backlog), entry = entries[at];
+    if (at == 0) {
         backlog->first++;
+    } else {
+        memmove(entries + at, entries + at + 1, (count - at - 1) * sizeof entry);
+        backlog->entries.size -= sizeof entry;
+    }
     if (backlog->first > count) {
         memmove(backlog->entries.data, entries_of(backlog),
                 backlog->entries.size = (count - 1) * sizeof entry);

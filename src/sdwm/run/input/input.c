@@ -6,6 +6,7 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "sdwm/run/input/header.h"
 #include "sdwm/run/input/quoting.h"
 #include "sdwm/run/input/template.h"
 #include "sdwm/run/ledger/results.h"
@@ -28,6 +29,7 @@ typedef struct {
 struct input {
     const options_t *options;
     rows_t *first;
+    header_search_t search;
     wire_writer_t header, row;
     held_t *held;
     size_t held_count;
@@ -35,30 +37,47 @@ struct input {
     double combinations; // of the held rows
 
     char *text;
-    values_t names, values;
+    values_t names, held_names, values;
     template_t *command, *tag;
     uint64_t number;
+    results_t results;
     wire_writer_t filled[3];
 };
+
+// Returns whether to try again, having waited for the source if that is needed.
+static bool must_retry(const rows_t *rows, rows_status_t status)
+{
+    if (status == ROWS_ERROR)
+        run_abort();
+    if (status == ROWS_WAIT)
+        poll(&(struct pollfd){.fd = rows_fd(rows), .events = POLLIN}, 1, -1);
+    return status == ROWS_WAIT;
+}
 
 static bool await_row(rows_t *rows, wire_writer_t *row)
 {
     rows_status_t status;
-    while ((status = rows_next(rows, row)) == ROWS_WAIT)
-        poll(&(struct pollfd){.fd = rows_fd(rows), .events = POLLIN}, 1, -1);
-    if (status == ROWS_ERROR)
-        run_abort();
+    while (must_retry(rows, status = rows_next(rows, row)))
+        continue;
     return status == ROWS_MORE;
 }
 
-// Returns the number of rows.
-static size_t hold(const source_t *source, const options_t *options, held_t *held)
+static header_search_t begin_search(const input_t *input, rows_t *rows)
 {
-    rows_t *rows = rows_open(source, options);
+    return (header_search_t){
+        .rows = rows, .options = input->options, .command = input->text, .other_names = &input->held_names};
+}
+
+// Returns the number of rows.
+static size_t hold(input_t *input, const source_t *source, held_t *held)
+{
+    rows_t *rows = rows_open(source, input->options);
     wire_writer_t row = {0};
     size_t count = 0;
-    if (options->header)
-        await_row(rows, &held->header);
+    header_search_t search = begin_search(input, rows);
+    while (input->options->header && must_retry(rows, header_read(&search, &held->header)))
+        continue;
+    values_add(&input->held_names, held->header.data, held->header.size);
     for (; await_row(rows, &row); count++) {
         wire_put_bytes(&held->rows, row.data, row.size);
         if (held->rows.size > MAX_HELD_BYTES)
@@ -88,13 +107,14 @@ input_t *input_open(const options_t *options)
 {
     input_t *input = run_need(calloc(1, sizeof *input));
     *input = (input_t){.options = options, .held_count = options->source_count - 1, .combinations = 1};
+    input->text = join_command(options);
     input->first = rows_open(&options->sources[0], options);
+    input->search = begin_search(input, input->first);
     input->held = run_need(calloc(options->source_count, sizeof *input->held));
     for (size_t i = 0; i < input->held_count; i++)
-        input->combinations *= hold(&options->sources[i + 1], options, &input->held[i]);
+        input->combinations *= hold(input, &options->sources[i + 1], &input->held[i]);
     if (input->combinations * (options->sources[0].path ? 1 : options->sources[0].count) > MAX_COMMANDS)
         run_die("the arguments have over a billion combinations; split the run");
-    input->text = join_command(options);
     return input;
 }
 
@@ -111,7 +131,9 @@ void input_close(input_t *input)
     template_free(input->command);
     template_free(input->tag);
     rows_close(input->first);
+    results_free(&input->results);
     free(input->names.each);
+    free(input->held_names.each);
     free(input->values.each);
     free(input->text);
     free(input->held);
@@ -158,27 +180,48 @@ static bool separator_is_wrong(const input_t *input)
 {
     const options_t *options = input->options;
     const char *first = options->header ? (char *)input->header.data : (char *)input->row.data;
-    const char *other = strpbrk(first, ",;\t|");
+    const char *other = strpbrk(first, ROWS_SEPARATORS);
     size_t row_size = options->header ? input->header.size : input->row.size;
     if (!options->sources[0].path || !other || strlen(first) + 1 < row_size ||
-        !(template_columns(input->command) > input->values.count ||
+        !(template_needs(input->command, 0).highest_column > input->values.count ||
           (options->header && wants_part_of(input, first))))
         return false;
     run_say("%s has one column, but the command wants more; if they are separated by it, add --colsep '%s'",
-            rows_name(input->first), *other == '\t' ? "\\t" : (char[]){*other, '\0'});
+            rows_name(input->first), rows_show_separator(*other));
     return true;
 }
 
-static bool name_is_wrong(const input_t *input)
+static bool name_is_wrong(const input_t *input, const template_t *template)
 {
-    const char *name = input->options->header ? template_stray_name(input->command) : NULL;
-    if (name)
+    template_bad_name_t bad = template ? template_bad_name(template) : (template_bad_name_t){0};
+    if (!bad.text)
+        return false;
+    const char *source = rows_name(input->first);
+    int size = strcspn(bad.text, "}") + 1;
+    if (bad.is_ambiguous)
+        run_say("more than one column has the name %.*s; rename one, or use its number, as in {2}", size,
+                bad.text);
+    else if (bad.similar)
+        run_say("the header of %s has no column %.*s; did you mean {%s}? If it is plain text, put a pair of "
+                "quotes after its {",
+                source, size, bad.text, bad.similar);
+    else
         run_say("the header of %s, which starts with \"%.60s\", has no column %.*s; if that is plain text, "
-                "put it in "
-                "single quotes within the command",
-                rows_name(input->first), input->names.count ? input->names.each[0] : "",
-                (int)strcspn(name, "}") + 1, name);
-    return name;
+                "put it in single quotes within the command",
+                source, input->names.each[0], size, bad.text);
+    return true;
+}
+
+// A spreadsheet pads a title to the table's width. With no name to find the header by, that would be run as a
+// row.
+static bool header_is_a_title(const input_t *input)
+{
+    if (!input->options->header || !input->options->sources[0].path || !header_may_be_title(&input->header) ||
+        header_may_be_title(&input->row) || template_needs(input->command, 1).names_found > 0)
+        return false;
+    run_say("%s starts with \"%.60s\", which looks like a title; remove it, or use the columns by {name}",
+            rows_name(input->first), input->names.each[0]);
+    return true;
 }
 
 // As an odometer turns. Returns false once all are back at their first rows.
@@ -200,7 +243,8 @@ static rows_status_t advance(input_t *input)
     if (input->combinations == 0)
         return ROWS_END;
     if (!input->command) {
-        rows_status_t status = input->options->header ? rows_next(input->first, &input->header) : ROWS_MORE;
+        rows_status_t status =
+            input->options->header ? header_read(&input->search, &input->header) : ROWS_MORE;
         if (status != ROWS_MORE)
             return status;
         prepare_templates(input);
@@ -231,22 +275,24 @@ rows_status_t input_next(input_t *input, job_text_t *job)
     values_add(&input->values, input->row.data, input->row.size);
     for (size_t i = 0; i < input->held_count; i++)
         values_add(&input->values, input->held[i].row, input->held[i].row_size);
-    if (input->number == 0 && (separator_is_wrong(input) || name_is_wrong(input)))
+    if (input->number == 0 && (separator_is_wrong(input) || name_is_wrong(input, input->command) ||
+                               name_is_wrong(input, input->tag) || header_is_a_title(input)))
         return ROWS_ERROR;
 
     *job = (job_text_t){.number = ++input->number, .line = rows_line(input->first)};
     job->command = fill(input, input->command, &input->filled[0]);
     if (!job->command) {
         run_say("%s:%" PRIu64
-                ": this argument needs quotes, which would not hold in a here-document, ${...}, $((...)), "
-                "case or comment; begin the command with a=%s; and use \"$a\"",
+                ": this argument needs quotes, which would not hold in a here-document, ${...}, "
+                "$((...)), case or comment, in a $(...) that writes a script, or in csh or fish; begin the "
+                "command with export a=%s; and have the last shell read \"$a\"",
                 rows_name(input->first), job->line, input->options->replace);
         return ROWS_ERROR;
     }
     job->tag = fill(input, input->tag, &input->filled[1]);
     input->filled[2].size = 0;
     if (input->options->results)
-        results_name_folder(&input->names, &input->values, &input->filled[2]);
+        results_name_folder(&input->results, &input->names, &input->values, job->number, &input->filled[2]);
     job->folder = run_text(&input->filled[2]);
     if (input->filled[0].size + input->filled[1].size <= MAX_COMMAND_BYTES)
         return ROWS_MORE;

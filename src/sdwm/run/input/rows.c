@@ -3,40 +3,36 @@
 
 #include <csv.h>
 #include <ctype.h>
-#include <errno.h>
-#include <fcntl.h>
 #include <inttypes.h>
-#include <poll.h>
 #include <regex.h>
 #include <stdlib.h>
 #include <string.h>
-#include <unistd.h>
 
 #include "sdwm/run/run.h"
 
 #define BLANKS " \t"
-static const char BYTE_ORDER_MARK[] = "\xef\xbb\xbf";
 
-enum {
-    MARK_BYTES = sizeof BYTE_ORDER_MARK - 1,
-    READ_BYTES = 64 << 10,
-};
+// Puts lines together into a row.
+typedef struct {
+    char separator; // of CSV, or ROWS_PLAIN
+    struct csv_parser csv;
+    wire_writer_t *row;
+    size_t open_bytes; // of a CSV record that is not yet whole
+} record_t;
 
 struct rows {
     const options_t *options;
-    source_t source;
-    int fd;
-    char buffer[READ_BYTES];
-    size_t start, end;
-    bool at_end, after_cr;
-    wire_writer_t text; // of the line so far
-    uint64_t lines, row_line;
+    lines_t *lines;
+    bool is_file;
+    uint64_t line, row_line; // the last that was read, and the last row's first
 
     bool splits;
-    size_t header_columns;
     regex_t separator;
-    struct csv_parser csv;
-    size_t record_bytes; // of a CSV record that is not yet whole
+    char separators[1 + sizeof ROWS_SEPARATORS];
+    record_t record;
+
+    wire_writer_t header;
+    size_t header_columns;
 };
 
 // Users know Perl's expressions, in which these have a backslash.
@@ -75,52 +71,75 @@ static void compile_separator(rows_t *rows, const char *pattern)
     rows->splits = true;
 }
 
-static void prepare_csv(rows_t *rows, const char *separator)
+static void open_record(record_t *record, char separator)
 {
-    if (!strcmp(separator, "\\t"))
-        separator = "\t";
-    if (strlen(separator + (*separator == '\\')) != 1)
-        run_die("with --csv, --colsep takes one character, not \"%s\"", separator);
-    csv_init(&rows->csv, CSV_STRICT | CSV_STRICT_FINI);
-    csv_set_delim(&rows->csv, separator[*separator == '\\']);
+    *record = (record_t){.separator = separator};
+    csv_init(&record->csv, CSV_STRICT | CSV_STRICT_FINI);
+    csv_set_delim(&record->csv, separator);
+}
+
+static void settle_separator(rows_t *rows, char separator)
+{
+    rows->separators[0] = separator;
+    rows->separators[1] = '\0';
+    rows->record.separator = separator;
+    csv_set_delim(&rows->record.csv, separator);
+}
+
+// Returns NUL if --colsep is more than one character.
+static char one_character(const char *colsep)
+{
+    if (!strcmp(colsep, "\\t"))
+        return '\t';
+    // \s and the like are classes.
+    colsep += *colsep == '\\' && !isalnum((uint8_t)colsep[1]);
+    return strlen(colsep) == 1 ? *colsep : '\0';
+}
+
+// A table may be CSV though --csv was not given: R, for one, puts the names between tabs in quotes.
+static void list_separators(rows_t *rows)
+{
+    const options_t *options = rows->options;
+    char *next = rows->separators;
+    if (!options->csv)
+        *next++ = ROWS_PLAIN;
+    if (!options->colsep)
+        memcpy(next, ROWS_SEPARATORS, sizeof ROWS_SEPARATORS);
+    else if (!(*next = one_character(options->colsep)) && options->csv)
+        run_die("with --csv, --colsep takes one character, not \"%s\"", options->colsep);
 }
 
 rows_t *rows_open(const source_t *source, const options_t *options)
 {
     rows_t *rows = run_need(calloc(1, sizeof *rows));
     rows->options = options;
-    rows->source = *source;
-    if (source->path && strcmp(source->path, "-") != 0)
-        rows->fd = open(source->path, O_RDONLY | O_CLOEXEC);
-    if (rows->fd < 0)
-        run_die("cannot read %s: %m", source->path);
-    if (options->csv)
-        prepare_csv(rows, options->colsep ? options->colsep : ",");
-    else if (options->colsep || options->header)
+    rows->lines = lines_open(source, options->delimiter);
+    rows->is_file = source->path;
+    list_separators(rows);
+    open_record(&rows->record, *rows->separators);
+    if (!options->csv && (options->colsep || options->header))
         compile_separator(rows, options->colsep ? options->colsep : "\t");
     return rows;
 }
 
 void rows_close(rows_t *rows)
 {
-    if (rows->fd != STDIN_FILENO)
-        close(rows->fd);
+    lines_close(rows->lines);
     if (rows->splits)
         regfree(&rows->separator);
-    csv_free(&rows->csv);
-    wire_writer_free(&rows->text);
+    csv_free(&rows->record.csv);
+    wire_writer_free(&rows->header);
     free(rows);
 }
 
 int rows_fd(const rows_t *rows)
 {
-    return rows->fd;
+    return lines_fd(rows->lines);
 }
 
 const char *rows_name(const rows_t *rows)
 {
-    const char *path = rows->source.path;
-    return !path ? "arguments" : strcmp(path, "-") ? path : "standard input";
+    return lines_name(rows->lines);
 }
 
 uint64_t rows_line(const rows_t *rows)
@@ -134,67 +153,18 @@ static rows_status_t refuse(const rows_t *rows, const char *why)
     return ROWS_ERROR;
 }
 
-static rows_status_t fill(rows_t *rows)
-{
-    if (poll(&(struct pollfd){.fd = rows->fd, .events = POLLIN}, 1, 0) <= 0)
-        return ROWS_WAIT;
-    ssize_t size = read(rows->fd, rows->buffer, sizeof rows->buffer);
-    if (size < 0 && (errno == EINTR || errno == EAGAIN))
-        return ROWS_WAIT;
-    if (size < 0) {
-        run_say("cannot read %s: %m", rows_name(rows));
-        return ROWS_ERROR;
-    }
-    rows->start = 0;
-    rows->end = size;
-    rows->at_end = size == 0;
-    return ROWS_MORE;
-}
-
-// Moves buffered bytes to the line, and returns whether it is whole. A line ends in LF, CRLF or CR.
-static bool extend_line(rows_t *rows)
-{
-    int delimiter = rows->options->delimiter;
-    rows->start += rows->after_cr && rows->buffer[rows->start] == '\n';
-    const char *first = rows->buffer + rows->start, *end = rows->buffer + rows->end, *at = first;
-    while (at < end && (delimiter < 0 ? *at != '\n' && *at != '\r' : (uint8_t)*at != delimiter))
-        at++;
-    wire_put_raw(&rows->text, first, at - first);
-    rows->start += at - first + (at < end);
-    rows->after_cr = at < end && delimiter < 0 && *at == '\r';
-    return at < end;
-}
-
-// Stops early at the limit, so that a file with no line ends cannot fill memory.
-static rows_status_t read_line(rows_t *rows)
-{
-    if (!rows->source.path) {
-        if (rows->lines == rows->source.count)
-            return ROWS_END;
-        const char *word = rows->source.words[rows->lines];
-        wire_put_raw(&rows->text, word, strlen(word));
-        return ROWS_MORE;
-    }
-    while (!rows->at_end && !rows->text.failed && rows->text.size <= ROWS_MAX_BYTES + MARK_BYTES) {
-        rows_status_t status = rows->start < rows->end ? ROWS_MORE : fill(rows);
-        if (status != ROWS_MORE || (!rows->at_end && extend_line(rows)))
-            return status;
-    }
-    return rows->text.size > 0 || rows->text.failed ? ROWS_MORE : ROWS_END;
-}
-
-static void add_field(void *data, size_t size, void *row)
+static void add_field(const char *data, size_t size, wire_writer_t *row)
 {
     wire_put_raw(row, data, size);
     wire_put_u8(row, '\0');
 }
 
-static void split(const rows_t *rows, char *text, wire_writer_t *row)
+static void split(const rows_t *rows, const char *text, wire_writer_t *row)
 {
     for (bool more = true; more;) {
         regmatch_t match;
         more = regexec(&rows->separator, text, 1, &match, 0) == 0 && match.rm_eo > 0;
-        char *first = text, *end = text + (more ? (size_t)match.rm_so : strlen(text));
+        const char *first = text, *end = text + (more ? (size_t)match.rm_so : strlen(text));
         text += more ? match.rm_eo : 0;
         while (first < end && strchr(BLANKS, *first))
             first++;
@@ -204,11 +174,6 @@ static void split(const rows_t *rows, char *text, wire_writer_t *row)
     }
 }
 
-typedef struct {
-    wire_writer_t *row;
-    bool is_whole;
-} record_t;
-
 static void add_csv_field(void *data, size_t size, void *record)
 {
     add_field(data, size, ((record_t *)record)->row);
@@ -216,88 +181,171 @@ static void add_csv_field(void *data, size_t size, void *record)
 
 static void end_csv_record(int ending, void *record)
 {
-    ((record_t *)record)->is_whole = true;
+    ((record_t *)record)->open_bytes = 0;
 }
 
 // A quoted field may go on in the next line.
-static bool feed_csv(rows_t *rows, char *text, size_t size, wire_writer_t *row)
+static bool feed_csv(record_t *record, const char *text)
 {
-    record_t record = {row, false};
-    text[size++] = '\n';
-    bool valid = csv_parse(&rows->csv, text, size, add_csv_field, end_csv_record, &record) == size;
-    rows->record_bytes = record.is_whole ? 0 : rows->record_bytes + size;
-    return valid;
+    size_t size = strlen(text);
+    record->open_bytes += size + 1;
+    return csv_parse(&record->csv, text, size, add_csv_field, end_csv_record, record) == size &&
+           csv_parse(&record->csv, "\n", 1, add_csv_field, end_csv_record, record) == 1;
 }
 
 static bool is_skipped(const rows_t *rows, const char *text)
 {
     char first = text[strspn(text, BLANKS)];
-    bool is_line = rows->source.path && rows->options->delimiter < 0;
-    if (rows->record_bytes > 0)
-        return false;
-    if (rows->options->command_words == 0 && rows->source.path)
+    bool is_line = rows->is_file && rows->options->delimiter < 0;
+    if (rows->options->command_words == 0 && rows->is_file)
         return !first || (first == '#' && !strchr(text, '\n'));
     return !first && (is_line || rows->options->csv);
 }
 
-// Spreadsheets save an empty row as its separators. Under a header, a row of another width would shift the
-// names.
-static rows_status_t check_columns(rows_t *rows, wire_writer_t *row)
+static bool is_table(const rows_t *rows)
+{
+    return rows->is_file && (rows->splits || rows->options->csv);
+}
+
+// Excel takes a first line such as sep=; for the separator's name. It may be in quotes. Returns NUL if this
+// is no such line.
+static char declared_separator(const char *text)
+{
+    bool is_quoted = *text == '"';
+    text += is_quoted;
+    if (strncasecmp(text, "sep=", 4) != 0 || !text[4] || isalnum((uint8_t)text[4]) ||
+        strcmp(text + 5, is_quoted ? "\"" : "") != 0)
+        return '\0';
+    return text[4];
+}
+
+// Gives a declaration of the separator as a blank line.
+static rows_status_t get_line(rows_t *rows, uint64_t number, const char **text)
+{
+    rows_status_t status = lines_get(rows->lines, number, text);
+    char declared = status == ROWS_MORE && number == 1 && is_table(rows) ? declared_separator(*text) : '\0';
+    if (declared && rows->options->csv && !rows->options->colsep)
+        settle_separator(rows, declared);
+    if (declared && (rows->options->csv || rows->options->header ||
+                     regexec(&rows->separator, (char[]){declared, '\0'}, 0, NULL, 0) == 0))
+        *text = "";
+    return status;
+}
+
+static size_t count_columns(const wire_writer_t *row)
 {
     size_t columns = 0;
     for (size_t i = 0; i < row->size; i++)
         columns += row->data[i] == '\0';
-    if (columns > 1 && columns == row->size)
+    return columns;
+}
+
+// Leaves the row empty if the line is skipped. Returns what is wrong with it, or NULL.
+static const char *add_line(const rows_t *rows, record_t *record, const char *text)
+{
+    wire_writer_t *row = record->row;
+    if (record->open_bytes == 0 && is_skipped(rows, text))
+        return NULL;
+    if (record->open_bytes + strlen(text) > LINES_MAX_BYTES)
+        return "record is over 1 MiB; is a closing quote missing?";
+    bool is_csv = record->separator != ROWS_PLAIN;
+    if (is_csv && !feed_csv(record, text))
+        return "misplaced quote; a field that has one must be in quotes, with its own doubled. If commas do "
+               "not "
+               "separate the fields, say what does with --colsep";
+    if (!is_csv && rows->splits)
+        split(rows, text, row);
+    else if (!is_csv)
+        add_field(text, strlen(text), row);
+    run_need(row->failed ? NULL : row);
+    // Spreadsheets save an empty row as its separators.
+    if (record->open_bytes == 0 && is_table(rows) && row->size > 1 && count_columns(row) == row->size)
         row->size = 0;
-    else if (rows->options->header && rows->header_columns == 0)
+    return NULL;
+}
+
+// Under a header, a row of another width would shift the names. Tables that were joined with cat repeat the
+// header.
+static rows_status_t check_against_header(rows_t *rows, wire_writer_t *row)
+{
+    size_t columns = count_columns(row);
+    if (rows->header_columns == 0) {
         rows->header_columns = columns;
-    else if (rows->options->header && columns != rows->header_columns) {
-        char why[96];
-        snprintf(why, sizeof why, "the row has %zu columns, but the header has %zu", columns,
-                 rows->header_columns);
+        wire_put_raw(&rows->header, row->data, row->size);
+    } else if (columns != rows->header_columns) {
+        char why[160];
+        snprintf(why, sizeof why, "the row has %zu columns, but the header has %zu%s", columns,
+                 rows->header_columns,
+                 rows->header_columns > 1
+                     ? ""
+                     : "; if the first line is a title, remove it, or use columns by {name}");
         return refuse(rows, why);
+    } else if (columns > 1 && row->size == rows->header.size &&
+               !memcmp(row->data, rows->header.data, row->size)) {
+        row->size = 0;
     }
     return ROWS_MORE;
 }
 
-// Leaves `row` empty if the line is skipped.
-static rows_status_t take_line(rows_t *rows, wire_writer_t *row)
+static rows_status_t take_line(rows_t *rows, const char *text)
 {
-    char *text = run_text(&rows->text);
-    size_t size = rows->text.size;
-    rows->text.size = 0;
-    if (rows->lines++ == 0 && strncmp(text, BYTE_ORDER_MARK, MARK_BYTES) == 0) {
-        text += MARK_BYTES;
-        size -= MARK_BYTES;
-    }
-    rows->row_line = rows->record_bytes ? rows->row_line : rows->lines;
-    if (rows->record_bytes + size > ROWS_MAX_BYTES)
-        return refuse(rows, rows->record_bytes ? "record is over 1 MiB; is a closing quote missing?"
-                                               : "line is over 1 MiB; put it in a script");
-    if (strlen(text) < size)
-        return refuse(rows, "line has a NUL byte; save the list as UTF-8 text, or use --null");
-    if (is_skipped(rows, text))
-        return ROWS_MORE;
-    if (rows->options->csv && !feed_csv(rows, text, size, row))
-        return refuse(rows,
-                      "misplaced quote; if commas do not separate the fields, say what does with --colsep");
-    if (rows->splits)
-        split(rows, text, row);
-    else if (!rows->options->csv)
-        add_field(text, size, row);
-    run_need(row->failed ? NULL : row);
-    return rows->record_bytes == 0 && rows->source.path && (rows->splits || rows->options->csv)
-               ? check_columns(rows, row)
-               : ROWS_MORE;
+    record_t *record = &rows->record;
+    rows->line++;
+    if (record->open_bytes == 0)
+        rows->row_line = rows->line;
+    const char *fault = add_line(rows, record, text);
+    if (fault)
+        return refuse(rows, fault);
+    bool is_whole = record->open_bytes == 0 && record->row->size > 0;
+    return is_whole && rows->is_file && rows->options->header ? check_against_header(rows, record->row)
+                                                              : ROWS_MORE;
 }
 
 rows_status_t rows_next(rows_t *rows, wire_writer_t *row)
 {
-    if (rows->record_bytes == 0)
+    record_t *record = &rows->record;
+    record->row = row;
+    if (record->open_bytes == 0)
         row->size = 0;
     rows_status_t status = ROWS_MORE;
-    while (status == ROWS_MORE && (row->size == 0 || rows->record_bytes > 0))
-        if ((status = read_line(rows)) == ROWS_MORE)
-            status = take_line(rows, row);
-    return status == ROWS_END && rows->record_bytes ? refuse(rows, "a quote is never closed") : status;
+    const char *text;
+    while (status == ROWS_MORE && (row->size == 0 || record->open_bytes > 0))
+        if ((status = get_line(rows, rows->line + 1, &text)) == ROWS_MORE)
+            status = take_line(rows, text);
+    return status == ROWS_END && record->open_bytes ? refuse(rows, "a quote is never closed") : status;
+}
+
+bool rows_can_peek(const rows_t *rows)
+{
+    return rows->is_file && rows->line == 0;
+}
+
+const char *rows_separators(const rows_t *rows)
+{
+    return rows->separators;
+}
+
+rows_status_t rows_peek(rows_t *rows, reading_t reading, wire_writer_t *row)
+{
+    record_t record;
+    open_record(&record, reading.separator);
+    record.row = row;
+    row->size = 0;
+    rows_status_t status;
+    const char *text, *fault = NULL;
+    uint64_t line = reading.line;
+    do {
+        if ((status = get_line(rows, line, &text)) == ROWS_MORE)
+            fault = add_line(rows, &record, text);
+    } while (status == ROWS_MORE && !fault && record.open_bytes > 0 && ++line <= LINES_KEPT);
+    if (fault || record.open_bytes > 0)
+        row->size = 0;
+    csv_free(&record.csv);
+    return status == ROWS_END && line > reading.line ? ROWS_MORE : status;
+}
+
+void rows_begin_at(rows_t *rows, reading_t reading)
+{
+    rows->line = reading.line - 1;
+    settle_separator(rows, reading.separator);
 }

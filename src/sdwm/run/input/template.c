@@ -1,14 +1,15 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
 #include "sdwm/run/input/template.h"
 
-#include <ctype.h>
 #include <inttypes.h>
 #include <libgen.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 
+#include "sdwm/run/input/names.h"
 #include "sdwm/run/input/quoting.h"
+#include "sdwm/run/input/script.h"
 #include "sdwm/run/run.h"
 
 // The command is the same on every slot, so that a log's entry matches it at a resume.
@@ -38,7 +39,7 @@ typedef struct {
     size_t size;
     long column; // from 1, or back from -1; 0 for all
     cut_t cut;
-    bool is_quoted;
+    bool is_quoted, is_named, is_ambiguous;
     quoting_t context;
 } part_t;
 
@@ -47,7 +48,9 @@ struct template
     char *text;
     size_t count;
     part_t *parts;
-    const char *stray_name;
+    bool appends;
+    template_bad_name_t bad_name;
+    size_t stray_names, quoted_words; // braces around words that name no column: see note_braces
 };
 
 void values_add(values_t *values, const void *row, size_t size)
@@ -69,17 +72,35 @@ static bool read_cut(const char *sign, const char *end, part_t *part)
     return false;
 }
 
-static bool read_name(const char *at, const char *end, const values_t *names,
-                      int (*compare)(const char *, const char *, size_t), part_t *part)
+// numpy and others write the header as a comment, so that the first name begins with #.
+static const char *uncommented(const char *name)
+{
+    return *name == '#' ? name + strspn(name, "# ") : name;
+}
+
+static bool is_name(const char *at, const char *end, const char *name, bool is_exact, part_t *part)
+{
+    name = is_exact ? name : uncommented(name);
+    size_t size = strlen(name);
+    return size > 0 && size <= (size_t)(end - at) && !(is_exact ? strncmp : strncasecmp)(at, name, size) &&
+           read_cut(at + size, end, part);
+}
+
+// Of the columns `size` and `size.`, {size.} means the second.
+static bool read_name(const char *at, const char *end, const values_t *names, bool is_exact, part_t *part)
 {
     for (size_t i = 0; i < names->count; i++) {
-        size_t size = strlen(names->each[i]);
-        part->column = i + 1;
-        if (size > 0 && size <= (size_t)(end - at) && !compare(at, names->each[i], size) &&
-            read_cut(at + size, end, part))
-            return true;
+        part_t found;
+        if (!is_name(at, end, names->each[i], is_exact, &found))
+            continue;
+        part->is_ambiguous |= part->is_named && found.cut == part->cut;
+        if (!part->is_named || found.cut == CUT_NOTHING) {
+            part->column = i + 1;
+            part->cut = found.cut;
+        }
+        part->is_named = true;
     }
-    return false;
+    return part->is_named;
 }
 
 // Returns the size of the replacement string at `at`, or 0 if there is none.
@@ -99,20 +120,30 @@ static size_t read_replacement(const char *at, const char *replace, const values
     if (strchr("-123456789", at[1]))
         part->column = strtol(at + 1, &sign, 10);
     // ${NAME} is the shell's, unless a column has that very name.
-    bool found = read_cut(sign, end, part) || read_name(at + 1, end, names, strncmp, part) ||
-                 (!part->context.after_dollar && read_name(at + 1, end, names, strncasecmp, part));
+    bool found = read_cut(sign, end, part) || read_name(at + 1, end, names, true, part) ||
+                 (!part->context.after_dollar && read_name(at + 1, end, names, false, part));
     return found ? end + 1 - at : 0;
 }
 
-// In single quotes, as for awk, or after a dollar sign, braces are more likely someone else's.
-static bool looks_like_name(const char *at, const quoting_t *context)
+// Takes note of braces that are no replacement string. After a dollar sign they are the shell's. In single
+// quotes, as for awk, they are someone else's too, unless they are very like a column's name.
+static void note_braces(template_t *template, const char *at, const values_t *names)
 {
-    if (*at != '{' || !isalpha((uint8_t)at[1]) || context->after_dollar || quoting_is_single(context))
-        return false;
-    for (at++; isalnum((uint8_t)*at) || *at == '_' || *at == '-';)
-        at++;
-    const char *end = strchr(at, '}');
-    return end && read_cut(at, end, &(part_t){0});
+    const char *end = strchr(at, '}'), *sign = at + 1;
+    if (!end)
+        return;
+    while (!read_cut(sign, end, &(part_t){0}))
+        sign++;
+    const char *similar = names_find_similar(names, at + 1, sign - at - 1);
+    if (!similar && !names_is_wordlike(at + 1, sign - at - 1))
+        return;
+    if (!similar && script_has_in_single_quotes(template->text, at - template->text, end + 1 - at)) {
+        template->quoted_words++;
+        return;
+    }
+    template->stray_names++;
+    if (!template->bad_name.text)
+        template->bad_name = (template_bad_name_t){at, similar, false};
 }
 
 static void add_part(template_t *template, part_t part)
@@ -133,32 +164,32 @@ static template_t *parse(const char *text, const char *replace, const values_t *
         part_t part = {.context = context, .is_quoted = is_command};
         size_t size = read_replacement(at, replace, names, &part);
         if (size == 0) {
-            if (!template->stray_name && looks_like_name(at, &context))
-                template->stray_name = at;
+            if (*at == '{' && !context.after_dollar && names->count > 0)
+                note_braces(template, at, names);
             quoting_follow(&context, at++);
             continue;
         }
+        if (part.is_ambiguous && !template->bad_name.text)
+            template->bad_name = (template_bad_name_t){at, .is_ambiguous = true};
         // A backslash would take away the value's opening quote.
         add_part(template, (part_t){.text = plain, .size = at - plain - (is_command && context.escapes)});
         // A first word that is only a replacement string is the command itself.
         part.is_quoted &= at != template->text || !strchr(" \t", at[size]);
         add_part(template, part);
         plain = at += size;
-        context.escapes = context.after_dollar = false;
-        context.in_word = true;
+        quoting_follow_value(&context);
     }
-    context.after_dollar = false;
-    add_part(template, (part_t){.text = plain, .size = at - plain, .context = context});
+    add_part(template, (part_t){.text = plain, .size = at - plain});
     return template;
 }
 
 template_t *template_command(const char *text, const char *replace, const values_t *names)
 {
     template_t *template = parse(text, replace, names, true);
-    if (template->count == 1) {
+    template->appends = template->count == 1;
+    if (template->appends) {
         add_part(template, (part_t){.text = " ", .size = *text != '\0'});
-        add_part(template,
-                 (part_t){.kind = PART_VALUE, .is_quoted = *text, .context = template->parts[0].context});
+        add_part(template, (part_t){.kind = PART_VALUE, .is_quoted = *text});
     }
     return template;
 }
@@ -186,20 +217,31 @@ void template_free(template_t *template)
     free(template);
 }
 
-size_t template_columns(const template_t *template)
+template_needs_t template_needs(const template_t *template, size_t columns)
 {
-    long most = 0;
-    for (const part_t *part = template->parts; part < template->parts + template->count; part++)
-        most = part->column > most ? part->column : most;
-    return most;
+    template_needs_t needs = {.names_missing = template->stray_names};
+    bool uses_values = false;
+    for (const part_t *part = template->parts; part < template->parts + template->count; part++) {
+        if (part->kind != PART_VALUE)
+            continue;
+        uses_values = !template->appends;
+        needs.names_found += part->is_named && (size_t)part->column <= columns;
+        needs.uses_positions |= uses_values && !part->is_named;
+        if (part->column > (long)needs.highest_column)
+            needs.highest_column = part->column;
+    }
+    // With nothing else to fill in, the words in single quotes are the likeliest names.
+    if (!uses_values)
+        needs.names_missing += template->quoted_words;
+    return needs;
 }
 
-const char *template_stray_name(const template_t *template)
+template_bad_name_t template_bad_name(const template_t *template)
 {
-    return template->stray_name;
+    return template->bad_name;
 }
 
-static bool put_value(const part_t *part, const char *text, wire_writer_t *out)
+static void put_value(const part_t *part, const char *text, script_value_t kind, script_t *script)
 {
     char *copy = part->cut == CUT_NAME ? run_need(strdup(text)) : NULL;
     const char *name = strrchr(text, '/') ? strrchr(text, '/') + 1 : text, *ending = strrchr(name, '.');
@@ -209,43 +251,42 @@ static bool put_value(const part_t *part, const char *text, wire_writer_t *out)
         text = name;
     bool cuts_ending = ending && (part->cut == CUT_ENDING || part->cut == CUT_FOLDER_AND_ENDING);
     size_t size = cuts_ending ? (size_t)(ending - text) : strlen(text);
-    bool is_safe = true;
     if (part->is_quoted)
-        is_safe = quoting_put(&part->context, text, size, out);
+        script_add_value(script, text, size, kind);
     else
-        wire_put_raw(out, text, size);
+        wire_put_raw(&script->text, text, size);
     free(copy);
-    return is_safe;
 }
 
-static bool put_values(const part_t *part, const values_t *values, wire_writer_t *out)
+static void put_values(const part_t *part, const values_t *values, script_t *script)
 {
     size_t index = part->column < 0 ? values->count + part->column : (size_t)part->column - 1;
-    if (part->column != 0)
-        return index >= values->count || put_value(part, values->each[index], out);
-    for (size_t i = 0; i < values->count; i++) {
-        wire_put_raw(out, " ", i > 0);
-        if (!put_value(part, values->each[i], out))
-            return false;
+    if (part->column != 0 && index < values->count)
+        put_value(part, values->each[index], SCRIPT_ONLY_VALUE, script);
+    script_value_t first = values->count > 1 ? SCRIPT_FIRST_VALUE : SCRIPT_ONLY_VALUE;
+    for (size_t i = 0; part->column == 0 && i < values->count; i++) {
+        wire_put_raw(&script->text, " ", i > 0);
+        put_value(part, values->each[i], i > 0 ? SCRIPT_FURTHER_VALUE : first, script);
     }
-    return true;
 }
 
 bool template_fill(const template_t *template, const values_t *values, uint64_t number, size_t max_bytes,
                    wire_writer_t *out)
 {
+    script_t script = {0};
     for (const part_t *part = template->parts;
-         part < template->parts + template->count && out->size <= max_bytes; part++) {
+         part < template->parts + template->count && script.text.size + script.value_bytes <= max_bytes;
+         part++) {
         char digits[24];
         const char *slot = quoting_is_single(&part->context) ? "'" SLOT_VARIABLE "'" : SLOT_VARIABLE;
         if (part->kind == PART_TEXT)
-            wire_put_raw(out, part->text, part->size);
+            wire_put_raw(&script.text, part->text, part->size);
         else if (part->kind == PART_NUMBER)
-            wire_put_raw(out, digits, sprintf(digits, "%" PRIu64, number));
+            wire_put_raw(&script.text, digits, sprintf(digits, "%" PRIu64, number));
         else if (part->kind == PART_SLOT)
-            wire_put_raw(out, slot, strlen(slot));
-        else if (!put_values(part, values, out))
-            return false;
+            wire_put_raw(&script.text, slot, strlen(slot));
+        else
+            put_values(part, values, &script);
     }
-    return true;
+    return script_finish(&script, max_bytes, out);
 }

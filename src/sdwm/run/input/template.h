@@ -22,10 +22,24 @@ template_t *template_command(const char *text, const char *replace, const values
 template_t *template_tag(const char *text, const char *replace, const values_t *names);
 void template_free(template_t *template);
 
-// The highest column that it uses.
-size_t template_columns(const template_t *template);
-// Where the text has the first {name} that is no column's, or NULL.
-const char *template_stray_name(const template_t *template);
+// What a command asks of a table whose columns come first among the names.
+typedef struct {
+    size_t names_found;   // its replacement strings that name one of those columns
+    size_t names_missing; // its braces that may be meant as a name, but are none
+    size_t highest_column;
+    bool uses_positions; // as {} and {2} do
+} template_needs_t;
+
+template_needs_t template_needs(const template_t *template, size_t columns);
+
+typedef struct {
+    const char *text;    // from its opening brace; NULL if all names are right
+    const char *similar; // the name that was probably meant, or NULL
+    bool is_ambiguous;   // since several columns have that name
+} template_bad_name_t;
+
+// The first {name} that is not one column's.
+template_bad_name_t template_bad_name(const template_t *template);
 // Stops soon after `out` has `max_bytes`. Returns false if a value cannot be kept literal in its place.
 bool template_fill(const template_t *template, const values_t *values, uint64_t number, size_t max_bytes,
                    wire_writer_t *out);

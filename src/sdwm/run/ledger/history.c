@@ -1,6 +1,8 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
 #include "sdwm/run/ledger/history.h"
 
+#include <errno.h>
+#include <fcntl.h>
 #include <inttypes.h>
 #include <search.h>
 #include <stdlib.h>
@@ -178,4 +180,15 @@ const history_entry_t *history_find(const history_t *history, const char *comman
     return lo < history->count && found->digest == wanted.digest && (!number || found->number == number)
                ? found
                : NULL;
+}
+
+int history_create_numbered(char path[PATH_MAX], const char *stem, const char *end)
+{
+    int fd = -1;
+    errno = EEXIST;
+    for (unsigned number = 1; fd < 0 && errno == EEXIST; number++) {
+        snprintf(path, PATH_MAX, "%s.%u%s", stem, number, end);
+        fd = open(path, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0666);
+    }
+    return fd;
 }

@@ -3,6 +3,7 @@
 #ifndef DWM_SDWM_RUN_HISTORY_H
 #define DWM_SDWM_RUN_HISTORY_H
 
+#include <limits.h>
 #include <stdio.h>
 
 #include "wire/codec.h"
@@ -39,5 +40,9 @@ const history_entry_t *history_find(const history_t *history, const char *comman
 
 // Counts a newline and a NUL, which stands for one in the log, alike.
 uint64_t history_digest(const char *text, size_t size);
+
+// Creates a log named STEM.N and then END, with the first N from 1 that is free. Returns its descriptor, or
+// -1.
+int history_create_numbered(char path[PATH_MAX], const char *stem, const char *end);
 
 #endif

@@ -10,7 +10,6 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
-#include "libdwm/launcher.h"
 #include "sdwm/run/ledger/output.h"
 #include "sdwm/run/run.h"
 
@@ -49,8 +48,6 @@ void joblog_open(joblog_t *log, const options_t *options)
     history_read(&log->history, old, options->joblog);
     fclose(old);
     log->resumes = options->resume || job_was_requeued();
-    // The earlier attempt's failures must count in this one's exit status, and its end may have caused some.
-    log->redoes_failed = options->resume_failed || job_was_requeued();
     if (!log->resumes) {
         free(log->history.entries);
         log->history.entries = NULL;
@@ -60,8 +57,13 @@ void joblog_open(joblog_t *log, const options_t *options)
 
 bool joblog_skips(joblog_t *log, const job_text_t *job)
 {
+    if (job->number == 1) {
+        spare_open(&log->spare, log->options, job->command);
+        if (!log->options->joblog && !log->options->dry_run)
+            spare_offer_earlier(&log->spare);
+    }
     const history_entry_t *entry = history_find(&log->history, job->command, job->number);
-    if (!entry || (!entry->succeeded && log->redoes_failed))
+    if (!entry || (!entry->succeeded && log->options->resume_failed))
         return false;
     log->skipped++;
     log->skipped_failures += !entry->succeeded;
@@ -73,18 +75,6 @@ static void put(const joblog_t *log, const void *data, size_t size)
     output_write(log->fd, data, size, log->options->joblog);
 }
 
-// Creates STEM then a number and END, with the first number that is free. Returns its descriptor, or -1.
-static int create_numbered(char path[PATH_MAX], const char *stem, const char *end)
-{
-    int fd = -1;
-    errno = EEXIST;
-    for (unsigned number = 1; fd < 0 && errno == EEXIST; number++) {
-        snprintf(path, PATH_MAX, "%s.%u%s", stem, number, end);
-        fd = open(path, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0666);
-    }
-    return fd;
-}
-
 static void move_aside(joblog_t *log)
 {
     char aside[PATH_MAX], target[PATH_MAX];
@@ -92,7 +82,7 @@ static void move_aside(joblog_t *log)
     struct stat link;
     if (lstat(path, &link) == 0 && S_ISLNK(link.st_mode) && realpath(path, target))
         path = target;
-    int fd = create_numbered(aside, path, "");
+    int fd = history_create_numbered(aside, path, "");
     if (fd < 0 || close(fd) != 0 || rename(path, aside) != 0)
         run_die("cannot move the old %s aside: %m", path);
     run_say("kept the old %s as %s; with --resume the run would have gone on from it", path, aside);
@@ -128,47 +118,9 @@ void joblog_begin(joblog_t *log)
         put(log, JOBLOG_HEADER "\n", sizeof JOBLOG_HEADER);
 }
 
-// Written as the run goes, since Slurm kills what is left of a job as soon as its batch shell has died.
-// Nobody asked for this log, so its failure does not stop the run.
-static void put_in_spare(joblog_t *log, const char *line, size_t size)
-{
-    if (log->spare.error)
-        return;
-    if (!log->spare.file) {
-        char stem[64];
-        snprintf(stem, sizeof stem, "sdwm-%u", launcher_number("SLURM_JOB_ID"));
-        int fd = create_numbered(log->spare.path, stem, ".joblog");
-        if (fd >= 0 && (log->spare.file = fdopen(fd, "w"))) {
-            flock(fd, LOCK_EX | LOCK_NB);
-            fputs(JOBLOG_HEADER "\n", log->spare.file);
-        }
-    }
-    if (!log->spare.file || fwrite(line, 1, size, log->spare.file) != size || fflush(log->spare.file) != 0)
-        log->spare.error = errno;
-}
-
-// It lies in the folder that the commands work in.
-static bool spare_is_in_place(const joblog_t *log)
-{
-    struct stat written, named;
-    return fstat(fileno(log->spare.file), &written) == 0 && stat(log->spare.path, &named) == 0 &&
-           written.st_dev == named.st_dev && written.st_ino == named.st_ino;
-}
-
-static void close_spare(joblog_t *log)
-{
-    if (!log->spare.file)
-        return;
-    bool goes = !log->spare.stays && spare_is_in_place(log);
-    fclose(log->spare.file);
-    log->spare.file = NULL;
-    if (goes)
-        unlink(log->spare.path);
-}
-
 void joblog_write(joblog_t *log, const job_t *job, uint64_t output_bytes)
 {
-    if (log->fd < 0 && !getenv("SLURM_JOB_ID"))
+    if (log->fd < 0 && !*log->spare.folder)
         return;
     char *line;
     const ending_t *ending = &job->ending;
@@ -182,7 +134,7 @@ void joblog_write(joblog_t *log, const job_t *job, uint64_t output_bytes)
     if (log->fd >= 0)
         put(log, line, size);
     else
-        put_in_spare(log, line, size);
+        spare_write(&log->spare, line, size);
     free(line);
 }
 
@@ -193,19 +145,26 @@ void joblog_close(joblog_t *log)
     if (fd > STDERR_FILENO && close(fd) != 0)
         run_die("cannot write %s: %m", log->options->joblog);
     history_free(&log->history);
-    close_spare(log);
+    spare_close(&log->spare, !log->is_unfinished);
+}
+
+static void say_how(joblog_t *log, const char *purpose, const char *option)
+{
+    const char *spare = spare_keep(&log->spare);
+    if (log->is_regular)
+        run_say("%s, run the same command with %s; %s has what is done", purpose, option,
+                log->options->joblog);
+    else if (spare)
+        run_say("%s, run the same command with --joblog %s %s", purpose, spare, option);
 }
 
 void joblog_say_how_to_resume(joblog_t *log)
 {
-    log->spare.stays = true;
-    if (log->is_regular)
-        run_say("to do the rest, run the same command with --resume; %s has what is done",
-                log->options->joblog);
-    else if (log->spare.error)
-        run_say("cannot save a log of what is done as %s: %s", log->spare.path, strerror(log->spare.error));
-    else if (log->spare.file && !spare_is_in_place(log))
-        run_say("%s, the log of what is done, was moved or removed during the run", log->spare.path);
-    else if (log->spare.file)
-        run_say("to do the rest, run the same command with --joblog %s --resume", log->spare.path);
+    log->is_unfinished = true;
+    say_how(log, "to do the rest", "--resume");
+}
+
+void joblog_say_how_to_retry(joblog_t *log)
+{
+    say_how(log, "to try the failed commands again", "--resume-failed");
 }

@@ -2,6 +2,7 @@
 #include "sdwm/run/ledger/ledger.h"
 
 #include <inttypes.h>
+#include <signal.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -34,15 +35,20 @@ void ledger_begin(ledger_t *ledger)
     joblog_begin(&ledger->log);
 }
 
-static void name_failure(const ledger_t *ledger, const job_t *job)
+static void name_ending(const ledger_t *ledger, const job_t *job)
 {
     char how[64], where[300];
-    if (job->ending.exit_status == MAIL_TIMED_OUT)
+    int status = job->ending.exit_status, cut_by = job->ending.cut_by;
+    if (cut_by && status > 0 && status != 128 + cut_by)
+        sprintf(how, "exit status %d after %s", status, run_signal_name(cut_by));
+    else if (cut_by)
+        sprintf(how, "cut short by %s", run_signal_name(cut_by));
+    else if (status == MAIL_TIMED_OUT)
         sprintf(how, "timed out after %g s", ledger->options->timeout_s);
     else if (job->ending.signal)
         sprintf(how, "killed by signal %d", job->ending.signal);
     else
-        sprintf(how, "exit status %d", job->ending.exit_status);
+        sprintf(how, "exit status %d", status);
     if (ledger->list_name)
         snprintf(where, sizeof where, "%.256s:%" PRIu64, ledger->list_name, job->text.line);
     else
@@ -56,7 +62,9 @@ static void name_failure(const ledger_t *ledger, const job_t *job)
 // The entry comes last, so that a command in the log has had its output delivered.
 static void deliver(ledger_t *ledger, job_t *job)
 {
-    joblog_write(&ledger->log, job, output_deliver(&ledger->spool, job, ledger->options));
+    uint64_t output_bytes = output_deliver(&ledger->spool, job, ledger->options);
+    if (!job->ending.cut_by)
+        joblog_write(&ledger->log, job, output_bytes);
 }
 
 // `all` passes over the turns that have not come.
@@ -81,10 +89,12 @@ static void deliver_waiting(ledger_t *ledger, bool all)
 
 static void deliver_in_turn(ledger_t *ledger, job_t *job)
 {
-    printed_t *printed = &job->printed;
+    if (!ledger->options->keep_order || ledger->options->results || ledger->is_flushed) {
+        deliver(ledger, job);
+        return;
+    }
     extent_t stored = DELIVERED;
-    if (job->turn == ledger->next_turn ||
-        printed->extents[STREAM_OUT].size + printed->extents[STREAM_ERR].size == 0)
+    if (job->turn == ledger->next_turn || !printed_has_any(&job->printed))
         deliver(ledger, job);
     else
         stored = job_store(&ledger->spool, &job->text, job->turn, job);
@@ -97,21 +107,32 @@ static void deliver_in_turn(ledger_t *ledger, job_t *job)
 
 void ledger_settle(ledger_t *ledger, job_t *job)
 {
-    if (ledger->options->keep_order && !ledger->options->results)
-        deliver_in_turn(ledger, job);
-    else
-        deliver(ledger, job);
+    deliver_in_turn(ledger, job);
+    if (job->ending.cut_by) {
+        ledger->cut_by = job->ending.cut_by;
+        if (++ledger->cut <= NAMED_FAILURES)
+            name_ending(ledger, job);
+        return;
+    }
     if (job_succeeded(job))
         ledger->counts.succeeded++;
     else if (++ledger->counts.failed <= NAMED_FAILURES)
-        name_failure(ledger, job);
+        name_ending(ledger, job);
     int last = job->ending.signal ? 128 + job->ending.signal : job->ending.exit_status;
     if (ledger->halt_status < 0)
         ledger->halt_status = halt_status(&ledger->options->halt, ledger->counts, last);
 }
 
+void ledger_salvage(ledger_t *ledger, job_t *job)
+{
+    job->ending.cut_by = SIGTERM;
+    if (printed_has_any(&job->printed))
+        deliver_in_turn(ledger, job);
+}
+
 void ledger_flush(ledger_t *ledger)
 {
+    ledger->is_flushed = true;
     deliver_waiting(ledger, true);
     progress_end(ledger->counts);
 }
@@ -123,11 +144,14 @@ int ledger_close(ledger_t *ledger)
         run_say("%" PRIu64 " of %" PRIu64 " commands failed%s", failed, failed + ledger->counts.succeeded,
                 failed > NAMED_FAILURES ? "; the first 20 are named above" : "");
     if (earlier)
-        run_say("skipped %" PRIu64 " that failed earlier; --resume-failed runs them again", earlier);
+        run_say("skipped %" PRIu64
+                " that failed earlier, which count in the exit status; --resume-failed runs them again",
+                earlier);
     joblog_close(&ledger->log);
     spool_close(&ledger->spool);
     wire_writer_free(&ledger->waiting);
     if (ledger->halt_status >= 0)
         return ledger->halt_status;
+    failed += earlier;
     return failed < RUN_EXIT_MANY_FAILED ? (int)failed : RUN_EXIT_MANY_FAILED;
 }

@@ -12,17 +12,22 @@ typedef struct {
     joblog_t log;
     spool_t spool; // for output, and the jobs that wait their turn
     halt_counts_t counts;
+    uint64_t cut; // commands that a signal to the job has cut short, which are neither done nor logged
+    int cut_by;
     int halt_status; // -1 until --halt applies
 
     // With --keep-order, an array of extent_t by turn.
     wire_writer_t waiting;
     uint64_t first_waiting, next_turn;
+    bool is_flushed;
 } ledger_t;
 
 void ledger_open(ledger_t *ledger, const options_t *options);
 void ledger_begin(ledger_t *ledger);
 // Takes the job's output, but leaves the job to the caller.
 void ledger_settle(ledger_t *ledger, job_t *job);
+// For a job that will not reach its end: delivers what it had printed, and logs nothing.
+void ledger_salvage(ledger_t *ledger, job_t *job);
 // Delivers what still waits for a command that will not come.
 void ledger_flush(ledger_t *ledger);
 // Returns the exit status of a run that was not cut short.

@@ -4,14 +4,15 @@
 #include <errno.h>
 #include <fcntl.h>
 #include <inttypes.h>
-#include <poll.h>
 #include <stdlib.h>
 #include <string.h>
 #include <unistd.h>
 
+#include "sdwm/run/farm/line.h"
 #include "sdwm/run/ledger/progress.h"
 #include "sdwm/run/ledger/results.h"
 #include "sdwm/run/run.h"
+#include "wire/write.h"
 
 enum {
     TAGGED_BYTES = 64 << 10
@@ -24,16 +25,31 @@ typedef struct {
     bool in_line;
 } sink_t;
 
+static ssize_t write_message(void *unused, const char *text, size_t size)
+{
+    if (line_is_ending() || line_print(STDERR_FILENO, text, size) != 0)
+        wire_write_all(STDERR_FILENO, text, size);
+    return size;
+}
+
+// If sdwm's own lines went through srun, they could land in the middle of a command's output.
+static void send_messages_the_same_way(void)
+{
+    static FILE *messages;
+    if (messages || !line_prints(STDERR_FILENO))
+        return;
+    messages = run_need(fopencookie(NULL, "w", (cookie_io_functions_t){.write = write_message}));
+    setvbuf(messages, NULL, _IONBF, 0);
+    stderr = messages;
+}
+
 void output_write(int fd, const void *data, size_t size, const char *name)
 {
-    for (size_t done = 0; done < size;) {
-        ssize_t written = write(fd, (const char *)data + done, size - done);
-        if (written < 0 && errno == EAGAIN)
-            poll(&(struct pollfd){.fd = fd, .events = POLLOUT}, 1, -1);
-        else if (written < 0 && errno != EINTR)
-            run_die("cannot write %s: %m", name);
-        done += written > 0 ? written : 0;
-    }
+    send_messages_the_same_way();
+    int error = line_prints(fd) ? line_print(fd, data, size) : wire_write_all(fd, data, size);
+    if (error)
+        run_die("cannot write %s: %s", name,
+                error == ENOLINK ? "the broker beside srun does not answer" : strerror(error));
 }
 
 static bool pour(const char *data, size_t size, void *argument)

@@ -6,7 +6,8 @@
 #include "sdwm/run/job.h"
 #include "sdwm/run/options.h"
 
-// Both die, naming the file, if a write fails. The second returns the size of the standard output.
+// Both return only once all is written, also where the output leads to srun, and else die, naming the file.
+// The second returns the size of the standard output.
 void output_write(int fd, const void *data, size_t size, const char *name);
 uint64_t output_deliver(spool_t *spool, job_t *job, const options_t *options);
 

@@ -13,10 +13,12 @@
 #include "sdwm/run/run.h"
 
 enum {
-    DIGEST_CHARS = 16
+    DIGEST_CHARS = 16,
+    FIRST_CAPACITY = 1024,
 };
 
-static void put_step(const char *text, wire_writer_t *out)
+// Leaves `spare_bytes` of a file name's length unused.
+static void put_step(const char *text, size_t spare_bytes, wire_writer_t *out)
 {
     wire_put_u8(out, '/');
     size_t start = out->size;
@@ -27,10 +29,10 @@ static void put_step(const char *text, wire_writer_t *out)
             wire_put_u8(out, '\\');
         wire_put_u8(out, *at == '/' ? '_' : *at);
     }
-    if (out->size - start <= NAME_MAX)
+    if (out->size - start <= NAME_MAX - spare_bytes)
         return;
     char digest[DIGEST_CHARS + 1];
-    out->size = start + NAME_MAX - DIGEST_CHARS;
+    out->size = start + NAME_MAX - spare_bytes - DIGEST_CHARS;
     wire_put_raw(out, digest, sprintf(digest, "%016" PRIx64, history_digest(text, strlen(text))));
 }
 
@@ -40,7 +42,7 @@ static int by_name(const void *left, const void *right, void *names)
     return strcmp(each[*(const size_t *)left], each[*(const size_t *)right]);
 }
 
-void results_name_folder(const values_t *names, const values_t *values, wire_writer_t *out)
+static void put_folder(const values_t *names, const values_t *values, const char *ending, wire_writer_t *out)
 {
     size_t *order = run_need(calloc(values->count + 1, sizeof *order));
     size_t named = names->count < values->count ? names->count : values->count;
@@ -50,10 +52,58 @@ void results_name_folder(const values_t *names, const values_t *values, wire_wri
     for (size_t i = 0; i < values->count; i++) {
         char number[24];
         sprintf(number, "%zu", i + 1);
-        put_step(i < named ? names->each[order[i]] : number, out);
-        put_step(values->each[order[i]], out);
+        put_step(i < named ? names->each[order[i]] : number, 0, out);
+        put_step(values->each[order[i]], i + 1 == values->count ? strlen(ending) : 0, out);
     }
+    wire_put_raw(out, ending, strlen(ending));
     free(order);
+}
+
+// Returns whether the digest is new.
+static bool insert(results_t *results, uint64_t digest)
+{
+    size_t at = (digest ^ digest >> 32) % results->capacity;
+    while (results->digests[at] && results->digests[at] != digest)
+        at = (at + 1) % results->capacity;
+    if (results->digests[at])
+        return false;
+    results->digests[at] = digest;
+    results->count++;
+    return true;
+}
+
+static void make_room(results_t *results)
+{
+    if (results->count < results->capacity / 4 * 3)
+        return;
+    results_t larger = {.capacity = results->capacity ? 2 * results->capacity : FIRST_CAPACITY};
+    larger.digests = run_need(calloc(larger.capacity, sizeof *larger.digests));
+    for (size_t i = 0; i < results->capacity; i++)
+        if (results->digests[i])
+            insert(&larger, results->digests[i]);
+    results_free(results);
+    *results = larger;
+}
+
+void results_free(results_t *results)
+{
+    free(results->digests);
+}
+
+// Two folders with one digest would only move the second aside, and lose nothing.
+void results_name_folder(results_t *results, const values_t *names, const values_t *values, uint64_t number,
+                         wire_writer_t *out)
+{
+    size_t start = out->size;
+    put_folder(names, values, "", out);
+    make_room(results);
+    const char *folder = run_text(out) + start;
+    if (insert(results, history_digest(folder, strlen(folder)) ?: 1))
+        return;
+    char ending[24];
+    sprintf(ending, "\\#%" PRIu64, number);
+    out->size = start;
+    put_folder(names, values, ending, out);
 }
 
 void results_make_folder(char *path)

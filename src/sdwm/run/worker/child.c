@@ -2,19 +2,24 @@
 #include "sdwm/run/worker/child.h"
 
 #include <fcntl.h>
-#include <poll.h>
+#include <math.h>
 #include <stdio.h>
 #include <string.h>
 #include <sys/ioctl.h>
+#include <sys/resource.h>
 #include <sys/wait.h>
 #include <time.h>
 #include <unistd.h>
 
 #include "sdwm/run/run.h"
+#include "sdwm/run/worker/fence.h"
+#include "sdwm/run/worker/process.h"
+
+// After this, what a command that was cut short has left is like any process in the background.
+static const double SAVING_S = 20;
 
 enum {
-    CANNOT_START = 126,
-    KILL_LOOK_MS = 10,
+    CANNOT_START = 126
 };
 
 // This process keeps the pipes' other ends open, so a command that prints nothing wakes it just once.
@@ -27,42 +32,85 @@ void child_start(child_t *child, starter_t *starter, const char *command, uint64
     clock_gettime(CLOCK_REALTIME, &now);
     child->ending = (ending_t){.started_s = now.tv_sec + now.tv_nsec * 1e-9};
     child->began_s = run_now_s();
+    child->kill_s = INFINITY;
+    child->warned_by = 0;
     child->told_of_signal = false;
     int outputs[STREAMS] = {child->pipes[STREAM_OUT][1], child->pipes[STREAM_ERR][1]};
     int error = command_start(starter, command, number, slot, outputs, &child->pid);
+    child->pid = child->group = error ? 0 : child->pid;
     if (error) {
         dprintf(outputs[STREAM_ERR], "sdwm: cannot start %.256s: %s\n", starter->shell, strerror(error));
-        child->pid = 0;
         child->ending.exit_status = CANNOT_START;
+    } else {
+        fence_bind_group(child->group);
     }
+}
+
+static double seconds_of(struct timeval time)
+{
+    return time.tv_sec + time.tv_usec * 1e-6;
 }
 
 void child_reap(child_t *child)
 {
     pid_t ended;
-    for (int status; (ended = waitpid(-1, &status, WNOHANG)) > 0;) {
+    struct rusage used;
+    for (int status; (ended = wait4(-1, &status, WNOHANG, &used)) > 0;) {
         if (ended != child->pid)
             continue;
         child->pid = 0;
         child->ending.run_s = run_now_s() - child->began_s;
+        child->ending.cpu_s = seconds_of(used.ru_utime) + seconds_of(used.ru_stime);
         child->ending.exit_status = WIFEXITED(status) ? WEXITSTATUS(status) : 0;
         child->ending.signal = WIFSIGNALED(status) ? WTERMSIG(status) : 0;
+        if (child->warned_by && status != 0 && !child_is_being_ended(child))
+            child->ending.cut_by = child->warned_by;
     }
     child->has_strays = ended == 0;
 }
 
-void child_kill(child_t *child, double grace_s)
+// One that has ended by now may have exited 0 only because it was told to, or without knowing that its child
+// was killed.
+void child_note_warning(child_t *child, int signal)
 {
-    pid_t group = child->pid;
-    if (!group)
-        return;
-    kill(-group, SIGTERM);
-    for (double end_s = run_now_s() + grace_s; kill(-group, 0) == 0 && run_now_s() < end_s; child_reap(child))
-        poll(NULL, 0, KILL_LOOK_MS);
+    child_reap(child);
+    child->warned_by = signal;
+    if (!child->pid || (signal != SIGURG && !process_outlived(child->pid, signal)))
+        child->ending.cut_by = signal;
+}
+
+bool child_is_being_ended(const child_t *child)
+{
+    return child->kill_s < INFINITY;
+}
+
+void child_end(child_t *child, double grace_s)
+{
+    if (!child_is_being_ended(child) && child->group)
+        kill(-child->group, SIGTERM);
+    child->kill_s = fmin(child->kill_s, run_now_s() + grace_s);
+}
+
+bool child_is_running(const child_t *child)
+{
+    bool may_be_saving =
+        child->ending.cut_by && run_now_s() < child->began_s + child->ending.run_s + SAVING_S;
+    bool awaits_group = child->group && (may_be_saving || child_is_being_ended(child));
+    return child->pid || (awaits_group && kill(-child->group, 0) == 0);
+}
+
+bool child_is_over(child_t *child)
+{
+    if (child_is_running(child) && run_now_s() < child->kill_s)
+        return false;
+    if (!child_is_being_ended(child))
+        return true;
     guard_kill_descendants(child->strays, child->stray_count);
     child->pid = 0;
-    child->ending =
-        (ending_t){child->ending.started_s, run_now_s() - child->began_s, MAIL_TIMED_OUT, SIGTERM};
+    child->ending.run_s = run_now_s() - child->began_s;
+    child->ending.exit_status = MAIL_TIMED_OUT;
+    child->ending.signal = SIGTERM;
+    return true;
 }
 
 size_t child_read(child_t *child, int stream, wire_writer_t *mail)

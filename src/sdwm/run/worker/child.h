@@ -7,23 +7,37 @@
 #include "sdwm/run/worker/guard.h"
 
 typedef struct {
-    pid_t pid; // 0 once it has ended
+    pid_t pid;   // of its first process; 0 once that has ended
+    pid_t group; // of all its processes, unless they have left it
     int pipes[STREAMS][2];
     double began_s;
     ending_t ending;
+    double kill_s;       // when SIGKILL is due; INFINITY unless child_end was called
+    int warned_by;       // the signal that it has had, or 0
+    bool told_of_signal; // as shells do on standard error, when one ends a child of theirs
 
     bool has_strays; // earlier commands have left processes behind, which are spared when this one is killed
     pid_t strays[GUARD_MAX_CHILDREN];
     size_t stray_count;
-    bool told_of_signal; // as shells do on standard error, when one ends a child of theirs
 } child_t;
 
 // A command that cannot start has ended at once, with a message as its output.
 void child_start(child_t *child, starter_t *starter, const char *command, uint64_t number, uint32_t slot);
 // After a SIGCHLD.
 void child_reap(child_t *child);
-// SIGTERM, and after `grace_s` SIGKILL for all that it started.
-void child_kill(child_t *child, double grace_s);
+// Once a warning, such as SIGUSR1, has reached all of the step's processes: notes whether the command
+// outlived it.
+void child_note_warning(child_t *child, int signal);
+
+// Sends SIGTERM. After `grace_s`, child_is_over sends SIGKILL to all that the command started.
+void child_end(child_t *child, double grace_s);
+bool child_is_being_ended(const child_t *child);
+// Whether any of it still runs that has to be waited for. What a command leaves in the background does not,
+// unless a warning has cut the command short: a program may be saving its state after its script has died,
+// and gets a while for that.
+bool child_is_running(const child_t *child);
+// Completes `ending` when it returns true.
+bool child_is_over(child_t *child);
 
 // Adds up to 64 KiB of the stream to the mail, and returns how much.
 size_t child_read(child_t *child, int stream, wire_writer_t *mail);

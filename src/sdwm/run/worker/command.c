@@ -3,7 +3,6 @@
 
 #include <errno.h>
 #include <fcntl.h>
-#include <inttypes.h>
 #include <limits.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -13,77 +12,21 @@
 #include <unistd.h>
 
 #include "sdwm/run/run.h"
+#include "sdwm/run/worker/signals.h"
 #include "sdwm/run/worker/words.h"
 
 enum {
     SCRIPT_FD = 3 // where a shell finds a command that is too long for an argument
 };
 
-// A command is no rank of this step, and must not take the task's place with PMIx or the broker.
-static const char *const HIDDEN[] = {"PMIX_",       "PMI_",          "SLURM_PMIX",
-                                     "DWM_BROKER=", "PARALLEL_SEQ=", "PARALLEL_JOBSLOT="};
-
-// An mpirun would otherwise spread over the whole allocation, and wait for the CPUs that this step holds.
-static char *const MPI_STAYS_HERE[] = {"OMPI_MCA_ras=^slurm", "OMPI_MCA_plm=^slurm", "OMPI_MCA_schizo=^slurm",
-                                       "PRTE_MCA_ras=^slurm", "PRTE_MCA_plm=^slurm", "HYDRA_RMK=user",
-                                       "HYDRA_BOOTSTRAP=fork"};
-
-#define COUNT(array) (sizeof(array) / sizeof *(array))
-
-// Arguments are quoted for these.
-static bool is_like_sh(const char *path)
-{
-    char name[NAME_MAX];
-    snprintf(name, sizeof name, " %s ", basename(path));
-    return strstr(" sh ash bash dash ksh ksh93 mksh zsh ", name);
-}
-
-const char *command_shell(void)
-{
-    static char parent[PATH_MAX];
-    char link[64];
-    const char *chosen = getenv("PARALLEL_SHELL"), *login = getenv("SHELL");
-    if (chosen && *chosen && !is_like_sh(chosen))
-        run_die("PARALLEL_SHELL is %s, but must be sh, bash, dash, ksh or zsh", chosen);
-    if (chosen && *chosen)
-        return chosen;
-    snprintf(link, sizeof link, "/proc/%d/exe", getppid());
-    if (readlink(link, parent, sizeof parent - 1) > 0 && is_like_sh(parent))
-        return parent;
-    return login && is_like_sh(login) && access(login, X_OK) == 0 ? login : "/bin/sh";
-}
-
-static bool is_hidden(const char *variable)
-{
-    for (size_t i = 0; i < COUNT(HIDDEN); i++)
-        if (strncmp(variable, HIDDEN[i], strlen(HIDDEN[i])) == 0)
-            return true;
-    return false;
-}
-
-static void copy_environment(starter_t *starter)
-{
-    size_t count = 0;
-    while (environ[count])
-        count++;
-    char **to = starter->environment = run_need(calloc(count + COUNT(MPI_STAYS_HERE) + 3, sizeof *to));
-    *to++ = starter->number;
-    *to++ = starter->slot;
-    for (size_t i = 0; i < count; i++)
-        if (!is_hidden(environ[i]))
-            *to++ = environ[i];
-    for (size_t i = 0; i < COUNT(MPI_STAYS_HERE) && getenv("SLURM_JOB_ID"); i++) {
-        char name[32];
-        sscanf(MPI_STAYS_HERE[i], "%31[^=]", name);
-        if (!getenv(name))
-            *to++ = MPI_STAYS_HERE[i];
-    }
-}
+// A shell runs a trap when the program that it waits for has ended. It is on the command's first line, so
+// that the shell's messages count lines as the user does.
+#define OUTLIVE_WARNINGS "trap 'case $? in 0);; *) exit;; esac' " SIGNALS_WARNING_NAMES "; "
 
 void command_prepare(starter_t *starter)
 {
-    copy_environment(starter);
-    starter->shell = command_shell();
+    environment_prepare(&starter->environment);
+    starter->shell = environment_shell();
     if ((starter->null = open("/dev/null", O_RDONLY | O_CLOEXEC)) < 0)
         run_die("cannot open /dev/null: %m");
     sigprocmask(SIG_BLOCK, NULL, &starter->mask);
@@ -103,7 +46,7 @@ static int spawn(starter_t *starter, const char *program, char **words, const in
                 _exit(error = errno);
         setpgid(0, 0);
         sigprocmask(SIG_SETMASK, &starter->mask, NULL);
-        execve(program, words, starter->environment);
+        execve(program, words, starter->environment.entries);
         _exit(error = errno);
     }
     // NOLINTEND(clang-analyzer-security.insecureAPI.vfork,clang-analyzer-unix.Vfork)
@@ -132,19 +75,66 @@ static int spawn_script(starter_t *starter, const char *command, int *files, pid
     return error;
 }
 
+// Returns the next of these characters that is outside quotes, or NULL.
+static const char *find_unquoted(const char *at, const char *characters)
+{
+    for (char quote = '\0'; *at; at++) {
+        if (*at == '\\' && quote != '\'' && at[1])
+            at++;
+        else if (*at == quote)
+            quote = '\0';
+        else if (!quote && (*at == '\'' || *at == '"'))
+            quote = *at;
+        else if (!quote && strchr(characters, *at))
+            return at;
+    }
+    return NULL;
+}
+
+// Whether it has a pipe or a job in the background, whose death its shell would not notice.
+static bool runs_programs_together(const char *command)
+{
+    for (const char *at = command; (at = find_unquoted(at, "|&")); at++) {
+        bool redirects = (at > command && strchr("<>", at[-1])) || !strncmp(at, "&>", 2);
+        if (at[1] == *at)
+            at++;
+        else if (!redirects)
+            return true;
+    }
+    return false;
+}
+
+// Without the trap the shell dies of a warning, which cuts the command short. Shells other than dash become
+// the program of a simple command, and then need none.
+static bool shell_should_outlive(const char *shell, const char *command)
+{
+    bool always_stays = !strcmp(basename(shell), "dash") || !strcmp(basename(shell), "sh");
+    return (always_stays || find_unquoted(command, "<>&|;(\n")) && !runs_programs_together(command);
+}
+
+static int spawn_through_shell(starter_t *starter, const char *command, int *files, pid_t *child)
+{
+    char *text;
+    if (asprintf(&text, "%s%s", shell_should_outlive(starter->shell, command) ? OUTLIVE_WARNINGS : "",
+                 command) < 0)
+        return ENOMEM;
+    int error =
+        spawn_shell(starter, (char *[]){basename(starter->shell), "-c", "--", text, NULL}, files, child);
+    if (error == E2BIG)
+        error = spawn_script(starter, text, files, child);
+    free(text);
+    return error;
+}
+
 int command_start(starter_t *starter, const char *command, uint64_t number, uint32_t slot,
                   const int outputs[STREAMS], pid_t *child)
 {
-    sprintf(starter->number, "PARALLEL_SEQ=%" PRIu64, number);
-    sprintf(starter->slot, "PARALLEL_JOBSLOT=%u", slot);
+    environment_name_command(&starter->environment, number, slot);
     int files[] = {starter->null, outputs[STREAM_OUT], outputs[STREAM_ERR], [SCRIPT_FD] = -1};
 
     // What fails to start directly goes to the shell too, which runs scripts and words its usual complaint.
     char path[PATH_MAX], **words = words_split(command);
     int error = words && words_find_program(*words, path) ? spawn(starter, path, words, files, child) : -1;
     free(words);
-    if (error)
-        error = spawn_shell(starter, (char *[]){basename(starter->shell), "-c", "--", (char *)command, NULL},
-                            files, child);
-    return error == E2BIG ? spawn_script(starter, command, files, child) : error;
+    return error ? spawn_through_shell(starter, command, files, child) : 0;
 }

@@ -6,17 +6,14 @@
 #include <signal.h>
 
 #include "sdwm/run/mail.h"
+#include "sdwm/run/start/environment.h"
 
 typedef struct {
-    char **environment;
-    char number[48], slot[48]; // two of its variables
+    environment_t environment;
     const char *shell;
     sigset_t mask; // of the commands
     int null;
 } starter_t;
-
-// As GNU parallel chooses it: $PARALLEL_SHELL, the shell that started this process, $SHELL, or sh.
-const char *command_shell(void);
 
 // Notes the environment and the signal mask as they now are.
 void command_prepare(starter_t *starter);

@@ -9,6 +9,7 @@
 #include <unistd.h>
 
 #include "sdwm/run/run.h"
+#include "sdwm/run/worker/signals.h"
 
 size_t guard_list_children(pid_t children[GUARD_MAX_CHILDREN])
 {
@@ -62,7 +63,8 @@ static void on_guard_lost(int number)
 static int await_worker(pid_t worker, const sigset_t *all)
 {
     for (int number, status; sigwait(all, &number) == 0;) {
-        if (number != SIGCHLD)
+        // A warning matters to the worker only if Slurm sends it to each process, the commands too.
+        if (number != SIGCHLD && !signals_is_warning(number))
             kill(worker, number);
         for (pid_t ended; (ended = waitpid(-1, &status, WNOHANG)) > 0;)
             if (ended == worker)

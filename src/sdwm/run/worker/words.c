@@ -75,7 +75,9 @@ char **words_split(const char *command)
         at = copy_word(at, &text);
     }
     words[count] = NULL;
-    if (at && count > 0 && !belongs_to_shell(words[0]))
+    // bash reads that file before each command, and it may set variables or define a function of any name.
+    const char *start_file = getenv("BASH_ENV");
+    if (at && count > 0 && !belongs_to_shell(words[0]) && !(start_file && *start_file))
         return words;
     free(words);
     return NULL;

@@ -3,87 +3,85 @@
 
 #include <math.h>
 #include <poll.h>
-#include <stdio.h>
 #include <stdlib.h>
-#include <string.h>
-#include <sys/queue.h>
-#include <sys/signalfd.h>
 #include <unistd.h>
 
 #include "libdwm/dwm.h"
-#include "libdwm/launcher.h"
 #include "libdwm/session.h"
 #include "sdwm/run/run.h"
 #include "sdwm/run/worker/child.h"
+#include "sdwm/run/worker/fence.h"
 #include "sdwm/run/worker/gpus.h"
+#include "sdwm/run/worker/orders.h"
+#include "sdwm/run/worker/process.h"
+#include "sdwm/run/worker/signals.h"
+#include "sdwm/run/worker/stepd.h"
 
 // Between SIGTERM and SIGKILL: as in GNU parallel; and when the run is stopped, for a command to save its
 // state.
 static const double KILL_GRACE_S = 0.35, STOP_GRACE_S = 3;
-// Slurm signals a step's processes one by one. A command that it ends has not failed, and must not be logged
-// so.
+// For the worker's own signal to follow its command's, where the sender cannot be watched.
 static const double SIGNAL_SPREAD_S = 0.25;
 // Before it ends a job, Slurm sends each process SIGCONT.
-static const double WARNING_S = 2;
+static const double NOTICE_S = 2;
 // For what commands have left running, such as the reader of a >(...).
 static const double LEFTOVER_GRACE_S = 5;
+// How often it wakes while a command runs, which is how well it knows when it was suspended; and while it
+// waits for processes that are not its children.
+static const double WAKE_S = 0.25, WAKE_FOR_GROUP_S = 0.01;
 
 enum {
-    FLUSH_BYTES = 32 << 10
+    FLUSH_BYTES = 32 << 10,
+    // A node that has begun to fail everything must not work through the commands that wait on it.
+    FAILURES_BEFORE_HANDING_BACK = 2,
 };
 
-typedef struct order {
-    STAILQ_ENTRY(order) queued;
-    uint64_t number;
-    uint32_t slot;
-    double due_s; // when it goes back: unless it has started, or at once if it is 0
-    char command[];
-} order_t;
-
 static struct {
-    bool is_task; // Slurm started this very process, and not a script around it
-    starter_t starter;
-    double timeout_s, deadline_s, warned_until_s;
-    int signals;
-    STAILQ_HEAD(, order) orders;
-    double orders_due_s;
+    starter_t *starter;
+    double timeout_s;
+    wire_writer_t mail;
     double claim_due_s; // while the first order waits for a GPU
+    unsigned failures;  // in a row
+    bool is_asked;      // what its command is doing
+
+    int signals, stop_signal, warning; // the last has yet to be passed to the command
+    double awake_s, continued_s;
+    bool is_stopping, has_quit;
+
     order_t *running;
     child_t child;
-    wire_writer_t mail;
-} worker = {.orders = STAILQ_HEAD_INITIALIZER(worker.orders), .orders_due_s = INFINITY};
+    double deadline_s;
+    bool is_recalled, end_is_checked;
+} worker = {.continued_s = -INFINITY};
 
-static void take_order(wire_reader_t *mail)
+// Slurm may kill the dispatcher and srun first, and that must not take the command's time to save its state.
+static void begin_stopping(void)
 {
-    order_t head = {.number = wire_get_u64(mail)};
-    head.slot = wire_get_u32(mail);
-    head.due_s = run_now_s() + wire_get_double(mail);
-    const char *command = wire_get_string(mail);
-    order_t *order = run_need(malloc(sizeof *order + strlen(command) + 1));
-    *order = head;
-    memcpy(order->command, command, strlen(command) + 1);
-    STAILQ_INSERT_TAIL(&worker.orders, order, queued);
-    worker.orders_due_s = fmin(worker.orders_due_s, order->due_s);
+    worker.is_stopping = true;
+    dwm_return_errors(true);
 }
 
-static void take_kill(uint64_t number)
+static bool run_is_over(void)
 {
-    order_t *order;
-    STAILQ_FOREACH(order, &worker.orders, queued)
-    if (order->number == number)
-        worker.orders_due_s = order->due_s = 0;
-    if (worker.running && worker.running->number == number)
-        worker.running->due_s = 0;
+    return *dwm_error() || mailbox_is_closing();
 }
 
 // Mail also comes in while some is being sent, so this only takes note.
 static bool take_mail(wire_reader_t *mail)
 {
     while (mail->left > 0 && !mail->failed) {
-        if (wire_get_u8(mail) == MAIL_RUN)
-            take_order(mail);
-        else
-            take_kill(wire_get_u64(mail));
+        mail_kind_t kind = wire_get_u8(mail);
+        if (kind == MAIL_RUN) {
+            orders_add(mail);
+        } else if (kind == MAIL_KILL) {
+            uint64_t number = wire_get_u64(mail);
+            orders_recall(number);
+            worker.is_recalled |= worker.running && worker.running->number == number;
+        } else if (kind == MAIL_LOOK) {
+            worker.is_asked = true;
+        } else {
+            begin_stopping();
+        }
     }
     return !mail->failed;
 }
@@ -99,81 +97,34 @@ static void flush(void)
     worker.deadline_s += run_now_s() - began_s;
 }
 
-static void hand_back(order_t *order)
+// Neither does the time for which it was stopped.
+static void note_continuation(void)
 {
-    wire_put_u8(&worker.mail, MAIL_BACK);
-    wire_put_u64(&worker.mail, order->number);
-    free(order);
+    double now_s = run_now_s(), stopped_s = now_s - fmax(worker.awake_s, worker.child.began_s);
+    worker.deadline_s += stopped_s;
+    worker.child.began_s += stopped_s;
+    worker.awake_s = worker.continued_s = now_s;
 }
 
-static order_t *pop_order(void)
-{
-    order_t *order = STAILQ_FIRST(&worker.orders);
-    if (order)
-        STAILQ_REMOVE_HEAD(&worker.orders, queued);
-    if (STAILQ_EMPTY(&worker.orders))
-        worker.orders_due_s = INFINITY;
-    return order;
-}
-
-// One that is overdue takes all with it, which keeps them in order.
-static void hand_back_if_due(void)
-{
-    if (run_now_s() < worker.orders_due_s)
-        return;
-    worker.orders_due_s = INFINITY;
-    order_t *order;
-    STAILQ_FOREACH(order, &worker.orders, queued)
-    worker.orders_due_s = fmin(worker.orders_due_s, order->due_s);
-    if (run_now_s() < worker.orders_due_s)
-        return;
-    while ((order = pop_order()))
-        hand_back(order);
-    flush();
-}
-
-// To the broker this is a lost task, whose commands go to others.
 static void take_signals(void)
 {
-    struct signalfd_siginfo signals[4];
-    ssize_t size = read(worker.signals, signals, sizeof signals);
-    for (ssize_t i = 0; i < size / (ssize_t)sizeof *signals; i++) {
-        if (signals[i].ssi_signo == SIGCONT) {
-            worker.warned_until_s = run_now_s() + WARNING_S;
-        } else if (signals[i].ssi_signo != SIGCHLD) {
-            child_kill(&worker.child, STOP_GRACE_S);
-            guard_die_of(signals[i].ssi_signo);
-        }
-    }
-    child_reap(&worker.child);
+    signals_t signals = signals_take(worker.signals);
+    if (signals.was_continued)
+        note_continuation();
+    if (!worker.stop_signal)
+        worker.stop_signal = signals.stop;
+    if (!worker.warning)
+        worker.warning = signals.warning;
+    if (signals.stop)
+        begin_stopping();
+    if (signals.child_has_news)
+        child_reap(&worker.child);
 }
 
 static void await_signals(double end_s)
 {
     poll(&(struct pollfd){.fd = worker.signals, .events = POLLIN}, 1, run_wait_ms(end_s));
     take_signals();
-}
-
-// A shell whose child gets the signal first goes on with its next line, and may well exit 0.
-static void await_own_signal(const child_t *child)
-{
-    const ending_t *ending = &child->ending;
-    int signal = ending->signal ? ending->signal : ending->exit_status - 128;
-    bool is_suspect = signal == SIGTERM || signal == SIGKILL || signal == SIGINT || child->told_of_signal ||
-                      run_now_s() < worker.warned_until_s;
-    for (double end_s = run_now_s() + SIGNAL_SPREAD_S;
-         is_suspect && ending->exit_status != MAIL_TIMED_OUT && run_now_s() < end_s;)
-        await_signals(end_s);
-}
-
-static void await_leftovers(void)
-{
-    double end_s = run_now_s() + LEFTOVER_GRACE_S;
-    for (child_reap(&worker.child); worker.child.has_strays && run_now_s() < end_s;)
-        await_signals(end_s);
-    if (worker.child.has_strays)
-        run_say("killed what commands had left in the background, after %g s; end such a command with wait",
-                LEFTOVER_GRACE_S);
 }
 
 static size_t forward(int stream)
@@ -184,34 +135,87 @@ static size_t forward(int stream)
     return size;
 }
 
+// Only what is there by now: a process left in the background could write for ever.
+static void forward_the_rest(void)
+{
+    for (int stream = 0; stream < STREAMS; stream++)
+        for (ssize_t left = child_unread_bytes(&worker.child, stream); left > 0;)
+            left -= forward(stream);
+}
+
+// A signal to the job may have ended the command, or a part of it, and not yet have reached the worker. Only
+// slurmstepd can be watched; for other senders, such as pkill, a sign of a signal earns a short wait.
+static void await_own_signal(void)
+{
+    const ending_t *ending = &worker.child.ending;
+    int signal = ending->signal ? ending->signal : ending->exit_status - 128;
+    bool has_sign = signal == SIGKILL || signals_is_stop(signal) || worker.child.told_of_signal ||
+                    run_now_s() < worker.continued_s + NOTICE_S;
+    stepd_await_idle(fmin(SIGNAL_SPREAD_S, ending->run_s / 10));
+    take_signals();
+    for (double end_s = run_now_s() + SIGNAL_SPREAD_S;
+         has_sign && !worker.stop_signal && !worker.warning && run_now_s() < end_s;)
+        await_signals(end_s);
+}
+
+static void pass_on_warning(void)
+{
+    stepd_await_idle(SIGNAL_SPREAD_S);
+    take_signals();
+    if (worker.running)
+        child_note_warning(&worker.child, worker.warning);
+    worker.warning = 0;
+}
+
+// A command that the worker has ended gives no ending, unless it timed out.
 static void finish(void)
 {
     child_t *child = &worker.child;
-    if (worker.running->due_s == 0) {
-        hand_back(worker.running);
-    } else {
-        // Only what is there by now: a process left in the background could write for ever.
-        for (int stream = 0; stream < STREAMS; stream++)
-            for (ssize_t left = child_unread_bytes(child, stream); left > 0;)
-                left -= forward(stream);
-        await_own_signal(child);
+    bool was_ended = child_is_being_ended(child);
+    forward_the_rest();
+    if (was_ended && worker.is_recalled) {
+        wire_put_u8(&worker.mail, MAIL_BACK);
+        wire_put_u64(&worker.mail, worker.running->number);
+    } else if (!was_ended || !worker.is_stopping) {
         wire_put_u8(&worker.mail, MAIL_ENDED);
         mail_put_ending(&worker.mail, &child->ending);
-        free(worker.running);
+        worker.failures = child->ending.exit_status || child->ending.signal ? worker.failures + 1 : 0;
     }
+    if (worker.failures >= FAILURES_BEFORE_HANDING_BACK && !worker.is_stopping)
+        orders_hand_back(&worker.mail);
+    free(worker.running);
     worker.running = NULL;
     child_close(child);
     gpus_release();
     flush();
 }
 
+static void tend_command(void)
+{
+    child_t *child = &worker.child;
+    if (!child->pid && !worker.end_is_checked && !child_is_being_ended(child)) {
+        worker.end_is_checked = true;
+        forward_the_rest();
+        await_own_signal();
+    }
+    if (worker.warning)
+        pass_on_warning();
+    bool is_due = worker.is_stopping || worker.is_recalled || run_now_s() >= worker.deadline_s;
+    // It may just have ended by itself, or have been stopped for as long as it seems to have run.
+    if (is_due)
+        take_signals();
+    if (worker.stop_signal || (worker.is_stopping && child_is_running(child)))
+        child_end(child, STOP_GRACE_S);
+    else if (is_due && child_is_running(child) && (worker.is_recalled || run_now_s() >= worker.deadline_s))
+        child_end(child, KILL_GRACE_S);
+    if ((worker.end_is_checked || child_is_being_ended(child)) && child_is_over(child))
+        finish();
+}
+
 static void start_next(void)
 {
-    order_t *order = STAILQ_FIRST(&worker.orders);
     worker.claim_due_s = INFINITY;
-    if (worker.running)
-        return;
-    if (!order || order->due_s == 0) {
+    if (!orders_are_waiting() || orders_due_s() == 0) {
         gpus_release();
         return;
     }
@@ -220,12 +224,53 @@ static void start_next(void)
         worker.claim_due_s = run_now_s() + retry_s;
         return;
     }
-    worker.running = pop_order();
-    child_start(&worker.child, &worker.starter, order->command, order->number, order->slot);
+    order_t *order = worker.running = orders_pop();
+    worker.warning = 0;
+    worker.is_recalled = worker.end_is_checked = false;
+    child_start(&worker.child, worker.starter, order->command, order->number, order->slot);
     worker.deadline_s = worker.timeout_s ? run_now_s() + worker.timeout_s : INFINITY;
 }
 
-static void await_news(void)
+// It stays until the run ends, so that the brokers see no loss.
+static void quit(void)
+{
+    for (order_t *order; (order = orders_pop());)
+        free(order);
+    if (worker.has_quit)
+        return;
+    worker.has_quit = true;
+    worker.claim_due_s = INFINITY;
+    gpus_release();
+    wire_put_u8(&worker.mail, MAIL_QUIT);
+    wire_put_u8(&worker.mail, worker.stop_signal);
+    flush();
+}
+
+static void say_what_command_does(void)
+{
+    worker.is_asked = false;
+    if (!worker.running || !worker.child.pid)
+        return;
+    // A program that waits for its GPU usually spins, and so only seems to compute.
+    bool computes = !getenv("SLURM_STEP_GPUS") && process_tree_computes(worker.child.pid);
+    wire_put_u8(&worker.mail, MAIL_SEEN);
+    wire_put_u8(&worker.mail, computes ? ACTIVITY_COMPUTES : ACTIVITY_WAITS);
+    flush();
+}
+
+static double next_due_s(double now_s)
+{
+    const child_t *child = &worker.child;
+    if (!worker.running)
+        return fmin(orders_due_s(), worker.claim_due_s);
+    if (child_is_being_ended(child))
+        return now_s + WAKE_FOR_GROUP_S;
+    if (!child->pid && !worker.end_is_checked)
+        return now_s;
+    return fmin(fmin(orders_due_s(), worker.deadline_s), now_s + WAKE_S);
+}
+
+static void await_news(double until_s, double now_s)
 {
     enum {
         SIGNALS = STREAMS,
@@ -236,92 +281,77 @@ static void await_news(void)
         [SIGNALS] = {worker.signals, POLLIN, 0}, [BROKER] = {dwm_fd(), POLLIN, 0}};
     for (int stream = 0; stream < STREAMS; stream++)
         watched[stream] = (struct pollfd){worker.running ? worker.child.pipes[stream][0] : -1, POLLIN, 0};
-    poll(watched, COUNT,
-         run_wait_ms(fmin(worker.orders_due_s, worker.running ? worker.deadline_s : worker.claim_due_s)));
+    poll(watched, COUNT, run_wait_ms(until_s));
+    if (watched[SIGNALS].revents)
+        take_signals();
+    worker.awake_s = fmax(worker.awake_s, now_s);
     for (int stream = 0; stream < STREAMS; stream++)
         if (watched[stream].revents)
             forward(stream);
-    if (watched[SIGNALS].revents)
-        take_signals();
     if (watched[BROKER].revents)
         dwm_progress();
 }
 
+// Sending takes in mail, which poll would not tell of.
+static bool has_news_from_mail(void)
+{
+    if (worker.running)
+        return !child_is_being_ended(&worker.child) && (worker.is_stopping || worker.is_recalled);
+    return worker.is_stopping ? !worker.has_quit : orders_are_waiting() && isinf(worker.claim_due_s);
+}
+
 static void serve(void)
 {
-    for (dwm_progress(); !mailbox_is_closing();) {
-        start_next();
-        if (worker.running && (worker.running->due_s == 0 || run_now_s() >= worker.deadline_s))
-            child_kill(&worker.child, KILL_GRACE_S);
-        if (worker.running && !worker.child.pid) {
-            finish();
-            continue;
+    for (dwm_progress(); worker.running || !run_is_over();) {
+        if (run_is_over())
+            begin_stopping();
+        if (worker.running)
+            tend_command();
+        if (!worker.running && worker.is_stopping)
+            quit();
+        else if (!worker.running && !run_is_over())
+            start_next();
+        if (worker.is_asked)
+            say_what_command_does();
+        double now_s = run_now_s();
+        if (now_s >= orders_due_s()) {
+            orders_hand_back_if_due(&worker.mail);
+            flush();
         }
-        if (run_now_s() >= worker.orders_due_s)
-            hand_back_if_due();
-        else
-            await_news();
+        if (!has_news_from_mail() && (worker.running || !run_is_over()))
+            await_news(next_due_s(now_s), now_s);
     }
-    child_kill(&worker.child, STOP_GRACE_S);
 }
 
-// SIGUSR1 and SIGUSR2, as sbatch --signal sends, are for the commands, which get their own.
-static void watch_signals(void)
+static void await_leftovers(void)
 {
-    sigset_t set;
-    sigemptyset(&set);
-    for (const int *signal = (int[]){SIGCHLD, SIGCONT, SIGTERM, SIGINT, SIGHUP, 0}; *signal; signal++)
-        sigaddset(&set, *signal);
-    if ((worker.signals = signalfd(-1, &set, SFD_CLOEXEC | SFD_NONBLOCK)) < 0)
-        run_die("cannot watch for commands that end: %m");
-    sigaddset(&set, SIGUSR1);
-    sigaddset(&set, SIGUSR2);
-    sigprocmask(SIG_BLOCK, &set, NULL);
+    double end_s = run_now_s() + LEFTOVER_GRACE_S;
+    for (child_reap(&worker.child); worker.child.has_strays && !worker.stop_signal && run_now_s() < end_s;)
+        await_signals(end_s);
+    if (worker.child.has_strays && !worker.stop_signal)
+        run_say("killed what commands had left in the background, after %g s; end such a command with wait",
+                LEFTOVER_GRACE_S);
 }
 
-start_t worker_find_place(uint32_t local_tasks)
+void worker_serve(task_t *task, mailbox_address_t dispatcher, double timeout_s)
 {
-    // A command that uses libdwm then runs alone. The user's settings for libdwm are the commands', too.
-    launcher_claim();
-    worker.is_task = launcher_number("SLURM_TASK_PID") == (uint32_t)getpid();
-    gpus_prepare(local_tasks);
-    command_prepare(&worker.starter);
-    unsetenv("DWM_TASKS");
-    unsetenv("DWM_REPORT");
-    unsetenv("DWM_LAUNCHER");
-    if (local_tasks) {
-        char count[16];
-        snprintf(count, sizeof count, "%u", local_tasks);
-        setenv("DWM_TASKS", count, 1);
-        setenv("DWM_LAUNCHER", "none", 1);
-    }
-    start_t place;
-    start_find_broker(&place);
-    return place;
-}
-
-// libdwm uses PMIx only in a program that is the whole task.
-static void stand_in_for_task(bool is_task)
-{
-    char own[16];
-    snprintf(own, sizeof own, "%d", getpid());
-    if (is_task)
-        setenv("SLURM_TASK_PID", own, 1);
-}
-
-void worker_serve(const start_t *place, mailbox_address_t dispatcher, double timeout_s)
-{
+    worker.starter = &task->starter;
     worker.timeout_s = timeout_s;
     // Input that a task never reads would hold up srun's for rank 0.
-    dup2(worker.starter.null, STDIN_FILENO);
+    dup2(worker.starter->null, STDIN_FILENO);
+    stepd_find();
     guard_start();
-    stand_in_for_task(worker.is_task);
-    session_open(place);
-    watch_signals();
+    task_stand_in(task);
+    session_open(&task->place);
+    worker.signals = signals_watch();
     mailbox_open(dispatcher, take_mail);
+    fence_watch_broker();
     serve();
+    fence_leave_broker();
     mailbox_close();
-    int status = dwm_finalize();
+    bool has_failed = dwm_finalize() != 0;
+    if (has_failed && worker.stop_signal)
+        guard_die_of(worker.stop_signal);
     await_leftovers();
-    exit(status);
+    exit(has_failed);
 }

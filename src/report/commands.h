@@ -1,0 +1,15 @@
+// SPDX-License-Identifier: MIT
+// What the measured times of sdwm run's commands show. Only for a report that has `commands`.
+#ifndef DWM_REPORT_COMMANDS_H
+#define DWM_REPORT_COMMANDS_H
+
+#include "report/report.h"
+
+// Whether they cost enough alike for a node's commands a second to stand for its speed.
+bool report_commands_are_alike(const report_t *report);
+// Whether they use enough CPU time for a node's speed to matter.
+bool report_commands_compute(const report_t *report);
+// The most time that a mean command can have waited for something other than a CPU, on any node.
+double report_commands_wait_s(const report_t *report);
+
+#endif

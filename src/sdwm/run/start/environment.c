@@ -1,0 +1,148 @@
+// SPDX-License-Identifier: GPL-2.0-or-later
+#include "sdwm/run/start/environment.h"
+
+#include <inttypes.h>
+#include <limits.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <unistd.h>
+
+#include "libdwm/launcher.h"
+#include "sdwm/run/start/caller.h"
+#include "sdwm/run/start/shell.h"
+#include "sdwm/run/start/variables.h"
+#include "sdwm/run/worker/gpus.h"
+
+// What srun, mpirun and mpiexec tell their tasks. With these, MPI_Init would try to join the other tasks.
+static const char OF_SRUN[] =
+    "SLURM_STEP_* SLURM_STEPID SLURM_SRUN_COMM_* SLURM_LAUNCH_NODE_IPADDR SLURM_PTY_* SLURM_CPU_BIND* "
+    "SLURM_MEM_BIND* SLURM_DISTRIBUTION SLURM_LABELIO SLURM_UMASK SLURM_MPI_TYPE SLURM_PMIXP_* "
+    "SLURM_PMIX_MAPPING_SERV SLURM_PMI2_* SLURMD_TRES_* SRUN_DEBUG " WIRE_BROKER_ENV " " WIRE_STALE_STEP_ENV
+    " " WIRE_ROOT_PORT_ENV " " WIRE_HETEROGENEOUS_ENV;
+static const char OF_MPIRUN[] =
+    "OMPI_COMM_WORLD_* OMPI_UNIVERSE_SIZE OMPI_APP_CTX_NUM_PROCS OMPI_NUM_APP_CTX OMPI_FIRST_RANKS OMPI_ARGV "
+    "OMPI_COMMAND OMPI_FILE_LOCATION OMPI_WORLD_* OMPI_MCA_ess* OMPI_MCA_orte_* OMPI_MCA_pmix "
+    "OMPI_MCA_initial_wdir OMPI_MCA_num_procs PRTE_LAUNCHED";
+static const char OF_PMI[] = "PMI_* PMIX_* MPI_LOCALRANKID MPI_LOCALNRANKS";
+// Settings and paths that only look like those.
+static const char OF_USER[] = "PMIX_MCA_* PMIX_INSTALL_PREFIX PMIX_ROOT PMIX_HOME PMIX_DIR";
+
+// Programs such as PyTorch Lightning write results only where these are 0, as they are in a batch script.
+static char *const FIRST_RANK[] = {"SLURM_PROCID=0", "SLURM_LOCALID=0", "SLURM_NODEID=0", "SLURM_GTIDS=0",
+                                   NULL};
+
+// The caller's values would be wrong on another node, or for another task.
+static const char OF_WORKER[] = "SLURMD_NODENAME SLURM_TOPOLOGY_ADDR* SLURM_CONF SLURM_TASK_PID DWM_SPEED";
+
+// A job that the command submits inherits these where the plugin is missing, so none may cost it a node.
+static char *const MPI_SETTINGS[] = {
+    // Open MPI binds its first rank to the node's first core, whichever CPUs the command has, and refuses
+    // more ranks than slots. Versions 4 and 5 have different names. Unless it maps by slot, version 5 would
+    // oversubscribe the first node before it uses a second.
+    "OMPI_MCA_hwloc_base_binding_policy=none", "PRTE_MCA_hwloc_default_binding_policy=none",
+    "OMPI_MCA_rmaps_base_oversubscribe=1", "PRTE_MCA_rmaps_default_mapping_policy=slot:oversubscribe",
+    // Hydra would use srun even for its own host. Its ssh launcher forks there.
+    "HYDRA_BOOTSTRAP=ssh", NULL};
+
+const char *environment_shell(void)
+{
+    return caller_get()->shell;
+}
+
+static void copy_matching(char ***list, char *const *from, const char *patterns)
+{
+    for (; from && *from; from++)
+        if (variables_match(*from, patterns))
+            variables_put(list, *from);
+}
+
+// The caller is itself a task under `srun sdwm run`, and a job has the variables of a task that submitted it.
+static void leave_rank(char ***list, char *const *callers)
+{
+    if (variables_find(callers, "SLURM_STEP_NODELIST"))
+        variables_remove(*list, OF_SRUN);
+    // Newer Slurm gives a batch script these too, and Open MPI then takes it for a rank.
+    variables_remove(*list, "SLURM_STEP_ID SLURM_STEPID");
+    if (variables_find(callers, "OMPI_COMM_WORLD_RANK"))
+        variables_remove(*list, OF_MPIRUN);
+    if (variables_find(callers, "PMIX_RANK") || variables_find(callers, "PMI_RANK")) {
+        variables_remove(*list, OF_PMI);
+        copy_matching(list, callers, OF_USER);
+    }
+    for (char *const *entry = FIRST_RANK; *entry; entry++)
+        if (variables_find(*list, *entry))
+            variables_put(list, *entry);
+}
+
+static void take_from_worker(char ***list, const char *patterns)
+{
+    variables_remove(*list, patterns);
+    copy_matching(list, environ, patterns);
+}
+
+static uint32_t cpus_of_task(void)
+{
+    uint32_t cpus = launcher_number("SLURM_CPUS_PER_TASK"), tasks = launcher_local_tasks();
+    if (!cpus && tasks)
+        cpus = launcher_number("SLURM_CPUS_ON_NODE") / tasks;
+    return cpus ? cpus : 1;
+}
+
+// Open MPI and Hydra take their hosts from these two variables. Slurm sets both anew for a job that the
+// command submits.
+static void keep_mpi_on_node(char ***list, const char *host)
+{
+    variables_print(list, "SLURM_NODELIST=%.*s", (int)strcspn(host, "."), host);
+    variables_print(list, "SLURM_TASKS_PER_NODE=%u", cpus_of_task());
+}
+
+static void keep_mpi_on_cpus(char ***list)
+{
+    // From 23.11, Slurm itself tells Hydra to use srun, with arguments that only srun takes.
+    if (variables_find(*list, "HYDRA_LAUNCHER_EXTRA_ARGS"))
+        variables_remove(*list, "HYDRA_BOOTSTRAP HYDRA_LAUNCHER_EXTRA_ARGS");
+    char added[WIRE_COMMAND_ONLY_BYTES] = "", *end = added;
+    for (char *const *entry = MPI_SETTINGS; *entry; entry++) {
+        if (variables_find(*list, *entry))
+            continue;
+        variables_add(list, *entry);
+        end += sprintf(end, "%s%s", end > added ? " " : "", *entry);
+    }
+    variables_print(list, WIRE_COMMAND_ONLY_ENV "=%s", added);
+}
+
+void environment_prepare(environment_t *environment)
+{
+    char **list = NULL, host[HOST_NAME_MAX + 1] = "", claim[LAUNCHER_CLAIM_BYTES];
+    char *const *callers = caller_get()->variables;
+    for (char *const *entry = callers; entry && *entry; entry++)
+        variables_add(&list, *entry);
+    leave_rank(&list, callers);
+    take_from_worker(&list, OF_WORKER);
+    if (getenv("SLURM_STEP_GPUS"))
+        take_from_worker(&list, GPUS_VARIABLES);
+    gethostname(host, sizeof host - 1);
+    if (getenv("SLURM_STEP_ID") && variables_find(list, "HOSTNAME"))
+        variables_print(&list, "HOSTNAME=%s", host);
+    // A run among the commands of another has its slot, and so these, already.
+    if (getenv("SLURM_JOB_ID") && (getenv("SLURM_STEP_ID") || !getenv(WIRE_COMMAND_ONLY_ENV))) {
+        keep_mpi_on_node(&list, host);
+        keep_mpi_on_cpus(&list);
+    }
+    variables_print(&list, "%s", launcher_claim_without_step(claim));
+    // Commands that were written for GNU parallel may count on it.
+    if (!variables_find(list, "TMPDIR"))
+        variables_add(&list, "TMPDIR=/tmp");
+    variables_print(&list, SHELL_OF_RUN_ENV "=%s", environment_shell());
+    environment_name_command(environment, 0, 0);
+    variables_put(&list, environment->number);
+    variables_put(&list, environment->slot);
+    environment->entries = list;
+}
+
+void environment_name_command(environment_t *environment, uint64_t number, uint32_t slot)
+{
+    sprintf(environment->number, "PARALLEL_SEQ=%" PRIu64, number);
+    sprintf(environment->slot, "PARALLEL_JOBSLOT=%u", slot);
+}
