@@ -81,7 +81,9 @@ cgroup_prefix() {
 
 # cgroup_holds HOST PID
 cgroup_holds() {
-	grep -qsx "$2" "${cgroups[0]}/$1$cgroup_leaf/cgroup.procs"
+	local pids='' end=$'\n'
+	{ pids=$(<"${cgroups[0]}/$1$cgroup_leaf/cgroup.procs"); } 2>/dev/null
+	[[ $end$pids$end == *"$end$2$end"* ]]
 }
 
 # cgroup_limit HOST PERCENT|max

@@ -11,13 +11,17 @@ host_create() {
 	cgroup_settle "$1"
 }
 
-# Prints the process id of a host's init. After a crash that id may be another process's.
-host_pid() {
-	local pid
+# Sets pid to the process id of a host's init. After a crash that id may be another process's.
+host_find() {
 	[ -d "$state" ] || die "sandbox \"$name\" is not up"
 	[ -s "$state/hosts/$1.pid" ] || die "sandbox \"$name\" has no host $1"
 	read -r pid <"$state/hosts/$1.pid"
 	cgroup_holds "$1" "$pid" || die "the host $1 has died; run \"down\""
+}
+
+host_pid() {
+	local pid
+	host_find "$1"
 	echo "$pid"
 }
 
@@ -87,24 +91,25 @@ host_run() {
 # The caller's environment, less what would lead to another cluster or to folders that are hidden inside.
 host_set_environment() {
 	local prefix
-	prefix=$(<"$state/prefix")
+	read -r prefix <"$state/prefix"
 	unset "${!SLURM_JOB@}" "${!SLURM_STEP@}" "${!XDG_@}" SLURM_CONF_SERVER SLURM_CLUSTERS TMPDIR
 	export USER=$1 LOGNAME=$1 HOME=$state/home/$1 SLURM_CONF=$state/etc/slurm.conf PATH=$prefix/bin:$PATH
 	export PKG_CONFIG_PATH=$prefix/lib/pkgconfig${PKG_CONFIG_PATH:+:$PKG_CONFIG_PATH}
 }
 
-# host_exec HOST USER COMMAND...: replaces this process with one that stands for COMMAND.
+# host_exec HOST USER COMMAND...: replaces this process with one that stands for COMMAND. The tests do this
+# thousands of times, so it starts no program that bash can do without.
 host_exec() {
-	local pid here ids
-	pid=$(host_pid "$1")
-	ids=$(awk -F: -v user="$2" '$1 == user { print $3 ":" $4 }' "$state/system/passwd")
-	[ -n "$ids" ] || die "no user $2; there are ${users[*]}"
-	here=$(pwd -P 2>/dev/null) && [ "/proc/$pid/root$here" -ef . ] || here=$state/work
+	local pid here=$state/work account uid gid
+	host_find "$1"
+	while IFS=: read -r account _ uid gid _ && [ "$account" != "$2" ]; do :; done <"$state/system/passwd"
+	[ "$account" = "$2" ] || die "no user $2; there are ${users[*]}"
+	! { cd -P . 2>/dev/null && [ "/proc/$pid/root$PWD" -ef . ]; } || here=$PWD
 	host_set_environment "$2"
 	cgroup_prefix "$1"
 	# shellcheck disable=SC2016 # for the inner shell
-	exec env --default-signal=INT,QUIT nsenter --target "$pid" --pid --no-fork "$top/contrib/lib/relay" \
+	exec env --default-signal=INT,QUIT nsenter --target "$pid" --pid --no-fork "$BASH" "$top/contrib/lib/relay" \
 		"${cgroup_join[@]}" nsenter --target "$pid" --net --uts --mount --ipc --cgroup --root --wd \
-		setpriv --reuid "${ids%:*}" --regid "${ids#*:}" --init-groups --pdeathsig KILL \
+		setpriv --reuid "$uid" --regid "$gid" --init-groups --pdeathsig KILL \
 		bash -c 'cd "$1" 2>/dev/null || cd "$2"; shift 2; exec "$@"' sandbox "$here" "$state/work" "${@:3}"
 }
