@@ -45,6 +45,8 @@ request() {
 		assert_contains "$output" 'Requested node configuration is not available'
 	done
 	grep -q 'DWM_FLAGS: --dwm needs fast, even, thrifty or off' "$STATE/log/slurmctld.log"
+	# One line for each job, although Slurm tests each several times.
+	assert_equal "$(grep -c 'for its DWM_FLAGS' "$STATE/log/slurmctld.log")" 5
 }
 
 @test "such a job's steps inherit the flags" {

@@ -33,15 +33,19 @@ bool job_env_has_mistake(const job_record_t *job)
 {
     // A held job that is released keeps coming back.
     static wire_rate_t logged = {.per_s = 0.2, .burst = 10};
+    // Slurm tests a job several times before it refuses it.
+    static uint32_t logged_id;
     place_request_t request;
     char mistake[PLACE_REQUEST_MAX_TEXT];
     const char *flags = find_flags(job);
     if (!flags || place_read_flags(flags, &request, NULL, NULL, mistake))
         return false;
     wire_make_printable(mistake);
-    if (wire_rate_allows(&logged, wire_now_s()))
+    if (job->job_id != logged_id && wire_rate_allows(&logged, wire_now_s())) {
         slurm_info("dwm: refusing job %u of user %u for its " PLACE_FLAGS_ENV ": %s", job->job_id,
                    job->user_id, mistake);
+        logged_id = job->job_id;
+    }
     return true;
 }
 
