@@ -12,7 +12,7 @@ setup_file() {
 }
 
 nothing_remains() {
-	! grep -s /job_ /proc/[0-9]*/cgroup | grep . && ! pgrep -x dwm-broker
+	! grep -s /step_ /proc/[0-9]*/cgroup | grep . && ! pgrep -x dwm-broker
 }
 
 teardown() {
@@ -28,7 +28,8 @@ teardown() {
 		echo "$SLURMD_NODENAME $group $(cat "$limits/memory.max") $(cat "$limits/cpuset.cpus")"
 	END
 	run -0 user srun --dwm-report=none -N2 --mem=50 sh where
-	group='slurmstepd.scope/job_1/step_0/user/task_0'
+	# From 26.05 a job's cgroup is named by its SLUID.
+	group='slurmstepd.scope/(job_1|s[0-9A-Z]{13})/step_0/user/task_0'
 	for node in n1 n2; do
 		grep -Ex "$node /system.slice/(${node}_)?$group $((50 << 20)) 0" <<<"$output"
 	done
