@@ -21,7 +21,8 @@ bool service_leave(const char *root)
     own[strcspn(own, "\n")] = '\0';
     const char *last = strrchr(own, '/'), *unit = memrchr(own, '/', last - own);
     int suffix = strlen(".service");
-    if (!unit || last - unit <= suffix || strncmp(last - suffix, ".service", suffix) != 0)
+    if (!unit || strcmp(last, "/slurmd") != 0 || last - unit <= suffix ||
+        strncmp(last - suffix, ".service", suffix) != 0)
         return true;
 
     // For example, /system.slice/slurmd.service/slurmd gives /system.slice/dwm-agent.slurmd.

@@ -28,6 +28,7 @@ static void it_stays_wherever_it_is_in_no_ones_way(void **root)
     static const char *const CASES[] = {"0::/system.slice/slurmd.service\n",
                                         "0::/system.slice/slurmstepd.scope/slurmd\n",
                                         "2:cpu:/\n0::/system.slice/slurmd.service/slurmd\n",
+                                        "0::/system.slice/node.service/libpod-payload-1f\n",
                                         "0::/slurmd\n",
                                         "0::/\n",
                                         ""};
