@@ -27,6 +27,7 @@ fill_template = $(AM_V_GEN)$(MKDIR_P) $(@D) && sed -e 's|[@]slurmplugindir@|$(sl
 	-e 's|[@]pkglibexecdir@|$(pkglibexecdir)|g' -e 's|[@]pkgdatadir@|$(pkgdatadir)|g' \
 	-e 's|[@]docdir@|$(docdir)|g' $< >$@
 
+include src/common/local.mk
 include src/wire/local.mk
 include src/net/local.mk
 include src/place/local.mk

@@ -3,7 +3,7 @@ AC_PREREQ([2.69])
 AC_INIT([slurm-dwm], [0.1.0])
 AC_CONFIG_AUX_DIR([build-aux])
 AC_CONFIG_MACRO_DIR([m4])
-AC_CONFIG_SRCDIR([src/wire/codec.c])
+AC_CONFIG_SRCDIR([src/common/codec.c])
 AM_INIT_AUTOMAKE([foreign subdir-objects tar-pax -Wall -Wno-portability])
 AM_SILENT_RULES([yes])
 

@@ -10,6 +10,7 @@
 #include <string.h>
 #include <unistd.h>
 
+#include "common/clock.h"
 #include "conf/site.h"
 #include "sdwm/admin/ask.h"
 
@@ -32,14 +33,15 @@ static bool ask_why(uint32_t job)
 // Returns the answers a second.
 static double ask_until(double end_s, long jobs)
 {
-    double start_s = wire_now_s();
+    double start_s = clock_now_s();
     long count = 0, answers = 0;
-    for (double wait_s = 0; wire_now_s() < end_s; wait_s = start_s + count / QUESTIONS_PER_S - wire_now_s()) {
+    for (double wait_s = 0; clock_now_s() < end_s;
+         wait_s = start_s + count / QUESTIONS_PER_S - clock_now_s()) {
         if (poll(&(struct pollfd){.fd = STDIN_FILENO, .events = POLLIN}, 1, 1000 * fmax(wait_s, 0)) != 0)
             break;
         answers += ask_why(1 + count++ % jobs);
     }
-    return answers / (wire_now_s() - start_s);
+    return answers / (clock_now_s() - start_s);
 }
 
 int main(int argc, char **argv)
@@ -47,7 +49,7 @@ int main(int argc, char **argv)
     if (argc != 2 || atol(argv[1]) < 1)
         errx(2, "usage: askers JOBS");
     slurm_init(NULL);
-    ask_until(wire_now_s() + WARM_UP_S, atol(argv[1]));
+    ask_until(clock_now_s() + WARM_UP_S, atol(argv[1]));
     puts("ready");
     fflush(stdout);
     printf("%.1f\n", ask_until(INFINITY, atol(argv[1])));

@@ -10,6 +10,7 @@
 #include <stdio.h>
 #include <stdlib.h>
 
+#include "common/clock.h"
 #include "wire/auth.h"
 #include "wire/heartbeat.h"
 
@@ -109,9 +110,9 @@ int main(int argc, char **argv)
     for (size_t i = 0; i < fleet.count; i++)
         create_agent(&fleet.agents[i], i);
 
-    double start_s = wire_now_s();
+    double start_s = clock_now_s();
     for (size_t looks = 0;;) {
-        double wait_s = start_s + (double)LOOK_S * looks / fleet.count - wire_now_s();
+        double wait_s = start_s + (double)LOOK_S * looks / fleet.count - clock_now_s();
         struct timespec wait = {.tv_sec = wait_s, .tv_nsec = 1e9 * fmod(wait_s, 1)};
         if (wait_s <= 0) {
             look(&fleet, looks % fleet.count, looks / fleet.count);

@@ -13,6 +13,7 @@
 #include "agent/owner.h"
 #include "agent/sender.h"
 #include "agent/speed.h"
+#include "common/clock.h"
 #include "conf/site.h"
 #include "conf/sources.h"
 
@@ -90,9 +91,9 @@ static bool wait_and_serve(agent_t *agent)
     // The two benchmarks would disturb each other.
     double speed_s = gpus_are_benchmarked(&agent->gpus) ? INFINITY : agent->speed.next_s;
     wake_s = fmin(wake_s, speed_s);
-    poll(polled, 3 + agent->sender.count, ceil(1000 * fmax(0, wake_s - wire_now_s())));
+    poll(polled, 3 + agent->sender.count, ceil(1000 * fmax(0, wake_s - clock_now_s())));
 
-    double now_s = wire_now_s();
+    double now_s = clock_now_s();
     for (size_t i = 0; i < agent->sender.count; i++)
         if (polled[3 + i].revents)
             sender_answer(&agent->sender.links[i], now_s);
@@ -107,7 +108,7 @@ static void run(agent_t *agent)
 {
     double load = NAN;
     while (wait_and_serve(agent)) {
-        double now_s = wire_now_s();
+        double now_s = clock_now_s();
         if (now_s >= agent->next_look_s) {
             load = probe_smooth(&agent->smoother, probe_load_look(agent->load, now_s).load);
             // The first looks come quickly, since the smoother needs two to show any load.

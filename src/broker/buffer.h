@@ -6,7 +6,7 @@
 
 #include <event2/buffer.h>
 
-#include "wire/codec.h"
+#include "common/codec.h"
 
 // Call it before libevent is used, or not at all.
 void buffer_set_cap(size_t bytes);

@@ -7,6 +7,7 @@
 
 #include "broker/caps.h"
 #include "broker/handshake.h"
+#include "common/clock.h"
 #include "wire/auth.h"
 
 enum {
@@ -85,7 +86,7 @@ static bool on_message(void *owner, link_t *link, wire_type_t type, wire_reader_
                explain(caller);
     }
     // Closing without a reason makes a real broker call again.
-    if (type != WIRE_PROOF || !wire_rate_allows(&gate->proofs, wire_now_s()))
+    if (type != WIRE_PROOF || !wire_rate_allows(&gate->proofs, clock_now_s()))
         return false;
     if (!handshake_read_proof(handshake, body) || !handshake_send_proof(handshake, link))
         return explain(caller);
@@ -110,7 +111,7 @@ static void admit_if_room(gate_t *gate)
 {
     const caller_t *oldest = TAILQ_FIRST(&gate->callers);
     double wait_s =
-        (gate->step->connections ? CAPPED_GRACE_S : GRACE_S) + (oldest ? oldest->since_s - wire_now_s() : 0);
+        (gate->step->connections ? CAPPED_GRACE_S : GRACE_S) + (oldest ? oldest->since_s - clock_now_s() : 0);
     if (gate->room > 0 || wait_s <= 0) {
         evconnlistener_enable(gate->listener);
     } else {
@@ -130,7 +131,7 @@ static void on_accept(struct evconnlistener *listener, int fd, struct sockaddr *
 
     caller_t *caller = broker_need(calloc(1, sizeof *caller));
     caller->gate = gate;
-    caller->since_s = wire_now_s();
+    caller->since_s = clock_now_s();
     caller->handshake.step = gate->step;
     handshake_tune_socket(fd);
     caller->link = link_open(gate->base, fd, &handler, caller);

@@ -4,7 +4,7 @@
 #include <math.h>
 
 #include "broker/dial.h"
-#include "wire/auth.h"
+#include "common/clock.h"
 
 enum {
     FRAME_BYTES = 16 << 10,
@@ -32,7 +32,7 @@ static double rate_of(const gauge_t *gauge)
 {
     if (gauge->frames == 0)
         return 0;
-    double half_s = (wire_now_s() - gauge->came_s[0]) / 2;
+    double half_s = (clock_now_s() - gauge->came_s[0]) / 2;
     uint32_t late = 0;
     for (uint32_t i = 0; i < gauge->frames; i++)
         late += gauge->came_s[i] > gauge->came_s[0] + half_s;
@@ -55,7 +55,7 @@ static bool on_frame(void *owner, link_t *link, wire_type_t type, wire_reader_t 
         return type == WIRE_TREE;
     if (gauge->frames == 0)
         broker_after(gauge->timer, FLOW_S);
-    gauge->came_s[gauge->frames++] = wire_now_s();
+    gauge->came_s[gauge->frames++] = clock_now_s();
     if (gauge->frames == MOST_FRAMES)
         finish(-1, 0, gauge);
     return true;

@@ -6,7 +6,7 @@
 #include <event2/event.h>
 
 #include "broker/parcel.h"
-#include "wire/codec.h"
+#include "common/codec.h"
 #include "wire/message.h"
 
 typedef struct link link_t;

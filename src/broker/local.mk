@@ -1,8 +1,8 @@
 
 # What the brokers share with libdwm and the SPANK plugin.
 noinst_LTLIBRARIES += libwirebroker.la
-libwirebroker_la_SOURCES = src/wire/call.c src/wire/call.h src/wire/listen.c src/wire/listen.h src/wire/message.h \
-	src/wire/reduce.c src/wire/reduce.h src/wire/slot.c src/wire/slot.h src/wire/write.h
+libwirebroker_la_SOURCES = src/wire/call.c src/wire/call.h src/wire/message.h \
+	src/wire/reduce.c src/wire/reduce.h src/wire/slot.c src/wire/slot.h
 
 noinst_LTLIBRARIES += libdeadline.la
 libdeadline_la_SOURCES = src/conf/deadline.c src/conf/deadline.h

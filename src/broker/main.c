@@ -15,7 +15,7 @@
 
 #include "broker/broker.h"
 #include "broker/buffer.h"
-#include "wire/command.h"
+#include "common/command.h"
 #include "wire/message.h"
 
 // Arguments are KEY=VALUE. Returns "" for a missing one.

@@ -9,9 +9,9 @@
 #include <string.h>
 #include <strings.h>
 
+#include "common/printable.h"
 #include "conf/links.h"
 #include "conf/words.h"
-#include "wire/printable.h"
 
 enum {
     MAX_COMPLAINTS = 20,

@@ -8,8 +8,8 @@
 #include <string.h>
 #include <unistd.h>
 
+#include "common/codec.h"
 #include "libdwm/error.h"
-#include "wire/codec.h"
 
 enum {
     FIRST_PAUSE_US = 1000,

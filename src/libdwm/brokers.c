@@ -17,10 +17,10 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
+#include "common/listen.h"
 #include "libdwm/address.h"
 #include "libdwm/error.h"
 #include "libdwm/launcher.h"
-#include "wire/listen.h"
 
 enum {
     FAREWELL_MS = 15000, // longer than a broker allows itself, the saving of a report included

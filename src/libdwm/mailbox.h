@@ -4,7 +4,7 @@
 #ifndef DWM_LIBDWM_MAILBOX_H
 #define DWM_LIBDWM_MAILBOX_H
 
-#include "wire/codec.h"
+#include "common/codec.h"
 
 typedef struct {
     const char *name; // of an abstract socket

@@ -3,7 +3,7 @@
 #ifndef DWM_LIBDWM_START_H
 #define DWM_LIBDWM_START_H
 
-#include "wire/codec.h"
+#include "common/codec.h"
 #include "wire/message.h"
 
 typedef struct {

@@ -4,9 +4,9 @@
 #include <stdio.h>
 #include <string.h>
 
+#include "common/hostlist.h"
 #include "place/floor.h"
 #include "place/rank.h"
-#include "wire/hostlist.h"
 
 // In the order of the report. Those before UNKNOWN have a group for each class.
 typedef enum {

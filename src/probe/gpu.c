@@ -15,9 +15,9 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
+#include "common/printable.h"
 #include "probe/process.h"
 #include "probe/text.h"
-#include "wire/printable.h"
 
 // What scores 1, and the weights of the geometric mean.
 static const double UNIT_FLOPS = 10e12, UNIT_MEMORY_BYTES_PER_S = 500e9, UNIT_TRANSFER_BYTES_PER_S = 10e9;

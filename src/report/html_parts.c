@@ -3,8 +3,8 @@
 #include <math.h>
 #include <string.h>
 
+#include "common/printable.h"
 #include "report/html.h"
-#include "wire/printable.h"
 
 void html_put(FILE *out, const char *before, const char *text, const char *after)
 {

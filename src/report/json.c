@@ -5,9 +5,9 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "common/printable.h"
 #include "report/advice.h"
 #include "report/rows.h"
-#include "wire/printable.h"
 
 #define FIGURE_FORMAT "%.6g"
 

@@ -3,8 +3,8 @@
 #ifndef DWM_REPORT_ROWS_H
 #define DWM_REPORT_ROWS_H
 
+#include "common/hostlist.h"
 #include "report/report.h"
-#include "wire/hostlist.h"
 
 enum {
     REPORT_MAX_ROWS = 14

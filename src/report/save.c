@@ -10,8 +10,8 @@
 #include <time.h>
 #include <unistd.h>
 
+#include "common/printable.h"
 #include "report/filename.h"
-#include "wire/printable.h"
 
 enum {
     NAME_BYTES = 128,     // of a job's name in a file's, which can have only 255

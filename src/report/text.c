@@ -4,9 +4,9 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "common/printable.h"
 #include "report/advice.h"
 #include "report/rows.h"
-#include "wire/printable.h"
 
 enum {
     BAR_WIDTH = 10,

@@ -2,8 +2,8 @@
 #include <stdio.h>
 #include <unistd.h>
 
+#include "common/printable.h"
 #include "sdwm/sdwm.h"
-#include "wire/printable.h"
 
 bool sdwm_has_operands(int argc, char **argv, int count)
 {

@@ -4,7 +4,6 @@
 #include <math.h>
 #include <stdlib.h>
 #include <string.h>
-#include <time.h>
 
 #include "wire/libmunge.h"
 
@@ -90,11 +89,4 @@ bool wire_rate_allows(wire_rate_t *rate, double now_s)
         return false;
     rate->spent++;
     return true;
-}
-
-double wire_now_s(void)
-{
-    struct timespec now;
-    clock_gettime(CLOCK_MONOTONIC, &now);
-    return now.tv_sec + now.tv_nsec * 1e-9;
 }

@@ -8,7 +8,7 @@
 #include <limits.h>
 #include <sys/types.h>
 
-#include "wire/codec.h"
+#include "common/codec.h"
 
 // Returns a munge credential to free(), which only `recipient` can decode, once; or NULL and a static
 // `*error`. `socket` is munged's, with NULL or "" for the default. Put a nonce from the recipient in `body`.
@@ -46,8 +46,5 @@ typedef struct {
 } wire_rate_t;
 
 bool wire_rate_allows(wire_rate_t *rate, double now_s);
-
-// Seconds on the monotonic clock.
-double wire_now_s(void);
 
 #endif

@@ -3,7 +3,7 @@
 #ifndef DWM_WIRE_GPUS_H
 #define DWM_WIRE_GPUS_H
 
-#include "wire/codec.h"
+#include "common/codec.h"
 #include "wire/score.h"
 
 // A change to a GPU kernel or to its unit rate makes a new version.

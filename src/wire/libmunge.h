@@ -6,7 +6,7 @@
 
 #include <sys/types.h>
 
-#include "wire/codec.h"
+#include "common/codec.h"
 
 // Returns a credential to free(), or NULL.
 char *wire_munge_encode(const char *socket, uid_t recipient, const wire_writer_t *payload,

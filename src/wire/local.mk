@@ -1,8 +1,7 @@
 noinst_LTLIBRARIES += libwire.la libwireauth.la
-libwire_la_SOURCES = src/wire/codec.c src/wire/codec.h src/wire/placement.c src/wire/placement.h src/wire/score.h \
-	src/wire/hostlist.c src/wire/hostlist.h src/wire/printable.h src/wire/status.c src/wire/status.h src/wire/gpus.c src/wire/gpus.h
-libwire_la_SOURCES += src/wire/command.c src/wire/command.h src/wire/strip.c src/wire/strip.h
-libwire_la_LIBADD = -lm
+libwire_la_SOURCES = src/wire/gpus.c src/wire/gpus.h src/wire/job.h src/wire/placement.c src/wire/placement.h \
+	src/wire/score.h src/wire/status.c src/wire/status.h src/wire/strip.c src/wire/strip.h
+libwire_la_LIBADD = libcommon.la -lm
 libwireauth_la_SOURCES = src/wire/auth.c src/wire/auth.h src/wire/libmunge.c src/wire/libmunge.h
 libwireauth_la_LIBADD = -ldl -lpthread -lm
 

@@ -7,8 +7,8 @@
 
 #include <stddef.h>
 #include <string.h>
-#include <sys/socket.h>
-#include <sys/un.h>
+
+#include "common/listen.h"
 
 #define WIRE_MAGIC 0x44574d42u // "DWMB"
 #define WIRE_VERSION 2u
@@ -185,16 +185,5 @@ typedef enum {
     WIRE_WIREUP_PMIX,
     WIRE_WIREUP_ROOT,
 } wire_wireup_t;
-
-// Returns the size of the address, or 0 if the name is too long.
-static inline socklen_t wire_local_address(const char *name, struct sockaddr_un *address)
-{
-    size_t size = strlen(name);
-    *address = (struct sockaddr_un){.sun_family = AF_UNIX};
-    if (size >= sizeof address->sun_path)
-        return 0;
-    memcpy(address->sun_path + 1, name, size);
-    return offsetof(struct sockaddr_un, sun_path) + 1 + size;
-}
 
 #endif

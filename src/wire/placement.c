@@ -1,7 +1,7 @@
 // SPDX-License-Identifier: MIT
 // The text is fields with '|' between: version, job, policy, profile, reference in millionths (0 if unknown),
-// two counts, 1 if it is fragile, and the note; then four fields for each group. Version 2 has --dwm-comm and
-// the two forecasts before the groups. Other jobs keep to version 1, which nodes not yet upgraded can read.
+// two counts, 1 if it is fragile, the note, --dwm-comm and the two forecasts; then four fields for each
+// group.
 #include "wire/placement.h"
 
 #include <ctype.h>
@@ -10,11 +10,10 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "wire/printable.h"
+#include "common/printable.h"
 
 enum {
-    PLAIN_VERSION = 1,
-    FORECAST_VERSION = 2,
+    FORMAT_VERSION = 2
 };
 
 static char *put_text(char *end, const char *text)
@@ -42,16 +41,13 @@ _Static_assert(sizeof(wire_placement_t) + 8 * (14 + 2 * WIRE_PLACEMENT_MAX_GROUP
 
 void wire_placement_encode(const wire_placement_t *placement, char text[WIRE_PLACEMENT_MAX_TEXT])
 {
-    int version = placement->forecast.count ? FORECAST_VERSION : PLAIN_VERSION;
-    char *end = put_number(text + sprintf(text, "%d", version), placement->job);
+    char *end = put_number(text + sprintf(text, "%d", FORMAT_VERSION), placement->job);
     end = put_text(put_text(end, placement->policy), placement->profile);
     end = put_number(end, placement->reference > 0 ? llround(fmin(placement->reference, 4e3) * 1e6) : 0);
     end = put_number(put_number(end, placement->chosen_count), placement->candidate_count);
     end = put_text(put_number(end, placement->is_fragile), placement->note);
-    if (version == FORECAST_VERSION) {
-        end = put_number(put_number(end, placement->comm_permille), placement->message_bytes);
-        end = put_forecast(put_forecast(end, &placement->forecast), &placement->runner_up);
-    }
+    end = put_number(put_number(end, placement->comm_permille), placement->message_bytes);
+    end = put_forecast(put_forecast(end, &placement->forecast), &placement->runner_up);
     for (uint32_t i = 0; i < placement->group_count && i < WIRE_PLACEMENT_MAX_GROUPS; i++) {
         const wire_placement_group_t *group = &placement->groups[i];
         end = put_number(put_number(end, group->chosen), group->count);
@@ -101,15 +97,13 @@ bool wire_placement_decode(const char *text, wire_placement_t *placement)
     *placement = (wire_placement_t){0};
     uint32_t version, reference = 0, is_fragile = 0;
     bool valid =
-        get_number(&rest, &version) && (version == PLAIN_VERSION || version == FORECAST_VERSION) &&
-        get_number(&rest, &placement->job) && get_text(&rest, placement->policy, sizeof placement->policy) &&
+        get_number(&rest, &version) && version == FORMAT_VERSION && get_number(&rest, &placement->job) &&
+        get_text(&rest, placement->policy, sizeof placement->policy) &&
         get_text(&rest, placement->profile, sizeof placement->profile) && get_number(&rest, &reference) &&
         get_number(&rest, &placement->chosen_count) && get_number(&rest, &placement->candidate_count) &&
-        get_number(&rest, &is_fragile) && get_text(&rest, placement->note, sizeof placement->note);
-    if (valid && version == FORECAST_VERSION)
-        valid = get_number(&rest, &placement->comm_permille) &&
-                get_number(&rest, &placement->message_bytes) && get_forecast(&rest, &placement->forecast) &&
-                get_forecast(&rest, &placement->runner_up);
+        get_number(&rest, &is_fragile) && get_text(&rest, placement->note, sizeof placement->note) &&
+        get_number(&rest, &placement->comm_permille) && get_number(&rest, &placement->message_bytes) &&
+        get_forecast(&rest, &placement->forecast) && get_forecast(&rest, &placement->runner_up);
     placement->is_fragile = is_fragile;
     placement->reference = reference ? reference / 1e6 : NAN;
     while (valid && rest && placement->group_count < WIRE_PLACEMENT_MAX_GROUPS)

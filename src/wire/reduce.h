@@ -4,7 +4,7 @@
 #ifndef DWM_WIRE_REDUCE_H
 #define DWM_WIRE_REDUCE_H
 
-#include "wire/codec.h"
+#include "common/codec.h"
 
 enum {
     WIRE_MAX_REDUCTIONS = 16,

@@ -4,7 +4,7 @@
 #ifndef DWM_WIRE_STRIP_H
 #define DWM_WIRE_STRIP_H
 
-#include "wire/codec.h"
+#include "common/codec.h"
 
 enum {
     WIRE_STRIP_BINS = 64

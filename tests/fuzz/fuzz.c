@@ -9,7 +9,7 @@
 #include <sys/un.h>
 #include <unistd.h>
 
-#include "wire/printable.h"
+#include "common/printable.h"
 
 static char folder[PATH_MAX];
 

@@ -60,7 +60,7 @@ tests_fuzz_topology_LDFLAGS = $(tests_fuzz_conf_LDFLAGS)
 fuzz_targets += tests/fuzz/speeds
 tests_fuzz_speeds_SOURCES = tests/fuzz/speeds.c src/plugins/select_dwm/saved.c src/plugins/select_dwm/table.c
 tests_fuzz_speeds_LDADD = libfuzz.la $(fuzz_select_libs)
-tests_fuzz_speeds_LDFLAGS = $(AM_LDFLAGS) -Wl,--wrap=wire_now_s
+tests_fuzz_speeds_LDFLAGS = $(AM_LDFLAGS) -Wl,--wrap=clock_now_s
 
 fuzz_targets += tests/fuzz/benchmarks
 tests_fuzz_benchmarks_SOURCES = tests/fuzz/benchmarks.c src/agent/history.c

@@ -17,8 +17,8 @@ typedef struct {
 } figures_t;
 
 // It is always time to save.
-double __wrap_wire_now_s(void);
-double __wrap_wire_now_s(void)
+double __wrap_clock_now_s(void);
+double __wrap_clock_now_s(void)
 {
     static double now_s;
     return now_s += 60;

@@ -3,7 +3,7 @@
 #ifndef DWM_SIM_EVENTS_H
 #define DWM_SIM_EVENTS_H
 
-#include "wire/codec.h"
+#include "common/codec.h"
 
 typedef struct event_s event_t;
 struct event_s {

@@ -5,14 +5,14 @@
 #include <math.h>
 #include <stdlib.h>
 
-#include "wire/auth.h"
+#include "common/clock.h"
 
 // Far more events than any loop here needs: one that goes on for longer never ends.
 #define MAX_EVENTS_PER_NODE 2000000
 
 run_t run;
 
-double wire_now_s(void)
+double clock_now_s(void)
 {
     return run.now_s;
 }

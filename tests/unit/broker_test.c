@@ -9,8 +9,8 @@
 
 #include "broker/gate.h"
 #include "broker/handshake.h"
+#include "common/listen.h"
 #include "wire/call.h"
-#include "wire/listen.h"
 
 static struct event_base *base;
 static gate_t *gate;

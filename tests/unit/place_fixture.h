@@ -5,9 +5,9 @@
 
 #include <stdio.h>
 
+#include "common/hostlist.h"
 #include "place/place.h"
 #include "unit.h"
-#include "wire/hostlist.h"
 
 enum {
     MAX_NODES = 512

@@ -5,9 +5,9 @@
 #include <stdio.h>
 #include <stdlib.h>
 
+#include "common/hostlist.h"
 #include "wire/auth.h"
 #include "wire/heartbeat.h"
-#include "wire/hostlist.h"
 #include "wire/placement.h"
 
 // These two stand in for munge and auth/slurm, which the cluster tests use: every credential holds the body
@@ -93,19 +93,19 @@ static void a_placement_is_one_printable_line(void **state)
 {
     char text[WIRE_PLACEMENT_MAX_TEXT];
     wire_placement_encode(&(wire_placement_t){.note = "\x7f\xc2\x9b\xc3\xa9\xc3"}, text);
-    assert_string_equal(text, "1|0|||0|0|0|0|???\xc3\xa9?");
+    assert_string_equal(text, "2|0|||0|0|0|0|???\xc3\xa9?|0|0|0|0|0||0|0|0|");
 }
 
 static void a_malformed_placement_is_refused(void **state)
 {
     wire_placement_t out;
-    assert_true(wire_placement_decode("1|4|fast||0|1|2|0||1|1|n1|why", &out));
+    assert_true(wire_placement_decode("2|4|fast||0|1|2|0||0|0|0|0|0||0|0|0||1|1|n1|why", &out));
     const char *texts[] = {"",
-                           "1|4|fast||0|1|2|0||1|1|n1",
-                           "1|4294967296|fast||0|1|2|0|",
-                           "1|-18446744073709551615|fast||0|1|2|0|",
-                           "1||fast||0|1|2|0|",
-                           "1|4|a-policy-that-is-too-long||0|1|2|0|"};
+                           "2|4|fast||0|1|2|0||0|0|0|0|0||0|0|0||1|1|n1",
+                           "2|4294967296|fast||0|1|2|0||0|0|0|0|0||0|0|0|",
+                           "2|-18446744073709551615|fast||0|1|2|0||0|0|0|0|0||0|0|0|",
+                           "2||fast||0|1|2|0||0|0|0|0|0||0|0|0|",
+                           "2|4|a-policy-that-is-too-long||0|1|2|0||0|0|0|0|0||0|0|0|"};
     for (size_t i = 0; i < sizeof texts / sizeof *texts; i++)
         assert_false(wire_placement_decode(texts[i], &out));
 }

@@ -9,7 +9,7 @@
 #include "broker/dial.h"
 #include "broker/gate.h"
 #include "broker/handshake.h"
-#include "wire/listen.h"
+#include "common/listen.h"
 
 static const uint8_t SECRET[WIRE_SECRET_BYTES] = {1}, OTHER_SECRET[WIRE_SECRET_BYTES] = {2};
 

@@ -44,7 +44,7 @@ static void a_placement_round_trips_with_separators_made_harmless(void **state)
     assert_string_equal(out.groups[0].reason, "speed 25%");
     text[0] = '2';
     assert_false(wire_placement_decode(text, &out));
-    assert_false(wire_placement_decode("1|42|fast", &out));
+    assert_false(wire_placement_decode("2|42|fast", &out));
     assert_false(wire_placement_decode(NULL, &out));
 }
 

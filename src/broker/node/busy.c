@@ -4,11 +4,12 @@
 #include <math.h>
 
 #include "broker/node/node.h"
+#include "common/clock.h"
 #include "wire/strip.h"
 
 void busy_begin(node_t *node)
 {
-    double now_s = wire_now_s();
+    double now_s = clock_now_s();
     node->work.busy = (busy_t){.tasks = node->alive, .began_s = now_s, .counted_s = now_s};
 }
 
@@ -41,6 +42,6 @@ void busy_waste(const task_t *task)
         return;
     busy_tell(node);
     wire_writer_t body = {0};
-    wire_put_double(&body, wire_now_s() - fmax(task->slot.shared->began_s, task->part.busy_since_s));
+    wire_put_double(&body, clock_now_s() - fmax(task->slot.shared->began_s, task->part.busy_since_s));
     node_send(node, WIRE_WASTE, &body);
 }

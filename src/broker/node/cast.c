@@ -2,7 +2,7 @@
 // A node's part in a broadcast: between its relay, its tasks and the root.
 #include "broker/gauge.h"
 #include "broker/node/node.h"
-#include "wire/auth.h"
+#include "common/clock.h"
 
 // After a loss, the source starts again from what the root last heard.
 static const double TELL_S = 0.5;
@@ -24,10 +24,10 @@ static void tell_progress(node_t *node)
     bool is_due = cast->is_by_tree ? have < cast->size &&
                                          have - cast->told_bytes >= relay_piece_bytes(&node->options->step) &&
                                          !is_congested(node)
-                                   : have == cast->size || wire_now_s() >= cast->told_s + TELL_S;
+                                   : have == cast->size || clock_now_s() >= cast->told_s + TELL_S;
     if (!is_due || have == cast->told_bytes)
         return;
-    cast->told_s = wire_now_s();
+    cast->told_s = clock_now_s();
     wire_writer_t body = {0};
     wire_put_u64(&body, cast->told_bytes = have);
     node_send(node, WIRE_HAVE, &body);
@@ -105,7 +105,7 @@ static void begin(node_t *node, wire_reader_t *body)
 {
     cast_t *cast = &node->cast;
     *cast = (cast_t){
-        .relay = cast->relay, .size = wire_get_u64(body), .told_s = wire_now_s(), .is_by_tree = true};
+        .relay = cast->relay, .size = wire_get_u64(body), .told_s = clock_now_s(), .is_by_tree = true};
     EACH_TASK (task, node)
         if (task->rank == node->source_rank)
             cast->source = task;

@@ -3,7 +3,7 @@
 #include <math.h>
 
 #include "broker/node/node.h"
-#include "wire/auth.h"
+#include "common/clock.h"
 
 // A packet is at most what a killed task loses, and at least long enough to hide its own cost.
 static const double LONGEST_PACKET_S = 0.05, SHORTEST_PACKET_S = 0.001;
@@ -62,7 +62,7 @@ static crew_t muster(node_t *node)
     if (fastest && crew.rate > 0) {
         crew.top_rate = rate_of(fastest);
         // A packet that has run for long is likely to run on for long.
-        double now_s = wire_now_s();
+        double now_s = clock_now_s();
         double stuck_s = fastest->part.state == TASK_BUSY ? now_s - fastest->slot.shared->began_s : 0;
         crew.finish_s = fmax(0, node->loop.ends_s - now_s) + node->loop.unstarted.items / crew.rate +
                         fmax(stuck_s, least_of(fastest) / crew.top_rate);

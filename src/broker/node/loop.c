@@ -3,7 +3,7 @@
 #include <math.h>
 
 #include "broker/node/node.h"
-#include "wire/auth.h"
+#include "common/clock.h"
 
 static const double PACKET_S_PER_VALUE_BYTE = 3e-8;
 // A timer may fire this much early.
@@ -30,7 +30,7 @@ void loop_begin(node_t *node)
     sched_ranges_free(&loop->done);
     sched_ranges_free(&loop->back);
     // The root takes every task as asking.
-    *loop = (loop_t){.told_idle = node->alive, .reported_s = wire_now_s()};
+    *loop = (loop_t){.told_idle = node->alive, .reported_s = clock_now_s()};
 }
 
 static void put_ranges(wire_writer_t *body, sched_ranges_t *ranges)
@@ -74,7 +74,7 @@ static void report(node_t *node, bool asks, uint32_t idle)
     // Only now: if the bound outlived its packet, the packet would run again and prune its own answer.
     results_tell_bound(node);
     loop->busy_s = 0;
-    loop->reported_s = wire_now_s();
+    loop->reported_s = clock_now_s();
     loop->must_report = false;
     loop->told_idle = asks ? idle : loop->told_idle;
 }
@@ -102,7 +102,7 @@ static void harvest(task_t *task)
     if (node->work.call.flags & WIRE_REPEATABLE) {
         work_take_values(task);
         bool has_results = results_release(task, tally->frames);
-        node->loop.must_report |= has_results && wire_now_s() >= node->loop.reported_s + loop_values_s(node);
+        node->loop.must_report |= has_results && clock_now_s() >= node->loop.reported_s + loop_values_s(node);
     }
 }
 
@@ -128,7 +128,7 @@ void loop_tend(node_t *node, task_t *task)
     bool has_news = loop->done.items > 0 || loop->told_idle < idle;
     if (loop->must_report || loop->back.items > 0 || (asks && has_news))
         report(node, asks, idle);
-    double left_s = loop->expires_s - wire_now_s();
+    double left_s = loop->expires_s - clock_now_s();
     if (idle < node->alive || loop->unstarted.items > 0)
         work_tend_after(node, left_s > 0 ? fmin(left_s + TIMER_SLACK_S, lease_s(node)) : lease_s(node));
 }
@@ -137,14 +137,14 @@ void loop_tend(node_t *node, task_t *task)
 void loop_tick(node_t *node)
 {
     loop_t *loop = &node->loop;
-    bool expired = node->rest.is_on || wire_now_s() >= loop->expires_s;
+    bool expired = node->rest.is_on || clock_now_s() >= loop->expires_s;
     EACH_TASK (task, node)
         loop_collect(task, expired ? &loop->back : NULL);
     while (expired && loop->unstarted.items > 0)
         sched_ranges_add(&loop->back, sched_ranges_take(&loop->unstarted, UINT64_MAX));
     // The root takes a node that says nothing for frozen, and copies its items if it may.
     bool has_news = loop->done.items > 0 || (node->work.call.flags & WIRE_REPEATABLE && !node->work.over);
-    loop->must_report |= has_news && wire_now_s() + TIMER_SLACK_S >= loop->reported_s + lease_s(node);
+    loop->must_report |= has_news && clock_now_s() + TIMER_SLACK_S >= loop->reported_s + lease_s(node);
     if (loop->back.items > 0)
         report(node, tasks_count_idle(node) > 0, tasks_count_idle(node));
     work_tend(node, NULL);
@@ -157,11 +157,11 @@ bool loop_lease(node_t *node, wire_reader_t *body)
     lease.lo = wire_get_u64(body);
     lease.hi = wire_get_u64(body);
     double keep_s = wire_get_double(body);
-    loop->ends_s = wire_now_s() + wire_get_double(body);
+    loop->ends_s = clock_now_s() + wire_get_double(body);
     if (!node->work.open || node->work.call.kind != WIRE_CALL_LOOP || lease.hi <= lease.lo)
         return false;
     loop->leases_seen++;
-    loop->expires_s = wire_now_s() + keep_s;
+    loop->expires_s = clock_now_s() + keep_s;
     loop->told_idle = -1;
     sched_ranges_add(&loop->unstarted, lease);
     work_tend(node, NULL);

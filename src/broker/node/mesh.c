@@ -8,7 +8,7 @@
 #include "broker/dial.h"
 #include "broker/gauge.h"
 #include "broker/node/node.h"
-#include "wire/listen.h"
+#include "common/listen.h"
 
 void mesh_listen(node_t *node)
 {

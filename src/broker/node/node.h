@@ -9,9 +9,9 @@
 #include "broker/link.h"
 #include "broker/node/uplink.h"
 #include "broker/relay.h"
+#include "common/clock.h"
 #include "sched/quiet.h"
 #include "sched/sched.h"
-#include "wire/auth.h"
 #include "wire/call.h"
 #include "wire/score.h"
 #include "wire/slot.h"
@@ -230,7 +230,7 @@ void busy_waste(const task_t *task);
 static inline void busy_count(node_t *node)
 {
     busy_t *busy = &node->work.busy;
-    double passed_s = node->work.over ? 0 : wire_now_s() - busy->counted_s;
+    double passed_s = node->work.over ? 0 : clock_now_s() - busy->counted_s;
     busy->counted_s += passed_s;
     busy->span_s += passed_s;
     busy->task_s += passed_s * busy->tasks;

@@ -5,7 +5,7 @@
 #include <stdio.h>
 
 #include "broker/node/node.h"
-#include "wire/auth.h"
+#include "common/clock.h"
 
 // Near peers have this long to answer before far ones are asked, so that little crosses a slow link.
 static const double FAR_AFTER_S = 0.02;
@@ -129,8 +129,8 @@ static bool feed_root(node_t *node)
 
 static void ask_peers(node_t *node)
 {
-    node->pool.hungry_s = node->pool.hungry_s ? node->pool.hungry_s : wire_now_s();
-    double wait_s = node->pool.hungry_s + FAR_AFTER_S - wire_now_s();
+    node->pool.hungry_s = node->pool.hungry_s ? node->pool.hungry_s : clock_now_s();
+    double wait_s = node->pool.hungry_s + FAR_AFTER_S - clock_now_s();
     for (peer_t *peer = node->mesh.peers; peer < node->mesh.peers + WIRE_MAX_PEERS; peer++) {
         if (!peer->link || peer->asked)
             continue;

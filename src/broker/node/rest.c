@@ -4,7 +4,7 @@
 #include <math.h>
 
 #include "broker/node/node.h"
-#include "wire/auth.h"
+#include "common/clock.h"
 #include "wire/status.h"
 
 static const double LOOK_S = 0.25;
@@ -32,7 +32,7 @@ static bool revoke_packet(task_t *task)
 static bool is_overdue(const task_t *task)
 {
     const node_t *node = task->node;
-    double began_s = task->slot.shared->began_s, stuck_s = wire_now_s() - fmax(node->rest.since_s, began_s);
+    double began_s = task->slot.shared->began_s, stuck_s = clock_now_s() - fmax(node->rest.since_s, began_s);
     return stuck_s >= LEAST_PATIENCE_S &&
            (node->work.over || stuck_s >= fmax(node->rest.patience_s, (node->rest.since_s - began_s) / 2));
 }
@@ -88,7 +88,7 @@ void rest_watch_owner(node_t *node)
 static void set_rest(node_t *node, bool is_on)
 {
     node->rest.is_on = is_on;
-    node->rest.since_s = wire_now_s();
+    node->rest.since_s = clock_now_s();
     node->rest.patience_s = INFINITY;
     if (!node->work.open)
         return;

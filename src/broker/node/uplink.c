@@ -8,7 +8,7 @@
 #include "broker/dial.h"
 #include "broker/gate.h"
 #include "broker/journal.h"
-#include "wire/listen.h"
+#include "common/listen.h"
 
 enum {
     MOST_MISSES = 2, // parents tried in vain, as behind a firewall, before it stays with the root

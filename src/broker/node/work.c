@@ -4,7 +4,7 @@
 #include <stdlib.h>
 
 #include "broker/node/node.h"
-#include "wire/auth.h"
+#include "common/clock.h"
 
 // A task holds its lock for well under a microsecond, unless it has been preempted.
 enum {
@@ -40,7 +40,7 @@ void work_begin(node_t *node)
     wire_reductions_reset(reductions, work->values);
     EACH_TASK (task, node) {
         evbuffer_drain(task->held, SIZE_MAX);
-        task->part = (part_t){.busy_since_s = wire_now_s()};
+        task->part = (part_t){.busy_since_s = clock_now_s()};
         if (!slot_refresh(&task->slot) || !slot_reset(&task->slot, reductions))
             broker_need(NULL);
         task->slot.shared->rest = node->rest.is_on;
@@ -69,8 +69,8 @@ void work_tend(node_t *node, task_t *task)
 // Never puts off a look that is due sooner.
 void work_tend_after(node_t *node, double delay_s)
 {
-    if (!evtimer_pending(node->work.timer, NULL) || wire_now_s() + delay_s < node->work.due_s) {
-        node->work.due_s = wire_now_s() + delay_s;
+    if (!evtimer_pending(node->work.timer, NULL) || clock_now_s() + delay_s < node->work.due_s) {
+        node->work.due_s = clock_now_s() + delay_s;
         broker_after(node->work.timer, delay_s);
     }
 }
@@ -107,7 +107,7 @@ static void stop_clock(task_t *task)
         busy_change(task->node, -1);
     if (task->part.state == TASK_BUSY && task->node->work.call.kind == WIRE_CALL_POOL &&
         !task->node->work.over)
-        task->node->work.busy_s += wire_now_s() - task->part.busy_since_s;
+        task->node->work.busy_s += clock_now_s() - task->part.busy_since_s;
 }
 
 void work_wake(task_t *task)
@@ -115,7 +115,7 @@ void work_wake(task_t *task)
     if (task->part.state != TASK_BUSY)
         busy_change(task->node, 1);
     task->part.state = TASK_BUSY;
-    task->part.busy_since_s = wire_now_s();
+    task->part.busy_since_s = clock_now_s();
     link_send_raw(task->link, WIRE_WAKE, &(uint8_t){task->node->work.over}, 1);
 }
 

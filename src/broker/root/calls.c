@@ -1,7 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
 // Collective calls: checks that the nodes agree, and lets them go on when all have come.
 #include "broker/root/root.h"
-#include "wire/auth.h"
+#include "common/clock.h"
 
 // The node that differs from this one in the `index`th of its set bits; NULL if there is none.
 static member_t *lower_peer(member_t *member, unsigned index)
@@ -32,7 +32,7 @@ static wire_writer_t release_body(const root_t *root)
 // Only a step's first program exchanges endpoints.
 static void release_init(root_t *root)
 {
-    root->ready_s = root->ready_s ? root->ready_s : wire_now_s();
+    root->ready_s = root->ready_s ? root->ready_s : clock_now_s();
     if (root->wireup != WIRE_WIREUP_NONE)
         root->call.marks |= WIRE_LACKS_PMIX;
     else

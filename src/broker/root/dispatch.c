@@ -6,7 +6,7 @@
 #include "broker/dial.h"
 #include "broker/root/printer.h"
 #include "broker/root/root.h"
-#include "wire/auth.h"
+#include "common/clock.h"
 
 void root_dispatcher_send(root_t *root, wire_type_t type, const void *body, size_t size)
 {
@@ -33,7 +33,7 @@ void root_dispatcher_note_loss(member_t *member, uint32_t task)
     if (!root->work.open || root->work.call.kind != WIRE_CALL_DISPATCH)
         return;
     if (!root->dispatcher.first_loss_s)
-        root->dispatcher.first_loss_s = wire_now_s();
+        root->dispatcher.first_loss_s = clock_now_s();
     if (!is_connected || (member->gone && member == root->gatherer && root->dispatcher.is_tunnelled)) {
         root_trouble(root, "%s, and %s", root->losses.first,
                      is_connected ? "sdwm run had no other broker" : "sdwm run had not begun");
@@ -93,7 +93,7 @@ static void take_stop(root_t *root, wire_reader_t *body)
     snprintf(root->dispatcher.set_aside, sizeof root->dispatcher.set_aside, "%s", wire_get_string(body));
     root->dispatcher.is_whole = wire_get_u8(body);
     root->dispatcher.is_serving = false;
-    root->dispatcher.stopped_s = wire_now_s();
+    root->dispatcher.stopped_s = clock_now_s();
     if (body->left > 0)
         take_summary(root, body);
     root_work_stop(root);
@@ -181,7 +181,7 @@ static void connect_dispatcher(root_t *root, wire_reader_t *body)
         wire_put_double(&roster, member->usable);
         wire_put_u32(&roster, member->cpus);
     }
-    wire_put_double(&roster, wire_now_s() - root->started_s);
+    wire_put_double(&roster, clock_now_s() - root->started_s);
     wire_put_double(&roster, tree_silence_s(root->tree));
     tell(root, WIRE_ROSTER, &roster);
     for (const member_t *member = root->members; member < root->members + root_nodes(root); member++)

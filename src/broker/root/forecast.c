@@ -3,7 +3,7 @@
 #include <stdio.h>
 
 #include "broker/root/root.h"
-#include "wire/auth.h"
+#include "common/clock.h"
 
 static const double LOOK_S = 1;
 // Shorter loops are not worth a question to slurmctld.
@@ -16,7 +16,7 @@ static void on_look(int fd, short what, void *owner)
     if (!work->open || work->over || work->call.kind != WIRE_CALL_LOOP || root->deadline.has_warned)
         return;
     broker_after(root->forecast, LOOK_S);
-    double now_s = wire_now_s();
+    double now_s = clock_now_s();
     deadline_pace_t pace = {.spent_s = now_s - work->started_s,
                             .done =
                                 (uint64_t)(work->call.second - work->call.first) - sched_undone(root->sched),
@@ -33,7 +33,7 @@ void root_forecast_loop(root_t *root)
 {
     if (!root->forecast) {
         root->forecast = broker_need(evtimer_new(root->base, on_look, root));
-        root->deadline = deadline_begin(root->options->step.job, wire_now_s());
+        root->deadline = deadline_begin(root->options->step.job, clock_now_s());
     }
     broker_keep_ticking(root->forecast, LOOK_S, true);
 }

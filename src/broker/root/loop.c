@@ -4,7 +4,7 @@
 #include <stdlib.h>
 
 #include "broker/root/root.h"
-#include "wire/auth.h"
+#include "common/clock.h"
 
 static bool is_running(const root_t *root)
 {
@@ -15,7 +15,7 @@ static void serve(root_t *root)
 {
     if (!is_running(root))
         return;
-    for (sched_lease_t lease; sched_next_lease(root->sched, wire_now_s(), &lease);) {
+    for (sched_lease_t lease; sched_next_lease(root->sched, clock_now_s(), &lease);) {
         root->members[lease.node].leases++;
         wire_writer_t body = {0};
         wire_put_u64(&body, lease.items.lo);
@@ -28,7 +28,7 @@ static void serve(root_t *root)
     if (sched_undone(root->sched) == 0)
         root_work_stop(root);
     else if (isfinite(sched_wake_s(root->sched)))
-        broker_after(root->wake, fmax(0, sched_wake_s(root->sched) - wire_now_s()));
+        broker_after(root->wake, fmax(0, sched_wake_s(root->sched) - clock_now_s()));
 }
 
 static void on_wake(int fd, short what, void *root)
@@ -100,7 +100,7 @@ static bool commit(member_t *member, const sched_ranges_t *done, double busy_s, 
 {
     root_t *root = member->root;
     bool repeatable = root->work.call.flags & WIRE_REPEATABLE;
-    bool counts = sched_commit(root->sched, member_id(member), done, busy_s, wire_now_s());
+    bool counts = sched_commit(root->sched, member_id(member), done, busy_s, clock_now_s());
     root_results_settle(member, counts);
     member->busy_s += busy_s;
     member->progress.refused_s = counts || done->items == 0 ? 0 : busy_s;

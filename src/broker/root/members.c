@@ -7,7 +7,7 @@
 #include <stdio.h>
 #include <stdlib.h>
 
-#include "wire/auth.h"
+#include "common/clock.h"
 
 enum {
     // Slurm starts a step's nodes together, so this long a gap means that a node has no broker.
@@ -100,7 +100,7 @@ static bool take_message(member_t *member, wire_type_t type, wire_reader_t *body
 {
     if (type == WIRE_BYE) {
         root_count_yield(member);
-        member->ended_s = wire_now_s();
+        member->ended_s = clock_now_s();
         member->owner = member->owner ? WIRE_OWNER_AWAY : WIRE_NO_OWNER;
         if (!member->gone)
             root_trouble(member->root, "the tasks on %s have ended", member->name);
@@ -160,7 +160,7 @@ static void on_loss(void *owner, uint32_t id, const char *why)
 static bool on_join(void *owner, uint32_t id, wire_reader_t *body)
 {
     root_t *root = owner;
-    member_t member = {.root = root, .joined_s = wire_now_s()};
+    member_t member = {.root = root, .joined_s = clock_now_s()};
     const char *name = wire_get_string(body);
     member.tasks = wire_get_u32(body);
     member.first_rank = wire_get_u32(body);
@@ -194,7 +194,7 @@ int root_run(struct event_base *base, const options_t *options)
 {
     static const tree_handler_t handler = {on_join, on_message, on_loss, root_cast_guest};
     static root_t root;
-    root = (root_t){.base = base, .options = options, .started_s = wire_now_s()};
+    root = (root_t){.base = base, .options = options, .started_s = clock_now_s()};
     root.members = broker_need(calloc(options->step.nodes, sizeof *root.members));
     root_timeline_begin(&root);
     root.join_deadline = broker_need(evtimer_new(base, on_join_deadline, &root));

@@ -4,12 +4,12 @@
 #include <math.h>
 
 #include "broker/root/root.h"
-#include "wire/auth.h"
+#include "common/clock.h"
 
 void root_count_yield(member_t *member)
 {
     const root_t *root = member->root;
-    double now_s = wire_now_s();
+    double now_s = clock_now_s();
     double works_s = root->works_s + (root->work.open && !root->work.over ? now_s - root->work.started_s : 0);
     member->yielded_s += wire_owner_needs_node(member->owner) ? now_s - member->counted_s : 0;
     member->rested_s += member->rests ? works_s - member->counted_works_s : 0;
@@ -68,13 +68,13 @@ void root_recall(root_t *root)
     if (root->unrecalled == 0)
         return;
     root->unrecalled = 0;
-    work->recalled_s = work->recalled_s ? work->recalled_s : wire_now_s();
+    work->recalled_s = work->recalled_s ? work->recalled_s : clock_now_s();
     for (member_t *member = root->members; member < root->members + root_nodes(root); member++) {
         if (!member->rests || member->is_recalled)
             continue;
         member->is_recalled = true;
         wire_writer_t body = {0};
-        wire_put_double(&body, wire_now_s() - work->recalled_s);
+        wire_put_double(&body, clock_now_s() - work->recalled_s);
         member_send(member, WIRE_RECALL, &body);
     }
 }

@@ -10,8 +10,8 @@
 #include <strings.h>
 #include <unistd.h>
 
+#include "common/write.h"
 #include "report/filename.h"
-#include "wire/write.h"
 
 typedef struct {
     int fd;    // -1 if it is left to srun

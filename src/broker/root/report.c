@@ -7,8 +7,8 @@
 
 #include "broker/root/printer.h"
 #include "broker/root/root.h"
+#include "common/clock.h"
 #include "report/report.h"
-#include "wire/auth.h"
 
 // A run is over this soon after a signal has ended its first worker, so an earlier loss was a real one.
 static const double SIGNAL_S = 5;
@@ -27,7 +27,7 @@ static bool was_killed(const root_t *root)
 static bool losses_are_a_signals(const root_t *root)
 {
     const dispatcher_t *dispatcher = &root->dispatcher;
-    double end_s = dispatcher->is_serving ? wire_now_s() : dispatcher->stopped_s;
+    double end_s = dispatcher->is_serving ? clock_now_s() : dispatcher->stopped_s;
     return (dispatcher->signal || was_killed(root)) && dispatcher->first_loss_s > end_s - SIGNAL_S;
 }
 
@@ -178,7 +178,7 @@ void root_report(root_t *root)
 
     report_node_t *nodes = broker_need(calloc(options->step.nodes, sizeof *nodes));
     report_timeline_t *timelines = broker_need(calloc(options->step.nodes, sizeof *timelines));
-    double elapsed_s = report_as_saved(wire_now_s() - root->started_s);
+    double elapsed_s = report_as_saved(clock_now_s() - root->started_s);
     size_t count = 0;
     for (uint32_t i = 0; i < options->step.nodes; i++)
         if (root->members[i].name)

@@ -7,13 +7,13 @@
 #include "broker/caps.h"
 #include "broker/relay.h"
 #include "broker/root/tree.h"
+#include "common/command.h"
 #include "conf/deadline.h"
 #include "net/sites.h"
 #include "report/report.h"
 #include "sched/quiet.h"
 #include "sched/sched.h"
 #include "wire/call.h"
-#include "wire/command.h"
 #include "wire/score.h"
 
 typedef struct root root_t;

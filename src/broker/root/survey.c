@@ -6,7 +6,7 @@
 #include <stdlib.h>
 
 #include "broker/root/root.h"
-#include "wire/auth.h"
+#include "common/clock.h"
 
 enum {
     WORTH_BYTES = 4 << 20,
@@ -61,7 +61,7 @@ static void next_round(root_t *root)
     while (survey->awaited == 0) {
         const net_pair_t *pairs;
         bool pays = survey->round < LEAST_ROUNDS ||
-                    wire_now_s() - survey->began_s < BUDGET * root->cast.size / survey->slowest;
+                    clock_now_s() - survey->began_s < BUDGET * root->cast.size / survey->slowest;
         uint32_t count = pays ? net_sites_next_round(survey->sites, &pairs) : 0;
         if (count == 0) {
             survey->is_complete = pays;
@@ -120,7 +120,7 @@ bool root_survey_begin(root_t *root)
         survey->timer = broker_need(evtimer_new(root->base, on_silence, root));
     }
     survey->is_running = true;
-    survey->began_s = wire_now_s();
+    survey->began_s = clock_now_s();
     next_round(root);
     return true;
 }

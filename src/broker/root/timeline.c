@@ -4,7 +4,7 @@
 #include <stdlib.h>
 
 #include "broker/root/root.h"
-#include "wire/auth.h"
+#include "common/clock.h"
 
 // Each kind has its own block, so the pages of those that never occur are never touched.
 void root_timeline_begin(root_t *root)
@@ -35,7 +35,7 @@ void root_timeline_busy(member_t *member, uint8_t share)
     if (root->work.call.kind == WIRE_CALL_DISPATCH)
         return;
     double from_s = untold_s(member);
-    member->told_s = root->work.over ? root->work.stopped_s : wire_now_s();
+    member->told_s = root->work.over ? root->work.stopped_s : clock_now_s();
     add(root, strip_of(member, STRIP_BUSY), from_s, member->told_s, (double)share / UINT8_MAX);
 }
 
@@ -43,7 +43,7 @@ void root_timeline_waste(member_t *member, double seconds, uint32_t tasks)
 {
     if (!(seconds > 0))
         return;
-    double now_s = wire_now_s();
+    double now_s = clock_now_s();
     add(member->root, strip_of(member, STRIP_WASTED),
         fmax(member->root->work.started_s, now_s - seconds / tasks), now_s, (double)tasks / member->tasks);
 }
@@ -52,7 +52,7 @@ void root_timeline_dispatched(member_t *member, wire_reader_t *body)
 {
     wire_get_strip(body, strip_of(member, STRIP_BUSY));
     wire_get_strip(body, strip_of(member, STRIP_WASTED));
-    member->told_s = wire_now_s();
+    member->told_s = clock_now_s();
 }
 
 void root_timeline_count(member_t *member, double now_s)

@@ -4,12 +4,12 @@
 #include <stdlib.h>
 
 #include "broker/root/root.h"
-#include "wire/auth.h"
+#include "common/clock.h"
 
 void root_work_begin(root_t *root)
 {
     root_work_t *work = &root->work;
-    *work = (root_work_t){.open = true, .call = root->call, .bound = INFINITY, .started_s = wire_now_s()};
+    *work = (root_work_t){.open = true, .call = root->call, .bound = INFINITY, .started_s = clock_now_s()};
     work->values = broker_need(calloc(1, wire_reductions_bytes(&work->call.reductions) + 1));
     wire_reductions_reset(&work->call.reductions, work->values);
     root->works++;
@@ -28,7 +28,7 @@ void root_work_stop(root_t *root)
     if (!root->work.open || root->work.over)
         return;
     root->work.over = true;
-    root->work.stopped_s = wire_now_s();
+    root->work.stopped_s = clock_now_s();
     root->works_s += root->work.stopped_s - root->work.started_s;
     root_flood(root, WIRE_STOP, &(wire_writer_t){0});
 }

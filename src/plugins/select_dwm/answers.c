@@ -4,10 +4,10 @@
 #include <math.h>
 #include <time.h>
 
+#include "common/clock.h"
 #include "compat.h"
 #include "table.h"
 #include "why.h"
-#include "wire/auth.h"
 
 // An answer is made under locks that the scheduler needs, and its cost grows with the cluster. So answers get
 // this share of the time, after a burst.
@@ -27,7 +27,7 @@ static void write_nodes(uid_t user, wire_writer_t *answer)
         wire_put_string(answer, "this cluster's PrivateData shows nodes only to its operators");
         return;
     }
-    double now_s = wire_now_s();
+    double now_s = clock_now_s();
     const table_t *table = table_lock();
     const table_node_t *end = table->nodes + table->count;
     uint32_t count = 0;
@@ -62,7 +62,7 @@ static void write_nodes(uid_t user, wire_writer_t *answer)
 void answers_write(wire_query_t kind, uint32_t job, uid_t user, wire_writer_t *answer)
 {
     static double paid_until_s;
-    if (paid_until_s > wire_now_s() + BURST_S / SHARE_OF_TIME) {
+    if (paid_until_s > clock_now_s() + BURST_S / SHARE_OF_TIME) {
         wire_put_string(answer, WIRE_QUERY_BUSY);
         return;
     }
@@ -73,5 +73,5 @@ void answers_write(wire_query_t kind, uint32_t job, uid_t user, wire_writer_t *a
         why_write(job, user, answer);
     else
         wire_put_string(answer, "select/dwm does not know that question; install one version of DWM");
-    paid_until_s = fmax(paid_until_s, wire_now_s()) + (thread_time_s() - start_s) / SHARE_OF_TIME;
+    paid_until_s = fmax(paid_until_s, clock_now_s()) + (thread_time_s() - start_s) / SHARE_OF_TIME;
 }

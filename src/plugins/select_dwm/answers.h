@@ -5,7 +5,7 @@
 
 #include <sys/types.h>
 
-#include "wire/codec.h"
+#include "common/codec.h"
 #include "wire/query.h"
 
 // Writes the answer to an authenticated user's question. It may wait for slurmctld's locks, and refuses if

@@ -4,8 +4,8 @@
 #include <math.h>
 #include <stdlib.h>
 
+#include "common/clock.h"
 #include "gres.h"
-#include "wire/auth.h"
 
 // For each of the place's nodes. Nothing is allocated until a job asks for GPUs that have scores.
 static struct {
@@ -120,7 +120,7 @@ bool gpus_narrow(const job_record_t *job, const place_t *place)
     if (place->gpus != PLACE_GPUS_COUNT)
         return false;
     bool narrows = false;
-    double now_s = wire_now_s();
+    double now_s = clock_now_s();
     const table_t *table = table_lock();
     for (size_t i = 0; i < place->count; i++) {
         size_t index = place->nodes[i].index;

@@ -5,9 +5,10 @@
 #include <string.h>
 #include <time.h>
 
+#include "common/clock.h"
+#include "common/printable.h"
 #include "wire/auth.h"
 #include "wire/job.h"
-#include "wire/printable.h"
 
 // srun takes a SPANK option from the variable that is this, and then its name.
 #define OPTION_PREFIX "SLURM_SPANK__SLURM_SPANK_OPTION_dwm_"
@@ -41,7 +42,7 @@ bool job_env_has_mistake(const job_record_t *job)
     if (!flags || place_read_flags(flags, &request, NULL, NULL, mistake))
         return false;
     wire_make_printable(mistake);
-    if (job->job_id != logged_id && wire_rate_allows(&logged, wire_now_s())) {
+    if (job->job_id != logged_id && wire_rate_allows(&logged, clock_now_s())) {
         slurm_info("dwm: refusing job %u of user %u for its " PLACE_FLAGS_ENV ": %s", job->job_id,
                    job->user_id, mistake);
         logged_id = job->job_id;

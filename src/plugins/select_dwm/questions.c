@@ -9,6 +9,7 @@
 #include <unistd.h>
 
 #include "answers.h"
+#include "common/clock.h"
 #include "service.h"
 #include "wire/auth.h"
 
@@ -56,7 +57,7 @@ static void greet(int listener, client_t *client)
         return;
     }
     drop(client);
-    *client = (client_t){.socket = socket, .opened_s = wire_now_s()};
+    *client = (client_t){.socket = socket, .opened_s = clock_now_s()};
     randombytes_buf(client->nonce, sizeof client->nonce);
     wire_writer_t greeting = {0};
     wire_put_u32(&greeting, WIRE_QUERY_MAGIC);
@@ -70,7 +71,7 @@ static void greet(int listener, client_t *client)
 static void answer(client_t *client)
 {
     static wire_rate_t rate = {.per_s = 50, .burst = 200};
-    if (!wire_rate_allows(&rate, wire_now_s())) {
+    if (!wire_rate_allows(&rate, clock_now_s())) {
         wire_put_string(&client->answer, WIRE_QUERY_BUSY);
         return;
     }
@@ -128,7 +129,7 @@ void questions_serve(int listener)
     poll(polled, MAX_CLIENTS + 1, 1000);
     for (int i = 0; i < MAX_CLIENTS; i++)
         if ((polled[i].revents && !advance(&clients[i])) ||
-            wire_now_s() > clients[i].opened_s + CLIENT_TIME_S)
+            clock_now_s() > clients[i].opened_s + CLIENT_TIME_S)
             drop(&clients[i]);
     if (polled[MAX_CLIENTS].revents && place_for_client())
         greet(listener, place_for_client());

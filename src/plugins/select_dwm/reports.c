@@ -7,6 +7,7 @@
 #include <string.h>
 #include <unistd.h>
 
+#include "common/clock.h"
 #include "service.h"
 #include "table.h"
 #include "wire/auth.h"
@@ -97,7 +98,7 @@ static bool may_check_credential(const datagram_t *datagram)
     static wire_rate_t reserved = {.per_s = 2000, .burst = 4000}, others = {.per_s = 50, .burst = 200};
     bool is_six = datagram->from.any.sa_family == AF_INET6;
     unsigned port = ntohs(is_six ? datagram->from.six.sin6_port : datagram->from.four.sin_port);
-    return wire_rate_allows(port < IPPORT_RESERVED ? &reserved : &others, wire_now_s());
+    return wire_rate_allows(port < IPPORT_RESERVED ? &reserved : &others, clock_now_s());
 }
 
 static void take_hello(datagram_t *datagram, uint64_t handshakes)

@@ -11,9 +11,9 @@
 #include <string.h>
 #include <unistd.h>
 
+#include "common/clock.h"
 #include "service.h"
 #include "table.h"
-#include "wire/auth.h"
 
 #define TEXT(number) #number
 #define HEADING(scale) "dwm-speeds 1 scale " TEXT(scale) "\n"
@@ -151,7 +151,7 @@ static bool save(const wire_writer_t *text)
 void saved_update(void)
 {
     static double next_s, saved;
-    if (wire_now_s() < next_s)
+    if (clock_now_s() < next_s)
         return;
     wire_writer_t text = {0};
     const table_t *table = table_lock();
@@ -159,7 +159,7 @@ void saved_update(void)
     bool has_news = current != saved && current != 0;
     if (has_news)
         list_speeds(table, &text);
-    next_s = wire_now_s() + WAIT_S + table->count * WAIT_PER_NODE_S;
+    next_s = clock_now_s() + WAIT_S + table->count * WAIT_PER_NODE_S;
     table_unlock();
     if (!has_news || save(&text))
         saved = current;

@@ -11,12 +11,13 @@
 #include <string.h>
 #include <unistd.h>
 
+#include "common/clock.h"
+#include "common/listen.h"
+#include "common/printable.h"
 #include "saved.h"
 #include "steer.h"
 #include "table.h"
 #include "tokens.h"
-#include "wire/listen.h"
-#include "wire/printable.h"
 
 // On reconfigure, a newer Slurm starts its successor while it still holds the port.
 enum {
@@ -50,7 +51,7 @@ void service_complain(const char *format, ...)
 {
     static wire_rate_t rate = {.per_s = 1.0 / 60, .burst = 10};
     table_lock();
-    bool allowed = wire_rate_allows(&rate, wire_now_s());
+    bool allowed = wire_rate_allows(&rate, clock_now_s());
     table_unlock();
     if (!allowed)
         return;

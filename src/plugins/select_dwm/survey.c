@@ -5,6 +5,7 @@
 #include <stdlib.h>
 #include <time.h>
 
+#include "common/clock.h"
 #include "components.h"
 #include "eligible.h"
 #include "gpus.h"
@@ -12,7 +13,6 @@
 #include "table.h"
 #include "topology.h"
 #include "usage.h"
-#include "wire/auth.h"
 
 // By this time after a start of slurmctld, every running agent has reported.
 static const double WARM_UP_S = 15;
@@ -214,7 +214,7 @@ static void describe_nodes(const steer_call_t *call, const partitions_t *partiti
     set_t required = set_of(details->req_node_bitmap), excluded = set_of(details->exc_node_bitmap);
     set_t reserved = reserved_for(call->job);
     need_t need = need_of(call);
-    double now_s = wire_now_s();
+    double now_s = clock_now_s();
     place->left_out = count_left_out(members, offers, place);
     float fastest =
         place->left_out ? fastest_member(call->job->part_ptr, table, place->job.request.profile) : 0;

@@ -6,8 +6,8 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "common/clock.h"
 #include "conf/site.h"
-#include "wire/auth.h"
 
 static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
 static table_t table;
@@ -45,7 +45,7 @@ void table_configure(conf_complain_f *complain)
     conf_free(&table.conf);
     table.conf = conf;
     table.site = site;
-    table.started_s = table.started_s ? table.started_s : wire_now_s();
+    table.started_s = table.started_s ? table.started_s : clock_now_s();
     table_unlock();
 }
 
@@ -160,7 +160,7 @@ void table_set_report(table_node_t *node, const wire_status_t *status, const wir
     int scored = count_scored(node);
     node->status = *status;
     table_set_gpus(node, gpus);
-    node->reported_s = wire_now_s();
+    node->reported_s = clock_now_s();
     if (count_scored(node) > scored)
         table.first_score_s = node->reported_s;
 }

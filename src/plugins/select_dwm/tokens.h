@@ -6,7 +6,7 @@
 
 #include <sys/types.h>
 
-#include "wire/codec.h"
+#include "common/codec.h"
 
 // On success gives the token's signer, and appends its payload.
 bool tokens_read(const char *token, uid_t *signer, wire_writer_t *payload);

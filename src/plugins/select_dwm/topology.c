@@ -6,8 +6,8 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "common/clock.h"
 #include "network.h"
-#include "wire/auth.h"
 
 // From 25.05 a node can change its switch with no word to select plugins.
 static const double MAX_AGE_S = 600;
@@ -106,10 +106,10 @@ static void read_topology(void)
 
 const topology_t *topology_get(void)
 {
-    if (!read_s || wire_now_s() - read_s > MAX_AGE_S) {
+    if (!read_s || clock_now_s() - read_s > MAX_AGE_S) {
         topology_forget();
         read_topology();
-        read_s = wire_now_s();
+        read_s = clock_now_s();
     }
     return &topology;
 }

@@ -5,7 +5,7 @@
 
 #include <sys/types.h>
 
-#include "wire/codec.h"
+#include "common/codec.h"
 
 // Waits for slurmctld's read locks.
 void why_write(uint32_t job, uid_t user, wire_writer_t *answer);

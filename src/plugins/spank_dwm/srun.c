@@ -13,10 +13,10 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
+#include "common/listen.h"
 #include "conf/conf.h"
 #include "launch.h"
 #include "secret.h"
-#include "wire/listen.h"
 
 static int components;
 static pid_t srun, root = -1;

@@ -13,9 +13,9 @@
 #include <sys/random.h>
 #include <unistd.h>
 
+#include "common/listen.h"
 #include "launch.h"
 #include "secret.h"
-#include "wire/listen.h"
 #include "wire/message.h"
 
 enum {

@@ -7,6 +7,7 @@
 #include <string.h>
 #include <unistd.h>
 
+#include "common/clock.h"
 #include "conf/conf.h"
 #include "conf/site.h"
 #include "wire/auth.h"
@@ -52,7 +53,7 @@ static int connect_to(const char *host, unsigned port, const char **error)
 // returns.
 static int connect_to_controller(unsigned port, const char **error)
 {
-    for (double end_s = wire_now_s() + REOPEN_WAIT_S; wire_now_s() < end_s; usleep(RETRY_US)) {
+    for (double end_s = clock_now_s() + REOPEN_WAIT_S; clock_now_s() < end_s; usleep(RETRY_US)) {
         for (uint32_t i = 0; i < slurm_conf.control_cnt; i++) {
             int fd = connect_to(slurm_conf.control_addr[i], port, error);
             if (fd >= 0)

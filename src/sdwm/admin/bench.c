@@ -4,13 +4,13 @@
 #include <math.h>
 #include <string.h>
 
+#include "common/clock.h"
 #include "probe/child.h"
 #include "probe/kernels.h"
 #include "probe/load.h"
 #include "report/json.h"
 #include "sdwm/admin/admin.h"
 #include "sdwm/admin/bench_gpus.h"
-#include "wire/auth.h"
 
 typedef struct {
     probe_layout_t layout;
@@ -24,12 +24,12 @@ static bool measure(result_t *result)
     probe_child_t child;
     probe_load_t *load = probe_load_create();
     bool done = load && probe_layout_here(&result->layout);
-    bool had_job = done && probe_load_look(load, wire_now_s()).has_job;
+    bool had_job = done && probe_load_look(load, clock_now_s()).has_job;
     done = done && probe_child_start(&child, &result->layout, NULL);
     if (done) {
         while (probe_child_read(&child))
             continue;
-        result->beside = probe_load_look(load, wire_now_s());
+        result->beside = probe_load_look(load, clock_now_s());
         result->beside.has_job |= had_job;
         done = probe_child_finish(&child, result->speed);
         errno = ENOMEM;

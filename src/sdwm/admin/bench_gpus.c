@@ -8,9 +8,9 @@
 #include <unistd.h>
 
 #include "agent/inventory.h"
+#include "common/clock.h"
 #include "conf/site.h"
 #include "sdwm/admin/this_node.h"
-#include "wire/auth.h"
 
 enum {
     WATCH_MS = 100
@@ -21,15 +21,15 @@ static const char *measure(probe_child_t *child, const probe_device_t *device, c
                            probe_load_t *watch, probe_rates_t *rates)
 {
     static const char BUSY[] = "a job is allocated on this node";
-    bool has_job = probe_load_look(watch, wire_now_s()).has_job, ended = false;
+    bool has_job = probe_load_look(watch, clock_now_s()).has_job, ended = false;
     if (has_job)
         return BUSY;
     if (!probe_gpu_start_bench(child, device, node ? inventory_veto : NULL, node))
         return strerror(errno);
-    for (double end_s = wire_now_s() + PROBE_GPU_LIMIT_S; !ended && !has_job && wire_now_s() < end_s;) {
+    for (double end_s = clock_now_s() + PROBE_GPU_LIMIT_S; !ended && !has_job && clock_now_s() < end_s;) {
         bool readable = poll(&(struct pollfd){.fd = child->output, .events = POLLIN}, 1, WATCH_MS) > 0;
         ended = readable ? !probe_child_read(child) : probe_child_is_done(child);
-        has_job = probe_load_look(watch, wire_now_s()).has_job;
+        has_job = probe_load_look(watch, clock_now_s()).has_job;
     }
     bool measured = probe_gpu_finish_bench(child, rates) == PROBE_GPU_MEASURED;
     return has_job ? BUSY : measured ? NULL : child->text;

@@ -10,8 +10,8 @@
 #include <unistd.h>
 
 #include "agent/sender.h"
+#include "common/hostlist.h"
 #include "sdwm/admin/this_node.h"
-#include "wire/hostlist.h"
 
 enum {
     PROBES = 3,

@@ -5,8 +5,8 @@
 #include <stdio.h>
 #include <string.h>
 
+#include "common/printable.h"
 #include "sdwm/admin/nodes.h"
-#include "wire/printable.h"
 
 static double is_reporting(const node_view_t *node)
 {

@@ -10,7 +10,7 @@
 #include <stdbool.h>
 #include <sys/stat.h>
 
-#include "wire/codec.h"
+#include "common/codec.h"
 
 #define XXH_INLINE_ALL
 #include <xxhash.h>

@@ -9,11 +9,12 @@
 #include <sys/param.h>
 #include <unistd.h>
 
+#include "common/clock.h"
+#include "common/hostlist.h"
 #include "sdwm/bcast/bcast.h"
 #include "sdwm/run/farm/launch.h"
 #include "sdwm/run/farm/line.h"
 #include "sdwm/run/run.h"
-#include "wire/hostlist.h"
 
 #define MIB 1048576.0
 static const double SHOW_S = 0.2;
@@ -39,7 +40,7 @@ static struct {
 
 static void show_progress(uint64_t bytes)
 {
-    double now_s = run_now_s(), size = copy.offer.source.st_size;
+    double now_s = clock_now_s(), size = copy.offer.source.st_size;
     if (now_s < fmax(copy.shown_s, copy.began_s) + SHOW_S || !isatty(STDERR_FILENO))
         return;
     copy.shown_s = now_s;
@@ -145,7 +146,7 @@ static void begin_if_due(void)
     if (copy.is_sending || copy.in_state[BCAST_OFFER] || !copy.in_state[BCAST_READY])
         return;
     copy.is_sending = true;
-    copy.began_s = run_now_s();
+    copy.began_s = clock_now_s();
     wire_writer_t body = {0};
     wire_put_u64(&body, copy.offer.source.st_size);
     line_send(WIRE_CAST, &body);

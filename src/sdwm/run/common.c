@@ -4,11 +4,11 @@
 #include <stdarg.h>
 #include <stdio.h>
 #include <stdlib.h>
-#include <time.h>
 
+#include "common/clock.h"
+#include "common/printable.h"
 #include "sdwm/run/ledger/progress.h"
 #include "sdwm/run/run.h"
-#include "wire/printable.h"
 
 static void (*on_death)(void);
 
@@ -76,14 +76,7 @@ const char *run_signal_name(int signal)
     return signal > 0 && signal < NSIG && NAMES[signal] ? NAMES[signal] : "a signal";
 }
 
-double run_now_s(void)
-{
-    struct timespec now;
-    clock_gettime(CLOCK_MONOTONIC, &now);
-    return now.tv_sec + now.tv_nsec * 1e-9;
-}
-
 int run_wait_ms(double until_s)
 {
-    return isinf(until_s) ? -1 : fmax(0, fmin(ceil(1000 * (until_s - run_now_s())), INT32_MAX));
+    return isinf(until_s) ? -1 : fmax(0, fmin(ceil(1000 * (until_s - clock_now_s())), INT32_MAX));
 }

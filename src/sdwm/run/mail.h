@@ -4,7 +4,7 @@
 #ifndef DWM_SDWM_RUN_MAIL_H
 #define DWM_SDWM_RUN_MAIL_H
 
-#include "wire/codec.h"
+#include "common/codec.h"
 
 enum {
     STREAM_OUT,

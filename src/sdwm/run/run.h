@@ -4,7 +4,7 @@
 #ifndef DWM_SDWM_RUN_H
 #define DWM_SDWM_RUN_H
 
-#include "wire/codec.h"
+#include "common/codec.h"
 
 // GNU parallel's exit statuses; below these, the status is the number of commands that failed.
 enum {
@@ -26,7 +26,6 @@ void *run_need(void *memory);
 char *run_text(wire_writer_t *writer);
 // Such as "SIGTERM", for those that users send to a job.
 const char *run_signal_name(int signal);
-double run_now_s(void);
 // For poll: the time until then, which may be INFINITY.
 int run_wait_ms(double until_s);
 

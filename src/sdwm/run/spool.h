@@ -5,7 +5,7 @@
 
 #include <stdio.h>
 
-#include "wire/codec.h"
+#include "common/codec.h"
 
 // Start from {0}. All functions die if the file fails.
 typedef struct {

@@ -4,6 +4,7 @@
 // slow only for the share of the time that they compute.
 #include <math.h>
 
+#include "common/clock.h"
 #include "sdwm/run/farm/farm.h"
 
 // Looks are this far apart: the least just after slow slots have been left idle, and then more and more.
@@ -79,7 +80,7 @@ void activity_apply(farm_t *farm)
 
 double activity_tend(farm_t *farm)
 {
-    double now_s = run_now_s();
+    double now_s = clock_now_s();
     if (!seen.matters || farm->busy_slots == 0 || sched_free(farm->sched) == 0) {
         seen.looked_s = seen.withheld_s = 0;
         return INFINITY;

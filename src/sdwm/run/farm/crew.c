@@ -4,6 +4,7 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "common/clock.h"
 #include "sdwm/run/farm/farm.h"
 #include "sdwm/run/run.h"
 
@@ -25,7 +26,7 @@ static void read_nodes(farm_t *farm, wire_reader_t *roster)
         node->cpus = wire_get_u32(roster);
         speeds_are_known &= node->speed > 0;
     }
-    farm->step_began_s = run_now_s() - wire_get_double(roster);
+    farm->step_began_s = clock_now_s() - wire_get_double(roster);
     farm->silence_s = wire_get_double(roster);
     farm->workers = run_need(calloc(farm->worker_count, sizeof *farm->workers));
     for (uint32_t i = 0; i < farm->node_count; i++) {

@@ -3,6 +3,7 @@
 #include <math.h>
 #include <stdlib.h>
 
+#include "common/clock.h"
 #include "sdwm/run/farm/farm.h"
 #include "sdwm/run/farm/line.h"
 #include "sdwm/run/run.h"
@@ -33,7 +34,7 @@ static void give(farm_t *farm, slot_t *slot, job_t *job, int64_t ticket, double 
     *run = (run_t){.job = job, .ticket = ticket};
     job->holders++;
     farm->busy_slots += STAILQ_EMPTY(&slot->runs);
-    slot->began_s = STAILQ_EMPTY(&slot->runs) ? run_now_s() : slot->began_s;
+    slot->began_s = STAILQ_EMPTY(&slot->runs) ? clock_now_s() : slot->began_s;
     STAILQ_INSERT_TAIL(&slot->runs, run, queued);
     wire_put_u8(&slot->mail, MAIL_RUN);
     wire_put_u64(&slot->mail, job->text.number);
@@ -163,7 +164,7 @@ double deal_all(farm_t *farm)
     if (farm->retries_have_news || farm->busy_slots == 0)
         deal_retries_to_idle(farm);
     farm->retries_have_news = false;
-    for (sched_lease_t lease; sched_next_lease(farm->sched, run_now_s(), &lease);)
+    for (sched_lease_t lease; sched_next_lease(farm->sched, clock_now_s(), &lease);)
         take_lease(farm, lease);
     run_need(sched_failed(farm->sched) ? NULL : farm);
     return sched_wake_s(farm->sched);

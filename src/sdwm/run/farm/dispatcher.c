@@ -11,6 +11,7 @@
 #include <sys/resource.h>
 #include <unistd.h>
 
+#include "common/clock.h"
 #include "conf/deadline.h"
 #include "libdwm/launcher.h"
 #include "sdwm/run/farm/farm.h"
@@ -135,8 +136,8 @@ static void dismiss_workers(void)
     if (!run.is_launched)
         return;
     run.is_launched = false;
-    double end_s = run_now_s() + FAREWELL_S;
-    while (!run.has_roster && !workers_are_gone() && !run.signal && run_now_s() < end_s)
+    double end_s = clock_now_s() + FAREWELL_S;
+    while (!run.has_roster && !workers_are_gone() && !run.signal && clock_now_s() < end_s)
         await_news(end_s, -1, true);
     if (run.has_roster) {
         count_unfinished();
@@ -144,7 +145,7 @@ static void dismiss_workers(void)
                      farm.options->dry_run || (farm.backlog.status == ROWS_END && count_not_done() == 0),
                      run.stopped_by);
     }
-    while (run.has_roster && !workers_are_gone() && run_now_s() < end_s)
+    while (run.has_roster && !workers_are_gone() && clock_now_s() < end_s)
         await_news(end_s, -1, true);
     launch_await(run.has_lost_node || !workers_are_gone() ? SRUN_WITH_LOST_NODE_S : SRUN_S);
 }
@@ -175,7 +176,7 @@ static const char *naming_signal(const char *start, int signal)
 static const char *reason_to_end(void)
 {
     bool is_quiet = farm.busy_slots == 0;
-    double left_s = run.deadline.end_s - run_now_s();
+    double left_s = run.deadline.end_s - clock_now_s();
     if (farm.backlog.status == ROWS_END && is_all_settled())
         return farm.ledger.cut ? naming_signal("the job got", farm.ledger.cut_by) : "";
     if (farm.ledger.halt_status >= 0 && (is_quiet || farm.options->halt.when == HALT_NOW))
@@ -209,7 +210,7 @@ static void warn_if_late(double now_s)
 // Returns when it is next due.
 static double tend(void)
 {
-    double now_s = run_now_s();
+    double now_s = clock_now_s();
     // The time for which a job is suspended does not count against its limit.
     if (launch_was_continued())
         deadline_forget(&run.deadline, now_s + 1);
@@ -235,7 +236,7 @@ static double tend(void)
 static const char *serve(void)
 {
     // Even without select/dwm, a run that is over within a second never asks.
-    run.began_s = run_now_s();
+    run.began_s = clock_now_s();
     run.deadline = deadline_begin(launcher_number("SLURM_JOB_ID"), run.began_s + 1);
     progress_begin(farm.options->progress);
     for (;;) {
@@ -253,8 +254,8 @@ static const char *serve(void)
 
 static void await_quiet(double patience_s)
 {
-    double end_s = run_now_s() + patience_s;
-    while (farm.busy_slots > 0 && !workers_are_gone() && run_now_s() < end_s)
+    double end_s = clock_now_s() + patience_s;
+    while (farm.busy_slots > 0 && !workers_are_gone() && clock_now_s() < end_s)
         await_news(end_s, -1, false);
 }
 

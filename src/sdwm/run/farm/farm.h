@@ -3,6 +3,7 @@
 #ifndef DWM_SDWM_RUN_FARM_H
 #define DWM_SDWM_RUN_FARM_H
 
+#include "common/clock.h"
 #include "sched/sched.h"
 #include "sdwm/run/input/backlog.h"
 #include "sdwm/run/ledger/ledger.h"
@@ -193,7 +194,7 @@ static inline bool node_is_open(const node_t *node)
 // Puts a command that has run up to now on one of the node's strips.
 static inline void farm_count_time(const farm_t *farm, const node_t *node, wire_strip_t *strip, double run_s)
 {
-    double now_s = run_now_s() - farm->step_began_s;
+    double now_s = clock_now_s() - farm->step_began_s;
     wire_strip_add(strip, now_s - run_s, now_s, 1.0 / node->workers);
 }
 

@@ -5,13 +5,15 @@
 
 #include "sdwm/run/farm/farm.h"
 
+#include "common/clock.h"
+
 // While a whole step is being killed, any job may pass through several dying workers. So the blame waits this
 // long.
 static const double QUIET_S = 5;
 
 void held_add(farm_t *farm, job_t *job, double hold_s)
 {
-    job->held_until_s = run_now_s() + hold_s;
+    job->held_until_s = clock_now_s() + hold_s;
     if (STAILQ_EMPTY(&farm->held) || job->held_until_s < farm->held_until_s)
         farm->held_until_s = job->held_until_s;
     STAILQ_INSERT_TAIL(&farm->held, job, queued);
@@ -55,7 +57,7 @@ static double settle_killers(farm_t *farm, double now_s)
 
 double held_tend(farm_t *farm)
 {
-    double now_s = run_now_s();
+    double now_s = clock_now_s();
     return fmin(release_due(farm, now_s), settle_killers(farm, now_s));
 }
 

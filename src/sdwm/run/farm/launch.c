@@ -11,6 +11,7 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
+#include "common/clock.h"
 #include "sdwm/run/run.h"
 #include "sdwm/run/worker/signals.h"
 
@@ -63,8 +64,8 @@ bool launch_has_failed(void)
 static void await_end(double patience_s)
 {
     int signal_before = stop_signal;
-    for (double end_s = run_now_s() + patience_s;
-         launch_signal() == signal_before && !launch_has_ended() && run_now_s() < end_s;)
+    for (double end_s = clock_now_s() + patience_s;
+         launch_signal() == signal_before && !launch_has_ended() && clock_now_s() < end_s;)
         poll(&(struct pollfd){.fd = bell, .events = POLLIN}, 1, run_wait_ms(end_s));
 }
 

@@ -12,8 +12,9 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
+#include "common/clock.h"
+#include "common/listen.h"
 #include "sdwm/run/run.h"
-#include "wire/listen.h"
 
 // Once the program is over or has failed, nothing would tell of the root's loss. So an answer has this long.
 static const double LAST_ANSWER_S = 10;
@@ -228,9 +229,9 @@ static void begin_reading_ahead(void)
 static int await_printing(void)
 {
     begin_reading_ahead();
-    for (double end_s = INFINITY; line.fd >= 0 && run_now_s() < end_s;) {
+    for (double end_s = INFINITY; line.fd >= 0 && clock_now_s() < end_s;) {
         if (line.is_ending)
-            end_s = fmin(end_s, run_now_s() + LAST_ANSWER_S);
+            end_s = fmin(end_s, clock_now_s() + LAST_ANSWER_S);
         poll(&(struct pollfd){.fd = line.fd, .events = POLLIN}, 1, run_wait_ms(end_s));
         receive(&line.ahead);
         wire_reader_t body;

@@ -3,7 +3,7 @@
 #ifndef DWM_SDWM_RUN_LINE_H
 #define DWM_SDWM_RUN_LINE_H
 
-#include "wire/codec.h"
+#include "common/codec.h"
 #include "wire/message.h"
 
 // Returns the name of an abstract socket.

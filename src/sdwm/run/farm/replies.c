@@ -4,6 +4,7 @@
 #include <stdlib.h>
 #include <time.h>
 
+#include "common/clock.h"
 #include "sdwm/run/farm/farm.h"
 #include "sdwm/run/ledger/output.h"
 #include "sdwm/run/run.h"
@@ -16,7 +17,7 @@ enum {
 static run_t take_run(farm_t *farm, slot_t *slot, run_t *held)
 {
     run_t run = *held;
-    slot->began_s = held == STAILQ_FIRST(&slot->runs) ? run_now_s() : slot->began_s;
+    slot->began_s = held == STAILQ_FIRST(&slot->runs) ? clock_now_s() : slot->began_s;
     STAILQ_REMOVE(&slot->runs, held, run, queued);
     free(held);
     slot->is_evicted &= !STAILQ_EMPTY(&slot->runs);
@@ -60,7 +61,7 @@ static job_t *count(farm_t *farm, slot_t *slot, ending_t ending)
     run_t run = take_run(farm, slot, STAILQ_FIRST(&slot->runs));
     sched_ranges_t done = {.each = &(sched_range_t){run.ticket, run.ticket + 1}, .count = 1, .items = 1};
     if (run.ticket >= 0)
-        sched_commit(farm->sched, slot - farm->slots, &done, ending.run_s, run_now_s());
+        sched_commit(farm->sched, slot - farm->slots, &done, ending.run_s, clock_now_s());
     run.job->ending = ending;
     keep_output(farm, slot, run.job);
     return run.job;
@@ -100,8 +101,8 @@ static void take_end(farm_t *farm, slot_t *slot, ending_t ending)
 void replies_count_waste(farm_t *farm, const slot_t *slot)
 {
     node_t *node = slot_node(farm, slot);
-    farm_count_time(farm, node, &node->busy, run_now_s() - slot->began_s);
-    farm_count_time(farm, node, &node->wasted, run_now_s() - slot->began_s);
+    farm_count_time(farm, node, &node->busy, clock_now_s() - slot->began_s);
+    farm_count_time(farm, node, &node->wasted, clock_now_s() - slot->began_s);
 }
 
 static void take_back(farm_t *farm, slot_t *slot, uint64_t number)
@@ -170,7 +171,7 @@ void replies_recall(farm_t *farm, slot_t *slot, double hold_s, bool died)
         keep_output(farm, slot, job);
     }
     if (died)
-        farm->died_s = run_now_s();
+        farm->died_s = clock_now_s();
     while (!STAILQ_EMPTY(&slot->runs))
         forget(farm, slot, STAILQ_FIRST(&slot->runs), farm->options->speculate ? 0 : hold_s);
 }

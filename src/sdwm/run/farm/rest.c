@@ -4,6 +4,7 @@
 #include <inttypes.h>
 #include <math.h>
 
+#include "common/clock.h"
 #include "sdwm/run/farm/farm.h"
 #include "sdwm/run/ledger/progress.h"
 #include "sdwm/run/run.h"
@@ -18,7 +19,7 @@ static void set_rest(farm_t *farm, node_t *node, bool rests)
     if (node->rests == rests)
         return;
     node->rests = rests;
-    node->rests_since_s = run_now_s();
+    node->rests_since_s = clock_now_s();
     crew_open_or_close(farm, node);
 }
 
@@ -75,7 +76,7 @@ static void evict(farm_t *farm, slot_t *slot, double now_s)
 double rest_tend(farm_t *farm)
 {
     static double due_s;
-    double now_s = run_now_s();
+    double now_s = clock_now_s();
     if (farm->owned_nodes == 0 || now_s < due_s)
         return farm->owned_nodes ? due_s : INFINITY;
     review(farm);

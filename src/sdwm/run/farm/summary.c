@@ -5,8 +5,8 @@
 #include <stdlib.h>
 #include <unistd.h>
 
+#include "common/command.h"
 #include "sdwm/run/farm/line.h"
-#include "wire/command.h"
 
 enum {
     SHOWN_COMMAND_BYTES = 200

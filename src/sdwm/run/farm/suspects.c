@@ -8,6 +8,7 @@
 #include <stdio.h>
 #include <string.h>
 
+#include "common/clock.h"
 #include "sdwm/run/farm/farm.h"
 
 // A node reaches each standing when a sound one would have had fewer such streaks than this by now.
@@ -87,7 +88,7 @@ static void judge(farm_t *farm, node_t *node)
         node->trial = NULL;
         node->failed_trials = 0;
     } else if (standing == NODE_BENCHED) {
-        node->benched_s = run_now_s();
+        node->benched_s = clock_now_s();
     } else if (standing == NODE_ASIDE) {
         set_aside(farm, node);
     }
@@ -114,7 +115,7 @@ void suspects_note(farm_t *farm, slot_t *slot, const job_t *job)
         end_streak(farm, node);
         node->tally.successes++;
         farm->tally.successes++;
-        farm->proven_s = fmax(farm->proven_s, run_now_s() - job->ending.run_s);
+        farm->proven_s = fmax(farm->proven_s, clock_now_s() - job->ending.run_s);
     } else {
         node->streak++;
         node->failed_trials += was_trial;
@@ -164,7 +165,7 @@ double suspects_review(farm_t *farm)
 {
     if (farm->suspects == 0)
         return INFINITY;
-    double now_s = run_now_s();
+    double now_s = clock_now_s();
     if (now_s < farm->reviewed_s + REVIEW_S)
         return farm->reviewed_s + REVIEW_S;
     farm->reviewed_s = now_s;

@@ -3,7 +3,7 @@
 #ifndef DWM_SDWM_RUN_QUOTING_H
 #define DWM_SDWM_RUN_QUOTING_H
 
-#include "wire/codec.h"
+#include "common/codec.h"
 
 // In `open`, beside the characters that stand for themselves.
 enum {

@@ -3,8 +3,8 @@
 #ifndef DWM_SDWM_RUN_ROWS_H
 #define DWM_SDWM_RUN_ROWS_H
 
+#include "common/codec.h"
 #include "sdwm/run/input/lines.h"
-#include "wire/codec.h"
 
 // What tables are commonly saved with.
 #define ROWS_SEPARATORS ",;\t|"

@@ -4,7 +4,7 @@
 #ifndef DWM_SDWM_RUN_SCRIPT_H
 #define DWM_SDWM_RUN_SCRIPT_H
 
-#include "wire/codec.h"
+#include "common/codec.h"
 
 // Start from {0}, and append the script's own text to `text`.
 typedef struct {

@@ -3,7 +3,7 @@
 #ifndef DWM_SDWM_RUN_TEMPLATE_H
 #define DWM_SDWM_RUN_TEMPLATE_H
 
-#include "wire/codec.h"
+#include "common/codec.h"
 
 typedef struct template template_t;
 

@@ -6,7 +6,7 @@
 #include <limits.h>
 #include <stdio.h>
 
-#include "wire/codec.h"
+#include "common/codec.h"
 
 #define JOBLOG_HEADER "Seq\tHost\tStarttime\tJobRuntime\tSend\tReceive\tExitval\tSignal\tCommand"
 

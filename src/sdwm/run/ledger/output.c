@@ -8,11 +8,11 @@
 #include <string.h>
 #include <unistd.h>
 
+#include "common/write.h"
 #include "sdwm/run/farm/line.h"
 #include "sdwm/run/ledger/progress.h"
 #include "sdwm/run/ledger/results.h"
 #include "sdwm/run/run.h"
-#include "wire/write.h"
 
 enum {
     TAGGED_BYTES = 64 << 10

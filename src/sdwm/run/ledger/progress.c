@@ -9,6 +9,7 @@
 #include <sys/ioctl.h>
 #include <unistd.h>
 
+#include "common/clock.h"
 #include "sdwm/run/run.h"
 
 static const double BAR_EVERY_S = 0.2, FIRST_BAR_S = 0.5;
@@ -30,7 +31,7 @@ void progress_begin(bool asked)
     const char *terminal = getenv("TERM");
     progress.asked = asked;
     progress.has_terminal = isatty(STDERR_FILENO) && !(terminal && !strcmp(terminal, "dumb"));
-    progress.began_s = run_now_s();
+    progress.began_s = clock_now_s();
     progress.due_s = progress.began_s + (progress.has_terminal ? FIRST_BAR_S
                                          : asked               ? FIRST_LINE_S
                                                                : INFINITY);
@@ -103,6 +104,6 @@ void progress_end(halt_counts_t counts)
     progress.due_s = INFINITY;
     if (progress.asked)
         run_say("%" PRIu64 " done in %.1f s", counts.succeeded + counts.failed,
-                run_now_s() - progress.began_s);
+                clock_now_s() - progress.began_s);
     progress.asked = false;
 }

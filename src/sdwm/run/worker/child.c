@@ -11,6 +11,7 @@
 #include <time.h>
 #include <unistd.h>
 
+#include "common/clock.h"
 #include "sdwm/run/run.h"
 #include "sdwm/run/worker/fence.h"
 #include "sdwm/run/worker/process.h"
@@ -31,7 +32,7 @@ void child_start(child_t *child, starter_t *starter, const char *command, uint64
     struct timespec now;
     clock_gettime(CLOCK_REALTIME, &now);
     child->ending = (ending_t){.started_s = now.tv_sec + now.tv_nsec * 1e-9};
-    child->began_s = run_now_s();
+    child->began_s = clock_now_s();
     child->kill_s = INFINITY;
     child->warned_by = 0;
     child->told_of_signal = false;
@@ -59,7 +60,7 @@ void child_reap(child_t *child)
         if (ended != child->pid)
             continue;
         child->pid = 0;
-        child->ending.run_s = run_now_s() - child->began_s;
+        child->ending.run_s = clock_now_s() - child->began_s;
         child->ending.cpu_s = seconds_of(used.ru_utime) + seconds_of(used.ru_stime);
         child->ending.exit_status = WIFEXITED(status) ? WEXITSTATUS(status) : 0;
         child->ending.signal = WIFSIGNALED(status) ? WTERMSIG(status) : 0;
@@ -88,26 +89,26 @@ void child_end(child_t *child, double grace_s)
 {
     if (!child_is_being_ended(child) && child->group)
         kill(-child->group, SIGTERM);
-    child->kill_s = fmin(child->kill_s, run_now_s() + grace_s);
+    child->kill_s = fmin(child->kill_s, clock_now_s() + grace_s);
 }
 
 bool child_is_running(const child_t *child)
 {
     bool may_be_saving =
-        child->ending.cut_by && run_now_s() < child->began_s + child->ending.run_s + SAVING_S;
+        child->ending.cut_by && clock_now_s() < child->began_s + child->ending.run_s + SAVING_S;
     bool awaits_group = child->group && (may_be_saving || child_is_being_ended(child));
     return child->pid || (awaits_group && kill(-child->group, 0) == 0);
 }
 
 bool child_is_over(child_t *child)
 {
-    if (child_is_running(child) && run_now_s() < child->kill_s)
+    if (child_is_running(child) && clock_now_s() < child->kill_s)
         return false;
     if (!child_is_being_ended(child))
         return true;
     guard_kill_descendants(child->strays, child->stray_count);
     child->pid = 0;
-    child->ending.run_s = run_now_s() - child->began_s;
+    child->ending.run_s = clock_now_s() - child->began_s;
     child->ending.exit_status = MAIL_TIMED_OUT;
     child->ending.signal = SIGTERM;
     return true;

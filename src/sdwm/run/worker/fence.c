@@ -10,6 +10,7 @@
 #include <string.h>
 #include <unistd.h>
 
+#include "common/clock.h"
 #include "libdwm/launcher.h"
 #include "libdwm/mailbox.h"
 #include "sdwm/run/run.h"
@@ -61,7 +62,7 @@ static void *watch(void *unused)
                     launcher_node_name(node));
             kill(getpid(), SIGKILL);
         }
-        poll(NULL, 0, run_wait_ms(run_now_s() + pulse.period_s));
+        poll(NULL, 0, run_wait_ms(clock_now_s() + pulse.period_s));
     }
     return NULL;
 }

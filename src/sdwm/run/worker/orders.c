@@ -5,6 +5,7 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "common/clock.h"
 #include "sdwm/run/run.h"
 
 static STAILQ_HEAD(, order) orders = STAILQ_HEAD_INITIALIZER(orders);
@@ -15,7 +16,7 @@ void orders_add(wire_reader_t *mail)
 {
     order_t head = {.number = wire_get_u64(mail)};
     head.slot = wire_get_u32(mail);
-    head.due_s = run_now_s() + wire_get_double(mail);
+    head.due_s = clock_now_s() + wire_get_double(mail);
     const char *command = wire_get_string(mail);
     order_t *order = run_need(malloc(sizeof *order + strlen(command) + 1));
     *order = head;
@@ -61,7 +62,7 @@ void orders_hand_back(wire_writer_t *mail)
 
 void orders_hand_back_if_due(wire_writer_t *mail)
 {
-    double now_s = run_now_s();
+    double now_s = clock_now_s();
     if (now_s < due_s)
         return;
     due_s = INFINITY;

@@ -7,6 +7,7 @@
 #include <time.h>
 #include <unistd.h>
 
+#include "common/clock.h"
 #include "sdwm/run/run.h"
 #include "sdwm/run/worker/process.h"
 
@@ -45,15 +46,15 @@ void stepd_await_idle(double still_s)
 {
     if (!stepd.pid)
         return;
-    double end_s = run_now_s() + PATIENCE_S;
+    double end_s = clock_now_s() + PATIENCE_S;
     for (int64_t now_ns; (now_ns = used_ns()) != stepd.idle_at_ns;) {
-        if (run_now_s() < end_s && process_is_in(stepd.pid, "RD")) {
+        if (clock_now_s() < end_s && process_is_in(stepd.pid, "RD")) {
             poll(NULL, 0, 1);
             continue;
         }
         stepd.idle_at_ns = now_ns;
-        if (!stepd.is_hidden || run_now_s() >= end_s)
+        if (!stepd.is_hidden || clock_now_s() >= end_s)
             return;
-        poll(NULL, 0, run_wait_ms(run_now_s() + still_s));
+        poll(NULL, 0, run_wait_ms(clock_now_s() + still_s));
     }
 }

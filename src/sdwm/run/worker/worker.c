@@ -6,6 +6,7 @@
 #include <stdlib.h>
 #include <unistd.h>
 
+#include "common/clock.h"
 #include "libdwm/dwm.h"
 #include "libdwm/session.h"
 #include "sdwm/run/run.h"
@@ -91,16 +92,16 @@ static void flush(void)
 {
     if (worker.mail.size == 0)
         return;
-    double began_s = run_now_s();
+    double began_s = clock_now_s();
     mailbox_send(run_text(&worker.mail), worker.mail.size);
     worker.mail.size = 0;
-    worker.deadline_s += run_now_s() - began_s;
+    worker.deadline_s += clock_now_s() - began_s;
 }
 
 // Neither does the time for which it was stopped.
 static void note_continuation(void)
 {
-    double now_s = run_now_s(), stopped_s = now_s - fmax(worker.awake_s, worker.child.began_s);
+    double now_s = clock_now_s(), stopped_s = now_s - fmax(worker.awake_s, worker.child.began_s);
     worker.deadline_s += stopped_s;
     worker.child.began_s += stopped_s;
     worker.awake_s = worker.continued_s = now_s;
@@ -150,11 +151,11 @@ static void await_own_signal(void)
     const ending_t *ending = &worker.child.ending;
     int signal = ending->signal ? ending->signal : ending->exit_status - 128;
     bool has_sign = signal == SIGKILL || signals_is_stop(signal) || worker.child.told_of_signal ||
-                    run_now_s() < worker.continued_s + NOTICE_S;
+                    clock_now_s() < worker.continued_s + NOTICE_S;
     stepd_await_idle(fmin(SIGNAL_SPREAD_S, ending->run_s / 10));
     take_signals();
-    for (double end_s = run_now_s() + SIGNAL_SPREAD_S;
-         has_sign && !worker.stop_signal && !worker.warning && run_now_s() < end_s;)
+    for (double end_s = clock_now_s() + SIGNAL_SPREAD_S;
+         has_sign && !worker.stop_signal && !worker.warning && clock_now_s() < end_s;)
         await_signals(end_s);
 }
 
@@ -200,13 +201,13 @@ static void tend_command(void)
     }
     if (worker.warning)
         pass_on_warning();
-    bool is_due = worker.is_stopping || worker.is_recalled || run_now_s() >= worker.deadline_s;
+    bool is_due = worker.is_stopping || worker.is_recalled || clock_now_s() >= worker.deadline_s;
     // It may just have ended by itself, or have been stopped for as long as it seems to have run.
     if (is_due)
         take_signals();
     if (worker.stop_signal || (worker.is_stopping && child_is_running(child)))
         child_end(child, STOP_GRACE_S);
-    else if (is_due && child_is_running(child) && (worker.is_recalled || run_now_s() >= worker.deadline_s))
+    else if (is_due && child_is_running(child) && (worker.is_recalled || clock_now_s() >= worker.deadline_s))
         child_end(child, KILL_GRACE_S);
     if ((worker.end_is_checked || child_is_being_ended(child)) && child_is_over(child))
         finish();
@@ -221,14 +222,14 @@ static void start_next(void)
     }
     double retry_s = gpus_claim();
     if (retry_s > 0) {
-        worker.claim_due_s = run_now_s() + retry_s;
+        worker.claim_due_s = clock_now_s() + retry_s;
         return;
     }
     order_t *order = worker.running = orders_pop();
     worker.warning = 0;
     worker.is_recalled = worker.end_is_checked = false;
     child_start(&worker.child, worker.starter, order->command, order->number, order->slot);
-    worker.deadline_s = worker.timeout_s ? run_now_s() + worker.timeout_s : INFINITY;
+    worker.deadline_s = worker.timeout_s ? clock_now_s() + worker.timeout_s : INFINITY;
 }
 
 // It stays until the run ends, so that the brokers see no loss.
@@ -313,7 +314,7 @@ static void serve(void)
             start_next();
         if (worker.is_asked)
             say_what_command_does();
-        double now_s = run_now_s();
+        double now_s = clock_now_s();
         if (now_s >= orders_due_s()) {
             orders_hand_back_if_due(&worker.mail);
             flush();
@@ -325,8 +326,8 @@ static void serve(void)
 
 static void await_leftovers(void)
 {
-    double end_s = run_now_s() + LEFTOVER_GRACE_S;
-    for (child_reap(&worker.child); worker.child.has_strays && !worker.stop_signal && run_now_s() < end_s;)
+    double end_s = clock_now_s() + LEFTOVER_GRACE_S;
+    for (child_reap(&worker.child); worker.child.has_strays && !worker.stop_signal && clock_now_s() < end_s;)
         await_signals(end_s);
     if (worker.child.has_strays && !worker.stop_signal)
         run_say("killed what commands had left in the background, after %g s; end such a command with wait",

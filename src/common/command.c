@@ -1,10 +1,10 @@
 // SPDX-License-Identifier: MIT
-#include "wire/command.h"
+#include "common/command.h"
 
 #include <stdio.h>
 #include <string.h>
 
-#include "wire/codec.h"
+#include "common/codec.h"
 
 static void put_word(wire_writer_t *line, const char *word)
 {

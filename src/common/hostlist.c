@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: MIT
-#include "wire/hostlist.h"
+#include "common/hostlist.h"
 
 #include <stdio.h>
 #include <stdlib.h>

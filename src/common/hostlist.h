@@ -1,7 +1,7 @@
 // SPDX-License-Identifier: MIT
 // Writes names as a Slurm hostlist, such as "n[1-3,7],gpu1", into a fixed space and without libslurm.
-#ifndef DWM_WIRE_HOSTLIST_H
-#define DWM_WIRE_HOSTLIST_H
+#ifndef DWM_COMMON_HOSTLIST_H
+#define DWM_COMMON_HOSTLIST_H
 
 #include <stdbool.h>
 #include <stddef.h>

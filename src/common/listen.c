@@ -1,12 +1,10 @@
 // SPDX-License-Identifier: MIT
-#include "wire/listen.h"
+#include "common/listen.h"
 
 #include <errno.h>
 #include <netinet/in.h>
 #include <sys/socket.h>
 #include <unistd.h>
-
-#include "wire/message.h"
 
 typedef union {
     struct sockaddr any;

@@ -1,7 +1,7 @@
 // SPDX-License-Identifier: MIT
 // Tells text from what could drive a terminal or spoil a UTF-8 document, whatever the locale.
-#ifndef DWM_WIRE_PRINTABLE_H
-#define DWM_WIRE_PRINTABLE_H
+#ifndef DWM_COMMON_PRINTABLE_H
+#define DWM_COMMON_PRINTABLE_H
 
 #include <stdbool.h>
 #include <stddef.h>

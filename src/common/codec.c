@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: MIT
-#include "wire/codec.h"
+#include "common/codec.h"
 
 #include <endian.h>
 #include <stdlib.h>

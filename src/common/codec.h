@@ -1,7 +1,7 @@
 // SPDX-License-Identifier: MIT
 // Big-endian encoding of message fields. Errors are sticky, so a caller checks once, after the last field.
-#ifndef DWM_WIRE_CODEC_H
-#define DWM_WIRE_CODEC_H
+#ifndef DWM_COMMON_CODEC_H
+#define DWM_COMMON_CODEC_H
 
 #include <stdbool.h>
 #include <stddef.h>

@@ -1,7 +1,7 @@
 // SPDX-License-Identifier: MIT
 // A process's command line, for the report.
-#ifndef DWM_WIRE_COMMAND_H
-#define DWM_WIRE_COMMAND_H
+#ifndef DWM_COMMON_COMMAND_H
+#define DWM_COMMON_COMMAND_H
 
 #include <sys/types.h>
 

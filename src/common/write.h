@@ -1,7 +1,7 @@
 // SPDX-License-Identifier: MIT
 // Writes to a stream that other processes share, and may have made non-blocking.
-#ifndef DWM_WIRE_WRITE_H
-#define DWM_WIRE_WRITE_H
+#ifndef DWM_COMMON_WRITE_H
+#define DWM_COMMON_WRITE_H
 
 #include <errno.h>
 #include <poll.h>
