@@ -35,6 +35,8 @@ include src/sched/local.mk
 include src/report/local.mk
 include src/libdwm/local.mk
 include src/bindings/local.mk
+include src/overlay/local.mk
+include src/services/local.mk
 include src/broker/local.mk
 include docs/man/local.mk
 include contrib/packaging/local.mk
@@ -55,7 +57,10 @@ include src/plugins/select_dwm/local.mk
 include contrib/bench/local.mk
 include tests/cluster/programs/local.mk
 include tests/sim/local.mk
+include tests/farm/local.mk
+include tests/faults/local.mk
 include tests/fuzz/local.mk
+include tests/services/local.mk
 endif
 
 if HAVE_CMOCKA

@@ -1,83 +1,41 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
-// dwm-broker, which the SPANK plugin starts beside srun and on each node of a step. Without the plugin,
-// libdwm does.
-#include <dirent.h>
+// dwm-broker, as the root or on a node. wire/launch.h says how it is started.
 #include <fcntl.h>
-#include <math.h>
+#include <sched.h>
 #include <signal.h>
 #include <sodium.h>
-#include <stdbool.h>
-#include <stdio.h>
 #include <stdlib.h>
-#include <string.h>
 #include <sys/resource.h>
+#include <sys/socket.h>
 #include <unistd.h>
 
-#include "broker/broker.h"
-#include "broker/buffer.h"
+#include "broker/services.h"
+#include "broker/starter.h"
 #include "common/command.h"
-#include "wire/message.h"
+#include "overlay/buffer.h"
 
-// Arguments are KEY=VALUE. Returns "" for a missing one.
-static const char *text(char **argv, const char *key)
-{
-    size_t size = strlen(key);
-    for (; *argv; argv++)
-        if (strncmp(*argv, key, size) == 0 && (*argv)[size] == '=')
-            return *argv + size + 1;
-    return "";
-}
+enum {
+    EXIT_USAGE = 2
+};
 
-static uint32_t number(char **argv, const char *key)
-{
-    return strtoul(text(argv, key), NULL, 10);
-}
+static struct {
+    launch_t launch;
+    reactor_t *reactor;
+    watch_t *lifeline;
+    root_t *root;
+    node_t *node;
+    bool first_has_exited;
+} broker;
 
-static double figure(char **argv, const char *key)
+static bool receive_launch(launch_t *launch)
 {
-    return *text(argv, key) ? strtod(text(argv, key), NULL) : NAN;
-}
-
-// Slurm's address of a node ends in the node's own name.
-static const char *place_of(const char *address)
-{
-    static char place[WIRE_TEXT_BYTES];
-    const char *dot = address ? strrchr(address, '.') : NULL;
-    snprintf(place, sizeof place, "%.*s", dot ? (int)(dot - address) : 0, dot ? address : "");
-    return place;
-}
-
-static options_t read_options(char **argv)
-{
-    return (options_t){
-        .step = {.job = number(argv, "job"),
-                 .step = number(argv, "step"),
-                 .nodes = number(argv, "nodes"),
-                 .ranks = number(argv, "ranks"),
-                 .memory_mib = number(argv, "memory"),
-                 .connections = number(argv, "connections"),
-                 .munge_socket = text(argv, "munge")},
-        .by_plugin = !*text(argv, "starter"),
-        .by_task = strcmp(text(argv, "starter"), "task") == 0,
-        .wireup = text(argv, "wireup"),
-        .policy = text(argv, "policy"),
-        .report = text(argv, "report"),
-        .runtime_s = number(argv, "runtime"),
-        .destinations = {text(argv, "output"), text(argv, "error")},
-        .has_labels = number(argv, "label"),
-        .streams = {text(argv, "stdout"), text(argv, "stderr")},
-        .is_shared = number(argv, "shared"),
-        .root = text(argv, "root"),
-        .place = place_of(*text(argv, "address") ? text(argv, "address") : getenv("SLURM_TOPOLOGY_ADDR")),
-        .name = text(argv, "name"),
-        .id = number(argv, "id"),
-        .tasks = number(argv, "tasks"),
-        .first_rank = number(argv, "first"),
-        .first_pid = number(argv, "pid"),
-        .speed = figure(argv, "speed"),
-        .load = figure(argv, "load"),
-        .usable = figure(argv, "usable"),
-    };
+    static uint8_t bytes[LAUNCH_BYTES];
+    ssize_t size = pread(STDIN_FILENO, bytes, sizeof bytes, 0);
+    wire_reader_t list = wire_reader(bytes, size < 0 ? 0 : size);
+    return freopen("/dev/null", "r", stdin) && message_next(&list, &launch_type, launch) &&
+           launch->version == WIRE_VERSION && launch->step.nodes > 0 &&
+           (launch->is_root || launch->node.tasks > 0) &&
+           (launch->step.secret.size == 0 || launch->step.secret.size == WIRE_SECRET_BYTES);
 }
 
 // Signals sent to the step or the terminal are meant for the program, which may well survive them.
@@ -87,6 +45,9 @@ static void ignore_signals(void)
                                   SIGPIPE, SIGALRM, SIGTTOU, SIGXCPU, SIGXFSZ};
     for (size_t i = 0; i < sizeof signals / sizeof *signals; i++)
         signal(signals[i], SIG_IGN);
+    sigset_t none;
+    sigemptyset(&none);
+    sigprocmask(SIG_SETMASK, &none, NULL);
 }
 
 static void allow_many_links(void)
@@ -98,68 +59,112 @@ static void allow_many_links(void)
     }
 }
 
-// The launcher waits for the end of each of the program's streams. Only the root has anything to say.
-static void drop_streams(bool is_root)
+// It has inherited those of the first task alone.
+static void use_cpus(bytes_t affinity)
 {
-    int null = open("/dev/null", O_RDWR);
-    for (int fd = STDIN_FILENO; fd <= STDERR_FILENO; fd++)
-        if (fd != STDERR_FILENO || !is_root || fcntl(fd, F_GETFD) < 0)
-            dup2(null, fd);
-    DIR *all = opendir("/proc/self/fd");
-    for (const struct dirent *one; all && (one = readdir(all));) {
-        int fd = strtol(one->d_name, NULL, 10);
-        if (fd > WIRE_LIFELINE_FD && fd != dirfd(all))
-            close(fd);
-    }
-    if (all)
-        closedir(all);
+    if (affinity.size > 0)
+        sched_setaffinity(0, affinity.size, affinity.data);
 }
 
-static bool take_secret(step_t *step)
+// With a stream closed, a socket would take its place and get the output.
+static void fill_closed_streams(void)
 {
-    static uint8_t secret[WIRE_SECRET_BYTES];
-    step->secret = secret;
-    return recv(WIRE_LIFELINE_FD, secret, sizeof secret, MSG_DONTWAIT) == sizeof secret && sodium_init() >= 0;
-}
-
-// Leaves the process that libdwm waits for, and its group, to which launchers send their signals.
-static bool leave_program(bool is_root)
-{
-    setsid();
-    pid_t child = fork();
-    if (child > 0)
-        _exit(EXIT_SUCCESS);
-    drop_streams(is_root);
-    return child == 0;
-}
-
-int main(int argc, char **argv)
-{
-    options_t options = read_options(argv);
-    bool is_root = argc > 1 && strcmp(argv[1], "root") == 0;
-    bool is_node = argc > 1 && strcmp(argv[1], "node") == 0 && options.tasks > 0;
-    if (!(is_root || is_node) || options.step.nodes == 0 || fcntl(WIRE_LIFELINE_FD, F_GETFD) < 0 ||
-        fcntl(WIRE_LISTENER_FD, F_SETFL, O_NONBLOCK) < 0) {
-        fputs("dwm-broker: only Slurm and libdwm start this program\n", stderr);
-        return 2;
-    }
-    // With a stream closed, a socket would take its place and get the output.
     for (int fd = STDOUT_FILENO; fd <= STDERR_FILENO; fd++)
         if (fcntl(fd, F_GETFD) < 0)
             dup2(open("/dev/null", O_RDONLY), fd);
-    static char command[WIRE_COMMAND_BYTES];
-    if (is_root)
-        wire_command_of(getppid(), command);
-    options.command = command;
     setvbuf(stderr, NULL, _IOLBF, 0);
+}
+
+// Leaves the process that libdwm waits for.
+static bool become_orphan(void)
+{
+    pid_t child = fork();
+    if (child > 0)
+        _exit(EXIT_SUCCESS);
+    return child == 0;
+}
+
+// The broker may see the first task's end for itself, and then hear of it too.
+static void note_exit(uint32_t rank)
+{
+    if (rank == broker.launch.node.first_rank) {
+        if (broker.first_has_exited)
+            return;
+        broker.first_has_exited = true;
+        starter_forget();
+    }
+    node_note_exit(broker.node, rank);
+}
+
+static void on_starters_end(void *unused)
+{
+    note_exit(broker.launch.node.first_rank);
+}
+
+static void on_lifeline(void *unused)
+{
+    uint32_t rank;
+    if (broker.node && recv(LAUNCH_LIFELINE_FD, &rank, sizeof rank, MSG_DONTWAIT) == sizeof rank) {
+        note_exit(rank);
+        return;
+    }
+    watch_stop(broker.lifeline);
+    if (broker.node)
+        node_release(broker.node);
+    else
+        root_release(broker.root);
+}
+
+static int serve_as_root(const char *command)
+{
+    broker.root = root_open(broker.reactor, &broker.launch, LAUNCH_LISTENER_FD);
+    static services_t services;
+    services = services_add_to_root(broker.root, command);
+    while (root_tend(broker.root))
+        reactor_step(broker.reactor);
+    bool has_failed = root_end(broker.root);
+    // srun waits for this process, so the user must be able to end it.
+    signal(SIGINT, SIG_DFL);
+    signal(SIGTERM, SIG_DFL);
+    services_report(&services);
+    return has_failed ? EXIT_FAILURE : EXIT_SUCCESS;
+}
+
+static int serve_as_node(void)
+{
+    broker.node = node_open(broker.reactor, &broker.launch, LAUNCH_LISTENER_FD);
+    services_add_to_node(broker.node);
+    if (broker.launch.first_pid)
+        starter_watch(broker.reactor, broker.launch.first_pid, on_starters_end, NULL);
+    while (node_tend(broker.node))
+        reactor_step(broker.reactor);
+    // slurmstepd waits for the lifeline's end. Under contain_spank it keeps a copy of the broker's
+    // descriptor, since its hook runs in a child, so to exit would not be enough.
+    if (broker.launch.starter == LAUNCH_BY_PLUGIN)
+        shutdown(LAUNCH_LIFELINE_FD, SHUT_WR);
+    return EXIT_SUCCESS;
+}
+
+int main(void)
+{
+    launch_t *launch = &broker.launch;
+    if (!receive_launch(launch) || fcntl(LAUNCH_LISTENER_FD, F_SETFL, O_NONBLOCK) < 0) {
+        fputs("dwm-broker: only Slurm and libdwm of the same DWM start this program\n", stderr);
+        return EXIT_USAGE;
+    }
+    fill_closed_streams();
     ignore_signals();
-    if (number(argv, "secret") && !take_secret(&options.step))
-        return 2;
-    if (!options.by_plugin && !leave_program(is_root))
-        return 2;
+    use_cpus(launch->affinity);
+    char command[WIRE_COMMAND_BYTES] = "";
+    if (launch->is_root)
+        wire_command_of(getppid(), command);
+    if (sodium_init() < 0 || (launch->starter != LAUNCH_BY_PLUGIN && !become_orphan()))
+        return EXIT_USAGE;
     allow_many_links();
-    if (options.step.memory_mib)
-        buffer_set_cap((size_t)options.step.memory_mib << 20);
-    struct event_base *base = broker_need(event_base_new());
-    return is_root ? root_run(base, &options) : node_run(base, &options);
+    if (launch->step.memory_mib)
+        buffer_set_cap((size_t)launch->step.memory_mib << 20);
+    broker.reactor = reactor_create(false);
+    broker.lifeline = watch_input(broker.reactor, LAUNCH_LIFELINE_FD, on_lifeline, NULL);
+    watch_start(broker.lifeline);
+    return launch->is_root ? serve_as_root(command) : serve_as_node();
 }

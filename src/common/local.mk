@@ -1,4 +1,13 @@
 noinst_LTLIBRARIES += libcommon.la
-libcommon_la_SOURCES = src/common/clock.c src/common/clock.h src/common/codec.c src/common/codec.h \
-	src/common/command.c src/common/command.h src/common/hostlist.c src/common/hostlist.h \
-	src/common/listen.c src/common/listen.h src/common/printable.h src/common/write.h
+libcommon_la_SOURCES = \
+	src/common/clock.c src/common/clock.h \
+	src/common/codec.c src/common/codec.h \
+	src/common/command.c src/common/command.h \
+	src/common/frame.c src/common/frame.h \
+	src/common/hostlist.c src/common/hostlist.h \
+	src/common/listen.c src/common/listen.h \
+	src/common/message.c src/common/message.h \
+	src/common/printable.h \
+	src/common/process.c src/common/process.h \
+	src/common/spawn.c src/common/spawn.h \
+	src/common/write.h

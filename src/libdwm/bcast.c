@@ -1,13 +1,13 @@
 // SPDX-License-Identifier: MIT
 // dwm_bcast. The source sends what its broker pulls, and stays until all have it, since a loss makes the
 // brokers pull again. The others go on as soon as they have all.
-#include <endian.h>
 #include <poll.h>
 
 #include "libdwm/channel.h"
 #include "libdwm/dwm.h"
 #include "libdwm/error.h"
 #include "libdwm/session.h"
+#include "services/bcast/messages.h"
 
 static struct {
     char *data;
@@ -15,20 +15,24 @@ static struct {
     bool is_source, is_over;
 } cast;
 
-static bool take(wire_type_t type, wire_reader_t *body)
+static bool is_inside(uint64_t offset, uint64_t size)
 {
-    if (type == WIRE_CAST_END)
-        return cast.is_over = true;
-    uint64_t offset = wire_get_u64(body), size = type == WIRE_PULL ? wire_get_u32(body) : body->left;
-    if (body->failed || cast.is_source != (type == WIRE_PULL) || offset > cast.size ||
-        size > cast.size - offset)
-        return false;
-    if (cast.is_source) {
-        cast.next = offset;
-        cast.pulled = offset + size;
+    return offset <= cast.size && size <= cast.size - offset;
+}
+
+static bool take(const frame_t *frame)
+{
+    cast_pull_t pull;
+    cast_data_t data;
+    if (cast.is_source && message_get(frame, &cast_pull_type, &pull) && is_inside(pull.offset, pull.size)) {
+        cast.next = pull.offset;
+        cast.pulled = pull.offset + pull.size;
+    } else if (!cast.is_source && message_get(frame, &cast_data_type, &data) &&
+               is_inside(data.offset, data.packet.size)) {
+        memcpy(cast.data + data.offset, data.packet.data, data.packet.size);
+        cast.is_over = data.offset + data.packet.size == cast.size;
     } else {
-        memcpy(cast.data + offset, body->data, size);
-        cast.is_over = offset + size == cast.size;
+        return cast.is_over = cast.is_source && frame->type == cast_end_type.code;
     }
     return true;
 }
@@ -36,10 +40,9 @@ static bool take(wire_type_t type, wire_reader_t *body)
 static bool send_packet(void)
 {
     uint64_t offset = cast.next,
-             size = cast.pulled - offset < WIRE_PACKET_BYTES ? cast.pulled - offset : WIRE_PACKET_BYTES;
+             size = cast.pulled - offset < CAST_PACKET_BYTES ? cast.pulled - offset : CAST_PACKET_BYTES;
     cast.next += size;
-    return channel_send_parts(WIRE_DATA, &(uint64_t){htobe64(offset)}, sizeof offset, cast.data + offset,
-                              size);
+    return channel_send(MSG(cast_data, offset, {cast.data + offset, size}));
 }
 
 int dwm_bcast(void *data, size_t size, int root)
@@ -52,7 +55,7 @@ int dwm_bcast(void *data, size_t size, int root)
         (__typeof__(cast)){.data = data, .size = size, .is_source = dwm_rank() == root, .is_over = size == 0};
     wire_call_t call = {
         .kind = WIRE_CALL_BCAST, .first = size, .second = root, .marks = cast.is_source ? WIRE_IS_SOURCE : 0};
-    wire_reader_t answer;
+    program_release_t answer;
     channel_on_cast(take);
     bool sound = session_call(&call, &answer) && channel_drain();
     while (sound && !cast.is_over) {

@@ -1,13 +1,14 @@
 // SPDX-License-Identifier: MIT
 #include "libdwm/channel.h"
 
-#include <endian.h>
 #include <errno.h>
 #include <poll.h>
 #include <stdlib.h>
 #include <unistd.h>
 
+#include "common/listen.h"
 #include "libdwm/error.h"
+#include "services/bcast/messages.h"
 
 // The node's first task makes the broker's socket, and the others may get here before it.
 enum {
@@ -17,11 +18,11 @@ enum {
     READ_BYTES = 64 << 10,
 };
 
-slot_t channel_slot;
-static int channel = -1;
+deque_t channel_deque;
+static int channel = -1, passed_fd = -1;
 static bool mid_frame;
-static bool (*take_result)(wire_reader_t *body);
-static bool (*take_cast)(wire_type_t type, wire_reader_t *body);
+static bool (*take_result)(const work_result_t *result);
+static bool (*take_cast)(const frame_t *frame);
 
 static struct {
     uint8_t *data;
@@ -32,24 +33,6 @@ static const char *node_name(void)
 {
     const char *name = getenv("SLURMD_NODENAME");
     return name ? name : "this node";
-}
-
-static bool receive_slot(void)
-{
-    union {
-        struct cmsghdr header;
-        char space[CMSG_SPACE(sizeof(int))];
-    } control = {0};
-    struct msghdr message = {.msg_iov = &(struct iovec){(char[1]){0}, 1},
-                             .msg_iovlen = 1,
-                             .msg_control = &control,
-                             .msg_controllen = sizeof control};
-    int fd;
-    if (TEMP_FAILURE_RETRY(recvmsg(channel, &message, MSG_CMSG_CLOEXEC)) != 1 ||
-        control.header.cmsg_type != SCM_RIGHTS)
-        return error_raise("the broker on %s gave no shared memory", node_name());
-    memcpy(&fd, CMSG_DATA(&control.header), sizeof fd);
-    return slot_attach(&channel_slot, fd) || error_raise("cannot map shared memory: %m");
 }
 
 bool channel_open(const char *name)
@@ -68,7 +51,7 @@ bool channel_open(const char *name)
     if (getsockopt(channel, SOL_SOCKET, SO_PEERCRED, &peer, &(socklen_t){sizeof peer}) != 0 ||
         peer.uid != getuid())
         return error_raise("the broker on %s is another user's", node_name());
-    return receive_slot();
+    return true;
 }
 
 void channel_close(void)
@@ -76,15 +59,9 @@ void channel_close(void)
     if (channel >= 0)
         close(channel);
     channel = -1;
-    slot_close(&channel_slot);
+    deque_close(&channel_deque);
     free(inbox.data);
     memset(&inbox, 0, sizeof inbox);
-}
-
-static void put_header(uint8_t header[WIRE_HEADER_BYTES], wire_type_t type, size_t size)
-{
-    memcpy(header, &(uint32_t){htobe32(size)}, sizeof(uint32_t));
-    header[WIRE_HEADER_BYTES - 1] = type;
 }
 
 // The memory stays, since the callers' callers may yet look at it.
@@ -92,14 +69,11 @@ void channel_abandon(const char *reason)
 {
     if (channel < 0)
         return;
-    wire_writer_t body = {0};
-    wire_put_string(&body, reason);
-    uint8_t header[WIRE_HEADER_BYTES];
-    put_header(header, WIRE_TROUBLE, body.size);
-    struct iovec parts[2] = {{header, sizeof header}, {body.data, body.size}};
-    if (!mid_frame)
-        sendmsg(channel, &(struct msghdr){.msg_iov = parts, .msg_iovlen = 2}, MSG_NOSIGNAL | MSG_DONTWAIT);
-    wire_writer_free(&body);
+    wire_writer_t frame = {0};
+    message_put(&frame, MSG(program_trouble, reason));
+    if (!mid_frame && !frame.failed)
+        send(channel, frame.data, frame.size, MSG_NOSIGNAL | MSG_DONTWAIT);
+    wire_writer_free(&frame);
     close(channel);
     channel = -1;
 }
@@ -109,12 +83,12 @@ int channel_fd(void)
     return channel;
 }
 
-void channel_on_result(bool (*take)(wire_reader_t *body))
+void channel_on_result(bool (*take)(const work_result_t *result))
 {
     take_result = take;
 }
 
-void channel_on_cast(bool (*take)(wire_type_t type, wire_reader_t *body))
+void channel_on_cast(bool (*take)(const frame_t *frame))
 {
     take_cast = take;
 }
@@ -122,6 +96,22 @@ void channel_on_cast(bool (*take)(wire_type_t type, wire_reader_t *body))
 bool channel_check(bool valid)
 {
     return !error_occurred && (valid || error_raise("the broker on %s sent an invalid message", node_name()));
+}
+
+static ssize_t read_socket(int flags)
+{
+    union {
+        struct cmsghdr header;
+        char space[CMSG_SPACE(sizeof passed_fd)];
+    } control = {0};
+    struct msghdr message = {.msg_iov = &(struct iovec){inbox.data + inbox.end, inbox.capacity - inbox.end},
+                             .msg_iovlen = 1,
+                             .msg_control = &control,
+                             .msg_controllen = sizeof control};
+    ssize_t size = TEMP_FAILURE_RETRY(recvmsg(channel, &message, flags | MSG_CMSG_CLOEXEC));
+    if (size > 0 && control.header.cmsg_type == SCM_RIGHTS)
+        memcpy(&passed_fd, CMSG_DATA(&control.header), sizeof passed_fd);
+    return size;
 }
 
 // Returns false if nothing came.
@@ -138,56 +128,55 @@ static bool fill(int flags)
         inbox.data = grown;
         inbox.capacity = 2 * inbox.end + READ_BYTES;
     }
-    ssize_t got =
-        TEMP_FAILURE_RETRY(recv(channel, inbox.data + inbox.end, inbox.capacity - inbox.end, flags));
+    ssize_t got = read_socket(flags);
     if (got == 0 || (got < 0 && errno != EAGAIN))
         return error_raise("lost the broker on %s", node_name());
     inbox.end += got > 0 ? got : 0;
     return got > 0;
 }
 
-// Returns 0 if no whole frame is here.
-static wire_type_t cut_frame(wire_reader_t *body)
+static bool cut_frame(frame_t *frame)
 {
-    wire_reader_t frame = wire_reader(inbox.data ? inbox.data + inbox.start : NULL, inbox.end - inbox.start);
-    size_t size = wire_get_u32(&frame);
-    wire_type_t type = wire_get_u8(&frame);
-    if (frame.failed || frame.left < size)
-        return 0;
-    *body = wire_reader(frame.data, size);
-    inbox.start += WIRE_HEADER_BYTES + size;
-    return type;
+    wire_reader_t rest = wire_reader(inbox.data ? inbox.data + inbox.start : NULL, inbox.end - inbox.start);
+    bool is_whole = frame_cut(&rest, SIZE_MAX, frame) == FRAME_WHOLE;
+    inbox.start = inbox.end - rest.left;
+    return is_whole;
 }
 
-static wire_type_t receive(wire_reader_t *body, int flags)
+// Returns whether it is one of those that can come at any time, and so is dealt with.
+static bool take_news(const frame_t *frame)
+{
+    refusal_t refusal;
+    work_result_t result;
+    if (message_get(frame, &refusal_type, &refusal) && refusal.user_knows)
+        error_follow(refusal.reason);
+    else if (message_get(frame, &refusal_type, &refusal))
+        error_raise("%s", refusal.reason);
+    else if (message_get(frame, &work_result_type, &result))
+        channel_check(take_result && take_result(&result));
+    else if (frame->type == cast_data_type.code || frame->type == cast_pull_type.code ||
+             frame->type == cast_end_type.code)
+        channel_check(take_cast && take_cast(frame));
+    else
+        return frame->type == work_ring_type.code;
+    return true;
+}
+
+// Returns whether any other frame has come.
+static bool receive(frame_t *frame, int flags)
 {
     while (!error_occurred) {
-        wire_type_t type = cut_frame(body);
-        if (type == WIRE_FAIL) {
-            bool user_knows = wire_get_u8(body);
-            const char *reason = wire_get_string(body);
-            return user_knows ? error_follow(reason) : error_raise("%s", reason);
-        }
-        if (type == WIRE_RESULT)
-            channel_check(take_result && take_result(body));
-        else if (type == WIRE_DATA || type == WIRE_PULL || type == WIRE_CAST_END)
-            channel_check(take_cast && take_cast(type, body));
-        else if (type == WIRE_RING)
-            continue;
-        else if (type || !fill(flags))
-            return type;
+        bool is_whole = cut_frame(frame);
+        if (is_whole ? !take_news(frame) : !fill(flags))
+            return is_whole;
     }
-    return 0;
+    return false;
 }
 
-static wire_type_t receive_frame(wire_reader_t *body)
+bool channel_expect(const message_type_t *type, void *fields)
 {
-    return receive(body, 0);
-}
-
-bool channel_expect(wire_type_t type, wire_reader_t *body)
-{
-    return channel_check(receive_frame(body) == type);
+    frame_t frame;
+    return channel_check(receive(&frame, 0) && message_get(&frame, type, fields));
 }
 
 bool channel_has_news_within(uint32_t timeout_s)
@@ -198,8 +187,8 @@ bool channel_has_news_within(uint32_t timeout_s)
 
 bool channel_drain(void)
 {
-    wire_reader_t body;
-    return channel_check(receive(&body, MSG_DONTWAIT) == 0);
+    frame_t frame;
+    return channel_check(!receive(&frame, MSG_DONTWAIT));
 }
 
 // The broker may be waiting for this task to take results before it reads again, or have said why it closed.
@@ -209,12 +198,12 @@ static bool await_room(void)
     return channel_drain();
 }
 
-bool channel_send_parts(wire_type_t type, const void *head, size_t head_size, const void *tail,
-                        size_t tail_size)
+static bool send_parts(uint8_t type, bytes_t head, bytes_t tail)
 {
-    uint8_t header[WIRE_HEADER_BYTES];
-    put_header(header, type, head_size + tail_size);
-    struct iovec parts[3] = {{header, sizeof header}, {(void *)head, head_size}, {(void *)tail, tail_size}};
+    uint8_t header[FRAME_HEADER_BYTES];
+    frame_put_header(header, type, head.size + tail.size);
+    struct iovec parts[3] = {
+        {header, sizeof header}, {(void *)head.data, head.size}, {(void *)tail.data, tail.size}};
     while (!error_occurred && parts[0].iov_len + parts[1].iov_len + parts[2].iov_len > 0) {
         ssize_t sent = sendmsg(channel, &(struct msghdr){.msg_iov = parts, .msg_iovlen = 3},
                                MSG_NOSIGNAL | MSG_DONTWAIT);
@@ -234,18 +223,37 @@ bool channel_send_parts(wire_type_t type, const void *head, size_t head_size, co
     return !error_occurred;
 }
 
-bool channel_send(wire_type_t type, wire_writer_t *body)
+bool channel_send(message_t message)
 {
-    bool sent = body->failed ? error_raise("out of memory")
-                             : channel_send_parts(type, body->data, body->size, NULL, 0);
-    wire_writer_free(body);
-    return sent;
+    wire_writer_t head = {0};
+    bytes_t tail = message_put_head(&head, message);
+    bool is_sent =
+        head.failed ? error_raise("out of memory") : send_parts(message.type->code, bytes_of(&head), tail);
+    wire_writer_free(&head);
+    return is_sent;
+}
+
+// The broker's hello comes first, so that nothing is written to one that may have refused this version and
+// gone.
+bool channel_attach(task_attach_t task, program_welcome_t *welcome)
+{
+    hello_t hello;
+    char error[WIRE_TEXT_BYTES];
+    if (!channel_expect(&hello_type, &hello))
+        return false;
+    if (!wire_check_version(&hello, "a broker", "libdwm", error))
+        return *error ? error_raise("%s", error) : channel_check(false);
+    passed_fd = -1;
+    return channel_send(MSG(hello, .magic = WIRE_MAGIC, .version = WIRE_VERSION)) &&
+           channel_send((message_t){&task_attach_type, &task}) && channel_send(MSG(program_open)) &&
+           channel_expect(&program_welcome_type, welcome) &&
+           (deque_attach(&channel_deque, passed_fd) || error_raise("cannot map shared memory: %m"));
 }
 
 bool channel_lock(void)
 {
-    while (!slot_try_lock(&channel_slot))
+    while (!deque_try_lock(&channel_deque))
         if (ppoll(&(struct pollfd){.fd = channel}, 1, &(struct timespec){.tv_nsec = LOCK_PAUSE_NS}, NULL) > 0)
             return error_raise("lost the broker on %s", node_name());
-    return slot_refresh(&channel_slot) || error_raise("cannot map shared memory: %m");
+    return deque_refresh(&channel_deque) || error_raise("cannot map shared memory: %m");
 }

@@ -1,12 +1,12 @@
 // SPDX-License-Identifier: MIT
-// The task's socket to its node's broker, and the slot that they share. A false result follows an error.
+// The task's socket to its node's broker, and the deque that they share. A false result follows an error.
 #ifndef DWM_LIBDWM_CHANNEL_H
 #define DWM_LIBDWM_CHANNEL_H
 
-#include "wire/message.h"
-#include "wire/slot.h"
+#include "services/collective/messages.h"
+#include "wire/deque.h"
 
-extern slot_t channel_slot;
+extern deque_t channel_deque;
 
 bool channel_open(const char *name);
 void channel_close(void);
@@ -15,26 +15,23 @@ void channel_abandon(const char *reason);
 // -1 while closed.
 int channel_fd(void);
 
-// Names what takes each WIRE_RESULT. The functions below call it whenever one arrives.
-void channel_on_result(bool (*take)(wire_reader_t *body));
+// Attaches as this task, and maps the deque. The welcome lasts until the next frame.
+bool channel_attach(task_attach_t task, program_welcome_t *welcome);
 
+// Names what takes each result. The functions below call it whenever one arrives.
+void channel_on_result(bool (*take)(const work_result_t *result));
 // The same for the messages of a broadcast; NULL outside one.
-void channel_on_cast(bool (*take)(wire_type_t type, wire_reader_t *body));
+void channel_on_cast(bool (*take)(const frame_t *frame));
 
-// The body is the two parts, end to end.
-bool channel_send_parts(wire_type_t type, const void *head, size_t head_size, const void *tail,
-                        size_t tail_size);
-// Frees `body`.
-bool channel_send(wire_type_t type, wire_writer_t *body);
-
-// Waits for a frame, whose body lasts until the next call. One of another type is an error.
-bool channel_expect(wire_type_t type, wire_reader_t *body);
+bool channel_send(message_t message);
+// Waits for a message, whose fields last until the next call. One of another type is an error.
+bool channel_expect(const message_type_t *type, void *fields);
 bool channel_has_news_within(uint32_t timeout_s);
 // Takes what has arrived, which can only be results, a broadcast or a failure.
 bool channel_drain(void);
 bool channel_check(bool valid);
 
-// Locks the slot. The broker holds the lock briefly, so this seldom waits.
+// Locks the deque. The broker holds the lock briefly, so this seldom waits.
 bool channel_lock(void);
 
 #endif

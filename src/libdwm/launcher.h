@@ -7,7 +7,7 @@
 #include <stdbool.h>
 #include <stdint.h>
 
-#include "wire/message.h"
+#include "wire/protocol.h"
 
 typedef enum {
     LAUNCHER_NONE,

@@ -41,30 +41,30 @@ static bool publish(work_t *work)
     // After a cancellation nobody would take them.
     bool added =
         !work->children.failed &&
-        (channel_slot.shared->stop || slot_add(&channel_slot, work->children.data, work->children.size));
-    slot_unlock(&channel_slot);
+        (channel_deque.shared->stop || deque_add(&channel_deque, work->children.data, work->children.size));
+    deque_unlock(&channel_deque);
     work->children.size = 0;
     if (!added)
         return error_raise("out of memory for the packets that wait");
-    const slot_shared_t *shared = channel_slot.shared;
+    const deque_shared_t *shared = channel_deque.shared;
     bool is_over,
         is_full = work->put_bytes > PRODUCER_BYTES && shared->bytes > shared->room_bytes && !shared->stop;
-    return is_full ? work_wait(work, WIRE_WAIT_FOR_ROOM, &is_over) : work_offer();
+    return is_full ? work_wait(work, WAIT_FOR_ROOM, &is_over) : work_offer();
 }
 
-static bool put(work_t *work, const slot_packet_t *packet)
+static bool put(work_t *work, const deque_packet_t *packet)
 {
     if (work->state == WORK_OVER)
         return error_raise("dwm_pool_put was called after dwm_pool_next had returned 0");
     size_t before = work->children.size;
-    slot_list_put(&work->children, packet);
+    deque_list_put(&work->children, packet);
     work->put_bytes += work->children.size - before;
     if (work->state == WORK_IN_PACKET && work->call.flags & DWM_REPEATABLE)
         return work->put_bytes <= MAX_CHILDREN_BYTES ||
                error_raise(
                    "a repeatable packet has over 1 GiB of children; let it put packets that put the rest");
     bool is_wanted = work->state != WORK_IN_PACKET || work->put_bytes > PRODUCER_BYTES ||
-                     atomic_load_explicit(&channel_slot.shared->hungry, memory_order_relaxed);
+                     atomic_load_explicit(&channel_deque.shared->hungry, memory_order_relaxed);
     return !is_wanted || publish(work);
 }
 
@@ -74,7 +74,7 @@ int dwm_pool_put(dwm_pool_t *pool, const void *packet, size_t size, int priority
     if (work && size > DWM_PACKET_MAX)
         error_raise("dwm_pool_put was given %zu bytes; a packet holds at most %d", size, DWM_PACKET_MAX);
     return !error_occurred && work && work_start(work) &&
-                   put(work, &(slot_packet_t){packet, size, priority, 0})
+                   put(work, &(deque_packet_t){packet, size, priority, 0})
                ? 0
                : -1;
 }

@@ -12,6 +12,7 @@
 #include "libdwm/error.h"
 #include "libdwm/start.h"
 #include "libdwm/wireup.h"
+#include "services/pool/messages.h"
 
 static struct {
     int rank, size, leader;
@@ -37,53 +38,46 @@ void session_set_busy(bool busy)
 
 static bool enter(wire_call_t *call)
 {
-    wire_writer_t body = {0};
     call->leader = session.rank;
-    wire_put_call(&body, call);
-    return channel_send(WIRE_ENTER, &body);
+    return channel_send((message_t){&program_enter_type, call});
 }
 
-static bool take_release(wire_call_t *call, wire_reader_t *answer)
+static bool await_release(wire_call_t *call, program_release_t *release)
 {
-    call->marks = wire_get_u32(answer);
-    session.leader = wire_get_u32(answer);
-    return channel_check(!answer->failed);
+    if (!channel_expect(&program_release_type, release))
+        return false;
+    call->marks = release->marks;
+    session.leader = release->leader;
+    return true;
 }
 
-bool session_call(wire_call_t *call, wire_reader_t *answer)
+bool session_call(wire_call_t *call, program_release_t *release)
 {
-    return enter(call) && channel_expect(WIRE_RELEASE, answer) && take_release(call, answer);
+    return enter(call) && await_release(call, release);
 }
 
 static bool attach(uint32_t local_id, char endpoint[WIRE_TEXT_BYTES])
 {
-    wire_writer_t hello = {0};
-    wire_put_u32(&hello, WIRE_MAGIC);
-    wire_put_u32(&hello, WIRE_VERSION);
-    wire_put_u32(&hello, local_id);
-    wire_put_u32(&hello, session.rank);
-    wire_reader_t welcome;
-    if (!channel_send(WIRE_HELLO, &hello) || !channel_expect(WIRE_WELCOME, &welcome))
+    program_welcome_t welcome;
+    if (!channel_attach((task_attach_t){local_id, session.rank}, &welcome))
         return false;
-    session.size = wire_get_u32(&welcome);
-    snprintf(endpoint, WIRE_TEXT_BYTES, "%s", wire_get_string(&welcome));
-    return channel_check(!welcome.failed);
+    session.size = welcome.ranks;
+    snprintf(endpoint, WIRE_TEXT_BYTES, "%s", welcome.endpoint);
+    return true;
 }
 
 // The node's first task publishes its broker's endpoint, and fetches those that the broker will call.
-static bool exchange_endpoints(const char *own, wire_reader_t *ranks)
+static bool exchange_endpoints(const char *own, bytes_t lower_peers)
 {
     wireup_peer_t peers[WIRE_MAX_PEERS];
+    wire_reader_t list = bytes_reader(lower_peers);
     size_t count = 0;
-    while (own && ranks->left >= sizeof(uint32_t) && count < WIRE_MAX_PEERS)
-        peers[count++].rank = wire_get_u32(ranks);
+    for (program_peer_t peer;
+         own && count < WIRE_MAX_PEERS && message_next(&list, &program_peer_type, &peer);)
+        peers[count++].rank = peer.first_rank;
     wireup_exchange(own, peers, count);
-    for (size_t i = 0; i < count; i++) {
-        wire_writer_t body = {0};
-        wire_put_u8(&body, i);
-        wire_put_string(&body, peers[i].endpoint);
-        channel_send(WIRE_ENDPOINT, &body);
-    }
+    for (size_t i = 0; i < count; i++)
+        channel_send(MSG(mesh_endpoint, i, peers[i].endpoint));
     return !error_occurred;
 }
 
@@ -116,9 +110,8 @@ static void hook(void)
         session.hooked = on_exit(note_exit, NULL) == 0 && pthread_atfork(NULL, NULL, note_fork) == 0;
 }
 
-bool session_open(const start_t *start)
+static bool session_open(const start_t *start)
 {
-    hook();
     session.by_plugin = start->by_plugin;
     session.rank = start->rank;
     char endpoint[WIRE_TEXT_BYTES];
@@ -129,14 +122,14 @@ bool session_open(const start_t *start)
     // able.
     bool has_pmix = start->by_plugin && wireup_can_use_pmix();
     wire_call_t call = {.kind = WIRE_CALL_INIT, .marks = has_pmix ? 0 : WIRE_LACKS_PMIX};
-    wire_reader_t ranks;
+    program_release_t release;
     if (!enter(&call))
         return false;
     if (start->timeout_s && !channel_has_news_within(start->timeout_s))
         return wireup_give_up(start->timeout_s);
-    return channel_expect(WIRE_RELEASE, &ranks) && take_release(&call, &ranks) &&
+    return await_release(&call, &release) &&
            (call.marks & WIRE_LACKS_PMIX ||
-            exchange_endpoints(start->local_id == 0 ? endpoint : NULL, &ranks));
+            exchange_endpoints(start->local_id == 0 ? endpoint : NULL, release.answer));
 }
 
 int dwm_init(void)
@@ -150,8 +143,8 @@ int dwm_init(void)
 
 int dwm_finalize(void)
 {
-    wire_reader_t answer;
-    start_note_finale();
+    program_release_t answer;
+    start_note_finalize();
     if (!session_is_idle(__func__) || !session_call(&(wire_call_t){.kind = WIRE_CALL_FINALIZE}, &answer))
         return -1;
     channel_close();

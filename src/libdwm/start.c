@@ -170,7 +170,7 @@ bool start_find_broker(start_t *start)
     return true;
 }
 
-void start_note_finale(void)
+void start_note_finalize(void)
 {
     if (*forked.broker)
         ranks_note_in_program(forked.rank, false);

@@ -4,7 +4,7 @@
 #define DWM_LIBDWM_START_H
 
 #include "common/codec.h"
-#include "wire/message.h"
+#include "wire/protocol.h"
 
 typedef struct {
     char broker[WIRE_TEXT_BYTES]; // the name of its socket
@@ -17,7 +17,7 @@ typedef struct {
 bool start_find_broker(start_t *start);
 
 // The program is about to call dwm_finalize.
-void start_note_finale(void);
+void start_note_finalize(void);
 // Ends the brokers that were started for this program alone, after their last message and their report.
 void start_stop_brokers(void);
 // In a forked child, which is no rank.

@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: MIT
-// From one packet to the next. While the slot has packets and the broker wants nothing, no system call is
+// From one packet to the next. While the deque has packets and the broker wants nothing, no system call is
 // made.
 #include <time.h>
 
@@ -27,7 +27,7 @@ static bool is_loop(const work_t *work)
 
 static bool ring(void)
 {
-    return channel_send_parts(WIRE_RING, NULL, 0, NULL, 0);
+    return channel_send(MSG(work_ring));
 }
 
 static bool send_bound(work_t *work)
@@ -36,9 +36,7 @@ static bool send_bound(work_t *work)
         return true;
     work->shared_bound = work->sign * *work->best;
     work->frames++;
-    wire_writer_t body = {0};
-    wire_put_double(&body, work->shared_bound);
-    return channel_send(WIRE_BOUND, &body);
+    return channel_send(MSG(work_bound, work->shared_bound));
 }
 
 static void take_bound(work_t *work, double bound)
@@ -52,22 +50,22 @@ static void take_bound(work_t *work, double bound)
 
 bool work_start(work_t *work)
 {
-    wire_reader_t answer;
+    program_release_t answer;
     if (work->state != WORK_NEW)
         return true;
     work->state = WORK_BETWEEN;
     running = work;
     if (!session_call(&work->call, &answer))
         return false;
-    channel_slot.shared->least_items = work->call.least_items;
+    channel_deque.shared->least_items = work->call.least_items;
     return true;
 }
 
 // Moves the user's variables into the next tally, which counts once the commit is made.
-static void fold_variables(work_t *work, const slot_tally_t *last, slot_tally_t *next)
+static void fold_variables(work_t *work, const deque_tally_t *last, deque_tally_t *next)
 {
     const wire_reductions_t *all = &work->call.reductions;
-    char *from = slot_values(&channel_slot, last), *to = slot_values(&channel_slot, next);
+    char *from = deque_values(&channel_deque, last), *to = deque_values(&channel_deque, next);
     for (size_t i = 0, at = 0; i < all->count; at += wire_reduction_stride(&all->each[i++])) {
         wire_reduction_apply(&all->each[i], to + at, from + at, work->variables[i]);
         wire_reduction_reset(&all->each[i], work->variables[i]);
@@ -77,9 +75,9 @@ static void fold_variables(work_t *work, const slot_tally_t *last, slot_tally_t 
 // Needs the lock. Unless the work is repeatable, nobody needs the variables before the end.
 static bool commit(work_t *work, bool folds)
 {
-    slot_shared_t *shared = channel_slot.shared;
-    const slot_tally_t *last = slot_tally(&channel_slot);
-    slot_tally_t *next = &shared->tallies[(shared->commits + 1) % 2];
+    deque_shared_t *shared = channel_deque.shared;
+    const deque_tally_t *last = deque_tally(&channel_deque);
+    deque_tally_t *next = &shared->tallies[(shared->commits + 1) % 2];
     next->frames = work->frames;
     next->packets = last->packets + (work->state == WORK_IN_PACKET);
     next->busy_s = last->busy_s;
@@ -87,20 +85,20 @@ static bool commit(work_t *work, bool folds)
         next->busy_s += clock_s(CLOCK_MONOTONIC) - work->packet_began_s;
     if (folds)
         fold_variables(work, last, next);
-    if (work->children.failed || !slot_commit(&channel_slot, work->children.data, work->children.size))
+    if (work->children.failed || !deque_commit(&channel_deque, work->children.data, work->children.size))
         return error_raise("out of memory for the packets that wait");
     work->children.size = work->result_bytes = work->put_bytes = 0;
     work->state = WORK_BETWEEN;
     return true;
 }
 
-// Needs the lock. The copy stays put while the slot grows.
+// Needs the lock. The copy stays put while the deque grows.
 static bool take(work_t *work)
 {
-    slot_packet_t packet;
-    if (atomic_load_explicit(&channel_slot.shared->stop, memory_order_relaxed) ||
-        atomic_load_explicit(&channel_slot.shared->rest, memory_order_relaxed) ||
-        !slot_take(&channel_slot, &packet))
+    deque_packet_t packet;
+    if (atomic_load_explicit(&channel_deque.shared->stop, memory_order_relaxed) ||
+        atomic_load_explicit(&channel_deque.shared->rest, memory_order_relaxed) ||
+        !deque_take(&channel_deque, &packet))
         return false;
     work->packet.size = 0;
     wire_put_raw(&work->packet, packet.data, packet.size);
@@ -110,7 +108,7 @@ static bool take(work_t *work)
 
 bool work_offer(void)
 {
-    slot_shared_t *shared = channel_slot.shared;
+    deque_shared_t *shared = channel_deque.shared;
     if (!atomic_load_explicit(&shared->hungry, memory_order_relaxed) || shared->count == 0)
         return true;
     shared->hungry = false;
@@ -119,7 +117,7 @@ bool work_offer(void)
 
 static bool read_mail(work_t *work)
 {
-    slot_shared_t *shared = channel_slot.shared;
+    deque_shared_t *shared = channel_deque.shared;
     double now_s = clock_s(CLOCK_MONOTONIC_COARSE);
     atomic_store_explicit(&shared->began_s, now_s, memory_order_relaxed);
     if (!atomic_load_explicit(&shared->mail, memory_order_relaxed) && now_s < work->looked_s + LOOK_S)
@@ -131,32 +129,32 @@ static bool read_mail(work_t *work)
 
 static bool begin_packet(work_t *work, bool has_news)
 {
-    bool runs_low = is_loop(work) && channel_slot.shared->count == 0;
+    bool runs_low = is_loop(work) && channel_deque.shared->count == 0;
     if (work->packet.failed)
         return error_raise("out of memory");
     if (!(has_news || runs_low ? ring() : work_offer()) || !read_mail(work))
         return false;
-    take_bound(work, atomic_load_explicit(&channel_slot.shared->bound, memory_order_relaxed));
+    take_bound(work, atomic_load_explicit(&channel_deque.shared->bound, memory_order_relaxed));
     work->earlier_bound = work->shared_bound;
     if (is_loop(work))
         work->packet_began_s = clock_s(CLOCK_MONOTONIC);
     return true;
 }
 
-bool work_wait(work_t *work, wire_wait_t wanted, bool *is_over)
+bool work_wait(work_t *work, wait_reason_t reason, bool *is_over)
 {
-    wire_reader_t body;
-    if (!channel_send_parts(WIRE_WAIT, &(uint8_t){wanted}, 1, NULL, 0) || !channel_expect(WIRE_WAKE, &body))
+    work_wake_t wake;
+    if (!channel_send(MSG(work_wait, reason)) || !channel_expect(&work_wake_type, &wake))
         return false;
-    *is_over = wire_get_u8(&body);
+    *is_over = wake.is_over;
     return true;
 }
 
 // Needs the lock, and gives it up. Undoes a packet that another task has been given, and waits.
-static bool drop_packet(work_t *work, wire_wait_t wanted, bool *is_over)
+static bool drop_packet(work_t *work, wait_reason_t reason, bool *is_over)
 {
-    work->frames = slot_tally(&channel_slot)->frames;
-    slot_unlock(&channel_slot);
+    work->frames = deque_tally(&channel_deque)->frames;
+    deque_unlock(&channel_deque);
     const wire_reductions_t *all = &work->call.reductions;
     for (size_t i = 0; i < all->count; i++)
         wire_reduction_reset(&all->each[i], work->variables[i]);
@@ -165,7 +163,7 @@ static bool drop_packet(work_t *work, wire_wait_t wanted, bool *is_over)
         *work->best = work->sign * work->earlier_bound;
     work->children.size = work->result_bytes = work->put_bytes = 0;
     work->state = WORK_BETWEEN;
-    return work_wait(work, wanted, is_over);
+    return work_wait(work, reason, is_over);
 }
 
 // Needs the lock.
@@ -173,8 +171,8 @@ static bool finish_packet_or_seeds(work_t *work)
 {
     if (work->state == WORK_IN_PACKET)
         return commit(work, work->call.flags & DWM_REPEATABLE);
-    if (!channel_slot.shared->seeded && commit(work, work->call.flags & DWM_REPEATABLE))
-        channel_slot.shared->seeded = true;
+    if (!channel_deque.shared->seeded && commit(work, work->call.flags & DWM_REPEATABLE))
+        channel_deque.shared->seeded = true;
     return !error_occurred;
 }
 
@@ -185,32 +183,33 @@ int work_next(work_t *work)
     for (bool is_over = work->state == WORK_OVER; !is_over;) {
         if (!send_bound(work) || !channel_lock())
             return -1;
-        if (channel_slot.shared->is_revoked) {
-            if (!drop_packet(work, WIRE_WAIT_AFTER_DROP, &is_over))
+        if (channel_deque.shared->is_revoked) {
+            if (!drop_packet(work, WAIT_AFTER_DROP, &is_over))
                 return -1;
             continue;
         }
         bool has_news =
-            work->call.flags & DWM_REPEATABLE && work->frames != slot_tally(&channel_slot)->frames;
+            work->call.flags & DWM_REPEATABLE && work->frames != deque_tally(&channel_deque)->frames;
         bool taken = finish_packet_or_seeds(work) && take(work);
-        slot_unlock(&channel_slot);
+        deque_unlock(&channel_deque);
         if (taken)
             return begin_packet(work, has_news) ? 1 : -1;
-        if (error_occurred || !work_wait(work, WIRE_WAIT_FOR_PACKET, &is_over))
+        if (error_occurred || !work_wait(work, WAIT_FOR_PACKET, &is_over))
             return -1;
     }
     work->state = WORK_OVER;
     return 0;
 }
 
-static bool take_totals(work_t *work, wire_reader_t *answer)
+static bool take_totals(work_t *work, const program_release_t *release)
 {
     const wire_reductions_t *all = &work->call.reductions;
-    take_bound(work, wire_get_double(answer));
-    if (!channel_check(!answer->failed && answer->left == wire_reductions_bytes(all)))
+    take_bound(work, release->bound);
+    if (!channel_check(release->answer.size == wire_reductions_bytes(all)))
         return false;
     for (size_t i = 0, at = 0; i < all->count; at += wire_reduction_stride(&all->each[i++]))
-        memcpy(work->variables[i], answer->data + at, wire_reduction_bytes(&all->each[i]));
+        memcpy(work->variables[i], (const char *)release->answer.data + at,
+               wire_reduction_bytes(&all->each[i]));
     return true;
 }
 
@@ -219,17 +218,17 @@ static bool set_last_packet_apart(work_t *work)
 {
     bool is_over;
     return !is_loop(work) || !(work->call.flags & DWM_REPEATABLE) || work->state != WORK_IN_PACKET ||
-           work_wait(work, WIRE_WAIT_FOR_REPORT, &is_over);
+           work_wait(work, WAIT_FOR_REPORT, &is_over);
 }
 
 // Needs the lock. A revoked packet cancels nothing: the task that does it again will, with the answer.
 static bool drop_last_packet(work_t *work, wire_call_t *call)
 {
     bool is_over;
-    if (!channel_slot.shared->is_revoked)
+    if (!channel_deque.shared->is_revoked)
         return true;
     call->marks = 0;
-    return drop_packet(work, WIRE_WAIT_FOR_END, &is_over) &&
+    return drop_packet(work, WAIT_FOR_END, &is_over) &&
            (is_over || error_raise("rank %d cancelled the work from a packet that had been moved to another "
                                    "node, where it has not done so",
                                    dwm_rank())) &&
@@ -250,8 +249,8 @@ int work_end(work_t *work)
         !drop_last_packet(work, &call))
         return -1;
     commit(work, true);
-    slot_unlock(&channel_slot);
-    wire_reader_t answer;
+    deque_unlock(&channel_deque);
+    program_release_t answer;
     bool ended = session_call(&call, &answer) && take_totals(work, &answer);
     wire_writer_free(&work->children);
     wire_writer_free(&work->packet);
@@ -267,10 +266,10 @@ int dwm_progress(void)
         return -1;
     if (!running)
         return 0;
-    atomic_store_explicit(&channel_slot.shared->polls, true, memory_order_relaxed);
+    atomic_store_explicit(&channel_deque.shared->polls, true, memory_order_relaxed);
     // A repeatable packet's bound must wait for its commit: run again, it would prune its own answer.
     if (!(running->call.flags & DWM_REPEATABLE) && !send_bound(running))
         return -1;
-    take_bound(running, channel_slot.shared->bound);
-    return channel_slot.shared->stop;
+    take_bound(running, channel_deque.shared->bound);
+    return channel_deque.shared->stop;
 }

@@ -13,10 +13,10 @@
 #include <time.h>
 #include <unistd.h>
 
-#include "libdwm/board.h"
 #include "libdwm/error.h"
 #include "libdwm/launcher.h"
 #include "libdwm/libpmix.h"
+#include "libdwm/lookup.h"
 
 enum {
     FENCE_TIMEOUT_S = 30,
@@ -26,7 +26,7 @@ enum {
 static const pmix_key_t ENDPOINT_KEY = "dwm.endpoint";
 
 static struct {
-    bool open, has_board, by_board, calls_roll;
+    bool open, has_lookup, by_lookup, calls_roll;
     uint32_t ranks, timeout_s, waited_s;
     pmix_proc_t self;
     unsigned meetings;
@@ -136,7 +136,7 @@ void wireup_exchange(const char *own, wireup_peer_t *peers, size_t count)
 void wireup_close(void)
 {
     if (client.open) {
-        board_close();
+        lookup_close();
         pmix.finalize(NULL, 0);
     }
     client.open = false;
@@ -152,9 +152,10 @@ static bool is_under_slurms_pmix(void)
 static void choose_way(uint32_t ranks)
 {
     bool may_fence = ranks <= 1 || is_under_slurms_pmix() || wireup_mpi_state() == WIREUP_MPI_RUNNING;
-    board_state_t board = may_fence ? BOARD_ABSENT : board_open(&client.self, ranks);
-    client.has_board = board != BOARD_ABSENT;
-    client.by_board = board == BOARD_USED || (client.has_board && wireup_mpi_state() == WIREUP_MPI_FINISHED);
+    lookup_state_t lookup = may_fence ? LOOKUP_ABSENT : lookup_open(&client.self, ranks);
+    client.has_lookup = lookup != LOOKUP_ABSENT;
+    client.by_lookup =
+        lookup == LOOKUP_USED || (client.has_lookup && wireup_mpi_state() == WIREUP_MPI_FINISHED);
 }
 
 // A rank that leaves a meeting unfinished would take its next program into the one that others still wait in.
@@ -196,7 +197,7 @@ bool wireup_open(uint32_t timeout_s, uint32_t *rank, uint32_t *size)
     if (!client.open)
         return false;
     // A client that MPI holds open remembers the values of this process's earlier programs.
-    snprintf(client.key, sizeof client.key, "dwm.card.%u", client.meetings++);
+    snprintf(client.key, sizeof client.key, "dwm.contact.%u", client.meetings++);
     pmix_value_t *count = get(client.self, PMIX_RANK_WILDCARD, PMIX_JOB_SIZE, PMIX_UINT32);
     *rank = client.self.rank;
     *size = count ? count->data.uint32 : 0;
@@ -263,8 +264,8 @@ static bool await_ranks(uint64_t first, uint32_t count)
 
 bool wireup_publish(const void *data, size_t size)
 {
-    if (client.by_board)
-        return board_post(data, size);
+    if (client.by_lookup)
+        return lookup_post(data, size);
     if (client.calls_roll && !await_ranks((uint64_t)client.self.rank * ROLL_CALL_WIDTH + 1, ROLL_CALL_WIDTH))
         return false;
     pmix_value_t value = {.type = PMIX_BYTE_OBJECT, .data.bo = {.bytes = (char *)data, .size = size}};
@@ -293,19 +294,20 @@ static bool fence(void)
 
 bool wireup_gather(void)
 {
-    bool met = client.by_board ? board_gather(client.timeout_s) || wireup_give_up(client.timeout_s) : fence();
+    bool met =
+        client.by_lookup ? lookup_gather(client.timeout_s) || wireup_give_up(client.timeout_s) : fence();
     if (!met)
         return false;
-    if (client.has_board && !client.by_board)
-        board_note_fence();
+    if (client.has_lookup && !client.by_lookup)
+        lookup_note_fence();
     unlink(client.mark);
     return true;
 }
 
 void *wireup_fetch(uint32_t rank, size_t *size)
 {
-    if (client.by_board)
-        return board_fetch(rank, size);
+    if (client.by_lookup)
+        return lookup_fetch(rank, size);
     pmix_value_t *value = get(client.self, rank, client.key, PMIX_BYTE_OBJECT);
     void *data = value ? value->data.bo.bytes : NULL;
     *size = value ? value->data.bo.size : 0;

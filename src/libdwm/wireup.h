@@ -6,7 +6,7 @@
 #include <stdbool.h>
 #include <stdint.h>
 
-#include "wire/message.h"
+#include "wire/protocol.h"
 
 typedef enum {
     WIREUP_MPI_ABSENT,

@@ -2,7 +2,6 @@
 // Declaring a work, and its results.
 #include "libdwm/work.h"
 
-#include <endian.h>
 #include <math.h>
 
 #include "libdwm/channel.h"
@@ -48,10 +47,9 @@ static bool deliver(int rank, const void *data, size_t size)
     return true;
 }
 
-static bool take_result(wire_reader_t *body)
+static bool take_result(const work_result_t *result)
 {
-    int rank = wire_get_u32(body);
-    return !body->failed && deliver(rank, body->data, body->left);
+    return deliver(result->rank, result->data.data, result->data.size);
 }
 
 work_t *work_begin(const char *function, wire_call_t call)
@@ -73,7 +71,7 @@ work_t *work_of(const void *handle, wire_call_kind_t kind, const char *function)
     if (error_occurred)
         return NULL;
     if (handle == &current && current.state != WORK_CLOSED && current.call.kind == kind &&
-        channel_slot.shared)
+        channel_deque.shared)
         return &current;
     error_raise("%s was given a %s that is not open", function, kind == WIRE_CALL_LOOP ? "loop" : "pool");
     return NULL;
@@ -145,11 +143,11 @@ bool work_result(work_t *work, const void *data, size_t size)
     if (size > DWM_RESULT_MAX)
         return error_raise("a result has %zu bytes; send at most %d at a time", size, DWM_RESULT_MAX);
     bool repeatable = work->call.flags & DWM_REPEATABLE;
-    if (repeatable && (work->result_bytes += size + WIRE_HEADER_BYTES) > MAX_HELD_BYTES)
+    if (repeatable && (work->result_bytes += size + FRAME_HEADER_BYTES) > MAX_HELD_BYTES)
         return error_raise(
             "a repeatable packet has over 1 GiB of results; make it smaller, as DWM_SINGLE does");
     if (!repeatable && dwm_rank() == 0)
         return deliver(0, data, size);
     work->frames++;
-    return channel_send_parts(WIRE_RESULT, &(uint32_t){htobe32(dwm_rank())}, sizeof(uint32_t), data, size);
+    return channel_send(MSG(work_result, dwm_rank(), .data = {data, size}));
 }

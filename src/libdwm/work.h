@@ -5,8 +5,7 @@
 #define DWM_LIBDWM_WORK_H
 
 #include "libdwm/dwm.h"
-#include "wire/call.h"
-#include "wire/message.h"
+#include "services/collective/messages.h"
 
 typedef enum {
     WORK_CLOSED,
@@ -29,7 +28,7 @@ typedef struct {
     uint64_t frames;        // sent as part of packets
     size_t result_bytes;    // of the current packet
     size_t put_bytes;       // likewise, or of the seeds
-    wire_writer_t children; // a list of packets that are not yet in the slot
+    wire_writer_t children; // a list of packets that are not yet in the deque
     wire_writer_t packet;   // the current one
     double packet_began_s, looked_s;
 } work_t;
@@ -54,8 +53,8 @@ bool work_is_unwinding(const work_t *work);
 // Tells the other ranks of the work, unless that is done.
 bool work_start(work_t *work);
 // Sleeps until the broker has what is wanted, or the work is over.
-bool work_wait(work_t *work, wire_wait_t wanted, bool *is_over);
-// Rings if others are hungry and the slot has packets.
+bool work_wait(work_t *work, wait_reason_t reason, bool *is_over);
+// Rings if others are hungry and the deque has packets.
 bool work_offer(void);
 
 #endif

@@ -25,15 +25,22 @@ bool report_pattern_has(const char *pattern, const char *letters)
     return false;
 }
 
+report_id_t report_step_id(const report_t *report)
+{
+    report_id_t id;
+    snprintf(id.text, sizeof id.text, report->run > 1 ? "%u-%u" : "%u", report->step, report->run);
+    return id;
+}
+
 static int put_field(const report_t *report, char letter, int width, char *to, size_t room)
 {
     switch (letter) {
     case 'j':
         return snprintf(to, room, "%0*u", width, report->job);
     case 'J':
-        return snprintf(to, room, "%0*u.%u", width, report->job, report->step);
+        return snprintf(to, room, "%0*u.%s", width, report->job, report_step_id(report).text);
     case 's':
-        return snprintf(to, room, "%0*u", width, report->step);
+        return snprintf(to, room, "%0*u%s", width, report->step, strchrnul(report_step_id(report).text, '-'));
     case 'A':
         return snprintf(to, room, "%0*u", width, report->array_job ? report->array_job : report->job);
     case 'a':

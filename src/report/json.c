@@ -205,6 +205,7 @@ bool report_print_json(const report_t *report, FILE *out)
     report_json_count(document, "array_job", report->array_job ? (int64_t)report->array_job : -1);
     report_json_count(document, "array_task", report->array_job ? (int64_t)report->array_task : -1);
     report_json_count(document, "step", report->step);
+    report_json_count(document, "run", report->run ? (int64_t)report->run : -1);
     report_json_text(document, "name", report->name);
     report_json_text(document, "command", report->command);
     report_json_text(document, "policy", report->placement ? report->placement->policy : report->policy);

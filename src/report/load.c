@@ -245,6 +245,7 @@ static void read_step(const place_t *top)
     report->scale_version = get_count(top, "scale_version", UINT32_MAX, 0);
     report->job = get_count(top, "job", UINT32_MAX, 0);
     report->step = get_count(top, "step", UINT32_MAX, 0);
+    report->run = get_count(top, "run", UINT32_MAX, 0);
     report->array_job = get_count(top, "array_job", UINT32_MAX, 0);
     report->array_task = get_count(top, "array_task", UINT32_MAX, 0);
     report->commands = read_commands(top, &top->loaded->commands);

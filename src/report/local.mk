@@ -1,6 +1,6 @@
 noinst_LTLIBRARIES += libreport.la
 libreport_la_SOURCES = src/report/report.h src/report/advice.c src/report/advice.h \
-	src/report/commands.c src/report/commands.h src/report/filename.c src/report/filename.h src/report/html.c \
+	src/report/commands.c src/report/commands.h src/report/deliver.c src/report/filename.c src/report/filename.h src/report/html.c \
 	src/report/html.h src/report/html_parts.c src/report/html_timeline.c src/report/json.c src/report/json.h \
 	src/report/load.c src/report/load.h src/report/rows.c src/report/rows.h src/report/save.c src/report/text.c \
 	src/report/timeline.c src/report/timeline.h

@@ -48,6 +48,7 @@ typedef struct {
     uint32_t scale_version;            // of the scores; 0 for this program's own
     uint32_t array_job, array_task;    // the first is 0 outside an array
     const report_commands_t *commands; // NULL unless sdwm run has told of them
+    uint32_t run;                      // counts the runs that share a step, from 1; 0 for the whole step
 } report_t;
 
 // The job as squeue names it: "40", or "38_3" for a task of an array.
@@ -56,6 +57,8 @@ typedef struct {
 } report_id_t;
 
 report_id_t report_id(const report_t *report);
+// The step, as "2"; or for its third run, "2-3".
+report_id_t report_step_id(const report_t *report);
 
 // Cuts figures down to the digits that JSON keeps, so that a saved report renders as the live one did.
 // `nodes` and `placement`, which may be NULL, are the report's own.
@@ -77,6 +80,13 @@ report_format_f *report_format_of(const char *path);
 // overwrites nothing: an earlier run's file is moved aside, and if the name is taken by another report of
 // this run, ids go before the ending. Says on `log` what failed or was renamed.
 bool report_save(const report_t *report, const char *pattern, FILE *log);
+
+// Prints the report on `log`, or else only what it has recovered from; and saves it, unless `pattern` is "".
+// The saving gets 10 s.
+void report_deliver(const report_t *report, bool is_printed, const char *pattern, FILE *log);
+// Words a report's `recovered`.
+void report_describe_recovery(const char *first_loss, unsigned losses, bool is_whole, char *text,
+                              size_t size);
 
 // Writes text with control characters and broken UTF-8 replaced, so that it cannot drive a terminal.
 void report_put_text(const char *text, FILE *out);

@@ -160,7 +160,8 @@ static FILE *open_report(const report_t *report, const char *pattern, char path[
         return NULL;
     if (names_open_stream(path))
         return fopen(path, "ae");
-    bool is_an_earlier_steps = report->step > 0 && !report_pattern_has(pattern, "sJ") && !isnan(age_s(path));
+    bool is_an_earlier_steps =
+        (report->step > 0 || report->run > 1) && !report_pattern_has(pattern, "sJ") && !isnan(age_s(path));
     errno = EEXIST;
     FILE *file = is_an_earlier_steps ? NULL : claim(report, path, true, log);
     if (file || errno != EEXIST)
@@ -168,13 +169,13 @@ static FILE *open_report(const report_t *report, const char *pattern, char path[
 
     int stem = stem_length(memcpy(plain, path, PATH_MAX));
     if (!report->array_job) {
-        snprintf(path + stem, PATH_MAX - stem, ".%u%s", report->step, plain + stem);
+        snprintf(path + stem, PATH_MAX - stem, ".%s%s", report_step_id(report).text, plain + stem);
         file = claim(report, path, true, log);
     }
     // Jobs that run at once have the same step ids.
     if (!file && errno == EEXIST) {
-        snprintf(path + stem, PATH_MAX - stem, ".%s.%u%s", report_id(report).text, report->step,
-                 plain + stem);
+        snprintf(path + stem, PATH_MAX - stem, ".%s.%s%s", report_id(report).text,
+                 report_step_id(report).text, plain + stem);
         file = claim(report, path, false, log);
     }
     if (file)

@@ -102,14 +102,14 @@ static void print_heading(const report_t *report, FILE *out)
         return;
     }
     if (!placement) {
-        fprintf(out, "dwm: job %s placed by Slurm, not by select/dwm; step %u\n", report_id(report).text,
-                report->step);
+        fprintf(out, "dwm: job %s placed by Slurm, not by select/dwm; step %s\n", report_id(report).text,
+                report_step_id(report).text);
         return;
     }
     fprintf(out, "dwm: job %s placed by \"", report_id(report).text);
     report_put_text(placement->policy, out);
-    fprintf(out, "\" on %u of %u nodes; step %u\n", placement->chosen_count, placement->candidate_count,
-            report->step);
+    fprintf(out, "\" on %u of %u nodes; step %s\n", placement->chosen_count, placement->candidate_count,
+            report_step_id(report).text);
     report_print_line("dwm: ", placement->note, out);
 }
 

@@ -1,7 +1,17 @@
 noinst_LTLIBRARIES += libsched.la
-libsched_la_SOURCES = src/sched/copies.c src/sched/leases.c src/sched/queue.c src/sched/queue.h \
-	src/sched/quiet.c src/sched/quiet.h src/sched/ranges.c src/sched/ranges.h src/sched/rates.c \
-	src/sched/sched.c src/sched/sched.h src/sched/state.h
+libsched_la_SOURCES = \
+	src/sched/account.c src/sched/account.h \
+	src/sched/copies.c src/sched/copies.h \
+	src/sched/dealer.c src/sched/dealer.h \
+	src/sched/grants.c src/sched/grants.h \
+	src/sched/period.h \
+	src/sched/queue.c src/sched/queue.h \
+	src/sched/quiet.c src/sched/quiet.h \
+	src/sched/ranges.c src/sched/ranges.h \
+	src/sched/rates.c src/sched/rates.h \
+	src/sched/rules.c src/sched/rules.h \
+	src/sched/sched.c src/sched/sched.h \
+	src/sched/slots.c src/sched/slots.h
 libsched_la_LIBADD = -lm
 
 unit_tests += tests/unit/quiet_test tests/unit/ranges_test tests/unit/sched_test

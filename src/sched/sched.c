@@ -1,224 +1,212 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
-// The account. An item is free, done, or held by a node and its rivals; the first of them to commit it takes
-// it from all.
-#include <math.h>
+#include "sched/sched.h"
+
 #include <stdlib.h>
 
-#include "sched/state.h"
+#include "sched/copies.h"
 
 static const sched_range_t ALL = {INT64_MIN, INT64_MAX};
 
+typedef struct {
+    uint32_t idle;
+    double least_items;
+} wish_t;
+
+struct sched {
+    account_t account;
+    sched_copies_t copies;
+    double wake_s;
+    sched_queue_t askers; // those that ask ahead first, then by speed
+    wish_t wishes[];      // by node
+};
+
+static pace_t *pace_of(const sched_t *sched, size_t node)
+{
+    return &sched->account.rates.each[node];
+}
+
 sched_t *sched_create(const sched_node_t *nodes, size_t count)
 {
-    sched_t *sched = calloc(1, sizeof *sched + count * sizeof(node_t));
-    if (!sched || !sched_queue_init(&sched->askers, count) || !sched_queue_init(&sched->holders, count)) {
+    sched_t *sched = calloc(1, sizeof *sched + count * sizeof(wish_t));
+    if (!sched || !account_init(&sched->account, count) || !sched_queue_init(&sched->askers, count)) {
         sched_destroy(sched);
         return NULL;
     }
-    sched->count = count;
     bool known = true;
     for (size_t i = 0; i < count; i++)
         known &= isfinite(nodes[i].speed) && nodes[i].speed > 0;
     for (size_t i = 0; i < count; i++)
-        sched->nodes[i] = (node_t){.slots = nodes[i].slots, .speed = known ? nodes[i].speed : 1};
+        *pace_of(sched, i) = (pace_t){.slots = nodes[i].slots, .speed = known ? nodes[i].speed : 1};
     return sched;
-}
-
-static void forget_items(sched_t *sched)
-{
-    sched_ranges_free(&sched->free);
-    for (size_t i = 0; i < sched->count; i++) {
-        node_t *node = &sched->nodes[i];
-        sched_ranges_free(&node->held);
-        sched_ranges_free(&node->rivals);
-        for (int copy = 0; copy < MAX_COPIES; copy++)
-            sched_ranges_free(&node->copyable[copy]);
-        sched_queue_drop(&sched->holders, i);
-    }
 }
 
 void sched_destroy(sched_t *sched)
 {
     if (!sched)
         return;
-    forget_items(sched);
+    account_free(&sched->account);
     sched_queue_free(&sched->askers);
-    sched_queue_free(&sched->holders);
     free(sched);
 }
 
 bool sched_failed(const sched_t *sched)
 {
-    return sched->failed;
+    return sched->account.failed;
 }
 
 uint64_t sched_undone(const sched_t *sched)
 {
-    return sched->undone;
+    return sched->account.undone;
 }
 
 uint64_t sched_free(const sched_t *sched)
 {
-    return sched->free.items;
+    return sched->account.free.items;
 }
 
 double sched_left_s(const sched_t *sched)
 {
-    return sched->free.items ? sched->free.items / rates_total(sched) : 0;
+    return sched_free(sched) ? sched_free(sched) / rates_total(&sched->account.rates) : 0;
 }
 
-void sched_add(sched_t *sched, sched_ranges_t *ranges, sched_range_t range)
+double sched_wake_s(const sched_t *sched)
 {
-    sched_ranges_add(ranges, range);
-    sched->failed |= ranges->failed;
+    return sched->wake_s;
 }
 
-void sched_remove(sched_t *sched, sched_ranges_t *ranges, sched_range_t range)
+void sched_ask(sched_t *sched, size_t node, uint32_t idle)
 {
-    sched_ranges_remove(ranges, range);
-    sched->failed |= ranges->failed;
+    const pace_t *pace = pace_of(sched, node);
+    sched->wishes[node].idle = idle < pace->slots ? idle : pace->slots;
+    if (pace->slots > 0)
+        sched_queue_put(&sched->askers, node, idle ? rates_speed(&sched->account.rates, pace) : INFINITY);
 }
 
 void sched_begin(sched_t *sched, sched_range_t items)
 {
-    forget_items(sched);
-    rates_begin(sched);
-    sched_add(sched, &sched->free, items);
-    sched->undone = sched->free.items;
+    account_begin(&sched->account, items);
     sched->copies = SCHED_COPY_NONE;
-    for (size_t i = 0; i < sched->count; i++) {
-        sched->nodes[i].behind = false;
-        sched->nodes[i].least_items = 0;
-        sched_ask(sched, i, sched->nodes[i].slots);
+    for (size_t i = 0; i < sched->account.rates.count; i++) {
+        sched->wishes[i].least_items = 0;
+        sched_ask(sched, i, pace_of(sched, i)->slots);
     }
 }
 
 void sched_allow_copies(sched_t *sched, sched_copies_t copies)
 {
-    sched->copies = copies > sched->copies ? copies : sched->copies;
+    if (copies > sched->copies)
+        sched->copies = copies;
 }
 
-void sched_grant(sched_t *sched, size_t index, sched_range_t items, int copy)
+bool sched_commit(sched_t *sched, size_t node, const sched_ranges_t *done, double busy_s, double now_s)
 {
-    node_t *node = &sched->nodes[index];
-    sched_add(sched, &node->held, items);
-    if (copy == MAX_COPIES)
-        return;
-    sched_add(sched, &node->copyable[copy], items);
-    sched_queue_put(&sched->holders, index, 0);
-}
-
-static void release(sched_t *sched, size_t index, sched_range_t items)
-{
-    node_t *node = &sched->nodes[index];
-    sched_remove(sched, &node->held, items);
-    for (int copy = 0; copy < MAX_COPIES; copy++)
-        sched_remove(sched, &node->copyable[copy], items);
-    if (node->held.items == 0)
-        sched_queue_drop(&sched->holders, index);
-}
-
-bool sched_commit(sched_t *sched, size_t index, const sched_ranges_t *done, double busy_s, double now_s)
-{
-    node_t *node = &sched->nodes[index];
-    bool timed = isfinite(busy_s) && busy_s >= 0, holds = timed;
-    node->heard_s = now_s;
+    pace_t *pace = pace_of(sched, node);
+    bool is_timed = isfinite(busy_s) && busy_s >= 0;
+    sched->account.nodes[node].heard_s = now_s;
     if (done->items == 0)
-        return holds;
+        return is_timed;
     // A loser's time says as much about its speed as a winner's, unless the loop's end has cut it short. A
     // resting node's says nothing.
-    if (timed && sched->undone > 0 && node->slots > 0)
-        rates_measure(sched, node, (measure_t){done->items, busy_s});
-    for (size_t i = 0; i < done->count; i++)
-        holds &= sched_ranges_hold(&node->held, done->each[i]);
-    for (size_t i = 0; i < done->count && !holds; i++)
-        sched_take_back(sched, index, done->each[i]);
-    for (size_t i = 0; i < done->count && holds; i++) {
-        release(sched, index, done->each[i]);
-        for (size_t rival = 0; sched_ranges_next(&node->rivals, &rival); rival++)
-            release(sched, rival, done->each[i]);
-    }
-    sched->undone -= holds ? done->items : 0;
-    node->since_s = now_s;
-    node->behind = false;
-    return holds;
+    if (is_timed && sched_undone(sched) > 0 && pace->slots > 0)
+        rates_measure(&sched->account.rates, pace, (measure_t){done->items, busy_s});
+    bool counts = account_commit(&sched->account, node, done, is_timed);
+    pace->since_s = now_s;
+    pace->is_behind = false;
+    return counts;
 }
 
-// Frees the front of these items, or leaves it to the rivals that hold it too. Returns where it ends.
-static int64_t give_up_front(sched_t *sched, size_t index, sched_range_t items)
+void sched_take_back(sched_t *sched, size_t node, sched_range_t range)
 {
-    const node_t *node = &sched->nodes[index];
-    size_t heir = 0, heirs = 0;
-    for (size_t rival = 0; sched_ranges_next(&node->rivals, &rival); rival++) {
-        sched_range_t shared = sched_ranges_overlap(&sched->nodes[rival].held, items);
-        if (shared.lo == shared.hi)
-            continue;
-        heirs += shared.lo == items.lo;
-        heir = shared.lo == items.lo ? rival : heir;
-        items.hi = shared.lo == items.lo ? shared.hi : shared.lo;
-    }
-    release(sched, index, items);
-    if (heirs == 0) {
-        sched_add(sched, &sched->free, items);
-    } else if (heirs == 1) {
-        release(sched, heir, items);
-        sched_grant(sched, heir, items, 0);
-    }
-    return items.hi;
+    account_take_back(&sched->account, node, range);
 }
 
-void sched_take_back(sched_t *sched, size_t index, sched_range_t range)
+void sched_rest(sched_t *sched, size_t node)
 {
-    node_t *node = &sched->nodes[index];
-    for (sched_range_t part; part = sched_ranges_overlap(&node->held, range), part.lo < part.hi;) {
-        range.lo = give_up_front(sched, index, part);
-        node->behind = true;
-    }
+    rates_set_slots(&sched->account.rates, pace_of(sched, node), 0);
+    sched->wishes[node].idle = 0;
+    sched_queue_drop(&sched->askers, node);
 }
 
-void sched_rest(sched_t *sched, size_t index)
+void sched_set_slots(sched_t *sched, size_t node, uint32_t slots)
 {
-    rates_set_slots(sched, &sched->nodes[index], 0);
-    sched->nodes[index].idle = 0;
-    sched_queue_drop(&sched->askers, index);
-}
-
-void sched_set_slots(sched_t *sched, size_t index, uint32_t slots)
-{
-    node_t *node = &sched->nodes[index];
     if (slots == 0) {
-        sched_rest(sched, index);
-        sched_take_back(sched, index, ALL);
+        sched_rest(sched, node);
+        sched_take_back(sched, node, ALL);
         return;
     }
-    rates_set_slots(sched, node, slots);
-    node->idle = node->idle < slots ? node->idle : slots;
+    rates_set_slots(&sched->account.rates, pace_of(sched, node), slots);
+    if (sched->wishes[node].idle > slots)
+        sched->wishes[node].idle = slots;
 }
 
-void sched_set_least(sched_t *sched, size_t index, double items)
+void sched_set_least(sched_t *sched, size_t node, double items)
 {
-    sched->nodes[index].least_items = items;
+    sched->wishes[node].least_items = items;
 }
 
-void sched_extend(sched_t *sched, sched_range_t items)
+static void finish_lease(sched_t *sched, sched_lease_t *lease, bool was_empty, double now_s)
 {
-    sched_add(sched, &sched->free, items);
-    sched->undone += items.hi - items.lo;
+    pace_t *pace = pace_of(sched, lease->node);
+    if (was_empty)
+        pace->since_s = sched->account.nodes[lease->node].heard_s = now_s;
+    lease->keep_s = rules_keep_s(&sched->account.rates, pace, pace->held);
+    sched_queue_drop(&sched->askers, lease->node);
 }
 
-void sched_withdraw(sched_t *sched)
+static bool lease_free_items(sched_t *sched, double now_s, sched_lease_t *lease)
 {
-    sched_ranges_take(&sched->free, 1);
-    sched->undone--;
+    const rates_t *rates = &sched->account.rates;
+    while (sched->askers.count > 0) {
+        size_t node = sched->askers.each[0].node;
+        const pace_t *pace = pace_of(sched, node);
+        const wish_t *wish = &sched->wishes[node];
+        double due = rules_items_due(rates, pace, wish->idle, sched_free(sched), now_s);
+        if (due > 0) {
+            double size =
+                fmax(fmax(due, wish->least_items), rules_lease_items(rates, pace, sched_free(sched)));
+            bool was_empty = pace->held == 0;
+            *lease = (sched_lease_t){.node = node,
+                                     .items = account_lease(&sched->account, node, fmin(size, 0x1p63))};
+            finish_lease(sched, lease, was_empty, now_s);
+            return true;
+        }
+        // If the fastest idle node should wait, so should the others.
+        if (wish->idle > 0) {
+            sched->wake_s = now_s + rules_look_s(rates, pace);
+            return false;
+        }
+        sched_queue_drop(&sched->askers, node);
+    }
+    return false;
 }
 
-void sched_set_speed(sched_t *sched, size_t index, double speed)
+static bool lease_copies(sched_t *sched, double now_s, sched_lease_t *lease)
 {
-    node_t *node = &sched->nodes[index];
-    uint32_t slots = node->slots;
-    rates_set_slots(sched, node, 0);
-    node->speed = speed;
-    rates_set_slots(sched, node, slots);
-    if (sched->askers.places[index])
-        sched_ask(sched, index, node->idle);
+    sched_queue_t *askers = &sched->askers;
+    account_t *account = &sched->account;
+    while (askers->count > 0 && sched->wishes[askers->each[0].node].idle == 0)
+        sched_queue_drop(askers, askers->each[0].node);
+    if (sched->copies == SCHED_COPY_NONE || account->holders.count == 0)
+        return false;
+    // The fastest may itself hold the items that want a copy, and then the two below it are tried.
+    for (size_t i = 0; i < askers->count && i <= RULES_MAX_COPIES; i++) {
+        lease->node = askers->each[i].node;
+        const pace_t *pace = pace_of(sched, lease->node);
+        bool was_empty = pace->held == 0;
+        double most = fmax(sched->wishes[lease->node].idle, rules_lease_items(&account->rates, pace, 0));
+        if (copies_lease(account, sched->copies, lease->node, most, now_s, &lease->items)) {
+            finish_lease(sched, lease, was_empty, now_s);
+            return true;
+        }
+        sched->wake_s = now_s + rules_copy_look_s(&account->rates, account->holders.count);
+        if (was_empty)
+            break;
+    }
+    return false;
+}
+
+bool sched_next_lease(sched_t *sched, double now_s, sched_lease_t *lease)
+{
+    sched->wake_s = INFINITY;
+    return (sched_free(sched) > 0 ? lease_free_items : lease_copies)(sched, now_s, lease);
 }

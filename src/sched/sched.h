@@ -5,6 +5,7 @@
 #ifndef DWM_SCHED_H
 #define DWM_SCHED_H
 
+#include "sched/period.h"
 #include "sched/ranges.h"
 
 typedef struct sched sched_t;
@@ -27,11 +28,6 @@ typedef enum {
     SCHED_COPY_SLOW,   // also those that another would finish sooner: for tasks that can drop a lost race
 } sched_copies_t;
 
-// The work in one lease: long enough to hide a round trip and to spare the root, short enough to follow a
-// changing load. Where items may be copied, a busy node must commit at least every other such period, if need
-// be no items.
-double sched_lease_s(size_t nodes);
-
 // One scheduler serves loop after loop, so that measured rates carry over. NULL if memory runs out.
 sched_t *sched_create(const sched_node_t *nodes, size_t count);
 void sched_destroy(sched_t *sched);
@@ -40,10 +36,6 @@ bool sched_failed(const sched_t *sched);
 
 // Starts a loop of at most INT64_MAX items, with every slot asking, and no copies.
 void sched_begin(sched_t *sched, sched_range_t items);
-// Adds items that the loop has never had.
-void sched_extend(sched_t *sched, sched_range_t items);
-// Takes one free item out of the loop, as if it were done. There must be one.
-void sched_withdraw(sched_t *sched);
 // Widens what may be copied in this loop. Items are taken back and leased again whatever is allowed here.
 void sched_allow_copies(sched_t *sched, sched_copies_t copies);
 
@@ -55,8 +47,6 @@ void sched_take_back(sched_t *sched, size_t node, sched_range_t range);
 // With 0 the node is gone for good, and all that it holds is taken back.
 void sched_set_slots(sched_t *sched, size_t node, uint32_t slots);
 
-// Replaces what was expected of the node, on a scale where the fastest has 1. Its measurements stay.
-void sched_set_speed(sched_t *sched, size_t node, double speed);
 // The node gets no more until its slots are set again, but keeps what it holds.
 void sched_rest(sched_t *sched, size_t node);
 // For this loop, the node's leases hold at least so many items, where as many are free in a row.

@@ -46,7 +46,9 @@ wire_call_t wire_get_call(wire_reader_t *reader)
     call.marks = wire_get_u32(reader);
     call.leader = wire_get_u32(reader);
     call.least_items = wire_get_u64(reader);
-    if (call.kind < WIRE_CALL_COUNT && get_reductions(reader, &call.reductions))
+    int64_t items;
+    bool is_too_long = call.second > call.first && __builtin_sub_overflow(call.second, call.first, &items);
+    if (call.kind < WIRE_CALL_COUNT && !is_too_long && get_reductions(reader, &call.reductions))
         return call;
     reader->failed = true;
     return (wire_call_t){0};
@@ -55,7 +57,6 @@ wire_call_t wire_get_call(wire_reader_t *reader)
 static void describe(const wire_call_t *call, char *text, size_t size)
 {
     static const char *const NAMES[WIRE_CALL_COUNT] = {[WIRE_CALL_INIT] = "dwm_init",
-                                                       [WIRE_CALL_DISPATCH] = "sdwm run",
                                                        [WIRE_CALL_END] = "the end of its work",
                                                        [WIRE_CALL_FINALIZE] = "dwm_finalize"};
     unsigned flags = call->flags & ~(WIRE_HAS_BOUND | WIRE_BOUND_IS_MAX);

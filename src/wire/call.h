@@ -10,8 +10,7 @@ typedef enum {
     WIRE_CALL_BCAST,
     WIRE_CALL_LOOP,
     WIRE_CALL_POOL,
-    WIRE_CALL_DISPATCH,
-    WIRE_CALL_END, // of any of those three
+    WIRE_CALL_END, // of either
     WIRE_CALL_FINALIZE,
     WIRE_CALL_COUNT,
 } wire_call_kind_t;
@@ -44,7 +43,7 @@ typedef struct {
 
 static inline bool wire_call_begins_work(wire_call_kind_t kind)
 {
-    return kind == WIRE_CALL_LOOP || kind == WIRE_CALL_POOL || kind == WIRE_CALL_DISPATCH;
+    return kind == WIRE_CALL_LOOP || kind == WIRE_CALL_POOL;
 }
 
 void wire_put_call(wire_writer_t *writer, const wire_call_t *call);

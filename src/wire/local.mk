@@ -17,11 +17,11 @@ unit_tests += tests/unit/records_test
 tests_unit_records_test_SOURCES = tests/unit/records_test.c tests/unit/unit.h
 tests_unit_records_test_LDADD = libheartbeat.la libwire.la $(CMOCKA_LIBS)
 
-unit_tests += tests/unit/reduce_test tests/unit/slot_test
+unit_tests += tests/unit/reduce_test tests/unit/deque_test
 tests_unit_reduce_test_SOURCES = tests/unit/reduce_test.c tests/unit/unit.h
 tests_unit_reduce_test_LDADD = libwirebroker.la libwire.la $(CMOCKA_LIBS)
-tests_unit_slot_test_SOURCES = tests/unit/slot_test.c tests/unit/unit.h
-tests_unit_slot_test_LDADD = libwirebroker.la libwire.la $(CMOCKA_LIBS)
+tests_unit_deque_test_SOURCES = tests/unit/deque_test.c tests/unit/unit.h
+tests_unit_deque_test_LDADD = libwirebroker.la libwire.la $(CMOCKA_LIBS)
 
-unit_tests += tests/unit/slot_race_test
-tests_unit_slot_race_test_LDADD = $(tests_unit_slot_test_LDADD)
+unit_tests += tests/unit/deque_race_test
+tests_unit_deque_race_test_LDADD = $(tests_unit_deque_test_LDADD)

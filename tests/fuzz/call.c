@@ -3,8 +3,8 @@
 #include "wire/call.h"
 
 #include "fuzz.h"
+#include "wire/deque.h"
 #include "wire/message.h"
-#include "wire/slot.h"
 
 static void check_call(const wire_call_t *call)
 {
@@ -16,18 +16,18 @@ static void check_call(const wire_call_t *call)
     fuzz_assert(!wire_call_merge(&all, &other, reason, sizeof reason) && strstr(reason, "one called"));
 }
 
-// A slot gives back all that it was given, best first.
+// A deque gives back all that it was given, best first.
 static void check_packets(wire_reader_t list)
 {
-    static slot_t slot;
-    fuzz_assert((slot.shared || slot_create(&slot)) && slot_reset(&slot, &(wire_reductions_t){0}));
-    fuzz_assert(slot_add(&slot, list.data, list.left));
+    static deque_t deque;
+    fuzz_assert((deque.shared || deque_create(&deque)) && deque_reset(&deque, &(wire_reductions_t){0}));
+    fuzz_assert(deque_add(&deque, list.data, list.left));
     uint64_t balance = 0;
-    slot_packet_t packet;
-    while (slot_list_get(&list, &packet))
+    deque_packet_t packet;
+    while (deque_list_get(&list, &packet))
         balance += 1 + packet.size + packet.kills;
-    for (int32_t last = INT32_MAX; slot_take(&slot, &packet); last = packet.priority) {
-        fuzz_assert(packet.priority <= last && slot_commit(&slot, NULL, 0));
+    for (int32_t last = INT32_MAX; deque_take(&deque, &packet); last = packet.priority) {
+        fuzz_assert(packet.priority <= last && deque_commit(&deque, NULL, 0));
         balance -= 1 + packet.size + packet.kills;
     }
     fuzz_assert(balance == 0);

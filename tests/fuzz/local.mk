@@ -15,7 +15,7 @@ libfuzz_la_LIBADD = $(CMOCKA_LIBS) -lm
 
 fuzz_conf_libs = libconf.la librequest.la $(SLURM_LIBS)
 fuzz_select_libs = $(fuzz_conf_libs) libheartbeat.la libwireauth.la libwire.la
-fuzz_broker_libs = libbrokerlink.la libwirebroker.la libwireauth.la libwire.la
+fuzz_broker_libs = $(broker_libraries)
 
 fuzz_targets += tests/fuzz/heartbeat
 tests_fuzz_heartbeat_LDADD = libfuzz.la libheartbeat.la libwireauth.la libwire.la

@@ -1,7 +1,6 @@
 # The brokers' deal.c and loop.c run as they are; tests/sim stands in for all that they call, bar these libraries.
 sim_sources = tests/sim/events.c tests/sim/events.h tests/sim/node.c tests/sim/root.c tests/sim/run.c \
-	tests/sim/run.h tests/sim/sim.h tests/sim/world.c src/broker/node/deal.c src/broker/node/loop.c \
-	 src/broker/root/loop.c
+	tests/sim/run.h tests/sim/sim.h tests/sim/world.c
 sim_libraries = libsched.la libwirebroker.la libwire.la
 
 check_PROGRAMS += tests/sim/simulate

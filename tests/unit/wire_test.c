@@ -42,7 +42,7 @@ static void a_placement_round_trips_with_separators_made_harmless(void **state)
     assert_near(out.reference, 0.4, 1e-6);
     assert_string_equal(out.note, "a?b?");
     assert_string_equal(out.groups[0].reason, "speed 25%");
-    text[0] = '2';
+    text[0] = '3';
     assert_false(wire_placement_decode(text, &out));
     assert_false(wire_placement_decode("2|42|fast", &out));
     assert_false(wire_placement_decode(NULL, &out));

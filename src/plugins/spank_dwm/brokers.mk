@@ -1,4 +1,3 @@
-spank_dwm_la_SOURCES += src/plugins/spank_dwm/launch.c src/plugins/spank_dwm/launch.h \
-	src/plugins/spank_dwm/secret.c src/plugins/spank_dwm/secret.h \
+spank_dwm_la_SOURCES += src/plugins/spank_dwm/secret.c src/plugins/spank_dwm/secret.h \
 	src/plugins/spank_dwm/srun.c src/plugins/spank_dwm/stepd.c
 spank_dwm_la_LIBADD += libwirebroker.la

@@ -52,6 +52,7 @@ int slurm_spank_task_init_privileged(spank_t spank, int argc, char **argv)
 int slurm_spank_task_post_fork(spank_t spank, int argc, char **argv)
 {
     yield_task_post_fork(spank);
+    stepd_task_post_fork(spank);
     return 0;
 }
 

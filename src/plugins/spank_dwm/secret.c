@@ -7,7 +7,7 @@
 #include <unistd.h>
 
 #include "conf/site.h"
-#include "launch.h"
+#include "spank_dwm.h"
 
 enum {
     TEXT_BYTES = 2 * WIRE_SECRET_BYTES + 1
@@ -36,7 +36,7 @@ bool secret_export(const secret_t *secret)
     char text[TEXT_BYTES];
     for (size_t i = 0; i < sizeof secret->bytes; i++)
         snprintf(text + 2 * i, 3, "%02x", secret->bytes[i]);
-    return setenv(LAUNCH_SECRET_ENV, text, 1) == 0 && (exported = getenv(LAUNCH_SECRET_ENV)) &&
+    return setenv(BROKER_SECRET_ENV, text, 1) == 0 && (exported = getenv(BROKER_SECRET_ENV)) &&
            pthread_atfork(NULL, NULL, wipe_in_child) == 0;
 }
 
@@ -44,16 +44,15 @@ secret_t secret_import(spank_t spank)
 {
     char text[TEXT_BYTES + 1] = "";
     secret_t secret = {0};
-    secret.is_set = spank_getenv(spank, LAUNCH_SECRET_ENV, text, sizeof text) == ESPANK_SUCCESS &&
+    secret.is_set = spank_getenv(spank, BROKER_SECRET_ENV, text, sizeof text) == ESPANK_SUCCESS &&
                     strspn(text, "0123456789abcdef") == TEXT_BYTES - 1;
-    spank_unsetenv(spank, LAUNCH_SECRET_ENV);
+    spank_unsetenv(spank, BROKER_SECRET_ENV);
     for (size_t i = 0; secret.is_set && i < sizeof secret.bytes; i++)
         secret.bytes[i] = strtoul((char[]){text[2 * i], text[2 * i + 1], '\0'}, NULL, 16);
     return secret;
 }
 
-bool secret_send(const secret_t *secret, int lifeline)
+bytes_t secret_bytes(const secret_t *secret)
 {
-    return !secret->is_set ||
-           send(lifeline, secret->bytes, sizeof secret->bytes, MSG_DONTWAIT | MSG_NOSIGNAL) > 0;
+    return (bytes_t){secret->bytes, secret->is_set ? sizeof secret->bytes : 0};
 }

@@ -1,7 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
 // The secret by which a step's brokers know each other where Slurm has no munge. It travels from srun to
-// slurmstepd in the environment of Slurm's launch message, and from each of them to its broker on the
-// lifeline.
+// slurmstepd in the environment of Slurm's launch message, and from each of them to its broker with the
+// other settings.
 #ifndef DWM_SPANK_SECRET_H
 #define DWM_SPANK_SECRET_H
 
@@ -9,7 +9,7 @@
 #include <stdbool.h>
 #include <stdint.h>
 
-#include "wire/message.h"
+#include "wire/protocol.h"
 
 typedef struct {
     bool is_set;
@@ -23,7 +23,7 @@ bool secret_export(const secret_t *secret);
 // In slurmstepd: takes it out of the step's environment.
 secret_t secret_import(spank_t spank);
 
-// Makes it the lifeline's first message. Returns false and errno on failure.
-bool secret_send(const secret_t *secret, int lifeline);
+// For a broker's settings: none if it is not set.
+bytes_t secret_bytes(const secret_t *secret);
 
 #endif

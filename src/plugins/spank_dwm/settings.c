@@ -211,11 +211,11 @@ static node_figures_t gpu_figures(spank_t spank, const wire_gpus_t *gpus)
 {
     char list[256] = "";
     spank_getenv(spank, "SLURM_STEP_GPUS", list, sizeof list);
-    node_figures_t slowest = {NAN, NAN, NAN};
+    node_figures_t slowest = {.speed = NAN, .load = NAN, .usable = NAN};
     for (uint64_t set = wire_gpu_set(list); set; set &= set - 1) {
         wire_gpu_t gpu = wire_gpu_at(gpus, __builtin_ctzll(set));
         if (!(wire_gpu_usable(gpu) >= slowest.usable))
-            slowest = (node_figures_t){gpu.score, gpu.load, wire_gpu_usable(gpu)};
+            slowest = (node_figures_t){.speed = gpu.score, .load = gpu.load, .usable = wire_gpu_usable(gpu)};
         if (isnan(gpu.score))
             break;
     }
@@ -235,5 +235,5 @@ node_figures_t settings_node_figures(spank_t spank)
     if (gpus_count(spank, !isnan(of_gpus.speed)))
         return of_gpus;
     return (node_figures_t){status.speed[request.profile], status.load,
-                            wire_status_usable(&status, request.profile, cpus)};
+                            wire_status_usable(&status, request.profile, cpus), request.profile, cpus};
 }

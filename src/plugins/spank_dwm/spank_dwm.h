@@ -7,6 +7,13 @@
 #include <stdbool.h>
 #include <stdint.h>
 
+#define BROKER_PROGRAM DWM_LIBEXECDIR "/dwm-broker"
+// From srun to slurmstepd, as WIRE_ROOT_PORT_ENV is.
+#define BROKER_MUNGE_ENV "SLURM_DWM_MUNGE_SOCKET"
+#define BROKER_SECRET_ENV "SLURM_DWM_SECRET"
+#define BROKER_MEMORY_ENV "SLURM_DWM_BROKER_MEMORY"
+#define BROKER_CONNECTIONS_ENV "SLURM_DWM_BROKER_CONNECTIONS"
+
 // settings.c: this step's settings, from the flags, plugstack.conf and dwm.conf. Valid from init_post_opt.
 
 int settings_register_flags(spank_t spank);
@@ -38,6 +45,7 @@ void settings_srun_ports(unsigned *first, unsigned *last);
 // This node's figures in the step's profile; NAN where unknown.
 typedef struct {
     double speed, load, usable;
+    uint32_t profile, cpus; // for which they hold; no CPUs if they are those of GPUs
 } node_figures_t;
 
 // In task_init: the latest figures from the node's agent.
@@ -59,6 +67,7 @@ int srun_local_user_init(spank_t spank);
 
 // stepd.c: the node's broker. A failure in any of these but task_init can drain the node, so they give none.
 void stepd_init_post_opt(spank_t spank);
+void stepd_task_post_fork(spank_t spank);
 int stepd_task_init(spank_t spank);
 void stepd_task_exit(spank_t spank);
 void stepd_exit(spank_t spank);

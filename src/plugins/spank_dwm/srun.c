@@ -15,8 +15,8 @@
 
 #include "common/listen.h"
 #include "conf/conf.h"
-#include "launch.h"
 #include "secret.h"
+#include "wire/launch.h"
 
 static int components;
 static pid_t srun, root = -1;
@@ -41,12 +41,12 @@ static void export_number(const char *name, unsigned number)
 }
 
 // A step's brokers must agree on the caps, so all take those of this host.
-static void export_caps(void)
+static void export_caps(step_t *step)
 {
     conf_t conf;
     conf_load(&conf, NULL);
-    export_number(LAUNCH_MEMORY_ENV, conf.broker_memory_mib);
-    export_number(LAUNCH_CONNECTIONS_ENV, conf.broker_connections);
+    export_number(BROKER_MEMORY_ENV, step->memory_mib = conf.broker_memory_mib);
+    export_number(BROKER_CONNECTIONS_ENV, step->connections = conf.broker_connections);
     conf_free(&conf);
 }
 
@@ -93,44 +93,31 @@ void srun_init_post_opt(void)
         unsetenv(WIRE_HETEROGENEOUS_ENV);
     // An outer step's root is not this step's.
     unsetenv(WIRE_ROOT_PORT_ENV);
-    unsetenv(LAUNCH_SECRET_ENV);
+    unsetenv(BROKER_SECRET_ENV);
 }
 
-// A root that is told nothing leaves all output to srun.
-static void add_output_options(launch_t *launch)
+static pid_t launch_root(spank_t spank, const secret_t *secret, int listener, int brokers_end)
 {
+    launch_t launch = {.is_root = true,
+                       .starter = LAUNCH_BY_PLUGIN,
+                       .step = {.munge_socket = settings_munge_socket(), .secret = secret_bytes(secret)},
+                       .address = getenv("SLURM_TOPOLOGY_ADDR"),
+                       .policy = settings_policy(),
+                       .report = runs_sdwm(spank, "bcast") ? "none" : settings_report(),
+                       .runtime_s = settings_runtime_s()};
+    spank_get_item(spank, S_JOB_ID, &launch.step.job);
+    spank_get_item(spank, S_JOB_STEPID, &launch.step.step);
+    spank_get_item(spank, S_JOB_NNODES, &launch.step.nodes);
+    spank_get_item(spank, S_JOB_TOTAL_TASK_COUNT, &launch.step.ranks);
+    export_caps(&launch.step);
+    // A root that is told nothing of these leaves all output to srun.
     char output[PATH_MAX], error[PATH_MAX], label[PATH_MAX];
-    if (!get_option("output", output) || !get_option("error", error) || !get_option("label", label))
-        return;
-    launch_add(launch, "output=%s", *output ? output : "all");
-    launch_add(launch, "error=%s", *error ? error : *output ? output : "all");
-    launch_add(launch, "label=%d", strcmp(label, "set") == 0);
-}
-
-static launch_t command_line(spank_t spank)
-{
-    uint32_t job = 0, step = 0, nodes = 0, ranks = 0;
-    spank_get_item(spank, S_JOB_ID, &job);
-    spank_get_item(spank, S_JOB_STEPID, &step);
-    spank_get_item(spank, S_JOB_NNODES, &nodes);
-    spank_get_item(spank, S_JOB_TOTAL_TASK_COUNT, &ranks);
-    launch_t launch = {0};
-    launch_add(&launch, "root");
-    launch_add(&launch, "job=%u", job);
-    launch_add(&launch, "step=%u", step);
-    launch_add(&launch, "nodes=%u", nodes);
-    launch_add(&launch, "ranks=%u", ranks);
-    launch_add(&launch, "munge=%s", settings_munge_socket());
-    launch_add(&launch, "memory=%s", getenv(LAUNCH_MEMORY_ENV));
-    launch_add(&launch, "connections=%s", getenv(LAUNCH_CONNECTIONS_ENV));
-    launch_add(&launch, "runtime=%u", settings_runtime_s());
-    launch_add(&launch, "policy=%s", settings_policy());
-    launch_add(&launch, "report=%s",
-               runs_sdwm(spank, "bcast") ? "none"
-               : settings_report()       ? settings_report()
-                                         : "");
-    add_output_options(&launch);
-    return launch;
+    if (get_option("output", output) && get_option("error", error) && get_option("label", label)) {
+        launch.destinations[0] = *output ? output : "all";
+        launch.destinations[1] = *error ? error : launch.destinations[0];
+        launch.has_labels = strcmp(label, "set") == 0;
+    }
+    return launch_broker(BROKER_PROGRAM, &launch, listener, brokers_end);
 }
 
 static bool start_root(spank_t spank, int listener)
@@ -139,11 +126,9 @@ static bool start_root(spank_t spank, int listener)
     secret_t secret;
     if (!secret_draw(&secret) || socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, ends) != 0)
         return false;
-    if (secret_send(&secret, ends[0]) && secret_export(&secret)) {
-        launch_t launch = command_line(spank);
-        launch_add(&launch, "secret=%d", secret.is_set);
-        root = launch_child(&launch, listener, ends[1]);
-    }
+    root = launch_root(spank, &secret, listener, ends[1]);
+    if (root > 0 && !secret_export(&secret))
+        root = -1;
     int error = errno;
     close(ends[1]);
     lifeline = ends[0];
@@ -181,10 +166,9 @@ int srun_local_user_init(spank_t spank)
         slurm_error("dwm: no brokers and no report: cannot listen on a port of SrunPortRange: %m");
         return 0;
     }
-    export_caps();
     if (start_root(spank, listener)) {
         export_number(WIRE_ROOT_PORT_ENV, port);
-        setenv(LAUNCH_MUNGE_ENV, settings_munge_socket(), 1);
+        setenv(BROKER_MUNGE_ENV, settings_munge_socket(), 1);
         srun = getpid();
         on_exit(end_root, NULL);
     } else {

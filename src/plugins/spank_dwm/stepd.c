@@ -7,19 +7,24 @@
 #include <limits.h>
 #include <math.h>
 #include <poll.h>
+#include <sched.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/mman.h>
 #include <sys/random.h>
+#include <sys/stat.h>
+#include <sys/wait.h>
 #include <unistd.h>
 
 #include "common/listen.h"
-#include "launch.h"
 #include "secret.h"
-#include "wire/message.h"
+#include "wire/launch.h"
 
 enum {
-    FAREWELL_MS = 2000 // longer than the broker allows itself
+    FAREWELL_MS = 2000, // longer than the broker allows itself
+    REAP_TRIES = 100,
+    MOST_CPUS = 8192,
 };
 
 // Made before the tasks are forked, so each of them has a copy.
@@ -27,7 +32,9 @@ static struct {
     char socket_name[64]; // "" in a step without brokers
     int lifeline, brokers_end;
     uint32_t running;
-    bool has_secret;
+    pid_t first_task;
+    secret_t secret;
+    cpu_set_t *cpus; // of all tasks; shared with them, or NULL
 } step = {.lifeline = -1, .brokers_end = -1};
 
 static uint32_t item(spank_t spank, spank_item_t which)
@@ -60,55 +67,82 @@ void stepd_init_post_opt(spank_t spank)
     uint64_t unguessable;
     int ends[2];
     if (getrandom(&unguessable, sizeof unguessable, GRND_NONBLOCK) != sizeof unguessable ||
-        socketpair(AF_UNIX, SOCK_SEQPACKET | SOCK_CLOEXEC, 0, ends) != 0 || !secret_send(&secret, ends[0])) {
+        socketpair(AF_UNIX, SOCK_SEQPACKET | SOCK_CLOEXEC, 0, ends) != 0) {
         slurm_error("dwm: no broker on this node: %m");
         return;
     }
     step.lifeline = ends[0];
     step.brokers_end = ends[1];
-    step.has_secret = secret.is_set;
+    step.secret = secret;
+    step.cpus =
+        mmap(NULL, CPU_ALLOC_SIZE(MOST_CPUS), PROT_READ | PROT_WRITE, MAP_SHARED | MAP_ANONYMOUS, -1, 0);
+    if (step.cpus == MAP_FAILED)
+        step.cpus = NULL;
     step.running = item(spank, S_JOB_LOCAL_TASK_COUNT);
     snprintf(step.socket_name, sizeof step.socket_name, WIRE_BROKER_PREFIX "%u-%016" PRIx64,
              item(spank, S_JOB_ID), item(spank, S_JOB_STEPID), unguessable);
 }
 
-static launch_t command_line(spank_t spank, node_figures_t figures)
+// Slurm has bound the task by now, and lets none of them go on until this has been called for all.
+void stepd_task_post_fork(spank_t spank)
 {
-    char value[PATH_MAX], port[PATH_MAX];
-    launch_t launch = {0};
-    launch_add(&launch, "node");
-    launch_add(&launch, "job=%u", item(spank, S_JOB_ID));
-    launch_add(&launch, "step=%u", item(spank, S_JOB_STEPID));
-    launch_add(&launch, "name=%s", variable(spank, "SLURMD_NODENAME", value));
-    launch_add(&launch, "address=%s", variable(spank, "SLURM_TOPOLOGY_ADDR", value));
-    launch_add(&launch, "id=%u", item(spank, S_JOB_NODEID));
-    launch_add(&launch, "nodes=%u", item(spank, S_JOB_NNODES));
-    launch_add(&launch, "ranks=%u", item(spank, S_JOB_TOTAL_TASK_COUNT));
-    launch_add(&launch, "tasks=%u", item(spank, S_JOB_LOCAL_TASK_COUNT));
-    launch_add(&launch, "first=%u", item(spank, S_TASK_GLOBAL_ID));
-    launch_add(&launch, "pid=%d", getpid());
-    launch_add(&launch, "root=%s:%s", variable(spank, "SLURM_LAUNCH_NODE_IPADDR", value),
-               variable(spank, WIRE_ROOT_PORT_ENV, port));
-    launch_add(&launch, "munge=%s", variable(spank, LAUNCH_MUNGE_ENV, value));
-    launch_add(&launch, "secret=%d", step.has_secret);
-    launch_add(&launch, "memory=%s", variable(spank, LAUNCH_MEMORY_ENV, value));
-    launch_add(&launch, "connections=%s", variable(spank, LAUNCH_CONNECTIONS_ENV, value));
-    launch_add(&launch, "shared=%d", yield_is_shared());
-    launch_add(&launch, "speed=%.17g", figures.speed);
-    launch_add(&launch, "load=%.17g", figures.load);
-    launch_add(&launch, "usable=%.17g", figures.usable);
-    return launch;
+    cpu_set_t own[MOST_CPUS / CPU_SETSIZE];
+    pid_t task = 0;
+    if (step.cpus && spank_get_item(spank, S_TASK_PID, &task) == ESPANK_SUCCESS &&
+        sched_getaffinity(task, sizeof own, own) == 0)
+        CPU_OR_S(sizeof own, step.cpus, step.cpus, own);
+}
+
+// By this sdwm run can tell whether its output still leads to srun, or a shell has sent it elsewhere.
+static const char *name_stream(int fd, char name[WIRE_TEXT_BYTES])
+{
+    struct stat stream;
+    if (fstat(fd, &stream) != 0)
+        return "";
+    snprintf(name, WIRE_TEXT_BYTES, WIRE_STREAM_FORMAT, (uintmax_t)stream.st_dev, (uintmax_t)stream.st_ino);
+    return name;
+}
+
+static uint32_t number(spank_t spank, const char *name)
+{
+    char value[PATH_MAX];
+    return strtoul(variable(spank, name, value), NULL, 10);
+}
+
+static pid_t launch_node(spank_t spank, node_figures_t figures, int listener)
+{
+    char name[PATH_MAX], address[PATH_MAX], munge[PATH_MAX], host[PATH_MAX], root[WIRE_TEXT_BYTES];
+    char streams[WIRE_STREAM_COUNT][WIRE_TEXT_BYTES];
+    snprintf(root, sizeof root, "%s:%u", variable(spank, "SLURM_LAUNCH_NODE_IPADDR", host),
+             number(spank, WIRE_ROOT_PORT_ENV));
+    launch_t launch = {
+        .starter = LAUNCH_BY_PLUGIN,
+        .step = {item(spank, S_JOB_ID), item(spank, S_JOB_STEPID), item(spank, S_JOB_NNODES),
+                 item(spank, S_JOB_TOTAL_TASK_COUNT), number(spank, BROKER_MEMORY_ENV),
+                 number(spank, BROKER_CONNECTIONS_ENV), variable(spank, BROKER_MUNGE_ENV, munge),
+                 secret_bytes(&step.secret)},
+        .address = variable(spank, "SLURM_TOPOLOGY_ADDR", address),
+        .root = root,
+        .id = item(spank, S_JOB_NODEID),
+        .node = {variable(spank, "SLURMD_NODENAME", name), item(spank, S_JOB_LOCAL_TASK_COUNT),
+                 item(spank, S_TASK_GLOBAL_ID), .speed = figures.speed, .load = figures.load,
+                 .usable = figures.usable},
+        .first_pid = getpid(),
+        .is_shared = yield_is_shared(),
+        .profile = figures.profile,
+        .cpus = figures.cpus,
+        .affinity = {step.cpus, step.cpus ? CPU_ALLOC_SIZE(MOST_CPUS) : 0},
+    };
+    for (int i = 0; launch.node.first_rank == 0 && i < WIRE_STREAM_COUNT; i++)
+        launch.node.streams[i] = name_stream(STDOUT_FILENO + i, streams[i]);
+    return launch_broker(BROKER_PROGRAM, &launch, listener, step.brokers_end);
 }
 
 // Only here is the process both the user's and inside the step's cgroups and namespaces.
 static bool start_broker(spank_t spank, node_figures_t figures)
 {
     int listener = wire_listen_locally(step.socket_name);
-    bool started = listener >= 0;
-    if (started) {
-        launch_t launch = command_line(spank, figures);
-        started = launch_detached(&launch, listener, step.brokers_end) == 0;
-    }
+    bool started = listener >= 0 && launch_node(spank, figures, listener) > 0;
     if (!started)
         slurm_error("dwm: cannot start %s/dwm-broker: %m", DWM_LIBEXECDIR);
     close_once(&listener);
@@ -158,9 +192,9 @@ int stepd_task_init(spank_t spank)
     if (item(spank, S_TASK_ID) != 0 || start_broker(spank, figures))
         spank_setenv(spank, WIRE_BROKER_ENV, step.socket_name, 1);
     spank_unsetenv(spank, WIRE_ROOT_PORT_ENV);
-    spank_unsetenv(spank, LAUNCH_MUNGE_ENV);
-    spank_unsetenv(spank, LAUNCH_MEMORY_ENV);
-    spank_unsetenv(spank, LAUNCH_CONNECTIONS_ENV);
+    spank_unsetenv(spank, BROKER_MUNGE_ENV);
+    spank_unsetenv(spank, BROKER_MEMORY_ENV);
+    spank_unsetenv(spank, BROKER_CONNECTIONS_ENV);
     return 0;
 }
 
@@ -175,14 +209,28 @@ static void end_broker(void)
     close_once(&step.lifeline);
 }
 
+// The broker is slurmstepd's child, and at once leaves the tasks' process group. If it is killed before that,
+// it would stay there as a zombie, for which proctrack/pgid would wait until the node is drained. All tasks
+// have been reaped by now, so no other child is in that group.
+static void reap_unborn_broker(void)
+{
+    for (int tries = 0;
+         step.first_task > 0 && tries < REAP_TRIES && waitpid(-step.first_task, NULL, WNOHANG) == 0; tries++)
+        poll(NULL, 0, 1);
+}
+
 void stepd_task_exit(spank_t spank)
 {
     if (step.lifeline < 0)
         return;
     uint32_t rank = item(spank, S_TASK_GLOBAL_ID);
     send(step.lifeline, &rank, sizeof rank, MSG_DONTWAIT | MSG_NOSIGNAL);
-    if (--step.running == 0)
-        end_broker();
+    if (item(spank, S_TASK_ID) == 0)
+        spank_get_item(spank, S_TASK_PID, &step.first_task);
+    if (--step.running > 0)
+        return;
+    end_broker();
+    reap_unborn_broker();
 }
 
 void stepd_exit(spank_t spank)

@@ -8,7 +8,7 @@
 #include <string.h>
 #include <unistd.h>
 
-#include "sdwm/run/farm/launch.h"
+#include "sdwm/client/subprocess.h"
 #include "sdwm/run/run.h"
 #include "sdwm/sdwm.h"
 
@@ -75,12 +75,12 @@ static int send_to_components(bcast_options_t *options, const char *job)
     for (size_t i = 0; i < count; i++) {
         options->job = components[i];
         options->follows = i > 0;
-        if (count == 1 || launch_fork()) {
+        if (count == 1 || subprocess_fork(false)) {
             run_on_death(fail);
             return bcast_send(options);
         }
-        launch_wait();
-        has_failed |= launch_has_failed();
+        subprocess_wait();
+        has_failed |= subprocess_has_failed();
     }
     return has_failed ? EXIT_FAILURE : EXIT_SUCCESS;
 }

@@ -4,7 +4,6 @@
 #include <errno.h>
 #include <fcntl.h>
 #include <limits.h>
-#include <poll.h>
 #include <signal.h>
 #include <stdarg.h>
 #include <stdio.h>
@@ -12,29 +11,26 @@
 #include <sys/random.h>
 #include <unistd.h>
 
-#include "libdwm/channel.h"
-#include "libdwm/dwm.h"
-#include "libdwm/launcher.h"
-#include "libdwm/mailbox.h"
-#include "libdwm/session.h"
-#include "libdwm/start.h"
+#include "common/write.h"
 #include "sdwm/bcast/bcast.h"
+#include "sdwm/client/enrolment.h"
 #include "sdwm/run/run.h"
+#include "services/bcast/messages.h"
 
 enum {
     FLUSH_BYTES = 8 << 20
 };
 
 static struct {
-    bcast_offer_t offer;
+    enrolment_t enrolment;
+    copy_offer_t offer;
     char draft[PATH_MAX + 32];
     volatile sig_atomic_t has_name; // the draft has
     int file;                       // -1 unless a copy is under way
     XXH3_state_t hash;
-    XXH128_canonical_t sum;
+    XXH128_hash_t sum;
     bool has_sum;
-    off_t size;
-    wire_writer_t answer;
+    uint64_t size;
 } copy = {.file = -1};
 
 static void discard(void)
@@ -51,17 +47,15 @@ static void on_signal(int number)
     raise(number);
 }
 
-static void answer(bcast_mail_t kind, const char *text)
+static void answer(copy_state_t state, const char *text)
 {
-    copy.answer.size = 0;
-    wire_put_u8(&copy.answer, kind);
-    wire_put_string(&copy.answer, text);
-    if (kind == BCAST_READY)
-        return;
-    discard();
-    if (copy.file >= 0)
-        close(copy.file);
-    copy.file = -1;
+    if (state != COPY_READY) {
+        discard();
+        if (copy.file >= 0)
+            close(copy.file);
+        copy.file = -1;
+    }
+    link_send(copy.enrolment.link, MSG(copy_verdict, .state = state, .why = text));
 }
 
 __attribute__((format(printf, 1, 2))) static void fail(const char *format, ...)
@@ -71,15 +65,16 @@ __attribute__((format(printf, 1, 2))) static void fail(const char *format, ...)
     va_start(arguments, format);
     vsnprintf(text, sizeof text, format, arguments);
     va_end(arguments);
-    answer(BCAST_FAILED, text);
+    answer(COPY_FAILED, text);
 }
 
 // Device numbers differ from host to host, but no second file has the same inode and time of change.
 static bool is_source(const struct stat *file)
 {
-    const struct stat *source = &copy.offer.source;
-    return file->st_ino == source->st_ino && file->st_size == source->st_size &&
-           bcast_same_time(file->st_ctim, source->st_ctim) && bcast_same_time(file->st_mtim, source->st_mtim);
+    const copy_offer_t *source = &copy.offer;
+    return file->st_ino == source->inode && (uint64_t)file->st_size == source->size &&
+           bcast_ns_of(file->st_ctim) == source->changed_ns &&
+           bcast_ns_of(file->st_mtim) == source->modified_ns;
 }
 
 // A draft without a name leaves nothing even after SIGKILL, but NFS has none.
@@ -96,54 +91,50 @@ static bool open_draft(void)
     snprintf(copy.draft, sizeof copy.draft, "%.*s.sdwm-%016llx", folder, path, unique);
     if (copy.file < 0)
         copy.has_name = (copy.file = open(copy.draft, O_CREAT | O_EXCL | O_WRONLY | O_CLOEXEC, 0600)) >= 0;
-    off_t size = copy.offer.source.st_size;
+    off_t size = copy.offer.size;
     return copy.file >= 0 && (size == 0 || fallocate(copy.file, 0, 0, size) == 0 || errno == EOPNOTSUPP);
 }
 
-static void take_offer(wire_reader_t *mail)
+static bool take_offer(void *unused, sender_t sender, const void *offer)
 {
-    copy.offer = bcast_get_offer(mail);
+    copy.offer = *(const copy_offer_t *)offer;
     const char *path = copy.offer.destination = run_need(strdup(copy.offer.destination));
     struct stat old;
     bool exists = stat(path, &old) == 0;
     XXH3_128bits_reset(&copy.hash);
     if (exists && is_source(&old))
-        answer(BCAST_SAME, "");
+        answer(COPY_SAME, "");
     else if (exists && !S_ISREG(old.st_mode))
         fail("%s is %s", path,
              S_ISDIR(old.st_mode) ? "a folder; end it with / to copy into it" : "not a plain file");
-    else if (exists && !copy.offer.force && !(copy.offer.follows && old.st_size == copy.offer.source.st_size))
+    else if (exists && !copy.offer.force && !(copy.offer.follows && (uint64_t)old.st_size == copy.offer.size))
         fail("%s exists; --force replaces it", path);
     else if (!open_draft())
         fail("cannot write %s: %m", path);
     else
-        answer(BCAST_READY, "");
+        answer(COPY_READY, "");
+    return true;
 }
 
-static bool take_mail(wire_reader_t *mail)
+static bool take_sum(void *unused, sender_t sender, const void *fields)
 {
-    if (wire_get_u8(mail) == BCAST_OFFER) {
-        take_offer(mail);
-    } else if ((copy.has_sum = mail->left == sizeof copy.sum)) {
-        memcpy(&copy.sum, mail->data, sizeof copy.sum);
-    }
-    return !mail->failed;
+    const copy_sum_t *sum = fields;
+    copy.sum = (XXH128_hash_t){sum->low, sum->high};
+    return copy.has_sum = true;
 }
 
-static bool take_packet(wire_type_t type, wire_reader_t *packet)
+static bool take_packet(void *unused, sender_t sender, const void *data)
 {
-    wire_get_u64(packet);
+    bytes_t packet = ((const cast_data_t *)data)->packet;
     if (copy.file < 0)
         return true;
-    XXH3_128bits_update(&copy.hash, packet->data, packet->left);
-    off_t before = copy.size;
-    for (ssize_t written; packet->left > 0; copy.size += written) {
-        if ((written = write(copy.file, packet->data, packet->left)) < 0) {
-            fail("cannot write %s: %m", copy.offer.destination);
-            return true;
-        }
-        wire_get_raw(packet, written);
+    XXH3_128bits_update(&copy.hash, packet.data, packet.size);
+    if ((errno = wire_write_all(copy.file, packet.data, packet.size))) {
+        fail("cannot write %s: %m", copy.offer.destination);
+        return true;
     }
+    uint64_t before = copy.size;
+    copy.size += packet.size;
     // The disk works while the network does, so little is left for the end.
     if (copy.size / FLUSH_BYTES > before / FLUSH_BYTES)
         sync_file_range(copy.file, 0, 0, SYNC_FILE_RANGE_WRITE);
@@ -152,7 +143,7 @@ static bool take_packet(wire_type_t type, wire_reader_t *packet)
 
 static bool matches_sum(const XXH3_state_t *hash)
 {
-    return XXH128_isEqual(XXH3_128bits_digest(hash), XXH128_hashFromCanonical(&copy.sum));
+    return XXH128_isEqual(XXH3_128bits_digest(hash), copy.sum);
 }
 
 // On a file system that nodes share, another of them may have been first.
@@ -170,14 +161,20 @@ static bool is_there_already(void)
     return size == 0 && matches_sum(&copy.hash);
 }
 
+static struct timespec time_of(int64_t ns)
+{
+    int64_t rest = (ns % 1000000000 + 1000000000) % 1000000000;
+    return (struct timespec){(ns - rest) / 1000000000, rest};
+}
+
 static bool give_name(void)
 {
-    const struct stat *source = &copy.offer.source;
+    const copy_offer_t *source = &copy.offer;
     char self[32];
     snprintf(self, sizeof self, "/proc/self/fd/%d", copy.file);
-    if (fchmod(copy.file, source->st_mode & 0777) != 0 || fdatasync(copy.file) != 0 ||
-        (copy.offer.preserve &&
-         futimens(copy.file, (struct timespec[]){source->st_atim, source->st_mtim}) != 0))
+    if (fchmod(copy.file, source->mode & 0777) != 0 || fdatasync(copy.file) != 0 ||
+        (copy.offer.preserve && futimens(copy.file, (struct timespec[]){time_of(source->accessed_ns),
+                                                                        time_of(source->modified_ns)}) != 0))
         return false;
     if (!copy.has_name &&
         !(copy.has_name = linkat(AT_FDCWD, self, AT_FDCWD, copy.draft, AT_SYMLINK_FOLLOW) == 0))
@@ -192,41 +189,32 @@ static bool give_name(void)
 
 static void finish_if_whole(void)
 {
-    if (copy.file < 0 || !copy.has_sum || copy.size < copy.offer.source.st_size)
+    if (copy.file < 0 || !copy.has_sum || copy.size < copy.offer.size)
         return;
     if (!matches_sum(&copy.hash))
         fail("its copy differs from the source, and was dropped");
     else if (!give_name())
         fail("cannot write %s: %m", copy.offer.destination);
     else
-        answer(BCAST_DONE, "");
+        answer(COPY_DONE, "");
 }
 
-int bcast_receive(const char *sender)
+int bcast_receive(const char *name)
 {
-    launcher_kind_t launcher = launcher_find().kind;
-    if (launcher != LAUNCHER_PLUGIN && launcher != LAUNCHER_PMIX)
+    static const route_t routes[] = {
+        {&cast_data_type, take_packet}, {&copy_offer_type, take_offer}, {&copy_sum_type, take_sum}, {0}};
+    if (enrolment_lacks_brokers())
         return EXIT_SUCCESS;
-    unsetenv("DWM_TASKS");
-    unsetenv("DWM_REPORT");
-    unsetenv("DWM_LAUNCHER");
     atexit(discard);
     signal(SIGXFSZ, SIG_IGN);
     for (const int *number = (int[]){SIGTERM, SIGINT, SIGHUP, 0}; *number; number++)
         signal(*number, on_signal);
-    dwm_init();
-    channel_on_cast(take_packet);
-    mailbox_open((mailbox_address_t){sender, .beside_root = true}, take_mail);
-    for (dwm_progress(); !mailbox_is_closing(); dwm_progress()) {
-        finish_if_whole();
-        wire_writer_t mail = copy.answer;
-        copy.answer = (wire_writer_t){0};
-        if (mail.size > 0)
-            mailbox_send(run_text(&mail), mail.size);
-        else
-            poll(&(struct pollfd){.fd = dwm_fd(), .events = POLLIN}, 1, -1);
-        wire_writer_free(&mail);
-    }
-    mailbox_close();
-    return dwm_finalize();
+    start_t place = enrolment_find_place(0);
+    reactor_t *reactor = reactor_create(true);
+    for (enrolment_open(&copy.enrolment, reactor, &place, WORKERS_FOR_CLIENT, name, routes);
+         copy.enrolment.link; finish_if_whole())
+        reactor_step(reactor);
+    reactor_destroy(reactor);
+    start_stop_brokers();
+    return copy.enrolment.has_failed;
 }

@@ -7,7 +7,7 @@
 #include <unistd.h>
 
 #include "sdwm/bcast/bcast.h"
-#include "sdwm/run/farm/launch.h"
+#include "sdwm/client/subprocess.h"
 #include "sdwm/run/run.h"
 
 static bool starts_with(const char *text, const char *start)
@@ -59,9 +59,9 @@ size_t bcast_find_job(const char *id, bcast_job_t *components, size_t most)
     return count;
 }
 
-void bcast_start_step(const bcast_job_t *job, const char *sender, bool with_pmix)
+void bcast_start_step(const bcast_job_t *job, const char *name, bool with_pmix)
 {
-    if (!launch_fork())
+    if (!subprocess_fork(false))
         return;
     // Ctrl-C is the sender's to act on.
     setpgid(0, 0);
@@ -71,6 +71,6 @@ void bcast_start_step(const bcast_job_t *job, const char *sender, bool with_pmix
         execlp("srun", "srun", "--jobid", job->id, "--nodes", job->nodes, "--ntasks", job->nodes,
                "--job-name=sdwm-bcast", *job->group ? job->group : "--overlap", "--overlap", "--mem=0",
                "--gres=none", "--chdir=/", "--input=none", "--no-kill", "--kill-on-bad-exit=0", "--wait=0",
-               "--mpi", with_pmix ? "pmix" : "none", self, "bcast", "--receive-from", sender, NULL);
+               "--mpi", with_pmix ? "pmix" : "none", self, "bcast", "--receive-from", name, NULL);
     run_die("cannot start srun: %m");
 }

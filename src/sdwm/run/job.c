@@ -16,7 +16,7 @@ extent_t job_store(spool_t *spool, const job_text_t *text, uint64_t turn, job_t 
     wire_put_string(&packed, text->tag);
     wire_put_string(&packed, text->folder);
     if (finished) {
-        mail_put_ending(&packed, &finished->ending);
+        message_put(&packed, (message_t){&ending_type, &finished->ending});
         wire_put_string(&packed, finished->host);
         for (int i = 0; i < STREAMS; i++) {
             wire_put_bytes(&packed, finished->printed.extents[i].data, finished->printed.extents[i].size);
@@ -39,7 +39,7 @@ job_t *job_peek(spool_t *spool, extent_t extent)
     job->text.folder = wire_get_string(&packed);
     if (packed.left == 0)
         return job;
-    job->ending = mail_get_ending(&packed);
+    message_next(&packed, &ending_type, &job->ending);
     job->host = wire_get_string(&packed);
     for (int i = 0; i < STREAMS; i++) {
         size_t size;

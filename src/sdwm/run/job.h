@@ -5,8 +5,8 @@
 
 #include <sys/queue.h>
 
-#include "sdwm/run/mail.h"
 #include "sdwm/run/spool.h"
+#include "services/commands/messages.h"
 
 typedef struct {
     uint64_t number; // the log's Seq
@@ -25,7 +25,8 @@ static inline bool printed_has_any(const printed_t *printed)
 }
 
 enum {
-    JOB_REMEMBERED_NODES = 4
+    JOB_REMEMBERED_NODES = 4,
+    JOB_MOST_HOLDERS = 3, // with --speculate
 };
 
 typedef struct job {
@@ -36,12 +37,14 @@ typedef struct job {
     // Of its last run. If that never ended, there is only what it had printed.
     ending_t ending;
     const char *host;
+    uint32_t node; // that host's id
     printed_t printed;
 
     uint32_t failures, deaths, holders;
     uint32_t failed_on[JOB_REMEMBERED_NODES]; // the latest failure's node is at `(failures - 1) % the count`
     bool is_settled;                          // so that a copy's end means nothing
-    double held_until_s;                      // after the loss of its worker
+    uint32_t held_by[JOB_MOST_HOLDERS];       // slots
+    double free_s;                            // from when it may run again
     STAILQ_ENTRY(job) queued;
     char packed[];
 } job_t;

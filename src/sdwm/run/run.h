@@ -1,6 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
 // sdwm run. One process, the dispatcher, reads the list (input/), hands commands out (farm/) and keeps the
-// output and the log (ledger/). Each task of the step is a worker (worker/), which runs what it is sent.
+// output and the log (ledger/). It is a client of the brokers, whose tasks are workers (worker/).
 #ifndef DWM_SDWM_RUN_H
 #define DWM_SDWM_RUN_H
 

@@ -1,196 +1,240 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
-// The workers, and which of them fill the slots.
+#include "sdwm/run/farm/crew.h"
+
 #include <math.h>
 #include <stdlib.h>
-#include <string.h>
 
 #include "common/clock.h"
-#include "sdwm/run/farm/farm.h"
 #include "sdwm/run/run.h"
 
-// For a dead worker's guard to kill what its command had started.
-static const double GUARD_S = 0.5;
+enum {
+    ORDERS_BYTES = 256 << 10,
+    MOST_SLOTS = 1 << 24,
+    SHUNNING = BARRED_BY_FAILURES | BARRED_BY_OWNER,
+};
 
-static void read_nodes(farm_t *farm, wire_reader_t *roster)
+static bool read_hosts(crew_t *crew, const run_roster_t *roster, const char *name)
 {
-    farm->node_count = wire_get_u32(roster);
-    farm->nodes = run_need(calloc(farm->node_count, sizeof *farm->nodes));
-    bool speeds_are_known = true;
-    for (node_t *node = farm->nodes; node < farm->nodes + farm->node_count; node++) {
-        const char *name = wire_get_string(roster);
-        // GNU parallel's name for this machine.
-        node->name = run_need(strdup(farm->is_local ? ":" : name));
-        node->first_worker = farm->worker_count;
-        farm->worker_count += node->workers = wire_get_u32(roster);
-        node->speed = wire_get_double(roster);
-        node->cpus = wire_get_u32(roster);
-        speeds_are_known &= node->speed > 0;
+    wire_reader_t list = bytes_reader(roster->nodes);
+    run_node_t node;
+    uint64_t tasks = 0;
+    for (wire_reader_t ahead = list; message_next(&ahead, &run_node_type, &node); crew->host_count++)
+        tasks += node.tasks ? node.tasks : MOST_SLOTS;
+    if (tasks == 0 || tasks >= MOST_SLOTS)
+        return false;
+    slots_node_t *layout = run_need(calloc(crew->host_count, sizeof *layout));
+    crew->hosts = run_need(calloc(crew->host_count, sizeof *crew->hosts));
+    for (uint32_t id = 0; message_next(&list, &run_node_type, &node); id++) {
+        layout[id] = (slots_node_t){.tasks = node.tasks, .speed = node.speed};
+        crew->hosts[id] = (host_t){run_need(strdup(name ? name : node.name)), .tasks = node.tasks,
+                                   .alive = node.tasks, .cpus = node.cpus};
     }
-    farm->step_began_s = clock_now_s() - wire_get_double(roster);
-    farm->silence_s = wire_get_double(roster);
-    farm->workers = run_need(calloc(farm->worker_count, sizeof *farm->workers));
-    for (uint32_t i = 0; i < farm->node_count; i++) {
-        node_t *node = &farm->nodes[i];
-        node->speed = speeds_are_known ? node->speed : 1;
-        for (uint32_t task = 0; task < node->workers; task++)
-            farm->workers[node->first_worker + task].node = i;
+    if (!slots_rank(&crew->layout, layout, crew->host_count))
+        run_die("out of memory");
+    for (uint32_t id = 0; id < crew->host_count; id++)
+        crew->hosts[id].speed = layout[id].speed;
+    return !list.failed;
+}
+
+bool crew_enrol(crew_t *crew, const run_roster_t *roster, uint32_t most_busy, const char *name)
+{
+    if (!read_hosts(crew, roster, name))
+        return false;
+    crew->began_s = clock_now_s() - roster->age_s;
+    crew->alive = crew->slot_count = crew->layout.count;
+    crew->most_busy = most_busy && most_busy < crew->slot_count ? most_busy : crew->slot_count;
+    crew->slots = run_need(calloc(crew->slot_count, sizeof *crew->slots));
+    double *speeds = run_need(calloc(crew->slot_count, sizeof *speeds));
+    for (uint32_t i = 0; i < crew->slot_count; i++) {
+        crew->slots[i].host = &crew->hosts[crew->layout.places[i].node];
+        STAILQ_INIT(&crew->slots[i].attempts);
+        speeds[i] = crew->slots[i].host->speed;
     }
-}
-
-// Among equals, one task of each node before a second of any.
-static int fastest_first(const void *left, const void *right, void *argument)
-{
-    const farm_t *farm = argument;
-    uint32_t a = *(const uint32_t *)left, b = *(const uint32_t *)right;
-    const node_t *of_a = &farm->nodes[farm->workers[a].node], *of_b = &farm->nodes[farm->workers[b].node];
-    if (of_a->speed != of_b->speed)
-        return of_a->speed > of_b->speed ? -1 : 1;
-    if (a - of_a->first_worker != b - of_b->first_worker)
-        return a - of_a->first_worker < b - of_b->first_worker ? -1 : 1;
-    return a < b ? -1 : 1;
-}
-
-static void fill(farm_t *farm, slot_t *slot, worker_t *worker)
-{
-    slot->worker = worker;
-    slot->is_surplus = false;
-    worker->slot = slot;
-    farm->filled_slots++;
-    slot_node(farm, slot)->slots++;
-    farm->power += slot_node(farm, slot)->speed;
-}
-
-static double speed_of(const char *host, void *argument)
-{
-    const farm_t *farm = argument;
-    for (uint32_t i = 0; i < farm->node_count; i++)
-        if (strcmp(farm->nodes[i].name, host) == 0)
-            return farm->nodes[i].speed;
-    return farm->power / farm->filled_slots;
-}
-
-void crew_enrol(farm_t *farm, wire_reader_t *roster)
-{
-    read_nodes(farm, roster);
-    uint32_t wanted = farm->options->slots;
-    farm->slot_count = wanted && wanted < farm->worker_count ? wanted : farm->worker_count;
-    if (wanted > farm->worker_count && !farm->is_local)
-        run_say("-j %u is more than the step's %u tasks; ask Slurm for more, as with --ntasks", wanted,
-                farm->worker_count);
-    uint32_t *order = run_need(calloc(farm->worker_count, sizeof *order));
-    for (uint32_t i = 0; i < farm->worker_count; i++)
-        order[i] = i;
-    qsort_r(order, farm->worker_count, sizeof *order, fastest_first, farm);
-
-    farm->slots = run_need(calloc(farm->slot_count, sizeof *farm->slots));
-    sched_node_t *speeds = run_need(calloc(farm->slot_count, sizeof *speeds));
-    for (uint32_t i = 0; i < farm->slot_count; i++) {
-        STAILQ_INIT(&farm->slots[i].runs);
-        fill(farm, &farm->slots[i], &farm->workers[order[i]]);
-        speeds[i] = (sched_node_t){1, slot_node(farm, &farm->slots[i])->speed};
-    }
-    farm->sched = run_need(sched_create(speeds, farm->slot_count));
-    farm->tickets = backlog_count(&farm->backlog);
-    sched_begin(farm->sched, (sched_range_t){0, farm->tickets});
-    sched_allow_copies(farm->sched, farm->options->speculate ? SCHED_COPY_SLOW : SCHED_COPY_NONE);
-    if (farm->options->longest_first)
-        backlog_order(&farm->backlog, &farm->past, speed_of, farm);
-    history_free(&farm->past);
+    crew->dealer = run_need(dealer_create(speeds, crew->slot_count, crew->most_busy));
     free(speeds);
-    free(order);
+    crew->free_job_slots = run_need(calloc(crew->most_busy, sizeof *crew->free_job_slots));
+    for (uint32_t i = 0; i < crew->most_busy; i++)
+        crew->free_job_slots[i] = crew->most_busy - i;
+    return true;
 }
 
-static double worth(const farm_t *farm, const worker_t *worker)
+// A command that was queued ahead would start after the one that halts the run, or on a node that has just
+// begun to fail everything.
+bool crew_has_room(const crew_t *crew, const slot_t *slot)
 {
-    const node_t *node = &farm->nodes[worker->node];
-    return node_is_open(node) ? node->speed : 0;
+    return slot->is_granted &&
+           (STAILQ_EMPTY(&slot->attempts) ? crew->busy < crew->most_busy
+                                          : crew->queues_ahead && !slot->host->is_failing);
 }
 
-static worker_t *best_spare(farm_t *farm)
+void crew_ask(crew_t *crew, slot_t *slot)
 {
-    worker_t *best = NULL;
-    for (uint32_t i = 0; farm->slot_count < farm->worker_count && i < farm->worker_count; i++) {
-        worker_t *worker = &farm->workers[i];
-        if (!worker->slot && !worker->is_lost && (!best || worth(farm, worker) > worth(farm, best)))
-            best = worker;
-    }
-    return best;
+    const attempt_t *first = STAILQ_FIRST(&slot->attempts);
+    if (slot_is_open(slot) && (!first || (crew_has_room(crew, slot) && !STAILQ_NEXT(first, queued))))
+        dealer_ask(crew->dealer, slot - crew->slots);
 }
 
-static void open_or_close(farm_t *farm, slot_t *slot)
+static void open_or_close(crew_t *crew, slot_t *slot)
 {
-    if (slot_is_open(farm, slot)) {
-        sched_set_slots(farm->sched, slot - farm->slots, 1);
-        deal_ask(farm, slot);
-    } else {
-        sched_rest(farm->sched, slot - farm->slots);
-    }
+    dealer_set_open(crew->dealer, slot - crew->slots, slot_is_open(slot));
+    crew_ask(crew, slot);
+    crew->has_news = true;
 }
 
-void crew_open_or_close(farm_t *farm, node_t *node)
+void crew_set_granted(crew_t *crew, slot_t *slot, bool is_granted)
 {
-    for (uint32_t task = 0; task < node->workers; task++)
-        if (farm->workers[node->first_worker + task].slot)
-            open_or_close(farm, farm->workers[node->first_worker + task].slot);
-    farm->retries_have_news = true;
+    is_granted &= !slot->is_lost;
+    int change = is_granted - slot->is_granted;
+    slot->is_granted = is_granted;
+    slot->is_surplus = false;
+    slot->host->granted += change;
+    crew->granted += change;
+    crew->power += change * slot->host->speed;
+    open_or_close(crew, slot);
 }
 
-bool crew_has_workers(const farm_t *farm, const node_t *node)
+void crew_lose(crew_t *crew, slot_t *slot)
 {
-    for (uint32_t task = 0; task < node->workers; task++)
-        if (!farm->workers[node->first_worker + task].is_lost)
-            return true;
-    return false;
+    slot->host->alive -= !slot->is_lost;
+    crew->alive -= !slot->is_lost;
+    slot->is_lost = true;
+    crew_set_granted(crew, slot, false);
 }
 
-static void vacate(farm_t *farm, worker_t *worker, double hold_s, bool died)
+void crew_set_surplus(crew_t *crew, slot_t *slot, bool is_surplus)
 {
-    slot_t *slot = worker->slot;
-    if (!slot)
+    if (slot->is_surplus == is_surplus)
         return;
-    farm->filled_slots--;
-    slot_node(farm, slot)->slots--;
-    farm->power -= slot_node(farm, slot)->speed;
-    replies_recall(farm, slot, hold_s, died);
-    farm->retries_have_news = true;
-    worker->slot = NULL;
-    slot->worker = NULL;
-    worker_t *spare = best_spare(farm);
-    if (spare) {
-        fill(farm, slot, spare);
-        open_or_close(farm, slot);
-    } else {
-        sched_set_slots(farm->sched, slot - farm->slots, 0);
+    slot->is_surplus = is_surplus;
+    open_or_close(crew, slot);
+}
+
+void crew_bar(crew_t *crew, host_t *host, unsigned which, unsigned barriers)
+{
+    unsigned before = host->barriers;
+    host->barriers = (before & ~which) | barriers;
+    if (!(before & SHUNNING) != !(host->barriers & SHUNNING))
+        crew->send(MSG(run_shun, host - crew->hosts, host->barriers & SHUNNING));
+    for (uint32_t task = 0; host->barriers != before && task < host->tasks; task++)
+        open_or_close(crew, crew_slot(crew, host, task));
+}
+
+void crew_set_failing(host_t *host, bool is_failing)
+{
+    host->is_failing = is_failing;
+}
+
+void crew_flush(crew_t *crew, slot_t *slot)
+{
+    if (slot->orders.failed)
+        run_die("out of memory");
+    if (slot->orders.size > 0)
+        crew->send(MSG(run_orders, .slot = slot - crew->slots, .commands = slot->ordered,
+                       .orders = bytes_of(&slot->orders)));
+    wire_writer_free(&slot->orders);
+    slot->ordered = 0;
+}
+
+// The latest copy stands for them all.
+static void review_slot(crew_t *crew, uint32_t number)
+{
+    const job_t *job = slot_running(&crew->slots[number]);
+    dealer_allow_copy(crew->dealer, number,
+                      job && !job->is_settled && job->holders < JOB_MOST_HOLDERS &&
+                          job->held_by[job->holders - 1] == number);
+}
+
+void crew_review_copies(crew_t *crew, const job_t *job)
+{
+    for (uint32_t i = 0; crew->copies && i < job->holders; i++)
+        review_slot(crew, job->held_by[i]);
+}
+
+void crew_give(crew_t *crew, slot_t *slot, job_t *job, double keep_s)
+{
+    if (STAILQ_EMPTY(&slot->attempts)) {
+        slot->began_s = clock_now_s();
+        slot->job_slot = crew->free_job_slots[crew->most_busy - ++crew->busy];
     }
+    attempt_t *attempt = run_need(calloc(1, sizeof *attempt));
+    attempt->job = job;
+    STAILQ_INSERT_TAIL(&slot->attempts, attempt, queued);
+    crew->attempts++;
+    job->held_by[job->holders++] = slot - crew->slots;
+    dealer_note_given(crew->dealer, slot - crew->slots, slot->began_s);
+    crew_review_copies(crew, job);
+    message_put(&slot->orders, MSG(order_run, job->text.number, slot->job_slot, keep_s, job->text.command));
+    slot->ordered++;
+    if (slot->orders.size >= ORDERS_BYTES)
+        crew_flush(crew, slot);
 }
 
-bool crew_has_spare(farm_t *farm)
+void crew_order(crew_t *crew, slot_t *slot, message_t order)
 {
-    const worker_t *spare = best_spare(farm);
-    return spare && worth(farm, spare) > 0;
+    crew_flush(crew, slot);
+    message_put(&slot->orders, order);
+    crew_flush(crew, slot);
 }
 
-void crew_relieve(farm_t *farm, slot_t *slot)
+void crew_evict(crew_t *crew, slot_t *slot)
 {
-    vacate(farm, slot->worker, 0, false);
+    slot->is_evicted = true;
+    crew_order(crew, slot, MSG(order_kill, slot_running(slot)->text.number));
 }
 
-// A signal that made it quit may be on its way to the others, who should not start its command first.
-void crew_take_leave(farm_t *farm, worker_t *worker)
+job_t *crew_take_back(crew_t *crew, slot_t *slot, attempt_t *attempt, double run_s)
 {
-    worker->is_lost = true;
-    vacate(farm, worker, GUARD_S, false);
+    uint32_t number = slot - crew->slots;
+    job_t *job = attempt->job;
+    if (attempt == STAILQ_FIRST(&slot->attempts)) {
+        slot->began_s = clock_now_s();
+        slot->is_evicted = false;
+    }
+    STAILQ_REMOVE(&slot->attempts, attempt, attempt, queued);
+    free(attempt);
+    crew->attempts--;
+    if (STAILQ_EMPTY(&slot->attempts))
+        crew->free_job_slots[crew->most_busy - crew->busy--] = slot->job_slot;
+    for (uint32_t i = 0; i < job->holders; i++)
+        if (job->held_by[i] == number)
+            job->held_by[i] = job->held_by[job->holders - 1];
+    job->holders--;
+    if (crew->copies)
+        review_slot(crew, number);
+    if (isnan(run_s))
+        dealer_note_returned(crew->dealer, number);
+    else
+        dealer_note_ended(crew->dealer, number, run_s, slot->began_s);
+    return job;
 }
 
-// A node that is cut off, or whose broker has stalled, kills its commands at most half a period of silence
-// after the root has given it up. The hold is a whole one.
-void crew_lose(farm_t *farm, uint32_t node, uint32_t task)
+printed_t crew_take_printed(slot_t *slot)
 {
-    bool all = task == UINT32_MAX;
-    worker_t *first = &farm->workers[farm->nodes[node].first_worker + (all ? 0 : task)];
-    worker_t *end = first + (all ? farm->nodes[node].workers : 1);
-    for (worker_t *worker = first; worker < end; worker++)
-        worker->is_lost = true;
-    for (worker_t *worker = first; worker < end; worker++)
-        vacate(farm, worker, GUARD_S + (all ? farm->silence_s : 0), !all);
+    printed_t printed = slot->printed;
+    slot->printed = (printed_t){0};
+    return printed;
+}
+
+void crew_add_output(slot_t *slot, spool_t *spool, const reply_output_t *output)
+{
+    spool_append(spool, &slot->printed.extents[output->stream == STREAM_OUT ? STREAM_OUT : STREAM_ERR],
+                 output->data.data, output->data.size);
+}
+
+static void count_time(const crew_t *crew, const host_t *host, wire_strip_t *strip, double run_s)
+{
+    double now_s = clock_now_s() - crew->began_s;
+    wire_strip_add(strip, now_s - run_s, now_s, 1.0 / host->tasks);
+}
+
+void crew_count_busy(crew_t *crew, host_t *host, double run_s, bool has_ended)
+{
+    if (has_ended)
+        host->busy_s += run_s;
+    count_time(crew, host, &host->busy, run_s);
+}
+
+void crew_count_waste(crew_t *crew, host_t *host, double run_s)
+{
+    count_time(crew, host, &host->wasted, run_s);
 }

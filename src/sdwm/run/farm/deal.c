@@ -1,177 +1,103 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
-// Hands jobs to the slots. libdwm's scheduler says how many go where, and when a straggler is worth a copy.
-#include <math.h>
-#include <stdlib.h>
+#include "sdwm/run/farm/deal.h"
 
 #include "common/clock.h"
-#include "sdwm/run/farm/farm.h"
-#include "sdwm/run/farm/line.h"
-#include "sdwm/run/run.h"
+#include "sched/period.h"
+
+// While other runs have the slots of the other nodes, a retry waits this long for one of them.
+static const double ELSEWHERE_S = 2, LOOK_S = 0.25;
 
 enum {
-    MAIL_BYTES = 256 << 10,
-    RETRIES_LOOKED_AT = 64,
+    RETRIES_LOOKED_AT = 64
 };
 
-// A command that was queued ahead would start after the one that halts the run, or on a node that has just
-// begun to fail everything.
-static bool queues_ahead(const farm_t *farm, const slot_t *slot)
+static bool is_new_to(const crew_t *crew, const job_t *job, const host_t *host)
 {
-    return farm->options->halt.when == HALT_NEVER && slot_node(farm, slot)->streak == 0;
+    return !host->barriers && !job_has_failed_on(job, host - crew->hosts);
 }
 
-static void send_mail(const farm_t *farm, slot_t *slot)
+// A retry goes to a node where it has not failed, if there is any.
+static bool suits(const crew_t *crew, const job_t *job, const host_t *host)
 {
-    const node_t *node = slot_node(farm, slot);
-    if (slot->mail.size > 0)
-        line_mail(slot->worker->node, slot->worker - farm->workers - node->first_worker, &slot->mail);
-    wire_writer_free(&slot->mail);
-}
-
-static void give(farm_t *farm, slot_t *slot, job_t *job, int64_t ticket, double keep_s)
-{
-    run_t *run = run_need(malloc(sizeof *run));
-    *run = (run_t){.job = job, .ticket = ticket};
-    job->holders++;
-    farm->busy_slots += STAILQ_EMPTY(&slot->runs);
-    slot->began_s = STAILQ_EMPTY(&slot->runs) ? clock_now_s() : slot->began_s;
-    STAILQ_INSERT_TAIL(&slot->runs, run, queued);
-    wire_put_u8(&slot->mail, MAIL_RUN);
-    wire_put_u64(&slot->mail, job->text.number);
-    wire_put_u32(&slot->mail, slot - farm->slots + 1);
-    wire_put_double(&slot->mail, keep_s);
-    wire_put_string(&slot->mail, job->text.command);
-    if (slot->mail.size >= MAIL_BYTES)
-        send_mail(farm, slot);
-}
-
-void deal_kill(farm_t *farm, slot_t *slot, const job_t *job)
-{
-    wire_put_u8(&slot->mail, MAIL_KILL);
-    wire_put_u64(&slot->mail, job->text.number);
-    send_mail(farm, slot);
-}
-
-void deal_tell(farm_t *farm, slot_t *slot, mail_kind_t kind)
-{
-    wire_put_u8(&slot->mail, kind);
-    send_mail(farm, slot);
-}
-
-void deal_add_tickets(farm_t *farm, uint64_t count)
-{
-    sched_extend(farm->sched, (sched_range_t){farm->tickets, farm->tickets + count});
-    farm->tickets += count;
-}
-
-void deal_ask(farm_t *farm, slot_t *slot)
-{
-    const run_t *first = STAILQ_FIRST(&slot->runs);
-    if (slot_is_open(farm, slot) && (!first || (queues_ahead(farm, slot) && !STAILQ_NEXT(first, queued))))
-        sched_ask(farm->sched, slot - farm->slots, !first);
-}
-
-static job_t *holder_of(const farm_t *farm, int64_t ticket)
-{
-    const run_t *run;
-    for (uint32_t i = 0; i < farm->slot_count; i++)
-        STAILQ_FOREACH(run, &farm->slots[i].runs, queued)
-    if (run->ticket == ticket)
-        return run->job;
-    return NULL;
-}
-
-// With --longest-first, a slow slot takes the shortest job rather than one that all would have to wait for.
-static bool is_too_slow_for_first(const farm_t *farm, const slot_t *slot)
-{
-    double cost_s = backlog_first_estimate_s(&farm->backlog), speed = slot_node(farm, slot)->speed;
-    if (cost_s / speed <= farm->backlog.estimate_s / farm->power)
-        return false;
-    const slot_t *fastest = farm->slots;
-    while (!fastest->worker)
-        fastest++;
-    return speed < 0.8 * slot_node(farm, fastest)->speed;
-}
-
-static job_t *job_for(farm_t *farm, const slot_t *slot, int64_t ticket)
-{
-    job_t *job = farm->options->speculate ? holder_of(farm, ticket) : NULL;
-    if (!job)
-        job = job_pop(&farm->returned);
-    if (job)
-        return job;
-    return backlog_take(&farm->backlog,
-                        is_too_slow_for_first(farm, slot) ? backlog_count(&farm->backlog) - 1 : 0);
-}
-
-// A lease is sized for items of the mean's length, which the longest are not.
-static void take_lease(farm_t *farm, sched_lease_t lease)
-{
-    slot_t *slot = &farm->slots[lease.node];
-    double room_s = sched_lease_s(farm->slot_count) * slot_node(farm, slot)->speed;
-    bool is_idle = STAILQ_EMPTY(&slot->runs);
-    while (lease.items.lo < lease.items.hi &&
-           (is_idle || (queues_ahead(farm, slot) && backlog_first_estimate_s(&farm->backlog) < room_s))) {
-        job_t *job = job_for(farm, slot, lease.items.lo);
-        room_s -= job->estimate_s;
-        give(farm, slot, job, lease.items.lo++, lease.keep_s);
-        is_idle = false;
-    }
-    send_mail(farm, slot);
-    if (lease.items.lo < lease.items.hi)
-        sched_take_back(farm->sched, lease.node, lease.items);
-    else
-        deal_ask(farm, slot);
-}
-
-void deal_retries_to(farm_t *farm, slot_t *slot)
-{
-    if (!slot->worker || farm->starts_no_more || !(queues_ahead(farm, slot) || STAILQ_EMPTY(&slot->runs)))
-        return;
-    job_t *job = STAILQ_FIRST(&farm->retries);
-    for (int looked = 1; job && !verdict_allows(farm, job, slot_node(farm, slot)); looked++)
-        job = looked < RETRIES_LOOKED_AT || farm->busy_slots == 0 ? STAILQ_NEXT(job, queued) : NULL;
-    if (!job || (slot_node(farm, slot)->rests && rest_has_haven_for(farm, job)))
-        return;
-    STAILQ_REMOVE(&farm->retries, job, job, queued);
-    give(farm, slot, job, -1, 3 * sched_lease_s(farm->slot_count));
-    send_mail(farm, slot);
-}
-
-bool deal_trial(farm_t *farm, slot_t *slot, double share)
-{
-    size_t count = backlog_count(&farm->backlog);
-    if (count == 0)
-        return false;
-    sched_withdraw(farm->sched);
-    give(farm, slot, backlog_take(&farm->backlog, share * count), -1, INFINITY);
-    send_mail(farm, slot);
+    if (host->barriers || is_new_to(crew, job, host))
+        return !host->barriers;
+    bool may_get_more = crew->granted < crew->most_busy && clock_now_s() < job->free_s + ELSEWHERE_S;
+    for (const host_t *other = crew->hosts; other < crew->hosts + crew->host_count; other++)
+        if ((may_get_more ? other->alive : other->granted) > 0 && is_new_to(crew, job, other))
+            return false;
     return true;
 }
 
-static void deal_retries_to_idle(farm_t *farm)
+void deal_retry_to(crew_t *crew, waiting_t *waiting, slot_t *slot)
 {
-    for (uint32_t i = 0;
-         i < farm->slot_count && farm->busy_slots < farm->filled_slots && !STAILQ_EMPTY(&farm->retries); i++)
-        if (STAILQ_EMPTY(&farm->slots[i].runs))
-            deal_retries_to(farm, &farm->slots[i]);
+    job_t *job = crew_has_room(crew, slot) ? STAILQ_FIRST(&waiting->retries) : NULL;
+    for (int looked = 1; job && !suits(crew, job, slot->host); looked++)
+        job = looked < RETRIES_LOOKED_AT || crew->busy == 0 ? STAILQ_NEXT(job, queued) : NULL;
+    if (!job)
+        return;
+    STAILQ_REMOVE(&waiting->retries, job, job, queued);
+    crew_give(crew, slot, job, 3 * sched_lease_s(crew->slot_count));
+    crew_flush(crew, slot);
 }
 
-double deal_all(farm_t *farm)
+static void deal_retries_to_idle(crew_t *crew, waiting_t *waiting)
 {
-    if (farm->starts_no_more)
-        return INFINITY;
-    if (farm->retries_have_news || farm->busy_slots == 0)
-        deal_retries_to_idle(farm);
-    farm->retries_have_news = false;
-    for (sched_lease_t lease; sched_next_lease(farm->sched, clock_now_s(), &lease);)
-        take_lease(farm, lease);
-    run_need(sched_failed(farm->sched) ? NULL : farm);
-    return sched_wake_s(farm->sched);
+    for (slot_t *slot = crew->slots;
+         slot < crew->slots + crew->slot_count && !STAILQ_EMPTY(&waiting->retries); slot++)
+        if (STAILQ_EMPTY(&slot->attempts))
+            deal_retry_to(crew, waiting, slot);
 }
 
-bool deal_has_waiting(const farm_t *farm)
+// With --longest-first, a slow slot takes the shortest command rather than one that all would have to wait
+// for.
+static bool is_too_slow_for_first(const crew_t *crew, const backlog_t *backlog, const slot_t *slot)
 {
-    return backlog_count(&farm->backlog) > 0 || !STAILQ_EMPTY(&farm->returned) ||
-           !STAILQ_EMPTY(&farm->retries);
+    double speed = slot->host->speed;
+    if (backlog_first_estimate_s(backlog) / speed <= backlog->estimate_s / crew->power)
+        return false;
+    const slot_t *fastest = crew->slots;
+    while (!fastest->is_granted)
+        fastest++;
+    return speed < 0.8 * fastest->host->speed;
+}
+
+// A move is sized for commands of the mean's length, which the longest are not.
+static void deal_waiting(crew_t *crew, waiting_t *waiting, dealer_move_t move)
+{
+    slot_t *slot = &crew->slots[move.slot];
+    double room_s = sched_lease_s(crew->slot_count) * slot->host->speed;
+    for (; move.count > 0 && crew_has_room(crew, slot) &&
+           (STAILQ_EMPTY(&slot->attempts) || backlog_first_estimate_s(waiting->backlog) < room_s);
+         move.count--) {
+        job_t *job = waiting_take(waiting, is_too_slow_for_first(crew, waiting->backlog, slot));
+        room_s -= job->estimate_s;
+        crew_give(crew, slot, job, move.keep_s);
+    }
+    crew_flush(crew, slot);
+    if (move.count == 0)
+        crew_ask(crew, slot);
+}
+
+static void deal_copy(crew_t *crew, dealer_move_t move)
+{
+    slot_t *slot = &crew->slots[move.slot];
+    crew_give(crew, slot, slot_running(&crew->slots[move.original]), move.keep_s);
+    crew_flush(crew, slot);
+}
+
+double deal_all(crew_t *crew, waiting_t *waiting)
+{
+    // A grant may come or go at any time, but a retry's patience ends by the clock alone.
+    bool may_get_more = crew->granted < crew->most_busy && crew->granted < crew->alive;
+    if (crew->has_news || crew->busy == 0 || may_get_more)
+        deal_retries_to_idle(crew, waiting);
+    crew->has_news = false;
+    for (dealer_move_t move; dealer_next(crew->dealer, waiting_count(waiting), clock_now_s(), &move);) {
+        if (move.count > 0)
+            deal_waiting(crew, waiting, move);
+        else
+            deal_copy(crew, move);
+    }
+    bool awaits_node = may_get_more && !STAILQ_EMPTY(&waiting->retries);
+    return fmin(dealer_wake_s(crew->dealer), awaits_node ? clock_now_s() + LOOK_S : INFINITY);
 }

@@ -1,15 +1,11 @@
 librun_la_SOURCES += \
-	src/sdwm/run/farm/activity.c \
-	src/sdwm/run/farm/crew.c \
-	src/sdwm/run/farm/deal.c \
-	src/sdwm/run/farm/dispatcher.c src/sdwm/run/farm/dispatcher.h \
-	src/sdwm/run/farm/farm.h \
-	src/sdwm/run/farm/held.c \
-	src/sdwm/run/farm/launch.c src/sdwm/run/farm/launch.h \
-	src/sdwm/run/farm/line.c src/sdwm/run/farm/line.h \
-	src/sdwm/run/farm/pace.c \
-	src/sdwm/run/farm/replies.c \
-	src/sdwm/run/farm/rest.c \
+	src/sdwm/run/farm/activity.c src/sdwm/run/farm/activity.h \
+	src/sdwm/run/farm/crew.c src/sdwm/run/farm/crew.h \
+	src/sdwm/run/farm/deal.c src/sdwm/run/farm/deal.h \
+	src/sdwm/run/farm/endings.c src/sdwm/run/farm/endings.h \
+	src/sdwm/run/farm/farm.c src/sdwm/run/farm/farm.h \
+	src/sdwm/run/farm/pace.c src/sdwm/run/farm/pace.h \
+	src/sdwm/run/farm/rest.c src/sdwm/run/farm/rest.h \
 	src/sdwm/run/farm/summary.c src/sdwm/run/farm/summary.h \
-	src/sdwm/run/farm/suspects.c \
-	src/sdwm/run/farm/verdict.c
+	src/sdwm/run/farm/suspects.c src/sdwm/run/farm/suspects.h \
+	src/sdwm/run/farm/waiting.c src/sdwm/run/farm/waiting.h

@@ -1,90 +1,71 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
-// A slot's speed is its node's only for the time that commands compute, and only while each has a CPU. Where
-// a node has more slots than CPUs, its commands slow each other. So it gets no more at once than its share of
-// those that are left, or the last ones would all end late together.
+#include "sdwm/run/farm/pace.h"
+
 #include <math.h>
 
-#include "sdwm/run/farm/farm.h"
-
-// Of the computing share, and as a part of the commands that are left.
+// Of the computing share, and as a part of the commands that are left or of the slots.
 static const double LEAST_CHANGE = 0.02, LEAST_PROGRESS = 0.1;
 
-static struct {
-    double computing, undone;
-    uint32_t filled_slots;
-} told;
-
-static bool is_crowded(const node_t *node)
+static bool is_crowded(const host_t *host, uint32_t slots)
 {
-    return node->cpus > 0 && node->slots > node->cpus;
+    return host->cpus > 0 && slots > host->cpus;
 }
 
-bool pace_varies(const farm_t *farm)
+bool pace_varies(const crew_t *crew)
 {
-    for (const node_t *node = farm->nodes; node < farm->nodes + farm->node_count; node++)
-        if (node->speed != farm->nodes->speed || is_crowded(node))
+    for (const host_t *host = crew->hosts; host < crew->hosts + crew->host_count; host++)
+        if (host->speed != crew->hosts->speed || is_crowded(host, host->tasks))
             return true;
     return false;
 }
 
-static double power_of(const node_t *node)
+static double power_of(const host_t *host)
 {
-    return node_is_open(node) ? node->speed * (is_crowded(node) ? node->cpus : node->slots) : 0;
+    return host->barriers ? 0 : host->speed * (is_crowded(host, host->granted) ? host->cpus : host->granted);
 }
 
-// A straggler needs an idle slot for its copy.
-static uint32_t useful_slots(const farm_t *farm, const node_t *node, double all_power)
+static uint32_t useful_slots(const pace_basis_t *basis, const host_t *host, double all_power)
 {
-    if (!is_crowded(node) || all_power == 0 || farm->options->speculate)
-        return node->slots;
-    double fair_share = told.undone * power_of(node) / all_power;
-    return fmin(node->slots, round(fmax(fair_share, node->cpus / told.computing)));
+    if (!is_crowded(host, host->granted) || all_power == 0)
+        return host->granted;
+    double fair_share = basis->undone * power_of(host) / all_power;
+    return fmin(host->granted, round(fmax(fair_share, host->cpus / basis->computing)));
 }
 
 // The time for a command, as a multiple of that for one alone on the fastest node.
-static double slowdown_of(const node_t *node, uint32_t slots, double fastest)
+static double slowdown_of(const pace_basis_t *basis, const host_t *host, double all_power, double fastest)
 {
-    double crowding = is_crowded(node) ? fmax(1, slots * told.computing / node->cpus) : 1;
-    return 1 - told.computing + told.computing * crowding * fastest / node->speed;
+    double slots = useful_slots(basis, host, all_power);
+    double crowding = host->cpus ? fmax(1, slots * basis->computing / host->cpus) : 1;
+    return 1 - basis->computing + basis->computing * crowding * fastest / host->speed;
 }
 
-static void tell_of_node(farm_t *farm, node_t *node, uint32_t slots, double speed)
+static void tell_of_host(crew_t *crew, const host_t *host, uint32_t slots, double speed)
 {
-    bool has_changed = false;
-    for (uint32_t task = 0, seen = 0; task < node->workers; task++) {
-        slot_t *slot = farm->workers[node->first_worker + task].slot;
-        if (!slot)
-            continue;
-        bool is_surplus = ++seen > slots;
-        has_changed |= is_surplus != slot->is_surplus;
-        slot->is_surplus = is_surplus;
-        sched_set_speed(farm->sched, slot - farm->slots, speed);
+    for (uint32_t task = 0, seen = 0; task < host->tasks; task++) {
+        slot_t *slot = crew_slot(crew, host, task);
+        dealer_set_speed(crew->dealer, slot - crew->slots, speed);
+        crew_set_surplus(crew, slot, slot->is_granted && ++seen > slots);
     }
-    if (has_changed)
-        crew_open_or_close(farm, node);
 }
 
-void pace_review(farm_t *farm, double computing)
+void pace_review(pace_basis_t *told, crew_t *crew, double computing, double undone, bool keeps_all)
 {
-    double undone = sched_undone(farm->sched);
-    if (fabs(computing - told.computing) < LEAST_CHANGE && farm->filled_slots == told.filled_slots &&
-        fabs(undone - told.undone) <= LEAST_PROGRESS * told.undone)
+    if (fabs(computing - told->computing) < LEAST_CHANGE &&
+        fabs(undone - told->undone) <= LEAST_PROGRESS * told->undone &&
+        fabs(crew->granted - told->granted) <= LEAST_PROGRESS * told->granted && !told->has_lost_slot)
         return;
-    told.computing = computing;
-    told.undone = undone;
-    told.filled_slots = farm->filled_slots;
+    *told = (pace_basis_t){computing, undone, crew->granted, false};
 
-    node_t *end = farm->nodes + farm->node_count;
+    const host_t *end = crew->hosts + crew->host_count;
     double all_power = 0, fastest = 0, least_slowdown = INFINITY;
-    for (const node_t *node = farm->nodes; node < end; node++) {
-        all_power += power_of(node);
-        fastest = fmax(fastest, node->speed);
+    for (const host_t *host = crew->hosts; host < end; host++) {
+        all_power += keeps_all ? 0 : power_of(host);
+        fastest = fmax(fastest, host->speed);
     }
-    for (const node_t *node = farm->nodes; node < end; node++)
-        least_slowdown =
-            fmin(least_slowdown, slowdown_of(node, useful_slots(farm, node, all_power), fastest));
-    for (node_t *node = farm->nodes; node < end; node++) {
-        uint32_t slots = useful_slots(farm, node, all_power);
-        tell_of_node(farm, node, slots, least_slowdown / slowdown_of(node, slots, fastest));
-    }
+    for (const host_t *host = crew->hosts; host < end; host++)
+        least_slowdown = fmin(least_slowdown, slowdown_of(told, host, all_power, fastest));
+    for (const host_t *host = crew->hosts; host < end; host++)
+        tell_of_host(crew, host, useful_slots(told, host, all_power),
+                     least_slowdown / slowdown_of(told, host, all_power, fastest));
 }

@@ -1,103 +1,102 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
-// A node whose owner needs it gets no commands, and its workers soon hand back those that wait. One that is
-// running crawls on, until nothing else is left: it is then killed, and run again elsewhere.
+#include "sdwm/run/farm/rest.h"
+
 #include <inttypes.h>
 #include <math.h>
+#include <stdlib.h>
 
 #include "common/clock.h"
-#include "sdwm/run/farm/farm.h"
-#include "sdwm/run/ledger/progress.h"
+#include "sched/rules.h"
 #include "sdwm/run/run.h"
 
-static const double LOOK_S = 0.25, LEAST_PATIENCE_S = 1;
+static const double LOOK_S = 0.25;
 enum {
     TOLD_EVICTIONS = 20
 };
 
-static void set_rest(farm_t *farm, node_t *node, bool rests)
+typedef struct {
+    bool is_needed; // by its owner
+    double rests_since_s;
+} shared_t;
+
+struct rest {
+    crew_t *crew;
+    const suspects_t *suspects;
+    uint32_t needed, evictions;
+    double evicted_s; // when a command first was, or 0
+    double due_s;
+    shared_t nodes[];
+};
+
+rest_t *rest_create(crew_t *crew, const suspects_t *suspects)
 {
-    if (node->rests == rests)
-        return;
-    node->rests = rests;
-    node->rests_since_s = clock_now_s();
-    crew_open_or_close(farm, node);
+    rest_t *rest = run_need(calloc(1, sizeof *rest + crew->host_count * sizeof(shared_t)));
+    rest->crew = crew;
+    rest->suspects = suspects;
+    return rest;
 }
 
-// The root does not know which nodes are failing.
-static void review(farm_t *farm)
+// None rests if that would leave no node that works.
+static void review(rest_t *rest)
 {
-    bool has_haven = false;
-    for (uint32_t i = 0; i < farm->node_count && !has_haven; i++)
-        has_haven = !farm->nodes[i].is_owned && suspects_is_clear(farm, &farm->nodes[i]);
-    for (node_t *node = farm->nodes; node < farm->nodes + farm->node_count; node++)
-        set_rest(farm, node, node->is_owned && has_haven);
+    crew_t *crew = rest->crew;
+    bool has_free_node = false;
+    for (uint32_t id = 0; id < crew->host_count && !has_free_node; id++)
+        has_free_node = !rest->nodes[id].is_needed && suspects_is_clear(rest->suspects, &crew->hosts[id]);
+    for (uint32_t id = 0; id < crew->host_count; id++) {
+        bool rests = has_free_node && rest->nodes[id].is_needed;
+        if (rests && !(crew->hosts[id].barriers & BARRED_BY_OWNER))
+            rest->nodes[id].rests_since_s = clock_now_s();
+        crew_bar(crew, &crew->hosts[id], BARRED_BY_OWNER, rests ? BARRED_BY_OWNER : 0);
+    }
 }
 
-void rest_note(farm_t *farm, uint32_t node, bool is_owned)
+void rest_note(rest_t *rest, const run_owner_t *news)
 {
-    farm->owned_nodes += is_owned - farm->nodes[node].is_owned;
-    farm->nodes[node].is_owned = is_owned;
-    review(farm);
+    rest->needed += news->is_needed - rest->nodes[news->node].is_needed;
+    rest->nodes[news->node].is_needed = news->is_needed;
+    review(rest);
 }
 
-bool rest_has_haven_for(const farm_t *farm, const job_t *job)
+// An eviction also waits for as long as the earlier ones have lasted, or owners who come and go could keep a
+// long command from ever being finished. With --speculate, a copy races the command instead.
+static bool is_stuck(const rest_t *rest, const slot_t *slot, double now_s)
 {
-    for (const node_t *node = farm->nodes; node < farm->nodes + farm->node_count; node++)
-        if (node->slots > 0 && !node->rests && verdict_allows(farm, job, node))
-            return true;
-    return false;
+    const job_t *job = slot_running(slot);
+    double rest_s = rest->nodes[slot->host - rest->crew->hosts].rests_since_s;
+    double patience_s = rest->evicted_s ? fmax(rest_s, slot->began_s) - rest->evicted_s : 0;
+    return job && slot->host->barriers & BARRED_BY_OWNER && !slot->is_evicted && job->holders == 1 &&
+           rules_is_stuck(slot->began_s, rest_s, patience_s, now_s);
 }
 
-// The more of a command is done, the longer it is worth waiting for the owner to leave. An eviction also
-// waits for as long as the earlier ones have lasted, or owners who come and go could keep a long command from
-// ever being finished. With --speculate, a copy races the command instead.
-static bool is_due_for_eviction(const farm_t *farm, const slot_t *slot, double now_s)
+static void evict(rest_t *rest, slot_t *slot, double now_s)
 {
-    const run_t *run = STAILQ_FIRST(&slot->runs);
-    double since_s = fmax(slot_node(farm, slot)->rests_since_s, slot->began_s);
-    double patience_s = fmax((since_s - slot->began_s) / 2, farm->evicted_s ? since_s - farm->evicted_s : 0);
-    return !slot->is_evicted && run->job->holders == 1 &&
-           now_s >= since_s + fmax(LEAST_PATIENCE_S, patience_s) &&
-           (run->ticket >= 0 || rest_has_haven_for(farm, run->job));
-}
-
-static void evict(farm_t *farm, slot_t *slot, double now_s)
-{
-    const job_t *job = STAILQ_FIRST(&slot->runs)->job;
-    deal_kill(farm, slot, job);
-    slot->is_evicted = true;
-    farm->evicted_s = farm->evicted_s ? farm->evicted_s : now_s;
-    progress_hide();
-    if (++farm->evictions <= TOLD_EVICTIONS)
+    crew_evict(rest->crew, slot);
+    if (!rest->evicted_s)
+        rest->evicted_s = now_s;
+    if (++rest->evictions <= TOLD_EVICTIONS)
         run_say("command %" PRIu64 " is stuck behind the owner of %s, so it starts again elsewhere",
-                job->text.number, slot_node(farm, slot)->name);
+                slot_running(slot)->text.number, slot->host->name);
 }
 
-double rest_tend(farm_t *farm)
+double rest_tend(rest_t *rest, bool may_start, bool has_waiting)
 {
-    static double due_s;
+    crew_t *crew = rest->crew;
     double now_s = clock_now_s();
-    if (farm->owned_nodes == 0 || now_s < due_s)
-        return farm->owned_nodes ? due_s : INFINITY;
-    review(farm);
-    slot_t *end = farm->slots + farm->slot_count;
+    if (rest->needed == 0 || now_s < rest->due_s)
+        return rest->needed ? rest->due_s : INFINITY;
+    review(rest);
+    slot_t *end = crew->slots + crew->slot_count;
     uint32_t room = 0;
-    for (slot_t *slot = farm->slots; slot < end; slot++) {
-        if (!slot->worker || !STAILQ_EMPTY(&slot->runs))
-            continue;
-        if (slot_node(farm, slot)->rests && crew_has_spare(farm))
-            crew_relieve(farm, slot);
-        room += node_is_open(slot_node(farm, slot));
+    // With -j, the stuck commands may be all that can run, however many wait.
+    for (const slot_t *slot = crew->slots;
+         may_start && (!has_waiting || crew->busy == crew->most_busy) && slot < end; slot++)
+        room += slot->is_granted && !slot->host->barriers && STAILQ_EMPTY(&slot->attempts);
+    for (slot_t *slot = crew->slots; slot < end && room > 0; slot++) {
+        if (is_stuck(rest, slot, now_s)) {
+            evict(rest, slot, now_s);
+            room--;
+        }
     }
-    // With -j, all slots may be stuck while spare workers have none.
-    bool has_spares = crew_has_spare(farm);
-    bool evicts = !farm->starts_no_more && (has_spares || !deal_has_waiting(farm));
-    for (slot_t *slot = farm->slots; evicts && slot < end && (room > 0 || has_spares); slot++) {
-        if (!slot->worker || !slot_node(farm, slot)->rests || STAILQ_EMPTY(&slot->runs) ||
-            !is_due_for_eviction(farm, slot, now_s))
-            continue;
-        evict(farm, slot, now_s);
-        room -= room > 0;
-    }
-    return due_s = now_s + LOOK_S;
+    return rest->due_s = now_s + LOOK_S;
 }

@@ -1,91 +1,81 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
 #include "sdwm/run/farm/summary.h"
 
-#include <stdio.h>
 #include <stdlib.h>
-#include <unistd.h>
 
-#include "common/command.h"
-#include "sdwm/run/farm/line.h"
+#include "sdwm/run/run.h"
 
 enum {
     SHOWN_COMMAND_BYTES = 200
 };
 
-typedef struct {
-    double cpu_s, run_s, run_squares;
-} times_t;
-
-static struct {
-    times_t *times; // by node
+struct summary {
+    const crew_t *crew;
     struct {
         uint64_t number;
         double run_s;
         uint32_t node;
         char command[SHOWN_COMMAND_BYTES + sizeof "..."];
     } longest;
-} summary;
+    run_tally_t tallies[]; // by node
+};
 
-// A command that no node gets the credit for still ran somewhere, and the report counts it among the items.
-static node_t *last_node_of(farm_t *farm, const job_t *job)
+summary_t *summary_create(const crew_t *crew)
 {
-    uint32_t id = farm->node_count - 1;
-    while (id > 0 && strcmp(farm->nodes[id].name, job->host) != 0)
-        id--;
-    return &farm->nodes[id];
+    summary_t *summary = run_need(calloc(1, sizeof *summary + crew->host_count * sizeof(run_tally_t)));
+    summary->crew = crew;
+    return summary;
 }
 
-static void note_longest(const job_t *job, uint32_t node)
+static void note_longest(summary_t *summary, const job_t *job, uint32_t node)
 {
     const char *command = job->text.command;
     int length = strnlen(command, SHOWN_COMMAND_BYTES);
     while (length > 0 && (command[length] & 0xc0) == 0x80)
         length--;
-    snprintf(summary.longest.command, sizeof summary.longest.command, "%.*s%s", length, command,
+    snprintf(summary->longest.command, sizeof summary->longest.command, "%.*s%s", length, command,
              command[length] ? "..." : "");
-    summary.longest.number = job->text.number;
-    summary.longest.run_s = job->ending.run_s;
-    summary.longest.node = node;
+    summary->longest.number = job->text.number;
+    summary->longest.run_s = job->ending.run_s;
+    summary->longest.node = node;
 }
 
-void summary_note(farm_t *farm, const job_t *job, node_t *node)
+void summary_note(summary_t *summary, const job_t *job, const host_t *host)
 {
-    if (!node)
-        node = last_node_of(farm, job);
-    if (!summary.times)
-        summary.times = run_need(calloc(farm->node_count, sizeof *summary.times));
-    node->settled++;
-    times_t *times = &summary.times[node - farm->nodes];
-    times->cpu_s += job->ending.cpu_s;
-    times->run_s += job->ending.run_s;
-    times->run_squares += job->ending.run_s * job->ending.run_s;
-    if (job->ending.run_s > summary.longest.run_s)
-        note_longest(job, node - farm->nodes);
+    run_tally_t *tally = &summary->tallies[host - summary->crew->hosts];
+    tally->commands++;
+    tally->cpu_s += job->ending.cpu_s;
+    tally->run_s += job->ending.run_s;
+    tally->run_squares += job->ending.run_s * job->ending.run_s;
+    if (job->ending.run_s > summary->longest.run_s)
+        note_longest(summary, job, host - summary->crew->hosts);
 }
 
-void summary_send(const farm_t *farm, bool is_whole, int signal)
+static void put_tally(wire_writer_t *list, run_tally_t tally, const host_t *host)
 {
-    wire_writer_t body = {0};
-    wire_put_string(&body, farm->set_aside);
-    wire_put_u8(&body, is_whole);
-    wire_put_u8(&body, signal);
-    char command[WIRE_COMMAND_BYTES];
-    wire_command_of(getpid(), command);
-    wire_put_string(&body, command);
-    wire_put_u64(&body, farm->ledger.counts.failed);
-    wire_put_u64(&body, summary.longest.number);
-    wire_put_double(&body, summary.longest.run_s);
-    wire_put_u32(&body, summary.longest.node);
-    wire_put_string(&body, summary.longest.command);
-    for (uint32_t i = 0; i < farm->node_count; i++) {
-        times_t times = summary.times ? summary.times[i] : (times_t){0};
-        wire_put_u64(&body, farm->nodes[i].settled);
-        wire_put_double(&body, times.cpu_s);
-        wire_put_double(&body, times.run_s);
-        wire_put_double(&body, times.run_squares);
-        wire_put_double(&body, farm->nodes[i].busy_s);
-        wire_put_strip(&body, &farm->nodes[i].busy);
-        wire_put_strip(&body, &farm->nodes[i].wasted);
-    }
-    line_send(WIRE_STOP, &body);
+    wire_writer_t busy = {0}, wasted = {0};
+    wire_put_strip(&busy, &host->busy);
+    wire_put_strip(&wasted, &host->wasted);
+    tally.busy_s = host->busy_s;
+    tally.busy = bytes_of(&busy);
+    tally.wasted = bytes_of(&wasted);
+    message_put(list, (message_t){&run_tally_type, &tally});
+    if (list->failed || busy.failed || wasted.failed)
+        run_die("out of memory");
+    wire_writer_free(&busy);
+    wire_writer_free(&wasted);
+}
+
+void summary_send(const summary_t *summary, run_close_t close)
+{
+    wire_writer_t tallies = {0};
+    for (uint32_t id = 0; id < summary->crew->host_count; id++)
+        put_tally(&tallies, summary->tallies[id], &summary->crew->hosts[id]);
+    close.longest.number = summary->longest.number;
+    close.longest.run_s = summary->longest.run_s;
+    close.longest.node = summary->longest.node;
+    close.longest.command = summary->longest.command;
+    close.tallies = bytes_of(&tallies);
+    summary->crew->send((message_t){&run_close_type, &close});
+    wire_writer_free(&tallies);
 }

@@ -1,13 +1,16 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
-// What the dispatcher tells the root for the report.
-#ifndef DWM_SDWM_RUN_SUMMARY_H
-#define DWM_SDWM_RUN_SUMMARY_H
+// What the report says of a run's commands.
+#ifndef DWM_SDWM_RUN_FARM_SUMMARY_H
+#define DWM_SDWM_RUN_FARM_SUMMARY_H
 
-#include "sdwm/run/farm/farm.h"
+#include "sdwm/run/farm/crew.h"
 
-// For each command's last word. `node` may be NULL for the one that the job's `host` names.
-void summary_note(farm_t *farm, const job_t *job, node_t *node);
-// Also ends the work. `signal` is the one that stopped the run, or 0.
-void summary_send(const farm_t *farm, bool is_whole, int signal);
+typedef struct summary summary_t;
+
+summary_t *summary_create(const crew_t *crew);
+// The job has had its last try, on this node.
+void summary_note(summary_t *summary, const job_t *job, const host_t *host);
+// Completes the message, and sends it.
+void summary_send(const summary_t *summary, run_close_t close);
 
 #endif

@@ -1,15 +1,12 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
-// A node with a missing mount or library fails every command at once, and so would attract the most. A streak
-// of failures may as well come from a run of bad inputs, though, and a failed command must not run again to
-// find out. So the node is tried with waiting commands from other parts of the list, one at a time. If those
-// fail too it gets next to none, and once another node has succeeded with a later command it is set aside.
+#include "sdwm/run/farm/suspects.h"
+
 #include <inttypes.h>
 #include <math.h>
-#include <stdio.h>
-#include <string.h>
+#include <stdlib.h>
 
 #include "common/clock.h"
-#include "sdwm/run/farm/farm.h"
+#include "sdwm/run/run.h"
 
 // A node reaches each standing when a sound one would have had fewer such streaks than this by now.
 static const double TRIAL_CHANCE = 0.2, BENCH_CHANCE = 0.02, ASIDE_CHANCE = 0.001;
@@ -27,150 +24,223 @@ enum {
     LEAST_TRIALS = 3,
 };
 
-bool suspects_is_clear(const farm_t *farm, const node_t *node)
+typedef enum {
+    SOUND,
+    ON_TRIAL, // it gets one command at a time
+    BENCHED,  // it gets one now and then, until the others show whether the list is at fault
+    ASIDE,    // for good
+} standing_t;
+
+typedef struct {
+    uint64_t successes, failures;
+} tally_t;
+
+typedef struct {
+    host_t *host;
+    standing_t standing;
+    tally_t tally;   // up to its last success
+    uint64_t streak; // failures since then
+    double longest_failure_s, benched_s, tried_s;
+    uint32_t failed_trials;
+    const slot_t *trial; // where its trial runs, or NULL
+} suspect_t;
+
+struct suspects {
+    crew_t *crew;
+    backlog_t *backlog;
+    bool may_act;
+    tally_t tally;           // of all nodes
+    uint32_t pending, aside; // nodes
+    uint64_t trials;
+    double proven_s; // when the latest command that has succeeded began
+    double reviewed_s;
+    char names_aside[400];
+    suspect_t each[];
+};
+
+suspects_t *suspects_create(crew_t *crew, backlog_t *backlog, bool may_act)
 {
-    return node->streak < LEAST_STREAK && crew_has_workers(farm, node);
+    suspects_t *suspects = run_need(calloc(1, sizeof *suspects + crew->host_count * sizeof(suspect_t)));
+    suspects->crew = crew;
+    suspects->backlog = backlog;
+    suspects->may_act = may_act;
+    for (uint32_t id = 0; id < crew->host_count; id++)
+        suspects->each[id].host = &crew->hosts[id];
+    return suspects;
 }
 
-static bool any_is_clear(const farm_t *farm)
+bool suspects_is_clear(const suspects_t *suspects, const host_t *host)
 {
-    for (uint32_t i = 0; i < farm->node_count; i++)
-        if (suspects_is_clear(farm, &farm->nodes[i]))
+    return suspects->each[host - suspects->crew->hosts].streak < LEAST_STREAK && host->alive > 0;
+}
+
+static bool any_is_clear(const suspects_t *suspects)
+{
+    for (uint32_t id = 0; id < suspects->crew->host_count; id++)
+        if (suspects_is_clear(suspects, &suspects->crew->hosts[id]))
             return true;
     return false;
 }
 
 // At the other nodes' rate of failure, which is a half until they have results.
-static double chance_of_streak(const farm_t *farm, const node_t *node)
+static double chance_of_streak(const suspects_t *suspects, const suspect_t *node)
 {
-    double failures = farm->tally.failures - node->tally.failures;
-    double successes = farm->tally.successes - node->tally.successes;
+    double failures = suspects->tally.failures - node->tally.failures;
+    double successes = suspects->tally.successes - node->tally.successes;
     return (node->tally.successes + 1) * pow((failures + 0.5) / (failures + successes + 1), node->streak);
 }
 
-// With a --halt that counts failures, the run must end where it would under GNU parallel.
-static standing_t standing_of(const farm_t *farm, const node_t *node)
+static standing_t standing_of(const suspects_t *suspects, const suspect_t *node)
 {
-    if (node->streak < LEAST_STREAK || farm->options->halt.counts_failures)
-        return NODE_SOUND;
-    double chance = chance_of_streak(farm, node);
-    if (chance >= TRIAL_CHANCE || !any_is_clear(farm) || !crew_has_workers(farm, node))
-        return NODE_SOUND;
+    if (node->streak < LEAST_STREAK || !suspects->may_act)
+        return SOUND;
+    double chance = chance_of_streak(suspects, node);
+    if (chance >= TRIAL_CHANCE || !any_is_clear(suspects) || node->host->alive == 0)
+        return SOUND;
     if (node->failed_trials < LEAST_TRIALS || chance >= BENCH_CHANCE)
-        return NODE_ON_TRIAL;
-    if (node->standing != NODE_BENCHED)
-        return node->trial ? NODE_ON_TRIAL : NODE_BENCHED;
-    if (farm->proven_s < node->benched_s || node->trial)
-        return NODE_BENCHED;
-    return chance < ASIDE_CHANCE ? NODE_ASIDE : NODE_ON_TRIAL;
+        return ON_TRIAL;
+    if (node->standing != BENCHED)
+        return node->trial ? ON_TRIAL : BENCHED;
+    if (suspects->proven_s < node->benched_s || node->trial)
+        return BENCHED;
+    return chance < ASIDE_CHANCE ? ASIDE : ON_TRIAL;
 }
 
-static void set_aside(farm_t *farm, node_t *node)
+static bool is_due_for_trial(const suspect_t *node, double now_s)
+{
+    double pause_s = fmax(RETRIAL_S, RETRIAL_SHARE * (node->tried_s - node->benched_s));
+    return node->standing == ON_TRIAL || (node->standing == BENCHED && now_s > node->tried_s + pause_s);
+}
+
+// Between its trials, a node's slots are better given to others.
+static void bar(suspects_t *suspects, const suspect_t *node)
+{
+    unsigned barrier = node->standing == SOUND                                ? 0
+                       : node->trial || is_due_for_trial(node, clock_now_s()) ? BARRED_FOR_TRIAL
+                                                                              : BARRED_BY_FAILURES;
+    crew_bar(suspects->crew, node->host, BARRED_FOR_TRIAL | BARRED_BY_FAILURES, barrier);
+}
+
+static void set_aside(suspects_t *suspects, const suspect_t *node)
 {
     run_say("set %s aside: it failed %" PRIu64
-            " commands in a row, from all over the list, while other nodes "
-            "succeeded",
-            node->name, node->streak);
-    size_t used = strlen(farm->set_aside);
-    snprintf(farm->set_aside + used, sizeof farm->set_aside - used, "%s%s", used ? "," : "", node->name);
-    for (uint32_t task = 0; task < node->workers; task++)
-        farm->workers[node->first_worker + task].is_lost = true;
+            " commands in a row, from all over the list, while other nodes succeeded",
+            node->host->name, node->streak);
+    size_t used = strlen(suspects->names_aside);
+    snprintf(suspects->names_aside + used, sizeof suspects->names_aside - used, "%s%s", used ? "," : "",
+             node->host->name);
+    suspects->aside++;
 }
 
-static void judge(farm_t *farm, node_t *node)
+static bool is_pending(standing_t standing)
 {
-    standing_t standing = node->standing == NODE_ASIDE ? NODE_ASIDE : standing_of(farm, node);
-    if (standing == node->standing)
-        return;
-    farm->suspects += (standing != NODE_SOUND) - (node->standing != NODE_SOUND);
-    node->standing = standing;
-    if (standing == NODE_SOUND) {
+    return standing == ON_TRIAL || standing == BENCHED;
+}
+
+static void judge(suspects_t *suspects, suspect_t *node)
+{
+    standing_t standing = standing_of(suspects, node);
+    suspects->pending += is_pending(standing) - is_pending(node->standing);
+    if (standing == SOUND) {
         node->trial = NULL;
         node->failed_trials = 0;
-    } else if (standing == NODE_BENCHED) {
+    } else if (standing == BENCHED && node->standing != BENCHED) {
         node->benched_s = clock_now_s();
-    } else if (standing == NODE_ASIDE) {
-        set_aside(farm, node);
+    } else if (standing == ASIDE) {
+        set_aside(suspects, node);
     }
-    crew_open_or_close(farm, node);
+    node->standing = standing;
+    bar(suspects, node);
 }
 
-static void end_streak(farm_t *farm, node_t *node)
+static void end_streak(suspects_t *suspects, suspect_t *node)
 {
     node->tally.failures += node->streak;
-    farm->tally.failures += node->streak;
+    suspects->tally.failures += node->streak;
     node->streak = 0;
     node->longest_failure_s = 0;
+    crew_set_failing(node->host, false);
 }
 
-void suspects_note(farm_t *farm, slot_t *slot, const job_t *job)
+void suspects_note(suspects_t *suspects, const slot_t *slot, const job_t *job)
 {
-    node_t *node = slot_node(farm, slot);
+    suspect_t *node = &suspects->each[slot->host - suspects->crew->hosts];
     bool was_trial = node->trial == slot;
     if (was_trial)
         node->trial = NULL;
-    if (job->ending.cut_by || node->standing == NODE_ASIDE)
+    if (job->ending.cut_by || node->standing == ASIDE)
         return;
     if (job_succeeded(job)) {
-        end_streak(farm, node);
+        end_streak(suspects, node);
         node->tally.successes++;
-        farm->tally.successes++;
-        farm->proven_s = fmax(farm->proven_s, clock_now_s() - job->ending.run_s);
+        suspects->tally.successes++;
+        suspects->proven_s = fmax(suspects->proven_s, clock_now_s() - job->ending.run_s);
     } else {
         node->streak++;
         node->failed_trials += was_trial;
         node->longest_failure_s = fmax(node->longest_failure_s, job->ending.run_s);
+        crew_set_failing(node->host, true);
     }
-    judge(farm, node);
+    judge(suspects, node);
 }
 
-static bool is_due_for_trial(const node_t *node, double now_s)
+static void start_trial(suspects_t *suspects, suspect_t *node, double now_s)
 {
-    double pause_s = fmax(RETRIAL_S, RETRIAL_SHARE * (node->tried_s - node->benched_s));
-    return !node->rests && (node->standing == NODE_ON_TRIAL ||
-                            (node->standing == NODE_BENCHED && now_s > node->tried_s + pause_s));
-}
-
-// With -j, a slot that the node may not use is better given to a spare worker.
-static void use_idle_slots(farm_t *farm, node_t *node, double now_s)
-{
-    for (uint32_t task = 0; task < node->workers; task++) {
-        slot_t *slot = farm->workers[node->first_worker + task].slot;
-        if (!slot || !STAILQ_EMPTY(&slot->runs) || node->trial)
+    crew_t *crew = suspects->crew;
+    size_t count = backlog_count(suspects->backlog);
+    for (uint32_t task = 0; count > 0 && !node->trial && task < node->host->tasks; task++) {
+        slot_t *slot = crew_slot(crew, node->host, task);
+        if (!STAILQ_EMPTY(&slot->attempts) || !crew_has_room(crew, slot))
             continue;
-        if (is_due_for_trial(node, now_s) &&
-            deal_trial(farm, slot, fmod((farm->trials + 1) * GOLDEN_SHARE, 1))) {
-            farm->trials++;
-            node->trial = slot;
-            node->tried_s = now_s;
-        } else if (node->standing == NODE_ASIDE || crew_has_spare(farm)) {
-            crew_relieve(farm, slot);
-        }
+        crew_give(crew, slot,
+                  backlog_take(suspects->backlog, count * fmod(++suspects->trials * GOLDEN_SHARE, 1)),
+                  INFINITY);
+        crew_flush(crew, slot);
+        node->trial = slot;
+        node->tried_s = now_s;
     }
 }
 
-static void review(farm_t *farm, node_t *node, double now_s)
+static void review(suspects_t *suspects, suspect_t *node, bool may_start, double now_s)
 {
     const slot_t *trial = node->trial;
-    if (trial && (!trial->worker || slot_node(farm, trial) != node || STAILQ_EMPTY(&trial->runs)))
+    if (trial && STAILQ_EMPTY(&trial->attempts))
         node->trial = NULL;
     else if (trial && now_s - trial->began_s > OUTLAST_FACTOR * node->longest_failure_s + OUTLAST_S)
-        end_streak(farm, node);
-    judge(farm, node);
-    if (node->standing != NODE_SOUND && !farm->starts_no_more)
-        use_idle_slots(farm, node, now_s);
+        end_streak(suspects, node);
+    judge(suspects, node);
+    if (may_start && node->host->barriers == BARRED_FOR_TRIAL)
+        start_trial(suspects, node, now_s);
 }
 
-double suspects_review(farm_t *farm)
+double suspects_review(suspects_t *suspects, bool may_start)
 {
-    if (farm->suspects == 0)
+    if (suspects->pending == 0)
         return INFINITY;
     double now_s = clock_now_s();
-    if (now_s < farm->reviewed_s + REVIEW_S)
-        return farm->reviewed_s + REVIEW_S;
-    farm->reviewed_s = now_s;
-    for (node_t *node = farm->nodes; node < farm->nodes + farm->node_count; node++)
-        if (node->standing != NODE_SOUND)
-            review(farm, node, now_s);
+    if (now_s < suspects->reviewed_s + REVIEW_S)
+        return suspects->reviewed_s + REVIEW_S;
+    suspects->reviewed_s = now_s;
+    for (suspect_t *node = suspects->each; node < suspects->each + suspects->crew->host_count; node++)
+        if (is_pending(node->standing))
+            review(suspects, node, may_start, now_s);
     return now_s + IDLE_REVIEW_S;
+}
+
+bool suspects_are_pending(const suspects_t *suspects)
+{
+    return suspects->pending > 0;
+}
+
+const char *suspects_set_aside(const suspects_t *suspects)
+{
+    return suspects->names_aside;
+}
+
+uint32_t suspects_slots_aside(const suspects_t *suspects)
+{
+    uint32_t slots = 0;
+    for (uint32_t id = 0; suspects->aside > 0 && id < suspects->crew->host_count; id++)
+        slots += suspects->each[id].standing == ASIDE ? suspects->each[id].host->alive : 0;
+    return slots;
 }

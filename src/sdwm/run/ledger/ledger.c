@@ -43,7 +43,7 @@ static void name_ending(const ledger_t *ledger, const job_t *job)
         sprintf(how, "exit status %d after %s", status, run_signal_name(cut_by));
     else if (cut_by)
         sprintf(how, "cut short by %s", run_signal_name(cut_by));
-    else if (status == MAIL_TIMED_OUT)
+    else if (status == ENDING_TIMED_OUT)
         sprintf(how, "timed out after %g s", ledger->options->timeout_s);
     else if (job->ending.signal)
         sprintf(how, "killed by signal %d", job->ending.signal);

@@ -6,4 +6,5 @@ librun_la_SOURCES += \
 	src/sdwm/run/ledger/output.c src/sdwm/run/ledger/output.h \
 	src/sdwm/run/ledger/progress.c src/sdwm/run/ledger/progress.h \
 	src/sdwm/run/ledger/results.c src/sdwm/run/ledger/results.h \
-	src/sdwm/run/ledger/spare.c src/sdwm/run/ledger/spare.h
+	src/sdwm/run/ledger/spare.c src/sdwm/run/ledger/spare.h \
+	src/sdwm/run/ledger/streams.c src/sdwm/run/ledger/streams.h

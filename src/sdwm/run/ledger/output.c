@@ -9,9 +9,9 @@
 #include <unistd.h>
 
 #include "common/write.h"
-#include "sdwm/run/farm/line.h"
 #include "sdwm/run/ledger/progress.h"
 #include "sdwm/run/ledger/results.h"
+#include "sdwm/run/ledger/streams.h"
 #include "sdwm/run/run.h"
 
 enum {
@@ -27,7 +27,7 @@ typedef struct {
 
 static ssize_t write_message(void *unused, const char *text, size_t size)
 {
-    if (line_is_ending() || line_print(STDERR_FILENO, text, size) != 0)
+    if (!streams_lead_to_root(STDERR_FILENO) || streams_print(STDERR_FILENO, text, size) != 0)
         wire_write_all(STDERR_FILENO, text, size);
     return size;
 }
@@ -36,7 +36,7 @@ static ssize_t write_message(void *unused, const char *text, size_t size)
 static void send_messages_the_same_way(void)
 {
     static FILE *messages;
-    if (messages || !line_prints(STDERR_FILENO))
+    if (messages || !streams_lead_to_root(STDERR_FILENO))
         return;
     messages = run_need(fopencookie(NULL, "w", (cookie_io_functions_t){.write = write_message}));
     setvbuf(messages, NULL, _IONBF, 0);
@@ -46,7 +46,7 @@ static void send_messages_the_same_way(void)
 void output_write(int fd, const void *data, size_t size, const char *name)
 {
     send_messages_the_same_way();
-    int error = line_prints(fd) ? line_print(fd, data, size) : wire_write_all(fd, data, size);
+    int error = streams_lead_to_root(fd) ? streams_print(fd, data, size) : wire_write_all(fd, data, size);
     if (error)
         run_die("cannot write %s: %s", name,
                 error == ENOLINK ? "the broker beside srun does not answer" : strerror(error));

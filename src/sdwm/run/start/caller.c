@@ -1,10 +1,10 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
 #include "sdwm/run/start/caller.h"
 
+#include <inttypes.h>
 #include <sched.h>
 #include <stdio.h>
 #include <stdlib.h>
-#include <string.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
@@ -13,122 +13,134 @@
 #include "sdwm/run/start/shell.h"
 #include "sdwm/run/start/variables.h"
 
-// srun carries most variables as they are. One that may be changed on the way also goes as the value of
-// DWM_CALLER_SET_<N>.
-#define SENT "DWM_CALLER_"
-#define SENT_VARIABLE SENT "SET_"
+// Words of eight hex digits: a hash of each variable's entry, and of each soft limit.
+#define DIGEST_ENV "DWM_STEP_DIGEST"
 
 enum {
-    // A second copy of longer values could take the environment past the kernel's limit.
-    MAX_COPIED_BYTES = 16 << 10
+    WORD_BYTES = 16,
+    MOST_DIGEST_BYTES = 120 << 10, // the kernel's limit for one variable is just above
 };
 
-static caller_t caller;
-
-const caller_t *caller_get(void)
+static uint64_t bit_of(int signal)
 {
-    return &caller;
+    return 1ULL << (signal - 1);
 }
 
-static bool is_ignored(int number)
+static uint64_t ignored_signals(void)
 {
+    uint64_t ignored = 0;
     struct sigaction action;
-    return sigaction(number, NULL, &action) == 0 && action.sa_handler == SIG_IGN;
-}
-
-void caller_note(void)
-{
-    for (char **entry = environ; *entry; entry++)
-        variables_add(&caller.variables, *entry);
-    caller.folder = get_current_dir_name();
-    caller.shell = shell_find();
-    umask(caller.umask = umask(0));
-    // On a shared node DWM has itself lowered the priority, which is not to spread to other nodes.
-    caller.nice = sched_getscheduler(0) == SCHED_IDLE ? 0 : getpriority(PRIO_PROCESS, 0);
-    sigprocmask(SIG_BLOCK, NULL, &caller.blocked);
     for (int number = 1; number < NSIG; number++)
-        if (is_ignored(number))
-            sigaddset(&caller.ignored, number);
-    caller.has_limits = getenv("SLURMD_NODENAME");
-    for (int resource = 0; resource < RLIM_NLIMITS; resource++)
-        getrlimit(resource, &caller.limits[resource]);
+        if (sigaction(number, NULL, &action) == 0 && action.sa_handler == SIG_IGN)
+            ignored |= bit_of(number);
+    return ignored;
 }
 
-static void send_numbers(void)
+// Those with which the job's script began, after the TaskProlog. None outside a task.
+static wire_writer_t variables_at_task_start(void)
 {
-    char *text;
-    size_t size;
-    FILE *out = run_need(open_memstream(&text, &size));
-    fprintf(out, "%u %d %d", caller.umask, caller.nice, caller.has_limits);
-    for (int number = 1; number < NSIG; number++)
-        fprintf(out, " %d %d", sigismember(&caller.ignored, number), sigismember(&caller.blocked, number));
-    for (const struct rlimit *limit = caller.limits; limit < caller.limits + RLIM_NLIMITS; limit++)
-        fprintf(out, " %lld %lld", (long long)limit->rlim_cur, (long long)limit->rlim_max);
-    fclose(out);
-    setenv(SENT "NUMBERS", run_need(text), 1);
-    free(text);
-}
-
-static void receive_numbers(char *text)
-{
-    caller.umask = strtoll(text, &text, 10);
-    caller.nice = strtoll(text, &text, 10);
-    caller.has_limits = strtoll(text, &text, 10);
-    for (int number = 1; number < NSIG; number++) {
-        if (strtoll(text, &text, 10) > 0)
-            sigaddset(&caller.ignored, number);
-        if (strtoll(text, &text, 10) > 0)
-            sigaddset(&caller.blocked, number);
-    }
-    for (struct rlimit *limit = caller.limits; limit < caller.limits + RLIM_NLIMITS; limit++) {
-        limit->rlim_cur = strtoll(text, &text, 10);
-        limit->rlim_max = strtoll(text, &text, 10);
-    }
-}
-
-// Those with which the job's script began, after the TaskProlog; NULL outside a task.
-static char **variables_at_task_start(void)
-{
-    char path[64], **variables = NULL, *entry = NULL;
+    char path[64], part[4096];
+    wire_writer_t all = {0};
     snprintf(path, sizeof path, "/proc/%u/environ", launcher_number("SLURM_TASK_PID"));
     FILE *in = fopen(path, "re");
-    for (size_t size = 0; in && getdelim(&entry, &size, '\0', in) > 0;)
-        variables_add(&variables, run_need(strdup(entry)));
-    if (in)
-        fclose(in);
-    free(entry);
-    return variables;
+    if (!in)
+        return all;
+    wire_put_u8(&all, '\0');
+    for (size_t size; (size = fread(part, 1, sizeof part, in)) > 0;)
+        wire_put_raw(&all, part, size);
+    fclose(in);
+    return all;
 }
 
-static bool is_set_by_script(const char *entry, char **at_start)
+static bool is_set_by_script(const char *entry, const wire_writer_t *at_start)
 {
-    const char *before = variables_find(at_start, entry);
-    return at_start && (!before || strcmp(before, entry) != 0);
+    if (at_start->size <= 1)
+        return false;
+    const uint8_t *end = at_start->data + at_start->size;
+    for (const uint8_t *at = at_start->data; (at = memmem(at, end - at, entry, strlen(entry) + 1)); at++)
+        if (at > at_start->data && at[-1] == '\0')
+            return false;
+    return true;
 }
 
-void caller_send(void)
+bytes_t caller_describe(void)
 {
-    if (!caller.folder)
-        run_die("cannot find the current folder; it may have been removed");
-    setenv(SENT "FOLDER", caller.folder, 1);
-    setenv(SENT "SHELL", caller.shell, 1);
-    send_numbers();
-    // The TaskProlog runs again for each worker, and would undo what the script has set since.
-    char **at_start = variables_at_task_start(), name[64];
-    for (char **entry = caller.variables; entry && *entry; entry++) {
-        snprintf(name, sizeof name, SENT_VARIABLE "%td", entry - caller.variables);
-        if (variables_is_launchers(*entry) ||
-            (strlen(*entry) <= MAX_COPIED_BYTES && is_set_by_script(*entry, at_start)))
-            setenv(name, *entry, 1);
+    static wire_writer_t description;
+    wire_writer_t limits = {0}, variables = {0}, at_start = variables_at_task_start();
+    for (int resource = 0; resource < RLIM_NLIMITS; resource++) {
+        struct rlimit limit = {0};
+        getrlimit(resource, &limit);
+        message_put(&limits, MSG(run_limit, limit.rlim_cur, limit.rlim_max));
     }
+    for (char **entry = environ; *entry; entry++)
+        message_put(&variables, MSG(run_variable, is_set_by_script(*entry, &at_start), *entry));
+
+    char *folder = get_current_dir_name();
+    // On a shared node DWM has itself lowered the priority, which is not to spread to other nodes.
+    run_caller_t caller = {folder,
+                           shell_find(),
+                           umask(0),
+                           sched_getscheduler(0) == SCHED_IDLE ? 0 : getpriority(PRIO_PROCESS, 0),
+                           ignored_signals(),
+                           .is_on_node = getenv("SLURMD_NODENAME"),
+                           bytes_of(&limits),
+                           bytes_of(&variables)};
+    umask(caller.umask);
+    sigset_t blocked;
+    sigprocmask(SIG_BLOCK, NULL, &blocked);
+    for (int number = 1; number < NSIG; number++)
+        caller.blocked |= sigismember(&blocked, number) > 0 ? bit_of(number) : 0;
+    message_put(&description, (message_t){&run_caller_type, &caller});
+    if (description.failed || limits.failed || variables.failed)
+        run_die("out of memory");
+    free(folder);
+    wire_writer_free(&limits);
+    wire_writer_free(&variables);
+    wire_writer_free(&at_start);
+    return bytes_of(&description);
 }
 
-static char *received(const char *name)
+static const char *word_of(const char *text, char word[WORD_BYTES])
 {
-    char *value = getenv(name);
-    if (!value)
-        run_die("a worker lacks %s; only sdwm run itself can start one", name);
-    return value;
+    uint32_t hash = 0x811c9dc5;
+    for (; *text; text++)
+        hash = (hash ^ (unsigned char)*text) * 0x01000193;
+    snprintf(word, WORD_BYTES, "%08" PRIx32 ",", hash);
+    return word;
+}
+
+static const char *word_of_limit(int resource, uint64_t soft, char word[WORD_BYTES])
+{
+    char text[48];
+    snprintf(text, sizeof text, "limit %d %" PRIu64, resource, soft);
+    return word_of(text, word);
+}
+
+void caller_leave_digest(void)
+{
+    wire_writer_t digest = {0};
+    char word[WORD_BYTES];
+    struct rlimit limit;
+    for (int resource = 0; resource < RLIM_NLIMITS && getrlimit(resource, &limit) == 0; resource++)
+        wire_put_raw(&digest, word, strlen(word_of_limit(resource, limit.rlim_cur, word)));
+    for (char **entry = environ; *entry; entry++)
+        wire_put_raw(&digest, word, strlen(word_of(*entry, word)));
+    if (digest.size > MOST_DIGEST_BYTES)
+        run_die("there are over %d variables in the environment", MOST_DIGEST_BYTES / 9);
+    setenv(DIGEST_ENV, run_text(&digest), 1);
+    wire_writer_free(&digest);
+}
+
+// Without a digest, the worker is a child of the caller on this machine, or is the caller.
+static bool is_in_digest(const char *word)
+{
+    const char *digest = getenv(DIGEST_ENV);
+    return digest && strstr(digest, word);
+}
+
+static bool is_nodes_to_decide(const char *entry)
+{
+    return getenv(DIGEST_ENV) && !variables_is_launchers(entry) && !variables_match(entry, "PWD OLDPWD _");
 }
 
 // The script may have made its TMPDIR on a disk that only its own node has.
@@ -137,52 +149,97 @@ static bool is_missing_tmpdir(const char *entry)
     return variables_match(entry, "TMPDIR") && access(variables_value(entry), F_OK) != 0;
 }
 
-void caller_receive(void)
+// What the node has made of a variable counts if the step began with the same value, and the script has not
+// set it.
+static char *choose_entry(const run_variable_t *variable)
 {
-    caller.folder = received(SENT "FOLDER");
-    caller.shell = received(SENT "SHELL");
-    receive_numbers(received(SENT "NUMBERS"));
+    char word[WORD_BYTES], *entry = (char *)variable->entry;
+    if (!is_nodes_to_decide(entry))
+        return entry;
+    char *own = variables_find(environ, entry);
+    if (is_missing_tmpdir(entry))
+        return own && !is_in_digest(word_of(own, word)) ? own : NULL;
+    return !variable->is_scripts && is_in_digest(word_of(entry, word)) ? own : entry;
+}
+
+static bool read_variables(bytes_t description, char ***variables)
+{
+    char word[WORD_BYTES];
+    wire_reader_t list = bytes_reader(description);
+    for (run_variable_t variable; message_next(&list, &run_variable_type, &variable);) {
+        char *entry = choose_entry(&variable);
+        if (entry)
+            variables_add(variables, entry);
+    }
     for (char **entry = environ; *entry; entry++)
-        if (!variables_is_launchers(*entry))
-            variables_add(&caller.variables, *entry);
-    for (char **entry = environ; *entry; entry++)
-        if (variables_match(*entry, SENT_VARIABLE "*") && !is_missing_tmpdir(variables_value(*entry)))
-            variables_put(&caller.variables, variables_value(*entry));
+        if (is_nodes_to_decide(*entry) && !is_in_digest(word_of(*entry, word)) &&
+            !variables_find(*variables, *entry))
+            variables_add(variables, *entry);
+    return !list.failed;
+}
+
+static void inherit_limit(inheritance_t *inheritance, int resource, run_limit_t limit, bool is_on_node)
+{
+    struct rlimit own;
+    char word[WORD_BYTES];
+    // Slurm sets the first to the step's memory, and DWM the others on a shared node.
+    if (resource == RLIMIT_RSS || resource == RLIMIT_NICE || resource == RLIMIT_RTPRIO ||
+        getrlimit(resource, &own) != 0 ||
+        (!is_on_node && is_in_digest(word_of_limit(resource, limit.soft, word))))
+        return;
+    struct rlimit *wanted = &inheritance->limits[resource];
+    wanted->rlim_max = is_on_node && limit.hard < own.rlim_max ? limit.hard : own.rlim_max;
+    wanted->rlim_cur = limit.soft < wanted->rlim_max ? limit.soft : wanted->rlim_max;
+    if (wanted->rlim_cur != own.rlim_cur || wanted->rlim_max != own.rlim_max)
+        inheritance->changed_limits |= 1U << resource;
 }
 
 // As under GNU parallel, a command can be stopped, and can use pipes and children, whatever the caller
 // ignores.
-static bool is_always_heeded(int number)
+static void inherit_signals(inheritance_t *inheritance, const run_caller_t *caller)
 {
-    return number == SIGHUP || number == SIGINT || number == SIGTERM || number == SIGPIPE ||
-           number == SIGCHLD;
+    uint64_t always_heeded =
+        bit_of(SIGHUP) | bit_of(SIGINT) | bit_of(SIGTERM) | bit_of(SIGPIPE) | bit_of(SIGCHLD);
+    uint64_t ignored = caller->ignored & ~always_heeded, own = ignored_signals();
+    inheritance->ignores = ignored & ~own;
+    inheritance->heeds = own & ~ignored;
+    sigemptyset(&inheritance->blocked);
+    for (int number = 1; number < NSIG; number++)
+        if (caller->blocked & bit_of(number))
+            sigaddset(&inheritance->blocked, number);
 }
 
-static void imitate_limit(int resource, struct rlimit wanted)
+bool caller_read(bytes_t description, caller_t *caller)
 {
-    struct rlimit own;
-    // Slurm sets the first to the step's memory, and DWM the others on a shared node.
-    if (resource == RLIMIT_RSS || resource == RLIMIT_NICE || resource == RLIMIT_RTPRIO ||
-        getrlimit(resource, &own) != 0)
-        return;
-    if (wanted.rlim_max > own.rlim_max)
-        wanted.rlim_max = own.rlim_max;
-    if (wanted.rlim_cur > wanted.rlim_max)
-        wanted.rlim_cur = wanted.rlim_max;
-    setrlimit(resource, &wanted);
+    wire_reader_t frames = bytes_reader(description);
+    run_caller_t told;
+    *caller = (caller_t){0};
+    if (!message_next(&frames, &run_caller_type, &told))
+        return false;
+    caller->folder = told.folder;
+    caller->shell = told.shell;
+    inheritance_t *inheritance = &caller->inheritance;
+    inheritance->umask = told.umask;
+    inheritance->nice = told.nice > 0 && told.nice > getpriority(PRIO_PROCESS, 0) ? told.nice : 0;
+    inherit_signals(inheritance, &told);
+    wire_reader_t limits = bytes_reader(told.limits);
+    run_limit_t limit;
+    for (int resource = 0; resource < RLIM_NLIMITS && message_next(&limits, &run_limit_type, &limit);
+         resource++)
+        inherit_limit(inheritance, resource, limit, told.is_on_node);
+    return !limits.failed && read_variables(told.variables, &caller->variables);
 }
 
-void caller_imitate(const caller_t *model)
+void caller_imitate(const inheritance_t *inheritance)
 {
-    umask(model->umask);
-    if (model->nice > 0 && model->nice > getpriority(PRIO_PROCESS, 0))
-        setpriority(PRIO_PROCESS, 0, model->nice);
-    for (int number = 1; number < NSIG; number++) {
-        bool ignores = sigismember(&model->ignored, number) > 0 && !is_always_heeded(number);
-        if (ignores != is_ignored(number))
-            signal(number, ignores ? SIG_IGN : SIG_DFL);
-    }
-    sigprocmask(SIG_SETMASK, &model->blocked, NULL);
-    for (int resource = 0; model->has_limits && resource < RLIM_NLIMITS; resource++)
-        imitate_limit(resource, model->limits[resource]);
+    umask(inheritance->umask);
+    if (inheritance->nice)
+        setpriority(PRIO_PROCESS, 0, inheritance->nice);
+    for (int number = 1; (inheritance->ignores | inheritance->heeds) && number < NSIG; number++)
+        if ((inheritance->ignores | inheritance->heeds) & bit_of(number))
+            signal(number, inheritance->ignores & bit_of(number) ? SIG_IGN : SIG_DFL);
+    for (int resource = 0; inheritance->changed_limits >> resource; resource++)
+        if (inheritance->changed_limits >> resource & 1)
+            setrlimit(resource, &inheritance->limits[resource]);
+    sigprocmask(SIG_SETMASK, &inheritance->blocked, NULL);
 }

@@ -9,7 +9,6 @@
 #include <unistd.h>
 
 #include "libdwm/launcher.h"
-#include "sdwm/run/start/caller.h"
 #include "sdwm/run/start/shell.h"
 #include "sdwm/run/start/variables.h"
 #include "sdwm/run/worker/gpus.h"
@@ -44,11 +43,6 @@ static char *const MPI_SETTINGS[] = {
     "OMPI_MCA_rmaps_base_oversubscribe=1", "PRTE_MCA_rmaps_default_mapping_policy=slot:oversubscribe",
     // Hydra would use srun even for its own host. Its ssh launcher forks there.
     "HYDRA_BOOTSTRAP=ssh", NULL};
-
-const char *environment_shell(void)
-{
-    return caller_get()->shell;
-}
 
 static void copy_matching(char ***list, char *const *from, const char *patterns)
 {
@@ -112,10 +106,10 @@ static void keep_mpi_on_cpus(char ***list)
     variables_print(list, WIRE_COMMAND_ONLY_ENV "=%s", added);
 }
 
-void environment_prepare(environment_t *environment)
+void environment_prepare(environment_t *environment, const caller_t *caller)
 {
     char **list = NULL, host[HOST_NAME_MAX + 1] = "", claim[LAUNCHER_CLAIM_BYTES];
-    char *const *callers = caller_get()->variables;
+    char *const *callers = caller->variables;
     for (char *const *entry = callers; entry && *entry; entry++)
         variables_add(&list, *entry);
     leave_rank(&list, callers);
@@ -134,11 +128,18 @@ void environment_prepare(environment_t *environment)
     // Commands that were written for GNU parallel may count on it.
     if (!variables_find(list, "TMPDIR"))
         variables_add(&list, "TMPDIR=/tmp");
-    variables_print(&list, SHELL_OF_RUN_ENV "=%s", environment_shell());
+    variables_print(&list, SHELL_OF_RUN_ENV "=%s", caller->shell);
     environment_name_command(environment, 0, 0);
     variables_put(&list, environment->number);
     variables_put(&list, environment->slot);
     environment->entries = list;
+}
+
+void environment_free(environment_t *environment)
+{
+    free(environment->entries);
+    environment->entries = NULL;
+    variables_free_printed();
 }
 
 void environment_name_command(environment_t *environment, uint64_t number, uint32_t slot)

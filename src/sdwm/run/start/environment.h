@@ -3,18 +3,17 @@
 #ifndef DWM_SDWM_RUN_ENVIRONMENT_H
 #define DWM_SDWM_RUN_ENVIRONMENT_H
 
-#include <stdint.h>
+#include "sdwm/run/start/caller.h"
 
 typedef struct {
     char **entries;
     char number[48], slot[48]; // two of them
 } environment_t;
 
-// The one that reads the commands.
-const char *environment_shell(void);
-
 // In a worker, whose own variables describe its node, CPUs and GPUs.
-void environment_prepare(environment_t *environment);
+void environment_prepare(environment_t *environment, const caller_t *caller);
+// There can be one at a time.
+void environment_free(environment_t *environment);
 // Call this before each command starts.
 void environment_name_command(environment_t *environment, uint64_t number, uint32_t slot);
 

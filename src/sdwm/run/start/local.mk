@@ -3,6 +3,5 @@ librun_la_SOURCES += \
 	src/sdwm/run/start/environment.c src/sdwm/run/start/environment.h \
 	src/sdwm/run/start/shell.c src/sdwm/run/start/shell.h \
 	src/sdwm/run/start/srun.c src/sdwm/run/start/srun.h \
-	src/sdwm/run/start/task.c src/sdwm/run/start/task.h \
 	src/sdwm/run/start/variables.c src/sdwm/run/start/variables.h \
 	src/sdwm/run/start/workers.c src/sdwm/run/start/workers.h

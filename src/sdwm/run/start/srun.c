@@ -12,7 +12,6 @@
 #include "libdwm/launcher.h"
 #include "sdwm/run/run.h"
 #include "sdwm/run/start/variables.h"
-#include "wire/job.h"
 
 static const char UNWANTED[] =
     // Where tasks run, and with what.
@@ -31,14 +30,16 @@ static const char UNWANTED[] =
     "SLURM_PTY_* SLURM_DEBUG SLURMD_DEBUG "
     // What only a new job can use.
     "SLURM_DEPENDENCY SLURM_BURST_BUFFER "
-    // Any of those under a newer name, the filters of squeue, and the rank of an outer step.
-    "SRUN_* SQUEUE_* PMI_RANK PMI_SIZE PMI_FD PMIX_RANK PMIX_NAMESPACE " WIRE_STALE_STEP_ENV;
+    // Any of those under a newer name, and the rank of an outer step.
+    "SRUN_* PMI_RANK PMI_SIZE PMI_FD PMIX_RANK PMIX_NAMESPACE " WIRE_STALE_STEP_ENV;
 
 // Options of a job, which sbatch and salloc also pass to its steps, but which a step sets as well.
 static const char UNWANTED_FROM_STEP[] = "SLURM_MEM_BIND* SLURM_CPU_FREQ_REQ";
 
 // In the order of a wire_job_t.
 #define ASK_FOR_FIELDS                                                                                       \
+    "unset SQUEUE_STATES SQUEUE_PARTITION SQUEUE_ACCOUNT SQUEUE_NAMES SQUEUE_QOS SQUEUE_LICENSES "           \
+    "SQUEUE_USERS; "                                                                                         \
     "squeue --noheader --me --jobs=\"$SLURM_JOB_ID\" 2>/dev/null --Format='JobID: ,NumNodes: ,NumTasks: ,"   \
     "NTPerNode: ,cpus-per-task: ,tres-per-job: ,tres-per-node: ,tres-per-socket: ,tres-per-task: ,"          \
     "cpus-per-tres: '"
@@ -58,6 +59,7 @@ static void set_number(const char *name, uint32_t number)
 static void follow_job(const wire_job_t *job)
 {
     set_number("SLURM_JOB_NUM_NODES", job->nodes);
+    set_number("SLURM_NNODES", job->nodes);
     variables_remove(environ, "SLURM_NTASKS SLURM_NPROCS SLURM_NTASKS_PER_NODE SLURM_TRES_PER_TASK");
     if (job->tasks >= job->nodes)
         set_number("SLURM_NTASKS", job->tasks);
@@ -106,29 +108,38 @@ static bool ask_for_job(uint32_t id, wire_job_t *job)
     return is_found;
 }
 
-// A job that has been shrunk is no longer as select/dwm described it.
-static bool find_job(wire_job_t *job)
+// A job that has been shrunk, or has lost a node, is no longer as select/dwm described it. Only the first
+// shows in its variables.
+bool srun_make_plan(srun_plan_t *plan, start_try_t last)
 {
-    uint32_t id = launcher_number("SLURM_JOB_ID");
-    return (wire_job_find(id, job) && job->nodes == launcher_number("SLURM_JOB_NUM_NODES")) ||
-           ask_for_job(id, job);
+    uint32_t id = launcher_number("SLURM_JOB_ID"), nodes = plan->job.nodes;
+    if (last == START_WITHOUT_BROKERS) {
+        bool is_new = !plan->with_pmix;
+        plan->with_pmix = true;
+        return is_new;
+    }
+    if (last == START_FIRST && !plan->has_asked && wire_job_find(id, &plan->job) &&
+        plan->job.nodes == launcher_number("SLURM_JOB_NUM_NODES"))
+        return plan->knows_job = true;
+    plan->has_asked = true;
+    plan->knows_job = ask_for_job(id, &plan->job);
+    return last == START_FIRST || (plan->knows_job && plan->job.nodes != nodes);
 }
 
-// The brokers meet through PMIx, or without any plugin. Another type is meant for the script's MPI programs.
-static char *mpi_type(void)
+// Without the plugin, the brokers meet through PMIx. Another type is meant for the script's MPI programs.
+static char *mpi_type(const srun_plan_t *plan)
 {
     char *type = getenv("SLURM_MPI_TYPE");
-    return type && variables_match(type, "none pmix*") ? type : "pmix";
+    return !plan->with_pmix ? "none" : type && variables_match(type, "pmix*") ? type : "pmix";
 }
 
-void srun_become(char *const *worker)
+void srun_become(const srun_plan_t *plan, char *const *worker)
 {
     if (getenv("SLURM_STEP_NODELIST"))
         variables_remove(environ, UNWANTED_FROM_STEP);
     variables_remove(environ, UNWANTED);
-    wire_job_t job;
-    if (find_job(&job))
-        follow_job(&job);
+    if (plan->knows_job)
+        follow_job(&plan->job);
     // srun does not inherit the job's -c.
     const char *cpus = getenv("SLURM_CPUS_PER_TASK");
     if (cpus)
@@ -136,11 +147,12 @@ void srun_become(char *const *worker)
     // The workers read a few bytes each, for which PMIx's shared store costs more to set up than it saves.
     setenv("PMIX_MCA_gds", "hash", 0);
     // No worker's end may end another's, nor a lost node the step. Like any other program of the script, the
-    // run neither waits for the job's other steps nor holds them up.
+    // workers neither wait for the job's other steps nor hold them up.
     char *own[] = {"srun",
                    "--mpi",
-                   mpi_type(),
+                   mpi_type(plan),
                    "--input=none",
+                   "--chdir=/",
                    "--export=ALL",
                    "--no-kill",
                    "--kill-on-bad-exit=0",

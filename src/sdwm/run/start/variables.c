@@ -65,6 +65,8 @@ void variables_put(char ***list, char *entry)
         variables_add(list, entry);
 }
 
+static char **printed;
+
 void variables_print(char ***list, const char *format, ...)
 {
     char *entry;
@@ -74,6 +76,15 @@ void variables_print(char ***list, const char *format, ...)
         run_die("out of memory");
     va_end(arguments);
     variables_put(list, entry);
+    variables_add(&printed, entry);
+}
+
+void variables_free_printed(void)
+{
+    for (char **entry = printed; entry && *entry; entry++)
+        free(*entry);
+    free(printed);
+    printed = NULL;
 }
 
 void variables_remove(char **list, const char *patterns)

@@ -18,8 +18,9 @@ char *variables_find(char *const *list, const char *name);
 void variables_add(char ***list, char *entry);
 // The same, but replaces an entry of that name.
 void variables_put(char ***list, char *entry);
-// The same with a new entry, which is never freed.
+// The same with a new entry, which lasts until variables_free_printed.
 void variables_print(char ***list, const char *format, ...) __attribute__((format(printf, 2, 3)));
+void variables_free_printed(void);
 // Works on environ too.
 void variables_remove(char **list, const char *patterns);
 

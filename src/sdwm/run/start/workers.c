@@ -1,19 +1,36 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
 #include "sdwm/run/start/workers.h"
 
+#include <fcntl.h>
 #include <signal.h>
 #include <stdio.h>
 #include <stdlib.h>
+#include <sys/mman.h>
 #include <unistd.h>
 
-#include "sdwm/run/farm/launch.h"
+#include "common/spawn.h"
+#include "common/write.h"
+#include "libdwm/launcher.h"
+#include "sdwm/client/subprocess.h"
 #include "sdwm/run/run.h"
 #include "sdwm/run/start/caller.h"
 #include "sdwm/run/start/srun.h"
 
-void workers_start(const options_t *options, const char *dispatcher, uint32_t local_tasks)
+// A pipe would end srun when its reader has gone, and the caller's streams would keep their readers waiting.
+static int log_file = -1;
+static off_t shown_bytes;
+
+static char *own_program(void)
 {
-    if (!launch_fork())
+    char *self = realpath("/proc/self/exe", NULL);
+    if (!self)
+        run_die("cannot find its own program: %m");
+    return self;
+}
+
+void workers_start_here(const char *name, uint32_t tasks)
+{
+    if (!subprocess_fork(false))
         return;
     // Ctrl-C is the dispatcher's to act on. Its input is the list, and nothing but the commands writes its
     // output.
@@ -21,15 +38,57 @@ void workers_start(const options_t *options, const char *dispatcher, uint32_t lo
     signal(SIGTTOU, SIG_IGN);
     if (!freopen("/dev/null", "r", stdin) || dup2(STDERR_FILENO, STDOUT_FILENO) < 0)
         run_die("cannot open /dev/null: %m");
-    caller_send();
-    char of[96], slots[32], timeout[64], *self = realpath("/proc/self/exe", NULL);
-    snprintf(of, sizeof of, "--worker-of=%s%s", local_tasks ? WORKERS_HERE : WORKERS_IN_STEP, dispatcher);
-    snprintf(slots, sizeof slots, "--jobs=%u", local_tasks);
-    snprintf(timeout, sizeof timeout, "--timeout=%.9g", options->timeout_s);
-    char *worker[] = {self, "run", of, slots, options->timeout_s ? timeout : NULL, NULL};
-    if (self && !local_tasks)
-        srun_become(worker);
-    if (self)
-        execv(self, worker);
+    char of[WIRE_TEXT_BYTES], slots[32], *self = own_program();
+    snprintf(of, sizeof of, "--worker-of=" WORKERS_HERE "%s", name);
+    snprintf(slots, sizeof slots, "--jobs=%u", tasks);
+    execv(self, (char *[]){self, "run", of, slots, NULL});
     run_die("cannot start its own program: %m");
+}
+
+// A requeued job keeps its id, and a login node may serve several clusters.
+const char *workers_name_of_job(void)
+{
+    static char name[80];
+    const char *cluster = getenv("SLURM_CLUSTER_NAME");
+    snprintf(name, sizeof name, "dwm-job.%u.%.32s.%u.%u", getuid(), cluster ? cluster : "",
+             launcher_number("SLURM_JOB_ID"), launcher_number("SLURM_RESTART_COUNT"));
+    return name;
+}
+
+// It must keep nothing of the caller's open, such as a lock, a mount or make's job server.
+static void leave_caller(void)
+{
+    int null = open("/dev/null", O_RDONLY);
+    if (dup2(null, STDIN_FILENO) < 0 || dup2(log_file, STDOUT_FILENO) < 0 ||
+        dup2(log_file, STDERR_FILENO) < 0 || chdir("/") != 0)
+        run_die("cannot start srun: %m");
+    spawn_close_from(STDERR_FILENO + 1);
+    sigset_t none;
+    sigemptyset(&none);
+    sigprocmask(SIG_SETMASK, &none, NULL);
+}
+
+bool workers_start_in_job(const char *name, start_try_t last)
+{
+    static srun_plan_t plan;
+    if (!srun_make_plan(&plan, last))
+        return false;
+    if (log_file < 0 &&
+        ((log_file = memfd_create("srun", MFD_CLOEXEC)) < 0 || fcntl(log_file, F_SETFL, O_APPEND) != 0))
+        run_die("cannot make a file for srun's messages: %m");
+    if (!subprocess_fork(true))
+        return true;
+    char of[WIRE_TEXT_BYTES], *self = own_program();
+    snprintf(of, sizeof of, "--worker-of=" WORKERS_IN_JOB "%s", name);
+    caller_leave_digest();
+    leave_caller();
+    srun_become(&plan, (char *[]){self, "run", of, NULL});
+}
+
+void workers_show_log(void)
+{
+    char text[4096];
+    for (ssize_t size; log_file >= 0 && (size = pread(log_file, text, sizeof text, shown_bytes)) > 0;
+         shown_bytes += size)
+        wire_write_all(STDERR_FILENO, text, size);
 }

@@ -1,15 +1,21 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
-// Starts the workers, as the child that launch.h watches.
-#ifndef DWM_SDWM_RUN_WORKERS_H
-#define DWM_SDWM_RUN_WORKERS_H
+// Starts the workers, as the client's subprocess.
+#ifndef DWM_SDWM_RUN_START_WORKERS_H
+#define DWM_SDWM_RUN_START_WORKERS_H
 
-#include "sdwm/run/options.h"
+#include "sdwm/client/rendezvous.h"
 
-// The start of --worker-of's value, which says where the workers are.
-#define WORKERS_IN_STEP "step:"
+// The start of --worker-of's value, which says where the workers are. The name for the root follows.
+#define WORKERS_IN_JOB "job:"
 #define WORKERS_HERE "here:"
 
-// A step over the allocation, or with `local_tasks` that many workers on this machine.
-void workers_start(const options_t *options, const char *dispatcher, uint32_t local_tasks);
+void workers_start_here(const char *name, uint32_t tasks);
+
+// The name by which all runs of this job on this host find its brokers.
+const char *workers_name_of_job(void);
+// A step over the allocation, which outlives this process. Returns false if no other try is worth making.
+bool workers_start_in_job(const char *name, start_try_t last);
+// Passes on what that step's srun has printed since the last call. Nobody hears of what it prints later.
+void workers_show_log(void);
 
 #endif

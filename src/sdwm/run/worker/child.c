@@ -12,9 +12,11 @@
 #include <unistd.h>
 
 #include "common/clock.h"
+#include "common/process.h"
 #include "sdwm/run/run.h"
+#include "sdwm/run/start/shell.h"
 #include "sdwm/run/worker/fence.h"
-#include "sdwm/run/worker/process.h"
+#include "sdwm/run/worker/leftovers.h"
 
 // After this, what a command that was cut short has left is like any process in the background.
 static const double SAVING_S = 20;
@@ -76,7 +78,7 @@ void child_note_warning(child_t *child, int signal)
 {
     child_reap(child);
     child->warned_by = signal;
-    if (!child->pid || (signal != SIGURG && !process_outlived(child->pid, signal)))
+    if (!child->pid || (signal != SIGURG && !process_outlived(child->pid, signal, shell_is_like_sh)))
         child->ending.cut_by = signal;
 }
 
@@ -109,12 +111,12 @@ bool child_is_over(child_t *child)
     guard_kill_descendants(child->strays, child->stray_count);
     child->pid = 0;
     child->ending.run_s = clock_now_s() - child->began_s;
-    child->ending.exit_status = MAIL_TIMED_OUT;
+    child->ending.exit_status = ENDING_TIMED_OUT;
     child->ending.signal = SIGTERM;
     return true;
 }
 
-size_t child_read(child_t *child, int stream, wire_writer_t *mail)
+size_t child_read(child_t *child, int stream, replies_t *replies)
 {
     char data[64 << 10];
     ssize_t size = read(child->pipes[stream][0], data, sizeof data);
@@ -123,9 +125,7 @@ size_t child_read(child_t *child, int stream, wire_writer_t *mail)
     for (const char **word = (const char *[]){"Terminated", "Killed", NULL}; stream == STREAM_ERR && *word;
          word++)
         child->told_of_signal |= memmem(data, size, *word, strlen(*word)) != NULL;
-    wire_put_u8(mail, MAIL_OUTPUT);
-    wire_put_u8(mail, stream);
-    wire_put_bytes(mail, data, size);
+    replies_add(replies, MSG(reply_output, stream, {data, size}));
     return size;
 }
 
@@ -136,10 +136,15 @@ size_t child_unread_bytes(const child_t *child, int stream)
     return size;
 }
 
-void child_close(child_t *child)
+void child_close(child_t *child, reactor_t *reactor)
 {
+    if (child->has_strays)
+        fence_bind_group(0);
     for (int stream = 0; stream < STREAMS; stream++) {
-        close(child->pipes[stream][0]);
         close(child->pipes[stream][1]);
+        if (child->has_strays)
+            leftovers_keep_pipe(reactor, child->pipes[stream][0]);
+        else
+            close(child->pipes[stream][0]);
     }
 }

@@ -5,6 +5,7 @@
 
 #include "sdwm/run/worker/command.h"
 #include "sdwm/run/worker/guard.h"
+#include "sdwm/run/worker/replies.h"
 
 typedef struct {
     pid_t pid;   // of its first process; 0 once that has ended
@@ -39,9 +40,9 @@ bool child_is_running(const child_t *child);
 // Completes `ending` when it returns true.
 bool child_is_over(child_t *child);
 
-// Adds up to 64 KiB of the stream to the mail, and returns how much.
-size_t child_read(child_t *child, int stream, wire_writer_t *mail);
+// Adds up to 64 KiB of the stream to the replies, and returns how much.
+size_t child_read(child_t *child, int stream, replies_t *replies);
 size_t child_unread_bytes(const child_t *child, int stream);
-void child_close(child_t *child);
+void child_close(child_t *child, reactor_t *reactor);
 
 #endif

@@ -23,16 +23,14 @@ enum {
 // that the shell's messages count lines as the user does.
 #define OUTLIVE_WARNINGS "trap 'case $? in 0);; *) exit;; esac' " SIGNALS_WARNING_NAMES "; "
 
-void command_prepare(starter_t *starter)
+void command_prepare(starter_t *starter, const caller_t *caller)
 {
-    environment_prepare(&starter->environment);
-    starter->shell = environment_shell();
-    if ((starter->null = open("/dev/null", O_RDONLY | O_CLOEXEC)) < 0)
-        run_die("cannot open /dev/null: %m");
-    sigprocmask(SIG_BLOCK, NULL, &starter->mask);
+    environment_prepare(&starter->environment, caller);
+    starter->shell = caller->shell;
+    starter->inheritance = caller->inheritance;
 }
 
-// `files` become descriptors 0 to SCRIPT_FD, where they are not -1. posix_spawn would first reset each
+// `files` become descriptors 1 to SCRIPT_FD, where they are not -1. posix_spawn would first reset each
 // signal, with 124 system calls, which is a tenth of a short command's cost. Returns an error number, or 0.
 static int spawn(starter_t *starter, const char *program, char **words, const int *files, pid_t *child)
 {
@@ -41,11 +39,11 @@ static int spawn(starter_t *starter, const char *program, char **words, const in
     // follow
     pid_t pid = vfork();
     if (pid == 0) {
-        for (int fd = 0; fd <= SCRIPT_FD && files[fd] >= 0; fd++)
+        for (int fd = STDOUT_FILENO; fd <= SCRIPT_FD && files[fd] >= 0; fd++)
             if (dup2(files[fd], fd) < 0 || (files[fd] == fd && fcntl(fd, F_SETFD, 0) < 0))
                 _exit(error = errno);
         setpgid(0, 0);
-        sigprocmask(SIG_SETMASK, &starter->mask, NULL);
+        caller_imitate(&starter->inheritance);
         execve(program, words, starter->environment.entries);
         _exit(error = errno);
     }
@@ -130,11 +128,17 @@ int command_start(starter_t *starter, const char *command, uint64_t number, uint
                   const int outputs[STREAMS], pid_t *child)
 {
     environment_name_command(&starter->environment, number, slot);
-    int files[] = {starter->null, outputs[STREAM_OUT], outputs[STREAM_ERR], [SCRIPT_FD] = -1};
+    int files[] = {STDIN_FILENO, outputs[STREAM_OUT], outputs[STREAM_ERR], [SCRIPT_FD] = -1};
 
+    // The search for its program goes by the command's variables, not the worker's.
+    char **own = environ;
+    environ = starter->environment.entries;
     // What fails to start directly goes to the shell too, which runs scripts and words its usual complaint.
     char path[PATH_MAX], **words = words_split(command);
     int error = words && words_find_program(*words, path) ? spawn(starter, path, words, files, child) : -1;
     free(words);
-    return error ? spawn_through_shell(starter, command, files, child) : 0;
+    if (error)
+        error = spawn_through_shell(starter, command, files, child);
+    environ = own;
+    return error;
 }

@@ -3,20 +3,18 @@
 #ifndef DWM_SDWM_RUN_COMMAND_H
 #define DWM_SDWM_RUN_COMMAND_H
 
-#include <signal.h>
+#include <limits.h>
 
-#include "sdwm/run/mail.h"
 #include "sdwm/run/start/environment.h"
 
 typedef struct {
     environment_t environment;
     const char *shell;
-    sigset_t mask; // of the commands
-    int null;
+    inheritance_t inheritance;
 } starter_t;
 
-// Notes the environment and the signal mask as they now are.
-void command_prepare(starter_t *starter);
+// The caller's strings must last. The commands' standard input is the worker's.
+void command_prepare(starter_t *starter, const caller_t *caller);
 
 // Starts it in a process group of its own, printing to `outputs`. Returns 0 or an error number.
 int command_start(starter_t *starter, const char *command, uint64_t number, uint32_t slot,

@@ -2,27 +2,20 @@
 #include "sdwm/run/worker/fence.h"
 
 #include <fcntl.h>
-#include <limits.h>
-#include <poll.h>
-#include <pthread.h>
 #include <signal.h>
 #include <stdio.h>
-#include <string.h>
 #include <unistd.h>
 
-#include "common/clock.h"
 #include "libdwm/launcher.h"
-#include "libdwm/mailbox.h"
 #include "sdwm/run/run.h"
 
 enum {
     // A broker that is back before the root has given it up must find its workers alive.
-    SPARE_PERIODS = 2,
-    STACK_BYTES = 256 << 10,
+    SPARE_TICKS = 2
 };
 
-static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
-static bool is_watching;
+static watch_t *timer;
+static unsigned silent_ticks;
 
 // Only the worker has this pipe. When either end closes, the kernel signals the owner of the other.
 void fence_bind_group(pid_t group)
@@ -38,57 +31,25 @@ void fence_bind_group(pid_t group)
     }
 }
 
-static bool read_pulse(mailbox_pulse_t *pulse)
+// Counting ticks one by one leaves out the time for which the job is suspended.
+static void on_tick(void *owner)
 {
-    pthread_mutex_lock(&lock);
-    bool is_read = is_watching;
-    if (is_read)
-        *pulse = mailbox_pulse();
-    pthread_mutex_unlock(&lock);
-    return is_read;
+    enrolment_t *enrolment = owner;
+    if (!enrolment->link)
+        return;
+    watch_after(timer, enrolment->welcome.tick_s);
+    silent_ticks = link_take_news(enrolment->link) ? 0 : silent_ticks + 1;
+    if (silent_ticks <= enrolment->welcome.silence_ticks + SPARE_TICKS)
+        return;
+    char node[WIRE_TEXT_BYTES];
+    dprintf(STDERR_FILENO, "sdwm: the broker on %s has stalled, so its commands are killed\n",
+            launcher_node_name(node));
+    kill(getpid(), SIGKILL);
 }
 
-// A thread, since the worker may be waiting for that very broker to take its output. Counting periods one by
-// one leaves out the time for which the job is suspended.
-static void *watch(void *unused)
+void fence_watch_broker(reactor_t *reactor, enrolment_t *enrolment, bool is_on)
 {
-    mailbox_pulse_t last = {0};
-    unsigned missed = 0;
-    for (mailbox_pulse_t pulse; read_pulse(&pulse); last = pulse) {
-        missed = pulse.count == last.count ? missed + 1 : 0;
-        if (missed > pulse.lost_periods + SPARE_PERIODS) {
-            char node[WIRE_TEXT_BYTES];
-            dprintf(STDERR_FILENO, "sdwm: the broker on %s has stalled, so its commands are killed\n",
-                    launcher_node_name(node));
-            kill(getpid(), SIGKILL);
-        }
-        poll(NULL, 0, run_wait_ms(clock_now_s() + pulse.period_s));
-    }
-    return NULL;
-}
-
-void fence_watch_broker(void)
-{
-    pthread_t thread;
-    pthread_attr_t attributes;
-    sigset_t all, before;
-    is_watching = true;
-    pthread_attr_init(&attributes);
-    pthread_attr_setstacksize(&attributes, STACK_BYTES);
-    pthread_attr_setdetachstate(&attributes, PTHREAD_CREATE_DETACHED);
-    // The guard's signal must go to the thread whose children the commands are.
-    sigfillset(&all);
-    pthread_sigmask(SIG_BLOCK, &all, &before);
-    int error = pthread_create(&thread, &attributes, watch, NULL);
-    pthread_sigmask(SIG_SETMASK, &before, NULL);
-    pthread_attr_destroy(&attributes);
-    if (error)
-        run_die("cannot start a thread: %s", strerror(error));
-}
-
-void fence_leave_broker(void)
-{
-    pthread_mutex_lock(&lock);
-    is_watching = false;
-    pthread_mutex_unlock(&lock);
+    if (!timer)
+        timer = watch_timer(reactor, on_tick, enrolment);
+    watch_keep_ticking(timer, enrolment->welcome.tick_s, is_on && enrolment->link);
 }

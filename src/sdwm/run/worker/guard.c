@@ -93,7 +93,8 @@ void guard_start(void)
         return;
     }
     int status = await_worker(worker, &all);
-    guard_kill_descendants(NULL, 0);
+    if (status != 0)
+        guard_kill_descendants(NULL, 0);
     if (WIFSIGNALED(status))
         guard_die_of(WTERMSIG(status));
     _exit(WEXITSTATUS(status));

@@ -11,7 +11,8 @@ enum {
 };
 
 // Forks, and returns only in the child, the worker. The parent passes signals on and ends as the worker did.
-// Both adopt orphans, and whichever of them is left kills all their descendants.
+// Both adopt orphans, and whichever of them is left kills all their descendants, unless the worker has exited
+// with status 0.
 void guard_start(void);
 
 // Both are safe in a signal handler. The children include adopted orphans.

@@ -12,15 +12,12 @@ static STAILQ_HEAD(, order) orders = STAILQ_HEAD_INITIALIZER(orders);
 // No later than the earliest of theirs.
 static double due_s = INFINITY;
 
-void orders_add(wire_reader_t *mail)
+void orders_add(const order_run_t *told)
 {
-    order_t head = {.number = wire_get_u64(mail)};
-    head.slot = wire_get_u32(mail);
-    head.due_s = clock_now_s() + wire_get_double(mail);
-    const char *command = wire_get_string(mail);
-    order_t *order = run_need(malloc(sizeof *order + strlen(command) + 1));
-    *order = head;
-    memcpy(order->command, command, strlen(command) + 1);
+    order_t *order = run_need(malloc(sizeof *order + strlen(told->command) + 1));
+    *order =
+        (order_t){.number = told->number, .job_slot = told->job_slot, .due_s = clock_now_s() + told->keep_s};
+    memcpy(order->command, told->command, strlen(told->command) + 1);
     STAILQ_INSERT_TAIL(&orders, order, queued);
     due_s = fmin(due_s, order->due_s);
 }
@@ -52,15 +49,13 @@ double orders_due_s(void)
     return due_s;
 }
 
-void orders_hand_back(wire_writer_t *mail)
+void orders_hand_back(replies_t *replies)
 {
-    for (order_t *order; (order = orders_pop()); free(order)) {
-        wire_put_u8(mail, MAIL_BACK);
-        wire_put_u64(mail, order->number);
-    }
+    for (order_t *order; (order = orders_pop()); free(order))
+        replies_add(replies, MSG(reply_back, order->number));
 }
 
-void orders_hand_back_if_due(wire_writer_t *mail)
+void orders_hand_back_if_due(replies_t *replies)
 {
     double now_s = clock_now_s();
     if (now_s < due_s)
@@ -69,5 +64,5 @@ void orders_hand_back_if_due(wire_writer_t *mail)
     for (const order_t *order = STAILQ_FIRST(&orders); order; order = STAILQ_NEXT(order, queued))
         due_s = fmin(due_s, order->due_s);
     if (now_s >= due_s)
-        orders_hand_back(mail);
+        orders_hand_back(replies);
 }

@@ -28,6 +28,8 @@ int signals_watch(void)
     int fd = signalfd(-1, &set, SFD_CLOEXEC | SFD_NONBLOCK);
     if (fd < 0)
         run_die("cannot watch for commands that end: %m");
+    // On a terminal, a worker's message comes from the background.
+    sigaddset(&set, SIGTTOU);
     sigprocmask(SIG_BLOCK, &set, NULL);
     return fd;
 }

@@ -8,8 +8,8 @@
 #include <unistd.h>
 
 #include "common/clock.h"
+#include "common/process.h"
 #include "sdwm/run/run.h"
-#include "sdwm/run/worker/process.h"
 
 // Sending takes microseconds, so one that is busy for this long is doing something else.
 static const double PATIENCE_S = 2;

@@ -1,20 +1,24 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
 #include "sdwm/run/worker/worker.h"
 
+#include <dirent.h>
+#include <fcntl.h>
 #include <math.h>
 #include <poll.h>
 #include <stdlib.h>
+#include <sys/stat.h>
 #include <unistd.h>
 
 #include "common/clock.h"
-#include "libdwm/dwm.h"
-#include "libdwm/session.h"
+#include "common/process.h"
+#include "libdwm/launcher.h"
 #include "sdwm/run/run.h"
 #include "sdwm/run/worker/child.h"
 #include "sdwm/run/worker/fence.h"
 #include "sdwm/run/worker/gpus.h"
+#include "sdwm/run/worker/leftovers.h"
 #include "sdwm/run/worker/orders.h"
-#include "sdwm/run/worker/process.h"
+#include "sdwm/run/worker/setup.h"
 #include "sdwm/run/worker/signals.h"
 #include "sdwm/run/worker/stepd.h"
 
@@ -25,8 +29,8 @@ static const double KILL_GRACE_S = 0.35, STOP_GRACE_S = 3;
 static const double SIGNAL_SPREAD_S = 0.25;
 // Before it ends a job, Slurm sends each process SIGCONT.
 static const double NOTICE_S = 2;
-// For what commands have left running, such as the reader of a >(...).
-static const double LEFTOVER_GRACE_S = 5;
+// At the end of a step, for what commands have left running; and for a worker that quits, to be heard.
+static const double LAST_S = 5;
 // How often it wakes while a command runs, which is how well it knows when it was suspended; and while it
 // waits for processes that are not its children.
 static const double WAKE_S = 0.25, WAKE_FOR_GROUP_S = 0.01;
@@ -38,67 +42,97 @@ enum {
 };
 
 static struct {
-    starter_t *starter;
-    double timeout_s;
-    wire_writer_t mail;
+    reactor_t *reactor;
+    watch_t *timer, *signal_watch, *outputs[STREAMS];
+    enrolment_t enrolment;
+    workers_lifetime_t lifetime;
+    bytes_t own_caller;
+
+    setup_t setup;
+    bool is_stopping; // the run is, or is over
+    replies_t replies;
     double claim_due_s; // while the first order waits for a GPU
     unsigned failures;  // in a row
     bool is_asked;      // what its command is doing
+    double held_s;      // since when the broker has not taken its replies, or 0
 
     int signals, stop_signal, warning; // the last has yet to be passed to the command
     double awake_s, continued_s;
-    bool is_stopping, has_quit;
 
     order_t *running;
     child_t child;
     double deadline_s;
     bool is_recalled, end_is_checked;
-} worker = {.continued_s = -INFINITY};
+} worker = {.continued_s = -INFINITY, .claim_due_s = INFINITY};
 
 // Slurm may kill the dispatcher and srun first, and that must not take the command's time to save its state.
-static void begin_stopping(void)
+static bool is_quitting(void)
 {
-    worker.is_stopping = true;
-    dwm_return_errors(true);
+    return worker.stop_signal || !worker.enrolment.link;
 }
 
-static bool run_is_over(void)
-{
-    return *dwm_error() || mailbox_is_closing();
-}
-
-// Mail also comes in while some is being sent, so this only takes note.
-static bool take_mail(wire_reader_t *mail)
-{
-    while (mail->left > 0 && !mail->failed) {
-        mail_kind_t kind = wire_get_u8(mail);
-        if (kind == MAIL_RUN) {
-            orders_add(mail);
-        } else if (kind == MAIL_KILL) {
-            uint64_t number = wire_get_u64(mail);
-            orders_recall(number);
-            worker.is_recalled |= worker.running && worker.running->number == number;
-        } else if (kind == MAIL_LOOK) {
-            worker.is_asked = true;
-        } else {
-            begin_stopping();
-        }
-    }
-    return !mail->failed;
-}
-
-// The time that a slow reader holds the command up does not count against it.
 static void flush(void)
 {
-    if (worker.mail.size == 0)
-        return;
-    double began_s = clock_now_s();
-    mailbox_send(run_text(&worker.mail), worker.mail.size);
-    worker.mail.size = 0;
-    worker.deadline_s += clock_now_s() - began_s;
+    replies_flush(&worker.replies, worker.enrolment.link, worker.setup.run);
 }
 
-// Neither does the time for which it was stopped.
+static bool take_run(void *unused, sender_t sender, const void *order)
+{
+    orders_add(order);
+    return true;
+}
+
+static bool take_kill(void *unused, sender_t sender, const void *order)
+{
+    uint64_t number = ((const order_kill_t *)order)->number;
+    orders_recall(number);
+    worker.is_recalled |= worker.running && worker.running->number == number;
+    return true;
+}
+
+static bool take_stop(void *unused, sender_t sender, const void *order)
+{
+    return worker.is_stopping = true;
+}
+
+static bool take_look(void *unused, sender_t sender, const void *order)
+{
+    return worker.is_asked = true;
+}
+
+static bool take_orders(void *unused, sender_t sender, const void *fields)
+{
+    static const route_t routes[] = {{&order_run_type, take_run},
+                                     {&order_kill_type, take_kill},
+                                     {&order_stop_type, take_stop},
+                                     {&order_look_type, take_look},
+                                     {0}};
+    wire_reader_t list = bytes_reader(((const run_orders_t *)fields)->orders);
+    for (frame_t frame; message_next_frame(&list, &frame);)
+        if (!worker.setup.parcel || !route_deliver(route_find(routes, &frame), NULL, sender, &frame))
+            return false;
+    return !list.failed;
+}
+
+// The root gives a slot to another run only when the last one's commands have left it.
+static bool take_setup(void *unused, sender_t sender, const void *setup)
+{
+    if (worker.running || orders_are_waiting())
+        return false;
+    setup_take(&worker.setup, setup, worker.own_caller, worker.lifetime == WORKERS_FOR_JOB);
+    worker.is_stopping = false;
+    worker.failures = 0;
+    return true;
+}
+
+static bool take_end(void *unused, sender_t sender, const void *end)
+{
+    if (!worker.running)
+        setup_forget(&worker.setup, worker.lifetime == WORKERS_FOR_JOB);
+    return worker.is_stopping = true;
+}
+
+// The time for which it was stopped does not count against the command.
 static void note_continuation(void)
 {
     double now_s = clock_now_s(), stopped_s = now_s - fmax(worker.awake_s, worker.child.began_s);
@@ -107,7 +141,7 @@ static void note_continuation(void)
     worker.awake_s = worker.continued_s = now_s;
 }
 
-static void take_signals(void)
+static void take_signals(void *unused)
 {
     signals_t signals = signals_take(worker.signals);
     if (signals.was_continued)
@@ -116,24 +150,21 @@ static void take_signals(void)
         worker.stop_signal = signals.stop;
     if (!worker.warning)
         worker.warning = signals.warning;
-    if (signals.stop)
-        begin_stopping();
     if (signals.child_has_news)
         child_reap(&worker.child);
 }
 
-static void await_signals(double end_s)
-{
-    poll(&(struct pollfd){.fd = worker.signals, .events = POLLIN}, 1, run_wait_ms(end_s));
-    take_signals();
-}
-
 static size_t forward(int stream)
 {
-    size_t size = child_read(&worker.child, stream, &worker.mail);
-    if (worker.mail.size >= FLUSH_BYTES)
+    size_t size = child_read(&worker.child, stream, &worker.replies);
+    if (worker.replies.frames.size >= FLUSH_BYTES)
         flush();
     return size;
+}
+
+static void on_output(void *watch)
+{
+    forward((watch_t **)watch - worker.outputs);
 }
 
 // Only what is there by now: a process left in the background could write for ever.
@@ -142,6 +173,17 @@ static void forward_the_rest(void)
     for (int stream = 0; stream < STREAMS; stream++)
         for (ssize_t left = child_unread_bytes(&worker.child, stream); left > 0;)
             left -= forward(stream);
+}
+
+// A slow reader holds the command up, and that time does not count against it either.
+static void regulate(void)
+{
+    bool is_held = link_backlog_bytes(worker.enrolment.link) > 0;
+    if (worker.held_s)
+        worker.deadline_s += clock_now_s() - worker.held_s;
+    worker.held_s = is_held ? clock_now_s() : 0;
+    for (int stream = 0; worker.running && stream < STREAMS; stream++)
+        (is_held ? watch_stop : watch_start)(worker.outputs[stream]);
 }
 
 // A signal to the job may have ended the command, or a part of it, and not yet have reached the worker. Only
@@ -153,40 +195,41 @@ static void await_own_signal(void)
     bool has_sign = signal == SIGKILL || signals_is_stop(signal) || worker.child.told_of_signal ||
                     clock_now_s() < worker.continued_s + NOTICE_S;
     stepd_await_idle(fmin(SIGNAL_SPREAD_S, ending->run_s / 10));
-    take_signals();
+    take_signals(NULL);
     for (double end_s = clock_now_s() + SIGNAL_SPREAD_S;
-         has_sign && !worker.stop_signal && !worker.warning && clock_now_s() < end_s;)
-        await_signals(end_s);
+         has_sign && !worker.stop_signal && !worker.warning && clock_now_s() < end_s; take_signals(NULL))
+        poll(&(struct pollfd){.fd = worker.signals, .events = POLLIN}, 1, run_wait_ms(end_s));
 }
 
 static void pass_on_warning(void)
 {
     stepd_await_idle(SIGNAL_SPREAD_S);
-    take_signals();
+    take_signals(NULL);
     if (worker.running)
         child_note_warning(&worker.child, worker.warning);
     worker.warning = 0;
 }
 
-// A command that the worker has ended gives no ending, unless it timed out.
+// A command that the worker has ended gives no ending, unless it timed out. One that a worker which quits has
+// ended is not handed back either, or it would start on a worker that is about to get the same signal.
 static void finish(void)
 {
     child_t *child = &worker.child;
     bool was_ended = child_is_being_ended(child);
     forward_the_rest();
-    if (was_ended && worker.is_recalled) {
-        wire_put_u8(&worker.mail, MAIL_BACK);
-        wire_put_u64(&worker.mail, worker.running->number);
-    } else if (!was_ended || !worker.is_stopping) {
-        wire_put_u8(&worker.mail, MAIL_ENDED);
-        mail_put_ending(&worker.mail, &child->ending);
+    if (!was_ended || !(worker.is_recalled || worker.is_stopping || is_quitting())) {
+        replies_add(&worker.replies, (message_t){&ending_type, &child->ending});
         worker.failures = child->ending.exit_status || child->ending.signal ? worker.failures + 1 : 0;
+    } else if (!is_quitting()) {
+        replies_add(&worker.replies, MSG(reply_back, worker.running->number));
     }
-    if (worker.failures >= FAILURES_BEFORE_HANDING_BACK && !worker.is_stopping)
-        orders_hand_back(&worker.mail);
+    if (worker.failures >= FAILURES_BEFORE_HANDING_BACK && !is_quitting())
+        orders_hand_back(&worker.replies);
     free(worker.running);
     worker.running = NULL;
-    child_close(child);
+    for (int stream = 0; stream < STREAMS; stream++)
+        watch_free(worker.outputs[stream]);
+    child_close(child, worker.reactor);
     gpus_release();
     flush();
 }
@@ -201,11 +244,12 @@ static void tend_command(void)
     }
     if (worker.warning)
         pass_on_warning();
-    bool is_due = worker.is_stopping || worker.is_recalled || clock_now_s() >= worker.deadline_s;
+    bool is_stopping = worker.is_stopping || is_quitting();
+    bool is_due = is_stopping || worker.is_recalled || clock_now_s() >= worker.deadline_s;
     // It may just have ended by itself, or have been stopped for as long as it seems to have run.
     if (is_due)
-        take_signals();
-    if (worker.stop_signal || (worker.is_stopping && child_is_running(child)))
+        take_signals(NULL);
+    if (worker.stop_signal || (is_stopping && child_is_running(child)))
         child_end(child, STOP_GRACE_S);
     else if (is_due && child_is_running(child) && (worker.is_recalled || clock_now_s() >= worker.deadline_s))
         child_end(child, KILL_GRACE_S);
@@ -216,7 +260,11 @@ static void tend_command(void)
 static void start_next(void)
 {
     worker.claim_due_s = INFINITY;
-    if (!orders_are_waiting() || orders_due_s() == 0) {
+    if (orders_are_waiting() && *worker.setup.error && !worker.is_stopping) {
+        replies_add(&worker.replies, MSG(reply_unable, worker.setup.error));
+        worker.is_stopping = true;
+    }
+    if (!orders_are_waiting() || orders_due_s() == 0 || worker.is_stopping || worker.held_s) {
         gpus_release();
         return;
     }
@@ -228,23 +276,11 @@ static void start_next(void)
     order_t *order = worker.running = orders_pop();
     worker.warning = 0;
     worker.is_recalled = worker.end_is_checked = false;
-    child_start(&worker.child, worker.starter, order->command, order->number, order->slot);
-    worker.deadline_s = worker.timeout_s ? clock_now_s() + worker.timeout_s : INFINITY;
-}
-
-// It stays until the run ends, so that the brokers see no loss.
-static void quit(void)
-{
-    for (order_t *order; (order = orders_pop());)
-        free(order);
-    if (worker.has_quit)
-        return;
-    worker.has_quit = true;
-    worker.claim_due_s = INFINITY;
-    gpus_release();
-    wire_put_u8(&worker.mail, MAIL_QUIT);
-    wire_put_u8(&worker.mail, worker.stop_signal);
-    flush();
+    child_start(&worker.child, &worker.setup.starter, order->command, order->number, order->job_slot);
+    for (int stream = 0; stream < STREAMS; stream++)
+        worker.outputs[stream] =
+            watch_input(worker.reactor, worker.child.pipes[stream][0], on_output, &worker.outputs[stream]);
+    worker.deadline_s = worker.setup.timeout_s ? clock_now_s() + worker.setup.timeout_s : INFINITY;
 }
 
 static void say_what_command_does(void)
@@ -253,106 +289,140 @@ static void say_what_command_does(void)
     if (!worker.running || !worker.child.pid)
         return;
     // A program that waits for its GPU usually spins, and so only seems to compute.
-    bool computes = !getenv("SLURM_STEP_GPUS") && process_tree_computes(worker.child.pid);
-    wire_put_u8(&worker.mail, MAIL_SEEN);
-    wire_put_u8(&worker.mail, computes ? ACTIVITY_COMPUTES : ACTIVITY_WAITS);
+    replies_add(&worker.replies,
+                MSG(reply_seen, !getenv("SLURM_STEP_GPUS") && process_tree_computes(worker.child.pid)));
     flush();
 }
 
 static double next_due_s(double now_s)
 {
     const child_t *child = &worker.child;
+    double orders_s = is_quitting() ? INFINITY : orders_due_s();
     if (!worker.running)
-        return fmin(orders_due_s(), worker.claim_due_s);
+        return fmin(orders_s, worker.claim_due_s);
     if (child_is_being_ended(child))
         return now_s + WAKE_FOR_GROUP_S;
     if (!child->pid && !worker.end_is_checked)
         return now_s;
-    return fmin(fmin(orders_due_s(), worker.deadline_s), now_s + WAKE_S);
+    return fmin(fmin(orders_s, worker.held_s ? INFINITY : worker.deadline_s), now_s + WAKE_S);
 }
 
-static void await_news(double until_s, double now_s)
+static void on_time(void *unused)
 {
-    enum {
-        SIGNALS = STREAMS,
-        BROKER,
-        COUNT
-    };
-    struct pollfd watched[COUNT] = {
-        [SIGNALS] = {worker.signals, POLLIN, 0}, [BROKER] = {dwm_fd(), POLLIN, 0}};
-    for (int stream = 0; stream < STREAMS; stream++)
-        watched[stream] = (struct pollfd){worker.running ? worker.child.pipes[stream][0] : -1, POLLIN, 0};
-    poll(watched, COUNT, run_wait_ms(until_s));
-    if (watched[SIGNALS].revents)
-        take_signals();
+}
+
+static void await_news(double until_s)
+{
+    double now_s = clock_now_s();
+    if (isfinite(until_s))
+        watch_after(worker.timer, until_s - now_s);
+    else
+        watch_stop(worker.timer);
+    reactor_step(worker.reactor);
     worker.awake_s = fmax(worker.awake_s, now_s);
-    for (int stream = 0; stream < STREAMS; stream++)
-        if (watched[stream].revents)
-            forward(stream);
-    if (watched[BROKER].revents)
-        dwm_progress();
-}
-
-// Sending takes in mail, which poll would not tell of.
-static bool has_news_from_mail(void)
-{
-    if (worker.running)
-        return !child_is_being_ended(&worker.child) && (worker.is_stopping || worker.is_recalled);
-    return worker.is_stopping ? !worker.has_quit : orders_are_waiting() && isinf(worker.claim_due_s);
 }
 
 static void serve(void)
 {
-    for (dwm_progress(); worker.running || !run_is_over();) {
-        if (run_is_over())
-            begin_stopping();
+    while (worker.running || !is_quitting()) {
+        regulate();
         if (worker.running)
             tend_command();
-        if (!worker.running && worker.is_stopping)
-            quit();
-        else if (!worker.running && !run_is_over())
+        if (!worker.running && is_quitting())
+            return;
+        if (!worker.running)
             start_next();
         if (worker.is_asked)
             say_what_command_does();
-        double now_s = clock_now_s();
-        if (now_s >= orders_due_s()) {
-            orders_hand_back_if_due(&worker.mail);
+        if (!is_quitting() && orders_are_waiting() &&
+            (worker.is_stopping || clock_now_s() >= orders_due_s())) {
+            (worker.is_stopping ? orders_hand_back : orders_hand_back_if_due)(&worker.replies);
             flush();
         }
-        if (!has_news_from_mail() && (worker.running || !run_is_over()))
-            await_news(next_due_s(now_s), now_s);
+        regulate();
+        fence_watch_broker(worker.reactor, &worker.enrolment, worker.running);
+        await_news(next_due_s(clock_now_s()));
     }
 }
 
-static void await_leftovers(void)
+static void quit(void)
 {
-    double end_s = clock_now_s() + LEFTOVER_GRACE_S;
-    for (child_reap(&worker.child); worker.child.has_strays && !worker.stop_signal && clock_now_s() < end_s;)
-        await_signals(end_s);
-    if (worker.child.has_strays && !worker.stop_signal)
-        run_say("killed what commands had left in the background, after %g s; end such a command with wait",
-                LEFTOVER_GRACE_S);
+    gpus_release();
+    fence_watch_broker(worker.reactor, &worker.enrolment, false);
+    link_send(worker.enrolment.link, MSG(worker_gone, .signal = worker.stop_signal));
+    for (double end_s = clock_now_s() + LAST_S;
+         link_backlog_bytes(worker.enrolment.link) > 0 && clock_now_s() < end_s;)
+        await_news(end_s);
+    link_close(worker.enrolment.link);
+    worker.enrolment.link = NULL;
 }
 
-void worker_serve(task_t *task, mailbox_address_t dispatcher, double timeout_s)
+// They live on as under GNU parallel, as far as Slurm lets them: until their job or their step ends.
+static void see_to_leftovers(void)
 {
-    worker.starter = &task->starter;
-    worker.timeout_s = timeout_s;
+    bool may_stay = worker.enrolment.is_dismissed && !worker.enrolment.has_failed;
+    if (may_stay && worker.lifetime == WORKERS_FOR_CLIENT) {
+        watch_stop(worker.timer);
+        watch_stop(worker.signal_watch);
+        leftovers_leave_reader(worker.reactor);
+        return;
+    }
+    double end_s = !may_stay ? 0 : worker.lifetime == WORKERS_FOR_JOB ? INFINITY : clock_now_s() + LAST_S;
+    for (child_reap(&worker.child); worker.child.has_strays && !worker.stop_signal && clock_now_s() < end_s;)
+        await_news(end_s);
+    if (worker.child.has_strays && may_stay && !worker.stop_signal)
+        run_say("killed what commands had left in the background, %g s after the run, since the step is "
+                "ending; end "
+                "such a command with wait",
+                LAST_S);
+    guard_kill_descendants(NULL, 0);
+}
+
+// slurmstepd leaves sockets of its MPI plugins open in a task.
+static void hide_sockets(void)
+{
+    DIR *open_files = opendir("/proc/self/fd");
+    for (const struct dirent *file; open_files && (file = readdir(open_files));) {
+        int fd = strtol(file->d_name, NULL, 10);
+        struct stat status;
+        if (fd > STDERR_FILENO && fstat(fd, &status) == 0 && S_ISSOCK(status.st_mode))
+            fcntl(fd, F_SETFD, FD_CLOEXEC);
+    }
+    if (open_files)
+        closedir(open_files);
+}
+
+void worker_prepare(uint32_t local_tasks)
+{
+    if (launcher_number("SLURM_TASK_PID") == (uint32_t)getpid())
+        hide_sockets();
+    gpus_prepare(local_tasks);
+}
+
+void worker_serve(const start_t *place, workers_lifetime_t lifetime, const char *name, bytes_t own_caller)
+{
+    static const route_t routes[] = {
+        {&run_orders_type, take_orders}, {&run_setup_type, take_setup}, {&run_end_type, take_end}, {0}};
+    worker.lifetime = lifetime;
+    worker.own_caller = own_caller;
     // Input that a task never reads would hold up srun's for rank 0.
-    dup2(worker.starter->null, STDIN_FILENO);
+    if (!freopen("/dev/null", "r", stdin))
+        run_die("cannot open /dev/null: %m");
     stepd_find();
     guard_start();
-    task_stand_in(task);
-    session_open(&task->place);
     worker.signals = signals_watch();
-    mailbox_open(dispatcher, take_mail);
-    fence_watch_broker();
+    worker.reactor = reactor_create(true);
+    worker.timer = watch_timer(worker.reactor, on_time, NULL);
+    worker.signal_watch = watch_input(worker.reactor, worker.signals, take_signals, NULL);
+    watch_start(worker.signal_watch);
+    enrolment_open(&worker.enrolment, worker.reactor, place, lifetime, name, routes);
     serve();
-    fence_leave_broker();
-    mailbox_close();
-    bool has_failed = dwm_finalize() != 0;
+    bool has_failed = worker.enrolment.has_failed;
+    quit();
+    see_to_leftovers();
     if (has_failed && worker.stop_signal)
         guard_die_of(worker.stop_signal);
-    await_leftovers();
+    if (lifetime != WORKERS_FOR_CLIENT)
+        start_stop_brokers();
     exit(has_failed);
 }

@@ -1,12 +1,15 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
-// A task of the run: runs the commands that the dispatcher sends, one at a time.
-#ifndef DWM_SDWM_RUN_WORKER_H
-#define DWM_SDWM_RUN_WORKER_H
+// A task that runs the commands which it is sent, one at a time.
+#ifndef DWM_SDWM_RUN_WORKER_WORKER_H
+#define DWM_SDWM_RUN_WORKER_WORKER_H
 
-#include "libdwm/mailbox.h"
-#include "sdwm/run/start/task.h"
+#include "libdwm/start.h"
+#include "services/workers/messages.h"
 
-// Only rank 0's `dispatcher` counts.
-_Noreturn void worker_serve(task_t *task, mailbox_address_t dispatcher, double timeout_s);
+// Call it before the task finds its place. `local_tasks` is 0 for the tasks of a step.
+void worker_prepare(uint32_t local_tasks);
+// `name` is for the root to listen on. `own_caller` stands in for runs that describe none.
+_Noreturn void worker_serve(const start_t *place, workers_lifetime_t lifetime, const char *name,
+                            bytes_t own_caller);
 
 #endif

@@ -1,0 +1,45 @@
+// SPDX-License-Identifier: GPL-2.0-or-later
+#include "broker/services.h"
+
+#include "services/bcast/bcast.h"
+#include "services/commands/commands.h"
+#include "services/copy/copy.h"
+#include "services/loop/loop.h"
+#include "services/pool/pool.h"
+
+services_t services_add_to_root(root_t *root, const char *command)
+{
+    owners_t *owners = owners_create(root);
+    usage_t *usage = usage_create(root, owners);
+    record_set_outcome(usage_step(usage), &(record_outcome_t){.command = command});
+
+    program_t *program = program_create(root, owners, usage_step(usage));
+    loop_serve_root(root, program, usage_step(usage));
+    pool_serve_root(root, program);
+    bcast_serve_root(root, program, owners);
+
+    workers_t *workers = workers_create(root);
+    commands_serve_root(root, workers, owners, usage);
+    copy_serve_root(root, workers);
+    return (services_t){usage, workers};
+}
+
+void services_report(const services_t *services)
+{
+    if (workers_lifetime(services->workers) == WORKERS_FOR_STEP)
+        usage_report_step(services->usage);
+}
+
+void services_add_to_node(node_t *node)
+{
+    lookout_t *lookout = lookout_create(node);
+
+    team_t *team = team_create(node, lookout);
+    loop_serve_node(node, team);
+    pool_serve_node(node, team);
+    bcast_serve_node(node);
+
+    workers_serve_node(node, lookout);
+    commands_serve_node(node);
+    copy_serve_node(node);
+}

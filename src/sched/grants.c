@@ -1,0 +1,261 @@
+// SPDX-License-Identifier: GPL-2.0-or-later
+#include "sched/grants.h"
+
+#include <math.h>
+#include <stdlib.h>
+#include <sys/param.h>
+#include <sys/queue.h>
+
+// A run that leaves a slot idle for this long has no use for it, or cannot answer.
+static const double STALE_S = 0.25;
+
+enum {
+    WORD_BITS = 64
+};
+
+struct claim {
+    grants_t *grants;
+    void *run;
+    uint32_t most, wanted, held;
+    uint64_t commands;
+    uint64_t turn;   // of its latest grant, or of its coming
+    uint32_t cursor; // in a review: the slots before it are not to be had
+    uint32_t shunned_nodes;
+    LIST_ENTRY(claim) entry;
+    bool shuns[]; // by node
+};
+
+typedef struct {
+    claim_t *holder, *user;
+    uint32_t commands;
+    bool is_lost, is_used; // the second since its grant
+    double idle_s;         // since when
+} slot_t;
+
+struct grants {
+    const slots_t *slots;
+    grants_tell_f *tell;
+    LIST_HEAD(, claim) claims;
+    uint32_t open_claims, alive;
+    uint64_t turns;
+    uint64_t *idle; // a bit for each slot that lives and has no commands
+    slot_t each[];
+};
+
+static void set_idle(grants_t *grants, uint32_t slot, bool is_idle)
+{
+    uint64_t bit = 1ULL << slot % WORD_BITS, *word = &grants->idle[slot / WORD_BITS];
+    *word = is_idle ? *word | bit : *word & ~bit;
+}
+
+// Returns the number of slots if there is none from there on.
+static uint32_t next_idle(const grants_t *grants, uint32_t slot)
+{
+    for (; slot < grants->slots->count; slot += WORD_BITS - slot % WORD_BITS) {
+        uint64_t rest = grants->idle[slot / WORD_BITS] >> slot % WORD_BITS;
+        if (rest)
+            return slot + __builtin_ctzll(rest);
+    }
+    return grants->slots->count;
+}
+
+grants_t *grants_create(const slots_t *slots, grants_tell_f *tell)
+{
+    grants_t *grants = calloc(1, sizeof *grants + slots->count * sizeof(slot_t));
+    if (!grants || !(grants->idle = calloc(slots->count / WORD_BITS + 1, sizeof *grants->idle))) {
+        free(grants);
+        return NULL;
+    }
+    grants->slots = slots;
+    grants->tell = tell;
+    grants->alive = slots->count;
+    for (uint32_t slot = 0; slot < slots->count; slot++)
+        set_idle(grants, slot, true);
+    return grants;
+}
+
+void grants_destroy(grants_t *grants)
+{
+    if (grants)
+        free(grants->idle);
+    free(grants);
+}
+
+claim_t *grants_join(grants_t *grants, void *run, uint32_t most_slots)
+{
+    claim_t *claim = calloc(1, sizeof *claim + grants->slots->node_count * sizeof(bool));
+    if (!claim)
+        return NULL;
+    claim->grants = grants;
+    claim->run = run;
+    claim->most = MAX(most_slots, 1);
+    claim->turn = ++grants->turns;
+    LIST_INSERT_HEAD(&grants->claims, claim, entry);
+    grants->open_claims++;
+    return claim;
+}
+
+void grants_leave(claim_t *claim)
+{
+    LIST_REMOVE(claim, entry);
+    free(claim);
+}
+
+static void revoke_slot(grants_t *grants, uint32_t slot)
+{
+    claim_t *holder = grants->each[slot].holder;
+    if (!holder)
+        return;
+    holder->held--;
+    grants->each[slot].holder = NULL;
+    if (holder->most > 0 && !grants->each[slot].is_lost)
+        grants->tell(holder->run, slot, false);
+}
+
+void grants_want(claim_t *claim, uint32_t slots)
+{
+    claim->wanted = MIN(slots, claim->most);
+}
+
+void grants_shun(claim_t *claim, uint32_t node, bool shuns)
+{
+    grants_t *grants = claim->grants;
+    claim->shunned_nodes += shuns - claim->shuns[node];
+    claim->shuns[node] = shuns;
+    for (uint32_t task = 0; shuns && task < grants->slots->nodes[node].tasks; task++) {
+        uint32_t slot = slots_number(grants->slots, node, task);
+        if (grants->each[slot].holder == claim)
+            revoke_slot(grants, slot);
+    }
+}
+
+void grants_close(claim_t *claim)
+{
+    grants_t *grants = claim->grants;
+    grants->open_claims -= claim->most > 0;
+    claim->most = claim->wanted = 0;
+    for (uint32_t slot = 0; claim->held > 0; slot++)
+        if (grants->each[slot].holder == claim)
+            revoke_slot(grants, slot);
+}
+
+static bool is_short(const claim_t *claim)
+{
+    const grants_t *grants = claim->grants;
+    return claim->held < MIN(grants->open_claims == 1 ? claim->most : claim->wanted, grants->alive);
+}
+
+// Of those that are short and not through with the review, the one with the fewest, and then with the longest
+// wait. With `node`, only of those that would go there.
+static claim_t *find_neediest(const grants_t *grants, const uint32_t *node)
+{
+    claim_t *best = NULL;
+    for (claim_t *claim = LIST_FIRST(&grants->claims); claim; claim = LIST_NEXT(claim, entry)) {
+        bool is_candidate =
+            is_short(claim) && (node ? !claim->shuns[*node] : claim->cursor < grants->slots->count);
+        if (is_candidate &&
+            (!best || claim->held < best->held || (claim->held == best->held && claim->turn < best->turn)))
+            best = claim;
+    }
+    return best;
+}
+
+// Where there are more runs than slots, they take turns.
+static bool is_owed(const slot_t *slot, const claim_t *claim)
+{
+    const claim_t *holder = slot->holder;
+    return holder != claim && (!holder || holder->held > holder->wanted || holder->held > claim->held + 1 ||
+                               (claim->held == 0 && slot->is_used));
+}
+
+bool grants_note_sent(claim_t *claim, uint32_t number, uint32_t commands)
+{
+    slot_t *slot = &claim->grants->each[number];
+    if (slot->holder != claim)
+        return false;
+    slot->user = claim;
+    slot->commands += commands;
+    claim->commands += commands;
+    set_idle(claim->grants, number, false);
+    return true;
+}
+
+static void drop_commands(slot_t *slot, uint32_t commands)
+{
+    if (slot->user)
+        slot->user->commands -= commands;
+    slot->commands -= commands;
+    if (slot->commands == 0)
+        slot->user = NULL;
+}
+
+// A run that keeps commands waiting behind each other would never leave its slots idle.
+void grants_note_finished(grants_t *grants, uint32_t number, uint32_t commands, double now_s)
+{
+    slot_t *slot = &grants->each[number];
+    if (commands == 0 || slot->commands == 0)
+        return;
+    drop_commands(slot, MIN(commands, slot->commands));
+    slot->is_used = true;
+    slot->idle_s = now_s;
+    set_idle(grants, number, slot->commands == 0);
+    const claim_t *neediest = find_neediest(grants, &grants->slots->places[number].node);
+    if (slot->commands > 0 && neediest && is_owed(slot, neediest))
+        revoke_slot(grants, number);
+}
+
+void grants_lose(grants_t *grants, uint32_t number)
+{
+    slot_t *slot = &grants->each[number];
+    grants->alive -= !slot->is_lost;
+    slot->is_lost = true;
+    revoke_slot(grants, number);
+    drop_commands(slot, slot->commands);
+    set_idle(grants, number, false);
+}
+
+void *grants_user(const grants_t *grants, uint32_t slot)
+{
+    return grants->each[slot].user ? grants->each[slot].user->run : NULL;
+}
+
+uint64_t grants_commands(const claim_t *claim)
+{
+    return claim->commands;
+}
+
+// Moves the cursor to the next slot that the run can have, and lowers `*due_s` to when one more may be had.
+static bool find_slot(claim_t *claim, double now_s, double *due_s)
+{
+    const grants_t *grants = claim->grants;
+    for (; (claim->cursor = next_idle(grants, claim->cursor)) < grants->slots->count; claim->cursor++) {
+        const slot_t *slot = &grants->each[claim->cursor];
+        if (slot->holder == claim || claim->shuns[grants->slots->places[claim->cursor].node])
+            continue;
+        if (is_owed(slot, claim) || now_s >= slot->idle_s + STALE_S)
+            return true;
+        *due_s = fmin(*due_s, slot->idle_s + STALE_S);
+    }
+    return false;
+}
+
+double grants_review(grants_t *grants, double now_s)
+{
+    double due_s = INFINITY;
+    uint32_t first = next_idle(grants, 0);
+    for (claim_t *claim = LIST_FIRST(&grants->claims); claim; claim = LIST_NEXT(claim, entry))
+        claim->cursor = first;
+    for (claim_t *claim; (claim = find_neediest(grants, NULL));) {
+        if (find_slot(claim, now_s, &due_s)) {
+            revoke_slot(grants, claim->cursor);
+            grants->each[claim->cursor] = (slot_t){.holder = claim, .idle_s = now_s};
+            claim->held++;
+            claim->turn = ++grants->turns;
+            grants->tell(claim->run, claim->cursor, true);
+        } else if (claim->held == 0 && claim->shunned_nodes == 0) {
+            // Nobody has a better right to any slot.
+            break;
+        }
+    }
+    return due_s;
+}

@@ -1,0 +1,36 @@
+// SPDX-License-Identifier: GPL-2.0-or-later
+// A slot is a place in which one command runs at a time: one task of the step. Slots are numbered fastest
+// first, and among equals one task of each node comes before a second of any.
+#ifndef DWM_SCHED_SLOTS_H
+#define DWM_SCHED_SLOTS_H
+
+#include <stdbool.h>
+#include <stdint.h>
+
+typedef struct {
+    uint32_t tasks;
+    double speed;   // of one task. If any node's is unknown, slots_rank makes them all 1
+    uint32_t first; // slots_rank sets this
+} slots_node_t;
+
+typedef struct {
+    uint32_t node, task;
+} slot_place_t;
+
+typedef struct {
+    slots_node_t *nodes;
+    uint32_t node_count, count;
+    slot_place_t *places; // by slot
+    uint32_t *numbers;    // by a node's `first` and a task
+} slots_t;
+
+// Takes over `nodes`. Returns false if memory runs out. Free the slots even then.
+bool slots_rank(slots_t *slots, slots_node_t *nodes, uint32_t node_count);
+void slots_free(slots_t *slots);
+
+static inline uint32_t slots_number(const slots_t *slots, uint32_t node, uint32_t task)
+{
+    return slots->numbers[slots->nodes[node].first + task];
+}
+
+#endif

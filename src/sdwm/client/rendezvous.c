@@ -1,0 +1,149 @@
+// SPDX-License-Identifier: GPL-2.0-or-later
+#include "sdwm/client/rendezvous.h"
+
+#include <errno.h>
+#include <inttypes.h>
+#include <math.h>
+#include <stdio.h>
+#include <unistd.h>
+
+#include "common/clock.h"
+#include "overlay/socket.h"
+#include "sdwm/client/interrupts.h"
+#include "sdwm/client/line.h"
+#include "sdwm/client/subprocess.h"
+#include "sdwm/run/run.h"
+#include "services/workers/messages.h"
+
+static const double LOOK_S = 0.25;
+// Before the next call to brokers that are on their way out, or to one that has yet to listen.
+static const double PAUSE_S = 0.01;
+
+enum {
+    MOST_STARTS = 4,
+    MOST_CALLS = 1000, // in vain
+    NAME_BYTES = 96,
+};
+
+typedef struct {
+    const rendezvous_t *of;
+    char name[NAME_BYTES], bell[NAME_BYTES + sizeof WORKERS_BELL_SUFFIX];
+    unsigned names, starts;
+    start_try_t last;
+} search_t;
+
+// Any user can take an abstract name, and the clients of one job then all move on to the same next one.
+static void take_next_name(search_t *search)
+{
+    uint64_t unguessable = 0;
+    if (search->of->name)
+        snprintf(search->name, sizeof search->name, "%s.%u", search->of->name, search->names++);
+    else if (getentropy(&unguessable, sizeof unguessable) == 0)
+        snprintf(search->name, sizeof search->name, "dwm-client.%016" PRIx64, unguessable);
+    else
+        run_die("cannot get random bytes: %m");
+    snprintf(search->bell, sizeof search->bell, "%s" WORKERS_BELL_SUFFIX, search->name);
+}
+
+static parcel_t *await_answer(const rendezvous_t *rendezvous, double until_s)
+{
+    line_send(rendezvous->request);
+    parcel_t *answer;
+    while (!(answer = line_next()) && line_is_open() && !interrupts_take() && clock_now_s() < until_s) {
+        line_wait(fmin(until_s, clock_now_s() + LOOK_S), -1);
+        if (rendezvous->on_wait)
+            rendezvous->on_wait(rendezvous->owner);
+    }
+    return answer;
+}
+
+// Returns whether the line is open. The root rings the bell, and so do those who check that it is this
+// user's.
+static bool await_start(search_t *search, int bell)
+{
+    while (!interrupts_take() && !subprocess_has_ended()) {
+        int caller = line_wait(clock_now_s() + LOOK_S, bell) ? socket_accept(bell) : -1;
+        if (caller >= 0)
+            socket_close(caller);
+        if (search->of->on_wait)
+            search->of->on_wait(search->of->owner);
+        if (line_open(search->name))
+            return true;
+    }
+    search->last = subprocess_has_failed() ? START_FAILED : START_WITHOUT_BROKERS;
+    return false;
+}
+
+// Returns false to give up. Another client may have come and gone since the last look.
+static bool start_with_bell(search_t *search, int bell)
+{
+    while (!line_open(search->name)) {
+        if (search->starts++ == MOST_STARTS ||
+            !search->of->start(search->of->owner, search->name, search->last))
+            return false;
+        if (await_start(search, bell))
+            return true;
+        if (interrupts_take()) {
+            subprocess_await(0);
+            return false;
+        }
+    }
+    return true;
+}
+
+static void await_bell(search_t *search)
+{
+    int fd = socket_connect_locally(search->bell);
+    if (fd < 0 && errno == EPERM)
+        take_next_name(search);
+    if (fd >= 0)
+        socket_close(fd);
+    line_wait(clock_now_s() + PAUSE_S, -1);
+}
+
+// Returns false to give up. Otherwise the line may be open.
+static bool try_once(search_t *search, unsigned *calls)
+{
+    if (line_open(search->name))
+        return ++*calls < MOST_CALLS;
+    if (errno == EPERM) {
+        take_next_name(search);
+        return ++*calls < MOST_CALLS;
+    }
+    int bell = socket_listen_locally(search->bell);
+    if (bell < 0 && errno != EADDRINUSE)
+        run_die("cannot make a socket: %m");
+    if (bell < 0) {
+        await_bell(search);
+        return true;
+    }
+    bool is_open = start_with_bell(search, bell);
+    socket_close(bell);
+    return is_open;
+}
+
+parcel_t *rendezvous_call(const rendezvous_t *rendezvous)
+{
+    search_t search = {.of = rendezvous};
+    take_next_name(&search);
+    for (unsigned calls = 0; !interrupts_take() && try_once(&search, &calls);) {
+        if (!line_is_open())
+            continue;
+        parcel_t *answer = await_answer(rendezvous, INFINITY);
+        if (answer || *line_refusal() || !rendezvous->name)
+            return answer;
+        line_close();
+        line_wait(clock_now_s() + PAUSE_S, -1);
+    }
+    return NULL;
+}
+
+parcel_t *rendezvous_call_node(const char *broker, message_t request, double until_s)
+{
+    for (unsigned calls = 1; !line_open(broker); calls++) {
+        if (errno != ECONNREFUSED || calls == MOST_CALLS)
+            run_die("cannot reach this node's broker: %m");
+        line_wait(clock_now_s() + PAUSE_S, -1);
+    }
+    return await_answer(&(rendezvous_t){.request = request}, until_s);
+}

@@ -1,0 +1,32 @@
+// SPDX-License-Identifier: GPL-2.0-or-later
+// How a client comes by its brokers. Their root listens on a name, and whoever holds that name's bell is
+// starting them. So of many clients that come at once, one starts them and the others wait for the bell to
+// go.
+#ifndef DWM_SDWM_CLIENT_RENDEZVOUS_H
+#define DWM_SDWM_CLIENT_RENDEZVOUS_H
+
+#include "overlay/parcel.h"
+
+// What has come of the last try at starting them.
+typedef enum {
+    START_FIRST,
+    START_WITHOUT_BROKERS, // the tasks found none, and ended: the plugin is missing
+    START_FAILED,
+} start_try_t;
+
+typedef struct {
+    const char *name; // of a job's brokers; NULL for some of the client's own
+    // Forks the subprocess that starts the workers, and returns true; or false to give up.
+    bool (*start)(void *owner, const char *name, start_try_t last);
+    void (*on_wait)(void *owner); // optional: a few times a second while they start
+    void *owner;
+    message_t request;
+} rendezvous_t;
+
+// Opens the line, sends the request, and returns the root's first answer, which the caller drops. NULL if
+// none has come: after a signal, a refusal, or a failure to start them.
+parcel_t *rendezvous_call(const rendezvous_t *rendezvous);
+// The same with the broker of the caller's own task, and a limit on the wait.
+parcel_t *rendezvous_call_node(const char *broker, message_t request, double until_s);
+
+#endif

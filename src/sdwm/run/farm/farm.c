@@ -1,0 +1,337 @@
+// SPDX-License-Identifier: GPL-2.0-or-later
+#include "sdwm/run/farm/farm.h"
+
+#include <math.h>
+#include <stdlib.h>
+#include <sys/param.h>
+
+#include "common/clock.h"
+#include "overlay/route.h"
+#include "sdwm/run/farm/activity.h"
+#include "sdwm/run/farm/deal.h"
+#include "sdwm/run/farm/endings.h"
+#include "sdwm/run/farm/pace.h"
+#include "sdwm/run/farm/rest.h"
+#include "sdwm/run/run.h"
+#include "services/workers/messages.h"
+
+// For a dead worker's guard to kill what its command had started; and for a signal that made one quit to
+// reach the others, who should not start its command first.
+static const double GUARD_S = 0.5;
+
+enum {
+    CONFIRM_BYTES = 128 << 10 // less than the root lets wait under any cap
+};
+
+struct farm {
+    farm_parts_t parts;
+    crew_t crew;
+    waiting_t waiting;
+    suspects_t *suspects;
+    rest_t *rest;
+    endings_t endings;
+    bool pace_varies;
+    pace_basis_t pace;
+    activity_t activity;
+
+    double silence_s; // after which the root gives a node up
+    uint64_t taken_bytes;
+    int64_t told_wanted;
+    bool may_start;
+    int quit_signal;
+    bool has_lost_node, has_had_commands_cut_off;
+};
+
+static double speed_of(const char *name, void *argument)
+{
+    const crew_t *crew = argument;
+    double power = 0;
+    for (const host_t *host = crew->hosts; host < crew->hosts + crew->host_count; host++) {
+        if (strcmp(host->name, name) == 0)
+            return host->speed;
+        power += host->speed * host->tasks;
+    }
+    return power / crew->slot_count;
+}
+
+farm_t *farm_create(const farm_parts_t *parts, const run_roster_t *roster)
+{
+    const options_t *options = parts->options;
+    farm_t *farm = run_need(calloc(1, sizeof *farm));
+    crew_t *crew = &farm->crew;
+    *crew = (crew_t){
+        .send = parts->send, .queues_ahead = options->halt.when == HALT_NEVER, .copies = options->speculate};
+    // GNU parallel's name for this machine.
+    if (!crew_enrol(crew, roster, options->slots, parts->is_local ? ":" : NULL)) {
+        free(farm);
+        return NULL;
+    }
+    if (options->slots > crew->slot_count && !parts->is_local)
+        run_say("-j %u is more than the step's %u tasks; ask Slurm for more, as with --ntasks",
+                options->slots, crew->slot_count);
+    if (options->longest_first)
+        backlog_order(parts->backlog, parts->past, speed_of, crew);
+    history_free(parts->past);
+
+    farm->parts = *parts;
+    farm->silence_s = roster->silence_s;
+    farm->told_wanted = -1;
+    waiting_begin(&farm->waiting, parts->backlog);
+    // With a --halt that counts failures, the run must end where it would under GNU parallel.
+    farm->suspects = suspects_create(crew, parts->backlog, !options->halt.counts_failures);
+    farm->rest = rest_create(crew, farm->suspects);
+    farm->endings = (endings_t){options,        parts->ledger,  crew,
+                                &farm->waiting, farm->suspects, .summary = summary_create(crew)};
+    farm->pace_varies = pace_varies(crew);
+    farm->activity = activity_begin(crew);
+    return farm;
+}
+
+static bool may_start(const farm_t *farm)
+{
+    return farm->may_start && !farm->endings.is_stopping && farm->parts.ledger->halt_status < 0;
+}
+
+static slot_t *slot_of(farm_t *farm, sender_t sender)
+{
+    return &farm->crew.slots[sender.id];
+}
+
+static bool take_output(void *owner, sender_t sender, const void *output)
+{
+    farm_t *farm = owner;
+    crew_add_output(slot_of(farm, sender), &farm->parts.ledger->spool, output);
+    return true;
+}
+
+static bool take_ending(void *owner, sender_t sender, const void *ending)
+{
+    farm_t *farm = owner;
+    slot_t *slot = slot_of(farm, sender);
+    if (!(((const ending_t *)ending)->run_s >= 0))
+        return false;
+    endings_take_end(&farm->endings, slot, ending);
+    if (may_start(farm) && !STAILQ_EMPTY(&farm->waiting.retries))
+        deal_retry_to(&farm->crew, &farm->waiting, slot);
+    crew_ask(&farm->crew, slot);
+    return true;
+}
+
+static bool take_back(farm_t *farm, slot_t *slot, uint64_t number)
+{
+    if (!endings_take_back(&farm->endings, slot, number))
+        return false;
+    if (STAILQ_EMPTY(&slot->attempts))
+        crew_ask(&farm->crew, slot);
+    return true;
+}
+
+static bool take_return(void *farm, sender_t sender, const void *back)
+{
+    return take_back(farm, slot_of(farm, sender), ((const reply_back_t *)back)->number);
+}
+
+static bool take_seen(void *owner, sender_t sender, const void *seen)
+{
+    farm_t *farm = owner;
+    activity_note(&farm->activity, slot_of(farm, sender), ((const reply_seen_t *)seen)->computes);
+    return true;
+}
+
+static bool take_unable(void *farm, sender_t sender, const void *unable)
+{
+    run_die("%s", ((const reply_unable_t *)unable)->reason);
+}
+
+static bool take_replies(void *owner, sender_t sender, const void *fields)
+{
+    static const route_t routes[] = {{&reply_output_type, take_output}, {&ending_type, take_ending},
+                                     {&reply_back_type, take_return},   {&reply_seen_type, take_seen},
+                                     {&reply_unable_type, take_unable}, {0}};
+    farm_t *farm = owner;
+    const run_replies_t *replies = fields;
+    if ((farm->taken_bytes += run_replies_bytes(replies)) >= CONFIRM_BYTES) {
+        farm->parts.send(MSG(run_taken, farm->taken_bytes));
+        farm->taken_bytes = 0;
+    }
+    if (replies->slot >= farm->crew.slot_count)
+        return false;
+    wire_reader_t list = bytes_reader(replies->replies);
+    for (frame_t frame; message_next_frame(&list, &frame);)
+        if (!slot_running(&farm->crew.slots[replies->slot]) ||
+            !route_deliver(route_find(routes, &frame), farm, (sender_t){.id = replies->slot}, &frame))
+            return false;
+    return !list.failed;
+}
+
+// Those of a worker that is lost have been taken back already.
+static bool take_refused(void *owner, sender_t sender, const void *fields)
+{
+    farm_t *farm = owner;
+    const run_refused_t *refused = fields;
+    wire_reader_t list = bytes_reader(refused->orders);
+    if (refused->slot >= farm->crew.slot_count)
+        return false;
+    for (order_run_t order; message_next(&list, &order_run_type, &order);)
+        take_back(farm, &farm->crew.slots[refused->slot], order.number);
+    return !list.failed;
+}
+
+static bool take_grants(void *owner, sender_t sender, const void *grants)
+{
+    farm_t *farm = owner;
+    wire_reader_t list = bytes_reader(((const run_grants_t *)grants)->changes);
+    for (run_grant_t grant; message_next(&list, &run_grant_type, &grant);) {
+        if (grant.slot >= farm->crew.slot_count)
+            return false;
+        slot_t *slot = &farm->crew.slots[grant.slot];
+        // Its node's other slots may have been left out for its sake.
+        farm->pace.has_lost_slot |= !grant.is_granted && slot->host->cpus < slot->host->granted;
+        crew_set_granted(&farm->crew, slot, grant.is_granted);
+    }
+    return !list.failed;
+}
+
+// A node that is cut off, or whose broker has stalled, kills its commands at most half a period of silence
+// after the root has given it up. The hold is a whole one.
+static bool take_loss(void *owner, sender_t sender, const void *fields)
+{
+    farm_t *farm = owner;
+    const run_loss_t *loss = fields;
+    crew_t *crew = &farm->crew;
+    if (loss->node >= crew->host_count)
+        return false;
+    if (loss->signal)
+        farm->quit_signal = loss->signal;
+    farm->has_lost_node |= loss->is_of_node;
+    farm->pace.has_lost_slot = true;
+    for (uint32_t task = 0; task < crew->hosts[loss->node].tasks; task++) {
+        if (!loss->is_of_node && task != loss->task)
+            continue;
+        slot_t *slot = crew_slot(crew, &crew->hosts[loss->node], task);
+        crew_lose(crew, slot);
+        endings_recall(&farm->endings, slot, GUARD_S + (loss->is_of_node ? farm->silence_s : 0),
+                       !loss->is_of_node && !loss->signal);
+    }
+    return true;
+}
+
+static bool take_owner(void *owner, sender_t sender, const void *news)
+{
+    farm_t *farm = owner;
+    if (((const run_owner_t *)news)->node >= farm->crew.host_count)
+        return false;
+    rest_note(farm->rest, news);
+    return true;
+}
+
+static bool take_note(void *farm, sender_t sender, const void *note)
+{
+    run_say("%s", ((const client_note_t *)note)->text);
+    return true;
+}
+
+bool farm_take(farm_t *farm, const frame_t *frame)
+{
+    static const route_t routes[] = {{&run_replies_type, take_replies},
+                                     {&run_grants_type, take_grants},
+                                     {&run_refused_type, take_refused},
+                                     {&run_loss_type, take_loss},
+                                     {&run_owner_type, take_owner},
+                                     {&client_note_type, take_note},
+                                     {0}};
+    return route_deliver(route_find(routes, frame), farm, (sender_t){0}, frame);
+}
+
+// A retry, a trial or a copy needs some other slot than those that the run has.
+static void tell_wanted(farm_t *farm)
+{
+    const crew_t *crew = &farm->crew;
+    uint64_t wanted = crew->attempts + (may_start(farm) ? waiting_count(&farm->waiting) : 0);
+    if (may_start(farm) && (!STAILQ_EMPTY(&farm->waiting.retries) || suspects_are_pending(farm->suspects)))
+        wanted = crew->most_busy;
+    else if (crew->copies)
+        wanted *= 2;
+    wanted = MIN(wanted, crew->most_busy);
+    if ((int64_t)wanted != farm->told_wanted)
+        farm->parts.send(MSG(run_want, farm->told_wanted = wanted));
+}
+
+static double deal(farm_t *farm)
+{
+    return may_start(farm) ? deal_all(&farm->crew, &farm->waiting) : INFINITY;
+}
+
+double farm_tend(farm_t *farm, bool is_allowed_to_start)
+{
+    crew_t *crew = &farm->crew;
+    waiting_t *waiting = &farm->waiting;
+    farm->may_start = is_allowed_to_start;
+    crew->has_news |= waiting_release(waiting, clock_now_s());
+    double due_s = fmin(waiting_due_s(waiting), endings_tend(&farm->endings));
+    due_s = fmin(due_s, suspects_review(farm->suspects, may_start(farm)));
+    if (farm->pace_varies)
+        pace_review(&farm->pace, crew, activity_computing_share(&farm->activity),
+                    waiting_count(waiting) + crew->attempts, crew->copies);
+    // An eviction needs to know which slots are left idle, and a node that ends its rest may take work.
+    due_s = fmin(due_s, deal(farm));
+    due_s = fmin(due_s, rest_tend(farm->rest, may_start(farm),
+                                  waiting_count(waiting) > 0 || !STAILQ_EMPTY(&waiting->retries)));
+    if (crew->has_news)
+        due_s = fmin(due_s, deal(farm));
+    tell_wanted(farm);
+    uint64_t ended = farm->parts.ledger->counts.succeeded + farm->parts.ledger->counts.failed;
+    return farm->pace_varies ? fmin(due_s, activity_tend(&farm->activity, waiting_count(waiting), ended))
+                             : due_s;
+}
+
+farm_state_t farm_state(const farm_t *farm)
+{
+    return (farm_state_t){.busy_slots = farm->crew.busy,
+                          .usable_slots = farm->crew.alive - suspects_slots_aside(farm->suspects),
+                          .waiting = waiting_count(&farm->waiting),
+                          .quit_signal = farm->quit_signal,
+                          .has_lost_node = farm->has_lost_node,
+                          .has_set_aside = *suspects_set_aside(farm->suspects),
+                          .has_had_commands_cut_off = farm->has_had_commands_cut_off};
+}
+
+double farm_left_s(const farm_t *farm)
+{
+    return dealer_left_s(farm->crew.dealer, waiting_count(&farm->waiting));
+}
+
+void farm_stop(farm_t *farm)
+{
+    farm->endings.is_stopping = true;
+    for (slot_t *slot = farm->crew.slots; slot < farm->crew.slots + farm->crew.slot_count; slot++)
+        if (slot_running(slot))
+            crew_order(&farm->crew, slot, MSG(order_stop));
+}
+
+void farm_salvage(farm_t *farm)
+{
+    waiting_t *waiting = &farm->waiting;
+    job_list_t *lists[] = {&waiting->held, &waiting->killers, &waiting->returned, &waiting->retries};
+    for (size_t i = 0; i < sizeof lists / sizeof(job_list_t *); i++)
+        for (job_t *job = STAILQ_FIRST(lists[i]); job; job = STAILQ_NEXT(job, queued))
+            ledger_salvage(farm->parts.ledger, job);
+}
+
+void farm_give_up(farm_t *farm)
+{
+    farm->has_had_commands_cut_off = farm->crew.busy > 0;
+    for (slot_t *slot = farm->crew.slots; slot < farm->crew.slots + farm->crew.slot_count; slot++)
+        endings_recall(&farm->endings, slot, 0, false);
+    farm_salvage(farm);
+}
+
+// What is still running now will never count.
+void farm_close(farm_t *farm, bool is_whole, int signal)
+{
+    for (const slot_t *slot = farm->crew.slots; slot < farm->crew.slots + farm->crew.slot_count; slot++)
+        if (slot_running(slot))
+            endings_count_waste(&farm->endings, slot);
+    summary_send(farm->endings.summary, (run_close_t){is_whole, signal, suspects_set_aside(farm->suspects),
+                                                      .failed = farm->parts.ledger->counts.failed});
+}

@@ -1,0 +1,22 @@
+// SPDX-License-Identifier: GPL-2.0-or-later
+// A slot's speed is its node's only for the time that commands compute, and only while each has a CPU. Where
+// a node has more slots than CPUs, its commands slow each other. So it gets no more at once than its share of
+// those that are left, or the last ones would all end late together.
+#ifndef DWM_SDWM_RUN_FARM_PACE_H
+#define DWM_SDWM_RUN_FARM_PACE_H
+
+#include "sdwm/run/farm/crew.h"
+
+// What the dealer was last told. Start from {0}.
+typedef struct {
+    double computing, undone, granted;
+    bool has_lost_slot; // since then; the caller sets it
+} pace_basis_t;
+
+// Whether the slots' speeds depend on how much the commands compute.
+bool pace_varies(const crew_t *crew);
+// Tells the dealer, if the commands' `computing` share or their number has changed enough to matter. With
+// `keeps_all`, no slot is left out.
+void pace_review(pace_basis_t *told, crew_t *crew, double computing, double undone, bool keeps_all);
+
+#endif

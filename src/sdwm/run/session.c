@@ -1,0 +1,149 @@
+// SPDX-License-Identifier: GPL-2.0-or-later
+#include "sdwm/run/session.h"
+
+#include <math.h>
+#include <stdlib.h>
+#include <sys/resource.h>
+#include <unistd.h>
+
+#include "common/clock.h"
+#include "common/command.h"
+#include "report/load.h"
+#include "sdwm/client/interrupts.h"
+#include "sdwm/client/line.h"
+#include "sdwm/client/rendezvous.h"
+#include "sdwm/client/subprocess.h"
+#include "sdwm/run/ledger/streams.h"
+#include "sdwm/run/run.h"
+#include "sdwm/run/start/workers.h"
+
+// For the last commands to end: it covers a silent node.
+static const double FAREWELL_S = 20;
+// For workers of the run's own to exit.
+static const double WORKERS_S = 30, WORKERS_WITH_LOST_NODE_S = 1;
+// Workers that have lost the root give their commands 3 s to save their state.
+static const double ORPHANS_S = 3.5;
+
+enum {
+    MAX_LOCAL_TASKS = 1024,
+    SPARE_FILES = 24,
+};
+
+static dispatch_t session;
+
+static uint32_t local_tasks(const options_t *options, const backlog_t *backlog)
+{
+    // The broker has a socket open for each.
+    struct rlimit files;
+    getrlimit(RLIMIT_NOFILE, &files);
+    double most = fmin(MAX_LOCAL_TASKS, fmax(1, floor(files.rlim_max / 2.0) - SPARE_FILES));
+    double tasks = options->slots ? options->slots : fmin(most, options->has_slots ? most : options_cpus());
+    if (backlog->status == ROWS_END)
+        tasks = fmin(tasks, backlog->taken_in);
+    if (tasks > most)
+        run_die("without Slurm, -j can be at most %.0f%s", most,
+                most < MAX_LOCAL_TASKS ? ", given ulimit -Hn" : "");
+    return tasks;
+}
+
+static bool start_here(void *tasks, const char *name, start_try_t last)
+{
+    if (last == START_FIRST)
+        workers_start_here(name, *(const uint32_t *)tasks);
+    return last == START_FIRST;
+}
+
+static bool start_in_job(void *unused, const char *name, start_try_t last)
+{
+    return workers_start_in_job(name, last);
+}
+
+static void show_log(void *unused)
+{
+    workers_show_log();
+}
+
+static parcel_t *call_as_task(message_t request)
+{
+    uint32_t timeout_s = session.task->timeout_s;
+    double until_s = timeout_s ? clock_now_s() + timeout_s : INFINITY;
+    parcel_t *roster = rendezvous_call_node(session.task->broker, request, until_s);
+    if (!roster && clock_now_s() >= until_s)
+        run_say("not all tasks of this step have called sdwm run within %u s; DWM_INIT_TIMEOUT allows more",
+                timeout_s);
+    return roster;
+}
+
+static parcel_t *call(const options_t *options, const backlog_t *backlog, message_t request)
+{
+    if (session.kind == DISPATCH_AS_TASK)
+        return call_as_task(request);
+    if (session.kind == DISPATCH_TO_JOB)
+        return rendezvous_call(
+            &(rendezvous_t){workers_name_of_job(), start_in_job, show_log, .request = request});
+    uint32_t tasks = local_tasks(options, backlog);
+    return rendezvous_call(&(rendezvous_t){.start = start_here, .owner = &tasks, .request = request});
+}
+
+parcel_t *session_open(const options_t *options, dispatch_t where, const backlog_t *backlog)
+{
+    session = where;
+    char command[WIRE_COMMAND_BYTES], *folder = get_current_dir_name();
+    if (!folder && where.kind == DISPATCH_TO_JOB)
+        run_die("cannot find the current folder; it may have been removed");
+    wire_command_of(getpid(), command);
+    run_open_t request = {options->slots,
+                          backlog ? fmin(backlog_count(backlog), UINT32_MAX) : 0,
+                          where.kind == DISPATCH_AS_TASK,
+                          options->timeout_s,
+                          command,
+                          folder,
+                          where.caller};
+    parcel_t *answer = call(options, backlog, (message_t){&run_open_type, &request});
+    free(folder);
+    workers_show_log();
+    if (*line_refusal())
+        run_say("%s", line_refusal());
+    return answer;
+}
+
+static void deliver_report(const parcel_t *parcel)
+{
+    run_closed_t closed;
+    report_loaded_t loaded;
+    frame_t frame = parcel_frame(parcel);
+    if (!message_get(&frame, &run_closed_type, &closed) || closed.report.size == 0)
+        return;
+    if (report_load(&loaded, closed.report.data, closed.report.size))
+        report_deliver(&loaded.report, closed.is_printed, closed.pattern, stderr);
+    else
+        run_say("cannot read the report: %s", loaded.error);
+    report_unload(&loaded);
+}
+
+// A resume must not start a command that is still running.
+static void await_orphans(void)
+{
+    int signal_before = interrupts_take();
+    for (double end_s = clock_now_s() + ORPHANS_S;
+         interrupts_take() == signal_before && clock_now_s() < end_s;)
+        line_wait(end_s, -1);
+}
+
+void session_close(bool had_commands, bool has_lost_node)
+{
+    streams_end();
+    parcel_t *closed = line_await(&run_closed_type, clock_now_s() + FAREWELL_S);
+    line_close();
+    if (closed)
+        deliver_report(closed);
+    else
+        workers_show_log();
+    if (session.kind != DISPATCH_TO_JOB)
+        subprocess_await(closed && !has_lost_node ? WORKERS_S : WORKERS_WITH_LOST_NODE_S);
+    else if (!closed && had_commands && !interrupts_take())
+        await_orphans();
+    if (session.kind == DISPATCH_AS_TASK)
+        start_stop_brokers();
+    parcel_drop(closed);
+}

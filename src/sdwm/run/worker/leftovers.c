@@ -1,0 +1,88 @@
+// SPDX-License-Identifier: GPL-2.0-or-later
+#include "sdwm/run/worker/leftovers.h"
+
+#include <fcntl.h>
+#include <signal.h>
+#include <sys/prctl.h>
+#include <sys/queue.h>
+#include <unistd.h>
+
+#include "common/spawn.h"
+#include "overlay/need.h"
+
+enum {
+    MOST_PIPES = 256 // a worker needs descriptors for its next command too
+};
+
+typedef struct kept {
+    int fd;
+    watch_t *watch;
+    TAILQ_ENTRY(kept) entry;
+} kept_t;
+
+static TAILQ_HEAD(, kept) pipes = TAILQ_HEAD_INITIALIZER(pipes);
+static unsigned count;
+
+static void let_go(kept_t *kept)
+{
+    TAILQ_REMOVE(&pipes, kept, entry);
+    count--;
+    watch_free(kept->watch);
+    close(kept->fd);
+    free(kept);
+}
+
+static bool has_ended(int fd)
+{
+    char dropped[64 << 10];
+    return read(fd, dropped, sizeof dropped) == 0;
+}
+
+static void on_readable(void *kept)
+{
+    if (has_ended(((kept_t *)kept)->fd))
+        let_go(kept);
+}
+
+void leftovers_keep_pipe(reactor_t *reactor, int fd)
+{
+    if (fcntl(fd, F_SETFL, O_NONBLOCK) != 0 || has_ended(fd)) {
+        close(fd);
+        return;
+    }
+    if (count == MOST_PIPES)
+        let_go(TAILQ_FIRST(&pipes));
+    kept_t *kept = NEW(kept_t, .fd = fd);
+    kept->watch = watch_input(reactor, fd, on_readable, kept);
+    watch_start(kept->watch);
+    TAILQ_INSERT_TAIL(&pipes, kept, entry);
+    count++;
+}
+
+static bool is_kept(int fd)
+{
+    for (const kept_t *kept = TAILQ_FIRST(&pipes); kept; kept = TAILQ_NEXT(kept, entry))
+        if (kept->fd == fd)
+            return true;
+    return false;
+}
+
+// The reader must hold nothing for whose end anybody waits.
+void leftovers_leave_reader(reactor_t *reactor)
+{
+    if (count == 0 || fork() != 0)
+        return;
+    int last = 0;
+    for (const kept_t *kept = TAILQ_FIRST(&pipes); kept; kept = TAILQ_NEXT(kept, entry))
+        last = kept->fd > last ? kept->fd : last;
+    for (int fd = 0; fd < last; fd++)
+        if (!is_kept(fd))
+            close(fd);
+    spawn_close_from(last + 1);
+    sigset_t none;
+    sigemptyset(&none);
+    sigprocmask(SIG_SETMASK, &none, NULL);
+    while (count > 0 && chdir("/") == 0)
+        reactor_step(reactor);
+    _exit(EXIT_SUCCESS);
+}

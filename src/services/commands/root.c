@@ -1,0 +1,411 @@
+// SPDX-License-Identifier: GPL-2.0-or-later
+// The open runs, and the slots that they share.
+#include <math.h>
+
+#include "common/clock.h"
+#include "overlay/need.h"
+#include "services/commands/commands.h"
+#include "services/commands/printer.h"
+#include "services/commands/run.h"
+
+typedef struct {
+    root_t *root;
+    workers_t *workers;
+    owners_t *owners;
+    usage_t *usage;
+    printer_t *printer; // NULL until a task's run needs it
+    run_t *printing;    // the run that waits for it, or NULL
+
+    LIST_HEAD(, run) runs;
+    uint32_t last_id, begun; // the second counts those that are not waiting
+    // Made anew when a run begins alone, from the speeds of that time.
+    slots_t slots;
+    grants_t *grants;
+    watch_t *review;
+
+    outcome_t of_step; // its last run's
+    bool step_has_outcome, step_has_failed, has_advised;
+} commands_t;
+
+static bool has_lost_some_nodes(const commands_t *commands)
+{
+    uint32_t count = root_step(commands->root)->nodes, lost = 0;
+    for (uint32_t id = 0; id < count; id++)
+        lost += root_member(commands->root, id)->state == MEMBER_LOST;
+    return lost > 0 && lost < count;
+}
+
+static bool are_for_step(const commands_t *commands)
+{
+    return workers_lifetime(commands->workers) == WORKERS_FOR_STEP;
+}
+
+static void tell_step_outcome(commands_t *commands)
+{
+    record_outcome_t outcome = outcome_describe(&commands->of_step, has_lost_some_nodes(commands));
+    if (commands->step_has_outcome)
+        record_set_outcome(usage_step(commands->usage), &outcome);
+    commands->step_has_outcome = false;
+}
+
+static void forget(commands_t *commands, run_t *run)
+{
+    LIST_REMOVE(run, entry);
+    if (commands->printing == run)
+        commands->printing = NULL;
+    commands->begun -= run->state != RUN_WAITING;
+    run_destroy(run);
+}
+
+// Damaged workers stop listening before the client hears of its end, so its successor starts new ones. A
+// step's outcome waits until the nodes that are being killed have all gone.
+static void finish(commands_t *commands, run_t *run)
+{
+    bool has_failed = outcome_is_failure(&run->outcome);
+    if (are_for_step(commands)) {
+        tell_step_outcome(commands);
+        commands->of_step = run->outcome;
+        commands->step_has_outcome = true;
+        commands->step_has_failed |= has_failed;
+        run_tell(run, MSG(run_closed, .is_printed = false));
+        forget(commands, run);
+        workers_release(commands->workers, has_failed);
+    } else {
+        workers_release(commands->workers, false);
+        run_report(run, has_lost_some_nodes(commands));
+        usage_close(run->record);
+        forget(commands, run);
+    }
+}
+
+static void review(void *owner)
+{
+    commands_t *commands = owner;
+    for (run_t *run = LIST_FIRST(&commands->runs), *next; run; run = next) {
+        next = LIST_NEXT(run, entry);
+        if (run->state == RUN_CLOSING && grants_commands(run->claim) == 0) {
+            finish(commands, run);
+            next = LIST_FIRST(&commands->runs);
+        }
+    }
+    double due_s = commands->begun ? grants_review(commands->grants, clock_now_s()) : INFINITY;
+    for (run_t *run = LIST_FIRST(&commands->runs); run; run = LIST_NEXT(run, entry))
+        run_tell_grants(run);
+    if (isfinite(due_s))
+        watch_after(commands->review, due_s - clock_now_s());
+}
+
+static void rank_slots(commands_t *commands)
+{
+    uint32_t count = root_step(commands->root)->nodes;
+    slots_node_t *nodes = need(calloc(count, sizeof *nodes));
+    for (uint32_t id = 0; id < count; id++)
+        nodes[id] = (slots_node_t){.tasks = root_member(commands->root, id)->facts.tasks,
+                                   .speed = root_member(commands->root, id)->facts.usable};
+    grants_destroy(commands->grants);
+    slots_free(&commands->slots);
+    need_room(slots_rank(&commands->slots, nodes, count));
+    commands->grants = need(grants_create(&commands->slots, run_note_grant));
+}
+
+static void count_lost_tasks(const commands_t *commands, run_t *run, uint32_t id)
+{
+    uint32_t lost = 0;
+    for (uint32_t task = 0; task < commands->slots.nodes[id].tasks; task++)
+        lost += !workers_have(commands->workers, id, task);
+    record_set_lost(run->record, id, lost);
+}
+
+static void tell_of_absent(commands_t *commands, run_t *run)
+{
+    for (uint32_t slot = 0;
+         workers_count(commands->workers) < commands->slots.count && slot < commands->slots.count; slot++) {
+        slot_place_t place = commands->slots.places[slot];
+        if (workers_have(commands->workers, place.node, place.task))
+            continue;
+        grants_lose(commands->grants, slot);
+        run_note_loss(run, &(workers_loss_t){.node = place.node, .task = place.task}, false);
+        count_lost_tasks(commands, run, place.node);
+    }
+}
+
+static void on_printed(void *owner, int error)
+{
+    commands_t *commands = owner;
+    if (commands->printing)
+        run_tell(commands->printing, MSG(run_printed, error));
+    commands->printing = NULL;
+}
+
+// Gives the names of rank 0's streams, where the root can stand in for srun.
+static void offer_to_print(commands_t *commands, const char *names[WIRE_STREAM_COUNT])
+{
+    const launch_t *launch = root_launch(commands->root);
+    report_t heading = usage_heading(launch);
+    if (!commands->printer)
+        commands->printer =
+            printer_open(root_reactor(commands->root), launch, &heading, on_printed, commands);
+    for (uint32_t id = 0; id < launch->step.nodes; id++) {
+        const node_facts_t *facts = &root_member(commands->root, id)->facts;
+        // With --pty the task has one stream for both, which srun takes for standard output.
+        for (int i = 0; facts->first_rank == 0 && i < WIRE_STREAM_COUNT; i++)
+            if (printer_has(commands->printer, i) &&
+                (i == 0 || strcmp(facts->streams[0], facts->streams[i]) != 0))
+                names[i] = facts->streams[i];
+    }
+}
+
+static void tell_of_owner(const commands_t *commands, run_t *run, uint32_t id)
+{
+    run_tell(run, MSG(run_owner, id, wire_owner_needs_node(owners_state(commands->owners, id))));
+}
+
+static void begin(commands_t *commands, run_t *run)
+{
+    run_open_t request = run_request(run);
+    const char *streams[WIRE_STREAM_COUNT] = {0};
+    if (commands->begun++ == 0)
+        rank_slots(commands);
+    if (request.is_task)
+        offer_to_print(commands, streams);
+    // The first run has waited for the brokers to start.
+    record_t *record = usage_step(commands->usage);
+    if (!are_for_step(commands))
+        record =
+            usage_open(commands->usage, run->id == 1 ? record_age_s(record) : clock_now_s() - run->opened_s);
+    run_begin(run, commands->grants, &commands->slots, record, streams);
+    tell_of_absent(commands, run);
+    for (uint32_t id = 0; id < commands->slots.node_count; id++)
+        if (wire_owner_needs_node(owners_state(commands->owners, id)))
+            tell_of_owner(commands, run, id);
+}
+
+static void begin_waiting_runs(void *owner)
+{
+    commands_t *commands = owner;
+    for (run_t *run = LIST_FIRST(&commands->runs); run; run = LIST_NEXT(run, entry))
+        if (run->state == RUN_WAITING && workers_take(commands->workers))
+            begin(commands, run);
+    watch_after(commands->review, 0);
+}
+
+static bool is_waiting(const void *owner)
+{
+    const commands_t *commands = owner;
+    for (const run_t *run = LIST_FIRST(&commands->runs); run; run = LIST_NEXT(run, entry))
+        if (run->state == RUN_WAITING)
+            return true;
+    return false;
+}
+
+static void on_failure(void *owner, const char *reason)
+{
+    commands_t *commands = owner;
+    for (run_t *run = LIST_FIRST(&commands->runs), *next; run; run = next) {
+        next = LIST_NEXT(run, entry);
+        run_tell(run, MSG(refusal, .reason = reason));
+        forget(commands, run);
+    }
+}
+
+static void on_loss(void *owner, const workers_loss_t *loss)
+{
+    commands_t *commands = owner;
+    if (commands->begun == 0)
+        return;
+    for (uint32_t task = 0; task < commands->slots.nodes[loss->node].tasks; task++)
+        if (loss->is_of_node || task == loss->task)
+            grants_lose(commands->grants, slots_number(&commands->slots, loss->node, task));
+    for (run_t *run = LIST_FIRST(&commands->runs); run; run = LIST_NEXT(run, entry)) {
+        if (run->state == RUN_WAITING)
+            continue;
+        run_note_loss(run, loss, true);
+        count_lost_tasks(commands, run, loss->node);
+    }
+    review(commands);
+}
+
+static void on_silence(void *owner, uint32_t node, uint32_t task, const char *text)
+{
+    commands_t *commands = owner;
+    run_t *run =
+        commands->begun ? grants_user(commands->grants, slots_number(&commands->slots, node, task)) : NULL;
+    if (run)
+        run_tell(run, MSG(client_note, text));
+}
+
+static void on_owner(void *owner, uint32_t id)
+{
+    commands_t *commands = owner;
+    for (run_t *run = LIST_FIRST(&commands->runs); run; run = LIST_NEXT(run, entry))
+        if (run->state == RUN_OPEN)
+            tell_of_owner(commands, run, id);
+}
+
+static bool take_replies(void *owner, sender_t sender, const void *fields)
+{
+    commands_t *commands = owner;
+    const run_replies_t *replies = fields;
+    if (commands->begun == 0 || replies->task >= commands->slots.nodes[sender.id].tasks)
+        return true;
+    uint32_t slot = slots_number(&commands->slots, sender.id, replies->task);
+    run_t *run = grants_user(commands->grants, slot);
+    if (!run || run->id != replies->run)
+        return true;
+    // The client must not answer these with orders for a slot that it is about to lose.
+    grants_note_finished(commands->grants, slot, replies->finished, clock_now_s());
+    if (replies->finished > 0 && commands->begun > 1)
+        grants_review(commands->grants, clock_now_s());
+    run_take_replies(run, sender.id, slot, replies);
+    if (replies->finished > 0)
+        review(commands);
+    return true;
+}
+
+static run_t *run_of(const commands_t *commands, uint32_t client)
+{
+    run_t *run = LIST_FIRST(&commands->runs);
+    while (run && !(run->has_client && run->client == client))
+        run = LIST_NEXT(run, entry);
+    return run;
+}
+
+static run_t *open_run_of(const commands_t *commands, sender_t sender)
+{
+    run_t *run = run_of(commands, sender.id);
+    return run && run->state == RUN_OPEN ? run : NULL;
+}
+
+// A client that is turned away starts brokers of its own.
+static bool take_open(void *owner, sender_t sender, const void *request)
+{
+    commands_t *commands = owner;
+    if (run_of(commands, sender.id) || workers_are_closed(commands->workers))
+        return false;
+    run_t *run = run_create(commands->root, ++commands->last_id, sender.id, request);
+    LIST_INSERT_HEAD(&commands->runs, run, entry);
+    begin_waiting_runs(commands);
+    review(commands);
+    return true;
+}
+
+static bool take_want(void *commands, sender_t sender, const void *want)
+{
+    run_t *run = open_run_of(commands, sender);
+    if (!run)
+        return false;
+    grants_want(run->claim, ((const run_want_t *)want)->slots);
+    review(commands);
+    return true;
+}
+
+static bool take_shun(void *owner, sender_t sender, const void *fields)
+{
+    commands_t *commands = owner;
+    const run_shun_t *shun = fields;
+    run_t *run = open_run_of(commands, sender);
+    if (!run || shun->node >= commands->slots.node_count)
+        return false;
+    grants_shun(run->claim, shun->node, shun->shuns);
+    review(commands);
+    return true;
+}
+
+static bool take_orders(void *owner, sender_t sender, const void *fields)
+{
+    commands_t *commands = owner;
+    const run_orders_t *orders = fields;
+    run_t *run = open_run_of(commands, sender);
+    if (!run || orders->slot >= commands->slots.count)
+        return false;
+    if (orders->commands ? grants_note_sent(run->claim, orders->slot, orders->commands)
+                         : grants_user(commands->grants, orders->slot) == run)
+        run_send_orders(run, commands->slots.places[orders->slot], orders);
+    else if (orders->commands)
+        run_tell(run, MSG(run_refused, orders->slot, orders->orders));
+    return true;
+}
+
+static bool take_taken(void *commands, sender_t sender, const void *taken)
+{
+    run_t *run = open_run_of(commands, sender);
+    if (run)
+        credit_confirm(&run->credit, ((const run_taken_t *)taken)->bytes);
+    return true;
+}
+
+static bool take_print(void *owner, sender_t sender, const void *print)
+{
+    commands_t *commands = owner;
+    commands->printing = run_of(commands, sender.id);
+    return commands->printing && commands->printer && printer_print(commands->printer, print);
+}
+
+static bool take_is_long(void *owner, sender_t sender, const void *news)
+{
+    commands_t *commands = owner;
+    wire_placement_t placement;
+    if (!commands->has_advised && workers_lifetime(commands->workers) == WORKERS_FOR_JOB &&
+        wire_placement_decode(getenv(WIRE_PLACEMENT_ENV), &placement) && placement.is_fragile &&
+        placement.chosen_count > 1 && placement.job == root_step(commands->root)->job)
+        root_send_client(commands->root, sender.id,
+                         MSG(client_note,
+                             "Slurm will end this job if one of its nodes fails; with --no-kill on "
+                             "sbatch or salloc, the others would finish the list"));
+    commands->has_advised = true;
+    return true;
+}
+
+static bool take_close(void *owner, sender_t sender, const void *summary)
+{
+    commands_t *commands = owner;
+    run_t *run = open_run_of(commands, sender);
+    if (!run || !run_take_summary(run, summary, workers_count(commands->workers) == 0))
+        return false;
+    run_close(run);
+    review(commands);
+    return true;
+}
+
+static void on_client_close(void *commands, uint32_t client)
+{
+    run_t *run = run_of(commands, client);
+    if (run && run->state == RUN_WAITING) {
+        forget(commands, run);
+    } else if (run) {
+        run->has_client = false;
+        run_close(run);
+        review(commands);
+    }
+}
+
+static bool on_end(void *owner)
+{
+    commands_t *commands = owner;
+    for (run_t *run; (run = LIST_FIRST(&commands->runs));) {
+        run_close(run);
+        (run->state == RUN_WAITING ? forget : finish)(commands, run);
+    }
+    tell_step_outcome(commands);
+    if (commands->printer)
+        printer_end_lines(commands->printer);
+    return commands->step_has_failed;
+}
+
+void commands_serve_root(root_t *root, workers_t *workers, owners_t *owners, usage_t *usage)
+{
+    static const route_t from_nodes[] = {{&run_replies_type, take_replies}, {0}};
+    static const route_t from_clients[] = {
+        {&run_orders_type, take_orders}, {&run_taken_type, take_taken}, {&run_want_type, take_want},
+        {&run_shun_type, take_shun},     {&run_print_type, take_print}, {&run_is_long_type, take_is_long},
+        {&run_open_type, take_open},     {&run_close_type, take_close}, {0}};
+    static const root_service_t service = {from_nodes, from_clients, .on_client_close = on_client_close,
+                                           .on_end = on_end};
+    static const workers_user_t user = {begin_waiting_runs, on_failure, on_loss, on_silence, is_waiting};
+    commands_t *commands =
+        NEW(commands_t, .root = root, .workers = workers, .owners = owners, .usage = usage);
+    commands->review = watch_timer(root_reactor(root), review, commands);
+    workers_add_user(workers, &user, commands);
+    owners_listen(owners, on_owner, commands);
+    root_add_service(root, &service, commands);
+}

@@ -1,0 +1,66 @@
+// SPDX-License-Identifier: GPL-2.0-or-later
+// One run as the root has it: what it tells the run's client and the nodes, and what it keeps for the report.
+#ifndef DWM_SERVICES_COMMANDS_RUN_H
+#define DWM_SERVICES_COMMANDS_RUN_H
+
+#include <sys/queue.h>
+
+#include "overlay/credit.h"
+#include "sched/grants.h"
+#include "services/commands/messages.h"
+#include "services/commands/outcome.h"
+#include "services/workers/workers.h"
+
+typedef enum {
+    RUN_WAITING, // for the workers
+    RUN_OPEN,
+    RUN_CLOSING, // until its commands have left their slots
+} run_state_t;
+
+typedef struct run {
+    root_t *root;
+    uint32_t id;
+    run_state_t state;
+    bool has_client;
+    uint32_t client;
+    parcel_t *request; // its `run_open`
+    double opened_s;
+
+    // From its beginning.
+    claim_t *claim;
+    record_t *record;
+    parcel_t *setup;
+    bool *has_setup; // by node
+    credit_t credit;
+    wire_writer_t grants; // not yet told
+    outcome_t outcome;
+    LIST_ENTRY(run) entry;
+} run_t;
+
+run_t *run_create(root_t *root, uint32_t id, uint32_t client, const run_open_t *request);
+void run_destroy(run_t *run);
+// Its strings lie in the run.
+run_open_t run_request(const run_t *run);
+// Does nothing once the client has gone.
+void run_tell(run_t *run, message_t message);
+
+// `streams` are for its roster.
+void run_begin(run_t *run, grants_t *grants, const slots_t *slots, record_t *record,
+               const char *streams[WIRE_STREAM_COUNT]);
+// Changes of its grants wait until the second call, or until anything else is told.
+grants_tell_f run_note_grant;
+void run_tell_grants(run_t *run);
+
+void run_send_orders(run_t *run, slot_place_t place, const run_orders_t *orders);
+void run_take_replies(run_t *run, uint32_t node, uint32_t slot, const run_replies_t *replies);
+// `is_new` if it has come about during the run.
+void run_note_loss(run_t *run, const workers_loss_t *loss, bool is_new);
+
+// Returns false if the summary is malformed.
+bool run_take_summary(run_t *run, const run_close_t *summary, bool has_no_worker);
+// Has the nodes end what still runs.
+void run_close(run_t *run);
+// For a run that has a record of its own: gives its client the report, or saves that for one that has gone.
+void run_report(run_t *run, bool has_lost_some_nodes);
+
+#endif

@@ -1,0 +1,62 @@
+noinst_LTLIBRARIES += libservices.la
+libservices_la_SOURCES = \
+	src/services/bcast/bcast.h \
+	src/services/bcast/gauge.c src/services/bcast/gauge.h \
+	src/services/bcast/messages.h \
+	src/services/bcast/node.c \
+	src/services/bcast/relay.c src/services/bcast/relay.h \
+	src/services/bcast/root.c \
+	src/services/bcast/survey.c src/services/bcast/survey.h \
+	src/services/collective/messages.h \
+	src/services/collective/program.h \
+	src/services/collective/team.h \
+	src/services/collective/node/busy.c \
+	src/services/collective/node/calls.c \
+	src/services/collective/node/rest.c \
+	src/services/collective/node/results.c \
+	src/services/collective/node/service.c \
+	src/services/collective/node/state.h \
+	src/services/collective/node/work.c \
+	src/services/collective/root/calls.c \
+	src/services/collective/root/losses.c src/services/collective/root/losses.h \
+	src/services/collective/root/rests.c \
+	src/services/collective/root/results.c \
+	src/services/collective/root/service.c \
+	src/services/collective/root/state.h \
+	src/services/collective/root/work.c \
+	src/services/commands/commands.h \
+	src/services/commands/messages.h \
+	src/services/commands/node.c \
+	src/services/commands/outcome.c src/services/commands/outcome.h \
+	src/services/commands/printer.c src/services/commands/printer.h \
+	src/services/commands/root.c \
+	src/services/commands/run.c src/services/commands/run.h \
+	src/services/copy/copy.h \
+	src/services/copy/messages.h \
+	src/services/copy/node.c \
+	src/services/copy/root.c \
+	src/services/loop/deal.c src/services/loop/deal.h \
+	src/services/loop/forecast.c src/services/loop/forecast.h \
+	src/services/loop/hands.c src/services/loop/hands.h \
+	src/services/loop/loop.h \
+	src/services/loop/messages.h \
+	src/services/loop/node.c \
+	src/services/loop/root.c \
+	src/services/owners/messages.h \
+	src/services/owners/node.c \
+	src/services/owners/owners.h \
+	src/services/owners/root.c \
+	src/services/pool/mesh.c src/services/pool/mesh.h \
+	src/services/pool/messages.h \
+	src/services/pool/node.c \
+	src/services/pool/piles.c src/services/pool/piles.h \
+	src/services/pool/pool.h \
+	src/services/pool/root.c \
+	src/services/usage/record.c src/services/usage/record.h \
+	src/services/usage/report.c \
+	src/services/usage/root.c \
+	src/services/usage/usage.h \
+	src/services/workers/messages.h \
+	src/services/workers/node.c \
+	src/services/workers/root.c \
+	src/services/workers/workers.h

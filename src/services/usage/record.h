@@ -1,0 +1,61 @@
+// SPDX-License-Identifier: GPL-2.0-or-later
+// A record's fields, for the files of this service.
+#ifndef DWM_SERVICES_USAGE_RECORD_H
+#define DWM_SERVICES_USAGE_RECORD_H
+
+#include <sys/queue.h>
+
+#include "services/usage/usage.h"
+#include "wire/strip.h"
+
+typedef enum {
+    STRIP_BUSY,
+    STRIP_WASTED,
+    STRIP_YIELDED,
+    STRIP_LOST,
+    STRIP_KINDS,
+} strip_kind_t;
+
+typedef struct {
+    uint64_t items;
+    double busy_s;
+    double cpu_s, run_s, run_squares; // of commands
+
+    bool is_shared, yields;
+    uint32_t lost_tasks;
+    double yielded_s, rested_s; // in all, and during works; both up to `counted_s`
+    double counted_s, counted_works_s;
+    double told_s;  // its busy time is known up to here
+    double ended_s; // 0 while it has tasks
+} record_node_t;
+
+struct record {
+    root_t *root;
+    uint32_t run; // counts the runs that have records of their own, from 1
+    double started_s, ready_s;
+    record_node_t *nodes;
+    // Each kind has its own block, so the pages of those that never occur are never touched.
+    wire_strip_t *strips[STRIP_KINDS];
+
+    uint64_t works;
+    bool is_in_work, is_stopped;
+    double work_began_s, work_stopped_s, works_s;
+    wire_strip_t in_works;
+
+    bool has_commands;
+    report_commands_t commands;
+    char *longest;
+    char *problem, *recovered, *wireup, *command;
+    bool tells_problem, lacks_counts, hides_losses;
+    LIST_ENTRY(record) entry;
+};
+
+record_t *record_create(root_t *root, double started_s);
+void record_destroy(record_t *record);
+void record_set_owner(record_t *record, uint32_t id, wire_owner_t owner);
+void record_note_end(record_t *record, uint32_t id);
+// Brings the node's times up to now.
+void record_count(record_t *record, uint32_t id);
+void record_make_timeline(const record_t *record, uint32_t id, double elapsed_s, report_timeline_t *timeline);
+
+#endif
