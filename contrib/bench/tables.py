@@ -38,6 +38,11 @@ def farm_rate(output: str) -> Tables:
     ]
 
 
+def start_up(output: str) -> Tables:
+    rows = grep(output, r"(?:later run|loop) # s, \w+ # s, ratio #")
+    yield "| Start-up |", 1, [[f"{own} s", f"{peer} s", f"{float(ratio):.2f}"] for own, peer, ratio in rows]
+
+
 def faults(output: str) -> Tables:
     yield "| Repeatable work |", 1, grep(output, "# runs lost a task and # a node.*; # were")
 
@@ -162,6 +167,7 @@ TABLES: dict[str, Callable[[str], Tables]] = {
     for read in (
         farm,
         farm_rate,
+        start_up,
         faults,
         farm_faults,
         placement,

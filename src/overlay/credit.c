@@ -16,9 +16,14 @@ void credit_end(credit_t *credit)
     free(credit->owed_bytes);
 }
 
+bool credit_is_spent(const credit_t *credit)
+{
+    return credit->undelivered_bytes > caps_backlog_bytes(credit->step);
+}
+
 static void pay(credit_t *credit, uint32_t node)
 {
-    if (credit->undelivered_bytes > caps_backlog_bytes(credit->step) ||
+    if (credit_is_spent(credit) ||
         (int64_t)credit->owed_bytes[node] < caps_credit_bytes(credit->step) / 2)
         return;
     credit->grant(credit->owner, node, credit->owed_bytes[node]);

@@ -23,5 +23,7 @@ void credit_end(credit_t *credit);
 // The node has sent so much, which is either on its way to the taker or dropped.
 void credit_spend(credit_t *credit, uint32_t node, size_t bytes, bool is_on_its_way);
 void credit_confirm(credit_t *credit, uint64_t taken_bytes);
+// Whether the nodes get no more until the taker goes on.
+bool credit_is_spent(const credit_t *credit);
 
 #endif

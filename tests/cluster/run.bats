@@ -29,12 +29,12 @@ batch() {
 	return "$(<job.status)"
 }
 
-@test "in a batch script each command runs once, and the brokers meet through PMIx" {
+@test "in a batch script each command runs once, and the step needs no PMIx" {
 	seq 200 | sed 's/.*/echo & | tee -a ran.$PARALLEL_JOBSLOT/' >list.txt
 	batch 'sdwm run list.txt' --dwm-report=run.json -N3 -n6
 	assert_each_once <job.out
 	cat ran.* | assert_each_once
-	assert_equal "$(jq -c '[.wireup, ([.nodes[].items] | add), [.nodes[].tasks]]' run.json)" '["pmix",200,[2,2,2]]'
+	assert_equal "$(jq -c '[.wireup, ([.nodes[].items] | add), [.nodes[].tasks]]' run.json)" '["root",200,[2,2,2]]'
 }
 
 @test "in a batch script a failed command fails sdwm run, and the others still run" {
@@ -153,10 +153,4 @@ no_sleep_remains() {
 	seq 30000 | sed 's/.*/# a comment of some length &/; $a echo last' | user srun -N3 -n6 sdwm run --tag --joblog piped.log >out
 	assert_equal "$(<out)" $'echo last\tlast'
 	assert_equal "$(user srun -N3 sdwm run --dry-run echo ::: a 2>/dev/null)" "echo a"
-}
-
-@test "a job of several nodes is told if it lacks --no-kill" {
-	assert_contains "$(user salloc -N2 sdwm run ::: true 2>&1)" 'with --no-kill on sbatch or salloc'
-	assert_lacks "$(user salloc -N2 --no-kill sdwm run ::: true 2>&1)" no-kill
-	assert_lacks "$(user salloc -N1 sdwm run ::: true 2>&1)" no-kill
 }

@@ -39,8 +39,8 @@ assert_none_ran_twice_at_once() {
 	DWM_SILENCE_TIMEOUT=2 start_appenders n3
 	on n3 pkill -STOP dwm-broker
 	wait_until 60 grep -q 'others took over' err
-	on n3 pkill -CONT dwm-broker
 	assert_none_ran_twice_at_once
+	wait_until 60 has_no_process n3 -x dwm-broker
 }
 
 @test "a short gap in the network ends no command" {

@@ -106,7 +106,7 @@ STUBBORN='trap "" TERM; sleep 999 & echo $! >>pids; (setsid sleep 999 & echo $! 
 		'for pid in $(cat pids); do ! kill -0 $pid || exit; done; kill -0 $(cat earlier)'
 	assert_contains "$output" 'command 2: timed out after 3 s'
 	assert_contains "$output" '1 of 3 commands failed'
-	all_are_gone earlier
+	kill "$(<earlier)"
 }
 
 @test "a killed worker leaves no process, and its command runs again" {

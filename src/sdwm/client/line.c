@@ -7,6 +7,7 @@
 #include "common/clock.h"
 #include "overlay/local.h"
 #include "overlay/need.h"
+#include "overlay/socket.h"
 #include "sdwm/client/interrupts.h"
 #include "sdwm/run/run.h"
 
@@ -94,6 +95,12 @@ void line_close(void)
 bool line_is_open(void)
 {
     return line.link || !TAILQ_EMPTY(&line.inbox);
+}
+
+pid_t line_peer(void)
+{
+    pid_t peer;
+    return line.link && socket_is_own(link_fd(line.link), &peer) ? peer : 0;
 }
 
 const char *line_refusal(void)

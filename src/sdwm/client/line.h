@@ -11,6 +11,8 @@ bool line_open(const char *name);
 void line_close(void);
 // False once it has closed and all that had come is taken.
 bool line_is_open(void);
+// The process at the other end, or 0.
+pid_t line_peer(void);
 // Why the brokers have given the client up, or "".
 const char *line_refusal(void);
 

@@ -34,6 +34,7 @@ static struct {
     history_t past; // for --longest-first
     farm_t *farm;   // NULL until the workers are there
     bool has_called, is_known_long;
+    run_jam_t jam;
     int stopped_by;
     deadline_t deadline;
     double began_s;
@@ -45,7 +46,7 @@ static bool await_news(double until_s, int input)
     bool is_readable = line_wait(until_s, input);
     for (parcel_t *parcel; (parcel = line_next()); parcel_drop(parcel)) {
         frame_t frame = parcel_frame(parcel);
-        if (!farm_take(run.farm, &frame))
+        if (!message_get(&frame, &run_jam_type, &run.jam) && !farm_take(run.farm, &frame))
             run_die("a broker sent an invalid message");
     }
     return is_readable;
@@ -194,6 +195,8 @@ static const char *serve(void)
         const char *reason = reason_to_end();
         if (reason)
             return reason;
+        // The run that holds the slots may be the one that writes this run's list.
+        run.backlog.is_unbounded = run.jam.is_on && state().busy_slots == 0;
         bool reads = backlog_wants_more(&run.backlog), waits = run.backlog.status == ROWS_WAIT;
         if (await_news(reads && !waits ? 0 : due_s, reads && waits ? input_fd(run.backlog.input) : -1) ||
             (reads && !waits))

@@ -101,6 +101,8 @@ parcel_t *session_open(const options_t *options, dispatch_t where, const backlog
                           where.caller};
     parcel_t *answer = call(options, backlog, (message_t){&run_open_type, &request});
     free(folder);
+    if (answer && where.kind == DISPATCH_TO_JOB)
+        workers_follow_log(line_peer());
     workers_show_log();
     if (*line_refusal())
         run_say("%s", line_refusal());
@@ -135,10 +137,9 @@ void session_close(bool had_commands, bool has_lost_node)
     streams_end();
     parcel_t *closed = line_await(&run_closed_type, clock_now_s() + FAREWELL_S);
     line_close();
+    workers_show_log();
     if (closed)
         deliver_report(closed);
-    else
-        workers_show_log();
     if (session.kind != DISPATCH_TO_JOB)
         subprocess_await(closed && !has_lost_node ? WORKERS_S : WORKERS_WITH_LOST_NODE_S);
     else if (!closed && had_commands && !interrupts_take())

@@ -151,6 +151,12 @@ typedef struct {
 } run_owner_t;
 MESSAGE(run_owner, 144, node, is_needed);
 
+// Whether another run's commands keep their slots because nobody reads its output.
+typedef struct {
+    bool is_on;
+} run_jam_t;
+MESSAGE(run_jam, 162, is_on);
+
 typedef struct {
     int32_t error; // an errno, or 0
 } run_printed_t;
@@ -185,6 +191,13 @@ typedef struct {
     uint32_t run;
 } run_end_t;
 MESSAGE(run_end, 149, run);
+
+// From a worker: whether processes that this run's commands have left in the background still run.
+typedef struct {
+    uint32_t run;
+    bool are_running;
+} run_leftovers_t;
+MESSAGE(run_leftovers, 163, run, are_running);
 
 // What a child of the script that called `sdwm run` would inherit.
 typedef struct {

@@ -73,6 +73,12 @@ static bool take_replies(void *owner, sender_t sender, const void *fields)
     return true;
 }
 
+static bool take_leftovers(void *executor, sender_t sender, const void *news)
+{
+    node_send(((executor_t *)executor)->node, (message_t){&run_leftovers_type, news});
+    return true;
+}
+
 static bool take_credit(void *owner, sender_t sender, const void *fields)
 {
     executor_t *executor = owner;
@@ -118,7 +124,7 @@ void commands_serve_node(node_t *node)
                                         {&run_setup_type, take_setup},
                                         {&run_end_type, take_end},
                                         {0}};
-    static const route_t from_tasks[] = {{&run_replies_type, take_replies}, {0}};
+    static const route_t from_tasks[] = {{&run_replies_type, take_replies}, {&run_leftovers_type, take_leftovers}, {0}};
     static const node_service_t service = {from_root, from_tasks, .on_task_close = on_task_close};
     executor_t *executor = NEW(executor_t, .node = node, .tasks = node_launch(node)->node.tasks);
     executor->run_of = need(calloc(executor->tasks, sizeof *executor->run_of));

@@ -78,19 +78,35 @@ static void finish(commands_t *commands, run_t *run)
     }
 }
 
+static void tell_of_jams(const commands_t *commands)
+{
+    uint32_t jammed = 0;
+    for (const run_t *run = LIST_FIRST(&commands->runs); run; run = LIST_NEXT(run, entry))
+        jammed += run_is_jammed(run);
+    for (run_t *run = LIST_FIRST(&commands->runs); run; run = LIST_NEXT(run, entry)) {
+        if (run->state != RUN_OPEN || run->knows_of_jam == (jammed > run_is_jammed(run)))
+            continue;
+        run->knows_of_jam = !run->knows_of_jam;
+        run_tell(run, MSG(run_jam, run->knows_of_jam));
+    }
+}
+
 static void review(void *owner)
 {
     commands_t *commands = owner;
     for (run_t *run = LIST_FIRST(&commands->runs), *next; run; run = next) {
         next = LIST_NEXT(run, entry);
-        if (run->state == RUN_CLOSING && grants_commands(run->claim) == 0) {
+        if (run_end_s(run) <= clock_now_s()) {
             finish(commands, run);
             next = LIST_FIRST(&commands->runs);
         }
     }
     double due_s = commands->begun ? grants_review(commands->grants, clock_now_s()) : INFINITY;
-    for (run_t *run = LIST_FIRST(&commands->runs); run; run = LIST_NEXT(run, entry))
+    for (run_t *run = LIST_FIRST(&commands->runs); run; run = LIST_NEXT(run, entry)) {
         run_tell_grants(run);
+        due_s = fmin(due_s, run_end_s(run));
+    }
+    tell_of_jams(commands);
     if (isfinite(due_s))
         watch_after(commands->review, due_s - clock_now_s());
 }
@@ -257,8 +273,19 @@ static bool take_replies(void *owner, sender_t sender, const void *fields)
     if (replies->finished > 0 && commands->begun > 1)
         grants_review(commands->grants, clock_now_s());
     run_take_replies(run, sender.id, slot, replies);
-    if (replies->finished > 0)
+    if (replies->finished > 0 || run_is_jammed(run))
         review(commands);
+    return true;
+}
+
+static bool take_leftovers(void *owner, sender_t sender, const void *fields)
+{
+    commands_t *commands = owner;
+    const run_leftovers_t *news = fields;
+    for (run_t *run = LIST_FIRST(&commands->runs); run; run = LIST_NEXT(run, entry))
+        if (run->id == news->run)
+            run->workers_with_leftovers += news->are_running ? 1 : -1;
+    review(commands);
     return true;
 }
 
@@ -331,6 +358,7 @@ static bool take_taken(void *commands, sender_t sender, const void *taken)
     run_t *run = open_run_of(commands, sender);
     if (run)
         credit_confirm(&run->credit, ((const run_taken_t *)taken)->bytes);
+    tell_of_jams(commands);
     return true;
 }
 
@@ -394,7 +422,7 @@ static bool on_end(void *owner)
 
 void commands_serve_root(root_t *root, workers_t *workers, owners_t *owners, usage_t *usage)
 {
-    static const route_t from_nodes[] = {{&run_replies_type, take_replies}, {0}};
+    static const route_t from_nodes[] = {{&run_replies_type, take_replies}, {&run_leftovers_type, take_leftovers}, {0}};
     static const route_t from_clients[] = {
         {&run_orders_type, take_orders}, {&run_taken_type, take_taken}, {&run_want_type, take_want},
         {&run_shun_type, take_shun},     {&run_print_type, take_print}, {&run_is_long_type, take_is_long},

@@ -2,10 +2,14 @@
 #include "services/commands/run.h"
 
 #include <fcntl.h>
+#include <math.h>
 #include <unistd.h>
 
 #include "common/clock.h"
 #include "overlay/need.h"
+
+// A run's end may be its job's, which would kill a gzip that is still reading a command's >(...).
+static const double LEFTOVERS_S = 5;
 
 run_t *run_create(root_t *root, uint32_t id, uint32_t client, const run_open_t *request)
 {
@@ -23,6 +27,19 @@ void run_destroy(run_t *run)
     credit_end(&run->credit);
     wire_writer_free(&run->grants);
     free(run);
+}
+
+double run_end_s(const run_t *run)
+{
+    if (run->state != RUN_CLOSING || grants_commands(run->claim) > 0)
+        return INFINITY;
+    bool lingers = run->workers_with_leftovers > 0 && run->has_client && run->outcome.is_whole;
+    return lingers ? run->outcome.ended_s + LEFTOVERS_S : -INFINITY;
+}
+
+bool run_is_jammed(const run_t *run)
+{
+    return run->state == RUN_OPEN && credit_is_spent(&run->credit);
 }
 
 run_open_t run_request(const run_t *run)

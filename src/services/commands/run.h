@@ -34,11 +34,17 @@ typedef struct run {
     credit_t credit;
     wire_writer_t grants; // not yet told
     outcome_t outcome;
+    uint32_t workers_with_leftovers;
+    bool knows_of_jam;
     LIST_ENTRY(run) entry;
 } run_t;
 
 run_t *run_create(root_t *root, uint32_t id, uint32_t client, const run_open_t *request);
 void run_destroy(run_t *run);
+// When a closing run may end; INFINITY while its commands are in their slots.
+double run_end_s(const run_t *run);
+// Whether its client has fallen behind with its output.
+bool run_is_jammed(const run_t *run);
 // Its strings lie in the run.
 run_open_t run_request(const run_t *run);
 // Does nothing once the client has gone.

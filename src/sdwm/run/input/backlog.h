@@ -15,6 +15,7 @@ typedef struct {
     size_t first;
     uint64_t taken_in;
     double estimate_s; // of all that wait
+    bool is_unbounded; // for as long as the caller says so
 } backlog_t;
 
 // Both die if the input is bad. The first reads what is there; with --longest-first it waits for the whole

@@ -5,6 +5,7 @@
 #include <signal.h>
 #include <stdio.h>
 #include <stdlib.h>
+#include <string.h>
 #include <sys/mman.h>
 #include <unistd.h>
 
@@ -15,6 +16,8 @@
 #include "sdwm/run/run.h"
 #include "sdwm/run/start/caller.h"
 #include "sdwm/run/start/srun.h"
+
+#define LOG_NAME "dwm-srun"
 
 // A pipe would end srun when its reader has gone, and the caller's streams would keep their readers waiting.
 static int log_file = -1;
@@ -74,7 +77,7 @@ bool workers_start_in_job(const char *name, start_try_t last)
     if (!srun_make_plan(&plan, last))
         return false;
     if (log_file < 0 &&
-        ((log_file = memfd_create("srun", MFD_CLOEXEC)) < 0 || fcntl(log_file, F_SETFL, O_APPEND) != 0))
+        ((log_file = memfd_create(LOG_NAME, MFD_CLOEXEC)) < 0 || fcntl(log_file, F_SETFL, O_APPEND) != 0))
         run_die("cannot make a file for srun's messages: %m");
     if (!subprocess_fork(true))
         return true;
@@ -83,6 +86,16 @@ bool workers_start_in_job(const char *name, start_try_t last)
     caller_leave_digest();
     leave_caller();
     srun_become(&plan, (char *[]){self, "run", of, NULL});
+}
+
+// Under the plugin the root is srun's child, and so has its log.
+void workers_follow_log(pid_t root)
+{
+    char path[48], target[sizeof "/memfd:" LOG_NAME] = "";
+    snprintf(path, sizeof path, "/proc/%d/fd/%d", root, STDERR_FILENO);
+    if (log_file < 0 && readlink(path, target, sizeof target - 1) > 0 && !strcmp(target, "/memfd:" LOG_NAME) &&
+        (log_file = open(path, O_RDONLY | O_CLOEXEC)) >= 0)
+        shown_bytes = lseek(log_file, 0, SEEK_END);
 }
 
 void workers_show_log(void)

@@ -3,6 +3,8 @@
 #ifndef DWM_SDWM_RUN_START_WORKERS_H
 #define DWM_SDWM_RUN_START_WORKERS_H
 
+#include <sys/types.h>
+
 #include "sdwm/client/rendezvous.h"
 
 // The start of --worker-of's value, which says where the workers are. The name for the root follows.
@@ -15,7 +17,9 @@ void workers_start_here(const char *name, uint32_t tasks);
 const char *workers_name_of_job(void);
 // A step over the allocation, which outlives this process. Returns false if no other try is worth making.
 bool workers_start_in_job(const char *name, start_try_t last);
-// Passes on what that step's srun has printed since the last call. Nobody hears of what it prints later.
+// For a run that has not started that step: finds its srun's messages from now on, if `root` has them.
+void workers_follow_log(pid_t root);
+// Passes on what that srun has printed since the last call.
 void workers_show_log(void);
 
 #endif

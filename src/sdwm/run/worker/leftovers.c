@@ -3,15 +3,17 @@
 
 #include <fcntl.h>
 #include <signal.h>
-#include <sys/prctl.h>
+#include <string.h>
 #include <sys/queue.h>
 #include <unistd.h>
 
 #include "common/spawn.h"
 #include "overlay/need.h"
+#include "services/commands/messages.h"
 
 enum {
-    MOST_PIPES = 256 // a worker needs descriptors for its next command too
+    MOST_PIPES = 256, // a worker needs descriptors for its next command too
+    MOST_GROUPS = 256,
 };
 
 typedef struct kept {
@@ -57,6 +59,48 @@ void leftovers_keep_pipe(reactor_t *reactor, int fd)
     watch_start(kept->watch);
     TAILQ_INSERT_TAIL(&pipes, kept, entry);
     count++;
+}
+
+// The latest that still live.
+static struct {
+    uint32_t run;
+    pid_t id;
+} groups[MOST_GROUPS];
+static unsigned group_count;
+
+static bool has_group(uint32_t run)
+{
+    for (unsigned i = 0; i < group_count; i++)
+        if (groups[i].run == run)
+            return true;
+    return false;
+}
+
+static void forget_group(link_t *link, unsigned index)
+{
+    uint32_t run = groups[index].run;
+    memmove(groups + index, groups + index + 1, (--group_count - index) * sizeof *groups);
+    if (!has_group(run))
+        link_send(link, MSG(run_leftovers, run, false));
+}
+
+void leftovers_note_group(link_t *link, uint32_t run, pid_t group)
+{
+    if (group <= 0 || kill(-group, 0) != 0)
+        return;
+    if (group_count == MOST_GROUPS)
+        forget_group(link, 0);
+    if (!has_group(run))
+        link_send(link, MSG(run_leftovers, run, true));
+    groups[group_count].run = run;
+    groups[group_count++].id = group;
+}
+
+void leftovers_review(link_t *link)
+{
+    for (unsigned i = group_count; i-- > 0;)
+        if (kill(-groups[i].id, 0) != 0)
+            forget_group(link, i);
 }
 
 static bool is_kept(int fd)

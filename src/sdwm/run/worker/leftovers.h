@@ -4,10 +4,15 @@
 #ifndef DWM_SDWM_RUN_WORKER_LEFTOVERS_H
 #define DWM_SDWM_RUN_WORKER_LEFTOVERS_H
 
-#include "overlay/reactor.h"
+#include "overlay/link.h"
 
 // Takes over a pipe's end for reading.
 void leftovers_keep_pipe(reactor_t *reactor, int fd);
+// A command of this run has ended, and its process group may live on. The root hears through `link` when a run
+// has its first leftover here, and from leftovers_review when it has lost its last.
+void leftovers_note_group(link_t *link, uint32_t run, pid_t group);
+// After a SIGCHLD.
+void leftovers_review(link_t *link);
 // For a worker that is about to exit: leaves a process behind that reads the pipes until they end, if any is
 // open.
 void leftovers_leave_reader(reactor_t *reactor);

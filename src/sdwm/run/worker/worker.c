@@ -150,8 +150,10 @@ static void take_signals(void *unused)
         worker.stop_signal = signals.stop;
     if (!worker.warning)
         worker.warning = signals.warning;
-    if (signals.child_has_news)
+    if (signals.child_has_news) {
         child_reap(&worker.child);
+        leftovers_review(worker.enrolment.link);
+    }
 }
 
 static size_t forward(int stream)
@@ -217,6 +219,9 @@ static void finish(void)
     child_t *child = &worker.child;
     bool was_ended = child_is_being_ended(child);
     forward_the_rest();
+    // A step's workers wait for them at its end.
+    if (child->has_strays && worker.lifetime != WORKERS_FOR_STEP)
+        leftovers_note_group(worker.enrolment.link, worker.setup.run, child->group);
     if (!was_ended || !(worker.is_recalled || worker.is_stopping || is_quitting())) {
         replies_add(&worker.replies, (message_t){&ending_type, &child->ending});
         worker.failures = child->ending.exit_status || child->ending.signal ? worker.failures + 1 : 0;
