@@ -4,6 +4,7 @@
 #include <poll.h>
 
 #include "libdwm/channel.h"
+#include "libdwm/connection.h"
 #include "libdwm/dwm.h"
 #include "libdwm/error.h"
 #include "libdwm/session.h"
@@ -60,7 +61,7 @@ int dwm_bcast(void *data, size_t size, int root)
     bool sound = session_call(&call, &answer) && channel_drain();
     while (sound && !cast.is_over) {
         if (cast.next == cast.pulled)
-            poll(&(struct pollfd){.fd = channel_fd(), .events = POLLIN}, 1, -1);
+            poll(&(struct pollfd){.fd = connection_fd(), .events = POLLIN}, 1, -1);
         sound = cast.next < cast.pulled ? send_packet() : channel_drain();
     }
     channel_on_cast(NULL);

@@ -7,6 +7,7 @@
 #include <unistd.h>
 
 #include "common/listen.h"
+#include "libdwm/connection.h"
 #include "libdwm/error.h"
 #include "services/bcast/messages.h"
 
@@ -19,8 +20,7 @@ enum {
 };
 
 deque_t channel_deque;
-static int channel = -1, passed_fd = -1;
-static bool mid_frame;
+static int passed_fd = -1;
 static bool (*take_result)(const work_result_t *result);
 static bool (*take_cast)(const frame_t *frame);
 
@@ -39,16 +39,15 @@ bool channel_open(const char *name)
 {
     struct sockaddr_un address;
     socklen_t size = wire_local_address(name, &address);
-    channel = socket(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0);
-    if (channel < 0)
+    if (!connection_create())
         return error_raise("cannot make a socket: %m");
-    for (int tries = 1; connect(channel, (struct sockaddr *)&address, size) != 0; tries++) {
+    for (int tries = 1; connect(connection_fd(), (struct sockaddr *)&address, size) != 0; tries++) {
         if ((errno != ECONNREFUSED && errno != EINTR) || tries == CONNECT_TRIES)
             return error_raise("cannot reach the broker on %s: %m", node_name());
         poll(NULL, 0, CONNECT_PAUSE_MS);
     }
     struct ucred peer;
-    if (getsockopt(channel, SOL_SOCKET, SO_PEERCRED, &peer, &(socklen_t){sizeof peer}) != 0 ||
+    if (getsockopt(connection_fd(), SOL_SOCKET, SO_PEERCRED, &peer, &(socklen_t){sizeof peer}) != 0 ||
         peer.uid != getuid())
         return error_raise("the broker on %s is another user's", node_name());
     return true;
@@ -56,31 +55,10 @@ bool channel_open(const char *name)
 
 void channel_close(void)
 {
-    if (channel >= 0)
-        close(channel);
-    channel = -1;
+    connection_close();
     deque_close(&channel_deque);
     free(inbox.data);
     memset(&inbox, 0, sizeof inbox);
-}
-
-// The memory stays, since the callers' callers may yet look at it.
-void channel_abandon(const char *reason)
-{
-    if (channel < 0)
-        return;
-    wire_writer_t frame = {0};
-    message_put(&frame, MSG(program_trouble, reason));
-    if (!mid_frame && !frame.failed)
-        send(channel, frame.data, frame.size, MSG_NOSIGNAL | MSG_DONTWAIT);
-    wire_writer_free(&frame);
-    close(channel);
-    channel = -1;
-}
-
-int channel_fd(void)
-{
-    return channel;
 }
 
 void channel_on_result(bool (*take)(const work_result_t *result))
@@ -108,7 +86,7 @@ static ssize_t read_socket(int flags)
                              .msg_iovlen = 1,
                              .msg_control = &control,
                              .msg_controllen = sizeof control};
-    ssize_t size = TEMP_FAILURE_RETRY(recvmsg(channel, &message, flags | MSG_CMSG_CLOEXEC));
+    ssize_t size = TEMP_FAILURE_RETRY(recvmsg(connection_fd(), &message, flags | MSG_CMSG_CLOEXEC));
     if (size > 0 && control.header.cmsg_type == SCM_RIGHTS)
         memcpy(&passed_fd, CMSG_DATA(&control.header), sizeof passed_fd);
     return size;
@@ -181,7 +159,7 @@ bool channel_expect(const message_type_t *type, void *fields)
 
 bool channel_has_news_within(uint32_t timeout_s)
 {
-    struct pollfd news = {.fd = channel, .events = POLLIN};
+    struct pollfd news = {.fd = connection_fd(), .events = POLLIN};
     return inbox.start < inbox.end || TEMP_FAILURE_RETRY(poll(&news, 1, 1000 * timeout_s)) != 0;
 }
 
@@ -194,7 +172,7 @@ bool channel_drain(void)
 // The broker may be waiting for this task to take results before it reads again, or have said why it closed.
 static bool await_room(void)
 {
-    poll(&(struct pollfd){.fd = channel, .events = POLLIN | POLLOUT}, 1, -1);
+    poll(&(struct pollfd){.fd = connection_fd(), .events = POLLIN | POLLOUT}, 1, -1);
     return channel_drain();
 }
 
@@ -205,11 +183,11 @@ static bool send_parts(uint8_t type, bytes_t head, bytes_t tail)
     struct iovec parts[3] = {
         {header, sizeof header}, {(void *)head.data, head.size}, {(void *)tail.data, tail.size}};
     while (!error_occurred && parts[0].iov_len + parts[1].iov_len + parts[2].iov_len > 0) {
-        ssize_t sent = sendmsg(channel, &(struct msghdr){.msg_iov = parts, .msg_iovlen = 3},
+        ssize_t sent = sendmsg(connection_fd(), &(struct msghdr){.msg_iov = parts, .msg_iovlen = 3},
                                MSG_NOSIGNAL | MSG_DONTWAIT);
         if (sent < 0 && errno != EAGAIN && errno != EPIPE && errno != ECONNRESET)
             return error_raise("cannot write to the broker on %s: %m", node_name());
-        mid_frame = true;
+        connection_set_mid_frame(true);
         if (sent < 0)
             await_room();
         for (struct iovec *part = parts; sent > 0; part++) {
@@ -219,7 +197,7 @@ static bool send_parts(uint8_t type, bytes_t head, bytes_t tail)
             sent -= done;
         }
     }
-    mid_frame = false;
+    connection_set_mid_frame(false);
     return !error_occurred;
 }
 
@@ -252,8 +230,9 @@ bool channel_attach(task_attach_t task, program_welcome_t *welcome)
 
 bool channel_lock(void)
 {
+    static const struct timespec PAUSE = {.tv_nsec = LOCK_PAUSE_NS};
     while (!deque_try_lock(&channel_deque))
-        if (ppoll(&(struct pollfd){.fd = channel}, 1, &(struct timespec){.tv_nsec = LOCK_PAUSE_NS}, NULL) > 0)
+        if (ppoll(&(struct pollfd){.fd = connection_fd()}, 1, &PAUSE, NULL) > 0)
             return error_raise("lost the broker on %s", node_name());
     return deque_refresh(&channel_deque) || error_raise("cannot map shared memory: %m");
 }

@@ -1,5 +1,6 @@
 // SPDX-License-Identifier: MIT
-// The task's socket to its node's broker, and the deque that they share. A false result follows an error.
+// The task's messages to and from its node's broker, and the deque that they share. A false result follows an
+// error.
 #ifndef DWM_LIBDWM_CHANNEL_H
 #define DWM_LIBDWM_CHANNEL_H
 
@@ -9,11 +10,8 @@
 extern deque_t channel_deque;
 
 bool channel_open(const char *name);
+// Also frees the memory, which an error leaves, since the callers' callers may yet look at it.
 void channel_close(void);
-// Tells the broker why the program cannot go on, if that needs no wait, and closes.
-void channel_abandon(const char *reason);
-// -1 while closed.
-int channel_fd(void);
 
 // Attaches as this task, and maps the deque. The welcome lasts until the next frame.
 bool channel_attach(task_attach_t task, program_welcome_t *welcome);

@@ -5,8 +5,9 @@
 #include <stdio.h>
 #include <stdlib.h>
 
-#include "libdwm/channel.h"
+#include "libdwm/connection.h"
 #include "libdwm/dwm.h"
+#include "wire/protocol.h"
 
 bool error_occurred;
 static bool returns;
@@ -27,7 +28,7 @@ bool error_follow(const char *reason)
     if (!error_occurred)
         snprintf(cause, sizeof cause, "%s", reason);
     error_occurred = true;
-    channel_abandon(cause);
+    connection_abandon(cause);
     if (!returns)
         exit(EXIT_FAILURE);
     return false;

@@ -4,7 +4,8 @@ include_HEADERS += src/libdwm/dwm.h
 noinst_LTLIBRARIES += libclient.la
 libclient_la_SOURCES = src/libdwm/address.c src/libdwm/address.h src/libdwm/bcast.c \
 	src/libdwm/lookup.c src/libdwm/lookup.h src/libdwm/brokers.c src/libdwm/brokers.h \
-	src/libdwm/channel.c src/libdwm/channel.h src/libdwm/error.c src/libdwm/error.h \
+	src/libdwm/channel.c src/libdwm/channel.h src/libdwm/connection.c src/libdwm/connection.h \
+	src/libdwm/error.c src/libdwm/error.h \
 	src/libdwm/launcher.c src/libdwm/launcher.h src/libdwm/libpmix.c src/libdwm/libpmix.h \
 	src/libdwm/loop.c \
 	src/libdwm/meet.c src/libdwm/meet.h src/libdwm/pool.c src/libdwm/ranks.c src/libdwm/ranks.h \

@@ -8,6 +8,7 @@
 #include <unistd.h>
 
 #include "libdwm/channel.h"
+#include "libdwm/connection.h"
 #include "libdwm/dwm.h"
 #include "libdwm/error.h"
 #include "libdwm/start.h"
@@ -21,7 +22,7 @@ static struct {
 
 bool session_is_open(const char *function)
 {
-    return !error_occurred && (channel_fd() >= 0 ||
+    return !error_occurred && (connection_fd() >= 0 ||
                                error_raise("%s was called before dwm_init, or after dwm_finalize", function));
 }
 
@@ -84,12 +85,12 @@ static bool exchange_endpoints(const char *own, bytes_t lower_peers)
 // A rank that is killed may be done without, but one that exits has a fault that would recur.
 static void note_exit(int status, void *unused)
 {
-    bool is_early = channel_fd() >= 0;
+    bool is_early = connection_fd() >= 0;
     char reason[WIRE_TEXT_BYTES];
     const char *node = getenv("SLURMD_NODENAME");
     snprintf(reason, sizeof reason, "rank %d%s%.64s ended before the program had finished", session.rank,
              node ? " on " : "", node ? node : "");
-    channel_abandon(reason);
+    connection_abandon(reason);
     wireup_close();
     start_stop_brokers();
     // The plugin makes srun fail; other launchers see only this status. glibc lets a handler change it.
@@ -134,7 +135,7 @@ static bool session_open(const start_t *start)
 
 int dwm_init(void)
 {
-    if (channel_fd() >= 0)
+    if (connection_fd() >= 0)
         error_raise("dwm_init was called twice");
     hook();
     start_t start;
@@ -182,5 +183,5 @@ int dwm_abort(const char *reason)
 
 int dwm_fd(void)
 {
-    return session_is_open(__func__) ? channel_fd() : -1;
+    return session_is_open(__func__) ? connection_fd() : -1;
 }
