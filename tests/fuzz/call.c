@@ -4,7 +4,7 @@
 
 #include "fuzz.h"
 #include "wire/deque.h"
-#include "wire/message.h"
+#include "wire/protocol.h"
 
 static void check_call(const wire_call_t *call)
 {

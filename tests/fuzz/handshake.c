@@ -1,26 +1,31 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
 // What a stranger can send to a broker's gate.
-#include "broker/handshake.h"
+#include "overlay/handshake.h"
 
 #include <signal.h>
-#include <stdio.h>
+#include <sys/socket.h>
 #include <unistd.h>
 
-#include "broker/gate.h"
 #include "fuzz.h"
+#include "overlay/gate.h"
+
+enum {
+    TURNS = 4 // of the event loop: to accept, and to read two frames and the header of a third
+};
 
 static void admit(void *owner, link_t *link)
 {
     fuzz_fail("a stranger is not admitted", __FILE__, __LINE__);
 }
 
-// The version in a whole first HELLO; else ours.
-static uint32_t version_in(wire_reader_t frame)
+// The version in a whole first hello; else ours.
+static uint32_t version_in(wire_reader_t bytes)
 {
-    size_t size = wire_get_u32(&frame);
-    bool is_hello = wire_get_u8(&frame) == WIRE_HELLO && size >= 8 && size <= HANDSHAKE_BODY_BYTES &&
-                    size <= frame.left && wire_get_u32(&frame) == WIRE_MAGIC;
-    return is_hello ? wire_get_u32(&frame) : WIRE_VERSION;
+    frame_t frame;
+    hello_t hello;
+    bool is_hello = frame_cut(&bytes, HANDSHAKE_BODY_BYTES, &frame) == FRAME_WHOLE &&
+                    message_get(&frame, &hello_type, &hello) && hello.magic == WIRE_MAGIC;
+    return is_hello ? hello.version : WIRE_VERSION;
 }
 
 // It may greet and refuse, and must give no proof.
@@ -29,33 +34,46 @@ static void check_answer(wire_reader_t answer, uint32_t version)
     char both[64];
     snprintf(both, sizeof both, "version %u and a broker version %u", version, WIRE_VERSION);
     fuzz_assert(version == WIRE_VERSION || memmem(answer.data, answer.left, both, strlen(both)));
-    while (answer.left > 0) {
-        size_t size = wire_get_u32(&answer);
-        wire_type_t type = wire_get_u8(&answer);
-        fuzz_assert(wire_get_raw(&answer, size) && (type == WIRE_HELLO || type == WIRE_FAIL));
+    message_room_t fields;
+    for (frame_t frame; message_next_frame(&answer, &frame);)
+        fuzz_assert(message_get(&frame, &hello_type, &fields) || message_get(&frame, &refusal_type, &fields));
+    fuzz_assert(!answer.failed);
+}
+
+static void do_nothing(void *owner)
+{
+}
+
+static void take_turns(reactor_t *reactor)
+{
+    watch_t *no_wait = watch_timer(reactor, do_nothing, NULL);
+    for (int i = 0; i < TURNS; i++) {
+        watch_after(no_wait, 0);
+        reactor_step(reactor);
     }
+    watch_free(no_wait);
 }
 
 static void call(const step_t *step, const uint8_t *data, size_t size)
 {
     uint8_t answer[4 * HANDSHAKE_BODY_BYTES];
     int listener, fd = fuzz_connect(&listener);
-    struct event_base *base = event_base_new();
-    gate_t *gate = gate_open(base, listener, step, 1, admit, NULL);
+    reactor_t *reactor = reactor_create(true);
+    gate_t *gate = gate_open(reactor, listener, step, 1, admit, NULL);
     fuzz_assert(send(fd, data, size, 0) == (ssize_t)size);
-    event_base_loop(base, EVLOOP_NONBLOCK);
+    take_turns(reactor);
     ssize_t got = recv(fd, answer, sizeof answer, 0);
     check_answer(wire_reader(answer, got > 0 ? got : 0), version_in(wire_reader(data, size)));
     gate_close(gate);
-    event_base_loop(base, EVLOOP_NONBLOCK);
-    event_base_free(base);
+    reactor_destroy(reactor);
     close(fd);
 }
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 {
     signal(SIGPIPE, SIG_IGN);
-    call(&(step_t){.secret = (uint8_t[WIRE_SECRET_BYTES]){7}}, data, size);
+    fuzz_assert(sodium_init() >= 0);
+    call(&(step_t){.secret = {(uint8_t[WIRE_SECRET_BYTES]){7}, WIRE_SECRET_BYTES}}, data, size);
     call(&(step_t){.munge_socket = "/nonexistent/munge.socket"}, data, size);
     return 0;
 }

@@ -15,7 +15,7 @@ libfuzz_la_LIBADD = $(CMOCKA_LIBS) -lm
 
 fuzz_conf_libs = libconf.la librequest.la $(SLURM_LIBS)
 fuzz_select_libs = $(fuzz_conf_libs) libheartbeat.la libwireauth.la libwire.la
-fuzz_broker_libs = $(broker_libraries)
+fuzz_overlay_libs = liboverlay.la libwireauth.la libwire.la
 
 fuzz_targets += tests/fuzz/heartbeat
 tests_fuzz_heartbeat_LDADD = libfuzz.la libheartbeat.la libwireauth.la libwire.la
@@ -25,6 +25,25 @@ tests_fuzz_placement_LDADD = libfuzz.la libwire.la
 
 fuzz_targets += tests/fuzz/call
 tests_fuzz_call_LDADD = libfuzz.la libwirebroker.la libwire.la
+
+fuzz_targets += tests/fuzz/strip
+tests_fuzz_strip_LDADD = libfuzz.la libwire.la
+
+fuzz_targets += tests/fuzz/messages
+tests_fuzz_messages_LDADD = libfuzz.la libwirebroker.la libwire.la
+
+# Includes every file that declares a message. Each build looks again, so that a new one cannot be missed.
+$(tests_fuzz_messages_OBJECTS): tests/fuzz/messages.inc
+tests/fuzz/messages.inc: look-for-messages
+	@$(MKDIR_P) $(@D)
+	@(cd $(top_srcdir)/src && grep -rlE --include='*.[ch]' '^\s*MESSAGE\w*\(' *) | LC_ALL=C sort | \
+		sed 's/.*/#include "&"/' >$@.new
+	@if cmp -s $@.new $@; then rm $@.new; else mv $@.new $@; fi
+.PHONY: look-for-messages
+CLEANFILES += tests/fuzz/messages.inc
+
+fuzz_targets += tests/fuzz/caller
+tests_fuzz_caller_LDADD = libfuzz.la librun.la
 
 fuzz_targets += tests/fuzz/answer
 tests_fuzz_answer_SOURCES = tests/fuzz/answer.c src/sdwm/admin/ask.c
@@ -37,10 +56,10 @@ tests_fuzz_controller_LDADD = libfuzz.la $(fuzz_select_libs)
 tests_fuzz_controller_LDFLAGS = $(AM_LDFLAGS) -Wl,--wrap=usleep
 
 fuzz_targets += tests/fuzz/handshake
-tests_fuzz_handshake_LDADD = libfuzz.la $(fuzz_broker_libs)
+tests_fuzz_handshake_LDADD = libfuzz.la $(fuzz_overlay_libs)
 
 fuzz_targets += tests/fuzz/frames
-tests_fuzz_frames_LDADD = libfuzz.la $(fuzz_broker_libs)
+tests_fuzz_frames_LDADD = libfuzz.la $(fuzz_overlay_libs)
 
 fuzz_targets += tests/fuzz/flags
 tests_fuzz_flags_LDADD = libfuzz.la librequest.la
