@@ -45,6 +45,9 @@ CLEANFILES += tests/fuzz/messages.inc
 fuzz_targets += tests/fuzz/caller
 tests_fuzz_caller_LDADD = libfuzz.la librun.la
 
+fuzz_targets += tests/fuzz/roster
+tests_fuzz_roster_LDADD = libfuzz.la librun.la
+
 fuzz_targets += tests/fuzz/answer
 tests_fuzz_answer_SOURCES = tests/fuzz/answer.c src/sdwm/admin/ask.c
 tests_fuzz_answer_LDADD = libfuzz.la $(fuzz_select_libs)
