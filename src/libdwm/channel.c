@@ -215,7 +215,7 @@ bool channel_send(message_t message)
 // gone.
 bool channel_attach(task_attach_t task, program_welcome_t *welcome)
 {
-    hello_t hello;
+    hello_t hello = {0};
     char error[WIRE_TEXT_BYTES];
     if (!channel_expect(&hello_type, &hello))
         return false;

@@ -38,8 +38,10 @@ typedef struct {
     const char *streams[WIRE_STREAM_COUNT]; // as WIRE_STREAM_FORMAT names those of rank 0, if it is here
 } node_facts_t;
 
+// NOLINTBEGIN(bugprone-macro-parentheses): the argument names a member, for offsetof
 #define NODE_FACTS_FIELDS(at)                                                                                \
     at.name, at.tasks, at.first_rank, at.speed, at.load, at.usable, at.streams[0], at.streams[1]
+// NOLINTEND(bugprone-macro-parentheses)
 
 typedef struct {
     uint32_t version;
