@@ -1,7 +1,8 @@
-# The brokers' deal.c and loop.c run as they are; tests/sim stands in for all that they call, bar these libraries.
-sim_sources = tests/sim/events.c tests/sim/events.h tests/sim/node.c tests/sim/root.c tests/sim/run.c \
-	tests/sim/run.h tests/sim/sim.h tests/sim/world.c
-sim_libraries = libsched.la libwirebroker.la libwire.la
+# The loop service runs as it is; tests/sim stands in for all that it calls, bar these libraries. Of
+# libservices.la the linker takes only the service's deal.c and hands.c.
+sim_sources = tests/sim/events.c tests/sim/events.h tests/sim/loop_node.c tests/sim/loop_root.c tests/sim/node.c \
+	tests/sim/root.c tests/sim/run.c tests/sim/run.h tests/sim/sim.h tests/sim/world.c
+sim_libraries = libservices.la libsched.la libwirebroker.la libwire.la
 
 check_PROGRAMS += tests/sim/simulate
 tests_sim_simulate_SOURCES = tests/sim/simulate.c tests/sim/peers.c $(sim_sources)

@@ -1,47 +1,58 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
-// The node brokers around their loop.c, as in node/work.c, and the tasks, as in libdwm/step.c.
-#include "broker/node/node.h"
-
+// The node brokers around the loop service, as in src/services/collective/node, and the tasks, as in
+// libdwm/step.c.
 #include <math.h>
 #include <stdlib.h>
 
 #include "run.h"
+#include "services/loop/loop.h"
 
 // A message between a task and its broker, with the wake-up; and a task's own time for a packet.
 static const double LOCAL_S = 30e-6, PACKET_S = 0.2e-6;
-// A slot's first size, less what no loop with one value reaches.
+// A deque's first size, less what no loop with one value reaches.
 enum {
-    SLOT_BYTES = 6 << 10
+    DEQUE_BYTES = 6 << 10
 };
 
 typedef struct {
+    task_t shown;
+    deque_t deque;
+    bool is_dead;
     sched_range_t packet; // empty between packets
     double began_s;
-} program_t;
+} process_t;
 
-typedef struct {
+struct node {
+    launch_t launch;
+    const route_t *routes;
+};
+
+struct team {
     node_t node;
+    process_t *processes;
+    team_work_t work;
+    uint32_t entered; // tasks that are in dwm_loop_end
+    double due_s;
     uint64_t values;
-    options_t options;
-    program_t programs[SIM_MAX_TASKS];
-} host_t;
+    const team_kind_t *kind;
+    void *service;
+};
 
-static host_t *hosts;
+static team_t *teams;
 
-static void add_event(const task_t *task, double at_s, void (*happen)(event_t *event))
+static void add_event(const team_t *team, uint32_t task, double at_s, void (*happen)(event_t *event))
 {
     if (at_s < INFINITY)
-        events_add(&run.events,
-                   (event_t){at_s, 0, happen, task->node->options->id, task - task->node->tasks, NULL});
+        events_add(&run.events, (event_t){at_s, 0, happen, team - teams, task, NULL});
 }
 
 // The event's node, or NULL if that cannot act now. A silent node's events wait for it.
-static node_t *node_of(event_t *event)
+static team_t *team_of(event_t *event)
 {
     const sim_node_t *truth = &run.nodes[event->node];
-    node_t *node = &hosts[event->node].node;
+    team_t *team = &teams[event->node];
     if (event->at_s < truth->silent_s || event->at_s >= truth->back_s)
-        return node->alive > 0 ? node : NULL;
+        return team->work.alive > 0 ? team : NULL;
     if (isfinite(truth->back_s)) {
         event->at_s = truth->back_s;
         events_add(&run.events, *event);
@@ -50,242 +61,284 @@ static node_t *node_of(event_t *event)
     return NULL;
 }
 
-static task_t *task_of(event_t *event)
+static process_t *process_of(event_t *event)
 {
-    node_t *node = node_of(event);
-    return node && node->tasks[event->task].link ? &node->tasks[event->task] : NULL;
+    team_t *team = team_of(event);
+    return team && !team->processes[event->task].is_dead ? &team->processes[event->task] : NULL;
 }
 
-static program_t *program_of(const task_t *task)
+static bool is_in_packet(const process_t *process)
 {
-    return &hosts[task->node->options->id].programs[task - task->node->tasks];
+    return process->packet.lo < process->packet.hi;
 }
 
 // The tasks.
 
 static void on_ring(event_t *event)
 {
-    task_t *task = task_of(event);
-    if (task)
-        work_tend(task->node, task);
+    const team_t *team = &teams[event->node];
+    const process_t *process = process_of(event);
+    if (process)
+        team->kind->tend(team->service, &process->shown);
 }
 
 static void on_wait(event_t *event)
 {
-    task_t *task = task_of(event);
-    if (!task)
+    team_t *team = &teams[event->node];
+    process_t *process = process_of(event);
+    if (!process)
         return;
-    task->part.state = TASK_NEEDS_PACKET;
-    if (task->node->work.over)
-        work_wake(task);
+    process->shown.state = TASK_NEEDS_PACKET;
+    if (team->work.is_over)
+        team_wake(team, &process->shown);
     else
-        work_tend(task->node, task);
+        team->kind->tend(team->service, &process->shown);
 }
 
-static void commit(task_t *task, program_t *program)
+static void commit(process_t *process)
 {
-    slot_t *slot = &task->slot;
-    const slot_tally_t *last = slot_tally(slot);
-    slot_tally_t *next = &slot->shared->tallies[(slot->shared->commits + 1) % 2];
+    deque_t *deque = &process->deque;
+    const deque_tally_t *last = deque_tally(deque);
+    deque_tally_t *next = &deque->shared->tallies[(deque->shared->commits + 1) % 2];
     next->packets = last->packets + 1;
-    next->busy_s = last->busy_s + run.now_s - program->began_s;
-    uint64_t term = run_checksum(program->packet.lo, program->packet.hi);
+    next->busy_s = last->busy_s + run.now_s - process->began_s;
+    uint64_t term = run_checksum(process->packet.lo, process->packet.hi);
     if (run.world->repeatable)
-        wire_reduction_apply(run.call.reductions.each, slot_values(slot, next), slot_values(slot, last),
+        wire_reduction_apply(run.call.reductions.each, deque_values(deque, next), deque_values(deque, last),
                              &term);
     else
         run.total += term;
-    sim_need(slot_commit(slot, NULL, 0) ? slot : NULL);
-    program->packet = (sched_range_t){0};
+    sim_need(deque_commit(deque, NULL, 0) ? deque : NULL);
+    process->packet = (sched_range_t){0};
 }
 
 // The last task of a node to enter dwm_loop_end has the broker tell the root the rest.
-static void end_loop(task_t *task)
+static void end_loop(team_t *team, process_t *process)
 {
-    node_t *node = task->node;
-    task->entered = true;
+    process->shown.is_entered = true;
     run.result.ended_s = fmax(run.result.ended_s, run.now_s);
-    if (++node->entered == node->alive)
-        loop_account(node);
+    if (++team->entered == team->work.alive)
+        team->kind->account(team->service);
 }
 
 static void on_next(event_t *event)
 {
-    task_t *task = task_of(event);
-    if (!task || task->entered)
+    team_t *team = &teams[event->node];
+    process_t *process = process_of(event);
+    if (!process || process->shown.is_entered)
         return;
-    program_t *program = program_of(task);
-    if (program->packet.lo < program->packet.hi)
-        commit(task, program);
-    slot_packet_t packet;
-    if (task->node->work.over) {
-        end_loop(task);
-    } else if (slot_take(&task->slot, &packet)) {
-        memcpy(&program->packet, packet.data, sizeof program->packet);
-        task->slot.shared->began_s = program->began_s = run.now_s;
-        double work_s = sim_work_s(run.world, program->packet.lo, program->packet.hi);
+    if (is_in_packet(process))
+        commit(process);
+    deque_packet_t packet;
+    if (team->work.is_over) {
+        end_loop(team, process);
+    } else if (deque_take(&process->deque, &packet)) {
+        deque_shared_t *shared = process->deque.shared;
+        memcpy(&process->packet, packet.data, sizeof process->packet);
+        shared->began_s = process->began_s = run.now_s;
+        double work_s = sim_work_s(run.world, process->packet.lo, process->packet.hi);
         run.result.started_work_s += work_s;
-        add_event(task, sim_finish_s(&run.nodes[event->node], run.now_s, work_s + PACKET_S), on_next);
-        if (task->slot.shared->count == 0)
-            add_event(task, run.now_s + LOCAL_S, on_ring);
-        task->slot.shared->polls = run.world->polls;
+        add_event(team, event->task, sim_finish_s(&run.nodes[event->node], run.now_s, work_s + PACKET_S),
+                  on_next);
+        if (shared->count == 0)
+            add_event(team, event->task, run.now_s + LOCAL_S, on_ring);
+        shared->polls = run.world->polls;
     } else {
-        add_event(task, run.now_s + LOCAL_S, on_wait);
+        add_event(team, event->task, run.now_s + LOCAL_S, on_wait);
     }
 }
 
-// What loop.c calls. No task here holds its lock or sends a result.
+// The overlay.
 
-task_t *tasks_next(node_t *node, task_t *task)
+void node_add_service(node_t *node, const node_service_t *service, void *owner)
 {
-    size_t index = task ? task - node->tasks + 1 : 0;
-    while (index < node->options->tasks && !node->tasks[index].link)
-        index++;
-    return index < node->options->tasks ? &node->tasks[index] : NULL;
+    node->routes = service->from_root;
 }
 
-void node_send(node_t *node, wire_type_t type, wire_writer_t *body)
+const launch_t *node_launch(const node_t *node)
 {
-    run_send(node->options->id, true, type == WIRE_PROGRESS ? root_on_progress : root_on_lost_task, body);
+    return &node->launch;
 }
 
-bool results_release(task_t *task, uint64_t frames)
+const step_t *node_step(const node_t *node)
 {
-    return false;
+    return &run.step;
 }
 
-void results_tell_bound(node_t *node)
+void node_send(node_t *node, message_t message)
 {
+    run_send(node->launch.id, true, root_on_progress, &message);
 }
 
-bool work_lock(task_t *task)
+// The collective service. No task here holds its lock or sends a result.
+
+void team_add_kind(team_t *team, wire_call_kind_t kind, const team_kind_t *functions, void *owner)
+{
+    team->kind = functions;
+    team->service = owner;
+}
+
+const team_work_t *team_work(const team_t *team)
+{
+    return &team->work;
+}
+
+bool team_is_active(const team_t *team)
 {
     return true;
 }
 
-void work_unlock(task_t *task)
+const task_t *team_next(const team_t *team, const task_t *task)
 {
-}
-
-void work_take_values(task_t *task)
-{
-    void *values = slot_values(&task->slot, slot_tally(&task->slot));
-    wire_reductions_add(&run.call.reductions, task->node->work.values, values);
-    wire_reductions_reset(&run.call.reductions, values);
-}
-
-void work_wake(task_t *task)
-{
-    task->part.state = TASK_BUSY;
-    add_event(task, run.now_s + LOCAL_S, on_next);
-}
-
-void work_tend(node_t *node, task_t *task)
-{
-    loop_tend(node, task);
+    for (uint32_t id = task ? task->id + 1 : 0; id < team->node.launch.node.tasks; id++)
+        if (!team->processes[id].is_dead)
+            return &team->processes[id].shown;
+    return NULL;
 }
 
 static void on_timer(event_t *event)
 {
-    node_t *node = node_of(event);
-    if (!node || event->at_s < node->work.due_s || node->entered == node->alive)
+    team_t *team = team_of(event);
+    if (!team || event->at_s < team->due_s || team->entered == team->work.alive)
         return;
-    node->work.due_s = INFINITY;
-    loop_tick(node);
+    team->due_s = INFINITY;
+    team->kind->tick(team->service);
 }
 
-void work_tend_after(node_t *node, double delay_s)
+void team_tend_after(team_t *team, double delay_s)
 {
-    if (run.now_s + delay_s < node->work.due_s)
-        add_event(node->tasks, node->work.due_s = run.now_s + delay_s, on_timer);
+    if (run.now_s + delay_s < team->due_s)
+        add_event(team, 0, team->due_s = run.now_s + delay_s, on_timer);
+}
+
+bool team_lock(team_t *team, const task_t *task)
+{
+    return true;
+}
+
+void team_wake(team_t *team, const task_t *task)
+{
+    team->processes[task->id].shown.state = TASK_BUSY;
+    add_event(team, task->id, run.now_s + LOCAL_S, on_next);
+}
+
+void team_take_values(team_t *team, const task_t *task)
+{
+    void *values = deque_values(task->deque, deque_tally(task->deque));
+    wire_reductions_add(&run.call.reductions, &team->values, values);
+    wire_reductions_reset(&run.call.reductions, values);
+}
+
+bytes_t team_values(const team_t *team)
+{
+    return (bytes_t){&team->values, sizeof team->values};
+}
+
+void team_reset_values(team_t *team)
+{
+    team->values = 0;
+}
+
+bool team_release_results(team_t *team, const task_t *task, uint64_t frames)
+{
+    return false;
+}
+
+void team_tell_bound(team_t *team)
+{
+}
+
+uint8_t team_take_busy_share(team_t *team)
+{
+    return 0;
 }
 
 // What happens to a node.
 
 void node_on_lease(event_t *event)
 {
-    wire_reader_t body = wire_reader(event->body->data, event->body->size);
-    node_t *node = node_of(event);
-    if (node && (!loop_lease(node, &body) || body.failed || body.left > 0))
+    const team_t *team = team_of(event);
+    if (team && !run_deliver(event, team->node.routes, team->service))
         run_fail("a node took a lease for malformed");
 }
 
 void node_on_stop(event_t *event)
 {
     const sim_node_t *truth = &run.nodes[event->node];
-    if (event->at_s >= truth->silent_s && isinf(truth->back_s) && hosts[event->node].node.alive > 0)
+    if (event->at_s >= truth->silent_s && isinf(truth->back_s) && teams[event->node].work.alive > 0)
         run.result.ended_s = fmax(run.result.ended_s, truth->lost_s);
-    node_t *node = node_of(event);
-    if (!node)
+    team_t *team = team_of(event);
+    if (!team)
         return;
-    node->work.over = true;
-    EACH_TASK (task, node) {
-        const program_t *program = program_of(task);
-        if (task->part.state != TASK_BUSY || (run.world->polls && program->packet.lo < program->packet.hi))
-            work_wake(task);
-    }
+    team->work.is_over = true;
+    EACH_TASK (task, team)
+        if (task->state != TASK_BUSY || (run.world->polls && is_in_packet(&team->processes[task->id])))
+            team_wake(team, task);
 }
 
+// The root takes a node's last task for lost only after the node's account.
 static void on_kill(event_t *event)
 {
-    task_t *task = task_of(event);
-    if (!task)
+    team_t *team = &teams[event->node];
+    process_t *process = process_of(event);
+    if (!process)
         return;
-    node_t *node = task->node;
-    task->link = NULL;
-    loop_inherit(task, &(sched_range_t){0});
-    work_take_values(task);
-    node->entered -= task->entered;
-    if (--node->alive == 0)
-        loop_account(node);
-    node_send(node, WIRE_LOST, NULL);
-    if (node->alive > 0)
-        work_tend(node, NULL);
+    process->is_dead = true;
+    team->kind->inherit(team->service, &process->shown);
+    team_take_values(team, &process->shown);
+    team->entered -= process->shown.is_entered;
+    if (--team->work.alive == 0)
+        team->kind->account(team->service);
+    run_send(event->node, true, root_on_lost_task, NULL);
+    if (team->work.alive > 0)
+        team->kind->tend(team->service, NULL);
 }
 
 void nodes_create(void)
 {
-    hosts = sim_need(calloc(run.world->count, sizeof *hosts));
-    for (uint32_t i = 0; i < run.world->count; i++) {
-        host_t *host = &hosts[i];
-        uint32_t count = run.nodes[i].tasks;
-        task_t *tasks = sim_need(calloc(count, sizeof *tasks));
-        host->options = (options_t){.step.nodes = run.world->count, .id = i, .tasks = count};
-        host->node = (node_t){.options = &host->options, .tasks = tasks, .alive = count};
-        for (task_t *task = tasks; task < tasks + count; task++) {
-            // Only whether a task has a link matters.
-            *task = (task_t){.node = &host->node, .link = (link_t *)host};
-            task->slot = (slot_t){sim_need(calloc(1, SLOT_BYTES)), SLOT_BYTES, -1};
-            task->slot.shared->size_bytes = SLOT_BYTES;
+    teams = sim_need(calloc(run.step.nodes, sizeof *teams));
+    for (uint32_t id = 0; id < run.step.nodes; id++) {
+        team_t *team = &teams[id];
+        uint32_t count = run.nodes[id].tasks;
+        *team = (team_t){.node.launch = {.id = id, .node.tasks = count},
+                         .processes = sim_need(calloc(count, sizeof *team->processes)),
+                         .work.alive = count};
+        for (uint32_t task = 0; task < count; task++) {
+            process_t *process = &team->processes[task];
+            process->shown = (task_t){.id = task, .deque = &process->deque};
+            process->deque = (deque_t){sim_need(calloc(1, DEQUE_BYTES)), DEQUE_BYTES, -1};
+            process->deque.shared->size_bytes = DEQUE_BYTES;
         }
+        loop_serve_node(&team->node, team);
     }
 }
 
 void nodes_begin(void)
 {
-    for (uint32_t i = 0; i < run.world->count; i++) {
-        node_t *node = &hosts[i].node;
-        hosts[i].values = node->entered = 0;
-        node->work = (work_t){.open = true, .call = run.call, .due_s = INFINITY, .values = &hosts[i].values};
-        EACH_TASK (task, node) {
-            task->entered = false;
-            task->part = (part_t){0};
-            *program_of(task) = (program_t){0};
-            sim_need(slot_reset(&task->slot, &run.call.reductions) ? task : NULL);
-            add_event(task, 0, on_next);
-            add_event(task, run.nodes[i].kill_s[task - node->tasks], on_kill);
+    for (team_t *team = teams; team < teams + run.step.nodes; team++) {
+        team->work = (team_work_t){.is_open = true, .call = run.call, .alive = team->work.alive};
+        team->values = team->entered = 0;
+        team->due_s = INFINITY;
+        EACH_TASK (task, team) {
+            process_t *process = &team->processes[task->id];
+            process->shown.state = TASK_BUSY;
+            process->shown.is_entered = false;
+            process->packet = (sched_range_t){0};
+            sim_need(deque_reset(task->deque, &run.call.reductions) ? process : NULL);
+            add_event(team, task->id, 0, on_next);
+            add_event(team, task->id, run.nodes[team - teams].kill_s[task->id], on_kill);
         }
-        loop_begin(node);
+        team->kind->begin(team->service);
     }
 }
 
 void nodes_destroy(void)
 {
-    for (host_t *host = hosts; host < hosts + run.world->count; host++) {
-        loop_begin(&host->node); // frees its lists
-        for (uint32_t i = 0; i < host->options.tasks; i++)
-            free(host->node.tasks[i].slot.shared);
-        free(host->node.tasks);
+    for (team_t *team = teams; team < teams + run.step.nodes; team++) {
+        loop_free_node(team->service);
+        for (uint32_t task = 0; task < team->node.launch.node.tasks; task++)
+            free(team->processes[task].deque.shared);
+        free(team->processes);
     }
-    free(hosts);
+    free(teams);
 }

@@ -1,18 +1,33 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
-// The root broker around its loop.c. It does one thing at a time, so its clock runs ahead of the others'
-// while messages queue.
-#include "broker/root/root.h"
-
+// The root broker around the loop service: its overlay, its collective service and its record. It does one
+// thing at a time, so its clock runs ahead of the others' while messages queue.
 #include <math.h>
 #include <stdlib.h>
 #include <time.h>
 
 #include "run.h"
+#include "services/loop/forecast.h"
+#include "services/loop/loop.h"
 
-static root_t root;
-static options_t options;
-static double free_s, wake_s, began_cpu_s;
-static event_callback_fn on_wake;
+// The service has one timer. That is moved far more often than it fires, so one event follows it.
+struct watch {
+    watch_f *on_time;
+    double due_s;
+    double event_s; // of the one that follows it
+};
+
+// There is one root, so the functions below pass over their first argument, which is NULL.
+static struct {
+    member_t *members;
+    program_node_t *nodes;
+    program_work_t work;
+    watch_t timer;
+    const program_kind_t *kind;
+    const route_t *routes;
+    void *service;
+} broker;
+
+static double free_s, began_cpu_s;
 
 static double cpu_s(void)
 {
@@ -40,128 +55,203 @@ static void leave(void)
     free_s = run.now_s;
 }
 
-// What loop.c calls.
+// The reactor.
 
-struct event *event_new(struct event_base *base, int fd, short what, event_callback_fn callback, void *owner)
+watch_t *watch_timer(reactor_t *reactor, watch_f *on_time, void *owner)
 {
-    on_wake = callback;
-    return (struct event *)&wake_s;
+    broker.timer.on_time = on_time;
+    return &broker.timer;
 }
 
-// The timer is moved far more often than it fires, so one event follows it.
-static double pending_s;
-
-static void watch_timer(void);
+static void follow(watch_t *timer);
 
 static void on_timer(event_t *event)
 {
-    if (event->at_s != pending_s)
+    watch_t *timer = &broker.timer;
+    if (event->at_s != timer->event_s)
         return;
-    pending_s = INFINITY;
-    if (event->at_s >= wake_s) {
-        wake_s = INFINITY;
+    timer->event_s = INFINITY;
+    if (event->at_s >= timer->due_s) {
+        timer->due_s = INFINITY;
         enter();
-        on_wake(-1, EV_TIMEOUT, &root);
+        timer->on_time(broker.service);
         leave();
     }
-    watch_timer();
+    follow(timer);
 }
 
-static void watch_timer(void)
+static void follow(watch_t *timer)
 {
-    if (wake_s < pending_s)
-        events_add(&run.events, (event_t){.at_s = pending_s = wake_s, .happen = on_timer});
+    if (timer->due_s < timer->event_s)
+        events_add(&run.events, (event_t){.at_s = timer->event_s = timer->due_s, .happen = on_timer});
 }
 
-void broker_after(struct event *timer, double delay_s)
+void watch_after(watch_t *timer, double delay_s)
 {
-    wake_s = run.now_s + delay_s;
-    watch_timer();
+    timer->due_s = run.now_s + delay_s;
+    follow(timer);
 }
 
-void member_send(member_t *member, wire_type_t type, wire_writer_t *body)
+// The overlay.
+
+void root_add_service(root_t *root, const root_service_t *service, void *owner)
+{
+    broker.routes = service->from_nodes;
+    broker.service = owner;
+}
+
+reactor_t *root_reactor(const root_t *root)
+{
+    return NULL;
+}
+
+const step_t *root_step(const root_t *root)
+{
+    return &run.step;
+}
+
+const member_t *root_member(const root_t *root, uint32_t id)
+{
+    return &broker.members[id];
+}
+
+void root_send(root_t *root, uint32_t id, message_t message)
 {
     spend(run.world->send_s);
-    run_send(member_id(member), false, type == WIRE_LEASE ? node_on_lease : node_on_stop, body);
+    run_send(id, false, node_on_lease, &message);
 }
 
-void root_work_stop(root_t *stopped)
+// The collective service. No node rests here.
+
+void program_add_kind(program_t *program, wire_call_kind_t kind, const program_kind_t *functions, void *owner)
 {
-    root.work.over = true;
-    run.result.counted_s = run.now_s;
-    for (uint32_t i = 0; i < root_nodes(&root); i++)
-        member_send(&root.members[i], WIRE_STOP, NULL);
+    broker.kind = functions;
 }
 
-void root_results_settle(member_t *member, bool counts)
+const program_node_t *program_node(const program_t *program, uint32_t id)
+{
+    return &broker.nodes[id];
+}
+
+const program_work_t *program_work(const program_t *program)
+{
+    return &broker.work;
+}
+
+bool program_heeds(const program_t *program, uint32_t id)
+{
+    return !broker.nodes[id].is_gone;
+}
+
+void program_stop_work(program_t *program)
+{
+    broker.work.is_over = true;
+    run.result.counted_s = run.now_s;
+    for (uint32_t id = 0; id < run.step.nodes; id++) {
+        spend(run.world->send_s);
+        run_send(id, false, node_on_stop, NULL);
+    }
+}
+
+bool program_add_values(program_t *program, bytes_t values)
+{
+    if (values.size != sizeof run.total)
+        return false;
+    wire_reductions_add(&run.call.reductions, &run.total, values.data);
+    return true;
+}
+
+void program_settle_results(program_t *program, uint32_t id, bool counts)
 {
     run.result.refused += !counts;
 }
 
-bool root_work_add_values(root_t *owner, wire_reader_t *body)
+void program_recall(program_t *program)
 {
-    if (body->left != sizeof run.total)
-        return false;
-    wire_reductions_add(&run.call.reductions, &run.total, body->data);
-    return true;
 }
 
-// What happens to it.
+// There is no report, and no time limit.
+
+void record_add_items(record_t *record, uint32_t id, uint64_t items, double busy_s)
+{
+}
+
+void record_note_busy(record_t *record, uint32_t id, uint8_t share)
+{
+}
+
+void record_note_waste(record_t *record, uint32_t id, double seconds, uint32_t tasks)
+{
+}
+
+forecast_t *forecast_create(root_t *root, const program_t *program, const sched_t *sched)
+{
+    return NULL;
+}
+
+void forecast_watch(forecast_t *forecast)
+{
+}
+
+// What happens to the root.
 
 void root_on_progress(event_t *event)
 {
-    member_t *member = &root.members[event->node];
-    wire_reader_t body = wire_reader(event->body->data, event->body->size);
     enter();
     spend(run.world->receive_s);
-    if (!member->gone && !root_loop_progress(member, &body))
+    if (!run_deliver(event, broker.routes, broker.service))
         run_fail("the root took a node's progress for malformed");
     leave();
 }
 
 void root_on_lost_task(event_t *event)
 {
-    member_t *member = &root.members[event->node];
+    program_node_t *node = &broker.nodes[event->node];
     enter();
     spend(run.world->receive_s);
-    member->gone |= ++member->lost_tasks == member->tasks;
-    root_loop_note_slots(member);
+    node->is_gone |= --node->tasks == 0;
+    broker.kind->on_change(broker.service, event->node);
     leave();
 }
 
 static void on_lost_node(event_t *event)
 {
     enter();
-    root.members[event->node].gone = true;
-    root_loop_note_slots(&root.members[event->node]);
+    broker.nodes[event->node].is_gone = true;
+    broker.kind->on_change(broker.service, event->node);
     leave();
 }
 
 void root_create(void)
 {
-    options.step.nodes = run.world->count;
-    root = (root_t){.options = &options, .members = sim_need(calloc(run.world->count, sizeof *root.members))};
-    for (size_t i = 0; i < run.world->count; i++)
-        root.members[i] =
-            (member_t){.root = &root, .tasks = run.nodes[i].tasks, .usable = run.nodes[i].stated};
+    broker.members = sim_need(calloc(run.step.nodes, sizeof *broker.members));
+    broker.nodes = sim_need(calloc(run.step.nodes, sizeof *broker.nodes));
+    for (uint32_t id = 0; id < run.step.nodes; id++) {
+        const sim_node_t *node = &run.nodes[id];
+        broker.members[id] =
+            (member_t){MEMBER_PRESENT, .facts = {.tasks = node->tasks, .usable = node->stated}};
+        broker.nodes[id].tasks = node->tasks;
+    }
+    loop_serve_root(NULL, NULL, NULL);
 }
 
 void root_begin(void)
 {
-    root.work = (root_work_t){.open = true, .call = run.call};
+    broker.work = (program_work_t){.is_open = true, .call = run.call};
+    broker.timer.due_s = broker.timer.event_s = INFINITY;
     free_s = 0;
-    wake_s = pending_s = INFINITY;
-    for (uint32_t i = 0; i < root_nodes(&root); i++)
-        if (isfinite(run.nodes[i].lost_s))
+    for (uint32_t id = 0; id < run.step.nodes; id++)
+        if (isfinite(run.nodes[id].lost_s))
             events_add(&run.events,
-                       (event_t){.at_s = run.nodes[i].lost_s, .happen = on_lost_node, .node = i});
+                       (event_t){.at_s = run.nodes[id].lost_s, .happen = on_lost_node, .node = id});
     enter();
-    root_loop_begin(&root);
+    broker.kind->begin(broker.service, &run.call);
     leave();
 }
 
 void root_destroy(void)
 {
-    sched_destroy(root.sched);
-    free(root.members);
+    loop_free_root(broker.service);
+    free(broker.members);
+    free(broker.nodes);
 }

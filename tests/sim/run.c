@@ -17,11 +17,6 @@ double clock_now_s(void)
     return run.now_s;
 }
 
-void *broker_need(void *memory)
-{
-    return sim_need(memory);
-}
-
 uint64_t run_checksum(int64_t lo, int64_t hi)
 {
     return sim_hash(hi) - sim_hash(lo);
@@ -33,16 +28,24 @@ void run_fail(const char *error)
         run.result.error = error;
 }
 
-void run_send(uint32_t node, bool to_root, void (*arrive)(event_t *event), wire_writer_t *body)
+void run_send(uint32_t node, bool to_root, void (*arrive)(event_t *event), const message_t *message)
 {
     double *last_s = &run.arrival_s[node][to_root];
     *last_s = fmax(*last_s, run.now_s + run.world->latency_s * (0.5 + sim_random(&run.random)));
     event_t event = {.at_s = *last_s, .happen = arrive, .node = node};
-    if (body) {
-        event.body = sim_need(body->failed ? NULL : malloc(sizeof *body));
-        *event.body = *body;
+    if (message) {
+        event.body = sim_need(calloc(1, sizeof *event.body));
+        message_put(event.body, *message);
     }
     events_add(&run.events, event);
+}
+
+bool run_deliver(const event_t *event, const route_t *routes, void *service)
+{
+    wire_reader_t bytes = bytes_reader(bytes_of(event->body));
+    frame_t frame;
+    return message_next_frame(&bytes, &frame) &&
+           route_deliver(route_find(routes, &frame), service, (sender_t){.id = event->node}, &frame);
 }
 
 static void run_loop(void)
@@ -89,6 +92,9 @@ sim_result_t sim_run(const sim_world_t *world)
         .random = world->seed,
         .arrival_s = sim_need(calloc(world->count, sizeof *run.arrival_s))};
     memcpy(run.nodes, world->nodes, world->count * sizeof *run.nodes);
+    run.step.nodes = world->count;
+    for (size_t i = 0; i < world->count; i++)
+        run.step.ranks += world->nodes[i].tasks;
     nodes_create();
     root_create();
     for (int loop = 0; loop <= world->earlier_loops && !run.result.error; loop++) {

@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
-// A discrete-event simulator of loops. It runs src/sched, the slots and both brokers' loop.c as they are, and
+// A discrete-event simulator of loops. It runs src/sched, the deques and the loop service as they are, and
 // models the tasks, the network and the time. One run at a time.
 #ifndef DWM_SIM_H
 #define DWM_SIM_H
@@ -57,7 +57,7 @@ typedef struct {
     uint64_t messages;     // to and from the root
     uint64_t refused;      // commits
     double root_busy_s;    // simulated
-    double root_cpu_s;     // real, in src/sched and root/loop.c
+    double root_cpu_s;     // real, in src/sched and the service's root.c
 } sim_result_t;
 
 // world.c
