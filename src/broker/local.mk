@@ -21,18 +21,6 @@ pkglibexec_PROGRAMS += dwm-broker
 dwm_broker_SOURCES = src/broker/main.c
 dwm_broker_LDADD = $(broker_libraries)
 
-unit_tests += tests/unit/broker_test
-tests_unit_broker_test_SOURCES = tests/unit/broker_test.c tests/unit/unit.h
-tests_unit_broker_test_LDADD = $(broker_libraries) $(CMOCKA_LIBS)
-
 unit_tests += tests/unit/starter_test
 tests_unit_starter_test_SOURCES = tests/unit/starter_test.c tests/unit/unit.h
-tests_unit_starter_test_LDADD = $(tests_unit_broker_test_LDADD)
-
-unit_tests += tests/unit/tree_test
-tests_unit_tree_test_SOURCES = tests/unit/tree_test.c tests/unit/unit.h
-tests_unit_tree_test_LDADD = $(broker_libraries) $(CMOCKA_LIBS)
-
-unit_tests += tests/unit/secret_test
-tests_unit_secret_test_SOURCES = tests/unit/secret_test.c tests/unit/unit.h
-tests_unit_secret_test_LDADD = $(tests_unit_broker_test_LDADD) $(SODIUM_LIBS)
+tests_unit_starter_test_LDADD = libbroker.la $(overlay_test_libraries)

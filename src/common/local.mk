@@ -11,3 +11,9 @@ libcommon_la_SOURCES = \
 	src/common/process.c src/common/process.h \
 	src/common/spawn.c src/common/spawn.h \
 	src/common/write.h
+
+unit_tests += tests/unit/frame_test tests/unit/message_test
+tests_unit_frame_test_SOURCES = tests/unit/frame_test.c tests/unit/unit.h
+tests_unit_frame_test_LDADD = libcommon.la $(CMOCKA_LIBS)
+tests_unit_message_test_SOURCES = tests/unit/message_test.c tests/unit/unit.h
+tests_unit_message_test_LDADD = libcommon.la $(CMOCKA_LIBS)

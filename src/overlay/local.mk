@@ -26,3 +26,21 @@ liboverlay_la_SOURCES = \
 	src/overlay/tunnels.c src/overlay/tunnels.h \
 	src/overlay/uplink.c src/overlay/uplink.h
 liboverlay_la_LIBADD = libcast.la $(EVENT_LIBS) $(SODIUM_LIBS) -lm
+
+overlay_test_libraries = liboverlay.la libwireauth.la libwire.la $(CMOCKA_LIBS)
+
+unit_tests += tests/unit/credit_test tests/unit/gate_test tests/unit/handshake_test
+tests_unit_credit_test_SOURCES = tests/unit/credit_test.c tests/unit/unit.h
+tests_unit_credit_test_LDADD = $(overlay_test_libraries)
+tests_unit_gate_test_SOURCES = tests/unit/gate_test.c tests/unit/unit.h
+tests_unit_gate_test_LDADD = $(overlay_test_libraries)
+tests_unit_handshake_test_SOURCES = tests/unit/handshake_test.c tests/unit/unit.h
+tests_unit_handshake_test_LDADD = $(overlay_test_libraries)
+
+unit_tests += tests/unit/journal_test tests/unit/seal_test tests/unit/shape_test
+tests_unit_journal_test_SOURCES = tests/unit/journal_test.c tests/unit/unit.h
+tests_unit_journal_test_LDADD = $(overlay_test_libraries)
+tests_unit_seal_test_SOURCES = tests/unit/seal_test.c tests/unit/unit.h
+tests_unit_seal_test_LDADD = $(overlay_test_libraries)
+tests_unit_shape_test_SOURCES = tests/unit/shape_test.c tests/unit/unit.h
+tests_unit_shape_test_LDADD = $(overlay_test_libraries)

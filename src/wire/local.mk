@@ -7,7 +7,7 @@ libwireauth_la_LIBADD = -ldl -lpthread -lm
 
 unit_tests += tests/unit/wire_test
 tests_unit_wire_test_SOURCES = tests/unit/wire_test.c tests/unit/unit.h
-tests_unit_wire_test_LDADD = libwireauth.la libwire.la $(CMOCKA_LIBS)
+tests_unit_wire_test_LDADD = libwirebroker.la libwireauth.la libwire.la $(CMOCKA_LIBS)
 
 noinst_LTLIBRARIES += libheartbeat.la
 libheartbeat_la_SOURCES = src/wire/heartbeat.c src/wire/heartbeat.h src/wire/query.h

@@ -7,7 +7,7 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
-#include "broker/node/starter.h"
+#include "broker/starter.h"
 
 static char root[] = "/tmp/dwm-starter-XXXXXX";
 

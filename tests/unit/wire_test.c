@@ -2,7 +2,9 @@
 #include "unit.h"
 
 #include "wire/auth.h"
+#include "wire/call.h"
 #include "wire/placement.h"
+#include "wire/protocol.h"
 #include "wire/score.h"
 
 static void fields_round_trip_and_every_truncation_fails(void **state)
@@ -69,6 +71,17 @@ static void load_counts_only_against_the_cores_that_tasks_need(void **state)
     assert_near(wire_core_share(WIRE_OWNER_LACKS_MEMORY, 64, 0, 1), WIRE_JOBS_FLOOR, 0);
 }
 
+static void calls_that_differ_are_both_named(void **state)
+{
+    char reason[WIRE_TEXT_BYTES];
+    wire_call_t all = {.kind = WIRE_CALL_LOOP, .second = 7, .marks = WIRE_LACKS_PMIX};
+    assert_true(
+        wire_call_merge(&all, &(wire_call_t){.kind = WIRE_CALL_LOOP, .second = 7}, reason, sizeof reason));
+    assert_int_equal(all.marks, WIRE_LACKS_PMIX);
+    assert_false(wire_call_merge(&all, &(wire_call_t){.kind = WIRE_CALL_FINALIZE}, reason, sizeof reason));
+    assert_contains(reason, "dwm_loop_begin(0, 7, 0), another dwm_finalize");
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -77,6 +90,7 @@ int main(void)
         cmocka_unit_test(a_placement_round_trips_with_separators_made_harmless),
         cmocka_unit_test(a_rate_allows_a_burst_and_then_refills),
         cmocka_unit_test(load_counts_only_against_the_cores_that_tasks_need),
+        cmocka_unit_test(calls_that_differ_are_both_named),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

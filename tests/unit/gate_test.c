@@ -7,12 +7,12 @@
 #include <signal.h>
 #include <unistd.h>
 
-#include "broker/gate.h"
-#include "broker/handshake.h"
 #include "common/listen.h"
-#include "wire/call.h"
+#include "overlay/gate.h"
+#include "overlay/handshake.h"
 
-static struct event_base *base;
+static reactor_t *reactor;
+static watch_t *tick;
 static gate_t *gate;
 static unsigned port;
 
@@ -21,19 +21,31 @@ static void admit(void *owner, link_t *link)
     fail_msg("a stranger was admitted");
 }
 
+static void on_tick(void *owner)
+{
+}
+
+// Lets the gate act, for a millisecond at most.
+static void run_gate(void)
+{
+    watch_after(tick, 0.001);
+    reactor_step(reactor);
+}
+
 static int open_gate(void **state)
 {
     static const step_t step = {.job = 1, .munge_socket = "/nonexistent/munge.socket"};
-    base = event_base_new();
-    gate = gate_open(base, wire_listen(0, 0, &port), &step, 1, admit, NULL);
-    return 0;
+    reactor = reactor_create(false);
+    tick = watch_timer(reactor, on_tick, NULL);
+    gate = gate_open(reactor, wire_listen_on_loopback(&port), &step, 1, admit, NULL);
+    return sodium_init() < 0;
 }
 
 static int close_gate(void **state)
 {
     gate_close(gate);
-    event_base_loop(base, EVLOOP_NONBLOCK);
-    event_base_free(base);
+    watch_free(tick);
+    reactor_destroy(reactor);
     return 0;
 }
 
@@ -42,7 +54,7 @@ static int call(void)
     int fd = socket(AF_INET, SOCK_STREAM, 0);
     struct sockaddr_in address = {AF_INET, htons(port), {htonl(INADDR_LOOPBACK)}, {0}};
     assert_int_equal(connect(fd, (struct sockaddr *)&address, sizeof address), 0);
-    event_base_loop(base, EVLOOP_NONBLOCK);
+    run_gate();
     return fd;
 }
 
@@ -50,10 +62,10 @@ static void say_hello(int fd, uint32_t size, uint32_t magic, uint32_t version)
 {
     wire_writer_t frame = {0};
     wire_put_u32(&frame, size);
-    wire_put_u8(&frame, WIRE_HELLO);
+    wire_put_u8(&frame, hello_type.code);
     wire_put_u32(&frame, magic);
     wire_put_u32(&frame, version);
-    wire_put_raw(&frame, (char[HANDSHAKE_NONCE_BYTES]){0}, HANDSHAKE_NONCE_BYTES);
+    wire_put_raw(&frame, (char[crypto_kx_PUBLICKEYBYTES]){0}, crypto_kx_PUBLICKEYBYTES);
     assert_int_equal(write(fd, frame.data, frame.size), frame.size);
     wire_writer_free(&frame);
 }
@@ -65,15 +77,14 @@ static ssize_t answer(int fd, char text[WIRE_TEXT_BYTES])
     ssize_t size;
     for (int tries = 0; (size = recv(fd, text, WIRE_TEXT_BYTES - 1, MSG_DONTWAIT)) < 0 && errno == EAGAIN;) {
         assert_true(++tries < 5000);
-        event_base_loop(base, EVLOOP_NONBLOCK);
-        usleep(1000);
+        run_gate();
     }
     return size < 0 ? 0 : size;
 }
 
 enum {
-    HELLO_BYTES = 8 + HANDSHAKE_NONCE_BYTES,
-    REASON_OFFSET = WIRE_HEADER_BYTES + 5,
+    HELLO_BYTES = 8 + crypto_kx_PUBLICKEYBYTES,
+    REASON_OFFSET = FRAME_HEADER_BYTES + 5,
 };
 
 static void another_version_is_told_both_versions(void **state)
@@ -105,7 +116,7 @@ static void idle_strangers_are_dropped_to_make_room(void **state)
     for (int i = 0; i < 100; i++)
         fds[i] = call();
     say_hello(fds[99], HELLO_BYTES, WIRE_MAGIC, WIRE_VERSION);
-    assert_int_equal(answer(fds[99], text), WIRE_HEADER_BYTES + HELLO_BYTES);
+    assert_int_equal(answer(fds[99], text), FRAME_HEADER_BYTES + HELLO_BYTES);
     assert_int_equal(answer(fds[0], text), 0);
     for (int i = 0; i < 100; i++)
         close(fds[i]);
@@ -118,17 +129,6 @@ static void a_listener_keeps_to_its_range(void **state)
     assert_int_equal(errno, EADDRINUSE);
 }
 
-static void calls_that_differ_are_both_named(void **state)
-{
-    char reason[WIRE_TEXT_BYTES];
-    wire_call_t all = {.kind = WIRE_CALL_LOOP, .second = 7, .marks = WIRE_LACKS_PMIX};
-    assert_true(
-        wire_call_merge(&all, &(wire_call_t){.kind = WIRE_CALL_LOOP, .second = 7}, reason, sizeof reason));
-    assert_int_equal(all.marks, WIRE_LACKS_PMIX);
-    assert_false(wire_call_merge(&all, &(wire_call_t){.kind = WIRE_CALL_FINALIZE}, reason, sizeof reason));
-    assert_contains(reason, "dwm_loop_begin(0, 7, 0), another dwm_finalize");
-}
-
 int main(void)
 {
     signal(SIGPIPE, SIG_IGN);
@@ -137,7 +137,6 @@ int main(void)
         cmocka_unit_test(noise_and_large_frames_get_no_answer),
         cmocka_unit_test(idle_strangers_are_dropped_to_make_room),
         cmocka_unit_test(a_listener_keeps_to_its_range),
-        cmocka_unit_test(calls_that_differ_are_both_named),
     };
     return cmocka_run_group_tests(tests, open_gate, close_gate);
 }

@@ -1,12 +1,11 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
-// The shape of the tree of brokers, at sizes that no sandbox has, and the journal of a stream.
+// The shape of the tree of brokers, at sizes that no sandbox has.
 #include "unit.h"
 
 #include <stdio.h>
 
-#include "broker/journal.h"
-#include "broker/root/shape.h"
 #include "net/schedule.h"
+#include "overlay/shape.h"
 
 enum {
     NODES = 10000,
@@ -85,38 +84,12 @@ static void each_site_and_each_leaf_has_one_link_to_the_rest(void **state)
     assert_memory_equal(links, ((uint32_t[]){3, 0, 57, NODES - 60}), sizeof links);
 }
 
-static void a_journal_keeps_what_is_unacknowledged_in_order(void **state)
-{
-    journal_t journal = {0};
-    for (uint8_t number = 0; number < 200; number++) {
-        parcel_t *parcel = parcel_make(WIRE_LEASE, &number, 1);
-        journal_keep(&journal, parcel);
-        parcel_drop(parcel);
-        assert_true(journal_acknowledge(&journal, number / 3));
-        for (uint64_t kept = number / 3; kept <= number; kept++)
-            assert_int_equal(journal_at(&journal, kept)->body[0], kept);
-    }
-    assert_false(journal_acknowledge(&journal, 201));
-    journal_clear(&journal);
-}
-
-static void a_large_message_is_acknowledged_at_once(void **state)
-{
-    journal_t journal = {0};
-    assert_false(journal_receive(&journal, 16));
-    assert_true(journal_receive(&journal, WIRE_DATA_BYTES));
-    assert_false(journal_receive(&journal, 16));
-    assert_int_equal(journal.received, 3);
-}
-
 int main(void)
 {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(ten_thousand_nodes_keep_three_levels_as_relays_are_lost),
         cmocka_unit_test(no_node_is_put_below_a_suspect),
         cmocka_unit_test(each_site_and_each_leaf_has_one_link_to_the_rest),
-        cmocka_unit_test(a_journal_keeps_what_is_unacknowledged_in_order),
-        cmocka_unit_test(a_large_message_is_acknowledged_at_once),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

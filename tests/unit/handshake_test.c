@@ -6,14 +6,15 @@
 #include <sodium.h>
 #include <stdio.h>
 
-#include "broker/dial.h"
-#include "broker/gate.h"
-#include "broker/handshake.h"
 #include "common/listen.h"
+#include "overlay/dial.h"
+#include "overlay/gate.h"
+#include "overlay/handshake.h"
+#include "overlay/socket.h"
 
 static const uint8_t SECRET[WIRE_SECRET_BYTES] = {1}, OTHER_SECRET[WIRE_SECRET_BYTES] = {2};
 
-static struct event_base *base;
+static reactor_t *reactor;
 static link_t *admitted;
 static char outcome[WIRE_TEXT_BYTES];
 
@@ -26,23 +27,25 @@ static void on_dialled(void *owner, link_t *link, const char *error)
 {
     snprintf(outcome, sizeof outcome, "%s", link ? "linked" : error);
     link_close(link);
-    event_base_loopbreak(base);
 }
 
 static void call(unsigned port, const uint8_t *secret)
 {
     char endpoint[32];
     snprintf(endpoint, sizeof endpoint, "127.0.0.1:%u", port);
-    dial(base, endpoint, &(step_t){.secret = secret}, on_dialled, NULL);
-    event_base_dispatch(base);
+    step_t step = {.secret = {secret, WIRE_SECRET_BYTES}};
+    *outcome = '\0';
+    dial(reactor, endpoint, &step, (dial_limit_t){0}, on_dialled, NULL);
+    while (!*outcome)
+        reactor_step(reactor);
 }
 
 static bool gate_admits(const uint8_t *secret)
 {
-    static const step_t step = {.secret = SECRET};
+    static const step_t step = {.secret = {SECRET, sizeof SECRET}};
     unsigned port;
     int listener = wire_listen_on_loopback(&port);
-    gate_t *gate = gate_open(base, listener, &step, 1, admit, NULL);
+    gate_t *gate = gate_open(reactor, listener, &step, 1, admit, NULL);
     admitted = NULL;
     call(port, secret);
     link_close(admitted);
@@ -62,9 +65,9 @@ static void a_caller_with_another_secret_is_refused(void **state)
     assert_contains(outcome, "a proof was refused");
 }
 
-static bool echo(void *owner, link_t *link, wire_type_t type, wire_reader_t *body)
+static bool echo(void *owner, link_t *link, const frame_t *frame)
 {
-    link_send_raw(link, type, body->data, body->left);
+    link_send_frame(link, frame);
     return true;
 }
 
@@ -73,19 +76,21 @@ static void on_echo_close(void *owner, link_t *link, const char *why)
     admitted = NULL;
 }
 
-static void accept_echo(int listener, short what, void *unused)
+static void accept_echo(void *listener)
 {
-    static const link_handler_t handler = {HANDSHAKE_BODY_BYTES, echo, on_echo_close, NULL};
-    admitted = link_open(base, accept4(listener, NULL, NULL, SOCK_NONBLOCK), &handler, NULL);
-    evutil_closesocket(listener);
+    static const link_handler_t handler = {HANDSHAKE_BODY_BYTES, .on_frame = echo, .on_close = on_echo_close};
+    admitted = link_open(reactor, socket_accept(*(int *)listener), &handler, NULL);
 }
 
 static void a_callee_cannot_pass_by_echoing_the_caller(void **state)
 {
     unsigned port;
     int listener = wire_listen_on_loopback(&port);
-    event_base_once(base, listener, EV_READ, accept_echo, NULL, NULL);
+    watch_t *calling = watch_input(reactor, listener, accept_echo, &listener);
+    watch_start(calling);
     call(port, SECRET);
+    watch_free(calling);
+    socket_close(listener);
     link_close(admitted);
     assert_contains(outcome, "a proof was refused");
 }
@@ -93,14 +98,15 @@ static void a_callee_cannot_pass_by_echoing_the_caller(void **state)
 int main(void)
 {
     signal(SIGPIPE, SIG_IGN);
-    base = sodium_init() < 0 ? NULL : event_base_new();
+    if (sodium_init() < 0)
+        return 1;
+    reactor = reactor_create(false);
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(the_same_secret_links_two_brokers),
         cmocka_unit_test(a_caller_with_another_secret_is_refused),
         cmocka_unit_test(a_callee_cannot_pass_by_echoing_the_caller),
     };
     int failed = cmocka_run_group_tests(tests, NULL, NULL);
-    event_base_loop(base, EVLOOP_NONBLOCK);
-    event_base_free(base);
+    reactor_destroy(reactor);
     return failed;
 }
