@@ -26,7 +26,7 @@ services_t services_add_to_root(root_t *root, const char *command)
 
 void services_report(const services_t *services)
 {
-    if (workers_lifetime(services->workers) == WORKERS_FOR_STEP)
+    if (workers_are_for_step(services->workers))
         usage_report_step(services->usage);
 }
 

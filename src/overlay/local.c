@@ -35,9 +35,13 @@ static bool take_hello(caller_t *caller, const frame_t *frame)
     char error[WIRE_TEXT_BYTES] = "";
     caller->is_greeted =
         message_get(frame, &hello_type, &hello) && wire_check_version(&hello, "libdwm", "a broker", error);
-    if (*error)
-        link_send(caller->link, MSG(refusal, .reason = error));
-    return caller->is_greeted;
+    if (!*error)
+        return caller->is_greeted;
+    link_t *link = caller->link;
+    link_send(link, MSG(refusal, .reason = error));
+    forget(caller, link, NULL);
+    local_see_off(link);
+    return true;
 }
 
 static bool on_frame(void *owner, link_t *link, const frame_t *frame)

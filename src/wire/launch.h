@@ -39,8 +39,10 @@ typedef struct {
 } node_facts_t;
 
 // NOLINTBEGIN(bugprone-macro-parentheses): the argument names a member, for offsetof
+// NOLINTBEGIN(bugprone-macro-parentheses): the argument is the name of a member
 #define NODE_FACTS_FIELDS(at)                                                                                \
     at.name, at.tasks, at.first_rank, at.speed, at.load, at.usable, at.streams[0], at.streams[1]
+// NOLINTEND(bugprone-macro-parentheses)
 // NOLINTEND(bugprone-macro-parentheses)
 
 typedef struct {

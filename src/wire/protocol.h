@@ -11,7 +11,7 @@
 #include "common/message.h"
 
 #define WIRE_MAGIC 0x44574d42u // "DWMB"
-#define WIRE_VERSION 2u
+#define WIRE_VERSION 3u
 
 // In a task's environment: the name of its node broker's abstract socket, which starts as below.
 #define WIRE_BROKER_ENV "DWM_BROKER"
@@ -73,6 +73,12 @@ typedef struct {
 } task_attach_t;
 MESSAGE(task_attach, 3, local_id, rank);
 MESSAGE_WITHOUT_FIELDS(client_attach, 4);
+
+// From any service to a client: a line for the user.
+typedef struct {
+    const char *text;
+} client_note_t;
+MESSAGE(client_note, 30, text);
 
 // Nodes are peers if their ids differ in one bit. This gives the bit for a node's `index`th peer with a lower
 // id, or 0 if it has no more.

@@ -31,13 +31,13 @@ report_is_refused() {
 
 @test "a broker to a broker" {
 	skewed 'dwm-broker tcp' srun --dwm -N2 sdwm run touch ::: ran
-	assert_contains "$output" 'a peer speaks protocol version 99 and a broker version 2'
+	assert_contains "$output" 'a peer speaks protocol version 99 and a broker version 3'
 	[ ! -e ran ]
 }
 
 @test "a task to its broker" {
 	skewed 'dwm-broker local' sdwm run -j2 touch ::: ran
-	assert_contains "$output" 'libdwm speaks protocol version 99 and a broker version 2'
+	assert_contains "$output" 'libdwm speaks protocol version 99 and a broker version 3'
 	[ ! -e ran ]
 }
 
@@ -45,7 +45,7 @@ report_is_refused() {
 	for launcher in env 'salloc --dwm -N2' 'srun --dwm -N2'; do
 		# shellcheck disable=SC2086
 		skewed 'sdwm local' $launcher sdwm run touch ::: ran
-		assert_contains "$output" 'a broker speaks protocol version 99 and sdwm version 2'
+		assert_contains "$output" 'a broker speaks protocol version 99 and sdwm version 3'
 		[ ! -e ran ]
 	done
 }
@@ -53,7 +53,7 @@ report_is_refused() {
 @test "sdwm bcast to the root broker" {
 	echo text >file
 	skewed 'sdwm local' salloc --dwm -N2 sdwm bcast file /tmp/sent
-	assert_contains "$output" 'a broker speaks protocol version 99 and sdwm version 2'
+	assert_contains "$output" 'a broker speaks protocol version 99 and sdwm version 3'
 	on n1 test ! -e /tmp/sent
 	wait_until 30 queue_is_empty
 	assert_no_node_drained

@@ -17,7 +17,7 @@
 #include "sdwm/client/subprocess.h"
 #include "sdwm/run/run.h"
 #include "services/bcast/messages.h"
-#include "services/workers/messages.h"
+#include "wire/protocol.h"
 
 #define MIB 1048576.0
 static const double SHOW_S = 0.2;
@@ -80,7 +80,7 @@ static bool take_roster(const parcel_t *parcel)
         copy.nodes[copy.count] = (node_t){.name = run_need(strdup(node.name))};
     }
     copy.in_state[COPY_OFFERED] = copy.count;
-    return copy.count > 0;
+    return copy.count > 0 && !list.failed;
 }
 
 static void send_sum(void)

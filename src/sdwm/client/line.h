@@ -3,6 +3,8 @@
 #ifndef DWM_SDWM_CLIENT_LINE_H
 #define DWM_SDWM_CLIENT_LINE_H
 
+#include <sys/types.h>
+
 #include "overlay/parcel.h"
 
 // Calls the abstract socket of the root, or of a node's broker. Returns false and errno if nobody of this

@@ -7,17 +7,30 @@
 
 #include "common/clock.h"
 #include "common/printable.h"
-#include "sdwm/run/ledger/progress.h"
 #include "sdwm/run/run.h"
 
 static void (*on_death)(void);
+static bool bar_is_up;
+
+void run_show_bar(const char *line, int columns)
+{
+    fprintf(stderr, "\r%.*s\033[K", columns, line);
+    bar_is_up = true;
+}
+
+void run_hide_bar(void)
+{
+    if (bar_is_up)
+        fputs("\r\033[K", stderr);
+    bar_is_up = false;
+}
 
 static void __attribute__((format(printf, 1, 0))) say(const char *format, va_list arguments)
 {
     char text[8192];
     vsnprintf(text, sizeof text, format, arguments);
     wire_make_printable(text);
-    progress_hide();
+    run_hide_bar();
     fprintf(stderr, "sdwm: %s\n", text);
 }
 

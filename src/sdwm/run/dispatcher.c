@@ -111,7 +111,7 @@ static void dismiss_workers(void)
 
 static void tidy_after_error(void)
 {
-    progress_hide();
+    run_hide_bar();
     if (run.farm)
         joblog_say_how_to_resume(&run.ledger.log);
     dismiss_workers();
@@ -265,7 +265,7 @@ static int conclude(const char *reason)
         stop_early(reason);
     else
         end_in_order();
-    progress_hide();
+    run_hide_bar();
     dismiss_workers();
     int status = ledger_close(&run.ledger);
     return *reason ? RUN_EXIT_ERROR : status;

@@ -20,6 +20,10 @@ _Noreturn void run_die(const char *format, ...) __attribute__((format(printf, 1,
 _Noreturn void run_abort(void);
 // Names what those two call, once, before the exit.
 void run_on_death(void (*tidy)(void));
+// Draws an unfinished line on standard error, in place of the last. The functions above take it away.
+void run_show_bar(const char *line, int columns);
+// So does this, for other output to follow.
+void run_hide_bar(void);
 // Dies if `memory` is NULL.
 void *run_need(void *memory);
 // Ends the writer's bytes with a NUL, which is not counted.

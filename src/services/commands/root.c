@@ -37,7 +37,7 @@ static bool has_lost_some_nodes(const commands_t *commands)
 
 static bool are_for_step(const commands_t *commands)
 {
-    return workers_lifetime(commands->workers) == WORKERS_FOR_STEP;
+    return workers_are_for_step(commands->workers);
 }
 
 static void tell_step_outcome(commands_t *commands)
@@ -373,7 +373,7 @@ static bool take_is_long(void *owner, sender_t sender, const void *news)
 {
     commands_t *commands = owner;
     wire_placement_t placement;
-    if (!commands->has_advised && workers_lifetime(commands->workers) == WORKERS_FOR_JOB &&
+    if (!commands->has_advised && workers_are_for_job(commands->workers) &&
         wire_placement_decode(getenv(WIRE_PLACEMENT_ENV), &placement) && placement.is_fragile &&
         placement.chosen_count > 1 && placement.job == root_step(commands->root)->job)
         root_send_client(commands->root, sender.id,
@@ -422,7 +422,8 @@ static bool on_end(void *owner)
 
 void commands_serve_root(root_t *root, workers_t *workers, owners_t *owners, usage_t *usage)
 {
-    static const route_t from_nodes[] = {{&run_replies_type, take_replies}, {&run_leftovers_type, take_leftovers}, {0}};
+    static const route_t from_nodes[] = {
+        {&run_replies_type, take_replies}, {&run_leftovers_type, take_leftovers}, {0}};
     static const route_t from_clients[] = {
         {&run_orders_type, take_orders}, {&run_taken_type, take_taken}, {&run_want_type, take_want},
         {&run_shun_type, take_shun},     {&run_print_type, take_print}, {&run_is_long_type, take_is_long},

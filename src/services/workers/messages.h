@@ -51,12 +51,6 @@ typedef struct {
 } worker_silence_t;
 MESSAGE(worker_silence, 108, task, seconds, is_killed);
 
-// Root to client: a line for the user.
-typedef struct {
-    const char *text;
-} client_note_t;
-MESSAGE(client_note, 110, text);
-
 // Root to node to worker: its work is over.
 typedef struct {
     uint32_t task;

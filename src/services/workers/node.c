@@ -5,6 +5,7 @@
 #include "common/process.h"
 #include "overlay/need.h"
 #include "overlay/socket.h"
+#include "services/workers/messages.h"
 #include "services/workers/workers.h"
 
 enum {

@@ -3,6 +3,7 @@
 
 #include "overlay/need.h"
 #include "overlay/socket.h"
+#include "services/workers/messages.h"
 #include "services/workers/workers.h"
 
 enum {
@@ -317,9 +318,14 @@ void workers_add_user(workers_t *workers, const workers_user_t *functions, void 
     *place = (user_t){functions, user};
 }
 
-workers_lifetime_t workers_lifetime(const workers_t *workers)
+bool workers_are_for_step(const workers_t *workers)
 {
-    return workers->lifetime;
+    return workers->lifetime == WORKERS_FOR_STEP;
+}
+
+bool workers_are_for_job(const workers_t *workers)
+{
+    return workers->lifetime == WORKERS_FOR_JOB;
 }
 
 bool workers_are_closed(const workers_t *workers)

@@ -6,7 +6,6 @@
 #define DWM_SERVICES_WORKERS_WORKERS_H
 
 #include "services/owners/owners.h"
-#include "services/workers/messages.h"
 
 // The root's half.
 
@@ -36,8 +35,9 @@ workers_t *workers_create(root_t *root);
 // There can be a few.
 void workers_add_user(workers_t *workers, const workers_user_t *functions, void *user);
 
-// As the first worker has said. WORKERS_FOR_STEP until then.
-workers_lifetime_t workers_lifetime(const workers_t *workers);
+// As the first worker has said; until then they are for the step. Those of one client are for neither.
+bool workers_are_for_step(const workers_t *workers);
+bool workers_are_for_job(const workers_t *workers);
 // Whether none will be enrolled again.
 bool workers_are_closed(const workers_t *workers);
 bool workers_have(const workers_t *workers, uint32_t node, uint32_t task);

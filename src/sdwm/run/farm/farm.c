@@ -13,7 +13,6 @@
 #include "sdwm/run/farm/pace.h"
 #include "sdwm/run/farm/rest.h"
 #include "sdwm/run/run.h"
-#include "services/workers/messages.h"
 
 // For a dead worker's guard to kill what its command had started; and for a signal that made one quit to
 // reach the others, who should not start its command first.

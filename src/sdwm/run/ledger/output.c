@@ -9,7 +9,6 @@
 #include <unistd.h>
 
 #include "common/write.h"
-#include "sdwm/run/ledger/progress.h"
 #include "sdwm/run/ledger/results.h"
 #include "sdwm/run/ledger/streams.h"
 #include "sdwm/run/run.h"
@@ -115,7 +114,7 @@ uint64_t output_deliver(spool_t *spool, job_t *job, const options_t *options)
         sink_t sink = SINKS[i];
         sink.tag = options->tagstring ? job->text.tag : NULL;
         if (job->printed.extents[i].size > 0)
-            progress_hide();
+            run_hide_bar();
         spool_replay(spool, &job->printed.extents[i], pour, &sink);
     }
     spool_drop_all(spool, &job->printed.extents[STREAM_ERR]);

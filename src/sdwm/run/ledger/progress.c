@@ -22,7 +22,7 @@ enum {
 };
 
 static struct {
-    bool asked, has_terminal, bar_is_up;
+    bool asked, has_terminal;
     double began_s, due_s;
 } progress = {.due_s = INFINITY};
 
@@ -72,8 +72,7 @@ static void draw(halt_counts_t counts, const char *text)
         sprintf(line + 1 + width, "] ");
     }
     snprintf(line + strlen(line), TEXT_BYTES, "%s", text);
-    fprintf(stderr, "\r%.*s\033[K", columns, line);
-    progress.bar_is_up = true;
+    run_show_bar(line, columns);
 }
 
 double progress_show(halt_counts_t counts, double now_s)
@@ -91,16 +90,9 @@ double progress_show(halt_counts_t counts, double now_s)
                now_s + (progress.has_terminal ? BAR_EVERY_S : fmin(now_s - progress.began_s, LINE_EVERY_S));
 }
 
-void progress_hide(void)
-{
-    if (progress.bar_is_up)
-        fputs("\r\033[K", stderr);
-    progress.bar_is_up = false;
-}
-
 void progress_end(halt_counts_t counts)
 {
-    progress_hide();
+    run_hide_bar();
     progress.due_s = INFINITY;
     if (progress.asked)
         run_say("%" PRIu64 " done in %.1f s", counts.succeeded + counts.failed,

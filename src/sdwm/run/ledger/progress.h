@@ -11,8 +11,6 @@
 void progress_begin(bool asked);
 // Shows it if that is due, and returns when it next is.
 double progress_show(halt_counts_t counts, double now_s);
-// Takes the bar away, for other output to follow.
-void progress_hide(void);
 void progress_end(halt_counts_t counts);
 
 #endif
