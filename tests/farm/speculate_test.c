@@ -71,6 +71,28 @@ static void a_copys_failure_does_not_count_while_the_original_runs(void **state)
     assert_string_equal(run->fates[1].printed, "n0");
 }
 
+static void a_command_whose_copy_has_failed_is_not_copied_again(void **state)
+{
+    BEGIN(NODE(1, 1), NODE(1, 1));
+    run_t *run = start(5, has_failing_copies);
+    finish(run);
+    assert_int_equal(run->fates[1].starts, 2);
+}
+
+static conduct_t has_slow_failure(start_t start)
+{
+    return start.number == 1 ? (conduct_t){60, .status = 1} : (conduct_t){.work_s = 1};
+}
+
+static void a_long_command_that_always_fails_comes_to_an_end(void **state)
+{
+    BEGIN(NODE(2, 1), NODE(2, 1));
+    run_t *run = start(10, has_slow_failure);
+    finish(run);
+    assert_int_equal(run->ledger.counts.failed, 1);
+    assert_true(run->fates[1].starts <= JOB_MOST_HOLDERS);
+}
+
 static void a_copy_carries_on_when_the_original_is_lost(void **state)
 {
     BEGIN(NODE(1, 1), NODE(1, 1));
@@ -112,6 +134,8 @@ int main(void)
         cmocka_unit_test(commands_that_are_on_time_are_not_copied),
         cmocka_unit_test(the_loser_is_killed_while_the_run_goes_on),
         cmocka_unit_test(a_copys_failure_does_not_count_while_the_original_runs),
+        cmocka_unit_test(a_command_whose_copy_has_failed_is_not_copied_again),
+        cmocka_unit_test(a_long_command_that_always_fails_comes_to_an_end),
         cmocka_unit_test(a_copy_carries_on_when_the_original_is_lost),
         cmocka_unit_test(a_command_behind_an_owner_is_raced_and_not_evicted),
         cmocka_unit_test(copies_keep_to_a_limit_on_slots),

@@ -140,14 +140,21 @@ static void review_slot(crew_t *crew, uint32_t number)
 {
     const job_t *job = slot_running(&crew->slots[number]);
     dealer_allow_copy(crew->dealer, number,
-                      job && !job->is_settled && job->holders < JOB_MOST_HOLDERS &&
-                          job->held_by[job->holders - 1] == number);
+                      job && !job->is_settled && !crew->slots[number].bars_copies &&
+                          job->holders < JOB_MOST_HOLDERS && job->held_by[job->holders - 1] == number);
 }
 
 void crew_review_copies(crew_t *crew, const job_t *job)
 {
     for (uint32_t i = 0; crew->copies && i < job->holders; i++)
         review_slot(crew, job->held_by[i]);
+}
+
+void crew_bar_copies(crew_t *crew, const job_t *job)
+{
+    for (uint32_t i = 0; i < job->holders; i++)
+        crew->slots[job->held_by[i]].bars_copies = true;
+    crew_review_copies(crew, job);
 }
 
 void crew_give(crew_t *crew, slot_t *slot, job_t *job, double keep_s)
@@ -188,7 +195,7 @@ job_t *crew_take_back(crew_t *crew, slot_t *slot, attempt_t *attempt, double run
     job_t *job = attempt->job;
     if (attempt == STAILQ_FIRST(&slot->attempts)) {
         slot->began_s = clock_now_s();
-        slot->is_evicted = false;
+        slot->is_evicted = slot->bars_copies = false;
     }
     STAILQ_REMOVE(&slot->attempts, attempt, attempt, queued);
     free(attempt);

@@ -42,6 +42,7 @@ typedef struct {
     bool is_granted, is_lost;
     bool is_surplus;      // a command here would only slow those beside it
     bool is_evicted;      // its running command has been told to come back
+    bool bars_copies;     // of its running command, since one has gone wrong
     wire_writer_t orders; // not yet sent
     uint32_t ordered;     // commands among them
 } slot_t;
@@ -105,6 +106,8 @@ void crew_evict(crew_t *crew, slot_t *slot);
 job_t *crew_take_back(crew_t *crew, slot_t *slot, attempt_t *attempt, double run_s);
 // After the job has been settled, or has lost an attempt: tells the dealer which of the others may be copied.
 void crew_review_copies(crew_t *crew, const job_t *job);
+// No more are made of the job, until all that run now are over.
+void crew_bar_copies(crew_t *crew, const job_t *job);
 // What the slot's running command has printed becomes the caller's.
 printed_t crew_take_printed(slot_t *slot);
 void crew_add_output(slot_t *slot, spool_t *spool, const reply_output_t *output);

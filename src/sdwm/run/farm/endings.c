@@ -90,9 +90,10 @@ void endings_take_end(endings_t *endings, slot_t *slot, const ending_t *ending)
 {
     job_t *job = slot_running(slot);
     crew_count_busy(endings->crew, slot->host, ending->run_s, true);
-    // While another copy runs, a failure is not the last word.
+    // While another copy runs, a failure is not the last word. If new copies kept coming, none ever would be.
     if (job->is_settled || (job->holders > 1 && (ending->exit_status || ending->signal || ending->cut_by))) {
         crew_count_waste(endings->crew, slot->host, ending->run_s);
+        crew_bar_copies(endings->crew, job);
         forget(endings, slot, STAILQ_FIRST(&slot->attempts), NAN, 0);
         return;
     }
