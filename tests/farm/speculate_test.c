@@ -93,6 +93,20 @@ static void a_long_command_that_always_fails_comes_to_an_end(void **state)
     assert_true(run->fates[1].starts <= JOB_MOST_HOLDERS);
 }
 
+static conduct_t has_slow_killer(start_t start)
+{
+    return start.number == 1 ? (conduct_t){60, .kills_worker = true} : (conduct_t){.work_s = 1};
+}
+
+static void a_long_command_that_kills_its_workers_does_not_use_them_all_up(void **state)
+{
+    BEGIN(NODE(8, 1), NODE(8, 1));
+    run_t *run = start(40, has_slow_killer);
+    finish(run);
+    assert_int_equal(run->ledger.counts.failed, 1);
+    assert_true(farm_state(run->farm).usable_slots >= 16 - 5);
+}
+
 static void a_copy_carries_on_when_the_original_is_lost(void **state)
 {
     BEGIN(NODE(1, 1), NODE(1, 1));
@@ -136,6 +150,7 @@ int main(void)
         cmocka_unit_test(a_copys_failure_does_not_count_while_the_original_runs),
         cmocka_unit_test(a_command_whose_copy_has_failed_is_not_copied_again),
         cmocka_unit_test(a_long_command_that_always_fails_comes_to_an_end),
+        cmocka_unit_test(a_long_command_that_kills_its_workers_does_not_use_them_all_up),
         cmocka_unit_test(a_copy_carries_on_when_the_original_is_lost),
         cmocka_unit_test(a_command_behind_an_owner_is_raced_and_not_evicted),
         cmocka_unit_test(copies_keep_to_a_limit_on_slots),

@@ -136,14 +136,17 @@ void endings_recall(endings_t *endings, slot_t *slot, double hold_s, bool has_di
     if (!job)
         return;
     endings_count_waste(endings, slot);
-    if (is_last_copy(job) && has_died && ++job->deaths >= MAX_DEATHS) {
+    if (has_died) {
+        job->deaths++;
+        crew_bar_copies(endings->crew, job);
+        endings->died_s = clock_now_s();
+    }
+    if (is_last_copy(job) && has_died && job->deaths >= MAX_DEATHS) {
         conclude(endings, slot, &(ending_t){.started_s = time(NULL), .signal = SIGKILL}, NAN);
         STAILQ_INSERT_TAIL(&endings->waiting->killers, job, queued);
     } else if (is_last_copy(job) && printed_has_any(&slot->printed)) {
         keep_output(endings, slot, job);
     }
-    if (has_died)
-        endings->died_s = clock_now_s();
     while (!STAILQ_EMPTY(&slot->attempts))
         forget(endings, slot, STAILQ_FIRST(&slot->attempts), NAN, endings->options->speculate ? 0 : hold_s);
 }
