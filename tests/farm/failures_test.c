@@ -137,6 +137,14 @@ static void a_run_with_one_slot_moves_off_a_failing_node(void **state)
     assert_int_equal(run->most_running, 1);
 }
 
+static void retries_leave_a_node_on_trial_when_the_list_has_run_out(void **state)
+{
+    BEGIN(NODE(1, 1), NODE(1, 0.5));
+    run_t *run =
+        run_to_end((plan_t){.commands = 3, .conduct = fails_on_n0, .options = {.slots = 1, .tries = 2}});
+    assert_settled_once(run);
+}
+
 static void no_node_is_set_aside_if_all_fail_everything(void **state)
 {
     BEGIN(NODE(2, 1), NODE(2, 1), NODE(2, 1));
@@ -214,6 +222,7 @@ int main(void)
         cmocka_unit_test(a_failing_node_is_tried_with_commands_from_all_over_the_list),
         cmocka_unit_test(retries_make_up_for_a_failing_node),
         cmocka_unit_test(a_run_with_one_slot_moves_off_a_failing_node),
+        cmocka_unit_test(retries_leave_a_node_on_trial_when_the_list_has_run_out),
         cmocka_unit_test(no_node_is_set_aside_if_all_fail_everything),
         cmocka_unit_test(a_trial_that_outlasts_the_failures_clears_its_node),
         cmocka_unit_test(a_suspect_gets_the_list_when_the_other_nodes_are_lost),

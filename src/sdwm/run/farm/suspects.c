@@ -112,12 +112,13 @@ static bool is_due_for_trial(const suspect_t *node, double now_s)
     return node->standing == ON_TRIAL || (node->standing == BENCHED && now_s > node->tried_s + pause_s);
 }
 
-// Between its trials, a node's slots are better given to others.
+// Between its trials, a node's slots are better given to others. So they are when nothing is left to try it
+// with: under -j they may be all that the run has for its retries.
 static void bar(suspects_t *suspects, const suspect_t *node)
 {
-    unsigned barrier = node->standing == SOUND                                ? 0
-                       : node->trial || is_due_for_trial(node, clock_now_s()) ? BARRED_FOR_TRIAL
-                                                                              : BARRED_BY_FAILURES;
+    bool is_tried =
+        node->trial || (is_due_for_trial(node, clock_now_s()) && backlog_count(suspects->backlog) > 0);
+    unsigned barrier = node->standing == SOUND ? 0 : is_tried ? BARRED_FOR_TRIAL : BARRED_BY_FAILURES;
     crew_bar(suspects->crew, node->host, BARRED_FOR_TRIAL | BARRED_BY_FAILURES, barrier);
 }
 
