@@ -134,6 +134,25 @@ static void a_worker_that_can_run_nothing_ends_the_run(void **state)
     expect_assert_failure(reply(run, 0, MSG(reply_unable, "cannot enter /data")));
 }
 
+static bool is_accepted(bytes_t nodes)
+{
+    history_t past = {0};
+    return farm_create(&(farm_parts_t){.options = &(options_t){0}, .past = &past},
+                       &(run_roster_t){.nodes = nodes});
+}
+
+static void a_malformed_roster_is_refused(void **state)
+{
+    assert_false(is_accepted((bytes_t){0}));
+    assert_false(is_accepted(list_of(MSG(run_node, "n0", .tasks = 0))));
+    assert_false(is_accepted(list_of(MSG(run_node, "n0", .tasks = UINT32_MAX))));
+    wire_writer_t torn = {0};
+    message_put(&torn, MSG(run_node, "n0", .tasks = 1));
+    wire_put_u8(&torn, 0);
+    assert_false(is_accepted(bytes_of(&torn)));
+    wire_writer_free(&torn);
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -144,6 +163,7 @@ int main(void)
         cmocka_unit_test(replies_that_fit_no_command_are_refused),
         cmocka_unit_test(a_note_reaches_the_user),
         cmocka_unit_test(a_worker_that_can_run_nothing_ends_the_run),
+        cmocka_unit_test(a_malformed_roster_is_refused),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

@@ -15,12 +15,12 @@ enum {
 
 static bool read_hosts(crew_t *crew, const run_roster_t *roster, const char *name)
 {
-    wire_reader_t list = bytes_reader(roster->nodes);
+    wire_reader_t list = bytes_reader(roster->nodes), ahead = list;
     run_node_t node;
     uint64_t tasks = 0;
-    for (wire_reader_t ahead = list; message_next(&ahead, &run_node_type, &node); crew->host_count++)
+    for (; message_next(&ahead, &run_node_type, &node); crew->host_count++)
         tasks += node.tasks ? node.tasks : MOST_SLOTS;
-    if (tasks == 0 || tasks >= MOST_SLOTS)
+    if (ahead.failed || tasks == 0 || tasks >= MOST_SLOTS)
         return false;
     slots_node_t *layout = run_need(calloc(crew->host_count, sizeof *layout));
     crew->hosts = run_need(calloc(crew->host_count, sizeof *crew->hosts));
@@ -33,7 +33,7 @@ static bool read_hosts(crew_t *crew, const run_roster_t *roster, const char *nam
         run_die("out of memory");
     for (uint32_t id = 0; id < crew->host_count; id++)
         crew->hosts[id].speed = layout[id].speed;
-    return !list.failed;
+    return true;
 }
 
 bool crew_enrol(crew_t *crew, const run_roster_t *roster, uint32_t most_busy, const char *name)
