@@ -8,6 +8,8 @@
 
 // A run that leaves a slot idle for this long has no use for it, or cannot answer.
 static const double STALE_S = 0.25;
+// Until such a run shows life, it gets one slot from the others this often, so that it has the chance to.
+static const double DOZE_S = 1;
 
 enum {
     WORD_BITS = 64
@@ -21,6 +23,7 @@ struct claim {
     uint64_t turn;   // of its latest grant, or of its coming
     uint32_t cursor; // in a review: the slots before it are not to be had
     uint32_t shunned_nodes;
+    double dozes_until_s; // 0 unless it has let a slot go stale, and has not been heard from since
     LIST_ENTRY(claim) entry;
     bool shuns[]; // by node
 };
@@ -115,6 +118,7 @@ static void revoke_slot(grants_t *grants, uint32_t slot)
 void grants_want(claim_t *claim, uint32_t slots)
 {
     claim->wanted = MIN(slots, claim->most);
+    claim->dozes_until_s = 0;
 }
 
 void grants_shun(claim_t *claim, uint32_t node, bool shuns)
@@ -145,14 +149,19 @@ static bool is_short(const claim_t *claim)
     return claim->held < MIN(grants->open_claims == 1 ? claim->most : claim->wanted, grants->alive);
 }
 
+static bool is_dozing(const claim_t *claim, double now_s)
+{
+    return now_s < claim->dozes_until_s;
+}
+
 // Of those that are short and not through with the review, the one with the fewest, and then with the longest
-// wait. With `node`, only of those that would go there.
-static claim_t *find_neediest(const grants_t *grants, const uint32_t *node)
+// wait. With `node`, only of those that would take a slot there from another.
+static claim_t *find_neediest(const grants_t *grants, const uint32_t *node, double now_s)
 {
     claim_t *best = NULL;
     for (claim_t *claim = LIST_FIRST(&grants->claims); claim; claim = LIST_NEXT(claim, entry)) {
-        bool is_candidate =
-            is_short(claim) && (node ? !claim->shuns[*node] : claim->cursor < grants->slots->count);
+        bool is_candidate = is_short(claim) && (node ? !claim->shuns[*node] && !is_dozing(claim, now_s)
+                                                     : claim->cursor < grants->slots->count);
         if (is_candidate &&
             (!best || claim->held < best->held || (claim->held == best->held && claim->turn < best->turn)))
             best = claim;
@@ -160,17 +169,23 @@ static claim_t *find_neediest(const grants_t *grants, const uint32_t *node)
     return best;
 }
 
+static bool is_spare(const slot_t *slot)
+{
+    return !slot->holder || slot->holder->held > slot->holder->wanted;
+}
+
 // Where there are more runs than slots, they take turns.
 static bool is_owed(const slot_t *slot, const claim_t *claim)
 {
     const claim_t *holder = slot->holder;
-    return holder != claim && (!holder || holder->held > holder->wanted || holder->held > claim->held + 1 ||
-                               (claim->held == 0 && slot->is_used));
+    return holder != claim &&
+           (is_spare(slot) || holder->held > claim->held + 1 || (claim->held == 0 && slot->is_used));
 }
 
 bool grants_note_sent(claim_t *claim, uint32_t number, uint32_t commands)
 {
     slot_t *slot = &claim->grants->each[number];
+    claim->dozes_until_s = 0;
     if (slot->holder != claim)
         return false;
     slot->user = claim;
@@ -199,7 +214,7 @@ void grants_note_finished(grants_t *grants, uint32_t number, uint32_t commands, 
     slot->is_used = true;
     slot->idle_s = now_s;
     set_idle(grants, number, slot->commands == 0);
-    const claim_t *neediest = find_neediest(grants, &grants->slots->places[number].node);
+    const claim_t *neediest = find_neediest(grants, &grants->slots->places[number].node, now_s);
     if (slot->commands > 0 && neediest && is_owed(slot, neediest))
         revoke_slot(grants, number);
 }
@@ -232,11 +247,27 @@ static bool find_slot(claim_t *claim, double now_s, double *due_s)
         const slot_t *slot = &grants->each[claim->cursor];
         if (slot->holder == claim || claim->shuns[grants->slots->places[claim->cursor].node])
             continue;
-        if (is_owed(slot, claim) || now_s >= slot->idle_s + STALE_S)
+        double from_s = fmax(claim->dozes_until_s, is_owed(slot, claim) ? 0 : slot->idle_s + STALE_S);
+        if (is_spare(slot) || now_s >= from_s)
             return true;
-        *due_s = fmin(*due_s, slot->idle_s + STALE_S);
+        *due_s = fmin(*due_s, from_s);
     }
     return false;
+}
+
+static void grant_slot(claim_t *claim, uint32_t number, double now_s)
+{
+    grants_t *grants = claim->grants;
+    slot_t *slot = &grants->each[number];
+    if (!is_spare(slot) && now_s >= slot->idle_s + STALE_S)
+        slot->holder->dozes_until_s = now_s + DOZE_S;
+    if (claim->dozes_until_s > 0)
+        claim->dozes_until_s = now_s + DOZE_S;
+    revoke_slot(grants, number);
+    *slot = (slot_t){.holder = claim, .idle_s = now_s};
+    claim->held++;
+    claim->turn = ++grants->turns;
+    grants->tell(claim->run, number, true);
 }
 
 double grants_review(grants_t *grants, double now_s)
@@ -245,14 +276,10 @@ double grants_review(grants_t *grants, double now_s)
     uint32_t first = next_idle(grants, 0);
     for (claim_t *claim = LIST_FIRST(&grants->claims); claim; claim = LIST_NEXT(claim, entry))
         claim->cursor = first;
-    for (claim_t *claim; (claim = find_neediest(grants, NULL));) {
+    for (claim_t *claim; (claim = find_neediest(grants, NULL, now_s));) {
         if (find_slot(claim, now_s, &due_s)) {
-            revoke_slot(grants, claim->cursor);
-            grants->each[claim->cursor] = (slot_t){.holder = claim, .idle_s = now_s};
-            claim->held++;
-            claim->turn = ++grants->turns;
-            grants->tell(claim->run, claim->cursor, true);
-        } else if (claim->held == 0 && claim->shunned_nodes == 0) {
+            grant_slot(claim, claim->cursor, now_s);
+        } else if (claim->held == 0 && claim->shunned_nodes == 0 && !is_dozing(claim, now_s)) {
             // Nobody has a better right to any slot.
             break;
         }

@@ -143,6 +143,19 @@ static void more_runs_than_slots_all_make_progress(void **state)
     }
 }
 
+static void a_stopped_run_leaves_its_slots_to_another(void **state)
+{
+    BEGIN(NODE(8, 1));
+    run_t *stopped = world_start((plan_t){.commands = 100, .work_s = 1});
+    world_pass(0.5);
+    world_freeze(stopped, 100);
+    world_pass(1);
+    run_t *other = run_to_end((plan_t){.commands = 1600, .work_s = 0.1});
+    assert_true(other->over_s < 1.5 + 20 * 1.1);
+    finish(stopped);
+    assert_ran_once(stopped);
+}
+
 static void a_run_that_is_continued_gets_its_share_back(void **state)
 {
     BEGIN(NODE(8, 1));
@@ -171,6 +184,7 @@ int main(void)
         cmocka_unit_test(the_time_left_follows_the_rates),
         cmocka_unit_test(a_second_run_gets_half_of_the_slots),
         cmocka_unit_test(more_runs_than_slots_all_make_progress),
+        cmocka_unit_test(a_stopped_run_leaves_its_slots_to_another),
         cmocka_unit_test(a_run_that_is_continued_gets_its_share_back),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);

@@ -232,6 +232,20 @@ static void a_slot_that_is_left_idle_passes_on_at_the_time_that_a_review_names(v
     assert_int_equal(busy->held, 4);
 }
 
+static void a_run_that_has_left_slots_idle_gets_its_share_once_it_uses_one(void **state)
+{
+    begin(4);
+    run_t *idle = join(8, 8), *busy = join(8, 8);
+    for (int i = 0; i < 3; i++) {
+        fill(busy, 1);
+        job.now_s += 0.3;
+        review();
+    }
+    assert_int_equal(idle->held, 0);
+    play(30, 1);
+    assert_int_equal(idle->held, 4);
+}
+
 static void a_shunned_node_goes_to_others_and_is_made_up_for(void **state)
 {
     begin(2);
@@ -330,6 +344,7 @@ int main(void)
         cmocka_unit_test(runs_that_compete_get_equal_shares_as_far_as_they_want_them),
         cmocka_unit_test(more_runs_than_slots_take_turns),
         cmocka_unit_test(a_slot_that_is_left_idle_passes_on_at_the_time_that_a_review_names),
+        cmocka_unit_test(a_run_that_has_left_slots_idle_gets_its_share_once_it_uses_one),
         cmocka_unit_test(a_shunned_node_goes_to_others_and_is_made_up_for),
         cmocka_unit_test(a_run_that_shuns_all_keeps_no_other_waiting),
         cmocka_unit_test(a_lost_slot_drops_its_commands_and_is_replaced),
