@@ -12,7 +12,7 @@ tests_farm_grants_test_LDADD = libsched.la $(CMOCKA_LIBS)
 tests_farm_dealer_test_LDADD = libsched.la $(CMOCKA_LIBS)
 
 unit_tests += tests/farm/dealing_test tests/farm/failures_test tests/farm/losses_test tests/farm/speculate_test \
-	tests/farm/messages_test
+	tests/farm/messages_test tests/farm/random_test
 tests_farm_dealing_test_SOURCES = tests/farm/dealing_test.c $(farm_test_sources)
 tests_farm_dealing_test_LDADD = $(farm_test_libraries)
 tests_farm_failures_test_SOURCES = tests/farm/failures_test.c $(farm_test_sources)
@@ -23,3 +23,5 @@ tests_farm_speculate_test_SOURCES = tests/farm/speculate_test.c $(farm_test_sour
 tests_farm_speculate_test_LDADD = $(farm_test_libraries)
 tests_farm_messages_test_SOURCES = tests/farm/messages_test.c $(farm_test_sources)
 tests_farm_messages_test_LDADD = $(farm_test_libraries)
+tests_farm_random_test_SOURCES = tests/farm/random_test.c $(farm_test_sources)
+tests_farm_random_test_LDADD = $(farm_test_libraries)
