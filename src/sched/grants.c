@@ -11,10 +11,6 @@ static const double STALE_S = 0.25;
 // Until such a run shows life, it gets one slot from the others this often, so that it has the chance to.
 static const double DOZE_S = 1;
 
-enum {
-    WORD_BITS = 64
-};
-
 struct claim {
     grants_t *grants;
     void *run;
@@ -22,10 +18,10 @@ struct claim {
     uint64_t commands;
     uint64_t turn;   // of its latest grant, or of its coming
     uint32_t cursor; // in a review: the slots before it are not to be had
-    uint32_t shunned_nodes;
+    uint32_t shunned;
     double dozes_until_s; // 0 unless it has let a slot go stale, and has not been heard from since
     LIST_ENTRY(claim) entry;
-    bool shuns[]; // by node
+    uint64_t *shuns, holds[]; // sets of slots, in one block
 };
 
 typedef struct {
@@ -41,34 +37,37 @@ struct grants {
     LIST_HEAD(, claim) claims;
     uint32_t open_claims, alive;
     uint64_t turns;
-    uint64_t *idle; // a bit for each slot that lives and has no commands
+    uint64_t *idle;       // the set of slots that live and have no commands
+    uint64_t *idle_words; // likewise, the words of that set that are not 0; in the same block
     slot_t each[];
 };
 
 static void set_idle(grants_t *grants, uint32_t slot, bool is_idle)
 {
-    uint64_t bit = 1ULL << slot % WORD_BITS, *word = &grants->idle[slot / WORD_BITS];
-    *word = is_idle ? *word | bit : *word & ~bit;
+    slots_mark(grants->idle, slot, is_idle);
+    slots_mark(grants->idle_words, slot / SLOTS_A_WORD, grants->idle[slot / SLOTS_A_WORD]);
 }
 
-// Returns the number of slots if there is none from there on.
-static uint32_t next_idle(const grants_t *grants, uint32_t slot)
+// Returns the number of words if there is none from there on.
+static uint32_t next_idle_word(const grants_t *grants, uint32_t word)
 {
-    for (; slot < grants->slots->count; slot += WORD_BITS - slot % WORD_BITS) {
-        uint64_t rest = grants->idle[slot / WORD_BITS] >> slot % WORD_BITS;
+    uint32_t words = slots_words(grants->slots);
+    for (; word < words; word += SLOTS_A_WORD - word % SLOTS_A_WORD) {
+        uint64_t rest = grants->idle_words[word / SLOTS_A_WORD] >> word % SLOTS_A_WORD;
         if (rest)
-            return slot + __builtin_ctzll(rest);
+            return word + __builtin_ctzll(rest);
     }
-    return grants->slots->count;
+    return words;
 }
 
 grants_t *grants_create(const slots_t *slots, grants_tell_f *tell)
 {
     grants_t *grants = calloc(1, sizeof *grants + slots->count * sizeof(slot_t));
-    if (!grants || !(grants->idle = calloc(slots->count / WORD_BITS + 1, sizeof *grants->idle))) {
+    if (!grants || !(grants->idle = calloc(2 * slots_words(slots), sizeof *grants->idle))) {
         free(grants);
         return NULL;
     }
+    grants->idle_words = grants->idle + slots_words(slots);
     grants->slots = slots;
     grants->tell = tell;
     grants->alive = slots->count;
@@ -86,11 +85,13 @@ void grants_destroy(grants_t *grants)
 
 claim_t *grants_join(grants_t *grants, void *run, uint32_t most_slots)
 {
-    claim_t *claim = calloc(1, sizeof *claim + grants->slots->node_count * sizeof(bool));
+    uint32_t words = slots_words(grants->slots);
+    claim_t *claim = calloc(1, sizeof *claim + 2 * words * sizeof(uint64_t));
     if (!claim)
         return NULL;
     claim->grants = grants;
     claim->run = run;
+    claim->shuns = claim->holds + words;
     claim->most = MAX(most_slots, 1);
     claim->turn = ++grants->turns;
     LIST_INSERT_HEAD(&grants->claims, claim, entry);
@@ -110,6 +111,7 @@ static void revoke_slot(grants_t *grants, uint32_t slot)
     if (!holder)
         return;
     holder->held--;
+    slots_mark(holder->holds, slot, false);
     grants->each[slot].holder = NULL;
     if (holder->most > 0 && !grants->each[slot].is_lost)
         grants->tell(holder->run, slot, false);
@@ -124,11 +126,11 @@ void grants_want(claim_t *claim, uint32_t slots)
 void grants_shun(claim_t *claim, uint32_t node, bool shuns)
 {
     grants_t *grants = claim->grants;
-    claim->shunned_nodes += shuns - claim->shuns[node];
-    claim->shuns[node] = shuns;
-    for (uint32_t task = 0; shuns && task < grants->slots->nodes[node].tasks; task++) {
+    for (uint32_t task = 0; task < grants->slots->nodes[node].tasks; task++) {
         uint32_t slot = slots_number(grants->slots, node, task);
-        if (grants->each[slot].holder == claim)
+        claim->shunned += shuns - slots_contain(claim->shuns, slot);
+        slots_mark(claim->shuns, slot, shuns);
+        if (shuns && grants->each[slot].holder == claim)
             revoke_slot(grants, slot);
     }
 }
@@ -155,13 +157,14 @@ static bool is_dozing(const claim_t *claim, double now_s)
 }
 
 // Of those that are short and not through with the review, the one with the fewest, and then with the longest
-// wait. With `node`, only of those that would take a slot there from another.
-static claim_t *find_neediest(const grants_t *grants, const uint32_t *node, double now_s)
+// wait. With `slot`, only of those that would take it from another.
+static claim_t *find_neediest(const grants_t *grants, const uint32_t *slot, double now_s)
 {
     claim_t *best = NULL;
     for (claim_t *claim = LIST_FIRST(&grants->claims); claim; claim = LIST_NEXT(claim, entry)) {
-        bool is_candidate = is_short(claim) && (node ? !claim->shuns[*node] && !is_dozing(claim, now_s)
-                                                     : claim->cursor < grants->slots->count);
+        bool is_candidate =
+            is_short(claim) && (slot ? !slots_contain(claim->shuns, *slot) && !is_dozing(claim, now_s)
+                                     : claim->cursor < grants->slots->count);
         if (is_candidate &&
             (!best || claim->held < best->held || (claim->held == best->held && claim->turn < best->turn)))
             best = claim;
@@ -214,7 +217,7 @@ void grants_note_finished(grants_t *grants, uint32_t number, uint32_t commands, 
     slot->is_used = true;
     slot->idle_s = now_s;
     set_idle(grants, number, slot->commands == 0);
-    const claim_t *neediest = find_neediest(grants, &grants->slots->places[number].node, now_s);
+    const claim_t *neediest = find_neediest(grants, &number, now_s);
     if (slot->commands > 0 && neediest && is_owed(slot, neediest))
         revoke_slot(grants, number);
 }
@@ -243,15 +246,28 @@ uint64_t grants_commands(const claim_t *claim)
 static bool find_slot(claim_t *claim, double now_s, double *due_s)
 {
     const grants_t *grants = claim->grants;
-    for (; (claim->cursor = next_idle(grants, claim->cursor)) < grants->slots->count; claim->cursor++) {
-        const slot_t *slot = &grants->each[claim->cursor];
-        if (slot->holder == claim || claim->shuns[grants->slots->places[claim->cursor].node])
-            continue;
-        double from_s = fmax(claim->dozes_until_s, is_owed(slot, claim) ? 0 : slot->idle_s + STALE_S);
-        if (is_spare(slot) || now_s >= from_s)
-            return true;
-        *due_s = fmin(*due_s, from_s);
+    uint32_t from = claim->cursor;
+    for (uint32_t word = from / SLOTS_A_WORD;
+         (word = next_idle_word(grants, word)) < slots_words(grants->slots); word++) {
+        uint64_t bits = grants->idle[word] & ~claim->holds[word] & ~claim->shuns[word];
+        if (word == from / SLOTS_A_WORD)
+            bits &= UINT64_MAX << from % SLOTS_A_WORD;
+        while (bits) {
+            const slot_t *slot = &grants->each[claim->cursor = slots_first(word, bits)];
+            if (is_spare(slot))
+                return true;
+            double from_s = is_owed(slot, claim) ? 0 : slot->idle_s + STALE_S;
+            bits &= bits - 1;
+            if (is_dozing(claim, now_s)) {
+                from_s = claim->dozes_until_s;
+                bits &= ~slot->holder->holds[word];
+            }
+            if (now_s >= from_s)
+                return true;
+            *due_s = fmin(*due_s, from_s);
+        }
     }
+    claim->cursor = grants->slots->count;
     return false;
 }
 
@@ -266,6 +282,7 @@ static void grant_slot(claim_t *claim, uint32_t number, double now_s)
     revoke_slot(grants, number);
     *slot = (slot_t){.holder = claim, .idle_s = now_s};
     claim->held++;
+    slots_mark(claim->holds, number, true);
     claim->turn = ++grants->turns;
     grants->tell(claim->run, number, true);
 }
@@ -273,13 +290,12 @@ static void grant_slot(claim_t *claim, uint32_t number, double now_s)
 double grants_review(grants_t *grants, double now_s)
 {
     double due_s = INFINITY;
-    uint32_t first = next_idle(grants, 0);
     for (claim_t *claim = LIST_FIRST(&grants->claims); claim; claim = LIST_NEXT(claim, entry))
-        claim->cursor = first;
+        claim->cursor = 0;
     for (claim_t *claim; (claim = find_neediest(grants, NULL, now_s));) {
         if (find_slot(claim, now_s, &due_s)) {
             grant_slot(claim, claim->cursor, now_s);
-        } else if (claim->held == 0 && claim->shunned_nodes == 0 && !is_dozing(claim, now_s)) {
+        } else if (claim->held == 0 && claim->shunned == 0 && !is_dozing(claim, now_s)) {
             // Nobody has a better right to any slot.
             break;
         }

@@ -33,4 +33,31 @@ static inline uint32_t slots_number(const slots_t *slots, uint32_t node, uint32_
     return slots->numbers[slots->nodes[node].first + task];
 }
 
+// A set of slots is an array of words with a bit for each.
+enum {
+    SLOTS_A_WORD = 64
+};
+
+static inline uint32_t slots_words(const slots_t *slots)
+{
+    return slots->count / SLOTS_A_WORD + 1;
+}
+
+static inline bool slots_contain(const uint64_t *set, uint32_t slot)
+{
+    return set[slot / SLOTS_A_WORD] >> slot % SLOTS_A_WORD & 1;
+}
+
+static inline void slots_mark(uint64_t *set, uint32_t slot, bool is_in)
+{
+    uint64_t bit = 1ULL << slot % SLOTS_A_WORD, *word = &set[slot / SLOTS_A_WORD];
+    *word = is_in ? *word | bit : *word & ~bit;
+}
+
+// The first slot among these bits of a word, which are not all 0.
+static inline uint32_t slots_first(uint32_t word, uint64_t bits)
+{
+    return word * SLOTS_A_WORD + __builtin_ctzll(bits);
+}
+
 #endif

@@ -7,7 +7,7 @@
 #include "../unit/unit.h"
 
 enum {
-    MOST_SLOTS = 200,
+    MOST_SLOTS = 5000,
     MOST_RUNS = 6,
     NODES = 2,
 };
@@ -157,6 +157,15 @@ static void a_lone_run_holds_all_slots_however_few_it_wants(void **state)
     begin(70);
     assert_int_equal(join(140, 1)->held, 140);
     assert_true(isinf(review()));
+}
+
+static void the_one_idle_slot_among_thousands_is_found(void **state)
+{
+    begin(2500);
+    fill(join(5000, 5000), 1);
+    run_t *second = join(5000, 5000);
+    end_one(4999);
+    assert_ptr_equal(job.holders[4999], second);
 }
 
 static void a_lone_small_run_gets_the_fastest_slots(void **state)
@@ -338,6 +347,7 @@ int main(void)
 {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(a_lone_run_holds_all_slots_however_few_it_wants),
+        cmocka_unit_test(the_one_idle_slot_among_thousands_is_found),
         cmocka_unit_test(a_lone_small_run_gets_the_fastest_slots),
         cmocka_unit_test(a_newcomer_gets_at_once_the_fastest_that_another_does_not_want),
         cmocka_unit_test(a_busy_slot_passes_on_only_when_its_commands_have_left),
