@@ -44,6 +44,7 @@ bool crew_enrol(crew_t *crew, const run_roster_t *roster, uint32_t most_busy, co
     crew->alive = crew->slot_count = crew->layout.count;
     crew->most_busy = most_busy && most_busy < crew->slot_count ? most_busy : crew->slot_count;
     crew->slots = run_need(calloc(crew->slot_count, sizeof *crew->slots));
+    crew->idle = run_need(calloc(slots_words(&crew->layout), sizeof *crew->idle));
     double *speeds = run_need(calloc(crew->slot_count, sizeof *speeds));
     for (uint32_t i = 0; i < crew->slot_count; i++) {
         crew->slots[i].host = &crew->hosts[crew->layout.places[i].node];
@@ -81,6 +82,11 @@ static void open_or_close(crew_t *crew, slot_t *slot)
     crew->has_news = true;
 }
 
+static void review_idle(crew_t *crew, const slot_t *slot)
+{
+    slots_mark(crew->idle, slot - crew->slots, slot->is_granted && STAILQ_EMPTY(&slot->attempts));
+}
+
 void crew_set_granted(crew_t *crew, slot_t *slot, bool is_granted)
 {
     is_granted &= !slot->is_lost;
@@ -90,6 +96,7 @@ void crew_set_granted(crew_t *crew, slot_t *slot, bool is_granted)
     slot->host->granted += change;
     crew->granted += change;
     crew->power += change * slot->host->speed;
+    review_idle(crew, slot);
     open_or_close(crew, slot);
 }
 
@@ -167,6 +174,7 @@ void crew_give(crew_t *crew, slot_t *slot, job_t *job, double keep_s)
     attempt->job = job;
     STAILQ_INSERT_TAIL(&slot->attempts, attempt, queued);
     crew->attempts++;
+    review_idle(crew, slot);
     job->held_by[job->holders++] = slot - crew->slots;
     dealer_note_given(crew->dealer, slot - crew->slots, slot->began_s);
     crew_review_copies(crew, job);
@@ -200,6 +208,7 @@ job_t *crew_take_back(crew_t *crew, slot_t *slot, attempt_t *attempt, double run
     STAILQ_REMOVE(&slot->attempts, attempt, attempt, queued);
     free(attempt);
     crew->attempts--;
+    review_idle(crew, slot);
     if (STAILQ_EMPTY(&slot->attempts))
         crew->free_job_slots[crew->most_busy - crew->busy--] = slot->job_slot;
     for (uint32_t i = 0; i < job->holders; i++)

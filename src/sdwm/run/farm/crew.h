@@ -56,6 +56,7 @@ typedef struct {
     uint32_t host_count, slot_count;
     uint32_t most_busy, busy, granted, alive;
     uint64_t attempts;
+    uint64_t *idle;           // the set of granted slots that hold no command
     uint32_t *free_job_slots; // a stack of `most_busy - busy`
     double power;             // the granted slots' speeds in all
     double began_s;           // from which the strips count

@@ -42,10 +42,10 @@ void deal_retry_to(crew_t *crew, waiting_t *waiting, slot_t *slot)
 
 static void deal_retries_to_idle(crew_t *crew, waiting_t *waiting)
 {
-    for (slot_t *slot = crew->slots;
-         slot < crew->slots + crew->slot_count && !STAILQ_EMPTY(&waiting->retries); slot++)
-        if (STAILQ_EMPTY(&slot->attempts))
-            deal_retry_to(crew, waiting, slot);
+    const job_list_t *retries = &waiting->retries;
+    for (uint32_t word = 0; !STAILQ_EMPTY(retries) && word < slots_words(&crew->layout); word++)
+        for (uint64_t bits = crew->idle[word]; bits && !STAILQ_EMPTY(retries); bits &= bits - 1)
+            deal_retry_to(crew, waiting, &crew->slots[slots_first(word, bits)]);
 }
 
 // With --longest-first, a slow slot takes the shortest command rather than one that all would have to wait

@@ -35,7 +35,7 @@ typedef struct {
     uint64_t successes, failures;
 } tally_t;
 
-typedef struct {
+typedef struct suspect {
     host_t *host;
     standing_t standing;
     tally_t tally;   // up to its last success
@@ -43,14 +43,16 @@ typedef struct {
     double longest_failure_s, benched_s, tried_s;
     uint32_t failed_trials;
     const slot_t *trial; // where its trial runs, or NULL
+    const struct suspect *next_aside;
 } suspect_t;
 
 struct suspects {
     crew_t *crew;
     backlog_t *backlog;
     bool may_act;
-    tally_t tally;           // of all nodes
-    uint32_t pending, aside; // nodes
+    tally_t tally;          // of all nodes
+    uint32_t pending;       // nodes
+    const suspect_t *aside; // a list
     uint64_t trials;
     double proven_s; // when the latest command that has succeeded began
     double reviewed_s;
@@ -122,7 +124,7 @@ static void bar(suspects_t *suspects, const suspect_t *node)
     crew_bar(suspects->crew, node->host, BARRED_FOR_TRIAL | BARRED_BY_FAILURES, barrier);
 }
 
-static void set_aside(suspects_t *suspects, const suspect_t *node)
+static void set_aside(suspects_t *suspects, suspect_t *node)
 {
     run_say("set %s aside: it failed %" PRIu64
             " commands in a row, from all over the list, while other nodes succeeded",
@@ -130,7 +132,8 @@ static void set_aside(suspects_t *suspects, const suspect_t *node)
     size_t used = strlen(suspects->names_aside);
     snprintf(suspects->names_aside + used, sizeof suspects->names_aside - used, "%s%s", used ? "," : "",
              node->host->name);
-    suspects->aside++;
+    node->next_aside = suspects->aside;
+    suspects->aside = node;
 }
 
 static bool is_pending(standing_t standing)
@@ -241,7 +244,7 @@ const char *suspects_set_aside(const suspects_t *suspects)
 uint32_t suspects_slots_aside(const suspects_t *suspects)
 {
     uint32_t slots = 0;
-    for (uint32_t id = 0; suspects->aside > 0 && id < suspects->crew->host_count; id++)
-        slots += suspects->each[id].standing == ASIDE ? suspects->each[id].host->alive : 0;
+    for (const suspect_t *node = suspects->aside; node; node = node->next_aside)
+        slots += node->host->alive;
     return slots;
 }
