@@ -52,6 +52,16 @@ static void a_run_that_begins_after_a_loss_uses_the_rest(void **state)
     assert_int_equal(count_settled_on(run, 1), 5);
 }
 
+static void a_crowded_node_turns_to_another_slot_when_its_busy_one_is_lost(void **state)
+{
+    BEGIN({40, 1, 1}, {40, 1, 40});
+    run_t *run = world_start((plan_t){.commands = 41, .work_s = 100});
+    world_pass(1);
+    world_lose_worker(0, 0, 0);
+    world_pass(1);
+    assert_int_equal(run->running, 41);
+}
+
 static conduct_t has_killer(start_t start)
 {
     return (conduct_t){1, .kills_worker = start.number == 2};
@@ -199,6 +209,7 @@ int main(void)
         cmocka_unit_test(a_lost_nodes_command_waits_until_that_node_must_have_killed_it),
         cmocka_unit_test(commands_that_were_queued_on_a_lost_node_are_not_lost),
         cmocka_unit_test(a_run_that_begins_after_a_loss_uses_the_rest),
+        cmocka_unit_test(a_crowded_node_turns_to_another_slot_when_its_busy_one_is_lost),
         cmocka_unit_test(a_command_in_which_three_workers_die_has_failed),
         cmocka_unit_test(no_command_is_blamed_while_all_workers_are_being_killed),
         cmocka_unit_test(workers_that_quit_on_a_signal_are_not_held_against_a_command),

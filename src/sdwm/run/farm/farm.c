@@ -82,6 +82,7 @@ farm_t *farm_create(const farm_parts_t *parts, const run_roster_t *roster)
     farm->endings = (endings_t){options,        parts->ledger,  crew,
                                 &farm->waiting, farm->suspects, .summary = summary_create(crew)};
     farm->pace_varies = pace_varies(crew);
+    farm->pace = pace_begin(crew);
     farm->activity = activity_begin(crew);
     return farm;
 }
@@ -184,9 +185,9 @@ static bool take_grants(void *owner, sender_t sender, const void *grants)
         if (grant.slot >= farm->crew.slot_count)
             return false;
         slot_t *slot = &farm->crew.slots[grant.slot];
-        // Its node's other slots may have been left out for its sake.
-        farm->pace.has_lost_slot |= !grant.is_granted && slot->host->cpus < slot->host->granted;
         crew_set_granted(&farm->crew, slot, grant.is_granted);
+        if (!grant.is_granted)
+            pace_note_gone(&farm->pace, &farm->crew, slot->host);
     }
     return !list.failed;
 }
@@ -203,7 +204,6 @@ static bool take_loss(void *owner, sender_t sender, const void *fields)
     if (loss->signal)
         farm->quit_signal = loss->signal;
     farm->has_lost_node |= loss->is_of_node;
-    farm->pace.has_lost_slot = true;
     for (uint32_t task = 0; task < crew->hosts[loss->node].tasks; task++) {
         if (!loss->is_of_node && task != loss->task)
             continue;
@@ -212,6 +212,7 @@ static bool take_loss(void *owner, sender_t sender, const void *fields)
         endings_recall(&farm->endings, slot, GUARD_S + (loss->is_of_node ? farm->silence_s : 0),
                        !loss->is_of_node && !loss->signal);
     }
+    pace_note_gone(&farm->pace, crew, &crew->hosts[loss->node]);
     return true;
 }
 

@@ -11,6 +11,14 @@ static bool is_crowded(const host_t *host, uint32_t slots)
     return host->cpus > 0 && slots > host->cpus;
 }
 
+pace_basis_t pace_begin(const crew_t *crew)
+{
+    pace_basis_t basis = {0};
+    for (const host_t *host = crew->hosts; host < crew->hosts + crew->host_count; host++)
+        basis.may_crowd |= is_crowded(host, host->tasks);
+    return basis;
+}
+
 bool pace_varies(const crew_t *crew)
 {
     for (const host_t *host = crew->hosts; host < crew->hosts + crew->host_count; host++)
@@ -24,24 +32,26 @@ static double power_of(const host_t *host)
     return host->barriers ? 0 : host->speed * (is_crowded(host, host->granted) ? host->cpus : host->granted);
 }
 
-static uint32_t useful_slots(const pace_basis_t *basis, const host_t *host, double all_power)
+static uint32_t useful_slots(const pace_basis_t *basis, const host_t *host)
 {
-    if (!is_crowded(host, host->granted) || all_power == 0)
+    if (!is_crowded(host, host->granted) || basis->all_power == 0)
         return host->granted;
-    double fair_share = basis->undone * power_of(host) / all_power;
+    double fair_share = basis->undone * power_of(host) / basis->all_power;
     return fmin(host->granted, round(fmax(fair_share, host->cpus / basis->computing)));
 }
 
 // The time for a command, as a multiple of that for one alone on the fastest node.
-static double slowdown_of(const pace_basis_t *basis, const host_t *host, double all_power, double fastest)
+static double slowdown_of(const pace_basis_t *basis, const host_t *host)
 {
-    double slots = useful_slots(basis, host, all_power);
+    double slots = useful_slots(basis, host);
     double crowding = host->cpus ? fmax(1, slots * basis->computing / host->cpus) : 1;
-    return 1 - basis->computing + basis->computing * crowding * fastest / host->speed;
+    return 1 - basis->computing + basis->computing * crowding * basis->fastest / host->speed;
 }
 
-static void tell_of_host(crew_t *crew, const host_t *host, uint32_t slots, double speed)
+static void tell_of_host(const pace_basis_t *basis, crew_t *crew, const host_t *host)
 {
+    uint32_t slots = useful_slots(basis, host);
+    double speed = basis->least_slowdown / slowdown_of(basis, host);
     for (uint32_t task = 0, seen = 0; task < host->tasks; task++) {
         slot_t *slot = crew_slot(crew, host, task);
         dealer_set_speed(crew->dealer, slot - crew->slots, speed);
@@ -49,23 +59,33 @@ static void tell_of_host(crew_t *crew, const host_t *host, uint32_t slots, doubl
     }
 }
 
+static bool has_moved(double value, double told)
+{
+    return fabs(value - told) > LEAST_PROGRESS * told;
+}
+
 void pace_review(pace_basis_t *told, crew_t *crew, double computing, double undone, bool keeps_all)
 {
-    if (fabs(computing - told->computing) < LEAST_CHANGE &&
-        fabs(undone - told->undone) <= LEAST_PROGRESS * told->undone &&
-        fabs(crew->granted - told->granted) <= LEAST_PROGRESS * told->granted && !told->has_lost_slot)
+    bool may_change_crowding = told->may_crowd && (has_moved(crew->granted, told->granted) ||
+                                                   (!keeps_all && has_moved(undone, told->undone)));
+    if (told->computing > 0 && fabs(computing - told->computing) < LEAST_CHANGE && !may_change_crowding)
         return;
-    *told = (pace_basis_t){computing, undone, crew->granted, false};
+    *told = (pace_basis_t){computing, undone, crew->granted, .least_slowdown = INFINITY,
+                           .may_crowd = told->may_crowd};
 
     const host_t *end = crew->hosts + crew->host_count;
-    double all_power = 0, fastest = 0, least_slowdown = INFINITY;
     for (const host_t *host = crew->hosts; host < end; host++) {
-        all_power += keeps_all ? 0 : power_of(host);
-        fastest = fmax(fastest, host->speed);
+        told->all_power += keeps_all ? 0 : power_of(host);
+        told->fastest = fmax(told->fastest, host->speed);
     }
     for (const host_t *host = crew->hosts; host < end; host++)
-        least_slowdown = fmin(least_slowdown, slowdown_of(told, host, all_power, fastest));
+        told->least_slowdown = fmin(told->least_slowdown, slowdown_of(told, host));
     for (const host_t *host = crew->hosts; host < end; host++)
-        tell_of_host(crew, host, useful_slots(told, host, all_power),
-                     least_slowdown / slowdown_of(told, host, all_power, fastest));
+        tell_of_host(told, crew, host);
+}
+
+void pace_note_gone(const pace_basis_t *told, crew_t *crew, const host_t *host)
+{
+    if (told->computing > 0 && is_crowded(host, host->tasks))
+        tell_of_host(told, crew, host);
 }

@@ -7,16 +7,20 @@
 
 #include "sdwm/run/farm/crew.h"
 
-// What the dealer was last told. Start from {0}.
+// What the dealer was last told.
 typedef struct {
     double computing, undone, granted;
-    bool has_lost_slot; // since then; the caller sets it
+    double all_power, fastest, least_slowdown; // of the nodes
+    bool may_crowd;                            // or else only the computing share matters
 } pace_basis_t;
 
+pace_basis_t pace_begin(const crew_t *crew);
 // Whether the slots' speeds depend on how much the commands compute.
 bool pace_varies(const crew_t *crew);
 // Tells the dealer, if the commands' `computing` share or their number has changed enough to matter. With
 // `keeps_all`, no slot is left out.
 void pace_review(pace_basis_t *told, crew_t *crew, double computing, double undone, bool keeps_all);
+// A slot of the node is gone, for whose sake its others may have been left out.
+void pace_note_gone(const pace_basis_t *told, crew_t *crew, const host_t *host);
 
 #endif
