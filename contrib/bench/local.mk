@@ -5,3 +5,7 @@ contrib_bench_fleet_LDADD = libheartbeat.la libwireauth.la libwire.la
 noinst_PROGRAMS += contrib/bench/askers
 contrib_bench_askers_SOURCES = contrib/bench/askers.c src/sdwm/admin/ask.c
 contrib_bench_askers_LDADD = libconf.la librequest.la libwireauth.la libwire.la $(SLURM_LIBS)
+
+check_PROGRAMS += contrib/bench/speculate-driver
+contrib_bench_speculate_driver_SOURCES = contrib/bench/speculate.c $(farm_world_sources)
+contrib_bench_speculate_driver_LDADD = $(farm_world_libraries)
