@@ -70,13 +70,22 @@ int input_fd(const input_t *input)
     return -1;
 }
 
+static double next_arrival_s(const client_t *client)
+{
+    return client->opened_s + client->read * client->run.plan.arrival_s;
+}
+
 rows_status_t input_next(input_t *input, job_text_t *job)
 {
     static char command[24];
     if (current->read == current->run.plan.commands)
         return ROWS_END;
+    if (clock_now_s() < next_arrival_s(current))
+        return ROWS_WAIT;
     snprintf(command, sizeof command, "c%" PRIu64, ++current->read);
-    *job = (job_text_t){.number = current->read, .command = command};
+    *job = (job_text_t){.number = current->read, .command = current->run.plan.text};
+    if (!job->command)
+        job->command = command;
     return ROWS_MORE;
 }
 
@@ -134,6 +143,7 @@ client_t *client_create(plan_t plan)
     run->plan.options.longest_first = plan.log ? "log" : NULL;
     run->fates = run_need(calloc(plan.commands + 1, sizeof *run->fates));
     run->ledger = (ledger_t){.options = &run->plan.options, .counts.total = plan.commands, .halt_status = -1};
+    client->opened_s = clock_now_s();
     backlog_open(&client->backlog, &run->plan.options, NULL);
     client->due_s = INFINITY;
     return client;
@@ -182,7 +192,10 @@ static void on_time(void *target, const frame_t *unused);
 static void tend(client_t *client)
 {
     run_t *run = &client->run;
+    backlog_read(&client->backlog);
     double due_s = client->is_stopping ? client->gives_up_s : farm_tend(run->farm, true);
+    if (client->backlog.status == ROWS_WAIT)
+        due_s = fmin(due_s, next_arrival_s(client));
     if (is_at_end(client)) {
         if (client->is_stopping)
             farm_give_up(run->farm);

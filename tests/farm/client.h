@@ -10,7 +10,7 @@ typedef struct client {
     run_t run; // first, so that a run is its client
     backlog_t backlog;
     uint64_t read, taken_bytes;
-    double due_s, frozen_until_s, gives_up_s;
+    double opened_s, due_s, frozen_until_s, gives_up_s;
     bool is_stopping;
     wire_writer_t unread; // frames that have come while it was frozen
 

@@ -87,7 +87,7 @@ static void a_limit_above_the_number_of_slots_is_pointed_out(void **state)
     assert_int_equal(run->most_job_slot, 2);
 }
 
-#define ENTRY(number, seconds) #number "\tn0\t1.0\t" #seconds "\t0\t0\t0\t0\tc" #number "\n"
+#define ENTRY(number, seconds) #number "\tn" #number "\t1.0\t" #seconds "\t0\t0\t0\t0\tc" #number "\n"
 
 static conduct_t has_long_last(start_t start)
 {
@@ -102,6 +102,16 @@ static void longest_first_starts_the_longest_on_the_fast_node(void **state)
     assert_ran_once(run);
     assert_int_equal(run->fates[5].node, 0);
     assert_near(run->over_s, 20, 0.1);
+}
+
+static void a_streams_commands_start_as_they_come_beside_another_run(void **state)
+{
+    BEGIN(NODE(4, 1));
+    world_start((plan_t){.commands = 5000, .work_s = 0.1});
+    run_t *run = run_to_end((plan_t){.commands = 10, .work_s = 1, .arrival_s = 5});
+    assert_ran_once(run);
+    for (uint64_t number = 1; number <= 10; number++)
+        assert_near(run->fates[number].first_start_s, 5.0 * (number - 1), 0.5);
 }
 
 static void the_time_left_follows_the_rates(void **state)
@@ -181,6 +191,7 @@ int main(void)
         cmocka_unit_test(a_limit_on_slots_keeps_a_run_to_the_fastest),
         cmocka_unit_test(a_limit_above_the_number_of_slots_is_pointed_out),
         cmocka_unit_test(longest_first_starts_the_longest_on_the_fast_node),
+        cmocka_unit_test(a_streams_commands_start_as_they_come_beside_another_run),
         cmocka_unit_test(the_time_left_follows_the_rates),
         cmocka_unit_test(a_second_run_gets_half_of_the_slots),
         cmocka_unit_test(more_runs_than_slots_all_make_progress),

@@ -121,6 +121,14 @@ static void a_failing_node_is_tried_with_commands_from_all_over_the_list(void **
     assert_ran_once(run);
 }
 
+static void a_failing_node_does_not_attract_a_slow_stream(void **state)
+{
+    BEGIN(NODE(1, 1), NODE(1, 0.9));
+    run_t *run = run_to_end((plan_t){.commands = 100, .conduct = fails_on_n0, .arrival_s = 2});
+    assert_ran_once(run);
+    assert_true(run->ledger.counts.failed <= 12);
+}
+
 static void retries_make_up_for_a_failing_node(void **state)
 {
     BEGIN(NODE(2, 1), NODE(2, 1));
@@ -220,6 +228,7 @@ int main(void)
         cmocka_unit_test(a_stretch_of_bad_inputs_sets_no_node_aside_and_stays_failed),
         cmocka_unit_test(a_node_that_fails_everything_is_set_aside_after_a_few_commands),
         cmocka_unit_test(a_failing_node_is_tried_with_commands_from_all_over_the_list),
+        cmocka_unit_test(a_failing_node_does_not_attract_a_slow_stream),
         cmocka_unit_test(retries_make_up_for_a_failing_node),
         cmocka_unit_test(a_run_with_one_slot_moves_off_a_failing_node),
         cmocka_unit_test(retries_leave_a_node_on_trial_when_the_list_has_run_out),

@@ -52,6 +52,20 @@ static void the_summary_has_the_failures_the_longest_command_and_each_nodes_shar
     }
 }
 
+static void the_summary_cuts_a_long_command_between_characters(void **state)
+{
+    static char text[300 << 10] = "x";
+    for (size_t at = 1; at + 2 < sizeof text; at += 2) {
+        text[at] = '\xc3';
+        text[at + 1] = '\xa9';
+    }
+    BEGIN(NODE(1, 1));
+    const char *shown =
+        summary_of(run_to_end((plan_t){.commands = 2, .work_s = 1, .text = text})).longest.command;
+    assert_memory_equal(shown, text, 199);
+    assert_string_equal(shown + 199, "...");
+}
+
 static void the_summary_counts_a_lost_attempt_as_waste(void **state)
 {
     BEGIN(NODE(1, 1), NODE(1, 1));
@@ -130,8 +144,8 @@ static void a_note_reaches_the_user(void **state)
 
 static void a_worker_that_can_run_nothing_ends_the_run(void **state)
 {
-    run_t *run = start_one();
-    expect_assert_failure(reply(run, 0, MSG(reply_unable, "cannot enter /data")));
+    static const reply_unable_t unable = {"cannot enter /data"};
+    expect_assert_failure(reply(start_one(), 0, (message_t){&reply_unable_type, &unable}));
 }
 
 static bool is_accepted(bytes_t nodes)
@@ -157,6 +171,7 @@ int main(void)
 {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(the_summary_has_the_failures_the_longest_command_and_each_nodes_share),
+        cmocka_unit_test(the_summary_cuts_a_long_command_between_characters),
         cmocka_unit_test(the_summary_counts_a_lost_attempt_as_waste),
         cmocka_unit_test(replies_are_confirmed_so_that_output_keeps_flowing),
         cmocka_unit_test(news_of_slots_and_nodes_that_do_not_exist_is_refused),

@@ -62,6 +62,7 @@ static void start_run(void)
     plan.options.slots = below(2) ? 0 : 1 + below(4);
     plan.options.tries = 1 + below(3);
     plan.options.speculate = below(3) == 0;
+    plan.arrival_s = below(4) ? 0 : job.scale_s * uniform();
     job.runs[job.run_count++] = world_start(plan);
 }
 

@@ -113,7 +113,7 @@ void root_open(client_t *client)
     root.clients[root.client_count++] = client;
     client->claim = run_need(
         grants_join(root.grants, client, plan->options.slots ? plan->options.slots : root.slots.count));
-    grants_want(client->claim, MIN(plan->commands, root.slots.count));
+    grants_want(client->claim, MIN(client->backlog.taken_in, root.slots.count));
     tell(client, MSG(run_roster, .silence_s = WORLD_SILENCE_S, .nodes = bytes_of(&root.roster)));
     repeat_news(client);
     review();

@@ -33,8 +33,10 @@ typedef struct {
     options_t options;                   // with no `tries`, one
     conduct_t (*conduct)(start_t start); // NULL for commands that succeed after `work_s`
     double work_s;
-    bool prints;     // each start prints its node's name
-    const char *log; // the text of one, for --longest-first; number 7 is the command "c7"
+    double arrival_s; // between commands, if the list is a stream
+    const char *text; // of every command, in place of such as "c7"
+    bool prints;      // each start prints its node's name
+    const char *log;  // the text of one, for --longest-first; number 7 is the command "c7"
 } plan_t;
 
 // What has become of a command.
