@@ -5,7 +5,7 @@
 load helpers
 
 setup_file() {
-	cluster_up --dwm-conf 'NodeName=DEFAULT Speed=1' --node-conf 'n[1-2] CPUs=2' n1:max n2:max
+	cluster_up --dwm-conf 'NodeName=DEFAULT Speed=1' --conf TaskPlugin=task/affinity --node-conf 'n[1-2] CPUs=2' n1:max n2:max
 	mkdir bin
 	# await CONDITION
 	printf '#!/bin/sh\nexec timeout 40 sh -c "until $1; do sleep 0.05; done"\n' >bin/await

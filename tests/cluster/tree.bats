@@ -62,8 +62,9 @@ root_has_dropped() {
 	! peers ctl | grep -qx "$1"
 }
 
+# Its broker stays a zombie for as long as slurmstepd tries to report.
 step_has_left() {
-	has_no_process "$1" -u alice
+	has_no_process "$1" -u alice --runstates D,R,S,T
 }
 
 assert_only_loss() {
