@@ -300,6 +300,14 @@ static void the_root_refuses_news_of_a_task_that_does_not_exist(void **state)
     }
 }
 
+static void an_unknown_lifetime_costs_the_task_and_not_its_node(void **state)
+{
+    open_step(LAUNCH_BY_PLUGIN);
+    worker_come(0, WORKERS_FOR_JOB + 1);
+    assert_true(fake_is_cut(worker[0]));
+    assert_int_equal(root_member(fake_root(), 0)->state, MEMBER_PRESENT);
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -323,6 +331,7 @@ int main(void)
         cmocka_unit_test(a_stopped_worker_is_killed),
         cmocka_unit_test(the_roots_loss_ends_the_workers_and_refuses_later_ones),
         cmocka_unit_test(the_root_refuses_news_of_a_task_that_does_not_exist),
+        cmocka_unit_test(an_unknown_lifetime_costs_the_task_and_not_its_node),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

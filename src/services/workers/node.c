@@ -41,7 +41,7 @@ static bool take_attach(void *owner, sender_t sender, const void *fields)
 {
     workers_node_t *workers = owner;
     const worker_attach_t *attach = fields;
-    if (workers->each[sender.id].is_attached)
+    if (workers->each[sender.id].is_attached || attach->lifetime > WORKERS_FOR_JOB)
         return false;
     if (*workers->root_loss) {
         link_send(sender.link, MSG(refusal, .reason = workers->root_loss));
