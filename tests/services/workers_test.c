@@ -308,6 +308,17 @@ static void an_unknown_lifetime_costs_the_task_and_not_its_node(void **state)
     assert_int_equal(root_member(fake_root(), 0)->state, MEMBER_PRESENT);
 }
 
+static void a_worker_that_dies_while_it_waits_is_not_awaited_though_no_exit_is_told(void **state)
+{
+    open_step(LAUNCH_BY_TASK);
+    for (uint32_t rank = 0; rank < 3; rank++)
+        worker_come(rank, WORKERS_FOR_JOB);
+    fake_hang_up(worker[1]);
+    worker_come(3, WORKERS_FOR_JOB);
+    assert_int_equal(user.readies, 1);
+    assert_int_equal(workers_count(workers()), 3);
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -332,6 +343,7 @@ int main(void)
         cmocka_unit_test(the_roots_loss_ends_the_workers_and_refuses_later_ones),
         cmocka_unit_test(the_root_refuses_news_of_a_task_that_does_not_exist),
         cmocka_unit_test(an_unknown_lifetime_costs_the_task_and_not_its_node),
+        cmocka_unit_test(a_worker_that_dies_while_it_waits_is_not_awaited_though_no_exit_is_told),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

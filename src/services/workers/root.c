@@ -13,6 +13,7 @@ enum {
 typedef enum {
     WORKER_ABSENT,
     WORKER_WAITING,
+    WORKER_DEAD, // since it began to wait; its task's exit may never be told
     WORKER_ENROLLED,
 } worker_state_t;
 
@@ -68,7 +69,7 @@ static void set_state(workers_t *workers, worker_t *worker, worker_state_t state
     workers->counts[worker->state = state]++;
 }
 
-// Those that become absent are dismissed.
+// Those that live and become absent are dismissed.
 static void move_all(workers_t *workers, worker_state_t from, worker_state_t to, bool has_failed)
 {
     for (uint32_t id = 0; workers->counts[from] > 0 && id < root_step(workers->root)->nodes; id++) {
@@ -77,7 +78,7 @@ static void move_all(workers_t *workers, worker_state_t from, worker_state_t to,
             if (worker->state != from)
                 continue;
             set_state(workers, worker, to);
-            if (to == WORKER_ABSENT)
+            if (to == WORKER_ABSENT && from != WORKER_DEAD)
                 root_send(workers->root, id, MSG(worker_dismiss, task, has_failed));
         }
     }
@@ -113,6 +114,13 @@ static void on_trouble(void *owner, const char *reason)
     close_for_good(workers, true);
 }
 
+static bool all_have_come(const workers_t *workers)
+{
+    const step_t *step = root_step(workers->root);
+    return workers->counts[WORKER_WAITING] + workers->counts[WORKER_DEAD] + workers->out >= step->ranks &&
+           root_joined(workers->root) == step->nodes;
+}
+
 static void review(workers_t *workers)
 {
     if (workers->uses > 0 || !workers->has_lifetime)
@@ -124,12 +132,12 @@ static void review(workers_t *workers)
     } else if (workers->is_ready) {
         if (workers->lifetime == WORKERS_FOR_JOB && (workers->is_damaged || workers_count(workers) == 0))
             close_for_good(workers, false);
-    } else if (workers->counts[WORKER_WAITING] + workers->out >= root_step(workers->root)->ranks &&
-               root_joined(workers->root) == root_step(workers->root)->nodes) {
+    } else if (all_have_come(workers)) {
         if (workers->counts[WORKER_WAITING] == 0 && has_waiting_client(workers))
             on_trouble(workers, "all workers ended before they had begun");
         workers->is_ready = workers->counts[WORKER_WAITING] > 0;
         move_all(workers, WORKER_WAITING, WORKER_ENROLLED, false);
+        move_all(workers, WORKER_DEAD, WORKER_ABSENT, false);
         if (workers->is_ready)
             TELL_USERS(workers, on_ready);
     }
@@ -160,7 +168,8 @@ static bool take_attach(void *owner, sender_t sender, const void *fields)
     if (!node->workers)
         node->workers = need(calloc(facts_of(workers, sender.id)->tasks, sizeof *node->workers));
     worker_t *worker = find(workers, sender.id, attach->task);
-    if (!worker || worker->state != WORKER_ABSENT || attach->lifetime > WORKERS_FOR_JOB)
+    if (!worker || worker->state == WORKER_WAITING || worker->state == WORKER_ENROLLED ||
+        attach->lifetime > WORKERS_FOR_JOB)
         return false;
     set_state(workers, worker, WORKER_WAITING);
     worker->rank = attach->rank;
@@ -182,7 +191,7 @@ static bool take_gone(void *owner, sender_t sender, const void *fields)
     if (!worker)
         return false;
     bool was_enrolled = worker->state == WORKER_ENROLLED;
-    set_state(workers, worker, WORKER_ABSENT);
+    set_state(workers, worker, worker->state == WORKER_WAITING ? WORKER_DEAD : WORKER_ABSENT);
     workers->is_damaged = true;
     char text[WIRE_TEXT_BYTES];
     snprintf(text, sizeof text, "rank %u on %s died", worker->rank, facts_of(workers, sender.id)->name);
@@ -204,8 +213,14 @@ static void count_out(workers_t *workers, uint32_t id, uint32_t tasks)
 static bool take_exit(void *owner, sender_t sender, const void *exit)
 {
     workers_t *workers = owner;
+    uint32_t rank = ((const worker_exit_t *)exit)->rank;
+    worker_t *worker;
+    for (uint32_t task = 0; workers->counts[WORKER_DEAD] > 0 && (worker = find(workers, sender.id, task));
+         task++)
+        if (worker->state == WORKER_DEAD && worker->rank == rank)
+            set_state(workers, worker, WORKER_ABSENT);
     count_out(workers, sender.id, 1);
-    workers->has_lost_rank_0 |= ((const worker_exit_t *)exit)->rank == 0;
+    workers->has_lost_rank_0 |= rank == 0;
     review(workers);
     return true;
 }
