@@ -319,6 +319,17 @@ static void a_worker_that_dies_while_it_waits_is_not_awaited_though_no_exit_is_t
     assert_int_equal(workers_count(workers()), 3);
 }
 
+static void a_jobs_root_whose_workers_have_all_ended_takes_no_client(void **state)
+{
+    open_step(LAUNCH_BY_PLUGIN);
+    worker_come(0, WORKERS_FOR_JOB);
+    fake_hang_up(worker[0]);
+    for (uint32_t rank = 0; rank < 4; rank++)
+        fake_exit(rank);
+    assert_true(fake_is_cut(client_open((run_open_t){0}).link));
+    assert_string_equal(fake_outside.listened, "");
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -344,6 +355,7 @@ int main(void)
         cmocka_unit_test(the_root_refuses_news_of_a_task_that_does_not_exist),
         cmocka_unit_test(an_unknown_lifetime_costs_the_task_and_not_its_node),
         cmocka_unit_test(a_worker_that_dies_while_it_waits_is_not_awaited_though_no_exit_is_told),
+        cmocka_unit_test(a_jobs_root_whose_workers_have_all_ended_takes_no_client),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

@@ -133,7 +133,9 @@ static void review(workers_t *workers)
         if (workers->lifetime == WORKERS_FOR_JOB && (workers->is_damaged || workers_count(workers) == 0))
             close_for_good(workers, false);
     } else if (all_have_come(workers)) {
-        if (workers->counts[WORKER_WAITING] == 0 && has_waiting_client(workers))
+        // A step's tasks end so after their last run. Other workers have a client that may be on its way.
+        if (workers->counts[WORKER_WAITING] == 0 &&
+            (workers->lifetime != WORKERS_FOR_STEP || has_waiting_client(workers)))
             on_trouble(workers, "all workers ended before they had begun");
         workers->is_ready = workers->counts[WORKER_WAITING] > 0;
         move_all(workers, WORKER_WAITING, WORKER_ENROLLED, false);
