@@ -330,6 +330,21 @@ static void a_jobs_root_whose_workers_have_all_ended_takes_no_client(void **stat
     assert_string_equal(fake_outside.listened, "");
 }
 
+static void a_late_dismissal_spares_the_tasks_next_worker(void **state)
+{
+    open_in_use(WORKERS_FOR_STEP);
+    link_pause(fake_nodes_end(1), true);
+    release(false);
+    SAY(worker[3], worker_gone, .signal = SIGINT);
+    worker_come(3, WORKERS_FOR_STEP);
+    link_pause(fake_nodes_end(1), false);
+    fake_settle();
+    assert_null(TAKE(worker[3], worker_dismiss));
+    for (uint32_t rank = 0; rank < 3; rank++)
+        worker_come(rank, WORKERS_FOR_STEP);
+    assert_int_equal(workers_count(workers()), 4);
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -356,6 +371,7 @@ int main(void)
         cmocka_unit_test(an_unknown_lifetime_costs_the_task_and_not_its_node),
         cmocka_unit_test(a_worker_that_dies_while_it_waits_is_not_awaited_though_no_exit_is_told),
         cmocka_unit_test(a_jobs_root_whose_workers_have_all_ended_takes_no_client),
+        cmocka_unit_test(a_late_dismissal_spares_the_tasks_next_worker),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

@@ -14,13 +14,14 @@ typedef enum {
     WORKERS_FOR_JOB,    // for all of the job's clients
 } workers_lifetime_t;
 
-// Worker to node, which fills in the first two fields, to root.
+// Worker to node, which fills in the task, the rank and the serial, to root.
 typedef struct {
     uint32_t task, rank;
     workers_lifetime_t lifetime;
     const char *name; // of the abstract socket on which the root is to listen for clients, or ""
+    uint32_t serial;  // counts the task's workers
 } worker_attach_t;
-MESSAGE(worker_attach, 104, task, rank, lifetime, name);
+MESSAGE(worker_attach, 104, task, rank, lifetime, name, serial);
 
 // The node's answer. While work is open it pings at each tick. After so many without one, the root has given
 // the node up.
@@ -55,7 +56,8 @@ MESSAGE(worker_silence, 108, task, seconds, is_killed);
 typedef struct {
     uint32_t task;
     bool has_failed;
+    uint32_t serial; // the task may have a later worker by now
 } worker_dismiss_t;
-MESSAGE(worker_dismiss, 109, task, has_failed);
+MESSAGE(worker_dismiss, 109, task, has_failed, serial);
 
 #endif

@@ -16,6 +16,7 @@ typedef struct {
     bool is_attached;
     bool has_exited; // by the launcher's word, which has come before the link's end
     unsigned silent_ticks;
+    uint32_t serial;
 } worker_t;
 
 typedef struct {
@@ -48,7 +49,8 @@ static bool take_attach(void *owner, sender_t sender, const void *fields)
         node_detach_task(workers->node, sender.id);
         return true;
     }
-    workers->each[sender.id] = (worker_t){.is_attached = true};
+    uint32_t serial = workers->each[sender.id].serial + 1;
+    workers->each[sender.id] = (worker_t){.is_attached = true, .serial = serial};
     workers->attached++;
     workers->lasts_for_job = attach->lifetime == WORKERS_FOR_JOB;
     if (workers->lasts_for_job)
@@ -56,7 +58,7 @@ static bool take_attach(void *owner, sender_t sender, const void *fields)
     link_send(sender.link,
               MSG(worker_welcome, node_tick_s(workers->node), node_silence_ticks(workers->node)));
     node_send(workers->node, MSG(worker_attach, sender.id, node_task_rank(workers->node, sender.id),
-                                 attach->lifetime, attach->name));
+                                 attach->lifetime, attach->name, serial));
     return true;
 }
 
@@ -98,7 +100,7 @@ static bool take_dismiss(void *owner, sender_t sender, const void *fields)
     const worker_dismiss_t *dismiss = fields;
     if (dismiss->task >= workers->tasks)
         return false;
-    if (workers->each[dismiss->task].is_attached) {
+    if (workers->each[dismiss->task].is_attached && workers->each[dismiss->task].serial == dismiss->serial) {
         link_send(node_task_link(workers->node, dismiss->task), (message_t){&worker_dismiss_type, dismiss});
         let_go(workers, dismiss->task);
     }

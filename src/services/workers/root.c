@@ -19,7 +19,7 @@ typedef enum {
 
 typedef struct {
     worker_state_t state;
-    uint32_t rank;
+    uint32_t rank, serial;
 } worker_t;
 
 typedef struct {
@@ -79,7 +79,7 @@ static void move_all(workers_t *workers, worker_state_t from, worker_state_t to,
                 continue;
             set_state(workers, worker, to);
             if (to == WORKER_ABSENT && from != WORKER_DEAD)
-                root_send(workers->root, id, MSG(worker_dismiss, task, has_failed));
+                root_send(workers->root, id, MSG(worker_dismiss, task, has_failed, worker->serial));
         }
     }
 }
@@ -175,6 +175,7 @@ static bool take_attach(void *owner, sender_t sender, const void *fields)
         return false;
     set_state(workers, worker, WORKER_WAITING);
     worker->rank = attach->rank;
+    worker->serial = attach->serial;
     if (!workers->has_lifetime) {
         workers->has_lifetime = true;
         workers->lifetime = attach->lifetime;
