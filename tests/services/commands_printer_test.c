@@ -100,6 +100,17 @@ static void a_second_print_before_the_answer_is_refused(void **state)
     expect_file("a");
 }
 
+static void another_clients_print_does_not_take_the_answer_away(void **state)
+{
+    link_t *client = open_run(make_file(), false), *other = client_open((run_open_t){.is_task = true}).link;
+    SAY(client, run_print, STREAM_OUT, {"a", 1});
+    SAY(other, run_print, STREAM_OUT, {"b", 1});
+    assert_true(fake_is_cut(other));
+    fake_await_input();
+    expect_file("a");
+    HEAR(client, run_printed);
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -109,6 +120,7 @@ int main(void)
         cmocka_unit_test(what_the_nodes_write_themselves_is_left_to_them),
         cmocka_unit_test(a_client_may_go_while_its_output_is_being_written),
         cmocka_unit_test(a_second_print_before_the_answer_is_refused),
+        cmocka_unit_test(another_clients_print_does_not_take_the_answer_away),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

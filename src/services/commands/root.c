@@ -365,6 +365,8 @@ static bool take_taken(void *commands, sender_t sender, const void *taken)
 static bool take_print(void *owner, sender_t sender, const void *print)
 {
     commands_t *commands = owner;
+    if (commands->printing)
+        return false;
     commands->printing = run_of(commands, sender.id);
     return commands->printing && commands->printer && printer_print(commands->printer, print);
 }
