@@ -284,6 +284,13 @@ static void the_advice_on_no_kill_comes_once_in_a_job(void **state)
     assert_null(TAKE(first.link, client_note));
 }
 
+static void a_malformed_summary_does_not_pass_for_a_whole_run(void **state)
+{
+    OPEN_WORKERS(WORKERS_FOR_STEP, 2, 1);
+    SAY(BEGIN_RUN(2).link, run_close, .is_whole = true, .tallies = bytes_of_text("noise"));
+    assert_contains(expect_end(true)->problem, "the work is incomplete");
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -307,6 +314,7 @@ int main(void)
         cmocka_unit_test(the_steps_end_closes_runs_that_still_have_commands),
         cmocka_unit_test(a_failed_program_does_not_fail_a_later_run_of_the_step),
         cmocka_unit_test(the_advice_on_no_kill_comes_once_in_a_job),
+        cmocka_unit_test(a_malformed_summary_does_not_pass_for_a_whole_run),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

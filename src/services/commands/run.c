@@ -129,10 +129,18 @@ void run_note_loss(run_t *run, const workers_loss_t *loss, bool is_new)
         run_tell(run, MSG(run_loss, loss->node, loss->task, loss->is_of_node, loss->signal));
 }
 
+static bool are_tallies(bytes_t list)
+{
+    wire_reader_t tallies = bytes_reader(list);
+    for (run_tally_t tally; message_next(&tallies, &run_tally_type, &tally);)
+        continue;
+    return !tallies.failed;
+}
+
 bool run_take_summary(run_t *run, const run_close_t *summary, bool has_no_worker)
 {
     uint32_t nodes = root_step(run->root)->nodes;
-    if (summary->longest.node >= nodes)
+    if (summary->longest.node >= nodes || !are_tallies(summary->tallies))
         return false;
     outcome_t *outcome = &run->outcome;
     outcome->is_told = true;
@@ -154,7 +162,7 @@ bool run_take_summary(run_t *run, const run_close_t *summary, bool has_no_worker
             run->record, id,
             &(record_times_t){tally.cpu_s, tally.run_s, tally.run_squares, tally.busy, tally.wasted});
     }
-    return !tallies.failed;
+    return true;
 }
 
 void run_close(run_t *run)
