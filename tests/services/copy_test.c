@@ -128,6 +128,15 @@ static void the_clients_end_dismisses_the_workers(void **state)
     assert_int_equal(fake_timers(), 0);
 }
 
+static void another_clients_sum_is_refused(void **state)
+{
+    open_copy();
+    link_t *other = fake_client();
+    SAY(other, copy_sum);
+    assert_true(fake_is_cut(other));
+    assert_null(TAKE(worker[0], copy_sum));
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -142,6 +151,7 @@ int main(void)
         cmocka_unit_test(a_client_hears_why_no_workers_will_come),
         cmocka_unit_test(a_second_offer_is_refused_and_the_first_goes_on),
         cmocka_unit_test(the_clients_end_dismisses_the_workers),
+        cmocka_unit_test(another_clients_sum_is_refused),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

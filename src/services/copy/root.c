@@ -52,9 +52,10 @@ static bool take_offer(void *owner, sender_t sender, const void *offer)
 static bool take_sum(void *owner, sender_t sender, const void *sum)
 {
     copy_t *copy = owner;
-    if (copy->has_workers)
-        root_flood(copy->root, (message_t){&copy_sum_type, sum});
-    return copy->has_workers;
+    if (!copy->has_workers || sender.id != copy->client)
+        return false;
+    root_flood(copy->root, (message_t){&copy_sum_type, sum});
+    return true;
 }
 
 static bool take_verdict(void *owner, sender_t sender, const void *fields)
