@@ -288,6 +288,17 @@ static void a_flow_that_is_refused_silent_or_cut_has_no_rate(void **state)
     }
 }
 
+static void bytes_from_another_client_are_not_passed_on(void **state)
+{
+    static const char WRONG[CAST_PACKET_BYTES];
+    for (uint64_t bytes = SMALL_BYTES; bytes <= LARGE_BYTES; bytes *= 10) {
+        OPEN_WORKERS(WORKERS_FOR_CLIENT, 2, 1);
+        begin_from_client(bytes);
+        SAY(fake_client(), cast_data, 0, {WRONG, sizeof WRONG});
+        expect_whole(false);
+    }
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -309,6 +320,7 @@ int main(void)
         cmocka_unit_test(a_survey_does_not_wait_for_nodes_that_say_nothing),
         cmocka_unit_test(a_node_measures_the_rate_of_a_flow),
         cmocka_unit_test(a_flow_that_is_refused_silent_or_cut_has_no_rate),
+        cmocka_unit_test(bytes_from_another_client_are_not_passed_on),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

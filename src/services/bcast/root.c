@@ -246,11 +246,9 @@ static bool is_flowing(const cast_t *cast)
     return cast->size > 0 && !survey_is_running(cast->survey);
 }
 
-static bool take_data(void *owner, sender_t sender, const void *fields)
+static bool take_data(cast_t *cast, bool is_from_client, uint32_t sender, const cast_data_t *data)
 {
-    cast_t *cast = owner;
-    const cast_data_t *data = fields;
-    if (!is_flowing(cast))
+    if (!is_flowing(cast) || is_from_client != cast->is_from_client || sender != cast->source)
         return true;
     if (!cast->is_by_tree) {
         relay_take(cast->relay, data);
@@ -261,6 +259,16 @@ static bool take_data(void *owner, sender_t sender, const void *fields)
         advance(cast);
     }
     return true;
+}
+
+static bool take_nodes_data(void *cast, sender_t sender, const void *data)
+{
+    return take_data(cast, false, sender.id, data);
+}
+
+static bool take_clients_data(void *cast, sender_t sender, const void *data)
+{
+    return take_data(cast, true, sender.id, data);
 }
 
 static bool take_have(void *owner, sender_t sender, const void *fields)
@@ -301,12 +309,13 @@ static bool take_child(void *cast, sender_t sender, const void *feed)
 
 void bcast_serve_root(root_t *root, program_t *program, const owners_t *owners)
 {
-    static const route_t from_nodes[] = {{&cast_data_type, take_data},
+    static const route_t from_nodes[] = {{&cast_data_type, take_nodes_data},
                                          {&cast_have_type, take_have},
                                          {&cast_broken_type, take_broken},
                                          {&gauge_result_type, take_rate},
                                          {0}};
-    static const route_t from_clients[] = {{&cast_data_type, take_data}, {&cast_begin_type, take_begin}, {0}};
+    static const route_t from_clients[] = {
+        {&cast_data_type, take_clients_data}, {&cast_begin_type, take_begin}, {0}};
     static const route_t from_guests[] = {
         {&cast_feed_type, take_child}, {&gauge_flow_type, gauge_serve}, {0}};
     static const root_service_t service = {from_nodes,         from_clients,
