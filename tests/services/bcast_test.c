@@ -299,6 +299,17 @@ static void bytes_from_another_client_are_not_passed_on(void **state)
     }
 }
 
+static void news_of_an_earlier_broadcasts_broken_link_leaves_a_small_one_alone(void **state)
+{
+    OPEN_PROGRAM(3, 1);
+    begin_from_rank(0, LARGE_BYTES);
+    expect_whole(true);
+    begin_from_rank(0, SMALL_BYTES);
+    node_send(fake_node(2), MSG(cast_broken, .epoch = 1));
+    fake_pass(1);
+    expect_whole(true);
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -321,6 +332,7 @@ int main(void)
         cmocka_unit_test(a_node_measures_the_rate_of_a_flow),
         cmocka_unit_test(a_flow_that_is_refused_silent_or_cut_has_no_rate),
         cmocka_unit_test(bytes_from_another_client_are_not_passed_on),
+        cmocka_unit_test(news_of_an_earlier_broadcasts_broken_link_leaves_a_small_one_alone),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

@@ -284,10 +284,11 @@ static bool take_have(void *owner, sender_t sender, const void *fields)
     return true;
 }
 
+// A broadcast that begins in the tree still has the epoch of the one before.
 static bool take_broken(void *owner, sender_t sender, const void *broken)
 {
     cast_t *cast = owner;
-    if (is_flowing(cast) && ((const cast_broken_t *)broken)->epoch == cast->epoch &&
+    if (is_flowing(cast) && !cast->is_by_tree && ((const cast_broken_t *)broken)->epoch == cast->epoch &&
         !watch_is_active(cast->replan)) {
         cast->breaks++;
         watch_after(cast->replan, REPLAN_S);
