@@ -27,7 +27,7 @@ typedef struct kept {
     max_align_t data[];
 } kept_t;
 
-static LIST_HEAD(, watch) watches;
+static LIST_HEAD(, watch) * watches; // of this step
 static double now_s;
 
 void *fake_keep(size_t bytes)
@@ -48,14 +48,13 @@ double clock_now_s(void)
 void fake_time_reset(void)
 {
     now_s = 1000;
-    for (watch_t *watch = LIST_FIRST(&watches); watch; watch = LIST_NEXT(watch, entry))
-        watch->is_active = false;
+    watches = fake_keep(sizeof *watches);
 }
 
 watch_t *watch_input(reactor_t *reactor, int fd, watch_f *on_readable, void *owner)
 {
     watch_t *watch = NEW(watch_t, .reactor = reactor, .call = on_readable, .owner = owner, .fd = fd);
-    LIST_INSERT_HEAD(&watches, watch, entry);
+    LIST_INSERT_HEAD(watches, watch, entry);
     return watch;
 }
 
@@ -100,7 +99,7 @@ static bool is_running_timer(const watch_t *watch)
 unsigned fake_timers(void)
 {
     unsigned count = 0;
-    for (const watch_t *watch = LIST_FIRST(&watches); watch; watch = LIST_NEXT(watch, entry))
+    for (const watch_t *watch = LIST_FIRST(watches); watch; watch = LIST_NEXT(watch, entry))
         count += is_running_timer(watch);
     return count;
 }
@@ -108,7 +107,7 @@ unsigned fake_timers(void)
 bool fake_time_fire(double until_s)
 {
     watch_t *first = NULL;
-    for (watch_t *watch = LIST_FIRST(&watches); watch; watch = LIST_NEXT(watch, entry))
+    for (watch_t *watch = LIST_FIRST(watches); watch; watch = LIST_NEXT(watch, entry))
         if (is_running_timer(watch) && watch->due_s <= (first ? first->due_s : until_s))
             first = watch;
     now_s = fmax(now_s, first ? first->due_s : until_s);
@@ -121,7 +120,7 @@ bool fake_time_fire(double until_s)
 
 void fake_time_poll(void)
 {
-    for (watch_t *watch = LIST_FIRST(&watches); watch; watch = LIST_NEXT(watch, entry)) {
+    for (watch_t *watch = LIST_FIRST(watches); watch; watch = LIST_NEXT(watch, entry)) {
         if (watch->is_active && watch->fd >= 0) {
             assert_int_equal(poll(&(struct pollfd){.fd = watch->fd, .events = POLLIN}, 1, INPUT_PATIENCE_MS),
                              1);

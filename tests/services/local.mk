@@ -37,6 +37,11 @@ tests_services_copy_test_SOURCES = tests/services/copy_test.c $(fake_overlay)
 tests_services_copy_test_LDADD = $(fake_libraries)
 tests_services_copy_test_LDFLAGS = $(fake_flags)
 
+unit_tests += tests/services/disorder_test
+tests_services_disorder_test_SOURCES = tests/services/disorder_test.c $(fake_overlay)
+tests_services_disorder_test_LDADD = $(fake_libraries)
+tests_services_disorder_test_LDFLAGS = $(fake_flags)
+
 unit_tests += tests/services/loop_test
 tests_services_loop_test_SOURCES = tests/services/loop_test.c $(fake_overlay)
 tests_services_loop_test_LDADD = $(fake_libraries)
