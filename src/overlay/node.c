@@ -179,9 +179,11 @@ uint32_t node_task_rank(const node_t *node, uint32_t task)
 
 void node_detach_task(node_t *node, uint32_t task)
 {
-    if (node->tasks[task].link)
-        local_see_off(node->tasks[task].link);
+    if (!node->tasks[task].link)
+        return;
+    local_see_off(node->tasks[task].link);
     node->tasks[task].link = NULL;
+    TELL_SERVICES(node, on_task_close, task);
 }
 
 const char *node_endpoint(node_t *node)

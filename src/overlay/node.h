@@ -58,7 +58,8 @@ void node_refresh_figures(node_t *node);
 // NULL unless the task is attached.
 link_t *node_task_link(const node_t *node, uint32_t task);
 uint32_t node_task_rank(const node_t *node, uint32_t task);
-// Lets it go without a word to the services, so that a later program of the task can attach.
+// Lets it go, so that a later program of the task can attach. Every service hears of that as of a close,
+// before this returns, so the caller forgets the task first.
 void node_detach_task(node_t *node, uint32_t task);
 
 // Where other brokers can call this one; "" in a step of one node. The first call listens, and tells the

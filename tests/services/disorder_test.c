@@ -20,7 +20,6 @@ enum {
 
 static link_t *tasks[RANKS], *clients[CLIENTS];
 static unsigned short seed[3];
-static bool has_workers; // or else a program
 
 static uint32_t below(uint32_t limit)
 {
@@ -43,7 +42,7 @@ static void speak_as_task(link_t *link)
 {
     wire_call_t call = {below(WIRE_CALL_COUNT), .second = below(3), .flags = below(4), .marks = below(32)};
     const message_t messages[] = {
-        has_workers ? MSG(worker_attach, .lifetime = below(4)) : MSG(program_open),
+        MSG(program_open),
         {&program_enter_type, &call},
         MSG(work_ring),
         MSG(work_wait, below(6)),
@@ -51,6 +50,7 @@ static void speak_as_task(link_t *link)
         MSG(work_bound, below(9)),
         MSG(mesh_endpoint, below(3), ""),
         MSG(cast_data, below(2) * CAST_PACKET_BYTES, some_bytes()),
+        MSG(worker_attach, .lifetime = below(4)),
         MSG(worker_gone, below(9), below(2)),
         MSG(run_replies, below(4), below(9), below(9), below(3), some_bytes()),
         MSG(copy_verdict, below(9), below(9), ""),
@@ -133,7 +133,6 @@ static void brokers_with_workers_outlast_any_order_of_messages(void **state)
 {
     for (unsigned number = 0; number < SEEDS; number++) {
         open_step(number);
-        has_workers = true;
         workers_come(below(WORKERS_FOR_JOB + 1));
         memcpy(tasks, worker, sizeof tasks);
         act_to_the_end();
@@ -144,7 +143,6 @@ static void brokers_in_a_program_outlast_any_order_of_messages(void **state)
 {
     for (unsigned number = 0; number < SEEDS; number++) {
         open_step(number);
-        has_workers = false;
         ranks_open();
         uint32_t flags = below(4) ? WIRE_REPEATABLE : 0;
         bool is_pool = below(2);

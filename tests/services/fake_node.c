@@ -243,8 +243,10 @@ uint32_t node_task_rank(const node_t *node, uint32_t task)
 
 void node_detach_task(node_t *node, uint32_t task)
 {
-    link_close(node_task_link(node, task));
-    node->tasks[task].link = NULL;
+    if (!node_task_link(node, task))
+        return;
+    link_close(node->tasks[task].link);
+    on_task_close(&node->tasks[task], NULL, NULL);
 }
 
 // A node's endpoint is its name.

@@ -84,9 +84,9 @@ bool calls_release(team_t *team, const program_release_t *release)
         player->shown.is_entered = false;
         if (kind != WIRE_CALL_FINALIZE)
             continue;
-        node_detach_task(team->node, player->shown.id);
         player->link = NULL;
         deque_close(&player->deque);
+        node_detach_task(team->node, player->shown.id);
     }
     parcel_drop(team->calls.release);
     team->calls.release = release->marks & WIRE_LATE ? parcel_hold(parcel) : NULL;
