@@ -206,6 +206,20 @@ static void producers_that_all_wait_for_room_get_more(void **state)
     assert_int_equal(ranks_finish(), 2);
 }
 
+static void packets_do_not_circle_while_the_only_task_is_in_a_revoked_one(void **state)
+{
+    OPEN_PROGRAM(2, 1, .is_shared = true, .connections = FEW_LINKS);
+    ranks_call(GATHERED_POOL);
+    rank_seed(0, 0);
+    assert_true(rank_next(0));
+    assert_false(rank_next(1));
+    fake_outside.owners[0] = WIRE_OWNER_BUSY;
+    fake_pass(60);
+    assert_true(ranks[0].deque.shared->is_revoked);
+    rank_kill(1);
+    assert_int_equal(ranks_finish(), 1);
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -226,6 +240,7 @@ int main(void)
         cmocka_unit_test(an_endpoint_for_a_peer_that_does_not_exist_is_refused),
         cmocka_unit_test(the_packets_of_a_resting_node_are_done_elsewhere),
         cmocka_unit_test(producers_that_all_wait_for_room_get_more),
+        cmocka_unit_test(packets_do_not_circle_while_the_only_task_is_in_a_revoked_one),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

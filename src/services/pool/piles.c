@@ -63,7 +63,9 @@ sched_state_t piles_wake_tasks(piles_t *piles)
                 ? shared->count > 0 && !team_work(piles->team)->rests
                 : task->state == TASK_NEEDS_ROOM && shared->bytes <= shared->room_bytes / 2)
             team_wake(piles->team, task);
-        is_busy |= task->state == TASK_BUSY ? !task->is_revoked || shared->count > 0
+        // A node that is idle and does not rest is given packets, which such a task could only hand back.
+        bool is_excused = task->is_revoked && team_work(piles->team)->rests;
+        is_busy |= task->state == TASK_BUSY ? !is_excused || shared->count > 0
                                             : task->state == TASK_NEEDS_PACKET && shared->count > 0;
         is_stalled |= task->state == TASK_NEEDS_ROOM;
     }
