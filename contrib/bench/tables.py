@@ -43,6 +43,13 @@ def start_up(output: str) -> Tables:
     yield "| Start-up |", 1, [[f"{own} s", f"{peer} s", f"{float(ratio):.2f}"] for own, peer, ratio in rows]
 
 
+def speculate(output: str) -> Tables:
+    rows = grep(output, r"[A-Z]\D*? # # # x")
+    yield "| A command under `--speculate` |", 1, [
+        [*times, counts[2]] for times, counts in zip(rows[:4], rows[4:])
+    ]
+
+
 def faults(output: str) -> Tables:
     yield "| Repeatable work |", 1, grep(output, "# runs lost a task and # a node.*; # were")
 
@@ -168,6 +175,7 @@ TABLES: dict[str, Callable[[str], Tables]] = {
         farm,
         farm_rate,
         start_up,
+        speculate,
         faults,
         farm_faults,
         placement,
