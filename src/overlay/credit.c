@@ -23,8 +23,7 @@ bool credit_is_spent(const credit_t *credit)
 
 static void pay(credit_t *credit, uint32_t node)
 {
-    if (credit_is_spent(credit) ||
-        (int64_t)credit->owed_bytes[node] < caps_credit_bytes(credit->step) / 2)
+    if (credit_is_spent(credit) || (int64_t)credit->owed_bytes[node] < caps_credit_bytes(credit->step) / 2)
         return;
     credit->grant(credit->owner, node, credit->owed_bytes[node]);
     credit->owed_bytes[node] = 0;

@@ -124,7 +124,8 @@ void commands_serve_node(node_t *node)
                                         {&run_setup_type, take_setup},
                                         {&run_end_type, take_end},
                                         {0}};
-    static const route_t from_tasks[] = {{&run_replies_type, take_replies}, {&run_leftovers_type, take_leftovers}, {0}};
+    static const route_t from_tasks[] = {
+        {&run_replies_type, take_replies}, {&run_leftovers_type, take_leftovers}, {0}};
     static const node_service_t service = {from_root, from_tasks, .on_task_close = on_task_close};
     executor_t *executor = NEW(executor_t, .node = node, .tasks = node_launch(node)->node.tasks);
     executor->run_of = need(calloc(executor->tasks, sizeof *executor->run_of));

@@ -34,7 +34,8 @@ size_t backlog_count(const backlog_t *backlog)
 bool backlog_wants_more(const backlog_t *backlog)
 {
     return (backlog->status == ROWS_MORE || backlog->status == ROWS_WAIT) &&
-           (backlog->is_unbounded || (backlog_count(backlog) < AHEAD_COMMANDS && backlog->spool.live_bytes < AHEAD_BYTES));
+           (backlog->is_unbounded ||
+            (backlog_count(backlog) < AHEAD_COMMANDS && backlog->spool.live_bytes < AHEAD_BYTES));
 }
 
 uint64_t backlog_read(backlog_t *backlog)

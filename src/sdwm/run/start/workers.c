@@ -93,8 +93,8 @@ void workers_follow_log(pid_t root)
 {
     char path[48], target[sizeof "/memfd:" LOG_NAME] = "";
     snprintf(path, sizeof path, "/proc/%d/fd/%d", root, STDERR_FILENO);
-    if (log_file < 0 && readlink(path, target, sizeof target - 1) > 0 && !strcmp(target, "/memfd:" LOG_NAME) &&
-        (log_file = open(path, O_RDONLY | O_CLOEXEC)) >= 0)
+    if (log_file < 0 && readlink(path, target, sizeof target - 1) > 0 &&
+        !strcmp(target, "/memfd:" LOG_NAME) && (log_file = open(path, O_RDONLY | O_CLOEXEC)) >= 0)
         shown_bytes = lseek(log_file, 0, SEEK_END);
 }
 

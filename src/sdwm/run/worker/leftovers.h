@@ -8,8 +8,8 @@
 
 // Takes over a pipe's end for reading.
 void leftovers_keep_pipe(reactor_t *reactor, int fd);
-// A command of this run has ended, and its process group may live on. The root hears through `link` when a run
-// has its first leftover here, and from leftovers_review when it has lost its last.
+// A command of this run has ended, and its process group may live on. The root hears through `link` when a
+// run has its first leftover here, and from leftovers_review when it has lost its last.
 void leftovers_note_group(link_t *link, uint32_t run, pid_t group);
 // After a SIGCHLD.
 void leftovers_review(link_t *link);
