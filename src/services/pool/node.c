@@ -191,6 +191,9 @@ static sched_range_t inherit(void *owner, const task_t *task)
     pool_t *pool = owner;
     count_packets(pool, task);
     team_release_results(pool->team, task, deque_tally(task->deque)->frames);
+    // The root will fail the program, but another task could start the packet again before that is heard.
+    if (!(team_work(pool->team)->call.flags & WIRE_REPEATABLE))
+        return (sched_range_t){0};
     deque_packet_t packet;
     if (piles_inherit(&pool->piles, task, &packet) &&
         (packet.kills >= MAX_KILLS || (packet.kills > 1 && packet.kills == node_step(pool->node)->ranks)))
