@@ -286,8 +286,10 @@ static const char *take_records(link_t *link)
         link->frames.size += size;
         fault = take_frames(link);
     }
+    if (status == FRAME_TOO_LONG || (status == FRAME_PARTIAL && seal_has_bad_header(rest)))
+        fault = ALTERED;
     keep_only(&link->records, rest);
-    return status == FRAME_TOO_LONG ? ALTERED : fault;
+    return fault;
 }
 
 static void on_readable(void *owner)

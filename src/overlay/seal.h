@@ -28,6 +28,9 @@ typedef struct {
 // Makes a record of as much of the parts as fits. Returns its size, and adds what it has taken to `*taken`.
 size_t seal_close(seal_t *seal, const struct iovec *parts, size_t count, uint8_t record[SEAL_RECORD_BYTES],
                   size_t *taken);
+// For the start of a record. Its type is a checksum of its size: the tag comes last, and with a size that
+// has grown on its way, the reader would wait for bytes that may never come.
+bool seal_has_bad_header(wire_reader_t bytes);
 // `plain` has room for the record's body. Returns false if that is not the next one that the peer has made.
 bool seal_open(seal_t *seal, const frame_t *record, uint8_t *plain, size_t *size);
 
