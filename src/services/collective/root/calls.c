@@ -26,6 +26,16 @@ static bool leader_is_lost(const program_t *program)
     return is_lost;
 }
 
+// The last results may still be on their way when a work ends. Only its next call shows that rank 0 has them.
+static bool results_are_lost(const program_t *program)
+{
+    if (!program->losses.has_rank_0 || program->calls.last.kind != WIRE_CALL_END ||
+        !(program->work.shown.call.marks & WIRE_GATHERS))
+        return false;
+    const party_t *gatherer = &program->nodes[program->gatherer];
+    return !gatherer->is_entered || gatherer->leader != 0;
+}
+
 // The ranks of a lost node are not known, but no rank of the call that is left will have claimed to be its
 // source.
 static void check_losses(program_t *program, const wire_call_t *call, uint32_t source, bool is_complete)
@@ -37,6 +47,8 @@ static void check_losses(program_t *program, const wire_call_t *call, uint32_t s
         .source_is_lost = call->marks & WIRE_IS_SOURCE ? program->nodes[source].shown.is_gone : is_complete,
         .leader_is_lost = is_complete && leader_is_lost(program)};
     const char *verdict = losses_judge_call(&program->losses, call, context);
+    if (!verdict && call->kind != WIRE_CALL_FINALIZE && results_are_lost(program))
+        verdict = "rank 0 was to gather the results";
     if (verdict)
         program_trouble(program, "%s, and %s", program->losses.first, verdict);
 }
