@@ -14,6 +14,9 @@
 
 // slurmstepd waits this long for its broker.
 static const double FAREWELL_S = 2;
+// The root rightly waits for nodes that are all frozen. One that a task has started ends when Slurm kills the
+// rest of the step.
+static const double KILL_WAIT_S = 60;
 
 typedef struct {
     launch_t launch;
@@ -33,6 +36,7 @@ static struct {
     uint32_t node_of[CLUSTER_MOST_RANKS];
     char root_endpoint[32];
     root_t *root;
+    watch_t *step_killer;
     bool has_succeeded;
 } cluster;
 
@@ -44,6 +48,12 @@ static broker_t *root_broker(void)
 static void on_roots_lifeline(void *broker)
 {
     root_release(cluster.root);
+}
+
+static void kill_root(void *unused)
+{
+    verdict_trace("Slurm kills the root");
+    process_end(root_broker()->process);
 }
 
 static void root_main(void *owner)
@@ -65,8 +75,11 @@ static bool tend_root(void *broker)
 static void on_nodes_lifeline(void *owner)
 {
     broker_t *broker = owner;
-    if (broker->node)
-        node_note_exit(broker->node, broker->exits[broker->told_count++]);
+    uint32_t rank = broker->exits[broker->told_count++];
+    if (cluster.plan.has_plugin)
+        node_note_exit(broker->node, rank);
+    else if (rank == broker->launch.node.first_rank)
+        node_release(broker->node);
     if (broker->told_count < broker->exit_count)
         watch_after(broker->lifeline, 0);
 }
@@ -88,8 +101,9 @@ static bool tend_node(void *owner)
 
 static void release_root_if_due(void)
 {
-    bool has_brokers = false;
+    bool has_brokers = false, has_frozen = false;
     for (const broker_t *broker = cluster.brokers; broker < root_broker(); broker++) {
+        has_frozen |= broker->is_given_up;
         if (broker->is_given_up)
             continue;
         if (broker->exit_count < broker->launch.node.tasks)
@@ -97,6 +111,8 @@ static void release_root_if_due(void)
         has_brokers |= process_is_alive(broker->process);
     }
     watch_after(root_broker()->lifeline, has_brokers ? FAREWELL_S : cluster.plan.latency_s);
+    if (has_frozen && !cluster.plan.has_plugin)
+        watch_after(cluster.step_killer, KILL_WAIT_S);
 }
 
 static void on_nodes_end(void *broker)
@@ -111,6 +127,8 @@ void cluster_note_exit(uint32_t rank)
     broker->exits[broker->exit_count++] = rank;
     if (broker->node)
         watch_after(broker->lifeline, dice_scale(1e-6, 1e-2));
+    if (rank == 0 && !cluster.plan.has_plugin)
+        watch_after(root_broker()->lifeline, 0);
     release_root_if_due();
 }
 
@@ -120,23 +138,31 @@ void cluster_give_up(uint32_t node)
     release_root_if_due();
 }
 
+bool cluster_is_given_up(uint32_t host)
+{
+    return cluster.brokers[host].is_given_up;
+}
+
 // With a width of 2, the seventh node is three links from the root.
 static cluster_plan_t draw_plan(void)
 {
     cluster_plan_t plan = {.nodes = 1 + dice_below(dice_one_in(3) ? CLUSTER_MOST_NODES : 7)};
     plan.width = dice_one_in(4) ? 3 + dice_below(3) : 2;
     plan.connections = dice_one_in(8) ? 5 + dice_below(8) : 0;
+    plan.memory_mib = dice_one_in(2);
     plan.sites = dice_one_in(5) ? 2 + dice_below(2) : 0;
     plan.latency_s = dice_scale(2e-5, 1e-2);
     uint32_t most_tasks = 1 + dice_below(CLUSTER_MOST_TASKS);
-    bool has_shared = dice_one_in(5);
+    plan.has_plugin = !dice_one_in(4);
+    plan.has_shared = dice_one_in(5);
     for (uint32_t id = 0; id < plan.nodes; id++) {
         plan.ranks += plan.each[id].tasks = 1 + dice_below(most_tasks);
         plan.each[id].speed = dice_scale(0.3, 3);
-        plan.each[id].is_shared = has_shared && dice_one_in(2);
+        plan.each[id].is_shared = plan.has_shared && dice_one_in(2);
     }
-    verdict_trace("%u nodes, %u ranks, width %u, %u connections, %u sites, latency %.3g s", plan.nodes,
-                  plan.ranks, plan.width, plan.connections, plan.sites, plan.latency_s);
+    verdict_trace("%u nodes, %u ranks, width %u, %u connections, %u sites, latency %.3g s, %s plugin",
+                  plan.nodes, plan.ranks, plan.width, plan.connections, plan.sites, plan.latency_s,
+                  plan.has_plugin ? "with the" : "no");
     return plan;
 }
 
@@ -150,9 +176,10 @@ static broker_t *prepare(uint32_t host)
     if (plan->sites)
         snprintf(broker->address, sizeof broker->address, "top.s%u.h%u", dice_below(plan->sites), host);
     broker->launch = (launch_t){.version = WIRE_VERSION,
-                                .starter = LAUNCH_BY_PLUGIN,
+                                .starter = plan->has_plugin ? LAUNCH_BY_PLUGIN : LAUNCH_BY_TASK,
                                 .step = {.nodes = plan->nodes,
                                          .ranks = plan->ranks,
+                                         .memory_mib = plan->memory_mib,
                                          .connections = plan->connections,
                                          .munge_socket = "",
                                          .secret = {secret, sizeof secret}},
@@ -179,6 +206,7 @@ static void start_root(void)
     broker->process = process_start(cluster.plan.nodes, 0, root_main, &handler, broker);
     broker->listener = network_listen(broker->process, ROOT_PORT);
     broker->lifeline = watch_timer(broker->process, on_roots_lifeline, broker);
+    cluster.step_killer = watch_timer(broker->process, kill_root, NULL);
 }
 
 static void start_node(uint32_t id, uint32_t first_rank, cluster_start_f *start_task)

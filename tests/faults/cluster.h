@@ -1,6 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
-// One step on simulated hosts: its real brokers, started and released as srun and slurmstepd do it under the
-// plugin. Node 3 is on host 3, and the root on the host after the last node's.
+// One step on simulated hosts: its real brokers, started and released as the plugin does it, or as tasks do
+// without it. Node 3 is on host 3, and the root on the host after the last node's.
 #ifndef DWM_TESTS_FAULTS_CLUSTER_H
 #define DWM_TESTS_FAULTS_CLUSTER_H
 
@@ -16,8 +16,10 @@ enum {
 
 typedef struct {
     uint32_t nodes, ranks;
-    uint32_t width, connections, sites;
+    uint32_t width, sites;
+    uint32_t connections, memory_mib; // caps
     double latency_s;
+    bool has_plugin, has_shared;
     struct {
         uint32_t tasks;
         double speed;
@@ -38,6 +40,7 @@ const cluster_plan_t *cluster_start(cluster_start_f *start_task);
 void cluster_note_exit(uint32_t rank);
 // The node is frozen for good, so srun stops waiting for its tasks, as when Slurm marks it down.
 void cluster_give_up(uint32_t node);
+bool cluster_is_given_up(uint32_t host);
 
 process_t *cluster_broker(uint32_t host);
 process_t *cluster_task(uint32_t rank);

@@ -34,6 +34,7 @@ static struct {
     fault_t each[MOST_FAULTS];
     uint32_t count, moments[MOMENT_KINDS];
     faults_struck_t struck;
+    bool spares_starting_tasks;
 } faults;
 
 static double draw_outage_s(void)
@@ -83,6 +84,8 @@ static bool kill_process(process_t *process, const char *what, uint32_t number)
 
 static bool bring_owner(uint32_t node)
 {
+    for (uint32_t i = 0; i < faults.cluster->nodes && !faults.cluster->each[node].is_shared; i++)
+        node = (node + 1) % faults.cluster->nodes;
     if (!faults.cluster->each[node].is_shared)
         return false;
     double duration_s = dice_scale(0.3, 10);
@@ -127,7 +130,8 @@ static bool strike(fault_t *fault)
         // A broker that has not yet joined gives up after HANDSHAKE_TIMEOUT_S.
         return stop(root, dice_scale(1e-2, fault->moment == MOMENT_ITEM ? LONGEST_OUTAGE_S : 4));
     case FAULT_KILL_TASK:
-        return kill_process(cluster_task(rank), "rank ", rank);
+        return (!faults.spares_starting_tasks || faults.moments[MOMENT_ITEM] > 0) &&
+               kill_process(cluster_task(rank), "rank ", rank);
     case FAULT_KILL_BROKER:
         return kill_process(cluster_broker(node), "the broker on h", node);
     case FAULT_STOP_BROKER:
@@ -150,6 +154,8 @@ static void on_due(void *owner)
         faults.struck.of_kind[fault->kind]++;
         faults.struck.harmful += fault->kind >= FAULT_FIRST_HARMFUL;
         faults.struck.fatal += fault->kind >= FAULT_FIRST_FATAL;
+        if (fault->kind >= FAULT_FIRST_HARMFUL)
+            faults.struck.items_before_harm = faults.moments[MOMENT_ITEM];
     }
     faults_note(MOMENT_FAULT);
 }
@@ -164,6 +170,8 @@ void faults_note(moment_t moment)
 
 static fault_kind_t draw_kind(bool is_harmless)
 {
+    if (faults.cluster->has_shared && dice_one_in(2))
+        return FAULT_OWNER;
     if (is_harmless || dice_one_in(5))
         return dice_below(FAULT_FIRST_HARMFUL);
     if (dice_one_in(20))
@@ -212,6 +220,11 @@ void faults_begin(const cluster_plan_t *cluster, uint32_t items, uint32_t phases
         fault->timer = watch_timer(fate, on_due, fault);
         draw_moment(fault, items, phases);
     }
+}
+
+void faults_spare_starting_tasks(void)
+{
+    faults.spares_starting_tasks = true;
 }
 
 void faults_check_flips(void)

@@ -39,10 +39,13 @@ typedef enum {
 
 typedef struct {
     uint32_t of_kind[FAULT_KINDS];
-    uint32_t harmful, fatal; // the first includes the second
+    uint32_t harmful, fatal;    // the first includes the second
+    uint32_t items_before_harm; // that had been begun when the last harmful one struck
 } faults_struck_t;
 
 void faults_begin(const cluster_plan_t *cluster, uint32_t items, uint32_t phases);
+// No task is killed before the first item is begun.
+void faults_spare_starting_tasks(void);
 void faults_note(moment_t moment);
 // After each turn: a broker that has read an altered record must have closed its link.
 void faults_check_flips(void);

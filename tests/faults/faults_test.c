@@ -49,10 +49,16 @@ static void a_program_counts_every_item_once_or_fails(void **state)
     check(&PROGRAM_WORKLOAD);
 }
 
+static void two_runs_end_every_command_once_or_fail(void **state)
+{
+    check(&RUNS_WORKLOAD);
+}
+
 int main(int argc, char **argv)
 {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(a_program_counts_every_item_once_or_fails),
+        cmocka_unit_test(two_runs_end_every_command_once_or_fail),
     };
     if (argc > 1)
         cmocka_set_test_filter(argv[1]);

@@ -3,6 +3,7 @@
 # leaves the real ones in their archives.
 unit_tests += tests/faults/faults_test
 tests_faults_faults_test_SOURCES = tests/faults/faults_test.c tests/unit/unit.h \
+	tests/faults/client.c tests/faults/client.h \
 	tests/faults/cluster.c tests/faults/cluster.h \
 	tests/faults/dice.c tests/faults/dice.h \
 	tests/faults/faults.c tests/faults/faults.h \
@@ -10,9 +11,11 @@ tests_faults_faults_test_SOURCES = tests/faults/faults_test.c tests/unit/unit.h 
 	tests/faults/process.c tests/faults/process.h \
 	tests/faults/program.c tests/faults/program.h \
 	tests/faults/rank.c tests/faults/rank.h \
+	tests/faults/runs.c tests/faults/runs.h \
 	tests/faults/schedules.c tests/faults/schedules.h \
 	tests/faults/stream.c tests/faults/stream.h \
 	tests/faults/verdict.c tests/faults/verdict.h \
+	tests/faults/worker.c tests/faults/worker.h \
 	tests/faults/workload.h \
 	tests/faults/wraps.c tests/faults/wraps.h
 tests_faults_faults_test_LDADD = $(broker_libraries) $(CMOCKA_LIBS) $(SODIUM_LIBS)

@@ -2,6 +2,7 @@
 #include "program.h"
 
 #include <math.h>
+#include <sys/param.h>
 
 #include "dice.h"
 #include "faults.h"
@@ -111,10 +112,11 @@ void program_note_error(uint32_t rank, const char *reason)
     program.errors++;
 }
 
+// A broker looks for a node's owner only four times a second, so shared nodes get longer items.
 static work_plan_t draw_work(bool is_pool, bool is_repeatable)
 {
     work_plan_t plan = {.items = 1 + dice_below(PROGRAM_MOST_ITEMS)};
-    plan.item_s = dice_scale(1e-4, 0.3);
+    plan.item_s = dice_scale(program.cluster->has_shared ? 0.05 : 1e-4, 0.3);
     plan.call = (wire_call_t){.kind = is_pool ? WIRE_CALL_POOL : WIRE_CALL_LOOP,
                               .second = is_pool ? 0 : plan.items,
                               .flags = is_repeatable ? WIRE_REPEATABLE : 0,
@@ -149,17 +151,6 @@ static void start(void)
     faults_begin(program.cluster, items, 2 + 2 * program.work_count);
 }
 
-// With --no-kill, srun's status may come from the root alone.
-static bool judge(void)
-{
-    if (cluster_has_succeeded() && !faults_struck()->harmful && program.successes < program.cluster->ranks)
-        verdict_fail("only %u ranks succeed, though nothing was lost", program.successes);
-    if (cluster_has_succeeded() && program.successes + program.errors == 0 &&
-        !faults_struck()->of_kind[FAULT_KILL_TASK] && !faults_struck()->of_kind[FAULT_STOP_BROKER])
-        verdict_fail("the step succeeds, but no rank has finished");
-    return cluster_has_succeeded() && program.successes > 0;
-}
-
 static bool should_survive(void)
 {
     const faults_struck_t *struck = faults_struck();
@@ -171,6 +162,41 @@ static bool should_survive(void)
             return false;
     }
     return !struck->fatal && struck->harmful < program.cluster->nodes;
+}
+
+// A byte is flipped only when the next is sent, which may be after the loop.
+static bool has_one_loss_amid_a_loop(void)
+{
+    const faults_struck_t *struck = faults_struck();
+    const work_plan_t *plan = program_plan(0);
+    return program.work_count == 1 && plan->call.kind == WIRE_CALL_LOOP && struck->harmful == 1 &&
+           !struck->of_kind[FAULT_FLIP_BYTE] && struck->items_before_harm > 0 &&
+           struck->items_before_harm < plan->items;
+}
+
+// A lost relay loses only itself.
+static void check_survivors(void)
+{
+    uint32_t most_lost = 1;
+    for (uint32_t node = 0; !faults_struck()->of_kind[FAULT_KILL_TASK] && node < program.cluster->nodes;
+         node++)
+        most_lost = MAX(most_lost, program.cluster->each[node].tasks);
+    if (!cluster_has_succeeded() || program.successes + most_lost < program.cluster->ranks)
+        verdict_fail("only %u of %u ranks outlive one loss in a repeatable loop", program.successes,
+                     program.cluster->ranks);
+}
+
+// With --no-kill, srun's status may come from the root alone.
+static bool judge(void)
+{
+    if (cluster_has_succeeded() && !faults_struck()->harmful && program.successes < program.cluster->ranks)
+        verdict_fail("only %u ranks succeed, though nothing was lost", program.successes);
+    if (cluster_has_succeeded() && program.successes + program.errors == 0 &&
+        !faults_struck()->of_kind[FAULT_KILL_TASK] && !faults_struck()->of_kind[FAULT_STOP_BROKER])
+        verdict_fail("the step succeeds, but no rank has finished");
+    if (should_survive() && has_one_loss_amid_a_loop())
+        check_survivors();
+    return cluster_has_succeeded() && program.successes > 0;
 }
 
 const workload_t PROGRAM_WORKLOAD = {.start = start, .judge = judge, .should_survive = should_survive};

@@ -30,7 +30,7 @@ typedef struct {
 
 static bool is_over(const workload_t *workload)
 {
-    return cluster_is_over() && !(workload->is_running && workload->is_running());
+    return !(workload->tend && workload->tend()) && cluster_is_over();
 }
 
 static bool play(const workload_t *workload)

@@ -8,8 +8,8 @@
 typedef struct {
     // Starts the cluster and the faults.
     void (*start)(void);
-    // Optional: whether a process of its own, beside the step's, is still running.
-    bool (*is_running)(void);
+    // Optional: after each turn. Returns whether a process of its own, beside the step's, is still running.
+    bool (*tend)(void);
     // Once all have ended: checks the promises, and returns whether the user is told of success.
     bool (*judge)(void);
     // Then: whether the work is of a kind that outlives the faults that have struck, unless they are timed
@@ -19,5 +19,7 @@ typedef struct {
 
 // A libdwm program of loops and pools.
 extern const workload_t PROGRAM_WORKLOAD;
+// Two calls of `sdwm run` at once, on workers that last for the job.
+extern const workload_t RUNS_WORKLOAD;
 
 #endif
