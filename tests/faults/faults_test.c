@@ -10,7 +10,7 @@
 #include "schedules.h"
 
 enum {
-    USUAL_SCHEDULES = 300,
+    USUAL_SCHEDULES = 600,
     TELLING_SCHEDULES = 200, // fewer say little about shares
 };
 
