@@ -227,7 +227,8 @@ bool root_tend(root_t *root)
     if (!is_busy)
         clients_stop_listening(root->clients);
     watch_keep_ticking(root->farewell, has_clients ? CLIENTS_FAREWELL_S : FAREWELL_S, !is_busy);
-    return !root->is_over && (is_busy || has_clients || (by_task && tree_has_links(root->tree)));
+    return !root->is_over && (is_busy || has_clients ||
+                              (by_task && (tree_has_links(root->tree) || tree_has_nodes(root->tree))));
 }
 
 void root_release(root_t *root)

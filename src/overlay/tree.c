@@ -360,3 +360,11 @@ bool tree_has_links(const tree_t *tree)
 {
     return branches_count(tree->branches) > 0;
 }
+
+bool tree_has_nodes(const tree_t *tree)
+{
+    for (uint32_t id = 0; id < tree->shape.count; id++)
+        if (tree->streams[id].state == STREAM_OPEN)
+            return true;
+    return false;
+}

@@ -35,6 +35,8 @@ void tree_stop_listening(tree_t *tree);
 // After which a node is lost.
 double tree_silence_s(const tree_t *tree);
 bool tree_has_links(const tree_t *tree);
+// Whether any has neither left nor been lost. It may have no link, if its relay has just gone.
+bool tree_has_nodes(const tree_t *tree);
 
 // To one node or OVERLAY_ALL_NODES. It passes over those that have not joined, have left or are lost, and
 // never calls the handler.
