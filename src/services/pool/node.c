@@ -26,6 +26,7 @@ typedef struct {
     node_t *node;
     team_t *team;
     mesh_t *mesh;
+    bool has_begun; // any pool; until then the root may be waiting for the mesh
     piles_t piles;
     partner_t peers[WIRE_MAX_PEERS], root;
     sched_quiet_node_t now, told;
@@ -45,6 +46,7 @@ static void begin(void *owner)
     const launch_t *launch = node_launch(pool->node);
     if (mesh_is_broken(pool->mesh))
         team_trouble(pool->team, "%s has lost its link to another node's broker", launch->node.name);
+    pool->has_begun = true;
     wire_writer_free(&pool->piles.spare);
     pool->now = pool->told = (sched_quiet_node_t){0};
     pool->root = (partner_t){0};
@@ -296,11 +298,13 @@ static bool take_grow(void *owner, sender_t sender, const void *grow)
     return tend_after_news(pool);
 }
 
-// A loop needs no peers, so a broken link is trouble only for what uses it.
+// A loop needs no peers, so a broken link is trouble only for what uses it. Before the first pool, the peer
+// may not even have learned of the link, and would wait for it for ever.
 static void on_peer_close(void *owner, uint32_t peer, const char *why)
 {
     pool_t *pool = owner;
-    if (is_open(pool) && !team_work(pool->team)->is_over && !pool->peers[peer].is_parting)
+    if (!pool->has_begun ||
+        (is_open(pool) && !team_work(pool->team)->is_over && !pool->peers[peer].is_parting))
         team_trouble(pool->team, "%s lost its link to another node's broker (%s)",
                      node_launch(pool->node)->node.name, why);
     else
