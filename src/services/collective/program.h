@@ -53,7 +53,7 @@ void program_release_if_due(program_t *program);
 void program_stop_work(program_t *program);
 // Returns false if they are not those of the open work.
 bool program_add_values(program_t *program, bytes_t values);
-// Delivers the node's staged results, or drops them.
+// Delivers the node's staged results and bound, or drops them.
 void program_settle_results(program_t *program, uint32_t id, bool counts);
 // All that is left of the work is held by someone, so packets must not stay stuck on resting nodes.
 void program_recall(program_t *program);

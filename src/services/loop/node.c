@@ -75,6 +75,8 @@ static void report(loop_t *loop, bool asks, uint32_t idle)
     bool has_values = team_work(loop->team)->call.flags & WIRE_REPEATABLE && loop->hands.done.items > 0;
     need_room(!loop->stock.unstarted.failed);
     wire_writer_t done = take_ranges(&loop->hands.done), back = take_ranges(&loop->back);
+    // The root holds it back until these items count.
+    team_tell_bound(loop->team);
     node_send(loop->node, MSG(loop_progress, loop->leases_seen, asks, any_polls(loop), idle,
                               loop->hands.busy_s, team_take_busy_share(loop->team), bytes_of(&done),
                               bytes_of(&back), has_values ? team_values(loop->team) : (bytes_t){0}));
@@ -82,8 +84,6 @@ static void report(loop_t *loop, bool asks, uint32_t idle)
     wire_writer_free(&back);
     if (has_values)
         team_reset_values(loop->team);
-    // Only now: if the bound outlived its packet, the packet would run again and prune its own answer.
-    team_tell_bound(loop->team);
     loop->hands.busy_s = 0;
     loop->hands.has_results = loop->must_report = false;
     loop->reported_s = clock_now_s();

@@ -66,7 +66,7 @@ static void create_scheduler(loops_t *loops)
     free(nodes);
 }
 
-// A refused commit has already told its bound, so that its items, run again, would prune their own answer.
+// A refused commit's node keeps its bound, so that its items, run again there, would prune their own answer.
 static void allow_copies(loops_t *loops, sched_copies_t copies)
 {
     if ((program_work(loops->program)->call.flags & (WIRE_REPEATABLE | WIRE_HAS_BOUND)) == WIRE_REPEATABLE)
@@ -128,7 +128,7 @@ static bool get_ranges(bytes_t list, const wire_call_t *call, sched_ranges_t *ra
     return !reader.failed;
 }
 
-// The items, their results and their values count together, or not at all.
+// The items, their results, their bound and their values count together, or not at all.
 static bool commit(loops_t *loops, uint32_t id, const sched_ranges_t *done, const loop_progress_t *progress)
 {
     bool is_repeatable = program_work(loops->program)->call.flags & WIRE_REPEATABLE;

@@ -29,6 +29,7 @@ void program_settle_results(program_t *program, uint32_t id, bool counts)
     for (frame_t frame; staged && buffer_peek(staged, &frame); buffer_pop(staged))
         if (message_get(&frame, &work_result_type, &result))
             forward(program, id, &result, counts);
+    program_settle_bound(program, id, counts);
 }
 
 static bool take_result(void *owner, sender_t sender, const void *fields)

@@ -17,6 +17,7 @@ typedef struct {
     uint32_t leader; // its lowest living rank
     bool is_entered, is_recalled;
     struct evbuffer *staged; // results
+    double staged_bound;
 } party_t;
 
 struct program {
@@ -65,6 +66,8 @@ struct program {
 void program_begin_work(program_t *program, const wire_call_t *call);
 // Fills in the totals, which last until the next work.
 void program_close_work(program_t *program, program_release_t *release);
+// Applies the bound that waits for the node's next items, or drops it.
+void program_settle_bound(program_t *program, uint32_t id, bool counts);
 void program_tell_change(program_t *program, uint32_t id);
 // Notes why no program can finish. That is an error as soon as one is open.
 void program_trouble(program_t *program, const char *format, ...) __attribute__((format(printf, 2, 3)));

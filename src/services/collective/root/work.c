@@ -34,6 +34,8 @@ void program_begin_work(program_t *program, const wire_call_t *call)
     program->work.shown = (program_work_t){.is_open = true, .call = *call, .started_s = clock_now_s()};
     program->work.is_cancelled = false;
     program->work.bound = INFINITY;
+    for (uint32_t id = 0; id < program->node_count; id++)
+        program->nodes[id].staged_bound = INFINITY;
     free(program->work.values);
     program->work.values = need(calloc(1, wire_reductions_bytes(&call->reductions) + 1));
     wire_reductions_reset(&call->reductions, program->work.values);
@@ -109,14 +111,28 @@ static bool take_cancel(void *owner, sender_t sender, const void *cancel)
     return true;
 }
 
-static bool take_bound(void *owner, sender_t sender, const void *fields)
+void program_settle_bound(program_t *program, uint32_t id, bool counts)
+{
+    double bound = program->nodes[id].staged_bound;
+    program->nodes[id].staged_bound = INFINITY;
+    if (counts && program->work.shown.is_open && bound < program->work.bound) {
+        program->work.bound = bound;
+        root_flood(program->root, MSG(work_bound, bound));
+    }
+}
+
+// In a repeatable loop the node may be lost between this and its report. If the bound counted without its
+// items, they would run again and prune their own answer.
+static bool take_bound(void *owner, sender_t sender, const void *news)
 {
     program_t *program = owner;
-    const work_bound_t *news = fields;
-    if (matters(program, sender) && news->bound < program->work.bound) {
-        program->work.bound = news->bound;
-        root_flood(program->root, (message_t){&work_bound_type, news});
-    }
+    party_t *node = &program->nodes[sender.id];
+    const wire_call_t *call = &program->work.shown.call;
+    if (!matters(program, sender))
+        return true;
+    node->staged_bound = fmin(node->staged_bound, ((const work_bound_t *)news)->bound);
+    if (call->kind != WIRE_CALL_LOOP || !(call->flags & WIRE_REPEATABLE))
+        program_settle_bound(program, sender.id, true);
     return true;
 }
 
@@ -126,6 +142,7 @@ static bool take_tally(void *owner, sender_t sender, const void *fields)
     const work_tally_t *tally = fields;
     if (!matters(program, sender))
         return true;
+    program_settle_bound(program, sender.id, true);
     record_add_items(program->record, sender.id, tally->packets, tally->busy_s);
     record_note_busy(program->record, sender.id, tally->busy_share);
     return program_add_values(program, tally->values);
