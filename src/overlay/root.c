@@ -199,9 +199,8 @@ static void on_farewell(void *root)
     ((root_t *)root)->is_over = true;
 }
 
-static void tend_watch(root_t *root)
+static void tend_watch(root_t *root, bool is_wanted)
 {
-    bool is_wanted = false;
     EACH_SERVICE (service, root) {
         if (!service->of->wants_watch || !service->of->wants_watch(service->owner))
             continue;
@@ -217,13 +216,15 @@ static void tend_watch(root_t *root)
 
 bool root_tend(root_t *root)
 {
-    tend_watch(root);
-    if (!root->is_released)
-        return true;
     bool by_task = root->launch->starter == LAUNCH_BY_TASK, has_clients = clients_count(root->clients) > 0;
     bool is_busy = false;
     EACH_SERVICE (service, root)
-        is_busy |= by_task && service->of->is_busy && service->of->is_busy(service->owner);
+        is_busy |=
+            root->is_released && by_task && service->of->is_busy && service->of->is_busy(service->owner);
+    // A root that stays only for its nodes must notice if they are gone.
+    tend_watch(root, is_busy);
+    if (!root->is_released)
+        return true;
     if (!is_busy)
         clients_stop_listening(root->clients);
     watch_keep_ticking(root->farewell, has_clients ? CLIENTS_FAREWELL_S : FAREWELL_S, !is_busy);
