@@ -14,9 +14,6 @@
 
 // slurmstepd waits this long for its broker.
 static const double FAREWELL_S = 2;
-// The root rightly waits for nodes that are all frozen. One that a task has started ends when Slurm kills the
-// rest of the step.
-static const double KILL_WAIT_S = 60;
 
 typedef struct {
     launch_t launch;
@@ -36,7 +33,6 @@ static struct {
     uint32_t node_of[CLUSTER_MOST_RANKS];
     char root_endpoint[32];
     root_t *root;
-    watch_t *step_killer;
     bool has_succeeded;
 } cluster;
 
@@ -48,12 +44,6 @@ static broker_t *root_broker(void)
 static void on_roots_lifeline(void *broker)
 {
     root_release(cluster.root);
-}
-
-static void kill_root(void *unused)
-{
-    verdict_trace("Slurm kills the root");
-    process_end(root_broker()->process);
 }
 
 static void root_main(void *owner)
@@ -101,9 +91,8 @@ static bool tend_node(void *owner)
 
 static void release_root_if_due(void)
 {
-    bool has_brokers = false, has_frozen = false;
+    bool has_brokers = false;
     for (const broker_t *broker = cluster.brokers; broker < root_broker(); broker++) {
-        has_frozen |= broker->is_given_up;
         if (broker->is_given_up)
             continue;
         if (broker->exit_count < broker->launch.node.tasks)
@@ -111,8 +100,6 @@ static void release_root_if_due(void)
         has_brokers |= process_is_alive(broker->process);
     }
     watch_after(root_broker()->lifeline, has_brokers ? FAREWELL_S : cluster.plan.latency_s);
-    if (has_frozen && !cluster.plan.has_plugin)
-        watch_after(cluster.step_killer, KILL_WAIT_S);
 }
 
 static void on_nodes_end(void *broker)
@@ -206,7 +193,6 @@ static void start_root(void)
     broker->process = process_start(cluster.plan.nodes, 0, root_main, &handler, broker);
     broker->listener = network_listen(broker->process, ROOT_PORT);
     broker->lifeline = watch_timer(broker->process, on_roots_lifeline, broker);
-    cluster.step_killer = watch_timer(broker->process, kill_root, NULL);
 }
 
 static void start_node(uint32_t id, uint32_t first_rank, cluster_start_f *start_task)
@@ -270,6 +256,14 @@ static int find_running_rank(void)
 bool cluster_is_over(void)
 {
     return !find_running_broker() && find_running_rank() < 0;
+}
+
+bool cluster_seems_suspended(void)
+{
+    uint32_t children = network_callers(cluster.plan.nodes), frozen = 0;
+    for (uint32_t id = 0; id < cluster.plan.nodes; id++)
+        frozen |= (uint32_t)cluster.brokers[id].is_given_up << id;
+    return children && !(children & ~frozen);
 }
 
 const char *cluster_straggler(void)

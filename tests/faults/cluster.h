@@ -49,6 +49,8 @@ process_t *cluster_task(uint32_t rank);
 bool cluster_is_over(void);
 // Names one that has not.
 const char *cluster_straggler(void);
+// Whether all of the root's children are frozen, which it cannot tell from a job that is suspended.
+bool cluster_seems_suspended(void);
 // Whether the root has ended by itself, and with success.
 bool cluster_has_succeeded(void);
 

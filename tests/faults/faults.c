@@ -46,7 +46,7 @@ static double draw_outage_s(void)
 static uint32_t pick_node(void)
 {
     uint32_t node = dice_below(faults.cluster->nodes);
-    return network_has_callers(node) ? node : dice_below(faults.cluster->nodes);
+    return network_callers(node) ? node : dice_below(faults.cluster->nodes);
 }
 
 static bool silence(stream_t *link, double duration_s)

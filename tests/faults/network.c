@@ -243,12 +243,13 @@ stream_t *network_pick_link(void)
     return picked;
 }
 
-bool network_has_callers(uint32_t host)
+uint32_t network_callers(uint32_t host)
 {
+    uint32_t callers = 0;
     for (int fd = 0; fd < count; fd++)
         if (sockets[fd]->is_accepted && is_link(&sockets[fd]->stream) && sockets[fd]->stream.host == host)
-            return true;
-    return false;
+            callers |= 1U << sockets[fd]->stream.peer->host;
+    return callers;
 }
 
 void network_cut_host(uint32_t host, double returns_s)

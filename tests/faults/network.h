@@ -22,8 +22,8 @@ void network_close_all(const process_t *owner);
 
 // One end of any open connection between two hosts, or NULL.
 stream_t *network_pick_link(void);
-// Whether the host has accepted a connection from another, as a relay or a pool's peer has.
-bool network_has_callers(uint32_t host);
+// A bit for each host from which this one has accepted a connection that is still open.
+uint32_t network_callers(uint32_t host);
 // Nothing reaches the host or leaves it until then.
 void network_cut_host(uint32_t host, double returns_s);
 

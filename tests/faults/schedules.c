@@ -33,12 +33,16 @@ static bool is_over(const workload_t *workload)
     return !(workload->tend && workload->tend()) && cluster_is_over();
 }
 
+// Returns whether the work succeeds. The one wait without end that is allowed is that for a suspended job.
 static bool play(const workload_t *workload)
 {
     workload->start();
     double limit_s = clock_now_s() + VERDICT_S;
     for (uint32_t turns = 0; !is_over(workload) && !verdict_failure(); turns++) {
-        if (turns == MOST_TURNS || !processes_step(limit_s))
+        bool has_moved = turns < MOST_TURNS && processes_step(limit_s);
+        if (!has_moved && turns < MOST_TURNS && cluster_seems_suspended())
+            return false;
+        if (!has_moved)
             verdict_fail("%s hangs", cluster_is_over() ? "a client" : cluster_straggler());
         faults_check_flips();
     }
