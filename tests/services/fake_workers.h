@@ -5,6 +5,7 @@
 
 #include "fake.h"
 #include "services/commands/messages.h"
+#include "services/workers/messages.h"
 
 enum {
     MOST_SLOTS = FAKE_MOST_NODES * FAKE_MOST_TASKS
