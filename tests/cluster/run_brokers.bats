@@ -5,7 +5,10 @@
 load helpers
 
 setup_file() {
-	cluster_up --dwm-conf 'NodeName=DEFAULT Speed=1' --conf TaskPlugin=task/affinity --node-conf 'n[1-2] CPUs=2' n1:max n2:max
+	printf '#!/bin/sh\n[ -z "$MODULES" ] || echo "export MODULES=site:$MODULES"\n' | install /dev/stdin "$BATS_FILE_TMPDIR/prolog"
+	name_cluster
+	cluster_up --conf "TaskProlog=$STATE/etc/prolog" --etc "$BATS_FILE_TMPDIR/prolog" \
+		--dwm-conf 'NodeName=DEFAULT Speed=1' --conf TaskPlugin=task/affinity --node-conf 'n[1-2] CPUs=2' n1:max n2:max
 	mkdir bin
 	# await CONDITION
 	printf '#!/bin/sh\nexec timeout 40 sh -c "until $1; do sleep 0.05; done"\n' >bin/await
@@ -60,6 +63,14 @@ nothing_remains() {
 	assert_equal "$(cut -d' ' -f1-6 out | uniq -c | xargs)" "4 a 1 a 0077 300 5 4 b unset b 0022 400 0 1 status 2"
 	assert_equal "$(cut -d. -f2 steps)" 0
 	assert_equal "$(cut -f7 a/log b/log | sort | xargs)" "0 0 0 0 0 0 1 1 Exitval Exitval"
+}
+
+@test "what a prolog has made of the first run's variable does not reach a run that lacks it" {
+	batch --dwm-report=none <<-'END'
+		MODULES=first sdwm run ::: true
+		sdwm run ::: 'echo ${MODULES-unset}'
+	END
+	assert_equal "$(<out)" unset
 }
 
 @test "each run has its own report" {
@@ -135,6 +146,16 @@ nothing_remains() {
 		await '[ $(cat file.* 2>/dev/null | wc -l) = 20 ]'
 	END
 	wait_until 10 nothing_remains
+}
+
+@test "a later command's timeout spares it, even if it is orphaned meanwhile, and the wait for it is told but not reported" {
+	batch --dwm-report=r.json -N1 -n1 <<-'END'
+		sdwm run ::: '(await "[ -e begun ]"; (await "[ -e go ]"; touch late) &) &' 2>first
+		sdwm run --timeout 2 ::: 'touch begun; sleep 999' || touch go
+		await '[ -e late ]'
+	END
+	assert_contains "$(<first)" 'still run in the background'
+	jq -e '.elapsed_s < .work_s + 5' r.json
 }
 
 @test "a run waits a moment for what is left in the background, since its end may be the job's" {

@@ -40,6 +40,7 @@ static void free_crew(crew_t *crew)
     slots_free(&crew->layout);
     free(crew->hosts);
     free(crew->slots);
+    free(crew->idle);
     free(crew->free_job_slots);
 }
 

@@ -93,7 +93,7 @@ static void another_version_is_told_both_versions(void **state)
     int fd = call();
     say_hello(fd, HELLO_BYTES, WIRE_MAGIC, 99);
     assert_true(answer(fd, text) > REASON_OFFSET);
-    assert_contains(text + REASON_OFFSET, "version 99 and a broker version 2");
+    assert_contains(text + REASON_OFFSET, "version 99 and a broker version 3");
     close(fd);
 }
 

@@ -132,10 +132,22 @@ static void await_orphans(void)
         line_wait(end_s, -1);
 }
 
+// Of what else is still on its way, only the root's notes matter now.
+static void say_notes(void)
+{
+    for (parcel_t *parcel; (parcel = line_next()); parcel_drop(parcel)) {
+        client_note_t note;
+        frame_t frame = parcel_frame(parcel);
+        if (message_get(&frame, &client_note_type, &note))
+            run_say("%s", note.text);
+    }
+}
+
 void session_close(bool had_commands, bool has_lost_node)
 {
     streams_end();
     parcel_t *closed = line_await(&run_closed_type, clock_now_s() + FAREWELL_S);
+    say_notes();
     line_close();
     workers_show_log();
     if (closed)

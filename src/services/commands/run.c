@@ -29,12 +29,16 @@ void run_destroy(run_t *run)
     free(run);
 }
 
+static bool lingers(const run_t *run)
+{
+    return run->workers_with_leftovers > 0 && run->has_client && run->outcome.is_whole;
+}
+
 double run_end_s(const run_t *run)
 {
     if (run->state != RUN_CLOSING || grants_commands(run->claim) > 0)
         return INFINITY;
-    bool lingers = run->workers_with_leftovers > 0 && run->has_client && run->outcome.is_whole;
-    return lingers ? run->outcome.ended_s + LEFTOVERS_S : -INFINITY;
+    return lingers(run) ? run->outcome.ended_s + LEFTOVERS_S : -INFINITY;
 }
 
 bool run_is_jammed(const run_t *run)
@@ -210,6 +214,11 @@ static void deliver_report(void *owner, const report_t *report)
 
 void run_report(run_t *run, bool has_lost_some_nodes)
 {
+    if (lingers(run))
+        run_tell(run,
+                 MSG(client_note, "processes that commands have left still run in the background, and will "
+                                  "not outlive a Slurm job; to wait for them, end such a command with wait"));
+    record_end_at(run->record, run->outcome.ended_s);
     record_outcome_t outcome = outcome_describe(&run->outcome, has_lost_some_nodes);
     record_set_outcome(run->record, &outcome);
     usage_wishes_t wishes = usage_wishes(root_launch(run->root));

@@ -31,7 +31,12 @@ void record_destroy(record_t *record)
 
 double record_age_s(const record_t *record)
 {
-    return clock_now_s() - record->started_s;
+    return (record->ended_s ? record->ended_s : clock_now_s()) - record->started_s;
+}
+
+void record_end_at(record_t *record, double ended_s)
+{
+    record->ended_s = ended_s;
 }
 
 static void add(const record_t *record, wire_strip_t *strip, double from_s, double to_s, double share)

@@ -33,6 +33,7 @@ struct record {
     root_t *root;
     uint32_t run; // counts the runs that have records of their own, from 1
     double started_s, ready_s;
+    double ended_s; // 0 while its time runs
     record_node_t *nodes;
     // Each kind has its own block, so the pages of those that never occur are never touched.
     wire_strip_t *strips[STRIP_KINDS];

@@ -20,6 +20,8 @@ void usage_close(record_t *record);
 
 // The time since the record began, on which its strips count.
 double record_age_s(const record_t *record);
+// Its age no longer grows.
+void record_end_at(record_t *record, double ended_s);
 // The start-up is over. Only the first call counts.
 void record_note_ready(record_t *record);
 // One work is open at a time. Its clock runs until it is stopped, and its nodes may tell of it until its

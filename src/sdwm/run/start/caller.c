@@ -13,7 +13,7 @@
 #include "sdwm/run/start/shell.h"
 #include "sdwm/run/start/variables.h"
 
-// Words of eight hex digits: a hash of each variable's entry, and of each soft limit.
+// Words of eight hex digits: a hash of each variable's entry and of its name, and of each soft limit.
 #define DIGEST_ENV "DWM_STEP_DIGEST"
 
 enum {
@@ -100,13 +100,23 @@ bytes_t caller_describe(void)
     return bytes_of(&description);
 }
 
-static const char *word_of(const char *text, char word[WORD_BYTES])
+static const char *word_up_to(char end, const char *text, char word[WORD_BYTES])
 {
     uint32_t hash = 0x811c9dc5;
-    for (; *text; text++)
+    for (; *text && *text != end; text++)
         hash = (hash ^ (unsigned char)*text) * 0x01000193;
     snprintf(word, WORD_BYTES, "%08" PRIx32 ",", hash);
     return word;
+}
+
+static const char *word_of(const char *text, char word[WORD_BYTES])
+{
+    return word_up_to('\0', text, word);
+}
+
+static const char *word_of_name(const char *entry, char word[WORD_BYTES])
+{
+    return word_up_to('=', entry, word);
 }
 
 static const char *word_of_limit(int resource, uint64_t soft, char word[WORD_BYTES])
@@ -123,10 +133,12 @@ void caller_leave_digest(void)
     struct rlimit limit;
     for (int resource = 0; resource < RLIM_NLIMITS && getrlimit(resource, &limit) == 0; resource++)
         wire_put_raw(&digest, word, strlen(word_of_limit(resource, limit.rlim_cur, word)));
-    for (char **entry = environ; *entry; entry++)
+    for (char **entry = environ; *entry; entry++) {
         wire_put_raw(&digest, word, strlen(word_of(*entry, word)));
+        wire_put_raw(&digest, word, strlen(word_of_name(*entry, word)));
+    }
     if (digest.size > MOST_DIGEST_BYTES)
-        run_die("there are over %d variables in the environment", MOST_DIGEST_BYTES / 9);
+        run_die("there are over %d variables in the environment", MOST_DIGEST_BYTES / 18);
     setenv(DIGEST_ENV, run_text(&digest), 1);
     wire_writer_free(&digest);
 }
@@ -171,8 +183,9 @@ static bool read_variables(bytes_t description, char ***variables)
         if (entry)
             variables_add(variables, entry);
     }
+    // Only what the node has added. What it has changed may hold the first run's value.
     for (char **entry = environ; *entry; entry++)
-        if (is_nodes_to_decide(*entry) && !is_in_digest(word_of(*entry, word)) &&
+        if (is_nodes_to_decide(*entry) && !is_in_digest(word_of_name(*entry, word)) &&
             !variables_find(*variables, *entry))
             variables_add(variables, *entry);
     return !list.failed;

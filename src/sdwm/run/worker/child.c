@@ -102,13 +102,22 @@ bool child_is_running(const child_t *child)
     return child->pid || (awaits_group && kill(-child->group, 0) == 0);
 }
 
+static bool is_stray(pid_t process, const void *context)
+{
+    const child_t *child = context;
+    for (size_t i = 0; i < child->stray_count; i++)
+        if (child->strays[i] == process)
+            return true;
+    return leftovers_have_group(getpgid(process));
+}
+
 bool child_is_over(child_t *child)
 {
     if (child_is_running(child) && clock_now_s() < child->kill_s)
         return false;
     if (!child_is_being_ended(child))
         return true;
-    guard_kill_descendants(child->strays, child->stray_count);
+    guard_kill_descendants(is_stray, child);
     child->pid = 0;
     child->ending.run_s = clock_now_s() - child->began_s;
     child->ending.exit_status = ENDING_TIMED_OUT;

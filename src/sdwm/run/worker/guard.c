@@ -27,18 +27,14 @@ size_t guard_list_children(pid_t children[GUARD_MAX_CHILDREN])
 }
 
 // A killed child's own children become ours, for the next round.
-void guard_kill_descendants(const pid_t *spared, size_t spared_count)
+void guard_kill_descendants(bool (*is_spared)(pid_t child, const void *context), const void *context)
 {
     for (bool killed = true; killed;) {
         pid_t children[GUARD_MAX_CHILDREN];
         killed = false;
-        for (size_t left = guard_list_children(children); left-- > 0;) {
-            bool is_spared = false;
-            for (size_t i = 0; i < spared_count; i++)
-                is_spared |= spared[i] == children[left];
-            killed |=
-                !is_spared && kill(children[left], SIGKILL) == 0 && waitpid(children[left], NULL, 0) > 0;
-        }
+        for (size_t left = guard_list_children(children); left-- > 0;)
+            if (!is_spared || !is_spared(children[left], context))
+                killed |= kill(children[left], SIGKILL) == 0 && waitpid(children[left], NULL, 0) > 0;
     }
 }
 
@@ -56,7 +52,7 @@ void guard_die_of(int signal_number)
 // The broker then sees a killed task, which the others can do without.
 static void on_guard_lost(int number)
 {
-    guard_kill_descendants(NULL, 0);
+    guard_kill_descendants(NULL, NULL);
     raise(SIGKILL);
 }
 
@@ -94,7 +90,7 @@ void guard_start(void)
     }
     int status = await_worker(worker, &all);
     if (status != 0)
-        guard_kill_descendants(NULL, 0);
+        guard_kill_descendants(NULL, NULL);
     if (WIFSIGNALED(status))
         guard_die_of(WTERMSIG(status));
     _exit(WEXITSTATUS(status));

@@ -4,6 +4,7 @@
 #ifndef DWM_SDWM_RUN_GUARD_H
 #define DWM_SDWM_RUN_GUARD_H
 
+#include <stdbool.h>
 #include <sys/types.h>
 
 enum {
@@ -17,7 +18,8 @@ void guard_start(void);
 
 // Both are safe in a signal handler. The children include adopted orphans.
 size_t guard_list_children(pid_t children[GUARD_MAX_CHILDREN]);
-void guard_kill_descendants(const pid_t *spared, size_t spared_count);
+// `is_spared` may be NULL.
+void guard_kill_descendants(bool (*is_spared)(pid_t child, const void *context), const void *context);
 
 _Noreturn void guard_die_of(int signal_number);
 

@@ -68,7 +68,7 @@ static struct {
 } groups[MOST_GROUPS];
 static unsigned group_count;
 
-static bool has_group(uint32_t run)
+static bool has_some_of(uint32_t run)
 {
     for (unsigned i = 0; i < group_count; i++)
         if (groups[i].run == run)
@@ -80,7 +80,7 @@ static void forget_group(link_t *link, unsigned index)
 {
     uint32_t run = groups[index].run;
     memmove(groups + index, groups + index + 1, (--group_count - index) * sizeof *groups);
-    if (!has_group(run))
+    if (!has_some_of(run))
         link_send(link, MSG(run_leftovers, run, false));
 }
 
@@ -90,10 +90,18 @@ void leftovers_note_group(link_t *link, uint32_t run, pid_t group)
         return;
     if (group_count == MOST_GROUPS)
         forget_group(link, 0);
-    if (!has_group(run))
+    if (!has_some_of(run))
         link_send(link, MSG(run_leftovers, run, true));
     groups[group_count].run = run;
     groups[group_count++].id = group;
+}
+
+bool leftovers_have_group(pid_t group)
+{
+    for (unsigned i = 0; i < group_count; i++)
+        if (groups[i].id == group)
+            return true;
+    return false;
 }
 
 void leftovers_review(link_t *link)

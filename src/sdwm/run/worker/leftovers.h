@@ -11,6 +11,7 @@ void leftovers_keep_pipe(reactor_t *reactor, int fd);
 // A command of this run has ended, and its process group may live on. The root hears through `link` when a
 // run has its first leftover here, and from leftovers_review when it has lost its last.
 void leftovers_note_group(link_t *link, uint32_t run, pid_t group);
+bool leftovers_have_group(pid_t group);
 // After a SIGCHLD.
 void leftovers_review(link_t *link);
 // For a worker that is about to exit: leaves a process behind that reads the pipes until they end, if any is

@@ -380,7 +380,7 @@ static void see_to_leftovers(void)
                 "ending; end "
                 "such a command with wait",
                 LAST_S);
-    guard_kill_descendants(NULL, 0);
+    guard_kill_descendants(NULL, NULL);
 }
 
 // slurmstepd leaves sockets of its MPI plugins open in a task.
