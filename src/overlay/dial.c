@@ -25,7 +25,7 @@ typedef struct {
     handshake_t handshake;
     bool is_greeted;
     dial_limit_t limit;
-    unsigned slices;
+    unsigned slices, greeted_slices;
 } call_t;
 
 static void finish(call_t *call, const char *error)
@@ -85,6 +85,7 @@ static void on_attempt(void *owner)
     if (fd >= 0) {
         socket_tune(fd);
         call->is_greeted = false;
+        call->greeted_slices = 0;
         call->link = link_open(call->reactor, fd, &handler, call);
         handshake_send_hello(&call->handshake, call->link);
     } else if (call->limit.is_patient) {
@@ -94,10 +95,22 @@ static void on_attempt(void *owner)
     }
 }
 
+// A proof whose size has grown on its way never ends, and its sender has no more to say. A callee that is
+// only stopped does not greet the next call, so that one waits.
+static void redial_if_stuck(call_t *call)
+{
+    if (!call->link || !call->is_greeted || ++call->greeted_slices < SLICES)
+        return;
+    link_close(call->link);
+    call->link = NULL;
+    watch_after(call->attempt, 0);
+}
+
 static void on_deadline(void *owner)
 {
     call_t *call = owner;
     call->slices += !(call->limit.is_patient && call->link && !socket_is_cut(link_fd(call->link)));
+    redial_if_stuck(call);
     if (call->slices < SLICES)
         watch_after(call->deadline, call->limit.seconds / SLICES);
     else
