@@ -107,10 +107,11 @@ static void on_former_close(void *owner, link_t *link, const char *why)
     ((uplink_t *)owner)->former = NULL;
 }
 
+// The former parent still gets answers to its pings, since a root that is stopped holds up the move.
 static void move(uplink_t *uplink)
 {
-    static const link_handler_t handler = {BRANCH_BODY_BYTES, .on_frame = ignore,
-                                           .on_close = on_former_close};
+    static const link_handler_t handler = {BRANCH_BODY_BYTES, .on_frame = ignore, .on_close = on_former_close,
+                                           .takes_pings = true};
     if (uplink->link && uplink->is_placed) {
         uplink->former = uplink->link;
         link_hand_over(uplink->former, &handler, uplink);
