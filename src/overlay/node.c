@@ -277,7 +277,8 @@ void node_note_exit(node_t *node, uint32_t rank)
 
 bool node_tend(node_t *node)
 {
-    bool wants_watch = node->root_watches, is_busy = tunnels_count(node->tunnels) > 0;
+    // A client must not wait behind a frozen relay, which would also hold up the root's wish for a watch.
+    bool is_busy = tunnels_count(node->tunnels) > 0, wants_watch = node->root_watches || is_busy;
     EACH_SERVICE (service, node) {
         wants_watch |= service->of->wants_watch && service->of->wants_watch(service->owner);
         is_busy |= service->of->is_busy && service->of->is_busy(service->owner);
