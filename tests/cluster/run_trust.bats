@@ -129,7 +129,7 @@ STUBBORN='trap "" TERM; sleep 999 & echo $! >>pids; (setsid sleep 999 & echo $! 
 }
 
 @test "SIGTERM stops it cleanly, with the output and the log that it has" {
-	printf '%s\n' "$STUBBORN; [ -e resumed ] || wait" 'echo done' 'touch third' >list
+	printf '%s\n' "[ -e resumed ] && exit; $STUBBORN; wait" 'echo done' 'touch third' >list
 	sdwm run -j2 -k --joblog log list >out 2>err 3>&- &
 	wait_until 20 has_lines 3 pids
 	wait_until 20 has_lines 2 log

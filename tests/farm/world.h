@@ -9,7 +9,7 @@
 // After which the root gives a node up. The node itself kills its commands half as long after that.
 static const double WORLD_SILENCE_S = 8;
 
-typedef struct {
+typedef struct { // NOLINT(clang-analyzer-optin.performance.Padding): most tests give only the first two
     uint32_t tasks;
     double speed;
     uint32_t cpus;

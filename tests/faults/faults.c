@@ -34,7 +34,6 @@ static struct {
     fault_t each[MOST_FAULTS];
     uint32_t count, moments[MOMENT_KINDS];
     faults_struck_t struck;
-    bool spares_starting_tasks;
 } faults;
 
 static double draw_outage_s(void)
@@ -130,8 +129,7 @@ static bool strike(fault_t *fault)
         // A broker that has not yet joined gives up after HANDSHAKE_TIMEOUT_S.
         return stop(root, dice_scale(1e-2, fault->moment == MOMENT_ITEM ? LONGEST_OUTAGE_S : 4));
     case FAULT_KILL_TASK:
-        return (!faults.spares_starting_tasks || faults.moments[MOMENT_ITEM] > 0) &&
-               kill_process(cluster_task(rank), "rank ", rank);
+        return kill_process(cluster_task(rank), "rank ", rank);
     case FAULT_KILL_BROKER:
         return kill_process(cluster_broker(node), "the broker on h", node);
     case FAULT_STOP_BROKER:
@@ -220,11 +218,6 @@ void faults_begin(const cluster_plan_t *cluster, uint32_t items, uint32_t phases
         fault->timer = watch_timer(fate, on_due, fault);
         draw_moment(fault, items, phases);
     }
-}
-
-void faults_spare_starting_tasks(void)
-{
-    faults.spares_starting_tasks = true;
 }
 
 void faults_check_flips(void)

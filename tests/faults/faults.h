@@ -44,8 +44,6 @@ typedef struct {
 } faults_struck_t;
 
 void faults_begin(const cluster_plan_t *cluster, uint32_t items, uint32_t phases);
-// No task is killed before the first item is begun.
-void faults_spare_starting_tasks(void);
 void faults_note(moment_t moment);
 // After each turn: a broker that has read an altered record must have closed its link.
 void faults_check_flips(void);

@@ -88,10 +88,6 @@ static void start(void)
         commands += runs.each[client].plan.commands;
     }
     faults_begin(runs.cluster, commands, 2 * RUNS_CLIENTS);
-    // A known hang: without the plugin nothing tells the root of a task's exit, so it waits for ever for a
-    // worker that has died before all were there.
-    if (!runs.cluster->has_plugin)
-        faults_spare_starting_tasks();
 }
 
 // The job ends with its last client, and its workers are killed.

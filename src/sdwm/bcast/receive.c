@@ -22,15 +22,15 @@ enum {
 };
 
 static struct {
+    XXH3_state_t hash;
+    XXH128_hash_t sum;
+    uint64_t size;
     enrolment_t enrolment;
     copy_offer_t offer;
     char draft[PATH_MAX + 32];
     volatile sig_atomic_t has_name; // the draft has
     int file;                       // -1 unless a copy is under way
-    XXH3_state_t hash;
-    XXH128_hash_t sum;
     bool has_sum;
-    uint64_t size;
 } copy = {.file = -1};
 
 static void discard(void)

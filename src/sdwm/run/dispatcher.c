@@ -46,7 +46,8 @@ static bool await_news(double until_s, int input)
     bool is_readable = line_wait(until_s, input);
     for (parcel_t *parcel; (parcel = line_next()); parcel_drop(parcel)) {
         frame_t frame = parcel_frame(parcel);
-        if (!message_get(&frame, &run_jam_type, &run.jam) && !farm_take(run.farm, &frame))
+        if (!session_take_end(parcel) && !message_get(&frame, &run_jam_type, &run.jam) &&
+            !farm_take(run.farm, &frame))
             run_die("a broker sent an invalid message");
     }
     return is_readable;

@@ -30,6 +30,7 @@ enum {
 };
 
 static dispatch_t session;
+static parcel_t *early_end;
 
 static uint32_t local_tasks(const options_t *options, const backlog_t *backlog)
 {
@@ -38,7 +39,7 @@ static uint32_t local_tasks(const options_t *options, const backlog_t *backlog)
     getrlimit(RLIMIT_NOFILE, &files);
     double most = fmin(MAX_LOCAL_TASKS, fmax(1, floor(files.rlim_max / 2.0) - SPARE_FILES));
     double tasks = options->slots ? options->slots : fmin(most, options->has_slots ? most : options_cpus());
-    if (backlog->status == ROWS_END)
+    if (backlog && backlog->status == ROWS_END)
         tasks = fmin(tasks, backlog->taken_in);
     if (tasks > most)
         run_die("without Slurm, -j can be at most %.0f%s", most,
@@ -132,6 +133,15 @@ static void await_orphans(void)
         line_wait(end_s, -1);
 }
 
+bool session_take_end(parcel_t *parcel)
+{
+    if (parcel->type != run_closed_type.code)
+        return false;
+    early_end = parcel_hold(parcel);
+    line_close();
+    return true;
+}
+
 // Of what else is still on its way, only the root's notes matter now.
 static void say_notes(void)
 {
@@ -146,7 +156,7 @@ static void say_notes(void)
 void session_close(bool had_commands, bool has_lost_node)
 {
     streams_end();
-    parcel_t *closed = line_await(&run_closed_type, clock_now_s() + FAREWELL_S);
+    parcel_t *closed = early_end ? early_end : line_await(&run_closed_type, clock_now_s() + FAREWELL_S);
     say_notes();
     line_close();
     workers_show_log();
@@ -154,7 +164,7 @@ void session_close(bool had_commands, bool has_lost_node)
         deliver_report(closed);
     if (session.kind != DISPATCH_TO_JOB)
         subprocess_await(closed && !has_lost_node ? WORKERS_S : WORKERS_WITH_LOST_NODE_S);
-    else if (!closed && had_commands && !interrupts_take())
+    else if (closed == early_end && had_commands && !interrupts_take())
         await_orphans();
     if (session.kind == DISPATCH_AS_TASK)
         start_stop_brokers();

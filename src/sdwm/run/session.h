@@ -21,6 +21,10 @@ typedef struct {
 // knows what the brokers and srun have said. `backlog` may be NULL where there is nothing to run.
 parcel_t *session_open(const options_t *options, dispatch_t where, const backlog_t *backlog);
 
+// Returns whether this is the root's word that it has closed the run itself, as when its step is ending. The
+// line is then closed.
+bool session_take_end(parcel_t *parcel);
+
 // After the `run_close`, or instead of it if the line has closed. Delivers the report, and waits for workers
 // that are not the job's. `had_commands` if some were still running.
 void session_close(bool had_commands, bool has_lost_node);

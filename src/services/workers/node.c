@@ -9,7 +9,8 @@
 #include "services/workers/workers.h"
 
 enum {
-    FIGURES_TICKS = 10 // between looks at the node's speed and load, where workers last for a job
+    FIGURES_TICKS = 10, // between looks at the node's speed and load, where workers last for a job
+    SILENCES_TO_ATTACH = 4,
 };
 
 typedef struct {
@@ -147,14 +148,28 @@ static void check_worker(workers_node_t *workers, uint32_t task)
                   MSG(worker_silence, task, worker->silent_ticks * node_tick_s(workers->node), is_killed));
 }
 
+// Without the plugin nobody tells of a task's exit. A job's workers have met just before they attach, so one
+// that stays away has died in between.
+static void give_up_absent(workers_node_t *workers)
+{
+    if (node_launch(workers->node)->starter == LAUNCH_BY_TASK &&
+        workers->ticks == SILENCES_TO_ATTACH * node_silence_ticks(workers->node))
+        for (uint32_t task = 0; task < workers->tasks; task++)
+            if (workers->each[task].serial == 0)
+                node_send(workers->node, MSG(worker_exit, .rank = UINT32_MAX));
+}
+
 static void on_tick(void *owner)
 {
     workers_node_t *workers = owner;
     for (uint32_t task = 0; workers->attached > 0 && task < workers->tasks; task++)
         if (workers->each[task].is_attached)
             check_worker(workers, task);
-    if (workers->lasts_for_job && ++workers->ticks % FIGURES_TICKS == 0)
+    if (!workers->lasts_for_job)
+        return;
+    if (++workers->ticks % FIGURES_TICKS == 0)
         node_refresh_figures(workers->node);
+    give_up_absent(workers);
 }
 
 static void on_watch(void *owner, bool is_on)
