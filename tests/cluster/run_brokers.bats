@@ -220,6 +220,16 @@ cancel_steps() {
 	user squeue --noheader --steps --format=%i | grep -v 'batch\|extern' | xargs "$SANDBOX" in scancel
 }
 
+@test "a run whose srun is killed says so, and keeps its report" {
+	submit <<<"sdwm run 'meet met 4; touch busy; sleep 999; : {}' ::: 1 2 3 4 || echo \$?"
+	wait_until 30 test -e busy
+	on n1 pkill -KILL -o -x srun
+	assert_job_succeeds
+	assert_equal "$(<out)" 255
+	assert_contains "$(<err)" '4 of the commands are not done'
+	assert_contains "$(<err)" 'placed by'
+}
+
 @test "a stopped worker is killed, with a word, and its command runs elsewhere" {
 	DWM_SILENCE_TIMEOUT=3 batch <<<"timeout 60 sdwm run 'if mkdir once; then kill -STOP \$PPID; fi 2>/dev/null; echo {}' ::: 1 2 3 4 5 6"
 	assert_equal "$(sort out | xargs)" "1 2 3 4 5 6"

@@ -345,6 +345,18 @@ static void a_late_dismissal_spares_the_tasks_next_worker(void **state)
     assert_int_equal(workers_count(workers()), 4);
 }
 
+static void one_that_never_attaches_is_given_up_after_a_while(void **state)
+{
+    open_step(LAUNCH_BY_TASK);
+    for (uint32_t rank = 0; rank < 3; rank++)
+        worker_come(rank, WORKERS_FOR_JOB);
+    fake_pass(2 * FAKE_SILENCE_TICKS);
+    assert_int_equal(user.readies, 0);
+    fake_pass(3 * FAKE_SILENCE_TICKS);
+    assert_int_equal(user.readies, 1);
+    assert_int_equal(workers_count(workers()), 3);
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -370,6 +382,7 @@ int main(void)
         cmocka_unit_test(the_root_refuses_news_of_a_task_that_does_not_exist),
         cmocka_unit_test(an_unknown_lifetime_costs_the_task_and_not_its_node),
         cmocka_unit_test(a_worker_that_dies_while_it_waits_is_not_awaited_though_no_exit_is_told),
+        cmocka_unit_test(one_that_never_attaches_is_given_up_after_a_while),
         cmocka_unit_test(a_jobs_root_whose_workers_have_all_ended_takes_no_client),
         cmocka_unit_test(a_late_dismissal_spares_the_tasks_next_worker),
     };
