@@ -55,7 +55,7 @@ teardown() {
 	wait_until 30 queue_is_empty
 	assert_equal "$(printf '%s\n' seen.* | cut -d. -f2 | sort -u | xargs)" \
 		"Epilog Prolog SrunEpilog SrunProlog Task TaskEpilog TaskProlog"
-	assert_contains "$(cat seen.Task.*)" "secret=1"
+	grep -q "^[^ ]*dwm-broker .*PATH=" seen.Task.*
 	run -1 grep -iE 'secret=[0-9a-f]{2}' seen.*
 }
 
