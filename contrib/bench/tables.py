@@ -24,7 +24,7 @@ def columns(rows: Rows, height: int) -> Rows:
 
 def farm(output: str) -> Tables:
     rows = grep(output, r"(?:equal|lognormal|long) \S+ #")
-    yield "| Time ÷ ideal, median of 5 seeds |", 1, columns([[f"{float(row[0]):.2f}"] for row in rows], 5)
+    yield "| Time ÷ ideal, median of the seeds |", 1, columns([[f"{float(row[0]):.2f}"] for row in rows], 5)
     rounds = grep(output, "(?:sleeping|computing) #")
     yield "| One round of 16 commands |", 1, [[f"{float(row[0]):.2f}"] for row in rounds]
 
