@@ -366,3 +366,9 @@ bool report_advise(const report_t *report, report_advice_t *advice)
     free(adviser.picked);
     return has_memory;
 }
+
+void report_print_advice(const report_advice_t *advice, FILE *out)
+{
+    for (int i = 0; i < advice->count; i++)
+        report_print_line("dwm: advice: ", advice->lines[i], out);
+}

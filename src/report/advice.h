@@ -17,5 +17,7 @@ typedef struct {
 
 // Returns false if memory ran out.
 bool report_advise(const report_t *report, report_advice_t *advice);
+// Writes the last lines of the text report.
+void report_print_advice(const report_advice_t *advice, FILE *out);
 
 #endif

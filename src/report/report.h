@@ -6,11 +6,13 @@
 #include <stdio.h>
 
 #include "report/timeline.h"
+#include "wire/job.h"
 #include "wire/placement.h"
+#include "wire/resources.h"
 
 typedef struct {
     const char *name;
-    uint32_t tasks;
+    uint32_t tasks; // 0 on a node of the job that did none of this work
     double speed, load, usable;
     int64_t items;                     // -1 if the program gave DWM no work
     double idle;                       // the share of `work_s` for which the node's tasks had nothing to do
@@ -19,6 +21,7 @@ typedef struct {
     // Of its commands, where the report has `commands`: CPU and run time in all, and the standard deviation
     // of their run times.
     double cpu_s, run_s, run_sd_s;
+    const wire_resources_t *used; // NULL if nothing was measured
 } report_node_t;
 
 // What sdwm run knows of its items.
@@ -30,6 +33,13 @@ typedef struct {
         double run_s;
     } longest;
 } report_commands_t;
+
+// What started the work that a report is about.
+typedef enum {
+    REPORT_BY_SRUN,
+    REPORT_BY_MPIRUN,
+    REPORT_BY_SCRIPT, // the batch script's own processes, which are in no numbered step
+} report_launcher_t;
 
 typedef struct {
     uint32_t job, step;                // 0 outside Slurm
@@ -49,6 +59,8 @@ typedef struct {
     uint32_t array_job, array_task;    // the first is 0 outside an array
     const report_commands_t *commands; // NULL unless sdwm run has told of them
     uint32_t run;                      // counts the runs that share a step, from 1; 0 for the whole step
+    report_launcher_t launcher;
+    const wire_job_t *asked; // NULL unless select/dwm placed the job
 } report_t;
 
 // The job as squeue names it: "40", or "38_3" for a task of an array.

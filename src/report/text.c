@@ -218,7 +218,6 @@ bool report_print(const report_t *report, FILE *out)
     print_prediction(report, &summary, out);
     report_print_line("dwm: ", report->recovered, out);
     report_print_line("dwm: ", report->problem, out);
-    for (int i = 0; i < advice.count; i++)
-        report_print_line("dwm: advice: ", advice.lines[i], out);
+    report_print_advice(&advice, out);
     return fflush(out) == 0 && !ferror(out);
 }
