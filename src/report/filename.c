@@ -27,8 +27,9 @@ bool report_pattern_has(const char *pattern, const char *letters)
 
 report_id_t report_step_id(const report_t *report)
 {
-    report_id_t id;
-    snprintf(id.text, sizeof id.text, report->run > 1 ? "%u-%u" : "%u", report->step, report->run);
+    report_id_t id = {"batch"};
+    if (report->launcher != REPORT_BY_SCRIPT)
+        snprintf(id.text, sizeof id.text, report->run > 1 ? "%u-%u" : "%u", report->step, report->run);
     return id;
 }
 
@@ -40,6 +41,8 @@ static int put_field(const report_t *report, char letter, int width, char *to, s
     case 'J':
         return snprintf(to, room, "%0*u.%s", width, report->job, report_step_id(report).text);
     case 's':
+        if (report->launcher == REPORT_BY_SCRIPT)
+            return snprintf(to, room, "%s", report_step_id(report).text);
         return snprintf(to, room, "%0*u%s", width, report->step, strchrnul(report_step_id(report).text, '-'));
     case 'A':
         return snprintf(to, room, "%0*u", width, report->array_job ? report->array_job : report->job);

@@ -8,6 +8,7 @@
 #include <string.h>
 
 #include "report/advice.h"
+#include "report/resources.h"
 
 _Static_assert((int)REPORT_MAX_ROWS <= HTML_FEW_NODES, "the groups fit a page's rows");
 
@@ -43,6 +44,7 @@ static const char HEAD[] =
     ".all "
     "svg{height:56px}.all>*{padding-bottom:8px;font-weight:600}.part{padding-top:.8em;color:var(--dim)}\n"
     ".thin tbody{font-size:.8em;line-height:1}.thin svg{height:12px}.thin tbody tr>*{padding-block:1px}\n"
+    ".used thead th:nth-child(n+3){width:5em}.used td{white-space:nowrap}\n"
     "summary{margin:.8em 0;cursor:pointer}.legend span{white-space:nowrap;margin-right:1.1em}\n"
     "i{display:inline-block;width:.8em;height:.8em;margin-right:.35em;background:var(--pale);"
     "outline:1px solid var(--line)}.bar{height:7px;margin:2px 0}\n"
@@ -64,9 +66,7 @@ static void put_time_tile(FILE *out, const char *title, double seconds)
 {
     if (!isfinite(seconds))
         return;
-    fprintf(out, "<div><dt>%s<dd>", title);
-    html_put_time(out, seconds);
-    fputs("</div>", out);
+    fprintf(out, "<div><dt>%s<dd>%s</div>", title, report_time(seconds).text);
 }
 
 static void put_heading(const html_page_t *page)
@@ -91,7 +91,8 @@ static void put_heading(const html_page_t *page)
     fprintf(out, "<div><dt>Nodes<dd>%zu</div><div><dt>Tasks<dd>%.0f</div>", report->node_count,
             report_spent(report, report->nodes, report->node_count).tasks);
     if (summary->items >= 0) {
-        fprintf(out, "<div><dt>Items<dd>%" PRId64 "</div>", summary->items);
+        fprintf(out, "<div><dt>%s<dd>%" PRId64 "</div>", report->commands ? "Commands" : "Items",
+                summary->items);
         put_time_tile(out, "Shared work", report->work_s);
     }
     if (!isnan(summary->ideal_s) && !report->problem) {
@@ -189,9 +190,10 @@ static void put_shares(const html_page_t *page)
         "<h2>%s</h2>\n<table><thead><tr><th><th>Tasks<th>Speed<th>Load<th>Usable<th class=\"wide legend\">"
         "<span><i class=u%d></i>Due by usable speed</span> ",
         has_items ? "Shares against speeds" : "Speeds", REPORT_STARTUP);
-    fprintf(out,
-            has_items ? "<span><i class=u%d></i>Items done</span><th>Due<th>Done<tbody>" : "<th>Due<tbody>",
-            REPORT_WORK);
+    if (has_items)
+        fprintf(out, "<span><i class=u%d></i>%s done</span>", REPORT_WORK,
+                page->report->commands ? "Commands" : "Items");
+    fputs(has_items ? "<th>Due<th>Done<tbody>" : "<th>Due<tbody>", out);
     for (const report_row_t *row = page->rows; row < end; row++) {
         html_begin_row(out, row);
         html_put_cell(out, row->total.tasks, 0, "");
@@ -240,7 +242,11 @@ bool report_print_html(const report_t *report, FILE *out)
         put_heading(&page);
         put_advice(&advice, out);
         put_placement(report, out);
+        if (page.summary.items < 0)
+            html_put_resources(&page);
         html_put_timelines(&page);
+        if (page.summary.items >= 0)
+            html_put_resources(&page);
         put_shares(&page);
     }
     free(page.nodes);

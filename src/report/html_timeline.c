@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: MIT
-// The page's timelines. Each is a lane: a small stacked chart, as wide as the step was long.
+// The page's timelines. Each is a lane in which the uses of a node's time are stacked.
 #include <math.h>
 #include <stdlib.h>
 
@@ -10,7 +10,6 @@ enum {
     MAX_STANDOUTS = 8,
     LEVELS = 100,
     THIN_LEVELS = 9, // one digit a step keeps a thousand lanes of any shape under 2 MiB
-    MAX_TICKS = 8,
 };
 
 // A node stands out if it worked for this much less of the step than the mean.
@@ -38,31 +37,25 @@ static int top_of(const report_timeline_t *timeline, int use, int interval, int 
 }
 
 // A layer reaches from the floor to its use's top, and lower ones are painted over it.
-static void put_layer(FILE *out, const report_timeline_t *timeline, int use, int count, int levels)
+static void put_layer(const html_page_t *page, const report_timeline_t *timeline, int use, int levels)
 {
+    int heights[REPORT_MAX_INTERVALS];
     bool shows = false;
-    for (int i = 0; i < count; i++)
-        shows |= top_of(timeline, use, i, levels) > top_of(timeline, use - 1, i, levels);
-    if (!shows)
-        return;
-    fprintf(out, "<path class=u%d d=\"M0 %d", use, levels);
-    for (int i = 0, run; i < count; i += run) {
-        int top = top_of(timeline, use, i, levels);
-        for (run = 1; i + run < count && top_of(timeline, use, i + run, levels) == top;)
-            run++;
-        fprintf(out, "V%dh%d", levels - top, run);
+    for (int i = 0; i < REPORT_MAX_INTERVALS; i++) {
+        heights[i] = top_of(timeline, use, i, levels);
+        shows |= i < report_intervals(page->report) && heights[i] > top_of(timeline, use - 1, i, levels);
     }
-    fprintf(out, "V%d\"/>", levels);
+    if (shows)
+        html_put_area(page, use, heights, levels);
 }
 
 static void put_lane(const html_page_t *page, const report_node_t *nodes, size_t count, int levels)
 {
     const report_t *report = page->report;
     report_timeline_t timeline = report_mean_timeline(nodes, count);
-    fprintf(page->out, "<td><svg viewBox=\"0 0 %.4g %d\" preserveAspectRatio=none>",
-            report->elapsed_s / report->interval_s, levels);
+    html_begin_lane(page, levels);
     for (int use = REPORT_USE_COUNT - 1; use >= 0; use--)
-        put_layer(page->out, &timeline, use, report_intervals(report), levels);
+        put_layer(page, &timeline, use, levels);
     fputs("</svg>", page->out);
     report_spent_t spent = report_spent(report, nodes, count);
     double *share = spent.share;
@@ -82,19 +75,7 @@ static void put_row(const html_page_t *page, const report_row_t *row, int levels
 
 static void begin_table(const html_page_t *page, const char *class)
 {
-    static const double STEPS[] = {1, 2, 5};
-    double elapsed_s = page->report->elapsed_s;
-    double unit_s = elapsed_s < 300 ? 1 : elapsed_s < 5 * 3600 ? 60 : 3600, tick = 0.001;
-    for (int i = 1; elapsed_s / (tick * unit_s) > MAX_TICKS; i++)
-        tick = STEPS[i % 3] * pow(10, floor(i / 3.0) - 3);
-    fprintf(page->out, "<table class=\"%s\"><thead><tr><th><th class=axis>", class);
-    // A label needs room on its right.
-    for (int i = 0; i * tick * unit_s < 0.94 * elapsed_s; i++)
-        fprintf(page->out, "<span style=\"left:%.2f%%\">%g %s</span>", 100 * i * tick * unit_s / elapsed_s,
-                i * tick,
-                unit_s == 1    ? "s"
-                : unit_s == 60 ? "min"
-                               : "h");
+    html_begin_lanes(page, class);
     fputs("<th>Work<th>Idle<th title=\"Redone, yielded, lost and start-up\">Other<tbody>", page->out);
 }
 
@@ -110,7 +91,7 @@ static void put_legend(const html_page_t *page, const report_spent_t *spent)
     }
     if (rest >= LEAST_SHOWN)
         fprintf(page->out, "<span><i></i>%s <b>%.1f%%</b></span>",
-                page->summary.items < 0 ? "Running, not measured"
+                page->summary.items < 0 ? "Running"
                 : page->report->problem ? "Not measured"
                                         : "Outside shared work",
                 100 * rest);
@@ -178,11 +159,6 @@ void html_put_timelines(const html_page_t *page)
         return;
     report_spent_t spent = report_spent(report, report->nodes, report->node_count);
     fputs("<h2>Where the time went</h2>\n", page->out);
-    if (page->summary.items < 0)
-        fputs("<p class=note>This program gave DWM no work to share, so DWM saw only when each node's tasks "
-              "began "
-              "and ended.</p>\n",
-              page->out);
     put_legend(page, &spent);
     begin_table(page, "lanes");
     if (report->node_count > 1) {

@@ -7,9 +7,8 @@
 
 #include "common/printable.h"
 #include "report/advice.h"
+#include "report/resources.h"
 #include "report/rows.h"
-
-#define FIGURE_FORMAT "%.6g"
 
 json_object *report_json_begin(void)
 {
@@ -27,37 +26,23 @@ bool report_json_end(json_object *document, FILE *out)
     return printed && fflush(out) == 0;
 }
 
+const char *report_launcher_name(report_launcher_t launcher)
+{
+    static const char *const names[] = {
+        [REPORT_BY_SRUN] = "srun", [REPORT_BY_MPIRUN] = "mpirun", [REPORT_BY_SCRIPT] = "script"};
+    return launcher < sizeof names / sizeof *names ? names[launcher] : NULL;
+}
+
+// Counts of bytes stay whole numbers, for readers that tell those from others.
 void report_json_figure(json_object *object, const char *key, double value)
 {
     char text[32];
-    snprintf(text, sizeof text, FIGURE_FORMAT, value);
+    double saved = report_as_saved(value);
+    if (saved >= 1e6 && saved < 1e18)
+        snprintf(text, sizeof text, "%.0f", saved);
+    else
+        snprintf(text, sizeof text, "%.*g", REPORT_FIGURE_DIGITS, value);
     json_object_object_add(object, key, isfinite(value) ? json_object_new_double_s(value, text) : NULL);
-}
-
-double report_as_saved(double figure)
-{
-    char text[32];
-    snprintf(text, sizeof text, FIGURE_FORMAT, figure);
-    return isfinite(figure) ? strtod(text, NULL) : NAN;
-}
-
-void report_round(report_t *report, report_node_t *nodes, wire_placement_t *placement)
-{
-    report->elapsed_s = report_as_saved(report->elapsed_s);
-    report->work_s = report_as_saved(report->work_s);
-    report->runtime_s = report_as_saved(report->runtime_s);
-    if (placement)
-        placement->reference = report_as_saved(placement->reference);
-    for (report_node_t *node = nodes; node < nodes + report->node_count; node++) {
-        node->speed = report_as_saved(node->speed);
-        node->load = report_as_saved(node->load);
-        node->usable = report_as_saved(node->usable);
-        node->idle = report_as_saved(node->idle);
-        node->yielded_s = report_as_saved(node->yielded_s);
-        node->cpu_s = report_as_saved(node->cpu_s);
-        node->run_s = report_as_saved(node->run_s);
-        node->run_sd_s = report_as_saved(node->run_sd_s);
-    }
 }
 
 void report_json_count(json_object *object, const char *key, int64_t value)
@@ -172,10 +157,45 @@ static json_object *timeline_of(const report_t *report, const report_timeline_t 
     return object;
 }
 
-// A power of two, which needs all its digits.
-static json_object *interval_of(const report_t *report)
+static json_object *values_of(const report_t *report, const float *values)
 {
-    return report->interval_s > 0 ? json_object_new_double(report->interval_s) : NULL;
+    char text[16 * REPORT_MAX_INTERVALS], *end = text;
+    bool has_any = false;
+    for (int i = 0; i < report_intervals(report); i += report_series_stride(report)) {
+        end += sprintf(end, "%c%.*g", i ? ',' : '[', REPORT_SERIES_DIGITS, values[i]);
+        has_any |= values[i] > 0;
+    }
+    memcpy(end, "]", sizeof "]");
+    return has_any ? json_object_new_double_s(0, text) : NULL;
+}
+
+static json_object *series_of(const report_t *report, const wire_resources_t *used)
+{
+    json_object *object = used ? json_object_new_object() : NULL;
+    for (int series = 0; object && series < WIRE_SERIES_COUNT; series++) {
+        json_object *values = values_of(report, used->series[series]);
+        if (values)
+            json_object_object_add(object, report_series_key(series), values);
+    }
+    return object;
+}
+
+// A power of two, which needs all its digits.
+static json_object *interval_of(double interval_s)
+{
+    return interval_s > 0 ? json_object_new_double(interval_s) : NULL;
+}
+
+static json_object *asked_of(const wire_job_t *asked)
+{
+    if (!asked)
+        return NULL;
+    json_object *object = json_object_new_object();
+    report_json_count(object, "nodes", asked->nodes ? (int64_t)asked->nodes : -1);
+    report_json_count(object, "tasks", asked->tasks ? (int64_t)asked->tasks : -1);
+    report_json_count(object, "tasks_per_node", asked->tasks_per_node ? (int64_t)asked->tasks_per_node : -1);
+    report_json_count(object, "cpus_per_task", asked->cpus_per_task ? (int64_t)asked->cpus_per_task : -1);
+    return object;
 }
 
 static json_object *longest_of(const report_commands_t *commands)
@@ -188,6 +208,27 @@ static json_object *longest_of(const report_commands_t *commands)
     report_json_text(object, "node", commands->longest.node);
     report_json_figure(object, "run_s", commands->longest.run_s);
     return object;
+}
+
+static void describe_node(const report_t *report, const report_node_t *node, json_object *element)
+{
+    report_json_text(element, "name", node->name);
+    report_json_count(element, "tasks", node->tasks);
+    report_json_figure(element, "speed", node->speed);
+    report_json_figure(element, "load", node->load);
+    report_json_figure(element, "usable", node->usable);
+    report_json_count(element, "items", node->items);
+    report_json_figure(element, "idle", node->idle);
+    report_json_figure(element, "yielded_s", node->yielded_s);
+#define X(name) report_json_figure(element, #name, report_used(node)->name);
+    WIRE_RESOURCE_FIGURES(X)
+#undef X
+    if (report->commands)
+        report_json_figure(element, "cpu_s", node->cpu_s);
+    report_json_figure(element, "run_s", report->commands ? node->run_s : NAN);
+    report_json_figure(element, "run_sd_s", report->commands ? node->run_sd_s : NAN);
+    json_object_object_add(element, "timeline", timeline_of(report, node->timeline));
+    json_object_object_add(element, "series", series_of(report, node->used));
 }
 
 bool report_print_json(const report_t *report, FILE *out)
@@ -204,7 +245,8 @@ bool report_print_json(const report_t *report, FILE *out)
     report_json_count(document, "job", report->job);
     report_json_count(document, "array_job", report->array_job ? (int64_t)report->array_job : -1);
     report_json_count(document, "array_task", report->array_job ? (int64_t)report->array_task : -1);
-    report_json_count(document, "step", report->step);
+    report_json_count(document, "step", report->launcher == REPORT_BY_SCRIPT ? -1 : (int64_t)report->step);
+    report_json_text(document, "launcher", report_launcher_name(report->launcher));
     report_json_count(document, "run", report->run ? (int64_t)report->run : -1);
     report_json_text(document, "name", report->name);
     report_json_text(document, "command", report->command);
@@ -212,7 +254,9 @@ bool report_print_json(const report_t *report, FILE *out)
     report_json_text(document, "wireup", report->wireup);
     report_json_figure(document, "reference", summary.reference);
     report_json_figure(document, "elapsed_s", report->elapsed_s);
-    json_object_object_add(document, "interval_s", interval_of(report));
+    json_object_object_add(document, "interval_s", interval_of(report->interval_s));
+    json_object_object_add(document, "series_interval_s",
+                           interval_of(report->interval_s * report_series_stride(report)));
     report_json_figure(document, "work_s", summary.items < 0 ? NAN : report->work_s);
     report_json_figure(document, "runtime_s", report->runtime_s > 0 ? report->runtime_s : NAN);
     report_json_figure(document, "predicted_s", summary.predicted_s);
@@ -223,22 +267,10 @@ bool report_print_json(const report_t *report, FILE *out)
     json_object *lines = report_json_array(document, "advice");
     for (int i = 0; i < advice.count; i++)
         json_object_array_add(lines, text_of(advice.lines[i]));
+    json_object_object_add(document, "asked", asked_of(report->asked));
     add_placement(document, report->placement);
     json_object *nodes = report_json_array(document, "nodes");
-    EACH_NODE (node, report) {
-        json_object *element = report_json_element(nodes);
-        report_json_text(element, "name", node->name);
-        report_json_count(element, "tasks", node->tasks);
-        report_json_figure(element, "speed", node->speed);
-        report_json_figure(element, "load", node->load);
-        report_json_figure(element, "usable", node->usable);
-        report_json_count(element, "items", node->items);
-        report_json_figure(element, "idle", node->idle);
-        report_json_figure(element, "yielded_s", node->yielded_s);
-        report_json_figure(element, "cpu_s", report->commands ? node->cpu_s : NAN);
-        report_json_figure(element, "run_s", report->commands ? node->run_s : NAN);
-        report_json_figure(element, "run_sd_s", report->commands ? node->run_sd_s : NAN);
-        json_object_object_add(element, "timeline", timeline_of(report, node->timeline));
-    }
+    EACH_NODE (node, report)
+        describe_node(report, node, report_json_element(nodes));
     return report_json_end(document, out);
 }

@@ -7,16 +7,22 @@
 #include <stdbool.h>
 #include <stdio.h>
 
+#include "report/report.h"
 #include "wire/score.h"
 
 enum {
-    REPORT_FORMAT_VERSION = 1
+    REPORT_FORMAT_VERSION = 1,
+    REPORT_FIGURE_DIGITS = 6,
+    REPORT_SERIES_DIGITS = 3,
 };
 
 // Returns an object that holds `version` and `scale_version`.
 json_object *report_json_begin(void);
 // Prints and frees it.
 bool report_json_end(json_object *document, FILE *out);
+
+// As in JSON; NULL past the last.
+const char *report_launcher_name(report_launcher_t launcher);
 
 // NAN becomes null.
 void report_json_figure(json_object *object, const char *key, double value);

@@ -10,10 +10,13 @@
 #include <string.h>
 
 #include "report/json.h"
+#include "report/resources.h"
 #include "report/rows.h"
 
 // No score, load or time comes near this.
 static const double MAX_FIGURE = 1e12;
+// Nor any count of bytes near this.
+static const double MAX_AMOUNT = 1e20;
 
 enum {
     MAX_TEXT_BYTES = 4096,
@@ -57,12 +60,17 @@ static void require(const place_t *place, const char *key)
         fail(place->loaded, "%s%s is missing, so this is not a step's report", place->path, key);
 }
 
+static double number_of(json_object *value)
+{
+    bool is_number =
+        json_object_is_type(value, json_type_double) || json_object_is_type(value, json_type_int);
+    return is_number ? json_object_get_double(value) : NAN;
+}
+
 static double get_figure(const place_t *place, const char *key, double most, double unknown)
 {
     json_object *value = get(place, key);
-    bool is_number =
-        json_object_is_type(value, json_type_double) || json_object_is_type(value, json_type_int);
-    double figure = is_number ? json_object_get_double(value) : NAN;
+    double figure = number_of(value);
     bool is_valid = figure >= 0 && figure <= most;
     if (value && !is_valid)
         fail(place->loaded, "%s%s must be a number from 0 to %g", place->path, key, most);
@@ -191,24 +199,59 @@ static const report_timeline_t *read_timeline(const place_t *node, report_timeli
     return place.object ? timeline : NULL;
 }
 
+static void read_series(const place_t *place, const char *key, int stride, float values[REPORT_MAX_INTERVALS])
+{
+    int intervals = report_intervals(&place->loaded->report);
+    int count = get_length(place, key, (intervals + stride - 1) / stride);
+    for (int i = 0; i < count * stride && i < intervals; i++) {
+        double value = number_of(json_object_array_get_idx(get(place, key), i / stride));
+        bool is_valid = value >= 0 && value <= MAX_AMOUNT;
+        expect(place, key, is_valid, "numbers of 0 or more");
+        values[i] = is_valid ? value : 0;
+    }
+}
+
+static wire_resources_t *read_resources(const place_t *node, int stride, wire_resources_t *used)
+{
+    place_t place = enter(node, "series");
+    if (!place.object)
+        return NULL;
+#define X(name) used->name = get_figure(node, #name, MAX_AMOUNT, NAN);
+    WIRE_RESOURCE_FIGURES(X)
+#undef X
+    for (int series = 0; series < WIRE_SERIES_COUNT; series++)
+        read_series(&place, report_series_key(series), stride, used->series[series]);
+    return used;
+}
+
+static int read_stride(const place_t *top)
+{
+    double stride = get_figure(top, "series_interval_s", MAX_FIGURE, NAN) / top->loaded->report.interval_s;
+    bool is_valid = stride >= 1 && stride <= REPORT_MAX_INTERVALS && stride == floor(stride);
+    expect(top, "series_interval_s", is_valid || isnan(stride), "1 to 64 times interval_s");
+    return is_valid ? (int)stride : 1;
+}
+
 static void read_nodes(const place_t *top)
 {
     report_loaded_t *loaded = top->loaded;
     size_t count = get_length(top, "nodes", REPORT_MAX_NODES);
     loaded->report.nodes = loaded->nodes = calloc(count + 1, sizeof *loaded->nodes);
     loaded->timelines = calloc(count + 1, sizeof *loaded->timelines);
-    if (!loaded->nodes || !loaded->timelines) {
+    loaded->resources = calloc(count + 1, sizeof *loaded->resources);
+    if (!loaded->nodes || !loaded->timelines || !loaded->resources) {
         fail(loaded, "out of memory");
         return;
     }
     int64_t room = INT64_MAX;
+    int stride = read_stride(top);
     for (size_t i = 0; i < count && !*loaded->error; i++) {
         place_t place = enter_element(top, "nodes", i);
         report_node_t *node = &loaded->nodes[loaded->report.node_count++];
         node->name = get_text(&place, "name", MAX_TEXT_BYTES);
         expect(&place, "name", node->name, "a node's name");
         node->tasks = get_count(&place, "tasks", UINT32_MAX, 0);
-        expect(&place, "tasks", node->tasks > 0, "1 or more");
+        require(&place, "tasks");
         node->speed = get_figure(&place, "speed", MAX_FIGURE, NAN);
         node->load = get_figure(&place, "load", MAX_FIGURE, NAN);
         node->usable = get_figure(&place, "usable", MAX_FIGURE, NAN);
@@ -220,6 +263,7 @@ static void read_nodes(const place_t *top)
         node->run_s = get_figure(&place, "run_s", MAX_FIGURE, NAN);
         node->run_sd_s = get_figure(&place, "run_sd_s", MAX_FIGURE, NAN);
         node->timeline = read_timeline(&place, &loaded->timelines[i]);
+        node->used = read_resources(&place, stride, &loaded->resources[i]);
     }
 }
 
@@ -236,6 +280,25 @@ static const report_commands_t *read_commands(const place_t *top, report_command
     return commands;
 }
 
+static report_launcher_t read_launcher(const place_t *top)
+{
+    const char *name = get_text(top, "launcher", MAX_TEXT_BYTES);
+    for (report_launcher_t launcher = 0; name && report_launcher_name(launcher); launcher++)
+        if (strcmp(name, report_launcher_name(launcher)) == 0)
+            return launcher;
+    return REPORT_BY_SRUN;
+}
+
+static const wire_job_t *read_asked(const place_t *top, wire_job_t *asked)
+{
+    place_t place = enter(top, "asked");
+    asked->nodes = get_count(&place, "nodes", UINT32_MAX, 0);
+    asked->tasks = get_count(&place, "tasks", UINT32_MAX, 0);
+    asked->tasks_per_node = get_count(&place, "tasks_per_node", UINT32_MAX, 0);
+    asked->cpus_per_task = get_count(&place, "cpus_per_task", UINT32_MAX, 0);
+    return place.object ? asked : NULL;
+}
+
 static void read_step(const place_t *top)
 {
     report_t *report = &top->loaded->report;
@@ -245,6 +308,8 @@ static void read_step(const place_t *top)
     report->scale_version = get_count(top, "scale_version", UINT32_MAX, 0);
     report->job = get_count(top, "job", UINT32_MAX, 0);
     report->step = get_count(top, "step", UINT32_MAX, 0);
+    report->launcher = read_launcher(top);
+    report->asked = read_asked(top, &top->loaded->asked);
     report->run = get_count(top, "run", UINT32_MAX, 0);
     report->array_job = get_count(top, "array_job", UINT32_MAX, 0);
     report->array_task = get_count(top, "array_task", UINT32_MAX, 0);
@@ -323,4 +388,5 @@ void report_unload(report_loaded_t *loaded)
     json_object_put(loaded->document);
     free(loaded->nodes);
     free(loaded->timelines);
+    free(loaded->resources);
 }

@@ -19,6 +19,8 @@ typedef struct {
     report_commands_t commands;
     report_node_t *nodes;
     report_timeline_t *timelines;
+    wire_resources_t *resources;
+    wire_job_t asked;
 } report_loaded_t;
 
 // Call report_unload afterwards in any case, and do not move `loaded` in between.

@@ -3,7 +3,8 @@ libreport_la_SOURCES = src/report/report.h src/report/advice.c src/report/advice
 	src/report/commands.c src/report/commands.h src/report/deliver.c src/report/filename.c src/report/filename.h src/report/html.c \
 	src/report/html.h src/report/html_parts.c src/report/html_timeline.c src/report/json.c src/report/json.h \
 	src/report/load.c src/report/load.h src/report/rows.c src/report/rows.h src/report/save.c src/report/text.c \
-	src/report/timeline.c src/report/timeline.h
+	src/report/html_resources.c src/report/resources.c src/report/resources.h src/report/round.c \
+	src/report/table.c src/report/table.h src/report/timeline.c src/report/timeline.h
 libreport_la_LIBADD = $(JSON_LIBS) -lm
 
 unit_tests += tests/unit/report_test tests/unit/advice_test tests/unit/timeline_test tests/unit/saved_test

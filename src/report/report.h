@@ -21,7 +21,7 @@ typedef struct {
     // Of its commands, where the report has `commands`: CPU and run time in all, and the standard deviation
     // of their run times.
     double cpu_s, run_s, run_sd_s;
-    const wire_resources_t *used; // NULL if nothing was measured
+    wire_resources_t *used; // NULL if nothing was measured
 } report_node_t;
 
 // What sdwm run knows of its items.
@@ -69,7 +69,7 @@ typedef struct {
 } report_id_t;
 
 report_id_t report_id(const report_t *report);
-// The step, as "2"; or for its third run, "2-3".
+// The step, as "2"; or for its third run, "2-3"; or "batch".
 report_id_t report_step_id(const report_t *report);
 
 // Cuts figures down to the digits that JSON keeps, so that a saved report renders as the live one did.

@@ -6,6 +6,7 @@
 #include <string.h>
 
 #include "report/commands.h"
+#include "report/resources.h"
 
 // In less time, a node's rate is mostly that of its start.
 static const double LEAST_BUSY_S = 0.25;
@@ -37,6 +38,17 @@ static bool near(double a, double b, double margin)
     return isnan(a) || isnan(b) ? !isnan(a) == !isnan(b) : a == b || fabs(a - b) <= margin * fmax(a, b);
 }
 
+// Nodes of one speed may still have had very different runs.
+static bool ran_alike(const report_node_t *a, const report_node_t *b, double margin)
+{
+    const wire_resources_t *x = report_used(a), *y = report_used(b);
+    return !a->tasks == !b->tasks &&
+           near(known_or(a->yielded_s, 0) + 1, known_or(b->yielded_s, 0) + 1, margin) &&
+           !(fabs(x->mpi_wait - y->mpi_wait) > 2 * margin) &&
+           near(known_or(x->mean_load, 0) + 3, known_or(y->mean_load, 0) + 3, margin) &&
+           (a->items >= 0 || near(known_or(x->cpu_s, 0) + 1, known_or(y->cpu_s, 0) + 1, 3 * margin));
+}
+
 // Moves the fastest node, and all that are like it, to the front. Returns how many they are.
 static size_t gather_row(report_node_t *nodes, size_t count, double margin)
 {
@@ -48,9 +60,7 @@ static size_t gather_row(report_node_t *nodes, size_t count, double margin)
     for (size_t i = 0; i < count; i++) {
         report_node_t node = nodes[i];
         if (near(fastest.usable, node.usable, margin) &&
-            (margin > 1 ||
-             (near(fastest.speed, node.speed, margin) &&
-              near(known_or(fastest.yielded_s, 0) + 1, known_or(node.yielded_s, 0) + 1, margin)))) {
+            (margin > 1 || (near(fastest.speed, node.speed, margin) && ran_alike(&fastest, &node, margin)))) {
             nodes[i] = nodes[length];
             nodes[length++] = node;
         }
@@ -83,6 +93,8 @@ void report_row_fill(report_row_t *row, report_node_t *nodes, size_t count)
     }
     row->timeline = report_mean_timeline(nodes, count);
     row->total.timeline = &row->timeline;
+    report_mean_resources(nodes, count, &row->used);
+    row->total.used = &row->used;
     row->total.name = wire_hostlist_finish(&row->names);
 }
 
@@ -159,6 +171,8 @@ report_summary_t report_summary(const report_t *report)
     double power = 0, least_usable = INFINITY;
     EACH_NODE (node, report) {
         summary.reference = fmax(summary.reference, node->speed);
+        if (node->tasks == 0)
+            continue;
         if (node->items >= 0)
             summary.items = (summary.items > 0 ? summary.items : 0) + node->items;
         double busy_s = report->work_s * (1 - node->idle);
@@ -188,6 +202,11 @@ report_summary_t report_summary(const report_t *report)
     return summary;
 }
 
+const char *report_item_word(const report_t *report)
+{
+    return report->commands ? "command" : "item";
+}
+
 int report_intervals(const report_t *report)
 {
     return report->interval_s > 0 ? fmin(REPORT_MAX_INTERVALS, ceil(report->elapsed_s / report->interval_s))
@@ -200,7 +219,7 @@ report_timeline_t report_mean_timeline(const report_node_t *nodes, size_t count)
     for (size_t i = 0; i < count; i++)
         tasks += nodes[i].tasks;
     for (const report_node_t *node = nodes; node < nodes + count; node++)
-        for (int use = 0; node->timeline && use < REPORT_USE_COUNT; use++)
+        for (int use = 0; node->timeline && node->tasks > 0 && use < REPORT_USE_COUNT; use++)
             for (int i = 0; i < REPORT_MAX_INTERVALS; i++)
                 shares[i][use] += node->timeline->percent[use][i] * (node->tasks / tasks / 100);
     report_timeline_t mean;
@@ -214,7 +233,7 @@ report_spent_t report_spent(const report_t *report, const report_node_t *nodes, 
     report_spent_t spent = {0};
     for (size_t i = 0; i < count; i++)
         spent.tasks += nodes[i].tasks;
-    for (int i = 0, intervals = report_intervals(report); i < intervals; i++) {
+    for (int i = 0, intervals = report_intervals(report); i < intervals && spent.tasks > 0; i++) {
         double length_s = fmin(report->interval_s, report->elapsed_s - i * report->interval_s);
         double weight = length_s / report->elapsed_s / spent.tasks / 100;
         for (const report_node_t *node = nodes; node < nodes + count; node++)

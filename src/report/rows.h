@@ -22,6 +22,7 @@ typedef struct {
     size_t count;
     report_node_t total;
     report_timeline_t timeline;
+    wire_resources_t used;
 } report_row_t;
 
 // Sums up these nodes, and sorts them by name.
@@ -41,6 +42,9 @@ typedef struct {
 } report_summary_t;
 
 report_summary_t report_summary(const report_t *report);
+
+// What to call one of the report's items: "command" or "item".
+const char *report_item_word(const report_t *report);
 
 // How many intervals the report's timelines have.
 int report_intervals(const report_t *report);

@@ -160,8 +160,9 @@ static FILE *open_report(const report_t *report, const char *pattern, char path[
         return NULL;
     if (names_open_stream(path))
         return fopen(path, "ae");
-    bool is_an_earlier_steps =
-        (report->step > 0 || report->run > 1) && !report_pattern_has(pattern, "sJ") && !isnan(age_s(path));
+    // The script's report spans those of all steps, so `claim` can tell theirs by their age.
+    bool follows_a_step = report->launcher != REPORT_BY_SCRIPT && (report->step > 0 || report->run > 1);
+    bool is_an_earlier_steps = follows_a_step && !report_pattern_has(pattern, "sJ") && !isnan(age_s(path));
     errno = EEXIST;
     FILE *file = is_an_earlier_steps ? NULL : claim(report, path, true, log);
     if (file || errno != EEXIST)

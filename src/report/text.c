@@ -6,10 +6,10 @@
 
 #include "common/printable.h"
 #include "report/advice.h"
-#include "report/rows.h"
+#include "report/resources.h"
+#include "report/table.h"
 
 enum {
-    BAR_WIDTH = 10,
     MAX_NAME_WIDTH = 32,
     MAX_COMMAND_WIDTH = 80,
 };
@@ -121,61 +121,40 @@ void report_put_figure(double value, int width, int decimals, const char *unit, 
         fprintf(out, " %*s", width, "?");
 }
 
-// A hostlist that is too wide ends after a whole name or range, and with its count.
-static void put_row_name(const report_row_t *row, int width, FILE *out)
+static void print_use(const report_t *report, FILE *out)
 {
-    const char *name = row->total.name;
-    char ending[MAX_NAME_WIDTH] = "", text[2 * MAX_NAME_WIDTH];
-    int length = strlen(name);
-    if (length > width) {
-        snprintf(ending, sizeof ending, row->count > 1 ? "... (%zu nodes)" : "...", row->count);
-        length = width - strlen(ending);
-        const char *comma = memrchr(name, ',', length);
-        length = comma ? comma + 1 - name : length;
-    }
-    int used = snprintf(text, sizeof text, "%.*s%s", length, name, ending);
-    report_put_text(text, out);
-    fprintf(out, "%*s", width - used, "");
-}
-
-static void print_table(const report_row_t *rows, int count, const report_summary_t *summary, FILE *out)
-{
-    int width = strlen("node");
-    double most_items = 1;
-    bool has_owners = false;
-    for (int i = 0; i < count; i++) {
-        width = fmin(fmax(width, strlen(rows[i].total.name)), MAX_NAME_WIDTH);
-        most_items = fmax(most_items, rows[i].total.items);
-        has_owners |= !isnan(rows[i].total.yielded_s);
-    }
-    fprintf(out, "dwm:   %-*s  tasks  speed  load  usable%s%s\n", width, "node",
-            summary->items > 0 ? "  work                idle" : "", has_owners ? "    yielded" : "");
-    for (int i = 0; i < count; i++) {
-        const report_node_t *row = &rows[i].total;
-        fputs("dwm:   ", out);
-        put_row_name(&rows[i], width, out);
-        fprintf(out, " %6u", row->tasks);
-        report_put_figure(100 * row->speed / summary->reference, 6, 0, "%", out);
-        report_put_figure(row->load, 5, 1, "", out);
-        report_put_figure(100 * row->usable / summary->reference, 7, 0, "%", out);
-        if (summary->items > 0) {
-            fprintf(out, "  %-*.*s", BAR_WIDTH, (int)lround(BAR_WIDTH * (row->items / most_items)),
-                    "##########");
-            report_put_figure(100.0 * row->items / summary->items, 5, 0, "%", out);
-            report_put_figure(100 * row->idle, 7, 1, "%", out);
+    double cpus = 0, cpu_s = 0;
+    const report_node_t *fullest = NULL;
+    EACH_NODE (node, report) {
+        const wire_resources_t *used = report_used(node);
+        if (used->cpus > 0 && used->cpu_s >= 0) {
+            cpus += used->cpus;
+            cpu_s += used->cpu_s;
         }
-        if (!isnan(row->yielded_s))
-            report_put_figure(row->yielded_s, 10, 1, " s", out);
-        fputc('\n', out);
+        if (used->max_rss_bytes > (fullest ? fullest->used->max_rss_bytes : 0))
+            fullest = node;
     }
+    fprintf(out, "dwm: %s elapsed", report_time(report->elapsed_s).text);
+    if (cpus > 0 && report->elapsed_s > 0)
+        fprintf(out, "; %.0f%% of %.0f CPU%s used", 100 * cpu_s / cpus / report->elapsed_s, cpus,
+                cpus == 1 ? "" : "s");
+    if (fullest)
+        fprintf(out, "; peak memory %s", report_bytes(fullest->used->max_rss_bytes).text);
+    if (fullest && fullest->used->memory_bytes > 0)
+        fprintf(out, " of %s", report_bytes(fullest->used->memory_bytes).text);
+    if (fullest && report->node_count > 1) {
+        fputs(" on ", out);
+        put_shortened(fullest->name, MAX_NAME_WIDTH, out);
+    }
+    fputc('\n', out);
 }
 
 static void print_outcome(const report_t *report, const report_summary_t *summary, FILE *out)
 {
     if (summary->items < 0)
         return;
-    fprintf(out, "dwm: %" PRId64 " item%s in %.1f s", summary->items, summary->items == 1 ? "" : "s",
-            report->work_s);
+    fprintf(out, "dwm: %" PRId64 " %s%s in %.1f s", summary->items, report_item_word(report),
+            summary->items == 1 ? "" : "s", report->work_s);
     if (!isnan(summary->ideal_s) && !report->problem) {
         fprintf(out, ", %.0f%% of ideal", 100 * summary->ideal_s / report->work_s);
         if (report->node_count > 1 && !isnan(summary->equal_split_s))
@@ -209,11 +188,12 @@ bool report_print(const report_t *report, FILE *out)
                 summary.items, summary.items == 1 ? "" : "s");
     print_heading(report, out);
     print_title(report, out);
-    print_table(rows, count, &summary, out);
+    report_print_table(report, &summary, rows, count, out);
     if (report->placement) {
         report_print_groups(report->placement, false, "dwm:   passed over: ", out);
         report_print_forecasts(report->placement, "dwm:   ", out);
     }
+    print_use(report, out);
     print_outcome(report, &summary, out);
     print_prediction(report, &summary, out);
     report_print_line("dwm: ", report->recovered, out);

@@ -6,9 +6,9 @@
 #include "report/json.h"
 #include "report/rows.h"
 
-static const report_node_t NODES[] = {{"n4", 1, 1, 0, 1, 1000, 0, NAN, NULL, 0, 0, 0},
-                                      {"n5", 1, 2, 0, 2, 2000, 0, NAN, NULL, 0, 0, 0},
-                                      {"n3", 1, 1, 0, 1, 1000, 0, NAN, NULL, 0, 0, 0}};
+static const report_node_t NODES[] = {{"n4", 1, 1, 0, 1, 1000, 0, NAN, NULL, 0, 0, 0, NULL},
+                                      {"n5", 1, 2, 0, 2, 2000, 0, NAN, NULL, 0, 0, 0, NULL},
+                                      {"n3", 1, 1, 0, 1, 1000, 0, NAN, NULL, 0, 0, 0, NULL}};
 static const wire_placement_t PLACEMENT = {.policy = "fast",
                                            .reference = 2,
                                            .chosen_count = 3,
@@ -17,8 +17,13 @@ static const wire_placement_t PLACEMENT = {.policy = "fast",
                                            .groups = {{true, 3, "n[3-5]", "fastest"},
                                                       {false, 1, "n6", "busy"},
                                                       {false, 90, "n[1-2]...", "speed 25%"}}};
-static const report_t REPORT = {
-    .job = 42, .wireup = "pmix", .work_s = 12, .placement = &PLACEMENT, .nodes = NODES, .node_count = 3};
+static const report_t REPORT = {.job = 42,
+                                .wireup = "pmix",
+
+                                .work_s = 12,
+                                .placement = &PLACEMENT,
+                                .nodes = NODES,
+                                .node_count = 3};
 
 static const char *render(bool (*print)(const report_t *, FILE *), const report_t *report)
 {
@@ -53,11 +58,46 @@ static void the_text_says_which_nodes_why_and_who_did_the_work(void **state)
     assert_string_equal(
         render(report_print, &REPORT),
         "dwm: job 42 placed by \"fast\" on 3 of 6 nodes; step 0\n"
-        "dwm:   node    tasks  speed  load  usable  work                idle\n"
-        "dwm:   n5          1   100%   0.0    100%  ##########   50%    0.0%\n"
-        "dwm:   n[3-4]      2    50%   0.0     50%  ##########   50%    0.0%\n"
+        "dwm:   node    tasks  speed  load  usable  work                idle  time\n"
+        "dwm:   n5          1   100%   0.0    100%  ##########   50%    0.0%   33%\n"
+        "dwm:   n[3-4]      2    50%   0.0     50%  ##########   50%    0.0%   67%\n"
         "dwm:   passed over: n6 (busy), n[1-2]... (90 nodes; speed 25%)\n"
+        "dwm: 0.00 s elapsed\n"
         "dwm: 4000 items in 12.0 s, 100% of ideal; an equal split would have taken about 16 s\n");
+}
+
+static void a_plain_program_shows_what_each_node_used(void **state)
+{
+    wire_resources_t used[] = {wire_resources_unknown(), wire_resources_unknown()};
+    report_node_t nodes[] = {{"n1", 1, 1, 0, 1, -1, NAN, NAN, .used = &used[0]},
+                             {"n2", 1, 1, 0, 1, -1, NAN, NAN, .used = &used[1]},
+                             {"n3", 0, 1, 0, 1, -1, NAN, NAN, .used = NULL}};
+    for (int i = 0; i < 2; i++) {
+        used[i].cpus = 2;
+        used[i].cpu_s = 1.5;
+        used[i].cpu_wait_s = 0.5;
+        used[i].memory_bytes = 0x1p34;
+        used[i].max_rss_bytes = (45 + i) << 20;
+        used[i].mpi_wait = used[i].series[WIRE_SERIES_MPI_WAIT][0] = i ? 0.75 : 0.05;
+    }
+    report_t report = {.job = 7,
+                       .elapsed_s = 1.5,
+                       .interval_s = 1,
+                       .nodes = nodes,
+                       .node_count = 3,
+                       .launcher = REPORT_BY_SCRIPT};
+    assert_string_equal(render(report_print, &report),
+                        "dwm: job 7 placed by Slurm, not by select/dwm; step batch\n"
+                        "dwm:   node  tasks  speed  load  usable   CPU  CPU wait   memory  in MPI\n"
+                        "dwm:   n1        1   100%   0.0    100%   50%       25%   45 MiB      5%\n"
+                        "dwm:   n2        1   100%   0.0    100%   50%       25%   46 MiB     75%\n"
+                        "dwm:   n3        0   100%   0.0    100%\n"
+                        "dwm: 1.5 s elapsed; 50% of 4 CPUs used; peak memory 46 MiB of 16 GiB on n2\n");
+    assert_json(&report, "/nodes/0/max_rss_bytes", "47185900");
+    assert_json(&report, "/nodes/1/series/mpi_wait", "[ 0.75, 0 ]");
+    assert_json(&report, "/nodes/2/mpi_wait", "null");
+    assert_contains(render(report_print_html, &report), "<summary>Time in MPI</summary>");
+    assert_null(strstr(render(report_print_html, &report), "<summary>GPU"));
 }
 
 static void like_nodes_that_yielded_differently_get_their_own_rows(void **state)
@@ -67,7 +107,7 @@ static void like_nodes_that_yielded_differently_get_their_own_rows(void **state)
     report_t report = REPORT;
     report.nodes = nodes;
     assert_contains(render(report_print, &report),
-                    "n4        1    50%   0.0     50%  #####        25%    0.0%      7.5 s\n");
+                    "n4        1    50%   0.0     50%  #####        25%    0.0%   33%      7.5 s\n");
     assert_json(&report, "/nodes/1/yielded_s", "null");
 }
 
@@ -91,12 +131,13 @@ static void json_has_scores_and_the_nodes_passed_over(void **state)
 static void unknown_figures_are_question_marks_and_nulls(void **state)
 {
     report_t report = {.job = 7,
-                       .nodes = &(report_node_t){"n1", 2, NAN, NAN, NAN, -1, NAN, NAN, NULL, 0, 0, 0},
+                       .nodes = &(report_node_t){"n1", 2, NAN, NAN, NAN, -1, NAN, NAN, NULL, 0, 0, 0, NULL},
                        .node_count = 1};
     assert_string_equal(render(report_print, &report),
                         "dwm: job 7 placed by Slurm, not by select/dwm; step 0\n"
                         "dwm:   node  tasks  speed  load  usable\n"
-                        "dwm:   n1        2      ?     ?       ?\n");
+                        "dwm:   n1        2      ?     ?       ?\n"
+                        "dwm: 0.00 s elapsed\n");
     assert_json(&report, "/nodes/0/speed", "null");
     assert_json(&report, "/nodes/0/items", "null");
     assert_json(&(report_t){0}, "/nodes", "[ ]");
@@ -145,7 +186,7 @@ static void a_long_hostlist_keeps_to_its_column(void **state)
     report_node_t nodes[40];
     for (int i = 0; i < 40; i++) {
         snprintf(names[i], sizeof *names, "n%d", 100 + 2 * i);
-        nodes[i] = (report_node_t){names[i], 1, 1, 0, 1, -1, 0, NAN, NULL, 0, 0, 0};
+        nodes[i] = (report_node_t){names[i], 1, 1, 0, 1, -1, 0, NAN, NULL, 0, 0, 0, NULL};
     }
     assert_contains(render(report_print, &(report_t){.nodes = nodes, .node_count = 40}),
                     "dwm:   node                              tasks  speed  load  usable\n"
@@ -192,7 +233,8 @@ static char *page_of_many(size_t count, size_t *size)
     for (size_t i = 0; i < count; i++) {
         snprintf(names[i], sizeof names[i], "rack%zu-compute%zu", i / 40, i);
         double speed = 1 + i % 7;
-        nodes[i] = (report_node_t){names[i], 64, speed, 0, speed, 1000, 0.1, NAN, &timelines[i], 0, 0, 0};
+        nodes[i] =
+            (report_node_t){names[i], 64, speed, 0, speed, 1000, 0.1, NAN, &timelines[i], 0, 0, 0, NULL};
         memset(&timelines[i], 0, sizeof *timelines);
         for (int use = 0; use < REPORT_USE_COUNT; use++)
             for (int at = 0; at < REPORT_MAX_INTERVALS; at++)
@@ -384,6 +426,7 @@ int main(void)
 {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(the_text_says_which_nodes_why_and_who_did_the_work),
+        cmocka_unit_test(a_plain_program_shows_what_each_node_used),
         cmocka_unit_test(like_nodes_that_yielded_differently_get_their_own_rows),
         cmocka_unit_test(a_run_too_short_to_measure_gets_no_estimate),
         cmocka_unit_test(json_has_scores_and_the_nodes_passed_over),

@@ -47,11 +47,25 @@ static void fill_timeline(report_timeline_t *timeline, double elapsed_s)
         (report_strips_t){strips, strips + 1, strips + 2, strips + 3, strips + 4, strips + 5});
 }
 
+static void fill_resources(wire_resources_t *used)
+{
+#define X(name) used->name = figure(strstr(#name, "bytes") ? 1e13 : 1);
+    WIRE_RESOURCE_FIGURES(X)
+#undef X
+    for (int series = 0; series < WIRE_SERIES_COUNT; series++)
+        for (int i = 0; i < WIRE_STRIP_BINS; i++)
+            used->series[series][i] = figure(series == WIRE_SERIES_RSS ? 1e11 : series);
+}
+
 static void a_saved_report_renders_exactly_as_the_live_one(void **state)
 {
     static const char *const names[] = {"n1", "n2", "n10", "<\033\xff", "gpu07"};
-    report_node_t nodes[40];
-    report_timeline_t timelines[40];
+    enum {
+        MANY = 1100
+    }; // enough for coarser series
+    static report_node_t nodes[MANY];
+    static report_timeline_t timelines[MANY];
+    static wire_resources_t resources[MANY];
     srand48(1);
     for (int round = 0; round < 60; round++) {
         wire_placement_t placement = {
@@ -90,10 +104,14 @@ static void a_saved_report_renders_exactly_as_the_live_one(void **state)
                          .problem = round % 11 ? NULL : "trouble",
                          .recovered = round % 6 ? NULL : "a loss",
                          .nodes = nodes,
-                         .node_count = round % 3 ? round % 5 + 1 : 40};
+                         .node_count = round == 15 ? MANY
+                                       : round % 3 ? round % 5 + 1
+                                                   : 40,
+                         .launcher = round % 3,
+                         .asked = round % 2 ? &(wire_job_t){.nodes = 3, .tasks = round % 4} : NULL};
         for (size_t i = 0; i < live.node_count; i++) {
             nodes[i] = (report_node_t){names[i % 5],
-                                       1 + lrand48() % 9,
+                                       i % 7 == 3 ? 0 : 1 + lrand48() % 9,
                                        figure(3),
                                        figure(4),
                                        figure(3),
@@ -103,7 +121,9 @@ static void a_saved_report_renders_exactly_as_the_live_one(void **state)
                                        &timelines[i],
                                        figure(elapsed_s),
                                        figure(elapsed_s),
-                                       figure(1e-6)};
+                                       figure(1e-6),
+                                       round % 10 ? &resources[i] : NULL};
+            fill_resources(&resources[i]);
             fill_timeline(&timelines[i], elapsed_s);
         }
         report_round(&live, nodes, &placement);
@@ -161,7 +181,9 @@ static void bad_input_names_its_cause(void **state)
         {STEP "\"nodes\": 3}", "nodes must be an array"},
         {STEP "\"nodes\": [3]}", "nodes must be an array of objects"},
         {STEP "\"nodes\": [{\"tasks\": 1}]}", "nodes[0].name must be"},
-        {STEP "\"nodes\": [{\"name\": \"n1\", \"tasks\": 0}]}", "nodes[0].tasks must be 1 or more"},
+        {STEP "\"nodes\": [{\"name\": \"n1\"}]}", "nodes[0].tasks is missing"},
+        {NODE "\"series\": {\"cpu\": [1, -1]}}]}", "nodes[0].series.cpu must be numbers of 0 or more"},
+        {NODE "\"series\": {\"cpu\": [1, 1, 1]}}]}", "series.cpu must be an array of at most 2"},
         {STEP "\"nodes\": [], \"name\": \"a\\u0000b\"}", "name must be a string"},
         {STEP "\"nodes\": [], \"interval_s\": 0.001}", "interval_s must be at least"},
         {STEP "\"nodes\": [], \"candidate_count\": 1, \"policy\": \"0123456789abcdef\"}", "under 16 bytes"},
