@@ -52,4 +52,18 @@ static inline wire_resources_t wire_resources_unknown(void)
 #undef X
 }
 
+// As a node measured them. The series start when the measuring did, in bins of wire_strip_bin_s(length_s).
+typedef struct {
+    double length_s;
+    wire_resources_t resources;
+} wire_measured_t;
+
+// Unknown figures and empty series take no room. A series keeps each value to 1/255 of its greatest.
+void wire_put_measured(wire_writer_t *writer, const wire_measured_t *measured);
+// Absurd figures read as unknown, and so does everything once the reader has failed.
+wire_measured_t wire_get_measured(wire_reader_t *reader);
+// The same figures, with the series on a timeline whose bins are `bin_s` wide, and on which the measuring
+// began at `began_s`. A bin has the mean, or for memory the most, over the part of it that was measured.
+wire_resources_t wire_measured_align(const wire_measured_t *measured, double began_s, double bin_s);
+
 #endif
