@@ -9,6 +9,7 @@
 #include "report/advice.h"
 #include "report/resources.h"
 #include "report/rows.h"
+#include "wire/protocol.h"
 
 json_object *report_json_begin(void)
 {
@@ -214,6 +215,7 @@ static void describe_node(const report_t *report, const report_node_t *node, jso
 {
     report_json_text(element, "name", node->name);
     report_json_count(element, "tasks", node->tasks);
+    json_object_object_add(element, "other_work", json_object_new_boolean(node->has_other_work));
     report_json_figure(element, "speed", node->speed);
     report_json_figure(element, "load", node->load);
     report_json_figure(element, "usable", node->usable);
@@ -245,7 +247,8 @@ bool report_print_json(const report_t *report, FILE *out)
     report_json_count(document, "job", report->job);
     report_json_count(document, "array_job", report->array_job ? (int64_t)report->array_job : -1);
     report_json_count(document, "array_task", report->array_job ? (int64_t)report->array_task : -1);
-    report_json_count(document, "step", report->launcher == REPORT_BY_SCRIPT ? -1 : (int64_t)report->step);
+    bool has_step = report->launcher != REPORT_BY_SCRIPT && report->step < WIRE_FIRST_SPECIAL_STEP;
+    report_json_count(document, "step", has_step ? (int64_t)report->step : -1);
     report_json_text(document, "launcher", report_launcher_name(report->launcher));
     report_json_count(document, "run", report->run ? (int64_t)report->run : -1);
     report_json_text(document, "name", report->name);

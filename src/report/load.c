@@ -12,6 +12,7 @@
 #include "report/json.h"
 #include "report/resources.h"
 #include "report/rows.h"
+#include "wire/protocol.h"
 
 // No score, load or time comes near this.
 static const double MAX_FIGURE = 1e12;
@@ -93,6 +94,13 @@ static int64_t get_count(const place_t *place, const char *key, int64_t most, in
     if (get(place, key) && count < 0)
         fail(place->loaded, "%s%s must be a whole number from 0 to %" PRId64, place->path, key, most);
     return count < 0 ? unknown : count;
+}
+
+static bool get_flag(const place_t *place, const char *key)
+{
+    json_object *value = get(place, key);
+    expect(place, key, !value || json_object_is_type(value, json_type_boolean), "true or false");
+    return json_object_get_boolean(value);
 }
 
 static const char *get_text(const place_t *place, const char *key, size_t size)
@@ -252,6 +260,7 @@ static void read_nodes(const place_t *top)
         expect(&place, "name", node->name, "a node's name");
         node->tasks = get_count(&place, "tasks", UINT32_MAX, 0);
         require(&place, "tasks");
+        node->has_other_work = get_flag(&place, "other_work");
         node->speed = get_figure(&place, "speed", MAX_FIGURE, NAN);
         node->load = get_figure(&place, "load", MAX_FIGURE, NAN);
         node->usable = get_figure(&place, "usable", MAX_FIGURE, NAN);
@@ -307,8 +316,9 @@ static void read_step(const place_t *top)
     require(top, "nodes");
     report->scale_version = get_count(top, "scale_version", UINT32_MAX, 0);
     report->job = get_count(top, "job", UINT32_MAX, 0);
-    report->step = get_count(top, "step", UINT32_MAX, 0);
     report->launcher = read_launcher(top);
+    report->step =
+        get_count(top, "step", UINT32_MAX, report->launcher == REPORT_BY_SRUN ? 0 : WIRE_FIRST_SPECIAL_STEP);
     report->asked = read_asked(top, &top->loaded->asked);
     report->run = get_count(top, "run", UINT32_MAX, 0);
     report->array_job = get_count(top, "array_job", UINT32_MAX, 0);

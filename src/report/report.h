@@ -22,6 +22,7 @@ typedef struct {
     // of their run times.
     double cpu_s, run_s, run_sd_s;
     wire_resources_t *used; // NULL if nothing was measured
+    bool has_other_work;    // the job's script, or its other steps or mpiruns, have used the node
 } report_node_t;
 
 // What sdwm run knows of its items.

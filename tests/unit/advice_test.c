@@ -31,8 +31,8 @@ static int flawless_step(void **state)
 {
     static const char *const names[] = {"n5", "n6", "n7", "n8"};
     for (int i = 0; i < NODES; i++)
-        nodes[i] = (report_node_t){names[i],      2, i + 1, 0, i + 1, 600 * (i + 1), 0, NAN,
-                                   &timelines[i], 0, 0,     0, NULL};
+        nodes[i] =
+            (report_node_t){names[i], 2, i + 1, 0, i + 1, 600 * (i + 1), 0, NAN, &timelines[i], .used = NULL};
     spend_all(0, SECONDS, REPORT_WORK);
     report = (report_t){
         .elapsed_s = SECONDS, .interval_s = 1, .work_s = SECONDS, .nodes = nodes, .node_count = NODES};

@@ -6,9 +6,9 @@
 #include "report/json.h"
 #include "report/rows.h"
 
-static const report_node_t NODES[] = {{"n4", 1, 1, 0, 1, 1000, 0, NAN, NULL, 0, 0, 0, NULL},
-                                      {"n5", 1, 2, 0, 2, 2000, 0, NAN, NULL, 0, 0, 0, NULL},
-                                      {"n3", 1, 1, 0, 1, 1000, 0, NAN, NULL, 0, 0, 0, NULL}};
+static const report_node_t NODES[] = {{"n4", 1, 1, 0, 1, 1000, 0, NAN, NULL, .used = NULL},
+                                      {"n5", 1, 2, 0, 2, 2000, 0, NAN, NULL, .used = NULL},
+                                      {"n3", 1, 1, 0, 1, 1000, 0, NAN, NULL, .used = NULL}};
 static const wire_placement_t PLACEMENT = {.policy = "fast",
                                            .reference = 2,
                                            .chosen_count = 3,
@@ -131,7 +131,7 @@ static void json_has_scores_and_the_nodes_passed_over(void **state)
 static void unknown_figures_are_question_marks_and_nulls(void **state)
 {
     report_t report = {.job = 7,
-                       .nodes = &(report_node_t){"n1", 2, NAN, NAN, NAN, -1, NAN, NAN, NULL, 0, 0, 0, NULL},
+                       .nodes = &(report_node_t){"n1", 2, NAN, NAN, NAN, -1, NAN, NAN, NULL, .used = NULL},
                        .node_count = 1};
     assert_string_equal(render(report_print, &report),
                         "dwm: job 7 placed by Slurm, not by select/dwm; step 0\n"
@@ -186,7 +186,7 @@ static void a_long_hostlist_keeps_to_its_column(void **state)
     report_node_t nodes[40];
     for (int i = 0; i < 40; i++) {
         snprintf(names[i], sizeof *names, "n%d", 100 + 2 * i);
-        nodes[i] = (report_node_t){names[i], 1, 1, 0, 1, -1, 0, NAN, NULL, 0, 0, 0, NULL};
+        nodes[i] = (report_node_t){names[i], 1, 1, 0, 1, -1, 0, NAN, NULL, .used = NULL};
     }
     assert_contains(render(report_print, &(report_t){.nodes = nodes, .node_count = 40}),
                     "dwm:   node                              tasks  speed  load  usable\n"
@@ -234,7 +234,7 @@ static char *page_of_many(size_t count, size_t *size)
         snprintf(names[i], sizeof names[i], "rack%zu-compute%zu", i / 40, i);
         double speed = 1 + i % 7;
         nodes[i] =
-            (report_node_t){names[i], 64, speed, 0, speed, 1000, 0.1, NAN, &timelines[i], 0, 0, 0, NULL};
+            (report_node_t){names[i], 64, speed, 0, speed, 1000, 0.1, NAN, &timelines[i], .used = NULL};
         memset(&timelines[i], 0, sizeof *timelines);
         for (int use = 0; use < REPORT_USE_COUNT; use++)
             for (int at = 0; at < REPORT_MAX_INTERVALS; at++)

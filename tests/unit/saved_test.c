@@ -3,6 +3,7 @@
 #include "scratch.h"
 
 #include "report/load.h"
+#include "wire/protocol.h"
 
 static char *rendering(report_format_f *format, const report_t *report)
 {
@@ -91,7 +92,7 @@ static void a_saved_report_renders_exactly_as_the_live_one(void **state)
                          .array_job = round % 4,
                          .array_task = round % 4 ? round % 3 : 0,
                          .commands = has_work && round % 4 < 2 ? &commands : NULL,
-                         .step = 3,
+                         .step = round % 6 == 1 ? WIRE_FIRST_SPECIAL_STEP : 3,
                          .name = "a\tb\xc3",
                          .command = "sh -c '\"\\\xe2\x82\xac\n'",
                          .policy = "fast",
@@ -122,7 +123,8 @@ static void a_saved_report_renders_exactly_as_the_live_one(void **state)
                                        figure(elapsed_s),
                                        figure(elapsed_s),
                                        figure(1e-6),
-                                       round % 10 ? &resources[i] : NULL};
+                                       round % 10 ? &resources[i] : NULL,
+                                       i % 4 == 3};
             fill_resources(&resources[i]);
             fill_timeline(&timelines[i], elapsed_s);
         }
