@@ -2,13 +2,16 @@
 #include "job_env.h"
 
 #include <math.h>
+#include <stdlib.h>
 #include <string.h>
 #include <time.h>
 
+#include "allocation.h"
 #include "common/clock.h"
 #include "common/printable.h"
 #include "wire/auth.h"
 #include "wire/job.h"
+#include "wire/job_nodes.h"
 
 // srun takes a SPANK option from the variable that is this, and then its name.
 #define OPTION_PREFIX "SLURM_SPANK__SLURM_SPANK_OPTION_dwm_"
@@ -140,6 +143,7 @@ void job_env_set_placement(job_record_t *job, const wire_placement_t *placement)
         return;
     unset(details, WIRE_PLACEMENT_ENV "=");
     unset(details, WIRE_JOB_ENV "=");
+    unset(details, WIRE_JOB_NODES_ENV "=");
     unset(details, OPTION_PREFIX);
     char text[WIRE_PLACEMENT_MAX_TEXT];
     const char *flags = find_flags(job);
@@ -152,6 +156,21 @@ void job_env_set_placement(job_record_t *job, const wire_placement_t *placement)
     wire_job_t facts = describe(job);
     wire_job_encode(&facts, text);
     add(details, WIRE_JOB_ENV, text);
+}
+
+void job_env_set_nodes(job_record_t *job)
+{
+    // A job of one node has no choice to make for its steps, and without flags it has no report.
+    bool has_flags =
+        find_flags(job) || find(job->spank_job_env, job->spank_job_env_size, PLACE_REQUEST_ENV "=");
+    wire_placement_t placement;
+    if (!job->job_resrcs || (job->job_resrcs->nhosts < 2 && !has_flags) ||
+        !wire_placement_decode(job_env_placement(job), &placement))
+        return;
+    char *text = allocation_describe(job, placement.profile);
+    if (text)
+        add(job->details, WIRE_JOB_NODES_ENV, text);
+    free(text);
 }
 
 const char *job_env_placement(const job_record_t *job)

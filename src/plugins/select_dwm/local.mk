@@ -1,6 +1,8 @@
 select_dir = src/plugins/select_dwm
 EXTRA_DIST += $(select_dir)/exports.map
 
+libwire_la_SOURCES += src/wire/job_nodes.c src/wire/job_nodes.h
+
 if HAVE_SLURM_SOURCE
 select_cppflags = $(AM_CPPFLAGS) -I$(top_srcdir)/$(select_dir)/slurm-include -idirafter $(SLURM_SOURCE)
 select_libs = libselect.la libplace.la libconf.la librequest.la libheartbeat.la libwirebroker.la \
@@ -10,6 +12,7 @@ select_ldflags = $(PLUGIN_LDFLAGS) -Wl,-z,nodelete -Wl,--version-script=$(top_sr
 
 noinst_LTLIBRARIES += libselect.la
 libselect_la_SOURCES = src/plugins/select_dwm/compat.h src/plugins/select_dwm/slurm-include/config.h \
+	src/plugins/select_dwm/allocation.c src/plugins/select_dwm/allocation.h \
 	src/plugins/select_dwm/answers.c src/plugins/select_dwm/answers.h \
 	src/plugins/select_dwm/components.c src/plugins/select_dwm/components.h \
 	src/plugins/select_dwm/eligible.c src/plugins/select_dwm/eligible.h \

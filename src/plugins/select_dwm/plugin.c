@@ -34,6 +34,8 @@ __typeof__(*inner.job_mem_reduce) select_p_job_mem_reduce;
 
 // Once this is set, every call goes to cons_tres untouched.
 static bool mistrusted;
+// Between job_begin and nodeinfo_set. A restart calls only the second, for each job that runs.
+static const job_record_t *starting;
 
 // A Slurm that was patched, or configured otherwise, can have other records under the same version number.
 static bool has_size(void *record, size_t size, const char *name)
@@ -168,13 +170,19 @@ int select_p_job_begin(job_record_t *job)
     wire_placement_t placement;
     if (trusts(job))
         job_env_set_placement(job, steer_explain(job, &placement) ? &placement : NULL);
-    return inner.job_begin(job);
+    int status = inner.job_begin(job);
+    starting = status == SLURM_SUCCESS ? job : NULL;
+    return status;
 }
 
 int select_p_select_nodeinfo_set(job_record_t *job)
 {
     count_job(job, NULL);
-    return inner.select_nodeinfo_set(job);
+    int status = inner.select_nodeinfo_set(job);
+    if (job == starting && status == SLURM_SUCCESS && trusts(job))
+        job_env_set_nodes(job);
+    starting = NULL;
+    return status;
 }
 
 int select_p_job_fini(job_record_t *job)
