@@ -7,6 +7,7 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/resource.h>
 #include <unistd.h>
 
 enum {
@@ -117,4 +118,18 @@ static bool outlived(pid_t pid, const void *argument)
 bool process_outlived(pid_t pid, int signal, bool (*is_shell)(const char *program))
 {
     return outlived(pid, &(signalled_t){signal, is_shell});
+}
+
+bool process_limit_is_fatal(int resource)
+{
+    return resource == RLIMIT_CPU || resource == RLIMIT_AS || resource == RLIMIT_DATA ||
+           resource == RLIMIT_FSIZE;
+}
+
+void process_lift_limits(void)
+{
+    struct rlimit limit;
+    for (int resource = 0; resource < RLIM_NLIMITS; resource++)
+        if (process_limit_is_fatal(resource) && getrlimit(resource, &limit) == 0)
+            setrlimit(resource, &(struct rlimit){limit.rlim_max, limit.rlim_max});
 }

@@ -1,5 +1,6 @@
 // SPDX-License-Identifier: MIT
-// What /proc says of other processes. One that has gone, or is hidden, counts as doing nothing.
+// What /proc says of other processes, and the limits of this one. A process that has gone, or is hidden,
+// counts as doing nothing.
 #ifndef DWM_COMMON_PROCESS_H
 #define DWM_COMMON_PROCESS_H
 
@@ -23,5 +24,10 @@ bool process_tree_computes(pid_t pid);
 // for as a shell, handles that signal and lives. A shell that has a trap goes on after a program that was
 // killed.
 bool process_outlived(pid_t pid, int signal, bool (*is_shell)(const char *program));
+
+// Whether to reach this resource's limit ends a process: so it is with CPU time, memory and a file's size.
+bool process_limit_is_fatal(int resource);
+// Raises those soft limits to the hard ones.
+void process_lift_limits(void);
 
 #endif
