@@ -4,10 +4,11 @@
 #include <sys/param.h>
 
 #include "place/plans.h"
-#include "place/shortlist.h"
+#include "place/range.h"
 
-// A forecast is not exact, so a smaller gain is no reason to leave the nodes that the policy prefers.
-static const double LEAST_GAIN = 0.01;
+enum {
+    MAX_SIZES_TRIED = 3
+};
 
 static place_goal_t measure_chosen(const place_t *place, uint64_t *room_cpus)
 {
@@ -122,6 +123,8 @@ static place_goal_t goal_of_chosen(const place_t *place)
     uint64_t room_cpus;
     place_goal_t goal = measure_chosen(place, &room_cpus);
     goal.is_stocks = true;
+    if (!spans_switches(place))
+        goal.leaves = goal.pods = 0;
     if (!place->job.spread && goal.nodes > place->job.nodes)
         goal.nodes = place->job.nodes;
     return goal;
@@ -131,8 +134,6 @@ static place_goal_t goal_of_chosen(const place_t *place)
 static void improve_on_stock(place_t *place, attempt_t earlier)
 {
     place_goal_t goal = goal_of_chosen(place);
-    if (!spans_switches(place))
-        goal.leaves = goal.pods = 0;
     bool is_repeat = earlier == MISSED && goal.nodes == place->job.nodes && goal.leaves <= 1;
     if (is_repeat && !goal.leaves)
         return;
@@ -148,15 +149,19 @@ static void improve_on_stock(place_t *place, attempt_t earlier)
 
 // With too little room, nothing starts now in any order, so the plan for later can follow the ranks. That
 // is not so if they depend on the jobs that run now.
-static bool plan_ahead(place_t *place)
+static bool is_for_later(const place_t *place)
 {
     const place_job_t *job = &place->job;
-    if (!job->plans_ahead || job->yields || job->spread || job->contiguous || spans_switches(place) ||
-        place->tiers_follow_load || place_suffices(place, job->nodes, place->last_rank))
-        return false;
-    if (!rank_pool(place, true) || try_offered(place, PLACE_TRY_RANKED) == PLACE_FAILS)
-        try_offered(place, PLACE_TRY_STOCK);
-    return true;
+    return job->plans_ahead && !job->yields && !job->spread && !job->contiguous && !spans_switches(place) &&
+           !place->shape_unknown && !place->tiers_follow_load &&
+           !place_suffices(place, job->min_nodes, place->last_rank);
+}
+
+static place_verdict_t plan_ahead(place_t *place)
+{
+    if (rank_pool(place, true) && try_offered(place, PLACE_TRY_RANKED) != PLACE_FAILS)
+        return PLACE_OTHERWISE;
+    return try_offered(place, PLACE_TRY_STOCK) == PLACE_FAILS ? PLACE_FAILS : PLACE_OTHERWISE;
 }
 
 void place_appraise(place_t *place)
@@ -169,10 +174,11 @@ void place_appraise(place_t *place)
                                                                     : PLACE_NO_BETTER;
 }
 
-// Returns whether the job starts now.
-static bool choose_by_speed(place_t *place)
+// Gives the job as many nodes as the stock allocator would.
+static place_verdict_t choose_by_speed(place_t *place)
 {
     const place_job_t *job = &place->job;
+    place->size = 0;
     place_appraise(place);
     bool steers = place->outcome == PLACE_NO_BETTER;
     bool needs_stock = job->spread || job->contiguous || job->is_flexible || place->tiers_follow_load ||
@@ -182,38 +188,82 @@ static bool choose_by_speed(place_t *place)
     attempt_t attempt = steers && !needs_stock ? steer(place, &goal) : NOT_TRIED;
     if (attempt == MET) {
         place->outcome = PLACE_STEERED;
-        return true;
+        return PLACE_STARTS;
     }
-    if ((!place->shape_unknown && plan_ahead(place)) || try_offered(place, PLACE_TRY_STOCK) != PLACE_STARTS)
-        return false;
-    if (steers)
+    if (is_for_later(place))
+        return plan_ahead(place);
+    place_verdict_t verdict = try_offered(place, PLACE_TRY_STOCK);
+    if (verdict == PLACE_STARTS && steers)
         improve_on_stock(place, attempt);
-    return true;
+    return verdict;
+}
+
+static bool try_size_now(place_t *place, place_goal_t goal, const place_size_t *size)
+{
+    goal.nodes = place->size = size->nodes;
+    rank_pool(place, false);
+    return steer(place, &goal) == MET;
+}
+
+static bool try_size_later(place_t *place, int64_t starts_at, const place_size_t *size)
+{
+    place->size = size->nodes;
+    EACH_NODE (node, place)
+        node->listed = place_size_admits(size, node);
+    return place->try(place->context, PLACE_TRY_RANKED) != PLACE_FAILS && place->starts_at <= starts_at;
+}
+
+// Takes fewer of a range than the job has got, if it is faster so and starts as soon. `most` describes what
+// it has got. Of a plan for later, only its own nodes are known to be free by then.
+static void choose_size(place_t *place, const place_goal_t *most, bool is_now)
+{
+    if (!is_now) {
+        EACH_NODE (node, place)
+            node->in_pool = node->chosen;
+        place_rank(place);
+    }
+    place_size_t sizes[PLACE_CLASSES];
+    int64_t starts_at = place->starts_at;
+    double to_beat = (1 + PLACE_LEAST_GAIN) * place_pace_of_chosen(place);
+    size_t count = place_list_sizes(place, most, is_now, to_beat, sizes);
+    for (size_t i = 0; i < count && i < MAX_SIZES_TRIED; i++) {
+        bool fits =
+            is_now ? try_size_now(place, *most, &sizes[i]) : try_size_later(place, starts_at, &sizes[i]);
+        if (fits && place_pace_of_chosen(place) > to_beat) {
+            place->outcome = PLACE_STEERED;
+            return;
+        }
+    }
+    if (count)
+        choose_by_speed(place);
 }
 
 static bool try_faster(place_t *place, place_plans_t *plans, const place_goal_t *goal, double limit)
 {
-    return try_goal(place, goal, 0) == MET && place_time(place_plans_judge_chosen(plans)) < limit;
+    return try_goal(place, goal, 0) == MET && place_time(place_plans_judge_chosen(plans)) < limit &&
+           (!place->size || place_pace_of_chosen(place) > 0);
 }
 
-static void repeat_choice_by_speed(place_t *place)
+static void repeat_choice_by_speed(place_t *place, uint32_t size)
 {
+    place->size = size;
     EACH_NODE (node, place)
         node->listed = node->was_listed;
     if (place->outcome == PLACE_STEERED && place->try(place->context, PLACE_TRY_NOW) == PLACE_STARTS)
         return;
+    place->size = 0;
     place->outcome = PLACE_NO_BETTER;
     try_offered(place, PLACE_TRY_STOCK);
 }
 
 // The choice by speed stands unless a plan starts too, keeps to the admin's order as well, and is faster.
-static void choose_by_time(place_t *place, place_plans_t *plans)
+static void choose_by_time(place_t *place, place_plans_t *plans, place_goal_t goal)
 {
-    place_goal_t goal = goal_of_chosen(place);
+    uint32_t most = goal.nodes, size = place->size;
     // Past its wait, a job with --switches may have got more.
     goal.leaves = place->job.max_leaves ? MAX(goal.leaves, place->job.max_leaves) : 0;
     goal.pods = goal.leaves;
-    double limit = (1 - LEAST_GAIN) * place_time(place_plans_judge_chosen(plans));
+    double limit = (1 - PLACE_LEAST_GAIN) * place_time(place_plans_judge_chosen(plans));
     place_plans_search(plans, &goal);
     EACH_NODE (node, place)
         node->was_listed = node->listed;
@@ -221,30 +271,47 @@ static void choose_by_time(place_t *place, place_plans_t *plans)
     bool met = false;
     for (; !met && place_time(place_plans_forecast(plans, next)) < limit; next++) {
         size_t listed = place_plans_list(plans, next, false);
+        goal.nodes = MIN(most, listed);
+        place->size = goal.nodes < most ? goal.nodes : 0;
         met = try_faster(place, plans, &goal, limit) ||
               (!place->job.spread && place_plans_list(plans, next, true) > listed &&
                try_faster(place, plans, &goal, limit));
     }
     if (next && !met)
-        repeat_choice_by_speed(place);
+        repeat_choice_by_speed(place, size);
     else
         place->outcome = PLACE_STEERED;
     place->weighs_network = true;
     place_plans_name_runner_up(plans, next);
 }
 
-void place_choose(place_t *place)
+static void weigh_network(place_t *place, const place_goal_t *most)
 {
     const place_job_t *job = &place->job;
-    place->weighs_network = false;
-    place->forecast = place->runner_up = (place_forecast_t){0};
-    if (!choose_by_speed(place) || !place->network || place->shape_unknown || place->outcome == PLACE_NO_DATA)
-        return;
-    place_plans_t *plans = place_plans_create(place);
+    place_plans_t *plans = place_plans_create(place, most->nodes);
     if (!plans)
         return;
     if (!job->one_node && !job->contiguous && !job->yields && job->request.policy != PLACE_THRIFTY)
-        choose_by_time(place, plans);
-    place->forecast = place_plans_judge_chosen(plans);
+        choose_by_time(place, plans, *most);
+    place_plans_conclude(plans);
     place_plans_destroy(plans);
+}
+
+void place_choose(place_t *place)
+{
+    place->weighs_network = false;
+    place->could_have = 0;
+    place->forecast = place->runner_up = (place_forecast_t){0};
+    place_verdict_t verdict = choose_by_speed(place);
+    bool is_now = verdict == PLACE_STARTS, has_range = place_has_range(place);
+    if (verdict == PLACE_FAILS || !(is_now || place->job.plans_ahead) || !(has_range || place->network) ||
+        place->shape_unknown || place->outcome == PLACE_NO_DATA)
+        return;
+    place_goal_t most = goal_of_chosen(place);
+    if (has_range)
+        choose_size(place, &most, is_now);
+    if (is_now && place->network)
+        weigh_network(place, &most);
+    if (place->size)
+        place->could_have = most.nodes;
 }

@@ -80,6 +80,8 @@ static reason_t reason_of(const tally_t *tally, const place_node_t *node)
         return BUSY;
     if (!node->in_pool)
         return UNAVAILABLE;
+    if (tally->place->could_have && node->class > tally->last_class)
+        return loaded ? LOADED : isnan(node->speed) ? UNKNOWN : SPEED;
     if (node->tier > tally->last_tier)
         return OUTRANKED;
     if (node->rank < tally->last_rank)
@@ -109,6 +111,8 @@ static const char *remark(const place_t *place, reason_t reason)
         return ", under the floor";
     if (reason == SPARED)
         return ", left for jobs that need it";
+    if (place->could_have && (reason == LOADED || reason == SPEED))
+        return ", and the job is faster without it";
     if (reason != UNFIT)
         return "";
     if (place->outcome == PLACE_YIELDED)
@@ -228,7 +232,7 @@ static void write_forecast(const place_t *place, bool of_chosen, wire_forecast_t
     snprintf(written->nodes, sizeof written->nodes, "%s", wire_hostlist_finish(&list));
 }
 
-static void write_note(const place_t *place, bool has_nodes, char *text, size_t size)
+static void write_note(const place_t *place, uint32_t chosen, char *text, size_t size)
 {
     static const char *const NOTES[] = {
         [PLACE_STEERED] = "",
@@ -239,8 +243,14 @@ static void write_note(const place_t *place, bool has_nodes, char *text, size_t 
         [PLACE_YIELDED] = "a later component needs particular nodes, so Slurm's own choice stands",
     };
     const place_request_t *request = &place->job.request;
-    const char *note = has_nodes ? NOTES[place->outcome] : "";
-    if (has_nodes && place->outcome == PLACE_NO_DATA && place->job.floor > 0)
+    const char *note = chosen ? NOTES[place->outcome] : "";
+    char of_range[100];
+    if (place->could_have) {
+        snprintf(of_range, sizeof of_range, "it could have had %u nodes, but should finish sooner on %u",
+                 place->could_have, chosen);
+        note = of_range;
+    }
+    if (chosen && place->outcome == PLACE_NO_DATA && place->job.floor > 0)
         note = "no node has a fresh report, so it was held against their last benchmarks";
     char of_gpus[200];
     if (place->gpus >= PLACE_GPUS_UNKNOWN && place->outcome != PLACE_NO_DATA) {
@@ -278,7 +288,7 @@ static void tally_chosen(tally_t *tally, wire_placement_t *placement)
         tally->last_tier = node->tier > tally->last_tier ? node->tier : tally->last_tier;
         tally->last_class = node->class > tally->last_class ? node->class : tally->last_class;
     }
-    tally->all_named = named && named == placement->chosen_count;
+    tally->all_named = named && named == placement->chosen_count && !tally->place->could_have;
     if (!is_free_choice)
         tally->last_tier = UINT64_MAX;
 }

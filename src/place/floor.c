@@ -40,16 +40,20 @@ static bool awaits_reference(const place_t *place)
     return place->reference_may_rise && (soon || later > NEGLIGIBLE_SHARE * (measured + later));
 }
 
+bool place_is_too_slow(const place_t *place, const place_node_t *node, float usable)
+{
+    if (place->job.floor == 0)
+        return false;
+    if (isnan(node->speed))
+        usable *= node->benchmark / place->neutral_speed;
+    return place->awaits_reference || node->unheard || !(usable >= least_of(place, node));
+}
+
 void place_apply_floor(place_t *place)
 {
-    bool has_floor = place->job.floor > 0;
-    place->awaits_reference = has_floor && awaits_reference(place);
-    EACH_NODE (node, place) {
-        float usable =
-            isnan(node->speed) ? node->benchmark * node->usable / place->neutral_speed : node->usable;
-        node->too_slow =
-            has_floor && (place->awaits_reference || node->unheard || !(usable >= least_of(place, node)));
-    }
+    place->awaits_reference = place->job.floor > 0 && awaits_reference(place);
+    EACH_NODE (node, place)
+        node->too_slow = place_is_too_slow(place, node, node->usable);
 }
 
 // A node that was never measured may be of any speed, but none is faster than the fastest.

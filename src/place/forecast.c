@@ -8,9 +8,10 @@
 // An owner's node can leave a job no speed at all, yet its time must stay comparable.
 static const double LEAST_SPEED = 1e-4;
 
-bool place_judge_init(place_judge_t *judge, const place_t *place)
+bool place_judge_init(place_judge_t *judge, const place_t *place, uint32_t nodes)
 {
     *judge = (place_judge_t){.place = place,
+                             .nodes = nodes,
                              .reference = isnan(place->reference) ? place->neutral_speed : place->reference,
                              .best_round_s = INFINITY,
                              .below = calloc(place->network->switch_count, sizeof *judge->below)};
@@ -70,5 +71,7 @@ place_forecast_t place_judge(place_judge_t *judge, place_node_t *const *set, uin
     }
     // Tasks on one node still communicate, at a cost that is not known here.
     double slowdown = fmax(1, net_round_s(&round) / judge->best_round_s);
-    return (place_forecast_t){compute_time(judge, slowest), comm_share(judge) * slowdown, count};
+    double work = count < judge->nodes ? (double)judge->nodes / count : 1;
+    return (place_forecast_t){work * compute_time(judge, slowest), work * comm_share(judge) * slowdown,
+                              count};
 }

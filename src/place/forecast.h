@@ -11,11 +11,12 @@
 typedef struct {
     const place_t *place;
     double reference, best_round_s;
+    uint32_t nodes;  // of the reference run, if fewer nodes mean fewer tasks; else 0
     uint32_t *below; // for each switch; all 0 between calls
 } place_judge_t;
 
 // Returns false if memory runs out. Call place_judge_free in any case.
-bool place_judge_init(place_judge_t *judge, const place_t *place);
+bool place_judge_init(place_judge_t *judge, const place_t *place, uint32_t nodes);
 void place_judge_free(place_judge_t *judge);
 
 // The work grows with the set, and not with the cluster.

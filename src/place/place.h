@@ -67,11 +67,16 @@ typedef struct {
     uint32_t nodes; // as many as the job would like
     uint32_t min_nodes;
     uint32_t cpus;
-    uint32_t max_nodes;   // or 0
+    uint32_t max_nodes; // or 0
+    // Whether the job may have so many nodes, if it gives a list of sizes; else NULL.
+    bool (*allows)(const void *sizes, uint32_t nodes);
+    const void *sizes;
     double floor;         // the least usable speed, as a share of the reference; 0 for none
     double runtime_floor; // the part of that which --dwm-runtime sets
     uint32_t max_leaves;  // it waits for so few leaf switches; or 0
     bool contiguous, spread;
+    bool has_flags;      // the request is the user's, and not the site's default
+    bool is_fixed;       // more nodes would bring it no more tasks or GRES
     bool is_flexible;    // it may leave its reservation
     bool one_node;       // it can have no more than one
     bool plans_ahead;    // a later start is an answer too, and nothing can be preempted
@@ -143,7 +148,10 @@ typedef struct {
     const place_network_t *network; // only for a job with --dwm-comm; may be NULL
     place_try_f *try;
     void *context;
+    int64_t starts_at; // by the last trial, if that was a plan
     // Set by place_choose
+    uint32_t size;       // if not 0, a trial takes no more nodes than this
+    uint32_t could_have; // how many nodes the job could have had, if it takes fewer; else 0
     place_outcome_t outcome;
     float neutral_speed;   // what a node of unknown speed counts as
     bool awaits_reference; // no node meets the floor until more have been measured
@@ -154,7 +162,8 @@ typedef struct {
 
 // Runs trials until one is the answer, which is always the last one run. If the stock allocator would start
 // the job on nodes that meet its floor, so does the answer, in no later tier, waking no more nodes, leaving
-// no more of its reservation unused, and, unless the network is weighed, on no more switches.
+// no more of its reservation unused, and, unless the network is weighed, on no more switches. It has as many
+// nodes too, unless the user's flags make fewer of a range the faster choice.
 void place_choose(place_t *place);
 
 // After that: whether the agents' next reports could lift a node with room above the floor.

@@ -6,6 +6,9 @@
 
 #include <stdlib.h>
 #include <string.h>
+#include <sys/param.h>
+
+#include "place/range.h"
 
 enum {
     KEPT = 3,
@@ -16,6 +19,7 @@ typedef struct {
     place_forecast_t forecast;
     uint32_t offered; // nodes below its top switch
     uint32_t top;
+    int64_t nodes; // beyond the pinned ones
     uint8_t class;
     double cut_s;
 } plan_t;
@@ -55,7 +59,7 @@ struct place_plans {
     plan_t kept[KEPT];
 };
 
-place_plans_t *place_plans_create(place_t *place)
+place_plans_t *place_plans_create(place_t *place, uint32_t most)
 {
     place_plans_t *plans = calloc(1, sizeof *plans);
     if (!plans)
@@ -66,7 +70,8 @@ place_plans_t *place_plans_create(place_t *place)
                         .children = calloc(place->network->switch_count, sizeof(uint32_t)),
                         .choices = reallocarray(NULL, place->count + 1, sizeof(choice_t)),
                         .set = (place_node_t **)reallocarray(NULL, 2 * place->count + 1, sizeof(void *))};
-    if (place_judge_init(&plans->judge, place) && plans->hubs && plans->children && plans->choices &&
+    uint32_t nodes = place_has_range(place) && !place->job.is_fixed ? most : 0;
+    if (place_judge_init(&plans->judge, place, nodes) && plans->hubs && plans->children && plans->choices &&
         plans->set)
         return plans;
     place_plans_destroy(plans);
@@ -259,11 +264,29 @@ static bool has_few_leaves(const place_plans_t *plans)
     return leaves <= plans->max_leaves;
 }
 
+// Returns false if the plan's switch cannot hold the job, even at the least of its range.
+static bool settle_size(const place_plans_t *plans, plan_t *plan)
+{
+    const hub_t *top = &plans->hubs[plan->top];
+    plan->nodes = plans->need.nodes;
+    if (top->pinned != plans->pinned || top->offer.cpus < plans->need.cpus)
+        return false;
+    if (top->offer.nodes >= plans->need.nodes)
+        return true;
+    if (!place_has_range(plans->place))
+        return false;
+    uint32_t size = place_size_up_to(&plans->place->job, plans->pinned + top->offer.nodes);
+    plan->nodes = (int64_t)size - plans->pinned;
+    return size && plan->nodes >= 0;
+}
+
 // Of plans alike it keeps the one on the smallest switch, which leaves the large ones to large jobs.
 static void consider(place_plans_t *plans, plan_t plan)
 {
     uint32_t max_nodes = plans->place->job.max_nodes;
-    fill_set(plans, &plan, plans->need);
+    if (!settle_size(plans, &plan))
+        return;
+    fill_set(plans, &plan, (amount_t){plan.nodes, plans->need.cpus});
     if ((max_nodes && plans->count > max_nodes) || (plans->max_leaves && !has_few_leaves(plans)))
         return;
     plan.forecast = place_judge(&plans->judge, plans->set, plans->count);
@@ -299,9 +322,7 @@ static void search_classes(place_plans_t *plans, double cut_s)
             return;
         collect_offers(plans, &plan);
         for (plan.top = 0; plan.top < plans->place->network->switch_count; plan.top++)
-            if (plans->hubs[plan.top].pinned == plans->pinned &&
-                covers(plans->hubs[plan.top].offer, plans->need))
-                consider(plans, plan);
+            consider(plans, plan);
     }
 }
 
@@ -333,7 +354,8 @@ place_forecast_t place_plans_forecast(const place_plans_t *plans, size_t plan)
 static void recall(place_plans_t *plans, size_t plan, bool spares)
 {
     collect_offers(plans, &plans->kept[plan]);
-    fill_set(plans, &plans->kept[plan], spares ? (amount_t){INT64_MAX, 0} : plans->need);
+    fill_set(plans, &plans->kept[plan],
+             (amount_t){spares ? INT64_MAX : plans->kept[plan].nodes, plans->need.cpus});
 }
 
 size_t place_plans_list(place_plans_t *plans, size_t plan, bool spares)
@@ -359,4 +381,15 @@ void place_plans_name_runner_up(place_plans_t *plans, size_t plan)
     recall(plans, plan, false);
     for (uint32_t i = 0; i < plans->count; i++)
         plans->set[i]->in_plan = true;
+}
+
+void place_plans_conclude(place_plans_t *plans)
+{
+    place_t *place = plans->place;
+    place->forecast = place_plans_judge_chosen(plans);
+    double scale = plans->judge.nodes ? MIN(1, (double)place->forecast.nodes / plans->judge.nodes) : 1;
+    place->forecast.compute *= scale;
+    place->forecast.communicate *= scale;
+    place->runner_up.compute *= scale;
+    place->runner_up.communicate *= scale;
 }

@@ -51,6 +51,16 @@ static float median_speed(const place_t *place)
     return NAN;
 }
 
+static bool is_slowed(const place_node_t *node)
+{
+    return node->load > 0 || wire_owner_needs_node(node->owner);
+}
+
+static float core_share(const place_node_t *node, uint32_t cpus)
+{
+    return wire_core_share(node->owner, node->load_cpus, node->load, node->busy_cpus + cpus);
+}
+
 bool place_rate(place_t *place)
 {
     float median = median_speed(place);
@@ -58,14 +68,21 @@ bool place_rate(place_t *place)
     place->neutral_speed = has_data ? median : 1;
     EACH_NODE (node, place) {
         node->usable = isnan(node->speed) ? place->neutral_speed : node->speed;
-        if (node->load > 0 || wire_owner_needs_node(node->owner)) {
-            node->usable *=
-                wire_core_share(node->owner, node->load_cpus, node->load, node->busy_cpus + node->job_cpus);
+        if (is_slowed(node)) {
+            node->usable *= core_share(node, node->job_cpus);
             has_data = true;
         }
     }
     place_apply_floor(place);
     return has_data;
+}
+
+float place_usable_with(const place_t *place, const place_node_t *node, uint32_t cpus)
+{
+    if (!is_slowed(node) || cpus <= node->job_cpus || place->gpus == PLACE_GPUS_COUNT)
+        return node->usable;
+    float usable = (isnan(node->speed) ? place->neutral_speed : node->speed) * core_share(node, cpus);
+    return place_is_too_slow(place, node, usable) ? 0 : usable;
 }
 
 static void classify(place_t *place)

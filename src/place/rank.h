@@ -13,8 +13,14 @@
 // Repeated benchmarks of one node differ by less than this. Few classes also keep cons_tres fast.
 #define PLACE_CLASS_WIDTH 0.12F
 
+// A forecast is not exact, so a smaller gain is no reason to leave the nodes that the job has already.
+#define PLACE_LEAST_GAIN 0.01
+
 // Sets each node's usable speed, and whether that is too slow. Returns false if no node has any figure.
 bool place_rate(place_t *place);
+
+// After that: the node's usable speed if the job took so many of its CPUs; 0 if that is under the floor.
+float place_usable_with(const place_t *place, const place_node_t *node, uint32_t cpus);
 
 // Sets the class and rank of the nodes in the pool. Returns whether two nodes of one tier differ in rank.
 bool place_rank(place_t *place);

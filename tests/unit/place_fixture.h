@@ -41,9 +41,9 @@ static inline place_verdict_t allocate(void *context, place_trial_t trial)
     }
     trials++;
     stock_trials += trial == PLACE_TRY_STOCK;
-    uint32_t taken = 0, cpus = 0;
-    for (place_node_t *node;
-         (taken < place.job.nodes || cpus < place.job.cpus) && (node = next_to_take(trial)); taken++) {
+    uint32_t taken = 0, cpus = 0, wanted = place.size ? place.size : place.job.nodes;
+    for (place_node_t *node; (taken < wanted || cpus < place.job.cpus) && (node = next_to_take(trial));
+         taken++) {
         node->chosen = true;
         cpus += node->room_cpus;
     }
