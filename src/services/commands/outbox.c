@@ -96,7 +96,7 @@ static bool read_next(outbox_t *outbox, void *data, size_t size)
 
 static bool send_first(outbox_t *outbox)
 {
-    kept_t kept = {outbox};
+    kept_t kept = {.outbox = outbox};
     if (!read_next(outbox, &kept.heading, sizeof kept.heading))
         return false;
     void *body = need(malloc(kept.heading.size + 1));

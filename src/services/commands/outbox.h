@@ -9,7 +9,7 @@
 
 #include "overlay/root.h"
 
-// Start from {root, client}.
+// Start with only the first two set.
 typedef struct {
     root_t *root;
     uint32_t client;
