@@ -15,24 +15,24 @@ static void interrupt(int number)
 }
 
 // Someone waits for the caller, so a pipe with no reader must not hold it.
-static void save_in_time(const report_t *report, const char *pattern, FILE *log)
+static bool save_in_time(const report_t *report, const char *pattern, FILE *log)
 {
     struct sigaction before;
     sigaction(SIGALRM, &(struct sigaction){.sa_handler = interrupt}, &before);
     unsigned left_s = alarm(SAVE_TIMEOUT_S);
-    report_save(report, pattern, log);
+    bool is_saved = report_save(report, pattern, log);
     alarm(left_s);
     sigaction(SIGALRM, &before, NULL);
+    return is_saved;
 }
 
-void report_deliver(const report_t *report, bool is_printed, const char *pattern, FILE *log)
+bool report_deliver(const report_t *report, bool is_printed, const char *pattern, FILE *log)
 {
     if (is_printed)
         report_print(report, log);
     else
         report_print_line("dwm: ", report->recovered, log);
-    if (*pattern)
-        save_in_time(report, pattern, log);
+    return !*pattern || save_in_time(report, pattern, log);
 }
 
 void report_describe_recovery(const char *first_loss, unsigned losses, bool is_whole, char *text, size_t size)

@@ -12,5 +12,8 @@
 bool report_expand(const report_t *report, const char *pattern, char path[PATH_MAX]);
 // Whether the pattern has a % with one of these letters.
 bool report_pattern_has(const char *pattern, const char *letters);
+// Gives the path that report_save would try first, and the errno that it is bound to meet there, or 0. ENOENT
+// means that the folder is missing, but could be made. A relative path starts in the open `folder`.
+int report_check_file(const report_t *report, const char *pattern, int folder, char path[PATH_MAX]);
 
 #endif

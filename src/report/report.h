@@ -95,8 +95,8 @@ report_format_f *report_format_of(const char *path);
 bool report_save(const report_t *report, const char *pattern, FILE *log);
 
 // Prints the report on `log`, or else only what it has recovered from; and saves it, unless `pattern` is "".
-// The saving gets 10 s.
-void report_deliver(const report_t *report, bool is_printed, const char *pattern, FILE *log);
+// The saving gets 10 s, and false is returned if it fails.
+bool report_deliver(const report_t *report, bool is_printed, const char *pattern, FILE *log);
 // Words a report's `recovered`.
 void report_describe_recovery(const char *first_loss, unsigned losses, bool is_whole, char *text,
                               size_t size);

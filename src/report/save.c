@@ -2,6 +2,7 @@
 // Names and opens a report's file.
 #include <errno.h>
 #include <fcntl.h>
+#include <libgen.h>
 #include <math.h>
 #include <stdlib.h>
 #include <string.h>
@@ -182,6 +183,27 @@ static FILE *open_report(const report_t *report, const char *pattern, char path[
     if (file)
         report_print_line("dwm: the report's file exists, so this step's goes to ", path, log);
     return file;
+}
+
+int report_check_file(const report_t *report, const char *pattern, int folder, char path[PATH_MAX])
+{
+    char copy[PATH_MAX];
+    struct stat file;
+    if (!expand(report, pattern, path))
+        return errno;
+    if (fstatat(folder, path, &file, 0) == 0 && S_ISDIR(file.st_mode))
+        return EISDIR;
+    if (names_open_stream(path) || readlinkat(folder, path, copy, sizeof copy) > 0 ||
+        faccessat(folder, path, W_OK, 0) == 0)
+        return 0;
+    int error = 0;
+    for (char *above = dirname(memcpy(copy, path, PATH_MAX)); faccessat(folder, above, W_OK, 0) != 0;
+         above = dirname(above)) {
+        if (errno != ENOENT || !strcmp(above, "."))
+            return errno;
+        error = ENOENT;
+    }
+    return error;
 }
 
 bool report_save(const report_t *report, const char *pattern, FILE *log)

@@ -24,9 +24,11 @@ libservices_la_SOURCES = \
 	src/services/collective/root/service.c \
 	src/services/collective/root/state.h \
 	src/services/collective/root/work.c \
+	src/services/commands/admission.c src/services/commands/admission.h \
 	src/services/commands/commands.h \
 	src/services/commands/messages.h \
 	src/services/commands/node.c \
+	src/services/commands/outbox.c src/services/commands/outbox.h \
 	src/services/commands/outcome.c src/services/commands/outcome.h \
 	src/services/commands/printer.c src/services/commands/printer.h \
 	src/services/commands/root.c \
