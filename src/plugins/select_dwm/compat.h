@@ -22,8 +22,10 @@
 #include <src/slurmctld/slurmctld.h>
 
 // Up to 24.11 any program that uses Slurm may load a select plugin, and only slurmctld has all of these.
+#pragma weak bit_alloc
 #pragma weak bit_clear
 #pragma weak bit_clear_all
+#pragma weak bit_copy
 #pragma weak bit_overlap
 #pragma weak bit_set
 #pragma weak bit_set_count
@@ -38,6 +40,7 @@
 #pragma weak node_record_count
 #pragma weak node_record_table_ptr
 #pragma weak queue_job_scheduler
+#pragma weak slurm_bit_free
 #pragma weak slurmctld_config
 #pragma weak unlock_slurmctld
 #pragma weak validate_operator
@@ -126,6 +129,71 @@ static inline bool has_own_topology(const part_record_t *partition)
     return false;
 #endif
 }
+
+// The numbers of nodes in a request such as -N2,4,8; NULL for a plain range.
+static inline bitstr_t *listed_sizes(const job_details_t *details)
+{
+#if SLURM_SINCE(23, 11)
+    return details->job_size_bitmap;
+#else
+    return NULL;
+#endif
+}
+
+// The cores that a job may not have, as the first of job_test's tail gives them. A copy is NULL on failure.
+#if SLURM_SINCE(23, 11)
+typedef resv_exc_t excluded_t;
+
+static inline excluded_t *excluded_copy(const excluded_t *given)
+{
+    if (!given)
+        return NULL;
+    excluded_t *copy = xmalloc(sizeof *copy);
+    *copy = *given;
+    copy->exc_cores = (bitstr_t **)xcalloc(node_record_count, sizeof(bitstr_t *));
+    for (int i = 0; given->exc_cores && i < node_record_count; i++)
+        if (given->exc_cores[i])
+            copy->exc_cores[i] = bit_copy(given->exc_cores[i]);
+    return copy;
+}
+
+static inline void excluded_add(excluded_t *excluded, const node_record_t *node, uint32_t core)
+{
+    bitstr_t **cores = &excluded->exc_cores[node->index];
+    if (!*cores)
+        *cores = bit_alloc(node->tot_cores);
+    if (core < bit_size(*cores))
+        bit_set(*cores, core);
+}
+
+static inline void excluded_free(excluded_t *excluded)
+{
+    for (int i = 0; i < node_record_count; i++)
+        FREE_NULL_BITMAP(excluded->exc_cores[i]);
+    xfree(excluded->exc_cores);
+    xfree(excluded);
+}
+#else
+#pragma weak cr_get_coremap_offset
+typedef bitstr_t excluded_t;
+
+static inline excluded_t *excluded_copy(excluded_t *given)
+{
+    return given ? bit_copy(given) : bit_alloc(cr_get_coremap_offset(node_record_count));
+}
+
+static inline void excluded_add(excluded_t *excluded, const node_record_t *node, uint32_t core)
+{
+    core += cr_get_coremap_offset(node->index);
+    if (core < bit_size(excluded))
+        bit_set(excluded, core);
+}
+
+static inline void excluded_free(excluded_t *excluded)
+{
+    bit_free(excluded);
+}
+#endif
 
 static inline bool takes_whole_nodes(const job_details_t *details)
 {

@@ -66,6 +66,11 @@ place_request_t job_env_request(const job_record_t *job, const conf_t *conf)
     return (place_request_t){.policy = conf_partition_policy(conf, job->part_ptr->name)};
 }
 
+bool job_env_has_flags(const job_record_t *job)
+{
+    return find(job->spank_job_env, job->spank_job_env_size, PLACE_REQUEST_ENV "=") || find_flags(job);
+}
+
 double job_env_allowed_s(const job_record_t *job)
 {
     uint32_t minutes = job->time_limit != NO_VAL               ? job->time_limit

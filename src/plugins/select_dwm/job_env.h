@@ -10,6 +10,8 @@
 
 // The job's flags; or its partition's default if it has none, or none that are valid.
 place_request_t job_env_request(const job_record_t *job, const conf_t *conf);
+// Whether that is the user's own request.
+bool job_env_has_flags(const job_record_t *job);
 // How long the job may run if it starts now, and the floor that follows from that and its request.
 double job_env_allowed_s(const job_record_t *job);
 double job_env_floor(const job_record_t *job, const conf_t *conf);

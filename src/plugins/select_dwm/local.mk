@@ -15,6 +15,7 @@ libselect_la_SOURCES = src/plugins/select_dwm/compat.h src/plugins/select_dwm/sl
 	src/plugins/select_dwm/allocation.c src/plugins/select_dwm/allocation.h \
 	src/plugins/select_dwm/answers.c src/plugins/select_dwm/answers.h \
 	src/plugins/select_dwm/components.c src/plugins/select_dwm/components.h \
+	src/plugins/select_dwm/cores.c src/plugins/select_dwm/cores.h \
 	src/plugins/select_dwm/eligible.c src/plugins/select_dwm/eligible.h \
 	src/plugins/select_dwm/fit.c src/plugins/select_dwm/fit.h \
 	src/plugins/select_dwm/gpus.c src/plugins/select_dwm/gpus.h \
@@ -29,6 +30,7 @@ libselect_la_SOURCES = src/plugins/select_dwm/compat.h src/plugins/select_dwm/sl
 	src/plugins/select_dwm/survey.c src/plugins/select_dwm/survey.h \
 	src/plugins/select_dwm/table.c src/plugins/select_dwm/table.h \
 	src/plugins/select_dwm/topology.c src/plugins/select_dwm/topology.h \
+	src/plugins/select_dwm/trials.c src/plugins/select_dwm/trials.h \
 	src/plugins/select_dwm/why.c src/plugins/select_dwm/why.h \
 	src/plugins/select_dwm/usage.c src/plugins/select_dwm/usage.h
 libselect_la_SOURCES += src/plugins/select_dwm/tokens.c src/plugins/select_dwm/tokens.h
