@@ -68,5 +68,7 @@ bool run_take_summary(run_t *run, const run_close_t *summary, bool has_no_worker
 void run_close(run_t *run);
 // For a run that has a record of its own: gives its client the report, or saves that for one that has gone.
 void run_report(run_t *run, bool has_lost_some_nodes);
+// Some, but not all.
+bool run_root_has_lost_some_nodes(root_t *root);
 
 #endif
