@@ -29,6 +29,7 @@ typedef struct {
 void conf_init(conf_t *conf, conf_complain_f *complain)
 {
     *conf = (conf_t){.default_policy = PLACE_FAST,
+                     .sample_mpi = true,
                      .port = 6821,
                      .report_interval_s = 5,
                      .benchmark_interval_s = 86400,
@@ -161,15 +162,22 @@ static const char *set_speed(cursor_t *cursor, conf_key_t key, const char *value
     return valid;
 }
 
-static const char *set_shared(cursor_t *cursor, const char *value)
+static const char *set_yes_or_no(bool *setting, const char *value)
 {
-    if (cursor->scope != &cursor->conf->nodes)
-        return NEEDS_NODES;
     bool yes = !strcasecmp(value, "yes") || !strcasecmp(value, "true") || !strcmp(value, "1");
     if (!yes && strcasecmp(value, "no") != 0 && strcasecmp(value, "false") != 0 && strcmp(value, "0") != 0)
         return "yes or no";
-    set_in_scope(cursor, CONF_SHARED, yes);
+    *setting = yes;
     return NULL;
+}
+
+static const char *set_shared(cursor_t *cursor, const char *value)
+{
+    bool yes = false;
+    const char *valid = cursor->scope == &cursor->conf->nodes ? set_yes_or_no(&yes, value) : NEEDS_NODES;
+    if (!valid)
+        set_in_scope(cursor, CONF_SHARED, yes);
+    return valid;
 }
 
 static const char *set_policy(cursor_t *cursor, const char *value)
@@ -241,6 +249,8 @@ static const char *set(void *context, const char *key, const char *value)
         return "to be a setting of a NodeName=, SwitchName= or PartitionName= line; see docs/admin.md";
     if (!strcasecmp(key, "Inject"))
         return set_inject(conf, value);
+    if (!strcasecmp(key, "SampleMPI"))
+        return set_yes_or_no(&conf->sample_mpi, value);
     if (!strcasecmp(key, "Port"))
         return set_whole(&conf->port, value, 1, 65535, "a port from 1 to 65535");
     if (!strcasecmp(key, "ReportInterval"))

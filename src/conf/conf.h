@@ -50,7 +50,7 @@ typedef struct {
 
 typedef struct {
     place_policy_t default_policy;
-    bool inject_always;
+    bool inject_always, sample_mpi;
     unsigned port, report_interval_s, benchmark_interval_s;
     unsigned broker_memory_mib, broker_connections; // 0 for no cap
     char *benchmark_program;                        // NULL for DWM's own benchmark

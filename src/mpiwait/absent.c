@@ -1,14 +1,14 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
-// For a build without the SPANK plugin, which alone can start dwm-sampler: every figure is unknown.
+// For a build without the SPANK plugin, which alone can start dwm-profiler: every figure is unknown.
 #include "mpiwait/mpiwait.h"
 
 #include <math.h>
 #include <unistd.h>
 
-mpiwait_t *mpiwait_create(int sampler)
+mpiwait_t *mpiwait_create(int profiler)
 {
-    if (sampler >= 0)
-        close(sampler);
+    if (profiler >= 0)
+        close(profiler);
     return NULL;
 }
 

@@ -21,13 +21,13 @@ typedef struct {
     double wait_s, measured_s;
 } mpiwait_totals_t;
 
-// `sampler` is the socket to dwm-sampler, and is closed by mpiwait_destroy. With -1, ranks are found but not
-// measured. Returns NULL if memory is short; the other functions take that for a program without MPI.
-mpiwait_t *mpiwait_create(int sampler);
+// `profiler` is the socket to dwm-profiler, and is closed by mpiwait_destroy. With -1, ranks are found but
+// not measured. Returns NULL if memory is short; the other functions take that for a program without MPI.
+mpiwait_t *mpiwait_create(int profiler);
 void mpiwait_destroy(mpiwait_t *watch);
 
 // Takes in what the ranks did since the last call, and looks for new ranks among `pids`, which are all of the
-// program's processes now. Call it once more when they have ended. It waits at most 0.1 s for dwm-sampler.
+// program's processes now. Call it once more when they have ended. It waits at most 0.1 s for dwm-profiler.
 //
 // Any pace works. A rank is measured from the call that finds it, with up to 24 samples from each call to the
 // next, so a run of a few seconds needs about ten calls a second.

@@ -136,6 +136,7 @@ static void a_mistake_names_its_line_and_cause_and_changes_nothing(void **state)
         {"Shared=yes", "follow NodeName="},
         {"BrokerMemory=1G", "with no unit"},
         {"BrokerConnections=3", "from 4"},
+        {"SampleMPI=never", "yes or no"},
         {"Inject=yes", "requested or always"},
         {"DefaultPolicy=quick", "fast"},
         {"BenchmarkProgram=bench", "absolute path"},
