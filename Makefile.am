@@ -4,7 +4,7 @@ ACLOCAL_AMFLAGS = -I m4
 
 AM_CPPFLAGS = -D_GNU_SOURCE -I$(top_srcdir)/src -DDWM_LIBEXECDIR='"$(pkglibexecdir)"' \
 	-DDWM_PLUGINDIR='"$(slurmplugindir)"' \
-	$(EVENT_CFLAGS) $(HWLOC_CFLAGS) $(JSON_CFLAGS) $(MUNGE_CFLAGS) $(PMIX_CFLAGS:-I%=-isystem %) $(SODIUM_CFLAGS)
+	$(DW_CFLAGS) $(EVENT_CFLAGS) $(HWLOC_CFLAGS) $(JSON_CFLAGS) $(MUNGE_CFLAGS) $(PMIX_CFLAGS:-I%=-isystem %) $(SODIUM_CFLAGS)
 AM_CFLAGS = -std=gnu11 -Wall -Wextra -Wshadow -Wstrict-prototypes -Wmissing-prototypes -Wformat=2 \
 	-Wno-unused-parameter -Wno-format-truncation -fno-semantic-interposition -pthread $(WERROR)
 AM_LDFLAGS = -Wl,--as-needed
@@ -37,6 +37,8 @@ include src/libdwm/local.mk
 include src/bindings/local.mk
 include src/overlay/local.mk
 include src/services/local.mk
+include src/mpiwait/local.mk
+include src/meter/local.mk
 include src/broker/local.mk
 include docs/man/local.mk
 include contrib/packaging/local.mk

@@ -23,6 +23,7 @@ AM_CONDITIONAL([BUILD_SDWM], [test -z "$lacks_for_sdwm"])
 
 DWM_SLURM_LIBRARY
 DWM_MODULE([HWLOC], [hwloc], [2.4], [libhwloc-dev])
+DWM_MODULE([DW], [libdw], [0.178], [libdw-dev])
 AC_CHECK_HEADER([CL/cl.h], [], [DWM_LACK([the OpenCL headers], [opencl-c-headers])],
     [#define CL_TARGET_OPENCL_VERSION 120])
 lacks_for_slurm=$dwm_lacks

@@ -18,7 +18,7 @@ License:        GPL-2.0-or-later AND MIT
 Source0:        %{name}-%{version}.tar.gz
 
 BuildRequires:  gcc gcc-gfortran make pkgconfig python3-devel
-BuildRequires:  hwloc-devel json-c-devel libcsv-devel libevent-devel libsodium-devel munge-devel
+BuildRequires:  elfutils-devel hwloc-devel json-c-devel libcsv-devel libevent-devel libsodium-devel munge-devel
 BuildRequires:  opencl-headers pmix-devel slurm-devel xxhash-devel
 Requires:       slurm%{?_isa} = %{slurm_version}
 Requires:       libdwm%{?_isa} = %{version}-%{release}
