@@ -1,6 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
 // Measures what a step's processes use of their node, from outside and with no rights but their user's.
-// Brokers and srun, and whatever runs below them, do not count. Times are those of clock_now_s.
+// DWM's own processes and srun, and whatever runs below them, do not count. Times are those of clock_now_s.
 #ifndef DWM_METER_METER_H
 #define DWM_METER_METER_H
 
@@ -18,6 +18,8 @@ typedef struct {
     unsigned cpus;         // that the step has here; 0 for as many as the caller may run on
     uint64_t memory_bytes; // likewise; 0 if it asked for none
     const char *gpus;      // Slurm's numbers of its GPUs, as in SLURM_STEP_GPUS; NULL or "" for none
+    bool has_sampler;      // whether there is a socket to dwm-sampler
+    int sampler;           // that socket, which the meter closes
 } meter_options_t;
 
 // What getrusage says in slurmstepd of the children that it has reaped.
@@ -37,11 +39,13 @@ void meter_note_reaped(meter_t *meter, const meter_reaped_t *reaped);
 
 // All processes since the step began. It belongs to the meter.
 meter_span_t *meter_whole(meter_t *meter);
+// Likewise, but without whatever a span from meter_begin_below counts or has counted.
+meter_span_t *meter_rest(meter_t *meter);
 // All processes from now on.
 meter_span_t *meter_begin(meter_t *meter);
 // One process, such as mpirun, and those below it, since it began. NULL if it is none of the step's.
 meter_span_t *meter_begin_below(meter_t *meter, pid_t top);
-// Whether that process had ended by the last sample. The span's figures then stay as they are.
+// Whether that process had ended by the last sample. The span's time then stands still.
 bool meter_is_over(const meter_span_t *span);
 // The figures up to now; it takes a sample unless the last is fresh. They are all unknown for NULL.
 wire_measured_t meter_read(meter_span_t *span);

@@ -1,8 +1,7 @@
-noinst_LTLIBRARIES += libprobetext.la libprobe.la
-libprobetext_la_SOURCES = src/probe/text.c src/probe/text.h
+noinst_LTLIBRARIES += libprobe.la
 libprobe_la_SOURCES = src/probe/bench.c src/probe/bench.h src/probe/child.c src/probe/child.h \
 	src/probe/kernels.c src/probe/kernels.h src/probe/layout.c src/probe/layout.h src/probe/load.c \
-	src/probe/load.h src/probe/process.c src/probe/process.h src/probe/quota.c src/probe/quota.h
+	src/probe/load.h src/probe/quota.c src/probe/quota.h
 libprobe_la_SOURCES += src/probe/devices.c src/probe/devices.h src/probe/gpu.c src/probe/gpu.h \
 	src/probe/opencl.c src/probe/opencl.h
 libprobe_la_LIBADD = libprobetext.la $(HWLOC_LIBS) -lm -ldl

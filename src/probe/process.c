@@ -10,11 +10,15 @@
 #include "probe/text.h"
 
 enum {
+    NO_EXEC_FLAG = 0x00000040,
     KERNEL_THREAD_FLAG = 0x00200000,
     // Positions after the name, from 0
     PARENT_FIELD = 1,
     SESSION_FIELD = 3,
     FLAGS_FIELD = 6,
+    REAPED_USER_FIELD = 13,
+    REAPED_SYSTEM_FIELD = 14,
+    THREADS_FIELD = 17,
     START_FIELD = 19,
 };
 
@@ -34,6 +38,9 @@ bool probe_stat_parse(const char *line, probe_stat_t *stat)
     stat->parent = values[PARENT_FIELD];
     stat->session = values[SESSION_FIELD];
     stat->in_kernel = values[FLAGS_FIELD] & KERNEL_THREAD_FLAG;
+    stat->is_copy = values[FLAGS_FIELD] & NO_EXEC_FLAG;
+    stat->threads = values[THREADS_FIELD];
+    stat->reaped_ticks = values[REAPED_USER_FIELD] + values[REAPED_SYSTEM_FIELD];
     stat->start_ticks = values[START_FIELD];
     return true;
 }

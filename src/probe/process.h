@@ -11,7 +11,10 @@ typedef struct {
     char state;
     pid_t parent, session;
     bool in_kernel;
+    bool is_copy; // it has run no program since it was forked
+    unsigned threads;
     unsigned long long start_ticks;
+    unsigned long long reaped_ticks; // the CPU time of the children that it has waited for
 } probe_stat_t;
 
 // Parses a line of /proc/PID/stat, whose name may hold anything.

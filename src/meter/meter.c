@@ -1,0 +1,305 @@
+// SPDX-License-Identifier: GPL-2.0-or-later
+#include "meter/meter.h"
+
+#include <math.h>
+#include <sched.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/queue.h>
+
+#include "common/clock.h"
+#include "meter/cost.h"
+#include "meter/memory.h"
+#include "meter/ranks.h"
+#include "wire/status.h"
+
+enum {
+    MOST_CPUS = 8192,
+    // The claim of the processes that no span has apart.
+    REST = 0,
+};
+
+// Where they are cheap enough, samples come about once for each bin of the youngest span, within these.
+static const double LEAST_PAUSE_S = 0.05;
+static const double MOST_PAUSE_S = 1;
+// A sample is fresh for this many times its cost.
+static const double FRESH = 20;
+// How much the latest sample counts in the usual cost.
+static const double LATEST_WEIGHT = 0.25;
+static const double LEAST_CPU = 0.05;
+static const double LOAD_EVERY_S = 1;
+
+struct meter_span {
+    LIST_ENTRY(meter_span) link;
+    meter_t *meter;
+    unsigned claim;
+    pid_t top; // or 0
+    bool is_over;
+    account_t account;
+    ranks_tally_t ranks;
+};
+
+struct meter {
+    char *node;
+    double cpus, memory_bytes, gpu_count;
+    tree_t tree;
+    memory_t memory;
+    ranks_t ranks;
+    gpus_t *gpus;
+    LIST_HEAD(, meter_span) spans;
+    meter_span_t *whole, *rest;
+    unsigned last_claim;
+    double sampled_s, cost_s;
+    double cpu; // how much of one the program gets, if it wants more; otherwise 1
+    double load, load_read_s;
+    bool has_news; // of a task's end
+};
+
+static meter_span_t *add_span(meter_t *meter, unsigned claim, double began_s)
+{
+    meter_span_t *span = malloc(sizeof *span);
+    if (!span)
+        return NULL;
+    *span = (meter_span_t){.meter = meter, .claim = claim, .account.began_s = began_s};
+    LIST_INSERT_HEAD(&meter->spans, span, link);
+    return span;
+}
+
+static double own_cpus(void)
+{
+    cpu_set_t set[MOST_CPUS / CPU_SETSIZE];
+    return sched_getaffinity(0, sizeof set, set) == 0 ? (double)CPU_COUNT_S(sizeof set, set) : NAN;
+}
+
+meter_t *meter_open(const meter_options_t *options)
+{
+    meter_t *meter = malloc(sizeof *meter);
+    if (!meter)
+        return NULL;
+    uint64_t gpus = gpus_parse(options->gpus);
+    *meter = (meter_t){
+        .node = options->node ? strdup(options->node) : NULL,
+        .cpus = options->cpus ? options->cpus : own_cpus(),
+        .memory_bytes = options->memory_bytes ? (double)options->memory_bytes : NAN,
+        .gpu_count = __builtin_popcountll(gpus),
+        .ranks.watch = mpiwait_create(options->has_sampler ? options->sampler : -1),
+        .gpus = gpus_watch(gpus),
+        .sampled_s = clock_now_s(),
+        .cpu = 1,
+        .load = NAN,
+        .load_read_s = -INFINITY,
+        .has_news = true,
+    };
+    tree_open(&meter->tree, options->stepd);
+    meter->whole = add_span(meter, TREE_ALL, meter->sampled_s);
+    meter->rest = add_span(meter, REST, meter->sampled_s);
+    if (meter->whole && meter->rest)
+        return meter;
+    meter_close(meter);
+    return NULL;
+}
+
+void meter_close(meter_t *meter)
+{
+    if (!meter)
+        return;
+    for (meter_span_t *span = LIST_FIRST(&meter->spans), *next; span; span = next) {
+        next = LIST_NEXT(span, link);
+        free(span);
+    }
+    gpus_stop(meter->gpus);
+    mpiwait_destroy(meter->ranks.watch);
+    tree_close(&meter->tree);
+    free(meter->node);
+    free(meter);
+}
+
+static void read_load(meter_t *meter, double now_s)
+{
+    if (!meter->node || now_s - meter->load_read_s < LOAD_EVERY_S)
+        return;
+    wire_status_t status;
+    wire_status_read(meter->node, &status);
+    meter->load = status.load;
+    meter->load_read_s = now_s;
+}
+
+// `all` is what all processes did.
+static void feed(meter_span_t *span, interval_t all, double now_s)
+{
+    const meter_t *meter = span->meter;
+    interval_t interval = all;
+    if (span->claim != TREE_ALL && meter->last_claim != REST) {
+        interval.amounts = tree_gains(&meter->tree, span->claim);
+        interval.rss_bytes = memory_bytes(&meter->tree, span->claim);
+    }
+    // The last I/O of a task is told a little after its end.
+    if (span->is_over)
+        now_s = span->account.began_s + span->account.length_s;
+    else
+        interval.mpi_wait =
+            ranks_add(&meter->ranks, &span->ranks, ranks_count(&meter->ranks, &meter->tree, span->claim),
+                      meter->sampled_s, now_s);
+    account_add(&span->account, now_s, &interval);
+    if (span->top && !tree_find(&meter->tree, span->top))
+        span->is_over = true;
+}
+
+// Under a CPU quota, or beside an owner's load, the meter's time comes out of less than a whole CPU.
+static void note_shortage(meter_t *meter, const amounts_t *used, double length_s)
+{
+    if (length_s < LEAST_PAUSE_S / 2)
+        return;
+    double cpu = fmax(used->of[AMOUNT_CPU], length_s - used->of[AMOUNT_CPU_WAIT]) / length_s;
+    meter->cpu += LATEST_WEIGHT * (fmin(fmax(cpu, LEAST_CPU), 1) - meter->cpu);
+}
+
+static void note_cost(meter_t *meter, double cost_s)
+{
+    for (size_t i = 0; meter->cost_s && i < meter->tree.count; i++)
+        if (!strcmp(meter->tree.members[i]->stat.name, TREE_SAMPLER))
+            cost_s += meter->tree.members[i]->gained[COUNTER_OWN_CPU];
+    meter->cost_s += (meter->cost_s ? LATEST_WEIGHT : 1) * (cost_s - meter->cost_s);
+}
+
+static double pause_s(const meter_t *meter)
+{
+    double wanted_s = MOST_PAUSE_S;
+    for (const meter_span_t *span = LIST_FIRST(&meter->spans); span; span = LIST_NEXT(span, link))
+        if (!span->is_over)
+            wanted_s = fmin(wanted_s, span->account.length_s / WIRE_STRIP_BINS);
+    return fmax(fmax(wanted_s, LEAST_PAUSE_S), meter->cost_s / (COST_OF_SAMPLES * meter->cpu));
+}
+
+double meter_sample(meter_t *meter)
+{
+    if (!meter)
+        return MOST_PAUSE_S;
+    double cost_s = -cost_so_far_s(), now_s = clock_now_s(), length_s = now_s - meter->sampled_s;
+    tree_sample(&meter->tree);
+    ranks_sample(&meter->ranks, &meter->tree);
+    read_load(meter, now_s);
+    // This keeps to a budget of its own.
+    cost_s += cost_so_far_s();
+    memory_refine(&meter->memory, &meter->tree, now_s, COST_OF_SHARES * meter->cpu * length_s);
+    cost_s -= cost_so_far_s();
+
+    interval_t all = {tree_gains(&meter->tree, TREE_ALL), memory_bytes(&meter->tree, TREE_ALL), meter->load,
+                      gpus_read(meter->gpus), NAN};
+    for (meter_span_t *span = LIST_FIRST(&meter->spans); span; span = LIST_NEXT(span, link))
+        feed(span, all, now_s);
+    meter->sampled_s = now_s;
+    meter->has_news = false;
+    note_shortage(meter, &all.amounts, length_s);
+    note_cost(meter, cost_s + cost_so_far_s());
+    return pause_s(meter);
+}
+
+static void freshen(meter_t *meter)
+{
+    if (meter->has_news || clock_now_s() - meter->sampled_s > FRESH * meter->cost_s)
+        meter_sample(meter);
+}
+
+// The kernel gives the peak of the largest single process, but not when that was.
+void meter_note_reaped(meter_t *meter, const meter_reaped_t *reaped)
+{
+    if (!meter)
+        return;
+    tree_note_reaped(&meter->tree, reaped);
+    meter->has_news = true;
+    account_note_peak(&meter->whole->account, reaped->max_rss_bytes);
+    if (meter->last_claim == REST)
+        account_note_peak(&meter->rest->account, reaped->max_rss_bytes);
+}
+
+meter_span_t *meter_whole(meter_t *meter)
+{
+    return meter ? meter->whole : NULL;
+}
+
+meter_span_t *meter_rest(meter_t *meter)
+{
+    return meter ? meter->rest : NULL;
+}
+
+meter_span_t *meter_begin(meter_t *meter)
+{
+    if (!meter)
+        return NULL;
+    freshen(meter);
+    return add_span(meter, TREE_ALL, meter->sampled_s);
+}
+
+static double birth_s(const member_t *member)
+{
+    struct timespec boot;
+    clock_gettime(CLOCK_BOOTTIME, &boot);
+    double age_s = boot.tv_sec + boot.tv_nsec * 1e-9 - member_ticks_s(member->stat.start_ticks);
+    return clock_now_s() - age_s;
+}
+
+// What the processes have used so far has been counted for the rest, or for a span around them.
+static void take_over(meter_span_t *span, member_t *top)
+{
+    meter_t *meter = span->meter;
+    meter_span_t *former = LIST_FIRST(&meter->spans);
+    while (former && former->claim != top->claim)
+        former = LIST_NEXT(former, link);
+    interval_t past = {tree_claim(&meter->tree, top, span->claim), 0, meter->load, {NAN, NAN, 0}, NAN};
+    past.rss_bytes = memory_bytes(&meter->tree, span->claim);
+    account_add(&span->account, meter->sampled_s, &past);
+    if (!former)
+        return;
+    account_take_back(&former->account, span->account.began_s, &past.amounts,
+                      memory_bytes(&meter->tree, former->claim));
+    if (former->ranks.since_s >= span->account.began_s &&
+        !ranks_count(&meter->ranks, &meter->tree, former->claim)) {
+        span->ranks = former->ranks;
+        former->ranks = (ranks_tally_t){0};
+    }
+}
+
+meter_span_t *meter_begin_below(meter_t *meter, pid_t top)
+{
+    if (!meter)
+        return NULL;
+    meter->has_news |= !tree_find(&meter->tree, top);
+    freshen(meter);
+    member_t *member = tree_find(&meter->tree, top);
+    meter_span_t *span =
+        member ? add_span(meter, ++meter->last_claim, fmin(birth_s(member), meter->sampled_s)) : NULL;
+    if (!span)
+        return NULL;
+    span->top = top;
+    take_over(span, member);
+    return span;
+}
+
+bool meter_is_over(const meter_span_t *span)
+{
+    return span && span->is_over;
+}
+
+wire_measured_t meter_read(meter_span_t *span)
+{
+    if (!span)
+        return (wire_measured_t){0, wire_resources_unknown()};
+    meter_t *meter = span->meter;
+    meter->has_news |= span->account.length_s == 0 || (span->top && !span->is_over);
+    freshen(meter);
+    wire_measured_t measured = account_read(&span->account);
+    measured.resources.cpus = meter->cpus;
+    measured.resources.memory_bytes = meter->memory_bytes;
+    measured.resources.gpus = meter->gpu_count;
+    ranks_read(&meter->ranks, &span->ranks, &measured.resources);
+    return measured;
+}
+
+void meter_end(meter_span_t *span)
+{
+    if (!span || span == span->meter->whole || span == span->meter->rest)
+        return;
+    LIST_REMOVE(span, link);
+    free(span);
+}
