@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
-// Lets src/place try lists of nodes on cons_tres, and leaves no trace of the trials that it rejects.
+// Answers slurmctld's calls to start, plan or test a job.
 #ifndef DWM_SELECT_STEER_H
 #define DWM_SELECT_STEER_H
 

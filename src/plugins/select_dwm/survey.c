@@ -104,14 +104,16 @@ static bool goes_by_load(const job_record_t *job)
 // The admin's order. The first of these in which two nodes differ decides.
 static uint64_t tier_of(const steer_call_t *call, const node_record_t *node, uint32_t busy_cpus)
 {
+    // The node's own copy does not follow scontrol update.
+    uint32_t weight = node->config_ptr ? node->config_ptr->weight : node->weight;
     // slurmctld has just worked out sched_weight for a start, but leaves it stale for a plan.
-    uint64_t slurms = call->mode == SELECT_MODE_RUN_NOW ? node->sched_weight >> 8 : node->weight;
+    uint64_t slurms = call->mode == SELECT_MODE_RUN_NOW ? node->sched_weight >> 8 : weight;
     uint64_t tier = is_asleep(node) ||
                     (PLANS_AVOID_BOOTING && call->mode != SELECT_MODE_RUN_NOW && IS_NODE_POWERING_UP(node));
     // Above the weight are flags for a node that must boot, or is outside a flexible reservation.
     tier = tier << 8 | (slurms >> 32 & 0xff);
     // 22.05 gives all sleeping nodes one weight, which would let speed outrank Weight= among them.
-    tier = tier << 32 | (is_asleep(node) ? node->weight : (uint32_t)slurms);
+    tier = tier << 32 | (is_asleep(node) ? weight : (uint32_t)slurms);
     uint64_t load =
         goes_by_load(call->job) ? ((uint64_t)busy_cpus << LOAD_BITS) / MAX(node->cpus_efctv, 1) : 0;
     return tier << (LOAD_BITS + 1) | load;
@@ -271,12 +273,43 @@ static bool make_room(place_t *place, size_t count)
     return nodes;
 }
 
+static bool is_listed(const void *sizes, uint32_t nodes)
+{
+    return has(set_of((bitstr_t *)sizes), nodes);
+}
+
+// Given only --ntasks-per-node, Slurm's commands work out the tasks for the least number of nodes, yet each
+// further node brings as many more.
+static bool is_fixed(const job_record_t *job)
+{
+    const job_details_t *details = job->details;
+    if (details->overcommit || job->tres_per_node || job->tres_per_socket)
+        return false;
+    return job->bit_flags & JOB_NTASKS_SET
+               ? details->num_tasks != (uint64_t)details->min_nodes * details->ntasks_per_node
+               : job->tres_per_job && !details->ntasks_per_node;
+}
+
+// Of a list of sizes cons_tres takes the largest that it can, even with --use-min-nodes. Otherwise that flag
+// holds for the start, though Slurm forgets it for --test-only.
+static uint32_t nodes_wanted(const steer_call_t *call)
+{
+    if (listed_sizes(call->job->details))
+        return MAX(call->min_nodes, call->max_nodes);
+    return call->job->bit_flags & USE_MIN_NODES ? call->min_nodes : MAX(call->min_nodes, call->wanted_nodes);
+}
+
 static place_job_t describe_job(const steer_call_t *call, const conf_t *conf)
 {
     const job_record_t *job = call->job;
     place_request_t request = job_env_request(job, conf);
+    bitstr_t *sizes = listed_sizes(job->details);
     return (place_job_t){.request = request,
-                         .nodes = MAX(call->min_nodes, call->wanted_nodes),
+                         .has_flags = job_env_has_flags(job),
+                         .is_fixed = is_fixed(job),
+                         .allows = sizes ? is_listed : NULL,
+                         .sizes = sizes,
+                         .nodes = nodes_wanted(call),
                          .min_nodes = call->min_nodes,
                          .cpus = job->details->min_cpus,
                          .floor = job_env_floor(job, conf),

@@ -235,6 +235,7 @@ static place_verdict_t try_listed(void *context, place_trial_t trial)
     trials_t *trials = context;
     place_t *place = trials->place;
     steer_call_t call = *trials->call;
+    call.wanted_nodes = MIN(call.wanted_nodes, place->job.nodes);
     if (place->size)
         call.max_nodes = call.wanted_nodes = place->size;
     if (trials->cores)

@@ -71,10 +71,22 @@ def last_tier($asked; $loads):
     map(select(.name | IN($asked.nodelist // "" | split(",")[]) | not)
         | [.asleep, $asked.reservation == "flexible" and .number < 23, .weight, $loads[.name] // 0]) | max;
 
+# Fewer of a range are due to a job whose measure they improve: a lock-step program's pace, or the speed of a fixed
+# number of tasks. --dwm-comm may also give up nodes for nearness.
+def gains_by_fewer($asked; $ours; $theirs):
+    def pace: least_speed * if $asked.ntasks and ($asked["gpus-per-node"] | not) then 1
+                            elif $asked.exclusive then map(.cpus) | add
+                            elif $asked.gpus then 1 else length end;
+    ($asked.nodes // "" | contains("-")) and ($asked["spread-job"] | not)
+    and ((.policy | contains("dwm-comm"))
+         or ((.policy == "even" or (.policy == "fast" and ($asked.ntasks or $asked.gpus)))
+             and ($ours | pace) > ($theirs | pace)));
+
 def lost_on_starting($base):
     options as $asked | loads as $loads | got as $ours | ($base | got) as $theirs
     | (([shortfalls] - [$base | shortfalls])[] | "lacks \(.)"),
-      fault("has fewer nodes"; ($asked.nodes or $asked["spread-job"]) and ($ours | length) < ($theirs | length)),
+      fault("has fewer nodes"; ($asked.nodes or $asked["spread-job"]) and ($ours | length) < ($theirs | length)
+                               and (gains_by_fewer($asked; $ours; $theirs) | not)),
       fault("wakes more nodes"; ($ours | count(.asleep)) > ($theirs | count(.asleep))),
       fault("goes further down the admin's order";
             ($ours | last_tier($asked; $loads)) > ($theirs | last_tier($asked; $loads))),
