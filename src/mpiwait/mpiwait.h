@@ -16,7 +16,7 @@ typedef struct {
     uint32_t ranks;   // the most that ran at once, measured or not
     double share;     // of the ranks' time, from 0 to 1
     double least;     // the share of the rank that waited least
-    double startup_s; // the longest that a rank was seen before its MPI_Init ended
+    double startup_s; // the longest that a rank took from its start to the end of MPI_Init
     // Sums over the ranks, which never fall. Between two calls, the share is the ratio of their growths.
     double wait_s, measured_s;
 } mpiwait_totals_t;
@@ -29,7 +29,7 @@ void mpiwait_destroy(mpiwait_t *watch);
 // Takes in what the ranks did since the last call, and looks for new ranks among `pids`, which are all of the
 // program's processes now. Call it once more when they have ended. It waits at most 0.1 s for dwm-profiler.
 //
-// Any pace works. A rank is measured from the call that finds it, with up to 24 samples from each call to the
+// Any pace works. A rank is measured from the call that finds it, with about 20 samples from each call to the
 // next, so a run of a few seconds needs about ten calls a second.
 void mpiwait_sample(mpiwait_t *watch, const pid_t *pids, size_t count);
 

@@ -1,0 +1,55 @@
+// SPDX-License-Identifier: GPL-2.0-or-later
+// Turns one thread's samples into its time in MPI. Ticks divide its time on a CPU. Its time off a CPU,
+// whether it sleeps, yields, is preempted or is throttled, belongs to the place where it left the CPU.
+#ifndef DWM_MPIWAIT_ACCOUNT_H
+#define DWM_MPIWAIT_ACCOUNT_H
+
+#include <stdbool.h>
+#include <stddef.h>
+#include <stdint.h>
+
+// What a stack shows. Only its innermost part is copied, so some answers are less sure than others.
+typedef enum {
+    PLACE_UNKNOWN,
+    PLACE_PROGRAM,  // the executable, and no MPI
+    PLACE_LIBRARY,  // neither; it may be deep inside MPI_Init
+    PLACE_MPI,      // MPI, but not who called it, or through which function
+    PLACE_MPI_CALL, // a call from the program, other than these two:
+    PLACE_INIT,
+    PLACE_FINALIZE,
+} place_t;
+
+typedef struct {
+    double time_s, cpu_s;
+    uint64_t switches; // how often the thread has left a CPU, this time included; 0 in a tick
+    place_t place;
+} point_t;
+
+typedef struct {
+    double wait_s, measured_s; // in MPI, and in any known place
+    double unknown_s;
+    double samples;
+} tally_t;
+
+// Starts as all zeros.
+typedef struct {
+    tally_t tally;  // since MPI_Init was last seen
+    double ready_s; // when that was, or 0
+    bool has_mpi, has_calls, is_running, has_finalized;
+
+    // The rest is private.
+    point_t last, last_tick;
+    uint64_t switches;
+    double settled_s;   // time off a CPU is counted up to here
+    double idle_mpi[2]; // see account.c
+    bool knows_idle[2];
+    unsigned library_ticks;
+} account_t;
+
+// Takes the points since the last call, which it sorts, and the thread's clocks at about their end. The
+// latest of each kind must be there; earlier ones may be missing. Returns what they add to the tally.
+tally_t account_add(account_t *account, point_t *points, size_t count, double time_s, double cpu_s);
+
+void tally_add(tally_t *sum, tally_t part);
+
+#endif

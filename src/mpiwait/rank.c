@@ -1,0 +1,187 @@
+// SPDX-License-Identifier: GPL-2.0-or-later
+#include "mpiwait/rank.h"
+
+#include <dirent.h>
+#include <fnmatch.h>
+#include <math.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <time.h>
+#include <unistd.h>
+
+enum {
+    PATH_BYTES = 48,
+    FORKED_WITHOUT_EXEC = 0x40, // among a process's flags
+};
+
+static const double TRIAL_S = 0.3;
+
+static bool has_rank_variable(pid_t pid)
+{
+    char path[PATH_BYTES], *entry = NULL;
+    snprintf(path, sizeof path, "/proc/%d/environ", pid);
+    FILE *file = fopen(path, "re");
+    if (!file)
+        return false;
+    bool has = false;
+    for (size_t capacity = 0; !has && getdelim(&entry, &capacity, '\0', file) > 0;)
+        has = fnmatch("PMI?(X)_RANK=*", entry, FNM_EXTMATCH) == 0;
+    free(entry);
+    fclose(file);
+    return has;
+}
+
+static void read_origin(rank_t *rank, double now_s)
+{
+    char path[PATH_BYTES], line[1024];
+    snprintf(path, sizeof path, "/proc/%d/stat", rank->pid);
+    FILE *file = fopen(path, "re");
+    if (!file)
+        return;
+    line[fread(line, 1, sizeof line - 1, file)] = '\0';
+    fclose(file);
+    const char *fields = strrchr(line, ')');
+    unsigned flags;
+    double start_ticks;
+    struct timespec uptime;
+    // NOLINTNEXTLINE(cert-err34-c): the numbers are the kernel's
+    if (!fields ||
+        sscanf(fields, ") %*s %*s %*s %*s %*s %*s %u %*s %*s %*s %*s %*s %*s %*s %*s %*s %*s %*s %*s %lf",
+               &flags, &start_ticks) != 2)
+        return;
+    clock_gettime(CLOCK_BOOTTIME, &uptime);
+    rank->born_s = now_s - ((double)uptime.tv_sec + (double)uptime.tv_nsec / 1e9) +
+                   start_ticks / (double)sysconf(_SC_CLK_TCK);
+    rank->was_launched = !(flags & FORKED_WITHOUT_EXEC) && has_rank_variable(rank->pid);
+}
+
+rank_t *rank_create(pid_t pid, double now_s)
+{
+    rank_t *rank = malloc(sizeof *rank);
+    if (!rank)
+        return NULL;
+    *rank = (rank_t){.pid = pid,
+                     .born_s = now_s,
+                     .threads = {{.tid = pid}},
+                     .startup_s = NAN,
+                     .next_trial_s = now_s + TRIAL_S,
+                     .pause_s = TRIAL_S / 2};
+    read_origin(rank, now_s);
+    return rank;
+}
+
+void rank_destroy(rank_t *rank)
+{
+    if (rank)
+        space_free(&rank->space);
+    free(rank);
+}
+
+bool rank_is_real(const rank_t *rank)
+{
+    return rank->was_launched || rank->has_mpi;
+}
+
+tally_t rank_tally(const rank_t *rank)
+{
+    tally_t tally = rank->earlier;
+    tally_add(&tally, rank->threads[0].account.tally);
+    return tally;
+}
+
+size_t rank_candidates(const rank_t *rank)
+{
+    size_t count = 0;
+    for (size_t i = 1; i <= RANK_CANDIDATES; i++)
+        count += rank->threads[i].tid != 0;
+    return count;
+}
+
+// Takes the threads that follow the last one tried. Returns whether any are left after those.
+static bool pick_candidates(rank_t *rank, size_t most)
+{
+    char path[PATH_BYTES];
+    snprintf(path, sizeof path, "/proc/%d/task", rank->pid);
+    struct dirent **entries;
+    int count = scandir(path, &entries, NULL, versionsort);
+    size_t picked = 0;
+    bool has_more = false;
+    for (int i = 0; i < count; i++) {
+        pid_t tid = (pid_t)strtol(entries[i]->d_name, NULL, 10);
+        free(entries[i]);
+        if (tid <= rank->last_tried || (tid == rank->threads[0].tid && !rank->threads[0].has_ended))
+            continue;
+        if (picked < most)
+            rank->threads[++picked].tid = rank->last_tried = tid;
+        else
+            has_more = true;
+    }
+    if (count >= 0)
+        free(entries);
+    return has_more;
+}
+
+// MPI's own threads make no calls from the program. After an exec, the main thread has to be watched anew.
+static void end_trial(rank_t *rank)
+{
+    thread_t *current = &rank->threads[0], *best = NULL;
+    double most_s = current->account.tally.wait_s - rank->last_wait_s;
+    for (thread_t *thread = current + 1; thread <= current + RANK_CANDIDATES; thread++) {
+        bool calls_more = thread->account.has_calls && thread->account.tally.wait_s > most_s;
+        if (calls_more || (!best && current->has_ended && thread->tid == rank->pid)) {
+            best = thread;
+            most_s = thread->account.tally.wait_s;
+        }
+    }
+    if (best) {
+        if (current->account.has_calls)
+            tally_add(&rank->earlier, current->account.tally);
+        *current = *best;
+        rank->has_mpi |= current->account.has_mpi;
+    }
+    memset(current + 1, 0, RANK_CANDIDATES * sizeof *current);
+    rank->trial_end_s = 0;
+}
+
+// The rank that holds the others up makes hardly any calls either, so each fruitless search doubles the
+// pause.
+void rank_search(rank_t *rank, double now_s, size_t most)
+{
+    const account_t *account = &rank->threads[0].account;
+    if (rank->trial_end_s && now_s >= rank->trial_end_s)
+        end_trial(rank);
+    if (rank->trial_end_s || now_s < rank->next_trial_s || most == 0 || account->has_finalized)
+        return;
+    bool is_starting = account->has_mpi && !account->is_running && account->last.place >= PLACE_MPI;
+    bool is_calling = account->tally.wait_s > rank->last_wait_s;
+    rank->last_wait_s = account->tally.wait_s;
+    if (!rank->threads[0].has_ended && (is_starting || is_calling)) {
+        rank->next_trial_s = now_s + TRIAL_S;
+        return;
+    }
+    rank->trial_end_s = now_s + TRIAL_S;
+    if (!pick_candidates(rank, most < RANK_CANDIDATES ? most : RANK_CANDIDATES)) {
+        rank->last_tried = 0;
+        rank->pause_s *= 2;
+        rank->next_trial_s = rank->trial_end_s + rank->pause_s;
+    }
+}
+
+tally_t rank_add(rank_t *rank, thread_t *thread, point_t *points, size_t count,
+                 const profiler_record_t *state)
+{
+    thread->has_ended = state->kind != PROFILER_WATCHED;
+    thread->ticks = 0;
+    for (size_t i = 0; i < count; i++)
+        thread->ticks += !points[i].switches;
+    // Nobody knows when a thread ended, so its time stops at its last sample.
+    double time_s = thread->has_ended ? 0 : (double)state->time_ns / 1e9;
+    tally_t added = account_add(&thread->account, points, count, time_s, (double)state->cpu_ns / 1e9);
+    if (thread != rank->threads)
+        return (tally_t){0};
+    rank->has_mpi |= thread->account.has_mpi;
+    if (thread->account.ready_s)
+        rank->startup_s = thread->account.ready_s - rank->born_s;
+    return added;
+}

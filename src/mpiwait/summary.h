@@ -1,0 +1,21 @@
+// SPDX-License-Identifier: GPL-2.0-or-later
+// A node's figures, from its ranks' tallies.
+#ifndef DWM_MPIWAIT_SUMMARY_H
+#define DWM_MPIWAIT_SUMMARY_H
+
+#include "mpiwait/account.h"
+
+// Starts as all zeros.
+typedef struct {
+    tally_t sum;
+    double least_wait_s, least_measured_s;
+} summary_t;
+
+// Adds the ranks of one run of a program. A script may make many, and each counts by its length.
+void summary_add(summary_t *summary, const tally_t *ranks, size_t count);
+
+// Both are NAN if there are too few samples, or too many whose place is unknown.
+double summary_share(const summary_t *summary);
+double summary_least(const summary_t *summary);
+
+#endif
