@@ -3,7 +3,7 @@
 #ifndef DWM_REPORT_ADVICE_H
 #define DWM_REPORT_ADVICE_H
 
-#include "report/report.h"
+#include "report/verdict.h"
 
 enum {
     REPORT_MAX_ADVICE = 8
@@ -13,6 +13,7 @@ enum {
 typedef struct {
     int count;
     char lines[REPORT_MAX_ADVICE][640];
+    report_verdict_t verdict; // it has the last word
 } report_advice_t;
 
 // Returns false if memory ran out.

@@ -31,8 +31,8 @@ static const char HEAD[] =
     "dl{display:flex;flex-wrap:wrap;gap:.6em;margin:1em 0}"
     "dl div{flex:1 0 auto;background:var(--pale);border-radius:6px;padding:.5em .9em}"
     "dd{margin:0;font-size:1.35em;font-weight:600}dt{white-space:nowrap}\n"
-    ".problem,.recovered{padding:.5em .9em;background:var(--pale);border-left:4px solid #e69f00}"
-    ".problem{border-color:#c8321e}\n"
+    ".problem,.recovered,.verdict{padding:.5em .9em;background:var(--pale);border-left:4px solid #e69f00}"
+    ".problem{border-color:#c8321e}.verdict{border-color:#2b7bba;font-size:1.1em}\n"
     "table{width:100%;border-collapse:collapse;table-layout:fixed;font-variant-numeric:tabular-nums}\n"
     "td,th{padding:2px 0 2px .7em;text-align:right}thead th{width:4.2em;white-space:nowrap}\n"
     "tr>:first-child{width:17%;padding-left:0;text-align:left}tbody th{font-weight:500}\n"
@@ -69,7 +69,7 @@ static void put_time_tile(FILE *out, const char *title, double seconds)
     fprintf(out, "<div><dt>%s<dd>%s</div>", title, report_time(seconds).text);
 }
 
-static void put_heading(const html_page_t *page)
+static void put_heading(const html_page_t *page, const report_verdict_t *verdict)
 {
     const report_t *report = page->report;
     const report_summary_t *summary = &page->summary;
@@ -85,6 +85,8 @@ static void put_heading(const html_page_t *page)
         fprintf(out, "<p class=problem><b>%" PRId64 " of %" PRId64 " command%s failed</b></p>\n",
                 report->commands->failed, summary->items, summary->items == 1 ? "" : "s");
     html_put(out, "<p><code>", report->command, "</code></p>\n");
+    html_put(out, "<div class=verdict><p><b>", verdict->finding, "</b></p>");
+    html_put(out, "<p>", verdict->remedy, "</p></div>\n");
 
     fputs("<dl>", out);
     put_time_tile(out, "Elapsed", report->elapsed_s);
@@ -224,7 +226,7 @@ static bool find_rows(html_page_t *page)
     for (size_t i = 0; i < count; i++)
         page->nodes[i] = page->report->nodes[i];
     if (count > HTML_FEW_NODES)
-        return (page->row_count = report_rows(page->report, page->rows)) >= 0;
+        return (page->row_count = report_rows(page->report, page->rows, REPORT_MAX_ROWS)) >= 0;
     qsort(page->nodes, count, sizeof *page->nodes, fastest_first);
     for (size_t i = 0; i < count; i++)
         report_row_fill(&page->rows[page->row_count++], &page->nodes[i], 1);
@@ -239,7 +241,7 @@ bool report_print_html(const report_t *report, FILE *out)
     bool has_memory = page.nodes && find_rows(&page) && report_advise(report, &advice);
     if (has_memory) {
         fputs(HEAD, out);
-        put_heading(&page);
+        put_heading(&page, &advice.verdict);
         put_advice(&advice, out);
         put_placement(report, out);
         if (page.summary.items < 0)

@@ -34,6 +34,16 @@ const char *report_launcher_name(report_launcher_t launcher)
     return launcher < sizeof names / sizeof *names ? names[launcher] : NULL;
 }
 
+const char *report_gpu_option_key(wire_gpu_option_t option)
+{
+    static const char *const keys[WIRE_GPU_OPTION_COUNT] = {[WIRE_GPUS_PER_JOB] = "has_gpus",
+                                                            [WIRE_GPUS_PER_NODE] = "has_gpus_per_node",
+                                                            [WIRE_GPUS_PER_SOCKET] = "has_gpus_per_socket",
+                                                            [WIRE_GPUS_PER_TASK] = "has_gpus_per_task",
+                                                            [WIRE_CPUS_PER_GPU] = "has_cpus_per_gpu"};
+    return keys[option];
+}
+
 // Counts of bytes stay whole numbers, for readers that tell those from others.
 void report_json_figure(json_object *object, const char *key, double value)
 {
@@ -196,6 +206,23 @@ static json_object *asked_of(const wire_job_t *asked)
     report_json_count(object, "tasks", asked->tasks ? (int64_t)asked->tasks : -1);
     report_json_count(object, "tasks_per_node", asked->tasks_per_node ? (int64_t)asked->tasks_per_node : -1);
     report_json_count(object, "cpus_per_task", asked->cpus_per_task ? (int64_t)asked->cpus_per_task : -1);
+    for (int option = 0; option < WIRE_GPU_OPTION_COUNT; option++)
+        if (asked->gpu_options & 1U << option)
+            json_object_object_add(object, report_gpu_option_key(option), json_object_new_boolean(true));
+    return object;
+}
+
+static json_object *verdict_of(const report_verdict_t *verdict)
+{
+    if (!verdict->cause)
+        return NULL;
+    json_object *object = json_object_new_object();
+    report_json_text(object, "cause", report_cause_key(verdict->cause));
+    report_json_text(object, "nodes", verdict->nodes);
+    report_json_text(object, "flags", verdict->flags);
+    report_json_text(object, "flags_for", *verdict->flags ? report_scope_key(verdict->scope) : NULL);
+    report_json_figure(object, "predicted_s", verdict->predicted_s);
+    json_object_object_add(object, "from_speeds", json_object_new_boolean(verdict->is_from_speeds));
     return object;
 }
 
@@ -270,6 +297,11 @@ bool report_print_json(const report_t *report, FILE *out)
     json_object *lines = report_json_array(document, "advice");
     for (int i = 0; i < advice.count; i++)
         json_object_array_add(lines, text_of(advice.lines[i]));
+    if (advice.verdict.cause) {
+        json_object_array_add(lines, text_of(advice.verdict.finding));
+        json_object_array_add(lines, text_of(advice.verdict.remedy));
+    }
+    json_object_object_add(document, "verdict", verdict_of(&advice.verdict));
     json_object_object_add(document, "asked", asked_of(report->asked));
     add_placement(document, report->placement);
     json_object *nodes = report_json_array(document, "nodes");

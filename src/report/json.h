@@ -23,6 +23,7 @@ bool report_json_end(json_object *document, FILE *out);
 
 // As in JSON; NULL past the last.
 const char *report_launcher_name(report_launcher_t launcher);
+const char *report_gpu_option_key(wire_gpu_option_t option);
 
 // NAN becomes null.
 void report_json_figure(json_object *object, const char *key, double value);

@@ -305,6 +305,8 @@ static const wire_job_t *read_asked(const place_t *top, wire_job_t *asked)
     asked->tasks = get_count(&place, "tasks", UINT32_MAX, 0);
     asked->tasks_per_node = get_count(&place, "tasks_per_node", UINT32_MAX, 0);
     asked->cpus_per_task = get_count(&place, "cpus_per_task", UINT32_MAX, 0);
+    for (int option = 0; option < WIRE_GPU_OPTION_COUNT; option++)
+        asked->gpu_options |= (uint32_t)get_flag(&place, report_gpu_option_key(option)) << option;
     return place.object ? asked : NULL;
 }
 

@@ -3,6 +3,8 @@
 
 #include <math.h>
 
+#include "report/rows.h"
+
 enum {
     MAX_SERIES_VALUES = 1024 * REPORT_MAX_INTERVALS // of one series, on all nodes
 };
@@ -55,6 +57,18 @@ double report_cpu_share(const report_t *report, const wire_resources_t *used)
 double report_cpu_wait_share(const wire_resources_t *used)
 {
     return used->cpu_wait_s == 0 ? 0 : used->cpu_wait_s / (used->cpu_s + used->cpu_wait_s);
+}
+
+double report_computing_s(const report_t *report, const wire_resources_t *used)
+{
+    double all_s = used->cpu_s + fmax(0, used->cpu_wait_s), sum = 0, first_threads = 0;
+    for (int i = 0; i < report_intervals(report); i++) {
+        double threads = used->series[WIRE_SERIES_CPU][i] + used->series[WIRE_SERIES_CPU_WAIT][i];
+        sum += threads;
+        first_threads += fmin(1, threads);
+    }
+    double computing_s = sum > 0 ? all_s * first_threads / sum : all_s / fmax(1, used->threads);
+    return computing_s > report->elapsed_s ? report->elapsed_s : computing_s;
 }
 
 const char *report_series_key(wire_series_t series)

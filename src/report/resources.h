@@ -15,6 +15,10 @@ double report_cpu_share(const report_t *report, const wire_resources_t *used);
 // The part of the time in which its threads were ready to run that they spent without a CPU.
 double report_cpu_wait_share(const wire_resources_t *used);
 
+// For how long it had a thread that ran or was ready to. That is the time which a faster node would shorten,
+// whether a slow one takes more CPU time or, under a quota, has the thread wait.
+double report_computing_s(const report_t *report, const wire_resources_t *used);
+
 // As in JSON.
 const char *report_series_key(wire_series_t series);
 // How many of the timelines' intervals share one value of a series. A large report has fewer values for each

@@ -68,10 +68,10 @@ static size_t gather_row(report_node_t *nodes, size_t count, double margin)
     return length;
 }
 
-static bool rows_fit(report_node_t *nodes, size_t count, double margin)
+static bool rows_fit(report_node_t *nodes, size_t count, double margin, int most)
 {
     size_t gathered = 0;
-    for (int rows = 0; rows < REPORT_MAX_ROWS && gathered < count; rows++)
+    for (int rows = 0; rows < most && gathered < count; rows++)
         gathered += gather_row(nodes + gathered, count - gathered, margin);
     return gathered == count;
 }
@@ -98,7 +98,7 @@ void report_row_fill(report_row_t *row, report_node_t *nodes, size_t count)
     row->total.name = wire_hostlist_finish(&row->names);
 }
 
-int report_rows(const report_t *report, report_row_t rows[REPORT_MAX_ROWS])
+int report_rows(const report_t *report, report_row_t *rows, int most)
 {
     size_t count = report->node_count;
     if (count == 0)
@@ -109,11 +109,11 @@ int report_rows(const report_t *report, report_row_t rows[REPORT_MAX_ROWS])
     memcpy(nodes, report->nodes, count * sizeof *nodes);
 
     double margin = FIRST_MARGIN;
-    while (margin <= 1 && !rows_fit(nodes, count, margin))
+    while (margin <= 1 && !rows_fit(nodes, count, margin, most))
         margin *= 1.3;
     int row_count = 0;
     for (size_t i = 0, length; i < count; i += length) {
-        length = row_count + 1 < REPORT_MAX_ROWS ? gather_row(nodes + i, count - i, margin) : count - i;
+        length = row_count + 1 < most ? gather_row(nodes + i, count - i, margin) : count - i;
         report_row_fill(&rows[row_count++], nodes + i, length);
     }
     free(nodes);

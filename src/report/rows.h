@@ -10,6 +10,11 @@ enum {
     REPORT_MAX_ROWS = 14
 };
 
+// Less time than this is not worth a word, and too short to judge by.
+static const double REPORT_LEAST_S = 2;
+// Speeds and rates within this of each other count as one.
+static const double REPORT_ALIKE = 0.88;
+
 // NOLINTBEGIN(bugprone-macro-parentheses): the first argument is a name to declare
 #define EACH_NODE(node, report)                                                                              \
     for (const report_node_t *node = (report)->nodes; node < (report)->nodes + (report)->node_count; node++)
@@ -30,8 +35,9 @@ void report_row_fill(report_row_t *row, report_node_t *nodes, size_t count);
 // For qsort: nodes in the natural order of their names.
 int report_by_name(const void *left, const void *right);
 
-// Groups the nodes, fastest first. Returns the number of rows, or -1 if memory ran out.
-int report_rows(const report_t *report, report_row_t rows[REPORT_MAX_ROWS]);
+// Groups the nodes, fastest first. Returns the number of rows, which is at most `most`; or -1 if memory ran
+// out.
+int report_rows(const report_t *report, report_row_t *rows, int most);
 
 typedef struct {
     int64_t items;        // -1 if the program gave DWM no work

@@ -10,6 +10,7 @@
 #include "report/table.h"
 
 enum {
+    SCREEN_LINES = 24,
     MAX_NAME_WIDTH = 32,
     MAX_COMMAND_WIDTH = 80,
 };
@@ -175,29 +176,60 @@ static void print_prediction(const report_t *report, const report_summary_t *sum
     fprintf(out, "; this step took %.1f s\n", report->elapsed_s);
 }
 
-bool report_print(const report_t *report, FILE *out)
+static void print_above_table(const report_t *report, const report_summary_t *summary, FILE *out)
 {
-    report_row_t rows[REPORT_MAX_ROWS];
-    int count = report_rows(report, rows);
-    report_advice_t advice;
-    if (count < 0 || !report_advise(report, &advice))
-        return false;
-    report_summary_t summary = report_summary(report);
     if (report->commands && report->commands->failed)
         fprintf(out, "dwm: %" PRId64 " of %" PRId64 " command%s failed\n", report->commands->failed,
-                summary.items, summary.items == 1 ? "" : "s");
+                summary->items, summary->items == 1 ? "" : "s");
     print_heading(report, out);
     print_title(report, out);
-    report_print_table(report, &summary, rows, count, out);
+}
+
+static void print_below_table(const report_t *report, const report_summary_t *summary,
+                              const report_advice_t *advice, FILE *out)
+{
     if (report->placement) {
         report_print_groups(report->placement, false, "dwm:   passed over: ", out);
         report_print_forecasts(report->placement, "dwm:   ", out);
     }
     print_use(report, out);
-    print_outcome(report, &summary, out);
-    print_prediction(report, &summary, out);
+    print_outcome(report, summary, out);
+    print_prediction(report, summary, out);
     report_print_line("dwm: ", report->recovered, out);
     report_print_line("dwm: ", report->problem, out);
-    report_print_advice(&advice, out);
+    report_print_advice(advice, out);
+}
+
+// The table gets what the other lines and its own heading leave of the screen. Returns -1 without memory.
+static int room_for_rows(const report_t *report, const report_summary_t *summary,
+                         const report_advice_t *advice)
+{
+    char *text = NULL;
+    size_t size = 0;
+    FILE *draft = open_memstream(&text, &size);
+    if (!draft)
+        return -1;
+    print_above_table(report, summary, draft);
+    print_below_table(report, summary, advice, draft);
+    int room = SCREEN_LINES - 1;
+    bool is_whole = fclose(draft) == 0;
+    for (size_t i = 0; is_whole && i < size; i++)
+        room -= text[i] == '\n';
+    free(text);
+    return is_whole ? (int)fmax(1, fmin(REPORT_MAX_ROWS, room)) : -1;
+}
+
+bool report_print(const report_t *report, FILE *out)
+{
+    report_row_t rows[REPORT_MAX_ROWS];
+    report_summary_t summary = report_summary(report);
+    report_advice_t advice;
+    int room = report_advise(report, &advice) ? room_for_rows(report, &summary, &advice) : -1;
+    int count = room < 0 ? -1 : report_rows(report, rows, room);
+    if (count < 0)
+        return false;
+    print_above_table(report, &summary, out);
+    report_print_table(report, &summary, rows, count, out);
+    print_below_table(report, &summary, &advice, out);
     return fflush(out) == 0 && !ferror(out);
 }

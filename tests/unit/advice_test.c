@@ -169,23 +169,6 @@ static void redone_and_yielded_time_are_named(void **state)
     assert_contains(advice(), "n5 yielded to its owner for 40% of the step");
 }
 
-static void a_plain_program_hears_only_of_uneven_ends(void **state)
-{
-    memset(timelines, 0, sizeof timelines);
-    report.work_s = 0;
-    for (int i = 0; i < NODES; i++) {
-        nodes[i].items = -1;
-        nodes[i].idle = NAN;
-    }
-    assert_string_equal(advice(), "");
-    for (int i = 1; i < NODES; i++)
-        spend(i, 20, SECONDS, REPORT_IDLE);
-    assert_contains(advice(), "n[6-8] ended early, which left 50%");
-    assert_contains(advice(), "--dwm=even");
-    nodes[0].usable = 3;
-    assert_null(strstr(advice(), "--dwm=even"));
-}
-
 // All nodes run like commands all the time. Each waits, and computes for so long at speed 1. A node that is
 // slow through a CPU quota gives a command only a part of a core of speed `core`; 0 is for nodes without
 // quotas.
@@ -224,6 +207,23 @@ static void computing_commands_show_a_loaded_node_with_or_without_quotas(void **
         nodes[3].cpu_s /= 3;
         assert_contains(advice(), "n8 ran at about a third of its benchmark");
     }
+}
+
+static void advice_on_commands_never_calls_them_items(void **state)
+{
+    run_commands(0, 0.2, 0);
+    nodes[3].items /= 3;
+    assert_contains(advice(), "if commands cost alike");
+    run_commands(0, 0.2, 0);
+    idle_from(20);
+    assert_contains(advice(), "the last commands ran. Split long commands");
+    for (int i = 0; i < NODES; i++)
+        nodes[i].items = 3;
+    assert_contains(advice(), "12 commands are too few");
+    flawless_step(state);
+    run_commands(0, 0.2, 0);
+    spend(0, 0, 24, REPORT_REDONE);
+    assert_contains(advice(), "Shorter commands");
 }
 
 static void unequal_or_failing_commands_give_no_rates(void **state)
@@ -270,9 +270,9 @@ int main(void)
         step_test(lost_nodes_are_not_taken_for_bad_balance),
         step_test(time_around_the_work_is_named_if_it_is_much),
         step_test(redone_and_yielded_time_are_named),
-        step_test(a_plain_program_hears_only_of_uneven_ends),
         step_test(commands_that_wait_make_no_node_seem_slow),
         step_test(computing_commands_show_a_loaded_node_with_or_without_quotas),
+        step_test(advice_on_commands_never_calls_them_items),
         step_test(unequal_or_failing_commands_give_no_rates),
         step_test(no_estimate_beats_the_longest_command_which_is_named),
     };

@@ -283,7 +283,7 @@ static int group(report_node_t *nodes, size_t count, report_row_t rows[REPORT_MA
         snprintf(names[i], sizeof names[i], "n%zu", i);
         nodes[i].name = names[i];
     }
-    return report_rows(&(report_t){.nodes = nodes, .node_count = count}, rows);
+    return report_rows(&(report_t){.nodes = nodes, .node_count = count}, rows, REPORT_MAX_ROWS);
 }
 
 static void ten_thousand_unlike_nodes_fit_a_screen_fastest_first(void **state)

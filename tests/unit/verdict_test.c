@@ -1,0 +1,552 @@
+// SPDX-License-Identifier: MIT
+#include "unit.h"
+
+#include <stdlib.h>
+
+#include "report/advice.h"
+#include "report/rows.h"
+
+enum {
+    MOST_NODES = 10000,
+    MIB = 1 << 20,
+};
+
+// A node of a made run. Its ranks each have `work` seconds of it at a speed of 1.
+typedef struct {
+    double speed, work, load;
+} made_t;
+
+static report_node_t nodes[MOST_NODES];
+static wire_resources_t used[MOST_NODES];
+static report_timeline_t timelines[MOST_NODES];
+static wire_placement_t placement;
+static wire_job_t asked;
+static report_t report;
+static report_verdict_t verdict;
+// Whether nodes are slow through a CPU quota, as the sandbox's, or by their hardware.
+static bool has_quotas;
+
+static void fill(float *series, double from_s, double to_s, double value)
+{
+    for (int i = 0; i < REPORT_MAX_INTERVALS; i++)
+        if ((i + 0.5) * report.interval_s >= from_s && (i + 0.5) * report.interval_s < to_s)
+            series[i] = value;
+}
+
+// The node's threads are all ready to run for so long.
+static void keep_busy(int node, double threads, double time_s)
+{
+    double share = fmin(1, used[node].cpus / (threads + used[node].mean_load)) *
+                   (has_quotas ? nodes[node].speed / 2 : 1);
+    used[node].threads = threads;
+    used[node].cpu_s = threads * time_s * share;
+    used[node].cpu_wait_s = threads * time_s * (1 - share);
+}
+
+static double busy_s(const made_t *made)
+{
+    return made->work * (1 + made->load) / made->speed;
+}
+
+// One task on each node. Returns the time of the slowest.
+static double begin_run(const made_t *made, size_t count, double other_s)
+{
+    static char names[MOST_NODES][8];
+    double longest_s = 0;
+    for (size_t i = 0; i < count; i++)
+        longest_s = fmax(longest_s, busy_s(&made[i]));
+    placement = (wire_placement_t){.policy = "fast", .profile = "mixed", .reference = 1};
+    asked = (wire_job_t){.nodes = count};
+    report = (report_t){.job = 1,
+                        .elapsed_s = longest_s + other_s,
+                        .interval_s = (longest_s + other_s) / REPORT_MAX_INTERVALS,
+                        .placement = &placement,
+                        .asked = &asked,
+                        .nodes = nodes,
+                        .node_count = count};
+    for (size_t i = 0; i < count; i++) {
+        snprintf(names[i], sizeof names[i], "n%zu", i + 1);
+        nodes[i] =
+            (report_node_t){names[i], 1,   made[i].speed, made[i].load,    made[i].speed / (1 + made[i].load),
+                            -1,       NAN, NAN,           .used = &used[i]};
+        used[i] = wire_resources_unknown();
+        used[i].cpus = 1;
+        used[i].ranks = 0;
+        used[i].mean_load = made[i].load;
+        used[i].memory_bytes = 1024.0 * MIB;
+        used[i].max_rss_bytes = 100 * MIB;
+    }
+    return longest_s;
+}
+
+static void run_mpi(const made_t *made, size_t count, double init_s, double network_s)
+{
+    begin_run(made, count, init_s + network_s);
+    for (size_t i = 0; i < count; i++) {
+        keep_busy(i, 1, report.elapsed_s);
+        used[i].ranks = 1;
+        used[i].mpi_s = report.elapsed_s;
+        used[i].mpi_wait = used[i].least_mpi_wait = 1 - busy_s(&made[i]) / report.elapsed_s;
+        fill(used[i].series[WIRE_SERIES_MPI_WAIT], 0, init_s, 1);
+        fill(used[i].series[WIRE_SERIES_MPI_WAIT], init_s, INFINITY,
+             1 - busy_s(&made[i]) / (report.elapsed_s - init_s));
+    }
+}
+
+// Each task ends when its work is done.
+static void run_plain(const made_t *made, size_t count)
+{
+    begin_run(made, count, 0);
+    for (size_t i = 0; i < count; i++) {
+        keep_busy(i, 1, busy_s(&made[i]));
+        timelines[i] = (report_timeline_t){0};
+        for (int at = lround(busy_s(&made[i]) / report.interval_s); at < REPORT_MAX_INTERVALS; at++)
+            timelines[i].percent[REPORT_IDLE][at] = 100;
+        nodes[i].timeline = &timelines[i];
+    }
+}
+
+#define MADE(...) (made_t[]){__VA_ARGS__}, sizeof((made_t[]){__VA_ARGS__}) / sizeof(made_t)
+#define NODE(speed, work)                                                                                    \
+    {                                                                                                        \
+        speed, work, 0                                                                                       \
+    }
+
+static void pass_over(uint32_t count, const char *reason)
+{
+    wire_placement_group_t *group = &placement.groups[placement.group_count++];
+    *group = (wire_placement_group_t){.count = count, .nodes = "spare"};
+    snprintf(group->reason, sizeof group->reason, "%s", reason);
+}
+
+// As "cause: flags".
+static const char *judged(void)
+{
+    static char text[400];
+    assert_true(report_find_verdict(&report, &verdict));
+    assert_int_equal(!*verdict.finding, verdict.cause == REPORT_HEALTHY);
+    assert_int_equal(!*verdict.remedy, verdict.cause == REPORT_HEALTHY);
+    snprintf(text, sizeof text, "%s%s%s", verdict.cause ? report_cause_key(verdict.cause) : "healthy",
+             *verdict.flags ? ": " : "", verdict.flags);
+    return text;
+}
+
+static char *render(report_format_f *format)
+{
+    static char *text;
+    size_t size;
+    free(text);
+    FILE *out = open_memstream(&text, &size);
+    assert_true(format(&report, out));
+    fclose(out);
+    return text;
+}
+
+static void one_slow_node(void)
+{
+    run_mpi(MADE(NODE(0.25, 20), NODE(1, 20), NODE(1, 20)), 0, 0);
+}
+
+static void a_healthy_run_gets_none(void **state)
+{
+    run_mpi(MADE(NODE(1, 20), NODE(0.9, 20), NODE(1, 21)), 1, 3);
+    assert_string_equal(judged(), "healthy");
+    assert_null(strstr(render(report_print), "next time"));
+    assert_contains(render(report_print_json), "\"verdict\": null");
+    // It gives slower nodes less work by itself.
+    run_mpi(MADE(NODE(0.25, 5), NODE(1, 20)), 0, 1);
+    assert_string_equal(judged(), "healthy");
+    run_mpi(MADE(NODE(0.25, 5), NODE(0.25, 5)), 0, 1);
+    assert_string_equal(judged(), "healthy");
+    run_plain(MADE(NODE(0.25, 5)));
+    assert_string_equal(judged(), "healthy");
+    report = (report_t){.elapsed_s = 10};
+    assert_string_equal(judged(), "healthy");
+}
+
+static void a_short_or_broken_run_gets_none(void **state)
+{
+    run_mpi(MADE(NODE(0.25, 0.4), NODE(1, 0.4)), 0, 0);
+    assert_string_equal(judged(), "healthy");
+    one_slow_node();
+    report.problem = "it broke off";
+    assert_string_equal(judged(), "healthy");
+}
+
+static void a_slow_node_ends_every_format_with_what_to_do(void **state)
+{
+    one_slow_node();
+    const char *ending =
+        "dwm: n1 (speed 25%) held the other nodes up: their ranks waited 75% of the time\n"
+        "dwm: without it this would take about 30.0 s, not 80.0 s; next time try: --dwm=even -N2\n";
+    const char *text = render(report_print);
+    assert_string_equal(text + strlen(text) - strlen(ending), ending);
+    text = render(report_print_json);
+    assert_contains(text,
+                    "\"cause\": \"slow_node\",\n    \"nodes\": \"n1\",\n    \"flags\": \"--dwm=even -N2\",\n"
+                    "    \"flags_for\": \"job\",\n    \"predicted_s\": 30,\n");
+    assert_contains(text, "\"advice\": [\n    \"n1 (speed 25%) held");
+    nodes[0].name = "<n1>";
+    text = render(report_print_html);
+    assert_contains(text, "<div class=verdict><p><b>&#60;n1");
+    assert_true(strstr(text, "class=verdict") < strstr(text, "<dl>"));
+}
+
+static void the_flags_suit_how_the_job_was_submitted(void **state)
+{
+    one_slow_node();
+    for (int i = 0; i < 3; i++)
+        used[i].ranks = used[i].cpus = nodes[i].tasks = 4;
+    asked.tasks_per_node = 4;
+    assert_string_equal(judged(), "slow_node: --dwm=even -N2");
+    asked = (wire_job_t){.nodes = 3, .tasks = 12};
+    assert_string_equal(judged(), "slow_node: --dwm=even -N2 -n8");
+    asked.gpu_options = 1U << WIRE_GPUS_PER_JOB;
+    used[0].gpus = used[1].gpus = used[2].gpus = 2;
+    assert_string_equal(judged(), "slow_node: --dwm=even -N2 -n8 --gpus=4");
+    asked = (wire_job_t){.nodes = 5};
+    assert_string_equal(judged(), "slow_node: -N2 -n8");
+    assert_int_equal(verdict.scope, REPORT_FOR_STEP);
+    asked.nodes = 3;
+    pass_over(2, "later by Weight= or power state");
+    assert_string_equal(judged(), "slow_node: -N2 --nodelist=n[2-3]");
+    report.placement = NULL;
+    report.asked = NULL;
+    assert_string_equal(judged(), "slow_node: -N2 -n8 --nodelist=n[2-3]");
+}
+
+static void a_node_stays_if_the_others_would_be_no_faster_or_lack_memory(void **state)
+{
+    run_mpi(MADE(NODE(0.5, 20), NODE(1, 20)), 0, 0);
+    assert_string_equal(judged(), "slow_node");
+    assert_true(isnan(verdict.predicted_s));
+    one_slow_node();
+    used[1].max_rss_bytes = 800 * MIB;
+    assert_string_equal(judged(), "slow_node");
+}
+
+static void idle_faster_nodes_take_the_place_of_slow_ones(void **state)
+{
+    one_slow_node();
+    pass_over(4, "speed 100%, but the request does not fit");
+    pass_over(4, "speed 10%");
+    assert_string_equal(judged(), "slow_node: --dwm=even -N2");
+    pass_over(1, "speed 80% to 90%, left for jobs that need it");
+    assert_string_equal(judged(), "slow_node: --dwm=even");
+    assert_near(verdict.predicted_s, 25, 0.1);
+}
+
+static void without_waits_it_reasons_from_speeds_and_says_so(void **state)
+{
+    one_slow_node();
+    used[1].mpi_wait = NAN;
+    assert_string_equal(judged(), "slow_node: --dwm=even -N2");
+    assert_contains(verdict.finding,
+                    "could not be measured, but by the nodes' speeds their ranks waited about 75%");
+    assert_true(verdict.is_from_speeds);
+    assert_near(verdict.predicted_s, 30, 1);
+    nodes[1].speed = nodes[1].usable = NAN;
+    assert_string_equal(judged(), "healthy");
+}
+
+static void an_owner_is_told_from_a_slow_node(void **state)
+{
+    run_mpi(MADE(NODE(1, 20), {1, 20, 3}, NODE(1, 20)), 0, 0);
+    assert_string_equal(judged(), "owner_load: --dwm=even -N2");
+    assert_contains(verdict.finding, "local load left n2 25% of its speed, so it held the other nodes up");
+    assert_near(verdict.predicted_s, 30, 0.1);
+    nodes[1].load = 0;
+    nodes[1].usable = 1;
+    assert_string_equal(judged(), "owner_load: --dwm=even -N2 --exclude=n2");
+    assert_contains(verdict.finding, "came during the run");
+    pass_over(7, "speed 100%");
+    assert_string_equal(judged(), "owner_load: --dwm=even --exclude=n2");
+    assert_near(verdict.predicted_s, 20, 0.1);
+}
+
+static void load_on_all_nodes_calls_for_a_floor_that_they_can_meet(void **state)
+{
+    run_plain(MADE({0.5, 10, 1}));
+    assert_string_equal(judged(), "owner_load: --dwm-min-speed=44");
+    assert_near(verdict.predicted_s, 20, 0.1);
+    // A floor holds only at the start.
+    nodes[0].load = 0;
+    nodes[0].usable = 0.5;
+    assert_string_equal(judged(), "owner_load");
+}
+
+static void load_that_spare_cpus_absorb_is_no_cause(void **state)
+{
+    run_plain(MADE(NODE(1, 20)));
+    nodes[0].load = used[0].mean_load = 8;
+    used[0].cpu_s = 20;
+    used[0].cpu_wait_s = 0;
+    assert_string_equal(judged(), "healthy");
+}
+
+static void uneven_work_is_not_blamed_on_a_node(void **state)
+{
+    run_mpi(MADE(NODE(0.9, 54), NODE(1, 15), NODE(1, 15)), 0, 0);
+    assert_string_equal(judged(), "uneven_work");
+    assert_near(verdict.predicted_s, 28 / 0.9, 3.5);
+    // Nor where the slower node has the least of it.
+    run_mpi(MADE(NODE(0.5, 5), NODE(1, 40)), 0, 0);
+    assert_string_equal(judged(), "uneven_work");
+    assert_string_equal(verdict.nodes, "n2");
+    // Nor on the network, among the ranks of one node.
+    run_mpi(MADE(NODE(1, 40), NODE(1, 40)), 0, 0);
+    used[0].mpi_wait = used[1].mpi_wait = 0.6;
+    used[0].ranks = used[1].ranks = 4;
+    assert_string_equal(judged(), "uneven_work");
+}
+
+static void ranks_that_take_turns_are_not_in_the_network(void **state)
+{
+    run_mpi(MADE(NODE(1, 20), NODE(1, 20)), 0, 20);
+    for (int i = 0; i < 2; i++) {
+        fill(used[i].series[WIRE_SERIES_MPI_WAIT], 0, 20, i);
+        fill(used[i].series[WIRE_SERIES_MPI_WAIT], 20, 40, 1 - i);
+    }
+    assert_string_equal(judged(), "uneven_work");
+    assert_contains(verdict.finding, "take turns");
+}
+
+static void time_in_the_network_gives_the_value_of_dwm_comm(void **state)
+{
+    run_mpi(MADE(NODE(1, 20), NODE(1, 20)), 10, 30);
+    assert_string_equal(judged(), "network: --dwm-comm=60");
+    strcpy(placement.policy, "thrifty");
+    assert_string_equal(judged(), "network: --dwm=even --dwm-comm=60");
+    strcpy(placement.policy, "fast");
+    // It had the flag, and links that are six times slower than the best.
+    placement.comm_permille = 50;
+    placement.message_bytes = 1024;
+    placement.forecast = (wire_forecast_t){950, 300, 2, "n[1-2]"};
+    assert_string_equal(judged(), "network: --dwm-comm=20,1024");
+    placement.comm_permille = 200;
+    placement.forecast = (wire_forecast_t){800, 1200, 2, "n[1-2]"};
+    assert_string_equal(judged(), "network");
+}
+
+static void a_long_mpi_init_is_not_the_network(void **state)
+{
+    run_mpi(MADE(NODE(1, 4), NODE(1, 4)), 3, 0.2);
+    assert_string_equal(judged(), "healthy");
+}
+
+static void tasks_without_mpi_are_never_made_fewer(void **state)
+{
+    run_plain(MADE(NODE(0.25, 20), NODE(1, 20), NODE(1, 20)));
+    assert_string_equal(judged(), "slow_node");
+    assert_contains(verdict.remedy, "sdwm run");
+    pass_over(1, "speed 100%, left for jobs that need it");
+    assert_string_equal(judged(), "slow_node: --dwm=even");
+    assert_near(verdict.predicted_s, 20, 1);
+    run_plain(MADE(NODE(1, 60), NODE(1, 15), NODE(1, 15)));
+    assert_string_equal(judged(), "uneven_work");
+    assert_contains(verdict.finding, "n[2-3] ended early, which left 50%");
+    // Tasks that sleep owe nothing to speed.
+    run_plain(MADE(NODE(0.25, 20), NODE(1, 20)));
+    keep_busy(0, 1, 0.01);
+    keep_busy(1, 1, 0.01);
+    assert_string_equal(judged(), "uneven_work");
+}
+
+static void nodes_that_did_nothing_are_left_out(void **state)
+{
+    run_plain(MADE(NODE(1, 20), NODE(1, 0.01), NODE(1, 0.01)));
+    assert_string_equal(judged(), "unused_nodes: -N1");
+    assert_near(verdict.predicted_s, 20, 0);
+    asked.tasks = 3;
+    assert_string_equal(judged(), "unused_nodes: -N1 -n1");
+    asked.nodes = 4;
+    assert_string_equal(judged(), "uneven_work");
+    // With one task, the task that works would be gone.
+    run_plain(MADE(NODE(1, 0.01), NODE(1, 20)));
+    assert_string_equal(judged(), "uneven_work");
+}
+
+static void run_script(double speed, double other_speed)
+{
+    run_plain(MADE(NODE(speed, 10), NODE(other_speed, 0)));
+    report.launcher = REPORT_BY_SCRIPT;
+    nodes[0].timeline = nodes[1].timeline = NULL;
+    nodes[1].tasks = 0;
+    used[1] = wire_resources_unknown();
+    used[1].cpus = 1;
+}
+
+static void a_script_on_a_slower_node_is_told_what_that_cost(void **state)
+{
+    run_script(0.25, 1);
+    assert_string_equal(judged(), "slow_script_node: srun -N1 -n1");
+    assert_contains(verdict.finding,
+                    "worked on n1 (speed 25%), though the job has n2 (100%); that cost about 30.0 s");
+    assert_near(verdict.predicted_s, 10, 0.1);
+    used[0].cpus = used[1].cpus = 4;
+    keep_busy(0, 4, 40);
+    assert_string_equal(judged(), "slow_script_node: srun -N1 -n1 -c4");
+    keep_busy(0, 1, 1);
+    assert_string_equal(judged(), "healthy");
+    run_script(1, 0.25);
+    assert_string_equal(judged(), "unused_nodes: -N1");
+    nodes[1].has_other_work = true;
+    assert_string_equal(judged(), "healthy");
+}
+
+static void cores_count_only_if_the_job_asked_for_them(void **state)
+{
+    run_plain(MADE(NODE(1, 20)));
+    used[0].cpus = 8;
+    assert_string_equal(judged(), "healthy");
+    asked.cpus_per_task = 8;
+    assert_string_equal(judged(), "unused_cores: -c1 --mem=384M");
+    keep_busy(0, 3, 20);
+    assert_string_equal(judged(), "unused_cores: -c3");
+    keep_busy(0, 6, 20);
+    assert_string_equal(judged(), "healthy");
+    // One task of eight is a step's choice, but a script's mistake.
+    keep_busy(0, 1, 20);
+    used[0].max_rss_bytes = MIB;
+    asked = (wire_job_t){.nodes = 1, .tasks = 8};
+    assert_string_equal(judged(), "healthy");
+    report.launcher = REPORT_BY_SCRIPT;
+    assert_string_equal(judged(), "unused_cores: -n1");
+    nodes[0].has_other_work = true;
+    assert_string_equal(judged(), "healthy");
+}
+
+static void more_threads_than_cores_are_named(void **state)
+{
+    run_plain(MADE(NODE(0.5, 20)));
+    keep_busy(0, 4, 40);
+    assert_string_equal(judged(), "too_many_threads: -c4");
+    keep_busy(0, 4, 1);
+    assert_string_equal(judged(), "healthy");
+    used[0].cpus = 8;
+    nodes[0].tasks = asked.tasks = 4;
+    keep_busy(0, 32, 40);
+    assert_string_equal(judged(), "too_many_threads: --export=ALL,OMP_NUM_THREADS=2");
+}
+
+static void unused_gpus_are_given_up_by_the_option_that_asked(void **state)
+{
+    run_plain(MADE(NODE(1, 20), NODE(1, 20)));
+    used[0].gpus = used[1].gpus = 4;
+    assert_string_equal(judged(), "healthy");
+    used[0].gpus_used = used[1].gpus_used = 1;
+    asked.gpu_options = 1U << WIRE_GPUS_PER_NODE;
+    assert_string_equal(judged(), "unused_gpus: --gres=gpu:1");
+    asked.gpu_options = 1U << WIRE_GPUS_PER_JOB;
+    assert_string_equal(judged(), "unused_gpus: --gpus=2");
+    asked.gpu_options = 1U << WIRE_GPUS_PER_TASK;
+    assert_string_equal(judged(), "unused_gpus: --gpus-per-task=1");
+    used[0].gpus_used = 4;
+    assert_string_equal(judged(), "unused_gpus");
+    used[1].gpus_used = 4;
+    assert_string_equal(judged(), "healthy");
+    used[0].gpus_used = used[1].gpus_used = 0;
+    assert_string_equal(judged(), "unused_gpus");
+    assert_contains(verdict.finding, "used 0 of its 8 GPUs");
+}
+
+static void far_too_much_memory_is_cut_to_the_fullest_nodes_peak(void **state)
+{
+    run_plain(MADE(NODE(1, 20), NODE(1, 20)));
+    used[0].memory_bytes = used[1].memory_bytes = 65536.0 * MIB;
+    used[1].max_rss_bytes = 3000.0 * MIB;
+    assert_string_equal(judged(), "unused_memory: --mem=5G");
+    used[1].max_rss_bytes = 20000.0 * MIB;
+    assert_string_equal(judged(), "healthy");
+    used[1].max_rss_bytes = NAN;
+    assert_string_equal(judged(), "healthy");
+}
+
+// The true time is that of the same model on the nodes that the flags keep.
+static void following_a_plan_is_faster_and_as_predicted(void **state)
+{
+    srand48(1);
+    int plans = 0;
+    for (int round = 0; round < 500; round++) {
+        made_t made[8];
+        size_t count = 2 + lrand48() % 7;
+        for (size_t i = 0; i < count; i++)
+            made[i] = (made_t){0.1 + 0.9 * drand48(), 100.0 / count, lrand48() % 5 ? 0 : 1 + lrand48() % 3};
+        double network_s = 10 * drand48(), busy[8];
+        run_mpi(made, count, 0, network_s);
+        const char *flag = strstr(judged(), "-N");
+        if (!flag)
+            continue;
+        size_t kept = strtol(flag + 2, NULL, 10), faster;
+        double true_s = INFINITY;
+        for (size_t i = 0; i < count; i++)
+            busy[i] = busy_s(&made[i]) * count / kept;
+        for (size_t i = 0; i < count; i++) {
+            for (size_t other = faster = 0; other < count; other++)
+                faster += busy[other] <= busy[i];
+            true_s = faster >= kept ? fmin(true_s, busy[i] + network_s) : true_s;
+        }
+        assert_true(true_s < report.elapsed_s);
+        assert_near(verdict.predicted_s / true_s, 1, 0.01);
+        plans++;
+    }
+    assert_in_range(plans, 200, 500);
+}
+
+static void ten_thousand_nodes_and_a_verdict_fit_a_screen(void **state)
+{
+    static made_t made[MOST_NODES];
+    for (int i = 0; i < MOST_NODES; i++)
+        made[i] = (made_t){i % 10 ? 1 + i * 0.01 : 0.1, 20, 0};
+    run_mpi(made, MOST_NODES, 1, 1);
+    pass_over(1, "busy");
+    placement.forecast = placement.runner_up = (wire_forecast_t){900, 100, 2, "n[1-2]"};
+    strcpy(placement.note, "a note");
+    report.name = "a name";
+    report.runtime_s = 60;
+    int lines = 0;
+    const char *text = render(report_print);
+    for (const char *next = text; *next; next++)
+        lines += *next == '\n';
+    assert_in_range(lines, 15, 24);
+    assert_contains(text, "held the other nodes up");
+    // A list that was cut short is no flag.
+    assert_string_equal(judged(), "slow_node");
+}
+
+static int use_quotas(void **state)
+{
+    has_quotas = true;
+    return 0;
+}
+
+int main(void)
+{
+    const struct CMUnitTest tests[] = {
+        cmocka_unit_test(a_healthy_run_gets_none),
+        cmocka_unit_test(a_short_or_broken_run_gets_none),
+        cmocka_unit_test(a_slow_node_ends_every_format_with_what_to_do),
+        cmocka_unit_test(the_flags_suit_how_the_job_was_submitted),
+        cmocka_unit_test(a_node_stays_if_the_others_would_be_no_faster_or_lack_memory),
+        cmocka_unit_test(idle_faster_nodes_take_the_place_of_slow_ones),
+        cmocka_unit_test(without_waits_it_reasons_from_speeds_and_says_so),
+        cmocka_unit_test(an_owner_is_told_from_a_slow_node),
+        cmocka_unit_test(load_on_all_nodes_calls_for_a_floor_that_they_can_meet),
+        cmocka_unit_test(load_that_spare_cpus_absorb_is_no_cause),
+        cmocka_unit_test(uneven_work_is_not_blamed_on_a_node),
+        cmocka_unit_test(ranks_that_take_turns_are_not_in_the_network),
+        cmocka_unit_test(time_in_the_network_gives_the_value_of_dwm_comm),
+        cmocka_unit_test(a_long_mpi_init_is_not_the_network),
+        cmocka_unit_test(tasks_without_mpi_are_never_made_fewer),
+        cmocka_unit_test(nodes_that_did_nothing_are_left_out),
+        cmocka_unit_test(a_script_on_a_slower_node_is_told_what_that_cost),
+        cmocka_unit_test(cores_count_only_if_the_job_asked_for_them),
+        cmocka_unit_test(more_threads_than_cores_are_named),
+        cmocka_unit_test(unused_gpus_are_given_up_by_the_option_that_asked),
+        cmocka_unit_test(far_too_much_memory_is_cut_to_the_fullest_nodes_peak),
+        cmocka_unit_test(following_a_plan_is_faster_and_as_predicted),
+        cmocka_unit_test(ten_thousand_nodes_and_a_verdict_fit_a_screen),
+    };
+    int failures = cmocka_run_group_tests_name("slow hardware", tests, NULL, NULL);
+    return failures + cmocka_run_group_tests_name("CPU quotas", tests, use_quotas, NULL);
+}
