@@ -248,29 +248,42 @@ static void end_run(mpiwait_t *watch)
     watch->ended_count = 0;
 }
 
-static void retire_ranks(mpiwait_t *watch)
+static void retire(mpiwait_t *watch, rank_t *rank)
+{
+    if (watch->ended_count == MOST_RANKS)
+        end_run(watch);
+    if (rank_is_real(rank))
+        watch->ended[watch->ended_count++] = rank_tally(rank);
+    rank_destroy(rank);
+}
+
+// A run is over when none of its ranks is left, even if the next has begun.
+static void review_ranks(mpiwait_t *watch, double now_s)
 {
     size_t kept = 0;
     uint32_t real = 0;
+    bool goes_on = false;
     for (size_t i = 0; i < watch->rank_count; i++) {
         rank_t *rank = watch->ranks[i];
+        bool is_here = !is_gone(watch, rank);
         watch->startup_s = fmax(watch->startup_s, rank->startup_s);
-        real += rank_is_real(rank) && !is_gone(watch, rank);
-        if (!is_gone(watch, rank) || watch->is_awaiting) {
-            watch->ranks[kept++] = rank;
+        real += is_here && rank_is_real(rank);
+        if (!is_here && !watch->is_awaiting) {
+            retire(watch, rank);
             continue;
         }
-        if (watch->ended_count == MOST_RANKS)
-            end_run(watch);
-        if (rank_is_real(rank))
-            watch->ended[watch->ended_count++] = rank_tally(rank);
-        rank_destroy(rank);
+        if (rank->seen_s && (rank->is_refused || watch->profiler < 0))
+            rank->earlier.unknown_s += now_s - rank->seen_s;
+        goes_on |= rank->seen_s > 0;
+        rank->seen_s = now_s;
+        watch->ranks[kept++] = rank;
     }
     watch->rank_count = kept;
     if (real > watch->most_ranks)
         watch->most_ranks = real;
-    if (kept == 0) {
+    if (!goes_on)
         end_run(watch);
+    if (kept == 0) {
         modules_destroy(watch->modules);
         watch->modules = NULL;
     }
@@ -294,7 +307,7 @@ void mpiwait_sample(mpiwait_t *watch, const pid_t *pids, size_t count)
         ask(watch, now_s);
         receive(watch, deadline_s);
     }
-    retire_ranks(watch);
+    review_ranks(watch, now_s);
 }
 
 mpiwait_totals_t mpiwait_totals(const mpiwait_t *watch)
@@ -313,6 +326,7 @@ mpiwait_totals_t mpiwait_totals(const mpiwait_t *watch)
                               .share = summary_share(&summary),
                               .least = summary_least(&summary),
                               .startup_s = watch->startup_s,
+                              .summary = summary,
                               .wait_s = watch->growth.wait_s,
                               .measured_s = watch->growth.measured_s};
 }

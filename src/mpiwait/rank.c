@@ -12,6 +12,7 @@
 
 enum {
     PATH_BYTES = 48,
+    BUSY_SAMPLES = 10,
     FORKED_WITHOUT_EXEC = 0x40, // among a process's flags
 };
 
@@ -122,22 +123,42 @@ static bool pick_candidates(rank_t *rank, size_t most)
     return has_more;
 }
 
-// MPI's own threads make no calls from the program. After an exec, the main thread has to be watched anew.
-static void end_trial(rank_t *rank)
+// MPI's own threads make no calls from the program.
+static thread_t *best_caller(rank_t *rank)
 {
-    thread_t *current = &rank->threads[0], *best = NULL;
-    double most_s = current->account.tally.wait_s - rank->last_wait_s;
-    for (thread_t *thread = current + 1; thread <= current + RANK_CANDIDATES; thread++) {
-        bool calls_more = thread->account.has_calls && thread->account.tally.wait_s > most_s;
-        if (calls_more || (!best && current->has_ended && thread->tid == rank->pid)) {
+    thread_t *best = NULL;
+    double most_s = rank->threads[0].account.tally.wait_s - rank->last_wait_s;
+    for (thread_t *thread = rank->threads + 1; thread <= rank->threads + RANK_CANDIDATES; thread++)
+        if (thread->account.has_calls && thread->account.tally.wait_s > most_s) {
             best = thread;
             most_s = thread->account.tally.wait_s;
         }
-    }
+    return best;
+}
+
+// A rank that never waits shows no calls, so a thread at work replaces one that has made none and
+// sleeps. After an exec, the main thread has to be watched anew.
+static thread_t *stand_in(rank_t *rank)
+{
+    const thread_t *current = rank->threads;
+    bool is_idle = !current->account.has_calls && current->account.last.time_s < rank->trial_end_s - TRIAL_S;
+    for (thread_t *thread = rank->threads + 1; thread <= rank->threads + RANK_CANDIDATES; thread++)
+        if ((current->has_ended && thread->tid == rank->pid) ||
+            (is_idle && thread->account.tally.samples >= BUSY_SAMPLES))
+            return thread;
+    return NULL;
+}
+
+static void end_trial(rank_t *rank)
+{
+    thread_t *current = rank->threads, *best = best_caller(rank);
+    if (!best)
+        best = stand_in(rank);
     if (best) {
         if (current->account.has_calls)
             tally_add(&rank->earlier, current->account.tally);
         *current = *best;
+        rank->is_refused &= current->has_ended;
         rank->has_mpi |= current->account.has_mpi;
     }
     memset(current + 1, 0, RANK_CANDIDATES * sizeof *current);
@@ -180,6 +201,7 @@ tally_t rank_add(rank_t *rank, thread_t *thread, point_t *points, size_t count,
     tally_t added = account_add(&thread->account, points, count, time_s, (double)state->cpu_ns / 1e9);
     if (thread != rank->threads)
         return (tally_t){0};
+    rank->is_refused = state->kind == PROFILER_REFUSED;
     rank->has_mpi |= thread->account.has_mpi;
     if (thread->account.ready_s)
         rank->startup_s = thread->account.ready_s - rank->born_s;

@@ -24,9 +24,10 @@ typedef struct {
     double born_s;
     space_t space;
     thread_t threads[1 + RANK_CANDIDATES]; // the first is the one that counts
-    tally_t earlier;                       // of threads that made the calls before it
+    tally_t earlier;                       // of threads that made the calls before it, and of time unwatched
     double startup_s;                      // or NAN
-    bool has_mpi;
+    bool has_mpi, is_refused;
+    double seen_s; // at the last sample, or 0 if it is new
 
     // The search for the thread that makes the calls.
     double last_wait_s, trial_end_s, next_trial_s, pause_s;

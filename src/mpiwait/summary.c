@@ -10,6 +10,12 @@ enum {
 
 static const double MOST_UNKNOWN = 0.1;
 
+// Sums and differences can round to just outside the range.
+static double ratio(double part, double whole)
+{
+    return fmin(fmax(part / whole, 0), 1);
+}
+
 static bool is_enough(tally_t tally, double samples)
 {
     return tally.samples >= samples && tally.measured_s > 0 &&
@@ -21,31 +27,41 @@ static bool is_enough(tally_t tally, double samples)
 void summary_add(summary_t *summary, const tally_t *ranks, size_t count)
 {
     tally_t sum = {0};
+    bool has_all = true;
     double least = INFINITY, errors = count > 1 ? 1.1 * sqrt(log((double)count)) : 0;
     for (size_t i = 0; i < count; i++) {
         tally_add(&sum, ranks[i]);
+        has_all &= ranks[i].unknown_s <= ranks[i].measured_s;
         if (is_enough(ranks[i], LEAST_SAMPLES_OF_RANK)) {
-            double share = fmin(1, ranks[i].wait_s / ranks[i].measured_s);
+            double share = ratio(ranks[i].wait_s, ranks[i].measured_s);
             least = fmin(least, share + errors * sqrt(share * (1 - share) / ranks[i].samples));
         }
     }
     tally_add(&summary->sum, sum);
-    if (isfinite(least)) {
+    if (has_all && isfinite(least)) {
         summary->least_wait_s += fmin(least * sum.measured_s, sum.wait_s);
         summary->least_measured_s += sum.measured_s;
     }
 }
 
+void summary_add_change(summary_t *part, const summary_t *before, const summary_t *after)
+{
+    tally_t old = before->sum;
+    tally_add(&part->sum, after->sum);
+    tally_add(&part->sum, (tally_t){-old.wait_s, -old.measured_s, -old.unknown_s, -old.samples});
+    part->least_wait_s += after->least_wait_s - before->least_wait_s;
+    part->least_measured_s += after->least_measured_s - before->least_measured_s;
+}
+
 double summary_share(const summary_t *summary)
 {
-    return is_enough(summary->sum, LEAST_SAMPLES) ? fmin(1, summary->sum.wait_s / summary->sum.measured_s)
-                                                  : NAN;
+    return is_enough(summary->sum, LEAST_SAMPLES) ? ratio(summary->sum.wait_s, summary->sum.measured_s) : NAN;
 }
 
 double summary_least(const summary_t *summary)
 {
     double share = summary_share(summary);
-    return isfinite(share) && summary->least_measured_s > 0
-               ? fmin(share, summary->least_wait_s / summary->least_measured_s)
+    return isfinite(share) && summary->least_measured_s > summary->sum.measured_s / 2
+               ? fmin(share, ratio(summary->least_wait_s, summary->least_measured_s))
                : NAN;
 }

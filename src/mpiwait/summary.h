@@ -13,6 +13,8 @@ typedef struct {
 
 // Adds the ranks of one run of a program. A script may make many, and each counts by its length.
 void summary_add(summary_t *summary, const tally_t *ranks, size_t count);
+// For a part of a script: adds what changed between two summaries of the whole.
+void summary_add_change(summary_t *part, const summary_t *before, const summary_t *after);
 
 // Both are NAN if there are too few samples, or too many whose place is unknown.
 double summary_share(const summary_t *summary);
