@@ -1,11 +1,11 @@
 noinst_LTLIBRARIES += libmpiwait.la
-libmpiwait_la_SOURCES = src/mpiwait/account.c src/mpiwait/account.h src/mpiwait/mpiwait.h src/mpiwait/summary.c \
-	src/mpiwait/summary.h
+libmpiwait_la_SOURCES = src/mpiwait/mpiwait.h src/mpiwait/summary.c src/mpiwait/summary.h
 libmpiwait_la_LIBADD = -lm
 
 if BUILD_SLURM_PARTS
 libmpiwait_la_SOURCES += src/mpiwait/module.c src/mpiwait/module.h src/mpiwait/mpiwait.c \
-	src/mpiwait/rank.c src/mpiwait/rank.h src/mpiwait/space.c src/mpiwait/space.h
+	src/mpiwait/rank.c src/mpiwait/rank.h src/mpiwait/space.c src/mpiwait/space.h \
+	src/mpiwait/timesheet.c src/mpiwait/timesheet.h
 libmpiwait_la_LIBADD += $(DW_LIBS)
 
 noinst_LTLIBRARIES += libprofiler.la

@@ -48,7 +48,7 @@ struct mpiwait {
 
     tally_t ended[MOST_RANKS]; // of the run that is going on
     size_t ended_count;
-    summary_t earlier_runs;
+    mpiwait_summary_t earlier_runs;
     tally_t growth;
     uint32_t most_ranks;
     double startup_s;
@@ -117,7 +117,7 @@ static void list_processes(mpiwait_t *watch, const pid_t *pids, size_t count, do
 // Programs load most libraries early, so an older process is looked at less often.
 static void look_at(mpiwait_t *watch, process_t *process, double now_s)
 {
-    bool is_loading = process->rank && !process->rank->threads[0].account.is_running;
+    bool is_loading = process->rank && !process->rank->threads[0].timesheet.is_running;
     if (now_s < process->next_look_s && !is_loading)
         return;
     process->next_look_s = now_s + fmin(LONGEST_LOOK_S, (now_s - process->found_s) / 8);
@@ -320,7 +320,7 @@ mpiwait_totals_t mpiwait_totals(const mpiwait_t *watch)
     for (size_t i = 0; i < watch->rank_count; i++)
         if (rank_is_real(watch->ranks[i]))
             tallies[count++] = rank_tally(watch->ranks[i]);
-    summary_t summary = watch->earlier_runs;
+    mpiwait_summary_t summary = watch->earlier_runs;
     summary_add(&summary, tallies, count);
     return (mpiwait_totals_t){.ranks = watch->most_ranks,
                               .share = summary_share(&summary),

@@ -21,7 +21,7 @@ typedef struct {
     double startup_s; // the longest that a rank took from its start to the end of MPI_Init
     // Sums over the ranks, which never fall. Between two calls, the share is the ratio of their growths.
     double wait_s, measured_s;
-    summary_t summary; // from which `share` and `least` come
+    mpiwait_summary_t summary; // from which `share` and `least` come
 } mpiwait_totals_t;
 
 // `profiler` is the socket to dwm-profiler, and is closed by mpiwait_destroy. With -1, ranks are found but

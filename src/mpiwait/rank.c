@@ -87,7 +87,7 @@ bool rank_is_real(const rank_t *rank)
 tally_t rank_tally(const rank_t *rank)
 {
     tally_t tally = rank->earlier;
-    tally_add(&tally, rank->threads[0].account.tally);
+    tally_add(&tally, rank->threads[0].timesheet.tally);
     return tally;
 }
 
@@ -127,11 +127,11 @@ static bool pick_candidates(rank_t *rank, size_t most)
 static thread_t *best_caller(rank_t *rank)
 {
     thread_t *best = NULL;
-    double most_s = rank->threads[0].account.tally.wait_s - rank->last_wait_s;
+    double most_s = rank->threads[0].timesheet.tally.wait_s - rank->last_wait_s;
     for (thread_t *thread = rank->threads + 1; thread <= rank->threads + RANK_CANDIDATES; thread++)
-        if (thread->account.has_calls && thread->account.tally.wait_s > most_s) {
+        if (thread->timesheet.has_calls && thread->timesheet.tally.wait_s > most_s) {
             best = thread;
-            most_s = thread->account.tally.wait_s;
+            most_s = thread->timesheet.tally.wait_s;
         }
     return best;
 }
@@ -141,10 +141,11 @@ static thread_t *best_caller(rank_t *rank)
 static thread_t *stand_in(rank_t *rank)
 {
     const thread_t *current = rank->threads;
-    bool is_idle = !current->account.has_calls && current->account.last.time_s < rank->trial_end_s - TRIAL_S;
+    bool is_idle =
+        !current->timesheet.has_calls && current->timesheet.last.time_s < rank->trial_end_s - TRIAL_S;
     for (thread_t *thread = rank->threads + 1; thread <= rank->threads + RANK_CANDIDATES; thread++)
         if ((current->has_ended && thread->tid == rank->pid) ||
-            (is_idle && thread->account.tally.samples >= BUSY_SAMPLES))
+            (is_idle && thread->timesheet.tally.samples >= BUSY_SAMPLES))
             return thread;
     return NULL;
 }
@@ -155,11 +156,11 @@ static void end_trial(rank_t *rank)
     if (!best)
         best = stand_in(rank);
     if (best) {
-        if (current->account.has_calls)
-            tally_add(&rank->earlier, current->account.tally);
+        if (current->timesheet.has_calls)
+            tally_add(&rank->earlier, current->timesheet.tally);
         *current = *best;
         rank->is_refused &= current->has_ended;
-        rank->has_mpi |= current->account.has_mpi;
+        rank->has_mpi |= current->timesheet.has_mpi;
     }
     memset(current + 1, 0, RANK_CANDIDATES * sizeof *current);
     rank->trial_end_s = 0;
@@ -169,14 +170,14 @@ static void end_trial(rank_t *rank)
 // pause.
 void rank_search(rank_t *rank, double now_s, size_t most)
 {
-    const account_t *account = &rank->threads[0].account;
+    const timesheet_t *timesheet = &rank->threads[0].timesheet;
     if (rank->trial_end_s && now_s >= rank->trial_end_s)
         end_trial(rank);
-    if (rank->trial_end_s || now_s < rank->next_trial_s || most == 0 || account->has_finalized)
+    if (rank->trial_end_s || now_s < rank->next_trial_s || most == 0 || timesheet->has_finalized)
         return;
-    bool is_starting = account->has_mpi && !account->is_running && account->last.place >= PLACE_MPI;
-    bool is_calling = account->tally.wait_s > rank->last_wait_s;
-    rank->last_wait_s = account->tally.wait_s;
+    bool is_starting = timesheet->has_mpi && !timesheet->is_running && timesheet->last.place >= PLACE_MPI;
+    bool is_calling = timesheet->tally.wait_s > rank->last_wait_s;
+    rank->last_wait_s = timesheet->tally.wait_s;
     if (!rank->threads[0].has_ended && (is_starting || is_calling)) {
         rank->next_trial_s = now_s + TRIAL_S;
         return;
@@ -198,12 +199,12 @@ tally_t rank_add(rank_t *rank, thread_t *thread, point_t *points, size_t count,
         thread->ticks += !points[i].switches;
     // Nobody knows when a thread ended, so its time stops at its last sample.
     double time_s = thread->has_ended ? 0 : (double)state->time_ns / 1e9;
-    tally_t added = account_add(&thread->account, points, count, time_s, (double)state->cpu_ns / 1e9);
+    tally_t added = timesheet_add(&thread->timesheet, points, count, time_s, (double)state->cpu_ns / 1e9);
     if (thread != rank->threads)
         return (tally_t){0};
     rank->is_refused = state->kind == PROFILER_REFUSED;
-    rank->has_mpi |= thread->account.has_mpi;
-    if (thread->account.ready_s)
-        rank->startup_s = thread->account.ready_s - rank->born_s;
+    rank->has_mpi |= thread->timesheet.has_mpi;
+    if (thread->timesheet.ready_s)
+        rank->startup_s = thread->timesheet.ready_s - rank->born_s;
     return added;
 }

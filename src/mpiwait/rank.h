@@ -12,7 +12,7 @@ enum {
 
 typedef struct {
     pid_t tid; // 0 if there is none
-    account_t account;
+    timesheet_t timesheet;
     uint32_t period_us;
     size_t ticks; // in the last answer
     bool has_ended;

@@ -3,9 +3,9 @@
 #ifndef DWM_MPIWAIT_SPACE_H
 #define DWM_MPIWAIT_SPACE_H
 
-#include "mpiwait/account.h"
 #include "mpiwait/module.h"
 #include "mpiwait/profiler.h"
+#include "mpiwait/timesheet.h"
 
 // Starts as all zeros.
 typedef struct {

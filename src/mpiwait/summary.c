@@ -2,6 +2,7 @@
 #include "mpiwait/summary.h"
 
 #include <math.h>
+#include <stdbool.h>
 
 enum {
     LEAST_SAMPLES = 40,
@@ -9,6 +10,14 @@ enum {
 };
 
 static const double MOST_UNKNOWN = 0.1;
+
+void tally_add(tally_t *sum, tally_t part)
+{
+    sum->wait_s += part.wait_s;
+    sum->measured_s += part.measured_s;
+    sum->unknown_s += part.unknown_s;
+    sum->samples += part.samples;
+}
 
 // Sums and differences can round to just outside the range.
 static double ratio(double part, double whole)
@@ -24,7 +33,7 @@ static bool is_enough(tally_t tally, double samples)
 
 // The lowest of many equal shares is low by chance. So each is first raised by as many standard errors as the
 // lowest of that many is expected to lack.
-void summary_add(summary_t *summary, const tally_t *ranks, size_t count)
+void summary_add(mpiwait_summary_t *summary, const tally_t *ranks, size_t count)
 {
     tally_t sum = {0};
     bool has_all = true;
@@ -44,7 +53,8 @@ void summary_add(summary_t *summary, const tally_t *ranks, size_t count)
     }
 }
 
-void summary_add_change(summary_t *part, const summary_t *before, const summary_t *after)
+void summary_add_change(mpiwait_summary_t *part, const mpiwait_summary_t *before,
+                        const mpiwait_summary_t *after)
 {
     tally_t old = before->sum;
     tally_add(&part->sum, after->sum);
@@ -53,12 +63,12 @@ void summary_add_change(summary_t *part, const summary_t *before, const summary_
     part->least_measured_s += after->least_measured_s - before->least_measured_s;
 }
 
-double summary_share(const summary_t *summary)
+double summary_share(const mpiwait_summary_t *summary)
 {
     return is_enough(summary->sum, LEAST_SAMPLES) ? ratio(summary->sum.wait_s, summary->sum.measured_s) : NAN;
 }
 
-double summary_least(const summary_t *summary)
+double summary_least(const mpiwait_summary_t *summary)
 {
     double share = summary_share(summary);
     return isfinite(share) && summary->least_measured_s > summary->sum.measured_s / 2

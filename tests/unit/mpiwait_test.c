@@ -3,7 +3,7 @@
 #include <stdlib.h>
 
 #include "mpiwait/module.h"
-#include "mpiwait/summary.h"
+#include "mpiwait/timesheet.h"
 #include "unit.h"
 
 enum {
@@ -20,7 +20,7 @@ typedef struct {
 } stretch_t;
 
 static struct thread {
-    account_t account;
+    timesheet_t timesheet;
     double time_s, cpu_s, next_tick_s, next_call_s;
     point_t kept[2][KEPT];
     uint64_t counts[2], switches;
@@ -47,7 +47,7 @@ static void answer(void)
             points[count++] = thread.kept[kind][i];
         thread.counts[kind] = 0;
     }
-    account_add(&thread.account, points, count, thread.time_s, thread.cpu_s);
+    timesheet_add(&thread.timesheet, points, count, thread.time_s, thread.cpu_s);
     thread.next_call_s += CALL_S;
 }
 
@@ -81,9 +81,9 @@ static void play(stretch_t stretch)
 
 static double share(void)
 {
-    summary_t summary = {0};
+    mpiwait_summary_t summary = {0};
     answer();
-    summary_add(&summary, &thread.account.tally, 1);
+    summary_add(&summary, &thread.timesheet.tally, 1);
     return summary_share(&summary);
 }
 
@@ -141,7 +141,7 @@ static void time_before_the_end_of_init_and_from_finalize_is_left_out(void **sta
     play((stretch_t){PLACE_FINALIZE, 1e-4, 0.01, 300});
     play((stretch_t){PLACE_PROGRAM, 3, 0, 1});
     assert_near(share(), 0.5, 0.02);
-    assert_near(thread.account.ready_s, 5, 0.05);
+    assert_near(thread.timesheet.ready_s, 5, 0.05);
 }
 
 static void too_few_samples_give_no_figure(void **state)
@@ -164,7 +164,7 @@ static void the_least_of_many_equal_ranks_is_not_lowered_by_chance(void **state)
         for (int sample = 0; sample < 100; sample++)
             tally_add(&ranks[i],
                       (tally_t){.wait_s = rand_r(&seed) < RAND_MAX / 2, .measured_s = 1, .samples = 1});
-    summary_t equal = {0}, uneven = {0};
+    mpiwait_summary_t equal = {0}, uneven = {0};
     summary_add(&equal, ranks, 128);
     assert_near(summary_least(&equal), 0.5, 0.05);
     ranks[77].wait_s = 2;
@@ -177,7 +177,7 @@ static void one_unwatched_rank_makes_the_least_unknown(void **state)
     tally_t ranks[20] = {{.unknown_s = 1}};
     for (size_t i = 1; i < 20; i++)
         ranks[i] = (tally_t){.wait_s = 0.5, .measured_s = 1, .samples = 100};
-    summary_t summary = {0};
+    mpiwait_summary_t summary = {0};
     summary_add(&summary, ranks, 20);
     assert_near(summary_share(&summary), 0.5, 1e-9);
     assert_true(isnan(summary_least(&summary)));
@@ -185,9 +185,9 @@ static void one_unwatched_rank_makes_the_least_unknown(void **state)
 
 static void a_later_run_has_figures_of_its_own(void **state)
 {
-    summary_t first = {0}, part = {0};
+    mpiwait_summary_t first = {0}, part = {0};
     summary_add(&first, &(tally_t){.wait_s = 9, .measured_s = 10, .samples = 100}, 1);
-    summary_t both = first;
+    mpiwait_summary_t both = first;
     summary_add(&both, (tally_t[]){{.measured_s = 1, .samples = 100}, {0.6, 1, .samples = 100}}, 2);
     summary_add_change(&part, &first, &both);
     assert_near(summary_share(&part), 0.3, 1e-9);

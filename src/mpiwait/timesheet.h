@@ -1,12 +1,14 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
 // Turns one thread's samples into its time in MPI. Ticks divide its time on a CPU. Its time off a CPU,
 // whether it sleeps, yields, is preempted or is throttled, belongs to the place where it left the CPU.
-#ifndef DWM_MPIWAIT_ACCOUNT_H
-#define DWM_MPIWAIT_ACCOUNT_H
+#ifndef DWM_MPIWAIT_TIMESHEET_H
+#define DWM_MPIWAIT_TIMESHEET_H
 
 #include <stdbool.h>
 #include <stddef.h>
 #include <stdint.h>
+
+#include "mpiwait/summary.h"
 
 // What a stack shows. Only its innermost part is copied, so some answers are less sure than others.
 typedef enum {
@@ -25,12 +27,6 @@ typedef struct {
     place_t place;
 } point_t;
 
-typedef struct {
-    double wait_s, measured_s; // in MPI, and in any known place
-    double unknown_s;
-    double samples;
-} tally_t;
-
 // Starts as all zeros.
 typedef struct {
     tally_t tally;  // since MPI_Init was last seen
@@ -41,15 +37,13 @@ typedef struct {
     point_t last, last_tick;
     uint64_t switches;
     double settled_s;   // time off a CPU is counted up to here
-    double idle_mpi[2]; // see account.c
+    double idle_mpi[2]; // see timesheet.c
     bool knows_idle[2];
     unsigned library_ticks;
-} account_t;
+} timesheet_t;
 
 // Takes the points since the last call, which it sorts, and the thread's clocks at about their end. The
 // latest of each kind must be there; earlier ones may be missing. Returns what they add to the tally.
-tally_t account_add(account_t *account, point_t *points, size_t count, double time_s, double cpu_s);
-
-void tally_add(tally_t *sum, tally_t part);
+tally_t timesheet_add(timesheet_t *timesheet, point_t *points, size_t count, double time_s, double cpu_s);
 
 #endif
