@@ -33,6 +33,7 @@ libservices_la_SOURCES = \
 	src/services/commands/printer.c src/services/commands/printer.h \
 	src/services/commands/root.c \
 	src/services/commands/run.c src/services/commands/run.h \
+	src/services/commands/step.c src/services/commands/step.h \
 	src/services/copy/copy.h \
 	src/services/copy/messages.h \
 	src/services/copy/node.c \
