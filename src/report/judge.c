@@ -62,7 +62,7 @@ bool judge_is_steered(const report_t *report)
         if (strstr(placement->groups[i].reason, "--nodelist") ||
             strstr(placement->groups[i].reason, "Weight="))
             return false;
-    return placement && !*placement->note;
+    return placement && !strstr(placement->note, "Slurm");
 }
 
 bool judge_has_policy(const report_t *report, const char *policy)
