@@ -41,6 +41,13 @@ allowed_cores() {
 	}' /proc/self/status
 }
 
+# draw COUNT: sets drawn to a number below COUNT, and advances seed. Bash's RANDOM differs between versions.
+draw() {
+	seed=$(((seed * 1103515245 + 12345) % 2147483648))
+	# shellcheck disable=SC2034 # for the caller
+	drawn=$((seed / 65536 % $1))
+}
+
 # Of the numbers on standard input.
 median() {
 	sort -g | awk '{ each[NR] = $1 } END { print (each[int((NR + 1) / 2)] + each[int(NR / 2) + 1]) / 2 }'
