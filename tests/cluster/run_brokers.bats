@@ -3,43 +3,14 @@
 # shellcheck disable=SC2016 # scripts expand their own variables
 
 load helpers
+load run_job
 
 setup_file() {
 	printf '#!/bin/sh\n[ -z "$MODULES" ] || echo "export MODULES=site:$MODULES"\n' | install /dev/stdin "$BATS_FILE_TMPDIR/prolog"
 	name_cluster
 	cluster_up --conf "TaskProlog=$STATE/etc/prolog" --etc "$BATS_FILE_TMPDIR/prolog" \
 		--dwm-conf 'NodeName=DEFAULT Speed=1' --conf TaskPlugin=task/affinity --node-conf 'n[1-2] CPUs=2' n1:max n2:max
-	mkdir bin
-	# await CONDITION
-	printf '#!/bin/sh\nexec timeout 40 sh -c "until $1; do sleep 0.05; done"\n' >bin/await
-	# meet NAME COUNT: returns when that many commands have called it.
-	printf '#!/bin/sh\necho >>"$1"; await "[ \\$(wc -l <$1) -ge $2 ]"\n' >bin/meet
-	chmod +x bin/*
-}
-
-setup() {
-	mkdir -m 777 "$WORK/$BATS_TEST_NUMBER" && cd "$WORK/$BATS_TEST_NUMBER" || return
-}
-
-teardown() {
-	show_logs_on_failure
-	cancel_all_jobs
-}
-
-# submit FLAG...: the script on standard input, on four slots.
-submit() {
-	{ printf '#!/bin/bash\nset -e\nPATH=%q:$PATH\n' "$WORK/bin" && cat && echo 'touch done'; } >job.sh
-	user sbatch --quiet --time=2 -N2 -n4 --output=out --error=err "$@" job.sh
-}
-
-assert_job_succeeds() {
-	wait_until 90 queue_is_empty
-	[ -e "done" ] || fail "$(cat out err)"
-}
-
-batch() {
-	submit "$@"
-	assert_job_succeeds
+	install_waits
 }
 
 # The user's processes on a node, one to a line, with the fields of "ps -o".
@@ -161,17 +132,6 @@ nothing_remains() {
 @test "a run waits a moment for what is left in the background, since its end may be the job's" {
 	batch --dwm-report=none <<<"sdwm run 'seq 5 2>/dev/null > >(sleep 1; cat >file.{})' ::: 1 2 3 4"
 	assert_equal "$(cat file.* | wc -l)" 20
-}
-
-@test "a run reads on while a blocked run holds all slots, since that one may be writing its list" {
-	batch --dwm-report=none <<-'END'
-		sdwm run 'meet met 5; head -c 100M /dev/zero; : {}' ::: 1 2 3 4 >/dev/null & writer=$!
-		await '[ -e met ] && [ $(wc -l <met) = 4 ]'
-		kill -STOP $writer
-		meet met 5
-		{ seq 2100000; kill -CONT $writer; } | timeout 60 sdwm run --halt now,success=1 true
-		wait $writer
-	END
 }
 
 # How often the brokers and workers of both nodes have been woken.

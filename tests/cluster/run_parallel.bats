@@ -125,3 +125,9 @@ timeless() {
 	run -255 sdwm run echo '{= s/a/b/ =}' ::: a
 	assert_contains "$output" 'Perl expressions'
 }
+
+@test "a syntax error is worded as the shell does for the command alone" {
+	local command='echo a; fi'
+	run -1 --separate-stderr sdwm run ::: "$command"
+	assert_equal "$(grep -v ^sdwm: <<<"$stderr")" "$(bash -c "$command" 2>&1)"
+}

@@ -78,3 +78,29 @@ all_have_begun() {
 	run ! user timeout -k 5 60 srun --dwm-report=none -N1 sdwm run 'kill -KILL $PPID; : {}' ::: 1
 	assert_contains "$output" 'dwm: the work is incomplete: rank 0 on n3 died'
 }
+
+@test "a report's file that cannot be written refuses the run, before any command" {
+	mkdir -m 555 locked
+	local form
+	for form in salloc srun; do
+		run -255 user $form --quiet --dwm-report=locked/r.json -N2 sdwm run touch ::: ran
+		assert_contains "$output" 'sdwm: cannot write the report to locked/r.json: Permission denied'
+		[ ! -e ran ]
+	done
+}
+
+@test "the commands may make the report's folder, and the run fails if they do not" {
+	local form
+	for form in salloc srun; do
+		run -0 user $form --quiet --dwm-report=$form/r.json -N2 sdwm run mkdir ::: $form
+		assert_equal "$(jq .items $form/r.json)" 1
+		run -255 user $form --quiet --dwm-report=none/r.json -N2 sdwm run true ::: 1
+		assert_contains "$output" 'cannot write the report to none/r.json: No such file'
+	done
+}
+
+@test "a report that is lost to a full disk fails the run, but hides no count of failures" {
+	run -255 user salloc --quiet --dwm-report=/dev/full sdwm run ::: true
+	assert_contains "$output" 'cannot write the report to /dev/full: No space left'
+	run -2 user salloc --quiet --dwm-report=/dev/full sdwm run ::: false false
+}

@@ -109,6 +109,17 @@ logged() {
 	done
 }
 
+@test "a warning to the batch script's processes reaches the commands, once" {
+	submit 4 'trap : USR1; sdwm run --joblog log ::: "/usr/bin/python3 ../handles.py "{a,b,c} "echo >>up; sleep 999"'
+	wait_until 30 has_lines 4 up
+	user scancel --full --signal=USR1 "$job"
+	wait_until 15 has_lines 3 warned
+	wait_until 30 grep -q 'cut short by SIGUSR1' out
+	touch go
+	assert_status 255
+	assert_equal "$(logged) $(wc -l <warned)" '1:0:0 2:0:0 3:0:0 3'
+}
+
 @test "a program that saves its state is waited for, though its script has died of the warning" {
 	printf '%s\n' '#!/bin/sh' '/usr/bin/python3 ../handles.py "$1"' 'true' >wrapper
 	chmod +x wrapper

@@ -1,5 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
 // Several runs on the workers of one job.
+#include <sys/param.h>
+
 #include "fake_workers.h"
 
 enum {
@@ -121,16 +123,28 @@ static void a_client_that_goes_has_its_commands_ended_and_leaves_nothing_to_its_
     client_t first = BEGIN_RUN(SLOTS);
     fill_slots(&first, "a");
     fake_hang_up(first.link);
-    client_t second = BEGIN_RUN(SLOTS);
+    client_t second = client_open((run_open_t){.wanted_slots = SLOTS});
     for (uint32_t rank = 0; rank < SLOTS; rank++) {
-        assert_int_equal(client_count_slots(&second), rank);
+        assert_int_equal(client_count_slots(&second), 0);
         HEAR(worker[rank], run_end);
         worker_finish(rank, "of the first");
     }
+    assert_int_equal(client_count_slots(&second), SLOTS);
     assert_null(TAKE(second.link, run_replies));
     assert_null(TAKE(second.link, run_closed));
     client_close(&second);
     assert_null(client_report(&second)->problem);
+}
+
+static void a_command_that_never_ends_does_not_hold_up_later_runs_for_ever(void **state)
+{
+    open_job();
+    client_t first = BEGIN_RUN(SLOTS);
+    client_order(&first, 0, "stuck");
+    fake_hang_up(first.link);
+    client_t second = client_open((run_open_t){.wanted_slots = SLOTS});
+    fake_pass(30);
+    assert_int_equal(client_count_slots(&second), SLOTS - 1);
 }
 
 static void a_failure_belongs_to_one_run(void **state)
@@ -147,6 +161,23 @@ static void a_failure_belongs_to_one_run(void **state)
     const report_t *report = client_report(&second);
     assert_null(report->problem);
     assert_int_equal(report->commands->failed, 0);
+}
+
+static void the_messages_of_a_report_do_not_grow_with_the_nodes(void **state)
+{
+    const uint32_t counts[] = {FAKE_MOST_NODES / 2, FAKE_MOST_NODES};
+    size_t largest[2];
+    for (int i = 0; i < 2; i++) {
+        OPEN_WORKERS(WORKERS_FOR_JOB, counts[i], 1, .report = "r.json");
+        client_t whole = BEGIN_RUN(1), parted = BEGIN_RUN(1);
+        client_close(&whole);
+        client_close(&parted);
+        assert_int_equal(client_report(&whole)->node_count, counts[i]);
+        largest[i] = HEAR(parted.link, run_closed)->report.size;
+        for (const run_report_part_t *part; (part = TAKE(parted.link, run_report_part));)
+            largest[i] = MAX(largest[i], part->json.size);
+    }
+    assert_int_equal(largest[1], largest[0]);
 }
 
 static void every_run_hears_of_a_lost_node(void **state)
@@ -210,6 +241,36 @@ static void a_slow_client_holds_back_only_its_own_output(void **state)
     for (unsigned taken = chunks; taken > 0; chunks += taken = COUNT(slow.link, run_replies))
         SAY(slow.link, run_taken, taken * (sizeof(run_replies_t) + CHUNK_BYTES));
     assert_int_equal(chunks, CHUNKS);
+}
+
+static void a_blocked_client_gives_up_its_slot_to_a_starving_one_and_loses_nothing(void **state)
+{
+    open_job();
+    client_t blocked = begin_flood(), other = BEGIN_RUN(SLOTS);
+    fake_pass(1);
+    assert_int_equal(client_count_slots(&other), SLOTS - 1);
+    SAY(other.link, run_starving, true);
+    fake_pass(1);
+    assert_int_equal(client_count_slots(&other), SLOTS);
+
+    unsigned chunks = 0;
+    for (unsigned taken; (taken = COUNT(blocked.link, run_replies)) > 0; chunks += taken) {
+        assert_in_range(taken, 1, CHUNKS / 4);
+        SAY(blocked.link, run_taken, taken * (sizeof(run_replies_t) + CHUNK_BYTES));
+    }
+    assert_int_equal(chunks, CHUNKS);
+}
+
+static void a_blocked_client_whose_output_cannot_be_kept_is_told_so(void **state)
+{
+    open_job();
+    client_t blocked = begin_flood(), other = BEGIN_RUN(SLOTS);
+    setenv("TMPDIR", "/dev/null", 1);
+    SAY(other.link, run_starving, true);
+    fake_pass(1);
+    unsetenv("TMPDIR");
+    assert_contains(HEAR(blocked.link, client_note)->text, "cannot keep unread output in /dev/null");
+    assert_int_equal(client_count_slots(&other), SLOTS);
 }
 
 static void the_end_of_a_slow_client_frees_its_workers(void **state)
@@ -277,11 +338,15 @@ int main(void)
         cmocka_unit_test(each_run_has_its_own_setup_and_gets_only_its_own_output),
         cmocka_unit_test(a_run_cannot_touch_anothers_command),
         cmocka_unit_test(a_client_that_goes_has_its_commands_ended_and_leaves_nothing_to_its_successor),
+        cmocka_unit_test(a_command_that_never_ends_does_not_hold_up_later_runs_for_ever),
         cmocka_unit_test(a_failure_belongs_to_one_run),
+        cmocka_unit_test(the_messages_of_a_report_do_not_grow_with_the_nodes),
         cmocka_unit_test(every_run_hears_of_a_lost_node),
         cmocka_unit_test(a_node_that_one_run_shuns_goes_to_the_other),
         cmocka_unit_test(only_the_run_that_waits_for_a_silent_worker_hears_of_it),
         cmocka_unit_test(a_slow_client_holds_back_only_its_own_output),
+        cmocka_unit_test(a_blocked_client_gives_up_its_slot_to_a_starving_one_and_loses_nothing),
+        cmocka_unit_test(a_blocked_client_whose_output_cannot_be_kept_is_told_so),
         cmocka_unit_test(the_end_of_a_slow_client_frees_its_workers),
         cmocka_unit_test(a_bad_message_costs_only_its_client),
         cmocka_unit_test(a_client_must_have_an_open_run),

@@ -76,8 +76,13 @@ void client_close(client_t *client)
 
 const report_t *client_report(client_t *client)
 {
-    bytes_t json = HEAR(client->link, run_closed)->report;
+    wire_writer_t json = {0};
+    for (const run_report_part_t *part; (part = TAKE(client->link, run_report_part));)
+        wire_put_raw(&json, part->json.data, part->json.size);
+    bytes_t last = HEAR(client->link, run_closed)->report;
+    wire_put_raw(&json, last.data, last.size);
     report_loaded_t *loaded = fake_keep(sizeof *loaded);
-    assert_true(report_load(loaded, json.data, json.size));
+    assert_true(report_load(loaded, (const char *)json.data, json.size));
+    wire_writer_free(&json);
     return &loaded->report;
 }

@@ -17,7 +17,7 @@ enum {
 
 static int bell = -1;
 static volatile sig_atomic_t stop_signal;
-static atomic_bool was_continued, has_rung;
+static atomic_bool has_come[NSIG], has_rung;
 
 static void note_signal(int number)
 {
@@ -26,8 +26,7 @@ static void note_signal(int number)
         stop_signal = number;
         alarm(STOP_WITHIN_S);
     }
-    if (number == SIGCONT)
-        was_continued = true;
+    has_come[number] = true;
     eventfd_write(bell, 1);
     has_rung = true;
     errno = error;
@@ -64,5 +63,12 @@ int interrupts_take(void)
 
 bool interrupts_was_continued(void)
 {
-    return atomic_exchange(&was_continued, false);
+    return atomic_exchange(&has_come[SIGCONT], false);
+}
+
+int interrupts_next_warning(void)
+{
+    if (atomic_exchange(&has_come[SIGUSR1], false))
+        return SIGUSR1;
+    return atomic_exchange(&has_come[SIGUSR2], false) ? SIGUSR2 : 0;
 }

@@ -13,5 +13,7 @@ int interrupts_fd(void);
 int interrupts_take(void);
 // Whether a SIGCONT has come since the last call.
 bool interrupts_was_continued(void);
+// Takes a SIGUSR1 or SIGUSR2 that has come; 0 if there is none.
+int interrupts_next_warning(void);
 
 #endif

@@ -33,8 +33,7 @@ static struct {
     backlog_t backlog;
     history_t past; // for --longest-first
     farm_t *farm;   // NULL until the workers are there
-    bool has_called, is_known_long;
-    run_jam_t jam;
+    bool has_called, is_known_long, is_starving, lacks_report;
     int stopped_by;
     deadline_t deadline;
     double began_s;
@@ -46,8 +45,7 @@ static bool await_news(double until_s, int input)
     bool is_readable = line_wait(until_s, input);
     for (parcel_t *parcel; (parcel = line_next()); parcel_drop(parcel)) {
         frame_t frame = parcel_frame(parcel);
-        if (!session_take_end(parcel) && !message_get(&frame, &run_jam_type, &run.jam) &&
-            !farm_take(run.farm, &frame))
+        if (!session_take(parcel) && !farm_take(run.farm, &frame))
             run_die("a broker sent an invalid message");
     }
     return is_readable;
@@ -107,7 +105,8 @@ static void dismiss_workers(void)
         farm_close(run.farm,
                    run.options->dry_run || (run.backlog.status == ROWS_END && count_not_done() == 0),
                    run.stopped_by);
-    session_close(last.has_had_commands_cut_off || last.busy_slots > 0, last.has_lost_node);
+    run.lacks_report =
+        !session_close(last.has_had_commands_cut_off || last.busy_slots > 0, last.has_lost_node);
 }
 
 static void tidy_after_error(void)
@@ -180,9 +179,20 @@ static double tend(void)
     run.ledger.counts.total = run.backlog.status == ROWS_END ? run.backlog.taken_in : 0;
     if (!run.farm)
         return due_s;
+    // As srun would. Other workers get the signal by themselves, if it is meant for the commands.
+    for (int signal; (signal = interrupts_next_warning()) && run.where.kind == DISPATCH_TO_JOB;)
+        farm_warn(run.farm, signal);
     due_s = fmin(due_s, farm_tend(run.farm, !is_late && !interrupts_take()));
     due_s = fmin(due_s, foresee(now_s));
     return fmin(due_s, progress_show(run.ledger.counts, now_s));
+}
+
+static void tell_if_starving(void)
+{
+    bool is_starving = state().busy_slots == 0 && backlog_holds_up_writer(&run.backlog);
+    if (is_starving != run.is_starving)
+        line_send(MSG(run_starving, is_starving));
+    run.is_starving = is_starving;
 }
 
 static const char *serve(void)
@@ -196,8 +206,7 @@ static const char *serve(void)
         const char *reason = reason_to_end();
         if (reason)
             return reason;
-        // The run that holds the slots may be the one that writes this run's list.
-        run.backlog.is_unbounded = run.jam.is_on && state().busy_slots == 0;
+        tell_if_starving();
         bool reads = backlog_wants_more(&run.backlog), waits = run.backlog.status == ROWS_WAIT;
         if (await_news(reads && !waits ? 0 : due_s, reads && waits ? input_fd(run.backlog.input) : -1) ||
             (reads && !waits))
@@ -269,7 +278,7 @@ static int conclude(const char *reason)
     run_hide_bar();
     dismiss_workers();
     int status = ledger_close(&run.ledger);
-    return *reason ? RUN_EXIT_ERROR : status;
+    return *reason || (status == 0 && run.lacks_report) ? RUN_EXIT_ERROR : status;
 }
 
 static int print_commands(const options_t *options)

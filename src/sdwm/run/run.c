@@ -11,8 +11,9 @@
 #include "sdwm/client/subprocess.h"
 #include "sdwm/run/dispatcher.h"
 #include "sdwm/run/start/caller.h"
+#include "sdwm/run/start/orphans.h"
 #include "sdwm/run/start/workers.h"
-#include "sdwm/run/worker/worker.h"
+#include "sdwm/run/worker/task.h"
 #include "sdwm/sdwm.h"
 
 static _Noreturn void work_for_others(const options_t *options)
@@ -23,20 +24,24 @@ static _Noreturn void work_for_others(const options_t *options)
         run_die("only sdwm run itself gives --worker-of");
     if (!is_here && enrolment_lacks_brokers())
         exit(EXIT_SUCCESS);
+    if (is_here)
+        orphans_enlist();
+    else
+        caller_shed_limits();
     uint32_t local_tasks = is_here ? options->slots : 0;
-    worker_prepare(local_tasks);
+    task_prepare(local_tasks);
     start_t place = enrolment_find_place(local_tasks);
-    worker_serve(&place, is_here ? WORKERS_FOR_CLIENT : WORKERS_FOR_JOB, name + 1, (bytes_t){0});
+    task_serve(&place, is_here ? WORKERS_FOR_CLIENT : WORKERS_FOR_JOB, name + 1, (bytes_t){0});
 }
 
 // Every task is a worker, and the first also the dispatcher.
 static int share_step(options_t *options, bytes_t caller)
 {
-    worker_prepare(0);
+    task_prepare(0);
     start_t place = enrolment_find_place(0);
     if (place.rank == 0 && !subprocess_fork(false))
         return dispatcher_run(options, (dispatch_t){DISPATCH_AS_TASK, .task = &place});
-    worker_serve(&place, WORKERS_FOR_STEP, "", caller);
+    task_serve(&place, WORKERS_FOR_STEP, "", caller);
 }
 
 int sdwm_run(int argc, char **argv)

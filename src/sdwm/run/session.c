@@ -15,6 +15,7 @@
 #include "sdwm/client/subprocess.h"
 #include "sdwm/run/ledger/streams.h"
 #include "sdwm/run/run.h"
+#include "sdwm/run/start/orphans.h"
 #include "sdwm/run/start/workers.h"
 
 // For the last commands to end: it covers a silent node.
@@ -31,6 +32,7 @@ enum {
 
 static dispatch_t session;
 static parcel_t *early_end;
+static wire_writer_t report_json;
 
 static uint32_t local_tasks(const options_t *options, const backlog_t *backlog)
 {
@@ -83,6 +85,7 @@ static parcel_t *call(const options_t *options, const backlog_t *backlog, messag
         return rendezvous_call(
             &(rendezvous_t){workers_name_of_job(), start_in_job, show_log, .request = request});
     uint32_t tasks = local_tasks(options, backlog);
+    orphans_await();
     return rendezvous_call(&(rendezvous_t){.start = start_here, .owner = &tasks, .request = request});
 }
 
@@ -110,18 +113,33 @@ parcel_t *session_open(const options_t *options, dispatch_t where, const backlog
     return answer;
 }
 
-static void deliver_report(const parcel_t *parcel)
+static bool take_report_part(const frame_t *frame)
 {
-    run_closed_t closed;
+    run_report_part_t part;
+    if (!message_get(frame, &run_report_part_type, &part))
+        return false;
+    wire_put_raw(&report_json, part.json.data, part.json.size);
+    return true;
+}
+
+// Returns false if a file that the user has asked for is missing.
+static bool deliver_report(const parcel_t *parcel)
+{
+    run_closed_t closed = {0};
     report_loaded_t loaded;
     frame_t frame = parcel_frame(parcel);
     if (!message_get(&frame, &run_closed_type, &closed) || closed.report.size == 0)
-        return;
-    if (report_load(&loaded, closed.report.data, closed.report.size))
-        report_deliver(&loaded.report, closed.is_printed, closed.pattern, stderr);
+        return !closed.loses_report;
+    wire_put_raw(&report_json, closed.report.data, closed.report.size);
+    const char *json = run_text(&report_json);
+    bool is_saved = !*closed.pattern;
+    if (report_load(&loaded, json, report_json.size))
+        is_saved = report_deliver(&loaded.report, closed.is_printed, closed.pattern, stderr);
     else
         run_say("cannot read the report: %s", loaded.error);
     report_unload(&loaded);
+    wire_writer_free(&report_json);
+    return is_saved;
 }
 
 // A resume must not start a command that is still running.
@@ -133,35 +151,40 @@ static void await_orphans(void)
         line_wait(end_s, -1);
 }
 
-bool session_take_end(parcel_t *parcel)
+bool session_take(parcel_t *parcel)
 {
+    frame_t frame = parcel_frame(parcel);
+    run_veto_t veto;
+    if (message_get(&frame, &run_veto_type, &veto))
+        run_die("%s", veto.reason);
     if (parcel->type != run_closed_type.code)
-        return false;
+        return take_report_part(&frame);
     early_end = parcel_hold(parcel);
     line_close();
     return true;
 }
 
-// Of what else is still on its way, only the root's notes matter now.
-static void say_notes(void)
+// Of what else is still on its way, only the root's notes and the report matter now.
+static void take_the_rest(void)
 {
     for (parcel_t *parcel; (parcel = line_next()); parcel_drop(parcel)) {
         client_note_t note;
         frame_t frame = parcel_frame(parcel);
         if (message_get(&frame, &client_note_type, &note))
             run_say("%s", note.text);
+        else
+            take_report_part(&frame);
     }
 }
 
-void session_close(bool had_commands, bool has_lost_node)
+bool session_close(bool had_commands, bool has_lost_node)
 {
     streams_end();
     parcel_t *closed = early_end ? early_end : line_await(&run_closed_type, clock_now_s() + FAREWELL_S);
-    say_notes();
+    take_the_rest();
     line_close();
     workers_show_log();
-    if (closed)
-        deliver_report(closed);
+    bool has_report = !closed || deliver_report(closed);
     if (session.kind != DISPATCH_TO_JOB)
         subprocess_await(closed && !has_lost_node ? WORKERS_S : WORKERS_WITH_LOST_NODE_S);
     else if (closed == early_end && had_commands && !interrupts_take())
@@ -169,4 +192,5 @@ void session_close(bool had_commands, bool has_lost_node)
     if (session.kind == DISPATCH_AS_TASK)
         start_stop_brokers();
     parcel_drop(closed);
+    return has_report;
 }

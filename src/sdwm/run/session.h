@@ -21,12 +21,13 @@ typedef struct {
 // knows what the brokers and srun have said. `backlog` may be NULL where there is nothing to run.
 parcel_t *session_open(const options_t *options, dispatch_t where, const backlog_t *backlog);
 
-// Returns whether this is the root's word that it has closed the run itself, as when its step is ending. The
-// line is then closed.
-bool session_take_end(parcel_t *parcel);
+// Returns whether the message is about the run as a whole. If the root has closed the run itself, as when its
+// step is ending, the line is then closed. Dies if the root forbids the run.
+bool session_take(parcel_t *parcel);
 
 // After the `run_close`, or instead of it if the line has closed. Delivers the report, and waits for workers
-// that are not the job's. `had_commands` if some were still running.
-void session_close(bool had_commands, bool has_lost_node);
+// that are not the job's. `had_commands` if some were still running. Returns false if the report's file
+// cannot be written.
+bool session_close(bool had_commands, bool has_lost_node);
 
 #endif

@@ -62,6 +62,13 @@ MESSAGE(run_print, 133, stream, data);
 // It will last long enough for the loss of a node to matter.
 MESSAGE_WITHOUT_FIELDS(run_is_long, 134);
 
+// Whether it has no slot, and reads no more of its list until it gets one. Another run may be writing that
+// list.
+typedef struct {
+    bool is_on;
+} run_starving_t;
+MESSAGE(run_starving, 162, is_on);
+
 // What is still running is ended.
 typedef struct {
     bool is_whole;         // every command has had its last try
@@ -151,24 +158,31 @@ typedef struct {
 } run_owner_t;
 MESSAGE(run_owner, 144, node, is_needed);
 
-// Whether another run's commands keep their slots because nobody reads its output.
-typedef struct {
-    bool is_on;
-} run_jam_t;
-MESSAGE(run_jam, 162, is_on);
-
 typedef struct {
     int32_t error; // an errno, or 0
 } run_printed_t;
 MESSAGE(run_printed, 145, error);
 
+// Before any grant: it must close without having run anything.
+typedef struct {
+    const char *reason;
+} run_veto_t;
+MESSAGE(run_veto, 164, reason);
+
+// A long report comes in parts, of which the `run_closed` has the last.
+typedef struct {
+    bytes_t json;
+} run_report_part_t;
+MESSAGE(run_report_part, 165, json);
+
 // None of its commands runs any more. The client delivers the report, so that it goes where the user expects.
 typedef struct {
     bool is_printed;
     const char *pattern;
-    bytes_t report; // JSON; empty if there is none
+    bool loses_report; // the root is to save the step's, and will fail
+    bytes_t report;    // JSON; empty if there is none
 } run_closed_t;
-MESSAGE(run_closed, 146, is_printed, pattern, report);
+MESSAGE(run_closed, 146, is_printed, pattern, loses_report, report);
 
 // Root to node.
 
@@ -240,6 +254,12 @@ MESSAGE(order_kill, 154, number);
 
 // Hand all back. The running command gets time to save its state.
 MESSAGE_WITHOUT_FIELDS(order_stop, 155);
+// Pass this signal to the running command.
+typedef struct {
+    uint8_t signal;
+} order_warn_t;
+MESSAGE(order_warn, 166, signal);
+
 // Say what the running command is doing.
 MESSAGE_WITHOUT_FIELDS(order_look, 156);
 

@@ -4,17 +4,16 @@
 
 #include "common/clock.h"
 #include "overlay/need.h"
+#include "services/commands/admission.h"
 #include "services/commands/commands.h"
-#include "services/commands/printer.h"
-#include "services/commands/run.h"
+#include "services/commands/step.h"
 
 typedef struct {
     root_t *root;
     workers_t *workers;
     owners_t *owners;
     usage_t *usage;
-    printer_t *printer; // NULL until a task's run needs it
-    run_t *printing;    // the run that waits for it, or NULL
+    step_runs_t *step;
 
     LIST_HEAD(, run) runs;
     uint32_t last_id, begun; // the second counts those that are not waiting
@@ -22,93 +21,37 @@ typedef struct {
     slots_t slots;
     grants_t *grants;
     watch_t *review;
-
-    outcome_t of_step; // its last run's
-    bool step_has_outcome, step_has_failed, has_advised;
+    bool has_advised;
 } commands_t;
-
-static bool has_lost_some_nodes(const commands_t *commands)
-{
-    uint32_t count = root_step(commands->root)->nodes, lost = 0;
-    for (uint32_t id = 0; id < count; id++)
-        lost += root_member(commands->root, id)->state == MEMBER_LOST;
-    return lost > 0 && lost < count;
-}
 
 static bool are_for_step(const commands_t *commands)
 {
     return workers_are_for_step(commands->workers);
 }
 
-static void tell_step_outcome(commands_t *commands)
-{
-    record_outcome_t outcome = outcome_describe(&commands->of_step, has_lost_some_nodes(commands));
-    if (commands->step_has_outcome)
-        record_set_outcome(usage_step(commands->usage), &outcome);
-    commands->step_has_outcome = false;
-}
-
 static void forget(commands_t *commands, run_t *run)
 {
     LIST_REMOVE(run, entry);
-    if (commands->printing == run)
-        commands->printing = NULL;
+    step_runs_forget(commands->step, run);
     commands->begun -= run->state != RUN_WAITING;
     run_destroy(run);
 }
 
-// Damaged workers stop listening before the client hears of its end, so its successor starts new ones. A
-// step's outcome waits until the nodes that are being killed have all gone.
+// Damaged workers stop listening before the client hears of its end, so its successor starts new ones.
 static void finish(commands_t *commands, run_t *run)
 {
     bool has_failed = outcome_is_failure(&run->outcome);
     if (are_for_step(commands)) {
-        tell_step_outcome(commands);
-        commands->of_step = run->outcome;
-        commands->step_has_outcome = true;
-        commands->step_has_failed |= has_failed;
-        run_tell(run, MSG(run_closed, .is_printed = false));
+        step_runs_note_outcome(commands->step, &run->outcome);
+        run_end_in_step(run);
         forget(commands, run);
         workers_release(commands->workers, has_failed);
     } else {
         workers_release(commands->workers, false);
-        run_report(run, has_lost_some_nodes(commands));
+        run_report(run);
         usage_close(run->record);
         forget(commands, run);
     }
-}
-
-static void tell_of_jams(const commands_t *commands)
-{
-    uint32_t jammed = 0;
-    for (const run_t *run = LIST_FIRST(&commands->runs); run; run = LIST_NEXT(run, entry))
-        jammed += run_is_jammed(run);
-    for (run_t *run = LIST_FIRST(&commands->runs); run; run = LIST_NEXT(run, entry)) {
-        if (run->state != RUN_OPEN || run->knows_of_jam == (jammed > run_is_jammed(run)))
-            continue;
-        run->knows_of_jam = !run->knows_of_jam;
-        run_tell(run, MSG(run_jam, run->knows_of_jam));
-    }
-}
-
-static void review(void *owner)
-{
-    commands_t *commands = owner;
-    for (run_t *run = LIST_FIRST(&commands->runs), *next; run; run = next) {
-        next = LIST_NEXT(run, entry);
-        if (run_end_s(run) <= clock_now_s()) {
-            finish(commands, run);
-            next = LIST_FIRST(&commands->runs);
-        }
-    }
-    double due_s = commands->begun ? grants_review(commands->grants, clock_now_s()) : INFINITY;
-    for (run_t *run = LIST_FIRST(&commands->runs); run; run = LIST_NEXT(run, entry)) {
-        run_tell_grants(run);
-        due_s = fmin(due_s, run_end_s(run));
-    }
-    tell_of_jams(commands);
-    if (isfinite(due_s))
-        watch_after(commands->review, due_s - clock_now_s());
 }
 
 static void rank_slots(commands_t *commands)
@@ -124,14 +67,6 @@ static void rank_slots(commands_t *commands)
     commands->grants = need(grants_create(&commands->slots, run_note_grant));
 }
 
-static void count_lost_tasks(const commands_t *commands, run_t *run, uint32_t id)
-{
-    uint32_t lost = 0;
-    for (uint32_t task = 0; task < commands->slots.nodes[id].tasks; task++)
-        lost += !workers_have(commands->workers, id, task);
-    record_set_lost(run->record, id, lost);
-}
-
 static void tell_of_absent(commands_t *commands, run_t *run)
 {
     for (uint32_t slot = 0;
@@ -141,33 +76,7 @@ static void tell_of_absent(commands_t *commands, run_t *run)
             continue;
         grants_lose(commands->grants, slot);
         run_note_loss(run, &(workers_loss_t){.node = place.node, .task = place.task}, false);
-        count_lost_tasks(commands, run, place.node);
-    }
-}
-
-static void on_printed(void *owner, int error)
-{
-    commands_t *commands = owner;
-    if (commands->printing)
-        run_tell(commands->printing, MSG(run_printed, error));
-    commands->printing = NULL;
-}
-
-// Gives the names of rank 0's streams, where the root can stand in for srun.
-static void offer_to_print(commands_t *commands, const char *names[WIRE_STREAM_COUNT])
-{
-    const launch_t *launch = root_launch(commands->root);
-    report_t heading = usage_heading(launch);
-    if (!commands->printer)
-        commands->printer =
-            printer_open(root_reactor(commands->root), launch, &heading, on_printed, commands);
-    for (uint32_t id = 0; id < launch->step.nodes; id++) {
-        const node_facts_t *facts = &root_member(commands->root, id)->facts;
-        // With --pty the task has one stream for both, which srun takes for standard output.
-        for (int i = 0; facts->first_rank == 0 && i < WIRE_STREAM_COUNT; i++)
-            if (printer_has(commands->printer, i) &&
-                (i == 0 || strcmp(facts->streams[0], facts->streams[i]) != 0))
-                names[i] = facts->streams[i];
+        run_count_lost_tasks(run, commands->workers, place.node);
     }
 }
 
@@ -183,25 +92,68 @@ static void begin(commands_t *commands, run_t *run)
     if (commands->begun++ == 0)
         rank_slots(commands);
     if (request.is_task)
-        offer_to_print(commands, streams);
+        step_runs_offer_streams(commands->step, streams);
     // The first run has waited for the brokers to start.
     record_t *record = usage_step(commands->usage);
     if (!are_for_step(commands))
         record =
             usage_open(commands->usage, run->id == 1 ? record_age_s(record) : clock_now_s() - run->opened_s);
     run_begin(run, commands->grants, &commands->slots, record, streams);
+    run_check_report(run, are_for_step(commands));
     tell_of_absent(commands, run);
     for (uint32_t id = 0; id < commands->slots.node_count; id++)
         if (wire_owner_needs_node(owners_state(commands->owners, id)))
             tell_of_owner(commands, run, id);
 }
 
-static void begin_waiting_runs(void *owner)
+// A new run may have the list of one that was killed, and must not start a command that is still running.
+// Returns when to look again.
+static double begin_waiting_runs(commands_t *commands)
 {
-    commands_t *commands = owner;
+    for (const run_t *run = LIST_FIRST(&commands->runs); run; run = LIST_NEXT(run, entry))
+        if (run_orphans_s(run) > clock_now_s())
+            return run_orphans_s(run);
     for (run_t *run = LIST_FIRST(&commands->runs); run; run = LIST_NEXT(run, entry))
         if (run->state == RUN_WAITING && workers_take(commands->workers))
             begin(commands, run);
+    return INFINITY;
+}
+
+static void review_outputs(const commands_t *commands)
+{
+    uint32_t starving = 0;
+    for (const run_t *run = LIST_FIRST(&commands->runs); run; run = LIST_NEXT(run, entry))
+        starving += run->is_starving;
+    for (run_t *run = LIST_FIRST(&commands->runs); run; run = LIST_NEXT(run, entry))
+        run_review_output(run, starving > run->is_starving);
+}
+
+static void review(void *owner)
+{
+    commands_t *commands = owner;
+    review_outputs(commands);
+    for (run_t *run = LIST_FIRST(&commands->runs), *next; run; run = next) {
+        next = LIST_NEXT(run, entry);
+        if (run_end_s(run) <= clock_now_s()) {
+            finish(commands, run);
+            next = LIST_FIRST(&commands->runs);
+        }
+    }
+    double due_s = begin_waiting_runs(commands);
+    if (commands->begun)
+        due_s = fmin(due_s, grants_review(commands->grants, clock_now_s()));
+    for (run_t *run = LIST_FIRST(&commands->runs); run; run = LIST_NEXT(run, entry)) {
+        run_tell_grants(run);
+        due_s = fmin(due_s, run_end_s(run));
+    }
+    if (isfinite(due_s))
+        watch_after(commands->review, due_s - clock_now_s());
+}
+
+static void on_ready(void *owner)
+{
+    commands_t *commands = owner;
+    begin_waiting_runs(commands);
     watch_after(commands->review, 0);
 }
 
@@ -236,7 +188,7 @@ static void on_loss(void *owner, const workers_loss_t *loss)
         if (run->state == RUN_WAITING)
             continue;
         run_note_loss(run, loss, true);
-        count_lost_tasks(commands, run, loss->node);
+        run_count_lost_tasks(run, commands->workers, loss->node);
     }
     review(commands);
 }
@@ -273,7 +225,7 @@ static bool take_replies(void *owner, sender_t sender, const void *fields)
     if (replies->finished > 0 && commands->begun > 1)
         grants_review(commands->grants, clock_now_s());
     run_take_replies(run, sender.id, slot, replies);
-    if (replies->finished > 0 || run_is_jammed(run))
+    if (replies->finished > 0 || run->outbox.error)
         review(commands);
     return true;
 }
@@ -292,7 +244,7 @@ static bool take_leftovers(void *owner, sender_t sender, const void *fields)
 static run_t *run_of(const commands_t *commands, uint32_t client)
 {
     run_t *run = LIST_FIRST(&commands->runs);
-    while (run && !(run->has_client && run->client == client))
+    while (run && !(run->has_client && run->outbox.client == client))
         run = LIST_NEXT(run, entry);
     return run;
 }
@@ -307,11 +259,15 @@ static run_t *open_run_of(const commands_t *commands, sender_t sender)
 static bool take_open(void *owner, sender_t sender, const void *request)
 {
     commands_t *commands = owner;
-    if (run_of(commands, sender.id) || workers_are_closed(commands->workers))
+    if (run_of(commands, sender.id))
+        return false;
+    if (commands->last_id > 0 && root_launch(commands->root)->starter == LAUNCH_BY_PLUGIN &&
+        admission_needs_new_root(request))
+        workers_retire(commands->workers);
+    if (workers_are_closed(commands->workers))
         return false;
     run_t *run = run_create(commands->root, ++commands->last_id, sender.id, request);
     LIST_INSERT_HEAD(&commands->runs, run, entry);
-    begin_waiting_runs(commands);
     review(commands);
     return true;
 }
@@ -357,18 +313,27 @@ static bool take_taken(void *commands, sender_t sender, const void *taken)
 {
     run_t *run = open_run_of(commands, sender);
     if (run)
-        credit_confirm(&run->credit, ((const run_taken_t *)taken)->bytes);
-    tell_of_jams(commands);
+        run_confirm(run, ((const run_taken_t *)taken)->bytes);
+    if (run && run->is_draining)
+        review(commands);
+    return true;
+}
+
+static bool take_starving(void *commands, sender_t sender, const void *starving)
+{
+    run_t *run = open_run_of(commands, sender);
+    if (!run)
+        return false;
+    run->is_starving = ((const run_starving_t *)starving)->is_on;
+    review(commands);
     return true;
 }
 
 static bool take_print(void *owner, sender_t sender, const void *print)
 {
     commands_t *commands = owner;
-    if (commands->printing)
-        return false;
-    commands->printing = run_of(commands, sender.id);
-    return commands->printing && commands->printer && printer_print(commands->printer, print);
+    run_t *run = run_of(commands, sender.id);
+    return run && step_runs_print(commands->step, run, print);
 }
 
 static bool take_is_long(void *owner, sender_t sender, const void *news)
@@ -416,10 +381,7 @@ static bool on_end(void *owner)
         run_close(run);
         (run->state == RUN_WAITING ? forget : finish)(commands, run);
     }
-    tell_step_outcome(commands);
-    if (commands->printer)
-        printer_end_lines(commands->printer);
-    return commands->step_has_failed;
+    return step_runs_end(commands->step);
 }
 
 void commands_serve_root(root_t *root, workers_t *workers, owners_t *owners, usage_t *usage)
@@ -427,14 +389,17 @@ void commands_serve_root(root_t *root, workers_t *workers, owners_t *owners, usa
     static const route_t from_nodes[] = {
         {&run_replies_type, take_replies}, {&run_leftovers_type, take_leftovers}, {0}};
     static const route_t from_clients[] = {
-        {&run_orders_type, take_orders}, {&run_taken_type, take_taken}, {&run_want_type, take_want},
-        {&run_shun_type, take_shun},     {&run_print_type, take_print}, {&run_is_long_type, take_is_long},
-        {&run_open_type, take_open},     {&run_close_type, take_close}, {0}};
+        {&run_orders_type, take_orders},     {&run_taken_type, take_taken},
+        {&run_want_type, take_want},         {&run_shun_type, take_shun},
+        {&run_print_type, take_print},       {&run_is_long_type, take_is_long},
+        {&run_open_type, take_open},         {&run_close_type, take_close},
+        {&run_starving_type, take_starving}, {0}};
     static const root_service_t service = {from_nodes, from_clients, .on_client_close = on_client_close,
                                            .on_end = on_end};
-    static const workers_user_t user = {begin_waiting_runs, on_failure, on_loss, on_silence, is_waiting};
+    static const workers_user_t user = {on_ready, on_failure, on_loss, on_silence, is_waiting};
     commands_t *commands =
         NEW(commands_t, .root = root, .workers = workers, .owners = owners, .usage = usage);
+    commands->step = step_runs_create(root, usage);
     commands->review = watch_timer(root_reactor(root), review, commands);
     workers_add_user(workers, &user, commands);
     owners_listen(owners, on_owner, commands);

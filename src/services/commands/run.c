@@ -1,20 +1,30 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
 #include "services/commands/run.h"
 
+#include <errno.h>
 #include <fcntl.h>
 #include <math.h>
 #include <unistd.h>
 
 #include "common/clock.h"
 #include "overlay/need.h"
+#include "report/filename.h"
 
 // A run's end may be its job's, which would kill a gzip that is still reading a command's >(...).
 static const double LEFTOVERS_S = 5;
+// Commands get 3 s to save their state. One that is still there after this is stuck.
+static const double ORPHANS_S = 20;
+
+enum {
+    // A report grows with the nodes, beyond what one message holds. The parts are small, so that it is
+    // not only the largest jobs that depend on their joining.
+    REPORT_PART_BYTES = 1 << 10
+};
 
 run_t *run_create(root_t *root, uint32_t id, uint32_t client, const run_open_t *request)
 {
-    return NEW(run_t, .root = root, .id = id, .has_client = true, .client = client, .opened_s = clock_now_s(),
-               .request = parcel_of_message((message_t){&run_open_type, request}));
+    return NEW(run_t, .root = root, .id = id, .has_client = true, .outbox = {.root = root, .client = client},
+               .opened_s = clock_now_s(), .request = parcel_of_message((message_t){&run_open_type, request}));
 }
 
 void run_destroy(run_t *run)
@@ -24,6 +34,7 @@ void run_destroy(run_t *run)
     parcel_drop(run->request);
     parcel_drop(run->setup);
     free(run->has_setup);
+    outbox_clear(&run->outbox);
     credit_end(&run->credit);
     wire_writer_free(&run->grants);
     free(run);
@@ -41,9 +52,10 @@ double run_end_s(const run_t *run)
     return lingers(run) ? run->outcome.ended_s + LEFTOVERS_S : -INFINITY;
 }
 
-bool run_is_jammed(const run_t *run)
+double run_orphans_s(const run_t *run)
 {
-    return run->state == RUN_OPEN && credit_is_spent(&run->credit);
+    bool has_orphans = run->state == RUN_CLOSING && !run->has_client && grants_commands(run->claim) > 0;
+    return has_orphans ? run->outcome.ended_s + ORPHANS_S : -INFINITY;
 }
 
 run_open_t run_request(const run_t *run)
@@ -59,19 +71,24 @@ void run_note_grant(void *run, uint32_t slot, bool is_granted)
     message_put(&((run_t *)run)->grants, MSG(run_grant, slot, is_granted));
 }
 
+static void post(run_t *run, message_t message, size_t reply_bytes)
+{
+    if (run->has_client)
+        outbox_send(&run->outbox, message, reply_bytes, run->is_draining);
+}
+
 void run_tell_grants(run_t *run)
 {
     need_room(!run->grants.failed);
-    if (run->has_client && run->grants.size > 0)
-        root_send_client(run->root, run->client, MSG(run_grants, bytes_of(&run->grants)));
+    if (run->grants.size > 0)
+        post(run, MSG(run_grants, bytes_of(&run->grants)), 0);
     run->grants.size = 0;
 }
 
 void run_tell(run_t *run, message_t message)
 {
     run_tell_grants(run);
-    if (run->has_client)
-        root_send_client(run->root, run->client, message);
+    post(run, message, 0);
 }
 
 static void grant_credit(void *owner, uint32_t node, uint64_t bytes)
@@ -121,8 +138,39 @@ void run_take_replies(run_t *run, uint32_t node, uint32_t slot, const run_replie
 {
     if (run->state != RUN_OPEN)
         return;
-    run_tell(run, MSG(run_replies, run->id, slot, replies->task, replies->finished, replies->replies));
-    credit_spend(&run->credit, node, run_replies_bytes(replies), true);
+    run_tell_grants(run);
+    post(run, MSG(run_replies, run->id, slot, replies->task, replies->finished, replies->replies),
+         run_replies_bytes(replies));
+    credit_spend(&run->credit, node, run_replies_bytes(replies), !run->is_draining);
+}
+
+void run_confirm(run_t *run, uint64_t bytes)
+{
+    outbox_confirm(&run->outbox, bytes);
+    credit_confirm(&run->credit, bytes);
+}
+
+static void give_up(run_t *run)
+{
+    char text[PATH_MAX];
+    snprintf(text, sizeof text, "cannot keep unread output in %s: %s; set TMPDIR to a folder with room",
+             outbox_folder(), strerror(run->outbox.error));
+    run_close(run);
+    run_tell(run, MSG(client_note, text));
+    run_tell(run, MSG(refusal, .reason = text));
+    run->has_client = false;
+}
+
+// A client that takes nothing sends no orders, so only the commands that are out add to its outbox.
+void run_review_output(run_t *run, bool must_drain)
+{
+    if (run->state != RUN_OPEN)
+        return;
+    if (must_drain && !run->is_draining)
+        credit_confirm(&run->credit, UINT64_MAX);
+    run->is_draining = must_drain || outbox_has_waiting(&run->outbox);
+    if (run->outbox.error)
+        give_up(run);
 }
 
 void run_note_loss(run_t *run, const workers_loss_t *loss, bool is_new)
@@ -131,6 +179,14 @@ void run_note_loss(run_t *run, const workers_loss_t *loss, bool is_new)
         outcome_note_loss(&run->outcome, loss->text, clock_now_s());
     if (run->state == RUN_OPEN)
         run_tell(run, MSG(run_loss, loss->node, loss->task, loss->is_of_node, loss->signal));
+}
+
+void run_count_lost_tasks(run_t *run, const workers_t *workers, uint32_t node)
+{
+    uint32_t lost = 0;
+    for (uint32_t task = 0; task < root_member(run->root, node)->facts.tasks; task++)
+        lost += !workers_have(workers, node, task);
+    record_set_lost(run->record, node, lost);
 }
 
 static bool are_tallies(bytes_t list)
@@ -175,6 +231,8 @@ void run_close(run_t *run)
         return;
     run->state = RUN_CLOSING;
     run->outcome.ended_s = clock_now_s();
+    run->is_starving = run->is_draining = false;
+    outbox_clear(&run->outbox);
     grants_close(run->claim);
     if (run->outcome.is_told)
         record_close_work(run->record);
@@ -185,13 +243,54 @@ void run_close(run_t *run)
             root_send(run->root, id, MSG(run_end, run->id));
 }
 
+// Returns an errno, as report_check_file does. A step's report is saved from the root's own folder.
+static int check_file(const run_t *run, bool is_steps, char path[PATH_MAX])
+{
+    const launch_t *launch = root_launch(run->root);
+    const char *pattern = usage_wishes(launch).pattern;
+    int folder = *pattern ? open(is_steps ? "." : run_request(run).folder, O_PATH | O_CLOEXEC) : -1;
+    if (folder < 0)
+        return 0;
+    report_t heading = usage_heading(launch);
+    heading.run = is_steps ? 0 : run->id;
+    int error = report_check_file(&heading, pattern, folder, path);
+    close(folder);
+    return error;
+}
+
+// A folder that is missing may be one that the commands make.
+void run_check_report(run_t *run, bool is_steps)
+{
+    char path[PATH_MAX], text[PATH_MAX + WIRE_TEXT_BYTES];
+    int error = check_file(run, is_steps, path);
+    if (error == ENOENT) {
+        snprintf(text, sizeof text,
+                 "the folder for the report %s is missing; the run will fail unless it is there at the end",
+                 path);
+        run_tell(run, MSG(client_note, text));
+    } else if (error) {
+        snprintf(text, sizeof text, "cannot write the report to %s: %s; give --dwm-report another file", path,
+                 strerror(error));
+        run_tell(run, MSG(run_veto, text));
+    }
+}
+
+void run_end_in_step(run_t *run)
+{
+    char path[PATH_MAX];
+    run_tell(run, MSG(run_closed, .loses_report = check_file(run, true, path) != 0));
+}
+
 static void send_report(run_t *run, const report_t *report, usage_wishes_t wishes)
 {
     char *json = NULL;
     size_t size = 0;
     FILE *out = need(open_memstream(&json, &size));
     need_room(report_print_json(report, out) && fclose(out) == 0);
-    run_tell(run, MSG(run_closed, wishes.is_printed, wishes.pattern, {json, size}));
+    size_t sent = 0;
+    for (; size - sent > REPORT_PART_BYTES; sent += REPORT_PART_BYTES)
+        run_tell(run, MSG(run_report_part, {json + sent, REPORT_PART_BYTES}));
+    run_tell(run, MSG(run_closed, wishes.is_printed, wishes.pattern, .report = {json + sent, size - sent}));
     free(json);
 }
 
@@ -212,14 +311,22 @@ static void deliver_report(void *owner, const report_t *report)
     close(own);
 }
 
-void run_report(run_t *run, bool has_lost_some_nodes)
+bool run_root_has_lost_some_nodes(root_t *root)
+{
+    uint32_t count = root_step(root)->nodes, lost = 0;
+    for (uint32_t id = 0; id < count; id++)
+        lost += root_member(root, id)->state == MEMBER_LOST;
+    return lost > 0 && lost < count;
+}
+
+void run_report(run_t *run)
 {
     if (lingers(run))
         run_tell(run,
                  MSG(client_note, "processes that commands have left still run in the background, and will "
                                   "not outlive a Slurm job; to wait for them, end such a command with wait"));
     record_end_at(run->record, run->outcome.ended_s);
-    record_outcome_t outcome = outcome_describe(&run->outcome, has_lost_some_nodes);
+    record_outcome_t outcome = outcome_describe(&run->outcome, run_root_has_lost_some_nodes(run->root));
     record_set_outcome(run->record, &outcome);
     usage_wishes_t wishes = usage_wishes(root_launch(run->root));
     if (wishes.is_printed || *wishes.pattern || (wishes.is_wanted && outcome.recovered))

@@ -8,6 +8,7 @@
 #include "overlay/credit.h"
 #include "sched/grants.h"
 #include "services/commands/messages.h"
+#include "services/commands/outbox.h"
 #include "services/commands/outcome.h"
 #include "services/workers/workers.h"
 
@@ -22,7 +23,7 @@ typedef struct run {
     uint32_t id;
     run_state_t state;
     bool has_client;
-    uint32_t client;
+    outbox_t outbox;
     parcel_t *request; // its `run_open`
     double opened_s;
 
@@ -35,7 +36,8 @@ typedef struct run {
     wire_writer_t grants; // not yet told
     outcome_t outcome;
     uint32_t workers_with_leftovers;
-    bool knows_of_jam;
+    bool is_starving;
+    bool is_draining; // its commands go on, however little of their output the client takes
     LIST_ENTRY(run) entry;
 } run_t;
 
@@ -43,8 +45,8 @@ run_t *run_create(root_t *root, uint32_t id, uint32_t client, const run_open_t *
 void run_destroy(run_t *run);
 // When a closing run may end; INFINITY while its commands are in their slots.
 double run_end_s(const run_t *run);
-// Whether its client has fallen behind with its output.
-bool run_is_jammed(const run_t *run);
+// Until when a new run waits for this one, whose client has gone while commands ran; -INFINITY for any other.
+double run_orphans_s(const run_t *run);
 // Its strings lie in the run.
 run_open_t run_request(const run_t *run);
 // Does nothing once the client has gone.
@@ -59,15 +61,24 @@ void run_tell_grants(run_t *run);
 
 void run_send_orders(run_t *run, slot_place_t place, const run_orders_t *orders);
 void run_take_replies(run_t *run, uint32_t node, uint32_t slot, const run_replies_t *replies);
+// The client has taken so much of them.
+void run_confirm(run_t *run, uint64_t bytes);
+// Call it after each change, with whether another run is starving. It may close the run.
+void run_review_output(run_t *run, bool must_drain);
 // `is_new` if it has come about during the run.
 void run_note_loss(run_t *run, const workers_loss_t *loss, bool is_new);
+void run_count_lost_tasks(run_t *run, const workers_t *workers, uint32_t node);
 
 // Returns false if the summary is malformed.
 bool run_take_summary(run_t *run, const run_close_t *summary, bool has_no_worker);
 // Has the nodes end what still runs.
 void run_close(run_t *run);
+// Has the client refuse the run if its report cannot be saved. `is_steps` if the report is the whole step's.
+void run_check_report(run_t *run, bool is_steps);
+// For a run that has no record of its own: tells the client of its end.
+void run_end_in_step(run_t *run);
 // For a run that has a record of its own: gives its client the report, or saves that for one that has gone.
-void run_report(run_t *run, bool has_lost_some_nodes);
+void run_report(run_t *run);
 // Some, but not all.
 bool run_root_has_lost_some_nodes(root_t *root);
 

@@ -54,8 +54,10 @@ static bool take_attach(void *owner, sender_t sender, const void *fields)
     workers->each[sender.id] = (worker_t){.is_attached = true, .serial = serial};
     workers->attached++;
     workers->lasts_for_job = attach->lifetime == WORKERS_FOR_JOB;
-    if (workers->lasts_for_job)
+    if (workers->lasts_for_job) {
         lookout_sleep_when_idle(workers->lookout);
+        process_lift_limits();
+    }
     link_send(sender.link,
               MSG(worker_welcome, node_tick_s(workers->node), node_silence_ticks(workers->node)));
     node_send(workers->node, MSG(worker_attach, sender.id, node_task_rank(workers->node, sender.id),

@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
 #include <errno.h>
 
+#include "common/process.h"
 #include "overlay/need.h"
 #include "overlay/socket.h"
 #include "services/workers/messages.h"
@@ -39,7 +40,7 @@ struct workers {
     uint32_t counts[WORKER_ENROLLED + 1], out;
     workers_lifetime_t lifetime;
     bool has_lifetime, is_ready, is_closed, has_failed;
-    bool is_damaged;      // a new set would have more workers
+    bool is_damaged;      // a new set would do better
     bool has_lost_rank_0; // and so the client of a step's workers
     uint32_t uses;
 };
@@ -179,6 +180,8 @@ static bool take_attach(void *owner, sender_t sender, const void *fields)
     if (!workers->has_lifetime) {
         workers->has_lifetime = true;
         workers->lifetime = attach->lifetime;
+        if (workers->lifetime == WORKERS_FOR_JOB)
+            process_lift_limits();
         if (*attach->name)
             open_to_clients(workers, attach->name);
     }
@@ -287,6 +290,12 @@ void workers_release(workers_t *workers, bool has_failed)
         move_all(workers, WORKER_ENROLLED, WORKER_ABSENT, has_failed);
         workers->is_closed = workers->lifetime == WORKERS_FOR_CLIENT;
     }
+    review(workers);
+}
+
+void workers_retire(workers_t *workers)
+{
+    workers->is_damaged = true;
     review(workers);
 }
 

@@ -46,6 +46,8 @@ uint32_t workers_count(const workers_t *workers);
 // Begins a use of them, if they are enrolled and can serve one more client.
 bool workers_take(workers_t *workers);
 void workers_release(workers_t *workers, bool has_failed);
+// Those of a job leave once nobody uses them, which may be at once.
+void workers_retire(workers_t *workers);
 
 // A node's half.
 void workers_serve_node(node_t *node, lookout_t *lookout);

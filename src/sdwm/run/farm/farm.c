@@ -309,6 +309,13 @@ void farm_stop(farm_t *farm)
             crew_order(&farm->crew, slot, MSG(order_stop));
 }
 
+void farm_warn(farm_t *farm, int signal)
+{
+    for (slot_t *slot = farm->crew.slots; slot < farm->crew.slots + farm->crew.slot_count; slot++)
+        if (slot_running(slot))
+            crew_order(&farm->crew, slot, MSG(order_warn, signal));
+}
+
 void farm_salvage(farm_t *farm)
 {
     waiting_t *waiting = &farm->waiting;

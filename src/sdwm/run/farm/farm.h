@@ -41,6 +41,8 @@ double farm_left_s(const farm_t *farm);
 
 // Has the workers end the running commands, which get time to save their state. None starts after this.
 void farm_stop(farm_t *farm);
+// Has the running commands sent a signal such as SIGUSR1.
+void farm_warn(farm_t *farm, int signal);
 // For a run that is stopping: delivers what the commands that are back had printed.
 void farm_salvage(farm_t *farm);
 // The same for those that are not.

@@ -4,6 +4,7 @@
 #include <poll.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/stat.h>
 
 #include "sdwm/run/run.h"
 
@@ -31,11 +32,22 @@ size_t backlog_count(const backlog_t *backlog)
     return backlog->entries.size / sizeof(entry_t) - backlog->first;
 }
 
+static bool has_more(const backlog_t *backlog)
+{
+    return backlog->status == ROWS_MORE || backlog->status == ROWS_WAIT;
+}
+
 bool backlog_wants_more(const backlog_t *backlog)
 {
-    return (backlog->status == ROWS_MORE || backlog->status == ROWS_WAIT) &&
-           (backlog->is_unbounded ||
-            (backlog_count(backlog) < AHEAD_COMMANDS && backlog->spool.live_bytes < AHEAD_BYTES));
+    return has_more(backlog) && backlog_count(backlog) < AHEAD_COMMANDS &&
+           backlog->spool.live_bytes < AHEAD_BYTES;
+}
+
+bool backlog_holds_up_writer(const backlog_t *backlog)
+{
+    struct stat file;
+    return has_more(backlog) && !backlog_wants_more(backlog) && fstat(input_fd(backlog->input), &file) == 0 &&
+           !S_ISREG(file.st_mode);
 }
 
 uint64_t backlog_read(backlog_t *backlog)

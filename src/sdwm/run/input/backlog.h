@@ -15,7 +15,6 @@ typedef struct {
     size_t first;
     uint64_t taken_in;
     double estimate_s; // of all that wait
-    bool is_unbounded; // for as long as the caller says so
 } backlog_t;
 
 // Both die if the input is bad. The first reads what is there; with --longest-first it waits for the whole
@@ -25,6 +24,8 @@ void backlog_open(backlog_t *backlog, const options_t *options, joblog_t *log);
 // Reads some more, without waiting, and returns how many commands that gave.
 uint64_t backlog_read(backlog_t *backlog);
 bool backlog_wants_more(const backlog_t *backlog);
+// Whether it is full, and the list comes from another process.
+bool backlog_holds_up_writer(const backlog_t *backlog);
 
 size_t backlog_count(const backlog_t *backlog);
 double backlog_first_estimate_s(const backlog_t *backlog);

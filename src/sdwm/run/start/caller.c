@@ -8,6 +8,7 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
+#include "common/process.h"
 #include "libdwm/launcher.h"
 #include "sdwm/run/run.h"
 #include "sdwm/run/start/shell.h"
@@ -191,15 +192,28 @@ static bool read_variables(bytes_t description, char ***variables)
     return !list.failed;
 }
 
+static bool has_shed_limits;
+static rlim_t first_soft_limits[RLIM_NLIMITS];
+
+void caller_shed_limits(void)
+{
+    struct rlimit limit;
+    for (int resource = 0; resource < RLIM_NLIMITS && getrlimit(resource, &limit) == 0; resource++)
+        first_soft_limits[resource] = limit.rlim_cur;
+    has_shed_limits = true;
+    process_lift_limits();
+}
+
 static void inherit_limit(inheritance_t *inheritance, int resource, run_limit_t limit, bool is_on_node)
 {
     struct rlimit own;
     char word[WORD_BYTES];
     // Slurm sets the first to the step's memory, and DWM the others on a shared node.
     if (resource == RLIMIT_RSS || resource == RLIMIT_NICE || resource == RLIMIT_RTPRIO ||
-        getrlimit(resource, &own) != 0 ||
-        (!is_on_node && is_in_digest(word_of_limit(resource, limit.soft, word))))
+        getrlimit(resource, &own) != 0)
         return;
+    if (!is_on_node && is_in_digest(word_of_limit(resource, limit.soft, word)))
+        limit.soft = has_shed_limits ? first_soft_limits[resource] : own.rlim_cur;
     struct rlimit *wanted = &inheritance->limits[resource];
     wanted->rlim_max = is_on_node && limit.hard < own.rlim_max ? limit.hard : own.rlim_max;
     wanted->rlim_cur = limit.soft < wanted->rlim_max ? limit.soft : wanted->rlim_max;

@@ -19,6 +19,9 @@ bytes_t caller_describe(void);
 // Puts the digest in this process's variables, for the workers that it is about to start.
 void caller_leave_digest(void);
 
+// In one of those: the limits that it began with are meant for the first run's commands, and must not end it.
+void caller_shed_limits(void);
+
 // What a worker's child must change before it becomes a command.
 typedef struct {
     mode_t umask;

@@ -13,6 +13,12 @@
 #include "sdwm/run/start/variables.h"
 #include "sdwm/run/worker/gpus.h"
 
+// The worker's process id, and how many commands it has started.
+#define MARK_ENV "DWM_COMMAND_ID"
+
+static pid_t worker_id;
+static uint64_t started;
+
 // What srun, mpirun and mpiexec tell their tasks. With these, MPI_Init would try to join the other tasks.
 static const char OF_SRUN[] =
     "SLURM_STEP_* SLURM_STEPID SLURM_SRUN_COMM_* SLURM_LAUNCH_NODE_IPADDR SLURM_PTY_* SLURM_CPU_BIND* "
@@ -129,7 +135,9 @@ void environment_prepare(environment_t *environment, const caller_t *caller)
     if (!variables_find(list, "TMPDIR"))
         variables_add(&list, "TMPDIR=/tmp");
     variables_print(&list, SHELL_OF_RUN_ENV "=%s", caller->shell);
+    worker_id = getpid();
     environment_name_command(environment, 0, 0);
+    variables_put(&list, environment->mark);
     variables_put(&list, environment->number);
     variables_put(&list, environment->slot);
     environment->entries = list;
@@ -146,4 +154,21 @@ void environment_name_command(environment_t *environment, uint64_t number, uint3
 {
     sprintf(environment->number, "PARALLEL_SEQ=%" PRIu64, number);
     sprintf(environment->slot, "PARALLEL_JOBSLOT=%u", slot);
+    sprintf(environment->mark, MARK_ENV "=%d.%" PRIu64, worker_id, ++started);
+}
+
+bool environment_is_of_earlier_command(pid_t process)
+{
+    char path[32], own[48], *entry = NULL;
+    snprintf(path, sizeof path, "/proc/%d/environ", process);
+    FILE *variables = fopen(path, "re");
+    if (!variables)
+        return false;
+    int length = snprintf(own, sizeof own, MARK_ENV "=%d.", worker_id);
+    bool is_earlier = false;
+    for (size_t size = 0; !is_earlier && getdelim(&entry, &size, '\0', variables) > 0;)
+        is_earlier = !strncmp(entry, own, length) && strtoull(entry + length, NULL, 10) < started;
+    free(entry);
+    fclose(variables);
+    return is_earlier;
 }

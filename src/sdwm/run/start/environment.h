@@ -7,7 +7,7 @@
 
 typedef struct {
     char **entries;
-    char number[48], slot[48]; // two of them
+    char number[48], slot[48], mark[64]; // three of them
 } environment_t;
 
 // In a worker, whose own variables describe its node, CPUs and GPUs.
@@ -16,5 +16,8 @@ void environment_prepare(environment_t *environment, const caller_t *caller);
 void environment_free(environment_t *environment);
 // Call this before each command starts.
 void environment_name_command(environment_t *environment, uint64_t number, uint32_t slot);
+// Whether the process has inherited the variables of a command that this worker started before its latest.
+// That tells its origin after it has left its parent and its group.
+bool environment_is_of_earlier_command(pid_t process);
 
 #endif

@@ -82,6 +82,13 @@ void child_note_warning(child_t *child, int signal)
         child->ending.cut_by = signal;
 }
 
+void child_warn(child_t *child, int signal)
+{
+    child_reap(child);
+    if (child->pid && kill(-child->group, signal) == 0)
+        child_note_warning(child, signal);
+}
+
 bool child_is_being_ended(const child_t *child)
 {
     return child->kill_s < INFINITY;
@@ -108,7 +115,7 @@ static bool is_stray(pid_t process, const void *context)
     for (size_t i = 0; i < child->stray_count; i++)
         if (child->strays[i] == process)
             return true;
-    return leftovers_have_group(getpgid(process));
+    return leftovers_have_group(getpgid(process)) || environment_is_of_earlier_command(process);
 }
 
 bool child_is_over(child_t *child)
@@ -134,7 +141,8 @@ size_t child_read(child_t *child, int stream, replies_t *replies)
     for (const char **word = (const char *[]){"Terminated", "Killed", NULL}; stream == STREAM_ERR && *word;
          word++)
         child->told_of_signal |= memmem(data, size, *word, strlen(*word)) != NULL;
-    replies_add(replies, MSG(reply_output, stream, {data, size}));
+    size_t kept = stream == STREAM_ERR ? command_mend_errors(data, size) : (size_t)size;
+    replies_add(replies, MSG(reply_output, stream, {data, kept}));
     return size;
 }
 

@@ -29,6 +29,8 @@ void child_reap(child_t *child);
 // Once a warning, such as SIGUSR1, has reached all of the step's processes: notes whether the command
 // outlived it.
 void child_note_warning(child_t *child, int signal);
+// Sends one to its process group, unless it has ended, and notes the same.
+void child_warn(child_t *child, int signal);
 
 // Sends SIGTERM. After `grace_s`, child_is_over sends SIGKILL to all that the command started.
 void child_end(child_t *child, double grace_s);

@@ -142,3 +142,15 @@ int command_start(starter_t *starter, const char *command, uint64_t number, uint
     environ = own;
     return error;
 }
+
+// bash quotes the line in which it has found a syntax error.
+size_t command_mend_errors(char *text, size_t size)
+{
+    static const char BEFORE[] = " 1: `", QUOTED[] = " 1: `" OUTLIVE_WARNINGS;
+    char *found = memmem(text, size, QUOTED, strlen(QUOTED));
+    if (!found)
+        return size;
+    const char *rest = found + strlen(QUOTED);
+    memmove(found + strlen(BEFORE), rest, text + size - rest);
+    return size - strlen(OUTLIVE_WARNINGS);
+}

@@ -19,5 +19,7 @@ void command_prepare(starter_t *starter, const caller_t *caller);
 // Starts it in a process group of its own, printing to `outputs`. Returns 0 or an error number.
 int command_start(starter_t *starter, const char *command, uint64_t number, uint32_t slot,
                   const int outputs[STREAMS], pid_t *child);
+// Takes what DWM has put before a command out of its shell's complaint about that line. Returns the new size.
+size_t command_mend_errors(char *text, size_t size);
 
 #endif

@@ -10,5 +10,6 @@ librun_la_SOURCES += \
 	src/sdwm/run/worker/setup.c src/sdwm/run/worker/setup.h \
 	src/sdwm/run/worker/signals.c src/sdwm/run/worker/signals.h \
 	src/sdwm/run/worker/stepd.c src/sdwm/run/worker/stepd.h \
+	src/sdwm/run/worker/task.c src/sdwm/run/worker/task.h \
 	src/sdwm/run/worker/words.c src/sdwm/run/worker/words.h \
 	src/sdwm/run/worker/worker.c src/sdwm/run/worker/worker.h

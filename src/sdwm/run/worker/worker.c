@@ -1,17 +1,12 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
 #include "sdwm/run/worker/worker.h"
 
-#include <dirent.h>
-#include <fcntl.h>
 #include <math.h>
 #include <poll.h>
 #include <stdlib.h>
-#include <sys/stat.h>
-#include <unistd.h>
 
 #include "common/clock.h"
 #include "common/process.h"
-#include "libdwm/launcher.h"
 #include "sdwm/run/run.h"
 #include "sdwm/run/worker/child.h"
 #include "sdwm/run/worker/fence.h"
@@ -29,8 +24,6 @@ static const double KILL_GRACE_S = 0.35, STOP_GRACE_S = 3;
 static const double SIGNAL_SPREAD_S = 0.25;
 // Before it ends a job, Slurm sends each process SIGCONT.
 static const double NOTICE_S = 2;
-// At the end of a step, for what commands have left running; and for a worker that quits, to be heard.
-static const double LAST_S = 5;
 // How often it wakes while a command runs, which is how well it knows when it was suspended; and while it
 // waits for processes that are not its children.
 static const double WAKE_S = 0.25, WAKE_FOR_GROUP_S = 0.01;
@@ -95,6 +88,17 @@ static bool take_stop(void *unused, sender_t sender, const void *order)
     return worker.is_stopping = true;
 }
 
+// A command gets it as from Slurm, and is judged in the same way.
+static bool take_warn(void *unused, sender_t sender, const void *order)
+{
+    int signal = ((const order_warn_t *)order)->signal;
+    if (!signals_is_warning(signal))
+        return false;
+    if (worker.running)
+        child_warn(&worker.child, signal);
+    return true;
+}
+
 static bool take_look(void *unused, sender_t sender, const void *order)
 {
     return worker.is_asked = true;
@@ -102,11 +106,9 @@ static bool take_look(void *unused, sender_t sender, const void *order)
 
 static bool take_orders(void *unused, sender_t sender, const void *fields)
 {
-    static const route_t routes[] = {{&order_run_type, take_run},
-                                     {&order_kill_type, take_kill},
-                                     {&order_stop_type, take_stop},
-                                     {&order_look_type, take_look},
-                                     {0}};
+    static const route_t routes[] = {{&order_run_type, take_run},   {&order_kill_type, take_kill},
+                                     {&order_stop_type, take_stop}, {&order_warn_type, take_warn},
+                                     {&order_look_type, take_look}, {0}};
     wire_reader_t list = bytes_reader(((const run_orders_t *)fields)->orders);
     for (frame_t frame; message_next_frame(&list, &frame);)
         if (!worker.setup.parcel || !route_deliver(route_find(routes, &frame), NULL, sender, &frame))
@@ -316,7 +318,7 @@ static void on_time(void *unused)
 {
 }
 
-static void await_news(double until_s)
+void worker_await_news(double until_s)
 {
     double now_s = clock_now_s();
     if (isfinite(until_s))
@@ -327,14 +329,14 @@ static void await_news(double until_s)
     worker.awake_s = fmax(worker.awake_s, now_s);
 }
 
-static void serve(void)
+void worker_serve(void)
 {
     while (worker.running || !is_quitting()) {
         regulate();
         if (worker.running)
             tend_command();
         if (!worker.running && is_quitting())
-            return;
+            break;
         if (!worker.running)
             start_next();
         if (worker.is_asked)
@@ -346,88 +348,41 @@ static void serve(void)
         }
         regulate();
         fence_watch_broker(worker.reactor, &worker.enrolment, worker.running);
-        await_news(next_due_s(clock_now_s()));
+        worker_await_news(next_due_s(clock_now_s()));
     }
-}
-
-static void quit(void)
-{
     gpus_release();
     fence_watch_broker(worker.reactor, &worker.enrolment, false);
-    link_send(worker.enrolment.link, MSG(worker_gone, .signal = worker.stop_signal));
-    for (double end_s = clock_now_s() + LAST_S;
-         link_backlog_bytes(worker.enrolment.link) > 0 && clock_now_s() < end_s;)
-        await_news(end_s);
-    link_close(worker.enrolment.link);
-    worker.enrolment.link = NULL;
 }
 
-// They live on as under GNU parallel, as far as Slurm lets them: until their job or their step ends.
-static void see_to_leftovers(void)
-{
-    bool may_stay = worker.enrolment.is_dismissed && !worker.enrolment.has_failed;
-    if (may_stay && worker.lifetime == WORKERS_FOR_CLIENT) {
-        watch_stop(worker.timer);
-        watch_stop(worker.signal_watch);
-        leftovers_leave_reader(worker.reactor);
-        return;
-    }
-    double end_s = !may_stay ? 0 : worker.lifetime == WORKERS_FOR_JOB ? INFINITY : clock_now_s() + LAST_S;
-    for (child_reap(&worker.child); worker.child.has_strays && !worker.stop_signal && clock_now_s() < end_s;)
-        await_news(end_s);
-    if (worker.child.has_strays && may_stay && !worker.stop_signal)
-        run_say("killed what commands had left in the background, %g s after the run, since the step is "
-                "ending; end "
-                "such a command with wait",
-                LAST_S);
-    guard_kill_descendants(NULL, NULL);
-}
-
-// slurmstepd leaves sockets of its MPI plugins open in a task.
-static void hide_sockets(void)
-{
-    DIR *open_files = opendir("/proc/self/fd");
-    for (const struct dirent *file; open_files && (file = readdir(open_files));) {
-        int fd = strtol(file->d_name, NULL, 10);
-        struct stat status;
-        if (fd > STDERR_FILENO && fstat(fd, &status) == 0 && S_ISSOCK(status.st_mode))
-            fcntl(fd, F_SETFD, FD_CLOEXEC);
-    }
-    if (open_files)
-        closedir(open_files);
-}
-
-void worker_prepare(uint32_t local_tasks)
-{
-    if (launcher_number("SLURM_TASK_PID") == (uint32_t)getpid())
-        hide_sockets();
-    gpus_prepare(local_tasks);
-}
-
-void worker_serve(const start_t *place, workers_lifetime_t lifetime, const char *name, bytes_t own_caller)
+enrolment_t *worker_open(reactor_t *reactor, const start_t *place, workers_lifetime_t lifetime,
+                         const char *name, bytes_t own_caller)
 {
     static const route_t routes[] = {
         {&run_orders_type, take_orders}, {&run_setup_type, take_setup}, {&run_end_type, take_end}, {0}};
+    worker.reactor = reactor;
     worker.lifetime = lifetime;
     worker.own_caller = own_caller;
-    // Input that a task never reads would hold up srun's for rank 0.
-    if (!freopen("/dev/null", "r", stdin))
-        run_die("cannot open /dev/null: %m");
-    stepd_find();
-    guard_start();
     worker.signals = signals_watch();
-    worker.reactor = reactor_create(true);
-    worker.timer = watch_timer(worker.reactor, on_time, NULL);
-    worker.signal_watch = watch_input(worker.reactor, worker.signals, take_signals, NULL);
+    worker.timer = watch_timer(reactor, on_time, NULL);
+    worker.signal_watch = watch_input(reactor, worker.signals, take_signals, NULL);
     watch_start(worker.signal_watch);
-    enrolment_open(&worker.enrolment, worker.reactor, place, lifetime, name, routes);
-    serve();
-    bool has_failed = worker.enrolment.has_failed;
-    quit();
-    see_to_leftovers();
-    if (has_failed && worker.stop_signal)
-        guard_die_of(worker.stop_signal);
-    if (lifetime != WORKERS_FOR_CLIENT)
-        start_stop_brokers();
-    exit(has_failed);
+    enrolment_open(&worker.enrolment, reactor, place, lifetime, name, routes);
+    return &worker.enrolment;
+}
+
+int worker_stop_signal(void)
+{
+    return worker.stop_signal;
+}
+
+bool worker_has_leftovers(void)
+{
+    child_reap(&worker.child);
+    return worker.child.has_strays;
+}
+
+void worker_stop_watching(void)
+{
+    watch_stop(worker.timer);
+    watch_stop(worker.signal_watch);
 }

@@ -1,15 +1,22 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
-// A task that runs the commands which it is sent, one at a time.
+// Runs the commands that it is sent, one at a time.
 #ifndef DWM_SDWM_RUN_WORKER_WORKER_H
 #define DWM_SDWM_RUN_WORKER_WORKER_H
 
-#include "libdwm/start.h"
-#include "services/workers/messages.h"
+#include "sdwm/client/enrolment.h"
 
-// Call it before the task finds its place. `local_tasks` is 0 for the tasks of a step.
-void worker_prepare(uint32_t local_tasks);
-// `name` is for the root to listen on. `own_caller` stands in for runs that describe none.
-_Noreturn void worker_serve(const start_t *place, workers_lifetime_t lifetime, const char *name,
-                            bytes_t own_caller);
+// Takes over the process's signals, and enrols. The other arguments are those of task_serve.
+enrolment_t *worker_open(reactor_t *reactor, const start_t *place, workers_lifetime_t lifetime,
+                         const char *name, bytes_t own_caller);
+// Returns once it runs nothing, and has lost its link or had a signal to stop.
+void worker_serve(void);
+
+// For the time after that.
+void worker_await_news(double until_s);
+// The one that has made it stop, or 0.
+int worker_stop_signal(void);
+bool worker_has_leftovers(void);
+// Takes its timer and its signals off the reactor.
+void worker_stop_watching(void);
 
 #endif
