@@ -10,8 +10,8 @@
 #include "common/clock.h"
 #include "events.h"
 #include "root.h"
+#include "sdwm/client/common.h"
 #include "sdwm/run/ledger/output.h"
-#include "sdwm/run/run.h"
 
 // As with poll.
 static const double LEAST_WAIT_S = 0.001;
@@ -21,7 +21,7 @@ static client_t *latest;
 // The one whose code is running.
 static client_t *current;
 
-void run_say(const char *format, ...)
+void sdwm_say(const char *format, ...)
 {
     char text[256], *said = current->run.said;
     va_list arguments;
@@ -31,7 +31,7 @@ void run_say(const char *format, ...)
     snprintf(said + strlen(said), sizeof current->run.said - strlen(said), "%s\n", text);
 }
 
-void run_die(const char *format, ...)
+void sdwm_die(const char *format, ...)
 {
     static char text[256];
     va_list arguments;
@@ -41,19 +41,19 @@ void run_die(const char *format, ...)
     world_fail(text);
 }
 
-void run_abort(void)
+void sdwm_abort(void)
 {
     world_fail("the run has aborted");
 }
 
-void *run_need(void *memory)
+void *sdwm_need(void *memory)
 {
     if (!memory)
         world_fail("out of memory");
     return memory;
 }
 
-char *run_text(wire_writer_t *writer)
+char *sdwm_text(wire_writer_t *writer)
 {
     wire_put_u8(writer, '\0');
     writer->size--;
@@ -134,14 +134,14 @@ void ledger_settle(ledger_t *ledger, job_t *job)
 
 client_t *client_create(plan_t plan)
 {
-    client_t *client = run_need(calloc(1, sizeof *client));
+    client_t *client = sdwm_need(calloc(1, sizeof *client));
     client->earlier = latest;
     latest = current = client;
     run_t *run = &client->run;
     run->plan = plan;
     run->plan.options.tries = plan.options.tries ? plan.options.tries : 1;
     run->plan.options.longest_first = plan.log ? "log" : NULL;
-    run->fates = run_need(calloc(plan.commands + 1, sizeof *run->fates));
+    run->fates = sdwm_need(calloc(plan.commands + 1, sizeof *run->fates));
     run->ledger = (ledger_t){.options = &run->plan.options, .counts.total = plan.commands, .halt_status = -1};
     client->opened_s = clock_now_s();
     backlog_open(&client->backlog, &run->plan.options, NULL);
@@ -161,7 +161,7 @@ static void create_farm(client_t *client, const frame_t *frame)
     run_t *run = &client->run;
     history_t past = {0};
     if (run->plan.log) {
-        FILE *file = run_need(fmemopen((char *)run->plan.log, strlen(run->plan.log), "r"));
+        FILE *file = sdwm_need(fmemopen((char *)run->plan.log, strlen(run->plan.log), "r"));
         history_read(&past, file, "log");
         fclose(file);
     }
@@ -249,7 +249,7 @@ void client_take(void *target, const frame_t *frame)
 {
     client_t *client = target;
     if (is_frozen(client)) {
-        frame_put_header(run_need(wire_append(&client->unread, FRAME_HEADER_BYTES)), frame->type,
+        frame_put_header(sdwm_need(wire_append(&client->unread, FRAME_HEADER_BYTES)), frame->type,
                          frame->body.left);
         wire_put_raw(&client->unread, frame->body.data, frame->body.left);
     }

@@ -4,7 +4,7 @@
 #include <math.h>
 
 #include "common/clock.h"
-#include "sdwm/run/run.h"
+#include "sdwm/client/common.h"
 
 // The farm takes a time of 0 for "never".
 static const double FIRST_S = 1000;
@@ -58,7 +58,7 @@ void events_post(double at_s, event_f *handle, void *target)
 {
     event_t event = {fmax(at_s, events.now_s), events.turns++, handle, .target = target};
     size_t at = count_of(&events.timers);
-    run_need(wire_append(&events.timers, sizeof event));
+    sdwm_need(wire_append(&events.timers, sizeof event));
     event_t *heap = each_of(&events.timers);
     for (; at > 0 && is_before(&event, &heap[(at - 1) / 2]); at = (at - 1) / 2)
         heap[at] = heap[(at - 1) / 2];
@@ -67,7 +67,7 @@ void events_post(double at_s, event_f *handle, void *target)
 
 void events_send(event_f *handle, void *target, message_t message)
 {
-    event_t *event = run_need(wire_append(&events.messages, sizeof *event));
+    event_t *event = sdwm_need(wire_append(&events.messages, sizeof *event));
     *event = (event_t){events.now_s + events.hop_s, events.turns++, handle, .target = target};
     message_put(&event->message, message);
 }
@@ -103,7 +103,7 @@ frame_t events_frame(const wire_writer_t *writer)
     wire_reader_t list = bytes_reader(bytes_of(writer));
     frame_t frame;
     if (!message_next_frame(&list, &frame))
-        run_die("there is no message");
+        sdwm_die("there is no message");
     return frame;
 }
 

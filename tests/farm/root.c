@@ -7,7 +7,7 @@
 
 #include "common/clock.h"
 #include "events.h"
-#include "sdwm/run/run.h"
+#include "sdwm/client/common.h"
 #include "workers.h"
 
 enum {
@@ -81,7 +81,7 @@ const slots_t *root_begin(const world_node_t *nodes, uint32_t count)
     root.roster.size = root.news.size = 0;
     root.due_s = INFINITY;
 
-    slots_node_t *layout = run_need(calloc(count, sizeof *layout));
+    slots_node_t *layout = sdwm_need(calloc(count, sizeof *layout));
     for (uint32_t id = 0; id < count; id++) {
         char name[16];
         snprintf(name, sizeof name, "n%u", id);
@@ -90,7 +90,7 @@ const slots_t *root_begin(const world_node_t *nodes, uint32_t count)
     }
     if (!slots_rank(&root.slots, layout, count))
         world_fail("out of memory");
-    root.grants = run_need(grants_create(&root.slots, note_grant));
+    root.grants = sdwm_need(grants_create(&root.slots, note_grant));
     return &root.slots;
 }
 
@@ -111,7 +111,7 @@ void root_open(client_t *client)
         world_fail("there are too many runs");
     const plan_t *plan = &client->run.plan;
     root.clients[root.client_count++] = client;
-    client->claim = run_need(
+    client->claim = sdwm_need(
         grants_join(root.grants, client, plan->options.slots ? plan->options.slots : root.slots.count));
     grants_want(client->claim, MIN(client->backlog.taken_in, root.slots.count));
     tell(client, MSG(run_roster, .silence_s = WORLD_SILENCE_S, .nodes = bytes_of(&root.roster)));

@@ -8,7 +8,7 @@
 #include "common/clock.h"
 #include "events.h"
 #include "root.h"
-#include "sdwm/run/run.h"
+#include "sdwm/client/common.h"
 
 // A node's speed beside its owner, as a share of the usual.
 static const double CRAWL_SHARE = 0.001;
@@ -61,7 +61,7 @@ void workers_begin(const slots_t *new_slots)
     free(workers);
     slots = new_slots;
     worker_count = slots->count;
-    workers = run_need(calloc(worker_count, sizeof *workers));
+    workers = sdwm_need(calloc(worker_count, sizeof *workers));
     for (uint32_t i = 0; i < worker_count; i++)
         STAILQ_INIT(&workers[i].orders);
 }
@@ -180,7 +180,7 @@ static void add_order(worker_t *worker, const order_run_t *told)
 {
     run_t *run = &worker->client->run;
     run->most_job_slot = MAX(run->most_job_slot, told->job_slot);
-    order_t *order = run_need(malloc(sizeof *order));
+    order_t *order = sdwm_need(malloc(sizeof *order));
     *order = (order_t){.number = told->number, .due_s = clock_now_s() + told->keep_s};
     STAILQ_INSERT_TAIL(&worker->orders, order, queued);
     if (worker->running && isfinite(order->due_s))

@@ -5,7 +5,7 @@
 #include <wordexp.h>
 
 #include "fuzz.h"
-#include "sdwm/run/run.h"
+#include "sdwm/client/common.h"
 #include "sdwm/run/worker/words.h"
 
 static const values_t NAMES = {(const char *[]){"name", "Size"}, 2, 2};
@@ -17,7 +17,7 @@ static char *fill(template_t *template, const char *argument)
     bool is_safe = template_fill(template, &(values_t){&argument, 1, 1}, 7, 1 << 24, &text);
     template_free(template);
     if (is_safe)
-        return run_text(&text);
+        return sdwm_text(&text);
     wire_writer_free(&text);
     return NULL;
 }

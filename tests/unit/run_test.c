@@ -6,8 +6,8 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "sdwm/client/common.h"
 #include "sdwm/run/ledger/results.h"
-#include "sdwm/run/run.h"
 #include "sdwm/run/spool.h"
 #include "sdwm/run/worker/words.h"
 
@@ -68,7 +68,7 @@ static void assert_command(const char *text, const char *argument, const char *e
     wire_writer_t command = {0};
     assert_int_equal(template_fill(template, &(values_t){&argument, 1, 1}, 1, 1 << 20, &command), !!expected);
     if (expected)
-        assert_string_equal(run_text(&command), expected);
+        assert_string_equal(sdwm_text(&command), expected);
     wire_writer_free(&command);
     template_free(template);
 }
@@ -175,7 +175,7 @@ static void a_million_results_are_told_apart_in_little_memory(void **state)
         folder.size = 0;
         results_name_folder(&results, &(values_t){0}, &(values_t){(const char *[]){value}, 1, 1}, i + 1,
                             &folder);
-        assert_int_equal(strchr(run_text(&folder), '#') != NULL, i >= count);
+        assert_int_equal(strchr(sdwm_text(&folder), '#') != NULL, i >= count);
     }
     assert_true(results.capacity * sizeof *results.digests <= 16 << 20);
     results_free(&results);

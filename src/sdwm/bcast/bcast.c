@@ -8,8 +8,8 @@
 #include <string.h>
 #include <unistd.h>
 
+#include "sdwm/client/common.h"
 #include "sdwm/client/subprocess.h"
-#include "sdwm/run/run.h"
 #include "sdwm/sdwm.h"
 
 enum {
@@ -38,12 +38,12 @@ static const char *expansion_of(char letter, const char *job)
             continue;
         const char *current = getenv("SLURM_JOB_ID");
         if (letter != 'u' && (!current || strcmp(current, job) != 0))
-            run_die("%%%c is known only for the current job", letter);
+            sdwm_die("%%%c is known only for the current job", letter);
         if (!getenv(VARIABLES[i] + 1))
-            run_die("%%%c needs $%s, which is not set", letter, VARIABLES[i] + 1);
+            sdwm_die("%%%c needs $%s, which is not set", letter, VARIABLES[i] + 1);
         return getenv(VARIABLES[i] + 1);
     }
-    run_die("in DEST, %% must start %%j, %%u, %%x, %%A, %%a or %%%%");
+    sdwm_die("in DEST, %% must start %%j, %%u, %%x, %%A, %%a or %%%%");
 }
 
 static char *destination_of(const char *pattern, const char *source, const char *job)
@@ -52,7 +52,7 @@ static char *destination_of(const char *pattern, const char *source, const char 
     if (*pattern != '/') {
         char *folder = get_current_dir_name();
         if (!folder)
-            run_die("cannot find the current folder: %m");
+            sdwm_die("cannot find the current folder: %m");
         wire_put_raw(&path, folder, strlen(folder));
         wire_put_u8(&path, '/');
         free(folder);
@@ -63,7 +63,7 @@ static char *destination_of(const char *pattern, const char *source, const char 
     }
     if (pattern[strlen(pattern) - 1] == '/')
         wire_put_raw(&path, basename(source), strlen(basename(source)));
-    return run_text(&path);
+    return sdwm_text(&path);
 }
 
 // A step cannot span components, so they take turns, each in a process of its own.
@@ -76,7 +76,7 @@ static int send_to_components(bcast_options_t *options, const char *job)
         options->job = components[i];
         options->follows = i > 0;
         if (count == 1 || subprocess_fork(false)) {
-            run_on_death(fail);
+            sdwm_on_death(fail);
             return bcast_send(options);
         }
         subprocess_wait();
@@ -92,7 +92,7 @@ int sdwm_bcast(int argc, char **argv)
                                             {"receive-from", 1, NULL, 'r'}, {0}};
     bcast_options_t options = {0};
     const char *job = getenv("SLURM_JOB_ID");
-    run_on_death(fail);
+    sdwm_on_death(fail);
     argv[0] = "sdwm";
     int option;
     while ((option = getopt_long(argc, argv, "fpj:h", OPTIONS, NULL)) > 0 && strchr("fpj", option)) {
@@ -107,11 +107,11 @@ int sdwm_bcast(int argc, char **argv)
         return option == 'h' ? EXIT_SUCCESS : SDWM_EXIT_USAGE;
     }
     if (!*argv[optind + 1]) {
-        run_say("DEST is empty");
+        sdwm_say("DEST is empty");
         return SDWM_EXIT_USAGE;
     }
     if (!job || !*job || job[strspn(job, "0123456789")] || strlen(job) >= sizeof options.job.id)
-        run_die("bcast needs a job: run it inside sbatch or salloc, or give --jobid and a number");
+        sdwm_die("bcast needs a job: run it inside sbatch or salloc, or give --jobid and a number");
     options.source = argv[optind];
     char *destination = destination_of(argv[optind + 1], options.source, job);
     options.destination = destination;

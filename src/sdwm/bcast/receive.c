@@ -13,8 +13,8 @@
 
 #include "common/write.h"
 #include "sdwm/bcast/bcast.h"
+#include "sdwm/client/common.h"
 #include "sdwm/client/enrolment.h"
-#include "sdwm/run/run.h"
 #include "services/bcast/messages.h"
 
 enum {
@@ -98,7 +98,7 @@ static bool open_draft(void)
 static bool take_offer(void *unused, sender_t sender, const void *offer)
 {
     copy.offer = *(const copy_offer_t *)offer;
-    const char *path = copy.offer.destination = run_need(strdup(copy.offer.destination));
+    const char *path = copy.offer.destination = sdwm_need(strdup(copy.offer.destination));
     struct stat old;
     bool exists = stat(path, &old) == 0;
     XXH3_128bits_reset(&copy.hash);

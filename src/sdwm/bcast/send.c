@@ -11,11 +11,11 @@
 #include "common/hostlist.h"
 #include "overlay/route.h"
 #include "sdwm/bcast/bcast.h"
+#include "sdwm/client/common.h"
 #include "sdwm/client/interrupts.h"
 #include "sdwm/client/line.h"
 #include "sdwm/client/rendezvous.h"
 #include "sdwm/client/subprocess.h"
-#include "sdwm/run/run.h"
 #include "services/bcast/messages.h"
 #include "wire/protocol.h"
 
@@ -65,7 +65,7 @@ static void set_state(node_t *node, copy_state_t state, const char *failure)
         return;
     copy.in_state[node->state]--;
     copy.in_state[node->state = state]++;
-    node->failure = state == COPY_FAILED ? run_need(strdup(failure)) : NULL;
+    node->failure = state == COPY_FAILED ? sdwm_need(strdup(failure)) : NULL;
 }
 
 static bool take_roster(const parcel_t *parcel)
@@ -76,8 +76,8 @@ static bool take_roster(const parcel_t *parcel)
         return false;
     wire_reader_t list = bytes_reader(roster.nodes);
     for (copy_node_t node; message_next(&list, &copy_node_type, &node); copy.count++) {
-        copy.nodes = run_need(reallocarray(copy.nodes, copy.count + 1, sizeof *copy.nodes));
-        copy.nodes[copy.count] = (node_t){.name = run_need(strdup(node.name))};
+        copy.nodes = sdwm_need(reallocarray(copy.nodes, copy.count + 1, sizeof *copy.nodes));
+        copy.nodes[copy.count] = (node_t){.name = sdwm_need(strdup(node.name))};
     }
     copy.in_state[COPY_OFFERED] = copy.count;
     return copy.count > 0 && !list.failed;
@@ -88,9 +88,9 @@ static void send_sum(void)
     struct stat now;
     if (fstat(copy.file, &now) != 0 || (uint64_t)now.st_size != copy.offer.size ||
         bcast_ns_of(now.st_mtim) != copy.offer.modified_ns)
-        run_die("%s changed while it was being sent, so no node has a copy", copy.path);
+        sdwm_die("%s changed while it was being sent, so no node has a copy", copy.path);
     if (pread(copy.file, &(char){0}, 1, now.st_size) > 0)
-        run_die("%s is longer than its size says; copy it to a plain file first", copy.path);
+        sdwm_die("%s is longer than its size says; copy it to a plain file first", copy.path);
     XXH128_hash_t sum = XXH3_128bits_digest(&copy.hash);
     line_send(MSG(copy_sum, sum.low64, sum.high64));
 }
@@ -104,9 +104,9 @@ static bool take_pull(void *unused, sender_t sender, const void *fields)
         size = MIN(end - offset, sizeof packet);
         ssize_t got = pread(copy.file, packet, size, offset);
         if (got < 0)
-            run_die("cannot read %s: %m", copy.path);
+            sdwm_die("cannot read %s: %m", copy.path);
         if ((uint64_t)got != size)
-            run_die("%s is shorter than its size says, or was cut while it was being sent", copy.path);
+            sdwm_die("%s is shorter than its size says, or was cut while it was being sent", copy.path);
         if (offset == copy.hashed_bytes) {
             XXH3_128bits_update(&copy.hash, packet, size);
             copy.hashed_bytes += size;
@@ -137,7 +137,7 @@ static bool take_verdict(void *unused, sender_t sender, const void *fields)
 static bool take_note(void *unused, sender_t sender, const void *note)
 {
     hide_progress();
-    run_say("%s", ((const client_note_t *)note)->text);
+    sdwm_say("%s", ((const client_note_t *)note)->text);
     return true;
 }
 
@@ -156,7 +156,7 @@ static void begin_if_due(void)
 static void check_signals(void)
 {
     if (interrupts_take())
-        run_die("it was interrupted; a node has the whole file or none");
+        sdwm_die("it was interrupted; a node has the whole file or none");
 }
 
 // Returns when every node has its verdict, or none can come.
@@ -173,7 +173,7 @@ static void serve(void)
         for (parcel_t *parcel; (parcel = line_next()); parcel_drop(parcel)) {
             frame_t frame = parcel_frame(parcel);
             if (!route_deliver(route_find(routes, &frame), NULL, (sender_t){0}, &frame))
-                run_die("a broker sent an invalid message");
+                sdwm_die("a broker sent an invalid message");
         }
         begin_if_due();
     }
@@ -218,7 +218,7 @@ static void name_failures(void)
             other->failure = NULL;
         }
         if (failure)
-            run_say("%s: %s", wire_hostlist_finish(&names), failure);
+            sdwm_say("%s: %s", wire_hostlist_finish(&names), failure);
         free(failure);
     }
 }
@@ -229,9 +229,9 @@ int bcast_send(const bcast_options_t *options)
     struct stat source;
     if ((copy.file = open(copy.path, O_RDONLY | O_CLOEXEC | O_NONBLOCK)) < 0 ||
         fstat(copy.file, &source) != 0)
-        run_die("cannot read %s: %m", copy.path);
+        sdwm_die("cannot read %s: %m", copy.path);
     if (!S_ISREG(source.st_mode))
-        run_die("%s is not a plain file; to send a folder, pack it with tar first", copy.path);
+        sdwm_die("%s is not a plain file; to send a folder, pack it with tar first", copy.path);
     copy.offer = (copy_offer_t){options->destination,
                                 options->force,
                                 options->preserve,
@@ -243,15 +243,15 @@ int bcast_send(const bcast_options_t *options)
                                 bcast_ns_of(source.st_mtim),
                                 bcast_ns_of(source.st_ctim)};
     XXH3_128bits_reset(&copy.hash);
-    run_on_death(give_up);
+    sdwm_on_death(give_up);
     bcast_job_t job = options->job;
     parcel_t *roster = rendezvous_call(
         &(rendezvous_t){.start = start_step, .owner = &job, .request = {&copy_offer_type, &copy.offer}});
     check_signals();
     if (*line_refusal())
-        run_say("%s", line_refusal());
+        sdwm_say("%s", line_refusal());
     if (!roster || !take_roster(roster))
-        run_die("the step that was to copy %s could not start", copy.path);
+        sdwm_die("the step that was to copy %s could not start", copy.path);
     parcel_drop(roster);
     serve();
     for (uint32_t i = 0; i < copy.count; i++)
@@ -259,7 +259,7 @@ int bcast_send(const bcast_options_t *options)
     dismiss_nodes();
     name_failures();
     if (copy.in_state[COPY_FAILED])
-        run_say("%u of %u nodes did not get %s", copy.in_state[COPY_FAILED], copy.count,
-                options->destination);
+        sdwm_say("%u of %u nodes did not get %s", copy.in_state[COPY_FAILED], copy.count,
+                 options->destination);
     return copy.in_state[COPY_FAILED] ? EXIT_FAILURE : EXIT_SUCCESS;
 }

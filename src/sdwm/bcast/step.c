@@ -7,8 +7,8 @@
 #include <unistd.h>
 
 #include "sdwm/bcast/bcast.h"
+#include "sdwm/client/common.h"
 #include "sdwm/client/subprocess.h"
-#include "sdwm/run/run.h"
 
 static bool starts_with(const char *text, const char *start)
 {
@@ -36,7 +36,7 @@ size_t bcast_find_job(const char *id, bcast_job_t *components, size_t most)
              "squeue -ah -j %s -O JobID:16,NumNodes:16,HetJobID:16,HetJobOffset:16,State:24", id);
     FILE *jobs = popen(command, "re"); // NOLINT(cert-env33-c): the id is digits
     if (!jobs)
-        run_die("cannot start squeue: %m");
+        sdwm_die("cannot start squeue: %m");
     size_t count = 0;
     // It also lists the other tasks of an array.
     for (bcast_job_t job = {0};
@@ -44,9 +44,9 @@ size_t bcast_find_job(const char *id, bcast_job_t *components, size_t most)
         if (strcmp(job.id, id) != 0 && strcmp(leader, id) != 0)
             continue;
         if (strcmp(state, "RUNNING") != 0 && strcmp(state, "CONFIGURING") != 0)
-            run_die("job %s is %s, not running", job.id, state);
+            sdwm_die("job %s is %s, not running", job.id, state);
         if (count == most)
-            run_die("job %s has over %zu components", id, most);
+            sdwm_die("job %s has over %zu components", id, most);
         if (isdigit(*offset)) {
             memcpy(job.id, leader, sizeof job.id);
             snprintf(job.group, sizeof job.group, "--het-group=%s", offset);
@@ -55,7 +55,7 @@ size_t bcast_find_job(const char *id, bcast_job_t *components, size_t most)
     }
     pclose(jobs);
     if (count == 0)
-        run_die("squeue does not list job %s", id);
+        sdwm_die("squeue does not list job %s", id);
     return count;
 }
 
@@ -72,5 +72,5 @@ void bcast_start_step(const bcast_job_t *job, const char *name, bool with_pmix)
                "--job-name=sdwm-bcast", *job->group ? job->group : "--overlap", "--overlap", "--mem=0",
                "--gres=none", "--chdir=/", "--input=none", "--no-kill", "--kill-on-bad-exit=0", "--wait=0",
                "--mpi", with_pmix ? "pmix" : "none", self, "bcast", "--receive-from", name, NULL);
-    run_die("cannot start srun: %m");
+    sdwm_die("cannot start srun: %m");
 }

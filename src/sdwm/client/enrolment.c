@@ -8,7 +8,7 @@
 
 #include "libdwm/launcher.h"
 #include "overlay/local.h"
-#include "sdwm/run/run.h"
+#include "sdwm/client/common.h"
 
 // The node's first task makes the broker's socket, and the others may get here before it.
 enum {
@@ -48,7 +48,7 @@ static void end(enrolment_t *enrolment, bool has_failed)
 
 static bool take_refusal(void *enrolment, sender_t sender, const void *refusal)
 {
-    run_say("%s", ((const refusal_t *)refusal)->reason);
+    sdwm_say("%s", ((const refusal_t *)refusal)->reason);
     end(enrolment, true);
     return true;
 }
@@ -99,7 +99,7 @@ void enrolment_open(enrolment_t *enrolment, reactor_t *reactor, const start_t *p
     char node[WIRE_TEXT_BYTES];
     for (int tries = 1; !(enrolment->link = local_dial(reactor, place->broker, &own, enrolment)); tries++) {
         if (errno != ECONNREFUSED || tries == CONNECT_TRIES)
-            run_die("cannot reach the broker on %s: %m", launcher_node_name(node));
+            sdwm_die("cannot reach the broker on %s: %m", launcher_node_name(node));
         poll(NULL, 0, CONNECT_PAUSE_MS);
     }
     link_send(enrolment->link, MSG(task_attach, place->local_id, place->rank));

@@ -7,8 +7,7 @@
 #include <sys/eventfd.h>
 #include <unistd.h>
 
-#include "sdwm/run/run.h"
-#include "sdwm/run/worker/signals.h"
+#include "sdwm/client/common.h"
 
 enum {
     // After a signal. It ends a client that is stuck on a reader, before Slurm's KillWait does.
@@ -19,10 +18,15 @@ static int bell = -1;
 static volatile sig_atomic_t stop_signal;
 static atomic_bool has_come[NSIG], has_rung;
 
+bool interrupts_is_stop(int signal)
+{
+    return signal == SIGTERM || signal == SIGINT || signal == SIGHUP;
+}
+
 static void note_signal(int number)
 {
     int error = errno;
-    if (!stop_signal && signals_is_stop(number)) {
+    if (!stop_signal && interrupts_is_stop(number)) {
         stop_signal = number;
         alarm(STOP_WITHIN_S);
     }
@@ -37,7 +41,7 @@ void interrupts_watch(void)
     if (bell >= 0)
         return;
     if ((bell = eventfd(0, EFD_CLOEXEC | EFD_NONBLOCK)) < 0)
-        run_die("cannot watch for signals: %m");
+        sdwm_die("cannot watch for signals: %m");
     // The last four would otherwise end it without a word. What nohup has turned off stays off.
     for (const int *signal =
              (int[]){SIGCHLD, SIGCONT, SIGTERM, SIGINT, SIGHUP, SIGUSR1, SIGUSR2, SIGPIPE, SIGXFSZ, 0};

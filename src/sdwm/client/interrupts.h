@@ -5,6 +5,9 @@
 
 #include <stdbool.h>
 
+// Whether it asks sdwm to stop: SIGTERM, SIGINT and SIGHUP do.
+bool interrupts_is_stop(int signal);
+
 // From here on, a signal or a child's end makes interrupts_fd readable.
 void interrupts_watch(void);
 // -1 before that.

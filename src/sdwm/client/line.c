@@ -8,8 +8,8 @@
 #include "overlay/local.h"
 #include "overlay/need.h"
 #include "overlay/socket.h"
+#include "sdwm/client/common.h"
 #include "sdwm/client/interrupts.h"
-#include "sdwm/run/run.h"
 
 typedef struct letter {
     parcel_t *parcel;

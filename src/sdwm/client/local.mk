@@ -1,4 +1,5 @@
 librun_la_SOURCES += \
+	src/sdwm/client/common.c src/sdwm/client/common.h \
 	src/sdwm/client/enrolment.c src/sdwm/client/enrolment.h \
 	src/sdwm/client/interrupts.c src/sdwm/client/interrupts.h \
 	src/sdwm/client/line.c src/sdwm/client/line.h \

@@ -9,10 +9,10 @@
 
 #include "common/clock.h"
 #include "overlay/socket.h"
+#include "sdwm/client/common.h"
 #include "sdwm/client/interrupts.h"
 #include "sdwm/client/line.h"
 #include "sdwm/client/subprocess.h"
-#include "sdwm/run/run.h"
 #include "services/workers/messages.h"
 
 static const double LOOK_S = 0.25;
@@ -41,7 +41,7 @@ static void take_next_name(search_t *search)
     else if (getentropy(&unguessable, sizeof unguessable) == 0)
         snprintf(search->name, sizeof search->name, "dwm-client.%016" PRIx64, unguessable);
     else
-        run_die("cannot get random bytes: %m");
+        sdwm_die("cannot get random bytes: %m");
     snprintf(search->bell, sizeof search->bell, "%s" WORKERS_BELL_SUFFIX, search->name);
 }
 
@@ -112,7 +112,7 @@ static bool try_once(search_t *search, unsigned *calls)
     }
     int bell = socket_listen_locally(search->bell);
     if (bell < 0 && errno != EADDRINUSE)
-        run_die("cannot make a socket: %m");
+        sdwm_die("cannot make a socket: %m");
     if (bell < 0) {
         await_bell(search);
         return true;
@@ -142,7 +142,7 @@ parcel_t *rendezvous_call_node(const char *broker, message_t request, double unt
 {
     for (unsigned calls = 1; !line_open(broker); calls++) {
         if (errno != ECONNREFUSED || calls == MOST_CALLS)
-            run_die("cannot reach this node's broker: %m");
+            sdwm_die("cannot reach this node's broker: %m");
         line_wait(clock_now_s() + PAUSE_S, -1);
     }
     return await_answer(&(rendezvous_t){.request = request}, until_s);

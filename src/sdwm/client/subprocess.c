@@ -9,8 +9,8 @@
 #include <unistd.h>
 
 #include "common/clock.h"
+#include "sdwm/client/common.h"
 #include "sdwm/client/interrupts.h"
-#include "sdwm/run/run.h"
 
 static const double TERM_GRACE_S = 4;
 
@@ -33,18 +33,18 @@ bool subprocess_fork(bool is_detached)
     if (interrupts_fd() < 0)
         signal(SIGCHLD, SIG_DFL);
     if ((child = fork()) < 0)
-        run_die("cannot start a process: %m");
+        sdwm_die("cannot start a process: %m");
     child_status = 0;
     if (child > 0)
         return false;
-    run_on_death(NULL);
+    sdwm_on_death(NULL);
     forget_handlers();
     if (is_detached)
         setsid();
     else
         prctl(PR_SET_PDEATHSIG, SIGTERM);
     if (getppid() != parent)
-        _exit(RUN_EXIT_ERROR);
+        _exit(SDWM_EXIT_ERROR);
     return true;
 }
 
@@ -72,7 +72,7 @@ static void await_end(double patience_s)
     int signal_before = interrupts_take();
     for (double end_s = clock_now_s() + patience_s;
          interrupts_take() == signal_before && !subprocess_has_ended() && clock_now_s() < end_s;)
-        poll(&(struct pollfd){.fd = interrupts_fd(), .events = POLLIN}, 1, run_wait_ms(end_s));
+        poll(&(struct pollfd){.fd = interrupts_fd(), .events = POLLIN}, 1, sdwm_wait_ms(end_s));
 }
 
 void subprocess_await(double patience_s)

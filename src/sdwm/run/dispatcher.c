@@ -46,7 +46,7 @@ static bool await_news(double until_s, int input)
     for (parcel_t *parcel; (parcel = line_next()); parcel_drop(parcel)) {
         frame_t frame = parcel_frame(parcel);
         if (!session_take(parcel) && !farm_take(run.farm, &frame))
-            run_die("a broker sent an invalid message");
+            sdwm_die("a broker sent an invalid message");
     }
     return is_readable;
 }
@@ -95,7 +95,7 @@ static void meet_workers(const backlog_t *backlog)
 // The other tasks of a step wait for a run, even if this one has found that there is nothing to do.
 static void dismiss_workers(void)
 {
-    run_on_death(NULL);
+    sdwm_on_death(NULL);
     if (!run.has_called && run.where.kind == DISPATCH_AS_TASK)
         meet_workers(NULL);
     if (!run.has_called)
@@ -111,7 +111,7 @@ static void dismiss_workers(void)
 
 static void tidy_after_error(void)
 {
-    run_hide_bar();
+    sdwm_hide_bar();
     if (run.farm)
         joblog_say_how_to_resume(&run.ledger.log);
     dismiss_workers();
@@ -120,7 +120,7 @@ static void tidy_after_error(void)
 static const char *naming_signal(const char *start, int signal)
 {
     static char text[64];
-    snprintf(text, sizeof text, "%s %s", start, run_signal_name(signal));
+    snprintf(text, sizeof text, "%s %s", start, sdwm_signal_name(signal));
     return text;
 }
 
@@ -157,7 +157,7 @@ static double foresee(double now_s)
                             .left_s = farm_left_s(run.farm)};
     const char *warning = deadline_warning(&run.deadline, pace, now_s);
     if (warning)
-        run_say("%s", warning);
+        sdwm_say("%s", warning);
     if (!run.is_known_long &&
         pace.spent_s + (pace.done > 0 && pace.spent_s > PACE_KNOWN_S ? pace.left_s : 0) >= LONG_S) {
         run.is_known_long = true;
@@ -225,13 +225,13 @@ static void say_why_stopped(const char *reason)
 {
     uint64_t left = count_not_done();
     if (run.backlog.status == ROWS_END)
-        run_say("stopped, since %s; %" PRIu64 " of the commands are not done", reason, left);
+        sdwm_say("stopped, since %s; %" PRIu64 " of the commands are not done", reason, left);
     else if (left > 0)
-        run_say("stopped, since %s; %" PRIu64
-                " of the commands that it had read are not done, nor any that follow",
-                reason, left);
+        sdwm_say("stopped, since %s; %" PRIu64
+                 " of the commands that it had read are not done, nor any that follow",
+                 reason, left);
     else
-        run_say("stopped, since %s; it had not read the list to its end", reason);
+        sdwm_say("stopped, since %s; it had not read the list to its end", reason);
 }
 
 // The user hears of it before the commands have had all their time, since Slurm may not wait that long.
@@ -257,13 +257,14 @@ static void end_in_order(void)
 {
     ledger_flush(&run.ledger);
     if (state().quit_signal)
-        run_say("some workers quit when they got %s; others took over", run_signal_name(state().quit_signal));
+        sdwm_say("some workers quit when they got %s; others took over",
+                 sdwm_signal_name(state().quit_signal));
     if (count_not_done() > 0 || run.backlog.status != ROWS_END) {
         say_why_stopped("--halt's condition is met");
         if (run.ledger.log.is_regular)
             joblog_say_how_to_resume(&run.ledger.log);
     } else if (run.backlog.taken_in + run.ledger.log.skipped == 0) {
-        run_say("the list is empty, so nothing ran");
+        sdwm_say("the list is empty, so nothing ran");
     } else if (state().has_set_aside && run.ledger.counts.failed > 0) {
         joblog_say_how_to_retry(&run.ledger.log);
     }
@@ -275,7 +276,7 @@ static int conclude(const char *reason)
         stop_early(reason);
     else
         end_in_order();
-    run_hide_bar();
+    sdwm_hide_bar();
     dismiss_workers();
     int status = ledger_close(&run.ledger);
     return *reason || (status == 0 && run.lacks_report) ? RUN_EXIT_ERROR : status;
@@ -295,7 +296,7 @@ static int print_commands(const options_t *options)
             poll(&(struct pollfd){.fd = input_fd(input), .events = POLLIN}, 1, -1);
     }
     if (fflush(stdout) != 0 || ferror(stdout))
-        run_die("cannot write standard output: %m");
+        sdwm_die("cannot write standard output: %m");
     input_close(input);
     return status == ROWS_END ? EXIT_SUCCESS : RUN_EXIT_ERROR;
 }
@@ -304,7 +305,7 @@ static void read_past(const char *path)
 {
     FILE *file = fopen(path, "re");
     if (!file)
-        run_die("cannot read %s: %m", path);
+        sdwm_die("cannot read %s: %m", path);
     history_read(&run.past, file, path);
     fclose(file);
 }
@@ -316,7 +317,7 @@ int dispatcher_run(options_t *options, dispatch_t where)
     bool is_task = where.kind == DISPATCH_AS_TASK;
     if (is_task)
         interrupts_watch();
-    run_on_death(tidy_after_error);
+    sdwm_on_death(tidy_after_error);
     options_settle_sources(options, is_task);
     ledger_open(&run.ledger, options);
     if (options->dry_run) {

@@ -3,7 +3,7 @@
 
 #include <stdlib.h>
 
-#include "sdwm/run/run.h"
+#include "sdwm/client/common.h"
 
 extent_t job_store(spool_t *spool, const job_text_t *text, uint64_t turn, job_t *finished)
 {
@@ -23,12 +23,12 @@ extent_t job_store(spool_t *spool, const job_text_t *text, uint64_t turn, job_t 
             wire_writer_free(&finished->printed.extents[i]);
         }
     }
-    return spool_add(spool, run_text(&packed), packed.size);
+    return spool_add(spool, sdwm_text(&packed), packed.size);
 }
 
 job_t *job_peek(spool_t *spool, extent_t extent)
 {
-    job_t *job = run_need(calloc(1, sizeof *job + extent.size));
+    job_t *job = sdwm_need(calloc(1, sizeof *job + extent.size));
     spool_read(spool, extent, job->packed);
     wire_reader_t packed = wire_reader(job->packed, extent.size);
     job->turn = wire_get_u64(&packed);
@@ -45,7 +45,7 @@ job_t *job_peek(spool_t *spool, extent_t extent)
         size_t size;
         const void *extents = wire_get_bytes(&packed, &size);
         wire_put_raw(&job->printed.extents[i], extents, size);
-        run_need(job->printed.extents[i].failed ? NULL : job);
+        sdwm_need(job->printed.extents[i].failed ? NULL : job);
     }
     return job;
 }

@@ -10,7 +10,7 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
-#include "sdwm/run/run.h"
+#include "sdwm/client/common.h"
 #include "sdwm/run/worker/words.h"
 
 static const char USAGE[] =
@@ -127,9 +127,9 @@ static uint32_t read_slots(const char *text)
     text += strspn(text, " \t\n\v\f\r");
     double slots = strtol(text, &end, 10);
     if (end == text || (*end && strcmp(end, "%") != 0) || fabs(slots) > MAX_SLOTS)
-        run_die("-j takes a number of commands, or +N, -N or N%% of the CPUs, not \"%s\"", text);
+        sdwm_die("-j takes a number of commands, or +N, -N or N%% of the CPUs, not \"%s\"", text);
     if ((*end || strchr("+-", *text)) && getenv("SLURM_JOB_ID"))
-        run_die("in a job, -j takes a plain number; leave it out to use every task");
+        sdwm_die("in a job, -j takes a plain number; leave it out to use every task");
     if (*text == '+' || *text == '-')
         return fmax(1, count + slots);
     return *end ? fmax(1, count * slots / 100) : slots;
@@ -140,7 +140,7 @@ static uint32_t read_tries(const char *text)
     char *end;
     long tries = strtol(text, &end, 10);
     if (*end || tries < 1 || tries > MAX_TRIES)
-        run_die("--retries takes the number of tries in all, from 1 to %d, not \"%s\"", MAX_TRIES, text);
+        sdwm_die("--retries takes the number of tries in all, from 1 to %d, not \"%s\"", MAX_TRIES, text);
     return tries;
 }
 
@@ -155,7 +155,7 @@ static double read_duration_s(const char *text)
         total_s += unit ? amount * UNIT_S[(unit - UNITS) % 4] : NAN;
     }
     if (!(total_s > 0 && isfinite(total_s)))
-        run_die("--timeout takes a time such as 90, 1.5m or 1h30m, not \"%s\"", text);
+        sdwm_die("--timeout takes a time such as 90, 1.5m or 1h30m, not \"%s\"", text);
     return total_s;
 }
 
@@ -165,7 +165,7 @@ static int read_delimiter(const char *text)
     if (strlen(text) == 2 && *text == '\\' && strchr(LETTERS, text[1]))
         return MEANINGS[strchr(LETTERS, text[1]) - LETTERS];
     if (strlen(text) != 1)
-        run_die("--delimiter takes one character, or \\0, \\n, \\r or \\t, not \"%s\"", text);
+        sdwm_die("--delimiter takes one character, or \\0, \\n, \\r or \\t, not \"%s\"", text);
     return (uint8_t)*text;
 }
 
@@ -175,8 +175,8 @@ static const char *read_results(const char *text)
     if (!*text || strchr(text, '{') || strcmp(text, "-") == 0 ||
         (ending &&
          (!strcasecmp(ending, ".csv") || !strcasecmp(ending, ".tsv") || !strcasecmp(ending, ".json"))))
-        run_die("--results takes a folder; tables and replacement strings, as in \"%s\", are not supported",
-                text);
+        sdwm_die("--results takes a folder; tables and replacement strings, as in \"%s\", are not supported",
+                 text);
     return text;
 }
 
@@ -191,7 +191,7 @@ static void take_input_option(options_t *options, int option)
     else if (option == 'I')
         options->replace = optarg;
     else if (option == HEADER && strcmp(optarg, ":") != 0)
-        run_die("only \"--header :\" is supported, which takes names from the first line");
+        sdwm_die("only \"--header :\" is supported, which takes names from the first line");
     options->header |= option == HEADER;
     options->csv |= option == CSV;
     options->quote |= option == 'q';
@@ -232,7 +232,7 @@ static void read_sources(options_t *options, char **word)
         options->command_words++;
     for (bool are_files = false; *word; word++) {
         if (!strcmp(*word, ":::+") || !strcmp(*word, "::::+"))
-            run_die("%s is not supported; put the pairs in a file, and use --colsep", *word);
+            sdwm_die("%s is not supported; put the pairs in a file, and use --colsep", *word);
         else if (!strcmp(*word, "::::"))
             are_files = true;
         else if (!strcmp(*word, ":::"))
@@ -240,7 +240,7 @@ static void read_sources(options_t *options, char **word)
         else if (are_files)
             options->sources[options->source_count++] = (source_t){.path = *word};
         else if (word == options->command + options->command_words)
-            run_die("\"%s\" is neither ::: nor ::::; each needs a space after it", *word);
+            sdwm_die("\"%s\" is neither ::: nor ::::; each needs a space after it", *word);
         else
             options->sources[options->source_count - 1].count++;
     }
@@ -249,15 +249,15 @@ static void read_sources(options_t *options, char **word)
 options_t options_read(int argc, char **argv)
 {
     options_t options = {.replace = "{}", .delimiter = -1, .tries = 1};
-    options.sources = run_need(calloc(argc + 1, sizeof *options.sources));
+    options.sources = sdwm_need(calloc(argc + 1, sizeof *options.sources));
     for (int option, at = 1;
          (option = getopt_long(argc, argv, "+:0a:C:d:hI:j:kP:qr", LONG_OPTIONS, NULL)) != -1; at = optind) {
         if (option == 'h')
             exit(fputs(USAGE, stdout) < 0);
         if (option == ':')
-            run_die("%s needs a value", argv[at]);
+            sdwm_die("%s needs a value", argv[at]);
         if (option == '?')
-            run_die("the option %s is not supported; see sdwm run --help", argv[at]);
+            sdwm_die("the option %s is not supported; see sdwm run --help", argv[at]);
         take_input_option(&options, option);
         take_running_option(&options, option);
     }
@@ -265,9 +265,9 @@ options_t options_read(int argc, char **argv)
     if (options.joblog && !strcmp(options.joblog, "/dev/stdout"))
         options.joblog = "-";
     if (options.resume && !options.joblog)
-        run_die("--resume and --resume-failed need --joblog FILE");
+        sdwm_die("--resume and --resume-failed need --joblog FILE");
     if (!*options.replace || (options.colsep && !*options.colsep) || (options.joblog && !*options.joblog))
-        run_die("-I, --colsep and --joblog cannot be empty");
+        sdwm_die("-I, --colsep and --joblog cannot be empty");
     return options;
 }
 
@@ -285,15 +285,15 @@ static bool names_a_list(const options_t *options, bool input_is_sruns)
     struct stat file;
     if (options->command_words > 1 && access(word, F_OK) == 0 && access(word, X_OK) != 0 &&
         !words_is_command(word))
-        run_die("%s follows the list %s; options go before a list, and there can be only one",
-                options->command[1], word);
+        sdwm_die("%s follows the list %s; options go before a list, and there can be only one",
+                 options->command[1], word);
     if (options->command_words != 1 || strstr(word, options->replace))
         return false;
     if (stat(word, &file) != 0 || (S_ISDIR(file.st_mode) && words_is_command(word)))
         return !strcmp(word, "-") || !(strpbrk(word, " {") || words_is_command(word));
     if (input_is_fed() && !input_is_sruns && S_ISREG(file.st_mode) &&
         (access(word, X_OK) == 0 || words_is_command(word)))
-        run_die(
+        sdwm_die(
             "%s could be the list or the command: write \"%s {}\" to run it on standard input's lines, or "
             "\":::: %s\" to run its own",
             word, word, word);
@@ -306,7 +306,7 @@ void options_settle_sources(options_t *options, bool input_is_sruns)
         return;
     bool is_list = names_a_list(options, input_is_sruns);
     if (!is_list && !input_is_fed())
-        run_die(
+        sdwm_die(
             "nothing to run: give a FILE of commands, or COMMAND ::: ARG..., or pipe a list in; see sdwm run "
             "--help");
     options->sources[options->source_count++] = (source_t){.path = is_list ? *options->command : "-"};

@@ -21,7 +21,7 @@ static _Noreturn void work_for_others(const options_t *options)
     bool is_here = strncmp(options->dispatcher, WORKERS_HERE, strlen(WORKERS_HERE)) == 0;
     const char *name = strchr(options->dispatcher, ':');
     if (!name)
-        run_die("only sdwm run itself gives --worker-of");
+        sdwm_die("only sdwm run itself gives --worker-of");
     if (!is_here && enrolment_lacks_brokers())
         exit(EXIT_SUCCESS);
     if (is_here)

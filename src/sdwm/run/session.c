@@ -9,12 +9,12 @@
 #include "common/clock.h"
 #include "common/command.h"
 #include "report/load.h"
+#include "sdwm/client/common.h"
 #include "sdwm/client/interrupts.h"
 #include "sdwm/client/line.h"
 #include "sdwm/client/rendezvous.h"
 #include "sdwm/client/subprocess.h"
 #include "sdwm/run/ledger/streams.h"
-#include "sdwm/run/run.h"
 #include "sdwm/run/start/orphans.h"
 #include "sdwm/run/start/workers.h"
 
@@ -44,8 +44,8 @@ static uint32_t local_tasks(const options_t *options, const backlog_t *backlog)
     if (backlog && backlog->status == ROWS_END)
         tasks = fmin(tasks, backlog->taken_in);
     if (tasks > most)
-        run_die("without Slurm, -j can be at most %.0f%s", most,
-                most < MAX_LOCAL_TASKS ? ", given ulimit -Hn" : "");
+        sdwm_die("without Slurm, -j can be at most %.0f%s", most,
+                 most < MAX_LOCAL_TASKS ? ", given ulimit -Hn" : "");
     return tasks;
 }
 
@@ -72,8 +72,8 @@ static parcel_t *call_as_task(message_t request)
     double until_s = timeout_s ? clock_now_s() + timeout_s : INFINITY;
     parcel_t *roster = rendezvous_call_node(session.task->broker, request, until_s);
     if (!roster && clock_now_s() >= until_s)
-        run_say("not all tasks of this step have called sdwm run within %u s; DWM_INIT_TIMEOUT allows more",
-                timeout_s);
+        sdwm_say("not all tasks of this step have called sdwm run within %u s; DWM_INIT_TIMEOUT allows more",
+                 timeout_s);
     return roster;
 }
 
@@ -94,7 +94,7 @@ parcel_t *session_open(const options_t *options, dispatch_t where, const backlog
     session = where;
     char command[WIRE_COMMAND_BYTES], *folder = get_current_dir_name();
     if (!folder && where.kind == DISPATCH_TO_JOB)
-        run_die("cannot find the current folder; it may have been removed");
+        sdwm_die("cannot find the current folder; it may have been removed");
     wire_command_of(getpid(), command);
     run_open_t request = {options->slots,
                           backlog ? fmin(backlog_count(backlog), UINT32_MAX) : 0,
@@ -109,7 +109,7 @@ parcel_t *session_open(const options_t *options, dispatch_t where, const backlog
         workers_follow_log(line_peer());
     workers_show_log();
     if (*line_refusal())
-        run_say("%s", line_refusal());
+        sdwm_say("%s", line_refusal());
     return answer;
 }
 
@@ -131,12 +131,12 @@ static bool deliver_report(const parcel_t *parcel)
     if (!message_get(&frame, &run_closed_type, &closed) || closed.report.size == 0)
         return !closed.loses_report;
     wire_put_raw(&report_json, closed.report.data, closed.report.size);
-    const char *json = run_text(&report_json);
+    const char *json = sdwm_text(&report_json);
     bool is_saved = !*closed.pattern;
     if (report_load(&loaded, json, report_json.size))
         is_saved = report_deliver(&loaded.report, closed.is_printed, closed.pattern, stderr);
     else
-        run_say("cannot read the report: %s", loaded.error);
+        sdwm_say("cannot read the report: %s", loaded.error);
     report_unload(&loaded);
     wire_writer_free(&report_json);
     return is_saved;
@@ -156,7 +156,7 @@ bool session_take(parcel_t *parcel)
     frame_t frame = parcel_frame(parcel);
     run_veto_t veto;
     if (message_get(&frame, &run_veto_type, &veto))
-        run_die("%s", veto.reason);
+        sdwm_die("%s", veto.reason);
     if (parcel->type != run_closed_type.code)
         return take_report_part(&frame);
     early_end = parcel_hold(parcel);
@@ -171,7 +171,7 @@ static void take_the_rest(void)
         client_note_t note;
         frame_t frame = parcel_frame(parcel);
         if (message_get(&frame, &client_note_type, &note))
-            run_say("%s", note.text);
+            sdwm_say("%s", note.text);
         else
             take_report_part(&frame);
     }

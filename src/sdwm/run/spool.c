@@ -7,7 +7,7 @@
 #include <string.h>
 #include <unistd.h>
 
-#include "sdwm/run/run.h"
+#include "sdwm/client/common.h"
 
 enum {
     MEMORY_BYTES = 4 << 20,
@@ -23,8 +23,8 @@ static const char *folder_of(const spool_t *spool)
 
 static _Noreturn void fail(const spool_t *spool)
 {
-    run_die("cannot keep commands and their output in %s: %m%s", folder_of(spool),
-            spool->folder ? "" : "; set TMPDIR to a folder with room");
+    sdwm_die("cannot keep commands and their output in %s: %m%s", folder_of(spool),
+             spool->folder ? "" : "; set TMPDIR to a folder with room");
 }
 
 static void open_file(spool_t *spool)
@@ -41,7 +41,7 @@ extent_t spool_add(spool_t *spool, const void *data, size_t size)
     spool->live_bytes += size;
     if (spool->memory.size + size <= MEMORY_BYTES) {
         wire_put_raw(&spool->memory, data, size);
-        run_need(spool->memory.failed ? NULL : spool);
+        sdwm_need(spool->memory.failed ? NULL : spool);
         return (extent_t){spool->memory.size - size, size};
     }
     if (!spool->file)
@@ -99,7 +99,7 @@ void spool_append(spool_t *spool, wire_writer_t *extents, const void *data, size
         last->size += size;
     else
         wire_put_raw(extents, &added, sizeof added);
-    run_need(extents->failed ? NULL : extents);
+    sdwm_need(extents->failed ? NULL : extents);
 }
 
 bool spool_replay(spool_t *spool, const wire_writer_t *extents, bool (*take)(const char *, size_t, void *),

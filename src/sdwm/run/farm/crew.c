@@ -5,7 +5,7 @@
 #include <stdlib.h>
 
 #include "common/clock.h"
-#include "sdwm/run/run.h"
+#include "sdwm/client/common.h"
 
 enum {
     ORDERS_BYTES = 256 << 10,
@@ -22,15 +22,15 @@ static bool read_hosts(crew_t *crew, const run_roster_t *roster, const char *nam
         tasks += node.tasks ? node.tasks : MOST_SLOTS;
     if (ahead.failed || tasks == 0 || tasks >= MOST_SLOTS)
         return false;
-    slots_node_t *layout = run_need(calloc(crew->host_count, sizeof *layout));
-    crew->hosts = run_need(calloc(crew->host_count, sizeof *crew->hosts));
+    slots_node_t *layout = sdwm_need(calloc(crew->host_count, sizeof *layout));
+    crew->hosts = sdwm_need(calloc(crew->host_count, sizeof *crew->hosts));
     for (uint32_t id = 0; message_next(&list, &run_node_type, &node); id++) {
         layout[id] = (slots_node_t){.tasks = node.tasks, .speed = node.speed};
-        crew->hosts[id] = (host_t){run_need(strdup(name ? name : node.name)), .tasks = node.tasks,
+        crew->hosts[id] = (host_t){sdwm_need(strdup(name ? name : node.name)), .tasks = node.tasks,
                                    .alive = node.tasks, .cpus = node.cpus};
     }
     if (!slots_rank(&crew->layout, layout, crew->host_count))
-        run_die("out of memory");
+        sdwm_die("out of memory");
     for (uint32_t id = 0; id < crew->host_count; id++)
         crew->hosts[id].speed = layout[id].speed;
     return true;
@@ -43,17 +43,17 @@ bool crew_enrol(crew_t *crew, const run_roster_t *roster, uint32_t most_busy, co
     crew->began_s = clock_now_s() - roster->age_s;
     crew->alive = crew->slot_count = crew->layout.count;
     crew->most_busy = most_busy && most_busy < crew->slot_count ? most_busy : crew->slot_count;
-    crew->slots = run_need(calloc(crew->slot_count, sizeof *crew->slots));
-    crew->idle = run_need(calloc(slots_words(&crew->layout), sizeof *crew->idle));
-    double *speeds = run_need(calloc(crew->slot_count, sizeof *speeds));
+    crew->slots = sdwm_need(calloc(crew->slot_count, sizeof *crew->slots));
+    crew->idle = sdwm_need(calloc(slots_words(&crew->layout), sizeof *crew->idle));
+    double *speeds = sdwm_need(calloc(crew->slot_count, sizeof *speeds));
     for (uint32_t i = 0; i < crew->slot_count; i++) {
         crew->slots[i].host = &crew->hosts[crew->layout.places[i].node];
         STAILQ_INIT(&crew->slots[i].attempts);
         speeds[i] = crew->slots[i].host->speed;
     }
-    crew->dealer = run_need(dealer_create(speeds, crew->slot_count, crew->most_busy));
+    crew->dealer = sdwm_need(dealer_create(speeds, crew->slot_count, crew->most_busy));
     free(speeds);
-    crew->free_job_slots = run_need(calloc(crew->most_busy, sizeof *crew->free_job_slots));
+    crew->free_job_slots = sdwm_need(calloc(crew->most_busy, sizeof *crew->free_job_slots));
     for (uint32_t i = 0; i < crew->most_busy; i++)
         crew->free_job_slots[i] = crew->most_busy - i;
     return true;
@@ -134,7 +134,7 @@ void crew_set_failing(host_t *host, bool is_failing)
 void crew_flush(crew_t *crew, slot_t *slot)
 {
     if (slot->orders.failed)
-        run_die("out of memory");
+        sdwm_die("out of memory");
     if (slot->orders.size > 0)
         crew->send(MSG(run_orders, .slot = slot - crew->slots, .commands = slot->ordered,
                        .orders = bytes_of(&slot->orders)));
@@ -170,7 +170,7 @@ void crew_give(crew_t *crew, slot_t *slot, job_t *job, double keep_s)
         slot->began_s = clock_now_s();
         slot->job_slot = crew->free_job_slots[crew->most_busy - ++crew->busy];
     }
-    attempt_t *attempt = run_need(calloc(1, sizeof *attempt));
+    attempt_t *attempt = sdwm_need(calloc(1, sizeof *attempt));
     attempt->job = job;
     STAILQ_INSERT_TAIL(&slot->attempts, attempt, queued);
     crew->attempts++;

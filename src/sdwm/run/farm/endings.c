@@ -7,8 +7,8 @@
 #include <time.h>
 
 #include "common/clock.h"
+#include "sdwm/client/common.h"
 #include "sdwm/run/ledger/output.h"
-#include "sdwm/run/run.h"
 
 // While a whole step is being killed, any command may pass through several dying workers. So the blame waits
 // this long.
@@ -156,8 +156,8 @@ double endings_tend(endings_t *endings)
     job_list_t *killers = &endings->waiting->killers;
     for (job_t *job;
          !STAILQ_EMPTY(killers) && clock_now_s() >= endings->died_s + QUIET_S && (job = job_pop(killers));) {
-        run_say("%u workers died while they ran command %" PRIu64 ", so it counts as failed", job->deaths,
-                job->text.number);
+        sdwm_say("%u workers died while they ran command %" PRIu64 ", so it counts as failed", job->deaths,
+                 job->text.number);
         settle(endings, job);
     }
     return STAILQ_EMPTY(killers) ? INFINITY : endings->died_s + QUIET_S;

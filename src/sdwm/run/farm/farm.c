@@ -7,12 +7,12 @@
 
 #include "common/clock.h"
 #include "overlay/route.h"
+#include "sdwm/client/common.h"
 #include "sdwm/run/farm/activity.h"
 #include "sdwm/run/farm/deal.h"
 #include "sdwm/run/farm/endings.h"
 #include "sdwm/run/farm/pace.h"
 #include "sdwm/run/farm/rest.h"
-#include "sdwm/run/run.h"
 
 // For a dead worker's guard to kill what its command had started; and for a signal that made one quit to
 // reach the others, who should not start its command first.
@@ -56,7 +56,7 @@ static double speed_of(const char *name, void *argument)
 farm_t *farm_create(const farm_parts_t *parts, const run_roster_t *roster)
 {
     const options_t *options = parts->options;
-    farm_t *farm = run_need(calloc(1, sizeof *farm));
+    farm_t *farm = sdwm_need(calloc(1, sizeof *farm));
     crew_t *crew = &farm->crew;
     *crew = (crew_t){
         .send = parts->send, .queues_ahead = options->halt.when == HALT_NEVER, .copies = options->speculate};
@@ -66,8 +66,8 @@ farm_t *farm_create(const farm_parts_t *parts, const run_roster_t *roster)
         return NULL;
     }
     if (options->slots > crew->slot_count && !parts->is_local)
-        run_say("-j %u is more than the step's %u tasks; ask Slurm for more, as with --ntasks",
-                options->slots, crew->slot_count);
+        sdwm_say("-j %u is more than the step's %u tasks; ask Slurm for more, as with --ntasks",
+                 options->slots, crew->slot_count);
     if (options->longest_first)
         backlog_order(parts->backlog, parts->past, speed_of, crew);
     history_free(parts->past);
@@ -140,7 +140,7 @@ static bool take_seen(void *owner, sender_t sender, const void *seen)
 
 static bool take_unable(void *farm, sender_t sender, const void *unable)
 {
-    run_die("%s", ((const reply_unable_t *)unable)->reason);
+    sdwm_die("%s", ((const reply_unable_t *)unable)->reason);
 }
 
 static bool take_replies(void *owner, sender_t sender, const void *fields)
@@ -227,7 +227,7 @@ static bool take_owner(void *owner, sender_t sender, const void *news)
 
 static bool take_note(void *farm, sender_t sender, const void *note)
 {
-    run_say("%s", ((const client_note_t *)note)->text);
+    sdwm_say("%s", ((const client_note_t *)note)->text);
     return true;
 }
 

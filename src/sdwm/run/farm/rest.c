@@ -7,7 +7,7 @@
 
 #include "common/clock.h"
 #include "sched/rules.h"
-#include "sdwm/run/run.h"
+#include "sdwm/client/common.h"
 
 static const double LOOK_S = 0.25;
 enum {
@@ -30,7 +30,7 @@ struct rest {
 
 rest_t *rest_create(crew_t *crew, const suspects_t *suspects)
 {
-    rest_t *rest = run_need(calloc(1, sizeof *rest + crew->host_count * sizeof(shared_t)));
+    rest_t *rest = sdwm_need(calloc(1, sizeof *rest + crew->host_count * sizeof(shared_t)));
     rest->crew = crew;
     rest->suspects = suspects;
     return rest;
@@ -75,8 +75,8 @@ static void evict(rest_t *rest, slot_t *slot, double now_s)
     if (!rest->evicted_s)
         rest->evicted_s = now_s;
     if (++rest->evictions <= TOLD_EVICTIONS)
-        run_say("command %" PRIu64 " is stuck behind the owner of %s, so it starts again elsewhere",
-                slot_running(slot)->text.number, slot->host->name);
+        sdwm_say("command %" PRIu64 " is stuck behind the owner of %s, so it starts again elsewhere",
+                 slot_running(slot)->text.number, slot->host->name);
 }
 
 double rest_tend(rest_t *rest, bool may_start, bool has_waiting)

@@ -3,7 +3,7 @@
 
 #include <stdlib.h>
 
-#include "sdwm/run/run.h"
+#include "sdwm/client/common.h"
 
 enum {
     SHOWN_COMMAND_BYTES = 200
@@ -22,7 +22,7 @@ struct summary {
 
 summary_t *summary_create(const crew_t *crew)
 {
-    summary_t *summary = run_need(calloc(1, sizeof *summary + crew->host_count * sizeof(run_tally_t)));
+    summary_t *summary = sdwm_need(calloc(1, sizeof *summary + crew->host_count * sizeof(run_tally_t)));
     summary->crew = crew;
     return summary;
 }
@@ -61,7 +61,7 @@ static void put_tally(wire_writer_t *list, run_tally_t tally, const host_t *host
     tally.wasted = bytes_of(&wasted);
     message_put(list, (message_t){&run_tally_type, &tally});
     if (list->failed || busy.failed || wasted.failed)
-        run_die("out of memory");
+        sdwm_die("out of memory");
     wire_writer_free(&busy);
     wire_writer_free(&wasted);
 }

@@ -6,7 +6,7 @@
 #include <stdlib.h>
 
 #include "common/clock.h"
-#include "sdwm/run/run.h"
+#include "sdwm/client/common.h"
 
 // A node reaches each standing when a sound one would have had fewer such streaks than this by now.
 static const double TRIAL_CHANCE = 0.2, BENCH_CHANCE = 0.02, ASIDE_CHANCE = 0.001;
@@ -62,7 +62,7 @@ struct suspects {
 
 suspects_t *suspects_create(crew_t *crew, backlog_t *backlog, bool may_act)
 {
-    suspects_t *suspects = run_need(calloc(1, sizeof *suspects + crew->host_count * sizeof(suspect_t)));
+    suspects_t *suspects = sdwm_need(calloc(1, sizeof *suspects + crew->host_count * sizeof(suspect_t)));
     suspects->crew = crew;
     suspects->backlog = backlog;
     suspects->may_act = may_act;
@@ -126,9 +126,9 @@ static void bar(suspects_t *suspects, const suspect_t *node)
 
 static void set_aside(suspects_t *suspects, suspect_t *node)
 {
-    run_say("set %s aside: it failed %" PRIu64
-            " commands in a row, from all over the list, while other nodes succeeded",
-            node->host->name, node->streak);
+    sdwm_say("set %s aside: it failed %" PRIu64
+             " commands in a row, from all over the list, while other nodes succeeded",
+             node->host->name, node->streak);
     size_t used = strlen(suspects->names_aside);
     snprintf(suspects->names_aside + used, sizeof suspects->names_aside - used, "%s%s", used ? "," : "",
              node->host->name);

@@ -6,7 +6,7 @@
 #include <string.h>
 #include <sys/stat.h>
 
-#include "sdwm/run/run.h"
+#include "sdwm/client/common.h"
 
 enum {
     // Enough to check and count nearly any list before it starts, and no threat to memory or disk from an
@@ -61,7 +61,7 @@ uint64_t backlog_read(backlog_t *backlog)
             continue;
         extent_t stored = job_store(&backlog->spool, &text, backlog->taken_in++, NULL);
         wire_put_raw(&backlog->entries, &(entry_t){stored.offset, stored.size, 0}, sizeof(entry_t));
-        run_need(backlog->entries.failed ? NULL : backlog);
+        sdwm_need(backlog->entries.failed ? NULL : backlog);
     }
     return backlog->taken_in - before;
 }
@@ -75,7 +75,7 @@ void backlog_open(backlog_t *backlog, const options_t *options, joblog_t *log)
         backlog_read(backlog);
     }
     if (backlog->status == ROWS_ERROR)
-        run_abort();
+        sdwm_abort();
 }
 
 double backlog_first_estimate_s(const backlog_t *backlog)
@@ -116,7 +116,7 @@ static int longest_first(const void *left, const void *right)
 void backlog_order(backlog_t *backlog, const history_t *history, double (*speed_of)(const char *, void *),
                    void *argument)
 {
-    double *speeds = run_need(calloc(history->host_count + 1, sizeof *speeds));
+    double *speeds = sdwm_need(calloc(history->host_count + 1, sizeof *speeds));
     for (uint32_t i = 0; i < history->host_count; i++)
         speeds[i] = speed_of(history->hosts[i], argument);
     entry_t *entries = entries_of(backlog), *end = entries + backlog_count(backlog);

@@ -5,8 +5,8 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "sdwm/client/common.h"
 #include "sdwm/run/ledger/history.h"
-#include "sdwm/run/run.h"
 
 bool header_may_be_title(const wire_writer_t *row)
 {
@@ -109,15 +109,16 @@ static rows_status_t refuse_both(const header_search_t *search)
 {
     reading_t one = search->best.reading, other = search->rival.reading;
     if (one.line == other.line)
-        run_say("%s:%" PRIu64 ": the header has the command's names whether '%s' or '%s' separates them; say "
-                "which with --colsep",
-                rows_name(search->rows), one.line, rows_show_separator(one.separator),
-                rows_show_separator(other.separator));
+        sdwm_say("%s:%" PRIu64
+                 ": the header has the command's names whether '%s' or '%s' separates them; say "
+                 "which with --colsep",
+                 rows_name(search->rows), one.line, rows_show_separator(one.separator),
+                 rows_show_separator(other.separator));
     else
-        run_say("%s: lines %" PRIu64 " and %" PRIu64
-                " could each be the header, since both have the command's names; "
-                "remove the lines above the header",
-                rows_name(search->rows), one.line, other.line);
+        sdwm_say("%s: lines %" PRIu64 " and %" PRIu64
+                 " could each be the header, since both have the command's names; "
+                 "remove the lines above the header",
+                 rows_name(search->rows), one.line, other.line);
     return ROWS_ERROR;
 }
 
@@ -147,7 +148,7 @@ static rows_status_t check_lines_above(const header_search_t *search, wire_write
         if (rows_peek(search->rows, above, row) != ROWS_MORE || row->size == 0 ||
             !may_belong_to_table(search, above, row, columns))
             continue;
-        run_say(
+        sdwm_say(
             "%s:%" PRIu64 ": this line has the command's names, but line %" PRIu64
             " above it looks like a part of the table; check the names, or remove the lines above the header",
             rows_name(search->rows), header.line, above.line);

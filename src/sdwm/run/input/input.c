@@ -6,11 +6,11 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "sdwm/client/common.h"
 #include "sdwm/run/input/header.h"
 #include "sdwm/run/input/quoting.h"
 #include "sdwm/run/input/template.h"
 #include "sdwm/run/ledger/results.h"
-#include "sdwm/run/run.h"
 
 enum {
     MAX_COMMAND_BYTES = 8 << 20,
@@ -48,7 +48,7 @@ struct input {
 static bool must_retry(const rows_t *rows, rows_status_t status)
 {
     if (status == ROWS_ERROR)
-        run_abort();
+        sdwm_abort();
     if (status == ROWS_WAIT)
         poll(&(struct pollfd){.fd = rows_fd(rows), .events = POLLIN}, 1, -1);
     return status == ROWS_WAIT;
@@ -81,9 +81,9 @@ static size_t hold(input_t *input, const source_t *source, held_t *held)
     for (; await_row(rows, &row); count++) {
         wire_put_bytes(&held->rows, row.data, row.size);
         if (held->rows.size > MAX_HELD_BYTES)
-            run_die("%s is over 1 GiB; only the first source can be", rows_name(rows));
+            sdwm_die("%s is over 1 GiB; only the first source can be", rows_name(rows));
         if (held->rows.failed)
-            run_die("%s does not fit in memory; only the first source need not", rows_name(rows));
+            sdwm_die("%s does not fit in memory; only the first source need not", rows_name(rows));
     }
     wire_writer_free(&row);
     rows_close(rows);
@@ -100,21 +100,21 @@ static char *join_command(const options_t *options)
         else
             wire_put_raw(&text, options->command[i], strlen(options->command[i]));
     }
-    return run_text(&text);
+    return sdwm_text(&text);
 }
 
 input_t *input_open(const options_t *options)
 {
-    input_t *input = run_need(calloc(1, sizeof *input));
+    input_t *input = sdwm_need(calloc(1, sizeof *input));
     *input = (input_t){.options = options, .held_count = options->source_count - 1, .combinations = 1};
     input->text = join_command(options);
     input->first = rows_open(&options->sources[0], options);
     input->search = begin_search(input, input->first);
-    input->held = run_need(calloc(options->source_count, sizeof *input->held));
+    input->held = sdwm_need(calloc(options->source_count, sizeof *input->held));
     for (size_t i = 0; i < input->held_count; i++)
         input->combinations *= hold(input, &options->sources[i + 1], &input->held[i]);
     if (input->combinations * (options->sources[0].path ? 1 : options->sources[0].count) > MAX_COMMANDS)
-        run_die("the arguments have over a billion combinations; split the run");
+        sdwm_die("the arguments have over a billion combinations; split the run");
     return input;
 }
 
@@ -166,7 +166,7 @@ static bool wants_part_of(const input_t *input, const char *name)
 {
     for (const char *at = input->text; (at = strchr(at, '{')); at++) {
         size_t size = strcspn(at + 1, "}./");
-        char *wanted = run_need(strndup(at + 1, size));
+        char *wanted = sdwm_need(strndup(at + 1, size));
         bool is_part = size > 0 && size < strlen(name) && strcasestr(name, wanted);
         free(wanted);
         if (is_part)
@@ -186,8 +186,8 @@ static bool separator_is_wrong(const input_t *input)
         !(template_needs(input->command, 0).highest_column > input->values.count ||
           (options->header && wants_part_of(input, first))))
         return false;
-    run_say("%s has one column, but the command wants more; if they are separated by it, add --colsep '%s'",
-            rows_name(input->first), rows_show_separator(*other));
+    sdwm_say("%s has one column, but the command wants more; if they are separated by it, add --colsep '%s'",
+             rows_name(input->first), rows_show_separator(*other));
     return true;
 }
 
@@ -199,16 +199,16 @@ static bool name_is_wrong(const input_t *input, const template_t *template)
     const char *source = rows_name(input->first);
     int size = strcspn(bad.text, "}") + 1;
     if (bad.is_ambiguous)
-        run_say("more than one column has the name %.*s; rename one, or use its number, as in {2}", size,
-                bad.text);
+        sdwm_say("more than one column has the name %.*s; rename one, or use its number, as in {2}", size,
+                 bad.text);
     else if (bad.similar)
-        run_say("the header of %s has no column %.*s; did you mean {%s}? If it is plain text, put a pair of "
-                "quotes after its {",
-                source, size, bad.text, bad.similar);
+        sdwm_say("the header of %s has no column %.*s; did you mean {%s}? If it is plain text, put a pair of "
+                 "quotes after its {",
+                 source, size, bad.text, bad.similar);
     else
-        run_say("the header of %s, which starts with \"%.60s\", has no column %.*s; if that is plain text, "
-                "put it in single quotes within the command",
-                source, input->names.each[0], size, bad.text);
+        sdwm_say("the header of %s, which starts with \"%.60s\", has no column %.*s; if that is plain text, "
+                 "put it in single quotes within the command",
+                 source, input->names.each[0], size, bad.text);
     return true;
 }
 
@@ -219,8 +219,8 @@ static bool header_is_a_title(const input_t *input)
     if (!input->options->header || !input->options->sources[0].path || !header_may_be_title(&input->header) ||
         header_may_be_title(&input->row) || template_needs(input->command, 1).names_found > 0)
         return false;
-    run_say("%s starts with \"%.60s\", which looks like a title; remove it, or use the columns by {name}",
-            rows_name(input->first), input->names.each[0]);
+    sdwm_say("%s starts with \"%.60s\", which looks like a title; remove it, or use the columns by {name}",
+             rows_name(input->first), input->names.each[0]);
     return true;
 }
 
@@ -263,7 +263,7 @@ static const char *fill(input_t *input, const template_t *template, wire_writer_
     out->size = 0;
     if (template && !template_fill(template, &input->values, input->number, MAX_COMMAND_BYTES, out))
         return NULL;
-    return run_text(out);
+    return sdwm_text(out);
 }
 
 rows_status_t input_next(input_t *input, job_text_t *job)
@@ -282,21 +282,21 @@ rows_status_t input_next(input_t *input, job_text_t *job)
     *job = (job_text_t){.number = ++input->number, .line = rows_line(input->first)};
     job->command = fill(input, input->command, &input->filled[0]);
     if (!job->command) {
-        run_say("%s:%" PRIu64
-                ": this argument needs quotes, which would not hold in a here-document, ${...}, "
-                "$((...)), case or comment, in a $(...) that writes a script, or in csh or fish; begin the "
-                "command with export a=%s; and have the last shell read \"$a\"",
-                rows_name(input->first), job->line, input->options->replace);
+        sdwm_say("%s:%" PRIu64
+                 ": this argument needs quotes, which would not hold in a here-document, ${...}, "
+                 "$((...)), case or comment, in a $(...) that writes a script, or in csh or fish; begin the "
+                 "command with export a=%s; and have the last shell read \"$a\"",
+                 rows_name(input->first), job->line, input->options->replace);
         return ROWS_ERROR;
     }
     job->tag = fill(input, input->tag, &input->filled[1]);
     input->filled[2].size = 0;
     if (input->options->results)
         results_name_folder(&input->results, &input->names, &input->values, job->number, &input->filled[2]);
-    job->folder = run_text(&input->filled[2]);
+    job->folder = sdwm_text(&input->filled[2]);
     if (input->filled[0].size + input->filled[1].size <= MAX_COMMAND_BYTES)
         return ROWS_MORE;
-    run_say("%s:%" PRIu64 ": the command comes to over 8 MiB; pass the data in a file",
-            rows_name(input->first), job->line);
+    sdwm_say("%s:%" PRIu64 ": the command comes to over 8 MiB; pass the data in a file",
+             rows_name(input->first), job->line);
     return ROWS_ERROR;
 }

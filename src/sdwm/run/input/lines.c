@@ -9,7 +9,7 @@
 #include <string.h>
 #include <unistd.h>
 
-#include "sdwm/run/run.h"
+#include "sdwm/client/common.h"
 
 static const char BYTE_ORDER_MARK[] = "\xef\xbb\xbf";
 
@@ -31,13 +31,13 @@ struct lines {
 
 lines_t *lines_open(const source_t *source, int delimiter)
 {
-    lines_t *lines = run_need(calloc(1, sizeof *lines));
+    lines_t *lines = sdwm_need(calloc(1, sizeof *lines));
     lines->source = *source;
     lines->delimiter = delimiter;
     if (source->path && strcmp(source->path, "-") != 0)
         lines->fd = open(source->path, O_RDONLY | O_CLOEXEC);
     if (lines->fd < 0)
-        run_die("cannot read %s: %m", source->path);
+        sdwm_die("cannot read %s: %m", source->path);
     return lines;
 }
 
@@ -70,7 +70,7 @@ static rows_status_t fill(lines_t *lines)
     if (size < 0 && (errno == EINTR || errno == EAGAIN))
         return ROWS_WAIT;
     if (size < 0) {
-        run_say("cannot read %s: %m", lines_name(lines));
+        sdwm_say("cannot read %s: %m", lines_name(lines));
         return ROWS_ERROR;
     }
     lines->start = 0;
@@ -113,7 +113,7 @@ static rows_status_t read_line(lines_t *lines)
 
 static rows_status_t refuse(const lines_t *lines, const char *why)
 {
-    run_say("%s:%" PRIu64 ": %s", lines_name(lines), lines->count, why);
+    sdwm_say("%s:%" PRIu64 ": %s", lines_name(lines), lines->count, why);
     return ROWS_ERROR;
 }
 
@@ -126,7 +126,7 @@ rows_status_t lines_get(lines_t *lines, uint64_t number, const char **text)
     rows_status_t status = read_line(lines);
     if (status != ROWS_MORE)
         return status;
-    *text = run_text(&lines->text);
+    *text = sdwm_text(&lines->text);
     size_t size = lines->text.size;
     lines->text.size = 0;
     lines->count++;
@@ -141,6 +141,6 @@ rows_status_t lines_get(lines_t *lines, uint64_t number, const char **text)
     if (strlen(*text) < size)
         return refuse(lines, "line has a NUL byte; save the list as UTF-8 text, or use --null");
     if (number <= LINES_KEPT)
-        lines->kept[number - 1] = run_need(strdup(*text));
+        lines->kept[number - 1] = sdwm_need(strdup(*text));
     return ROWS_MORE;
 }

@@ -8,7 +8,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "sdwm/run/run.h"
+#include "sdwm/client/common.h"
 
 #define BLANKS " \t"
 
@@ -42,7 +42,7 @@ static void put_escape(char letter, bool in_set, wire_writer_t *posix)
     static const char *const SETS[] = {"\t", "[:space:]", "[:digit:]", "[:alnum:]_"};
     const char *known = strchr(LETTERS, letter);
     if (!known && (isalnum((uint8_t)letter) || (in_set && strchr("]-", letter))))
-        run_die("--colsep knows \\t, \\s, \\d and \\w, but not \\%c here", letter);
+        sdwm_die("--colsep knows \\t, \\s, \\d and \\w, but not \\%c here", letter);
     const char *text = known ? SETS[known - LETTERS] : (char[]){letter, '\0'};
     wire_put_raw(posix, known ? "[" : "\\", !in_set);
     wire_put_raw(posix, text, strlen(text));
@@ -63,10 +63,10 @@ static void compile_separator(rows_t *rows, const char *pattern)
     }
     // A lone | or . would match everywhere, which nobody means.
     int syntax = strlen(pattern) == 1 ? 0 : REG_EXTENDED;
-    if (regcomp(&rows->separator, strcmp(pattern, ".") ? run_text(&posix) : "[.]", syntax) != 0 ||
+    if (regcomp(&rows->separator, strcmp(pattern, ".") ? sdwm_text(&posix) : "[.]", syntax) != 0 ||
         regexec(&rows->separator, "", 0, NULL, 0) == 0)
-        run_die("--colsep takes a regular expression that matches at least one character, not \"%s\"",
-                pattern);
+        sdwm_die("--colsep takes a regular expression that matches at least one character, not \"%s\"",
+                 pattern);
     wire_writer_free(&posix);
     rows->splits = true;
 }
@@ -106,12 +106,12 @@ static void list_separators(rows_t *rows)
     if (!options->colsep)
         memcpy(next, ROWS_SEPARATORS, sizeof ROWS_SEPARATORS);
     else if (!(*next = one_character(options->colsep)) && options->csv)
-        run_die("with --csv, --colsep takes one character, not \"%s\"", options->colsep);
+        sdwm_die("with --csv, --colsep takes one character, not \"%s\"", options->colsep);
 }
 
 rows_t *rows_open(const source_t *source, const options_t *options)
 {
-    rows_t *rows = run_need(calloc(1, sizeof *rows));
+    rows_t *rows = sdwm_need(calloc(1, sizeof *rows));
     rows->options = options;
     rows->lines = lines_open(source, options->delimiter);
     rows->is_file = source->path;
@@ -149,7 +149,7 @@ uint64_t rows_line(const rows_t *rows)
 
 static rows_status_t refuse(const rows_t *rows, const char *why)
 {
-    run_say("%s:%" PRIu64 ": %s", rows_name(rows), rows->row_line, why);
+    sdwm_say("%s:%" PRIu64 ": %s", rows_name(rows), rows->row_line, why);
     return ROWS_ERROR;
 }
 
@@ -257,7 +257,7 @@ static const char *add_line(const rows_t *rows, record_t *record, const char *te
         split(rows, text, row);
     else if (!is_csv)
         add_field(text, strlen(text), row);
-    run_need(row->failed ? NULL : row);
+    sdwm_need(row->failed ? NULL : row);
     // Spreadsheets save an empty row as its separators.
     if (record->open_bytes == 0 && is_table(rows) && row->size > 1 && count_columns(row) == row->size)
         row->size = 0;

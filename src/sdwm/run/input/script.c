@@ -5,9 +5,9 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "sdwm/client/common.h"
 #include "sdwm/run/input/quoting.h"
 #include "sdwm/run/input/shells.h"
-#include "sdwm/run/run.h"
 
 enum {
     MAX_SHELLS = 8, // within each other; each may multiply the size of a value
@@ -63,7 +63,7 @@ static size_t count_holes(const wire_writer_t *list)
 static void append(wire_writer_t *list, const void *data, size_t size)
 {
     if (size > 0)
-        memcpy(run_need(wire_append(list, size)), data, size);
+        memcpy(sdwm_need(wire_append(list, size)), data, size);
 }
 
 static void add_hole(script_t *script, hole_t *hole)
@@ -99,11 +99,11 @@ static bool is_one_replacement(const script_t *script)
 // csh and fish take plain quotes as sh does, but have rules of their own for these characters.
 static void refuse_what_only_sh_keeps(script_t *script)
 {
-    const char *text = run_text(&script->text);
+    const char *text = sdwm_text(&script->text);
     bool is_plain = !memchr(text, '\\', script->text.size) && !memchr(text, '`', script->text.size);
     for (size_t i = 0; i < count_holes(&script->holes); i++) {
         hole_t *hole = holes_in(&script->holes)[i];
-        const char *value = run_text(&hole->text);
+        const char *value = sdwm_text(&hole->text);
         hole->is_refused |= is_plain ? strpbrk(value, "\\!\n") != NULL : !quoting_is_inert(value);
     }
 }
@@ -113,14 +113,14 @@ static void join_word(script_t *script, word_t *word, size_t skipped_bytes, bool
     // What a program makes of a value cannot be quoted in advance.
     for (size_t i = 0; i < count_holes(&word->substituted); i++) {
         hole_t *hole = holes_in(&word->substituted)[i];
-        hole->is_refused |= !quoting_is_inert(run_text(&hole->text));
+        hole->is_refused |= !quoting_is_inert(sdwm_text(&hole->text));
     }
     wire_put_raw(&script->text, " ", script->text.size > 0);
     if (may_be_code && is_one_replacement(&word->script)) {
         wire_put_u8(&script->text, '_');
         return;
     }
-    wire_put_raw(&script->text, run_text(&word->script.text) + skipped_bytes,
+    wire_put_raw(&script->text, sdwm_text(&word->script.text) + skipped_bytes,
                  word->script.text.size - skipped_bytes);
     append(&script->holes, word->script.holes.data, word->script.holes.size);
 }
@@ -155,9 +155,9 @@ static void end_command(command_t *command, nesting_t nesting)
     end_word(command);
     word_t *words = (word_t *)command->words.data;
     size_t count = command->words.size / sizeof *words;
-    shell_word_t *texts = run_need(calloc(count + 1, sizeof *texts));
+    shell_word_t *texts = sdwm_need(calloc(count + 1, sizeof *texts));
     for (size_t i = 0; i < count; i++)
-        texts[i] = (shell_word_t){run_text(&words[i].script.text), words[i].script.text.size};
+        texts[i] = (shell_word_t){sdwm_text(&words[i].script.text), words[i].script.text.size};
     for (inner_script_t inner = {0}; words && shells_find_next_script(texts, count, &inner);)
         quote_inner_script(words, &inner, nesting);
     for (size_t i = 0; i < count; i++)
@@ -275,7 +275,7 @@ static void begin_redirection(reader_t *reader, command_t *command)
 {
     wire_writer_t *before = &command->word.script.text;
     command->word_is_redirection |=
-        before->size > 0 && strspn(run_text(before), "0123456789") == before->size;
+        before->size > 0 && strspn(sdwm_text(before), "0123456789") == before->size;
     end_word(command);
     command->word_is_redirection = true;
     pass(reader);
@@ -327,7 +327,7 @@ static void quote_hole(hole_t *hole, const quoting_t *place, nesting_t nesting)
     hole->is_placed = true;
     // The first shell gets GNU parallel's quotes, so that the logs of both match. Others get only what they
     // need.
-    const char *text = run_text(&hole->text);
+    const char *text = sdwm_text(&hole->text);
     if (!quoting_is_needed(text, hole->text.size) ||
         (nesting.shells > 0 && !place->in_braces && quoting_is_inert(text)) ||
         hole->text.size > nesting.max_bytes)
@@ -344,11 +344,11 @@ static void quote_holes(script_t *script, nesting_t nesting)
     size_t count = count_holes(&script->holes);
     if (count == 0)
         return;
-    const char *text = run_text(&script->text);
+    const char *text = sdwm_text(&script->text);
     reader_t reader = {.at = text,
                        .end = text + script->text.size,
                        .holes = holes_in(&script->holes),
-                       .places = run_need(calloc(count, sizeof *reader.places)),
+                       .places = sdwm_need(calloc(count, sizeof *reader.places)),
                        .nesting = nesting};
     if (nesting.shells < MAX_SHELLS)
         read_commands(&reader);
@@ -366,7 +366,7 @@ void script_add_value(script_t *script, const char *text, size_t size, script_va
         wire_put_raw(&script->text, text, size);
         return;
     }
-    hole_t *hole = run_need(calloc(1, sizeof *hole));
+    hole_t *hole = sdwm_need(calloc(1, sizeof *hole));
     wire_put_raw(&hole->text, text, size);
     hole->is_further = kind == SCRIPT_FURTHER_VALUE;
     script->value_bytes += size;
@@ -377,13 +377,13 @@ bool script_finish(script_t *script, size_t max_bytes, wire_writer_t *out)
 {
     quote_holes(script, (nesting_t){.max_bytes = max_bytes});
     bool is_safe = true;
-    const char *at = run_text(&script->text);
+    const char *at = sdwm_text(&script->text);
     for (size_t i = 0; i < count_holes(&script->holes); i++, at += strlen(at) + 1) {
         hole_t *hole = holes_in(&script->holes)[i];
         is_safe &= !hole->is_refused;
         if (out->size <= max_bytes) {
             wire_put_raw(out, at, strlen(at));
-            wire_put_raw(out, run_text(&hole->text), hole->text.size);
+            wire_put_raw(out, sdwm_text(&hole->text), hole->text.size);
         }
         wire_writer_free(&hole->text);
         free(hole);

@@ -7,10 +7,10 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "sdwm/client/common.h"
 #include "sdwm/run/input/names.h"
 #include "sdwm/run/input/quoting.h"
 #include "sdwm/run/input/script.h"
-#include "sdwm/run/run.h"
 
 // The command is the same on every slot, so that a log's entry matches it at a resume.
 #define SLOT_VARIABLE "${PARALLEL_JOBSLOT}"
@@ -57,7 +57,7 @@ void values_add(values_t *values, const void *row, size_t size)
 {
     for (size_t at = 0; at < size; at += strlen((const char *)row + at) + 1) {
         if (values->count == values->capacity)
-            values->each = run_need(
+            values->each = sdwm_need(
                 reallocarray(values->each, values->capacity = 2 * values->count + 8, sizeof *values->each));
         values->each[values->count++] = (const char *)row + at;
     }
@@ -148,16 +148,16 @@ static void note_braces(template_t *template, const char *at, const values_t *na
 
 static void add_part(template_t *template, part_t part)
 {
-    template->parts = run_need(reallocarray(template->parts, template->count + 1, sizeof part));
+    template->parts = sdwm_need(reallocarray(template->parts, template->count + 1, sizeof part));
     template->parts[template->count++] = part;
 }
 
 static template_t *parse(const char *text, const char *replace, const values_t *names, bool is_command)
 {
-    template_t *template = run_need(calloc(1, sizeof *template));
-    template->text = run_need(strdup(text));
+    template_t *template = sdwm_need(calloc(1, sizeof *template));
+    template->text = sdwm_need(strdup(text));
     if (strstr(text, "{=") && strstr(text, "=}"))
-        run_die("Perl expressions, {= ... =}, are not supported");
+        sdwm_die("Perl expressions, {= ... =}, are not supported");
     quoting_t context = {0};
     const char *plain = template->text, *at = plain;
     while (*at) {
@@ -197,8 +197,8 @@ template_t *template_command(const char *text, const char *replace, const values
 template_t *template_tag(const char *text, const char *replace, const values_t *names)
 {
     if (strstr(text, "{%}"))
-        run_die("{%%} is not supported in --tagstring");
-    char *copy = run_need(strdup(text));
+        sdwm_die("{%%} is not supported in --tagstring");
+    char *copy = sdwm_need(strdup(text));
     for (char *tab = copy; (tab = strstr(tab, "\\t"));) {
         *tab = '\t';
         memmove(tab + 1, tab + 2, strlen(tab + 1));
@@ -243,7 +243,7 @@ template_bad_name_t template_bad_name(const template_t *template)
 
 static void put_value(const part_t *part, const char *text, script_value_t kind, script_t *script)
 {
-    char *copy = part->cut == CUT_NAME ? run_need(strdup(text)) : NULL;
+    char *copy = part->cut == CUT_NAME ? sdwm_need(strdup(text)) : NULL;
     const char *name = strrchr(text, '/') ? strrchr(text, '/') + 1 : text, *ending = strrchr(name, '.');
     if (copy)
         text = dirname(copy);

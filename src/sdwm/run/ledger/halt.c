@@ -27,7 +27,7 @@ halt_t halt_read(const char *text)
     halt.is_percent = !strcmp(end, "%");
     if (!halt.when || !(halt.counts_failures || halt.counts_successes) || !(halt.limit > 0) ||
         (halt.is_percent ? halt.limit > 100 : *end || halt.limit != floor(halt.limit)))
-        run_die("--halt takes never, or a rule such as now,fail=1 or soon,success=10%%, not \"%s\"", text);
+        sdwm_die("--halt takes never, or a rule such as now,fail=1 or soon,success=10%%, not \"%s\"", text);
     return halt;
 }
 

@@ -8,7 +8,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "sdwm/run/run.h"
+#include "sdwm/client/common.h"
 
 enum {
     SEQ,
@@ -53,14 +53,14 @@ static int by_host_name(const void *left, const void *right)
 
 static uint32_t index_of_host(history_t *history, const char *name)
 {
-    host_t *host = run_need(malloc(sizeof *host + strlen(name) + 1));
+    host_t *host = sdwm_need(malloc(sizeof *host + strlen(name) + 1));
     memcpy(host->name, name, strlen(name) + 1);
-    host_t *known = *(host_t **)run_need(tsearch(host, &history->host_tree, by_host_name));
+    host_t *known = *(host_t **)sdwm_need(tsearch(host, &history->host_tree, by_host_name));
     if (known != host) {
         free(host);
         return known->index;
     }
-    history->hosts = run_need(reallocarray(history->hosts, history->host_count + 1, sizeof *history->hosts));
+    history->hosts = sdwm_need(reallocarray(history->hosts, history->host_count + 1, sizeof *history->hosts));
     history->hosts[history->host_count] = host->name;
     return host->index = history->host_count++;
 }
@@ -110,11 +110,11 @@ static bool read_line(FILE *file, const char *path, uint64_t number, wire_writer
     line->size = 0;
     for (int byte = 0; byte != '\n' && (byte = getc_unlocked(file)) != EOF;) {
         if (line->size == MAX_LINE_BYTES)
-            run_die("%s:%" PRIu64 ": line is over 9 MiB, so this is no joblog", path, number);
-        *(uint8_t *)run_need(wire_append(line, 1)) = byte;
+            sdwm_die("%s:%" PRIu64 ": line is over 9 MiB, so this is no joblog", path, number);
+        *(uint8_t *)sdwm_need(wire_append(line, 1)) = byte;
     }
     if (ferror(file))
-        run_die("cannot read %s: %m", path);
+        sdwm_die("cannot read %s: %m", path);
     return line->size > 0;
 }
 
@@ -122,7 +122,7 @@ void history_read(history_t *history, FILE *file, const char *path)
 {
     wire_writer_t entries = {0}, bytes = {0};
     for (uint64_t number = 1; read_line(file, path, number, &bytes); number++) {
-        char *line = run_text(&bytes);
+        char *line = sdwm_text(&bytes);
         size_t got = bytes.size;
         bool is_ended = line[got - 1] == '\n';
         size_t size = got - is_ended;
@@ -142,15 +142,15 @@ void history_read(history_t *history, FILE *file, const char *path)
             wire_put_raw(&entries, &entry, sizeof entry);
         } else if (strspn(text, " \t") < size &&
                    (is_ended || !(history->has_header || !strncmp(text, JOBLOG_HEADER, size)))) {
-            run_die("%s:%" PRIu64 ": this is no line of a joblog, which has nine fields between tabs", path,
-                    number);
+            sdwm_die("%s:%" PRIu64 ": this is no line of a joblog, which has nine fields between tabs", path,
+                     number);
         }
         history->sound_bytes += is_ended || history->missing_end ? got : 0;
         if (entries.failed)
-            run_die("%s does not fit in memory, where each entry takes %zu bytes", path, sizeof entry);
+            sdwm_die("%s does not fit in memory, where each entry takes %zu bytes", path, sizeof entry);
     }
     wire_writer_free(&bytes);
-    history->entries = (history_entry_t *)run_text(&entries);
+    history->entries = (history_entry_t *)sdwm_text(&entries);
     history->count = entries.size / sizeof *history->entries;
     qsort(history->entries, history->count, sizeof *history->entries, by_command);
 }

@@ -10,8 +10,8 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
+#include "sdwm/client/common.h"
 #include "sdwm/run/ledger/output.h"
-#include "sdwm/run/run.h"
 
 static bool job_was_requeued(void)
 {
@@ -25,9 +25,9 @@ static void open_locked(joblog_t *log, int flags)
     const char *path = log->options->joblog;
     log->fd = strcmp(path, "-") ? open(path, flags | O_APPEND | O_CLOEXEC, 0666) : STDOUT_FILENO;
     if (log->fd < 0)
-        run_die("cannot open %s: %m", path);
+        sdwm_die("cannot open %s: %m", path);
     if (log->is_regular && flock(log->fd, LOCK_EX | LOCK_NB) != 0 && errno == EWOULDBLOCK)
-        run_die("another run is writing %s; give each run its own log", path);
+        sdwm_die("another run is writing %s; give each run its own log", path);
 }
 
 void joblog_open(joblog_t *log, const options_t *options)
@@ -44,7 +44,7 @@ void joblog_open(joblog_t *log, const options_t *options)
         return;
     FILE *old = fopen(options->joblog, "re");
     if (!old)
-        run_die("cannot read %s: %m", options->joblog);
+        sdwm_die("cannot read %s: %m", options->joblog);
     history_read(&log->history, old, options->joblog);
     fclose(old);
     log->resumes = options->resume || job_was_requeued();
@@ -84,8 +84,8 @@ static void move_aside(joblog_t *log)
         path = target;
     int fd = history_create_numbered(aside, path, "");
     if (fd < 0 || close(fd) != 0 || rename(path, aside) != 0)
-        run_die("cannot move the old %s aside: %m", path);
-    run_say("kept the old %s as %s; with --resume the run would have gone on from it", path, aside);
+        sdwm_die("cannot move the old %s aside: %m", path);
+    sdwm_say("kept the old %s as %s; with --resume the run would have gone on from it", path, aside);
     close(log->fd);
     open_locked(log, O_WRONLY | O_CREAT);
     log->history.has_header = log->history.has_crlf = false;
@@ -97,9 +97,9 @@ static void mend(joblog_t *log, off_t size)
     if (log->history.missing_end) {
         put(log, log->history.missing_end, strlen(log->history.missing_end));
     } else if (size > log->history.sound_bytes) {
-        run_say("dropped the torn last line of %s", log->options->joblog);
+        sdwm_say("dropped the torn last line of %s", log->options->joblog);
         if (ftruncate(log->fd, log->history.sound_bytes) != 0)
-            run_die("cannot write %s: %m", log->options->joblog);
+            sdwm_die("cannot write %s: %m", log->options->joblog);
     }
 }
 
@@ -109,7 +109,7 @@ void joblog_begin(joblog_t *log)
         return;
     off_t size = log->is_regular ? lseek(log->fd, 0, SEEK_END) : 0;
     if (log->resumes && !log->options->resume && size > 0)
-        run_say("the job was requeued, so it resumes from %s", log->options->joblog);
+        sdwm_say("the job was requeued, so it resumes from %s", log->options->joblog);
     if (!log->resumes && !log->options->appends && size > (off_t)sizeof JOBLOG_HEADER)
         move_aside(log);
     else
@@ -128,7 +128,7 @@ void joblog_write(joblog_t *log, const job_t *job, uint64_t output_bytes)
         asprintf(&line, "%" PRIu64 "\t%s\t%.3f\t%10.3f\t0\t%" PRIu64 "\t%d\t%d\t%s%s\n", job->text.number,
                  job->host, ending->started_s, ending->run_s, output_bytes, ending->exit_status,
                  ending->signal, job->text.command, log->history.has_crlf ? "\r" : "");
-    run_need(size < 0 ? NULL : line);
+    sdwm_need(size < 0 ? NULL : line);
     for (int i = 0; i < size - 1; i++)
         line[i] = line[i] == '\n' ? '\0' : line[i];
     if (log->fd >= 0)
@@ -143,7 +143,7 @@ void joblog_close(joblog_t *log)
     int fd = log->fd;
     log->fd = -1;
     if (fd > STDERR_FILENO && close(fd) != 0)
-        run_die("cannot write %s: %m", log->options->joblog);
+        sdwm_die("cannot write %s: %m", log->options->joblog);
     history_free(&log->history);
     spare_close(&log->spare, !log->is_unfinished);
 }
@@ -152,10 +152,10 @@ static void say_how(joblog_t *log, const char *purpose, const char *option)
 {
     const char *spare = spare_keep(&log->spare);
     if (log->is_regular)
-        run_say("%s, run the same command with %s; %s has what is done", purpose, option,
-                log->options->joblog);
+        sdwm_say("%s, run the same command with %s; %s has what is done", purpose, option,
+                 log->options->joblog);
     else if (spare)
-        run_say("%s, run the same command with --joblog %s %s", purpose, spare, option);
+        sdwm_say("%s, run the same command with --joblog %s %s", purpose, spare, option);
 }
 
 void joblog_say_how_to_resume(joblog_t *log)

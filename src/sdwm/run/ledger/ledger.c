@@ -28,7 +28,7 @@ void ledger_open(ledger_t *ledger, const options_t *options)
 void ledger_begin(ledger_t *ledger)
 {
     if (ledger->options->results) {
-        char *folder = run_need(strdup(ledger->options->results));
+        char *folder = sdwm_need(strdup(ledger->options->results));
         results_make_folder(folder);
         free(folder);
     }
@@ -40,9 +40,9 @@ static void name_ending(const ledger_t *ledger, const job_t *job)
     char how[64], where[300];
     int status = job->ending.exit_status, cut_by = job->ending.cut_by;
     if (cut_by && status > 0 && status != 128 + cut_by)
-        sprintf(how, "exit status %d after %s", status, run_signal_name(cut_by));
+        sprintf(how, "exit status %d after %s", status, sdwm_signal_name(cut_by));
     else if (cut_by)
-        sprintf(how, "cut short by %s", run_signal_name(cut_by));
+        sprintf(how, "cut short by %s", sdwm_signal_name(cut_by));
     else if (status == ENDING_TIMED_OUT)
         sprintf(how, "timed out after %g s", ledger->options->timeout_s);
     else if (job->ending.signal)
@@ -54,9 +54,9 @@ static void name_ending(const ledger_t *ledger, const job_t *job)
     else
         sprintf(where, "command %" PRIu64, job->text.number);
     bool is_local = !strcmp(job->host, ":");
-    run_say("%s: %s%s%s: %.*s%s", where, how, is_local ? "" : " on ", is_local ? "" : job->host,
-            SHOWN_COMMAND_BYTES, job->text.command,
-            strlen(job->text.command) > SHOWN_COMMAND_BYTES ? "..." : "");
+    sdwm_say("%s: %s%s%s: %.*s%s", where, how, is_local ? "" : " on ", is_local ? "" : job->host,
+             SHOWN_COMMAND_BYTES, job->text.command,
+             strlen(job->text.command) > SHOWN_COMMAND_BYTES ? "..." : "");
 }
 
 // The entry comes last, so that a command in the log has had its output delivered.
@@ -101,7 +101,7 @@ static void deliver_in_turn(ledger_t *ledger, job_t *job)
     size_t at = job->turn - ledger->first_waiting;
     while (ledger->waiting.size <= at * sizeof stored && !ledger->waiting.failed)
         wire_put_raw(&ledger->waiting, &(extent_t){0}, sizeof stored);
-    ((extent_t *)run_text(&ledger->waiting))[at] = stored;
+    ((extent_t *)sdwm_text(&ledger->waiting))[at] = stored;
     deliver_waiting(ledger, false);
 }
 
@@ -141,12 +141,12 @@ int ledger_close(ledger_t *ledger)
 {
     uint64_t failed = ledger->counts.failed, earlier = ledger->log.skipped_failures;
     if (failed)
-        run_say("%" PRIu64 " of %" PRIu64 " commands failed%s", failed, failed + ledger->counts.succeeded,
-                failed > NAMED_FAILURES ? "; the first 20 are named above" : "");
+        sdwm_say("%" PRIu64 " of %" PRIu64 " commands failed%s", failed, failed + ledger->counts.succeeded,
+                 failed > NAMED_FAILURES ? "; the first 20 are named above" : "");
     if (earlier)
-        run_say("skipped %" PRIu64
-                " that failed earlier, which count in the exit status; --resume-failed runs them again",
-                earlier);
+        sdwm_say("skipped %" PRIu64
+                 " that failed earlier, which count in the exit status; --resume-failed runs them again",
+                 earlier);
     joblog_close(&ledger->log);
     spool_close(&ledger->spool);
     wire_writer_free(&ledger->waiting);

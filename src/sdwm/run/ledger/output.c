@@ -9,9 +9,9 @@
 #include <unistd.h>
 
 #include "common/write.h"
+#include "sdwm/client/common.h"
 #include "sdwm/run/ledger/results.h"
 #include "sdwm/run/ledger/streams.h"
-#include "sdwm/run/run.h"
 
 enum {
     TAGGED_BYTES = 64 << 10
@@ -37,7 +37,7 @@ static void send_messages_the_same_way(void)
     static FILE *messages;
     if (messages || !streams_lead_to_root(STDERR_FILENO))
         return;
-    messages = run_need(fopencookie(NULL, "w", (cookie_io_functions_t){.write = write_message}));
+    messages = sdwm_need(fopencookie(NULL, "w", (cookie_io_functions_t){.write = write_message}));
     setvbuf(messages, NULL, _IONBF, 0);
     stderr = messages;
 }
@@ -47,8 +47,8 @@ void output_write(int fd, const void *data, size_t size, const char *name)
     send_messages_the_same_way();
     int error = streams_lead_to_root(fd) ? streams_print(fd, data, size) : wire_write_all(fd, data, size);
     if (error)
-        run_die("cannot write %s: %s", name,
-                error == ENOLINK ? "the broker beside srun does not answer" : strerror(error));
+        sdwm_die("cannot write %s: %s", name,
+                 error == ENOLINK ? "the broker beside srun does not answer" : strerror(error));
 }
 
 static bool pour(const char *data, size_t size, void *argument)
@@ -69,7 +69,7 @@ static bool pour(const char *data, size_t size, void *argument)
         sink->in_line = !line_end;
         at = next;
         if (at == end || tagged.size > TAGGED_BYTES) {
-            output_write(sink->fd, run_text(&tagged), tagged.size, sink->name);
+            output_write(sink->fd, sdwm_text(&tagged), tagged.size, sink->name);
             tagged.size = 0;
         }
     }
@@ -82,21 +82,21 @@ static void save(spool_t *spool, const job_t *job, const char *folder, const cha
                  const wire_writer_t *extents)
 {
     char *path, number[24];
-    run_need(asprintf(&path, "%s/%s", folder, name) < 0 ? NULL : path);
+    sdwm_need(asprintf(&path, "%s/%s", folder, name) < 0 ? NULL : path);
     sink_t sink = {.fd = open(path, O_WRONLY | O_CREAT | O_TRUNC | O_CLOEXEC, 0666), .name = path};
     if (sink.fd >= 0 && extents)
         spool_replay(spool, extents, pour, &sink);
     else if (sink.fd >= 0)
         pour(number, sprintf(number, "%" PRIu64, job->text.number), &sink);
     if (sink.fd < 0 || close(sink.fd) != 0)
-        run_die("cannot write %s: %m", path);
+        sdwm_die("cannot write %s: %m", path);
     free(path);
 }
 
 static void save_all(spool_t *spool, const job_t *job, const char *top)
 {
     char *folder;
-    run_need(asprintf(&folder, "%s%s", top, job->text.folder) < 0 ? NULL : folder);
+    sdwm_need(asprintf(&folder, "%s%s", top, job->text.folder) < 0 ? NULL : folder);
     results_make_folder(folder);
     save(spool, job, folder, "stdout", &job->printed.extents[STREAM_OUT]);
     save(spool, job, folder, "stderr", &job->printed.extents[STREAM_ERR]);
@@ -114,7 +114,7 @@ uint64_t output_deliver(spool_t *spool, job_t *job, const options_t *options)
         sink_t sink = SINKS[i];
         sink.tag = options->tagstring ? job->text.tag : NULL;
         if (job->printed.extents[i].size > 0)
-            run_hide_bar();
+            sdwm_hide_bar();
         spool_replay(spool, &job->printed.extents[i], pour, &sink);
     }
     spool_drop_all(spool, &job->printed.extents[STREAM_ERR]);

@@ -10,7 +10,7 @@
 #include <unistd.h>
 
 #include "common/clock.h"
-#include "sdwm/run/run.h"
+#include "sdwm/client/common.h"
 
 static const double BAR_EVERY_S = 0.2, FIRST_BAR_S = 0.5;
 // Plain lines come after 2, 4, 8 ... seconds, and in the end this often.
@@ -72,7 +72,7 @@ static void draw(halt_counts_t counts, const char *text)
         sprintf(line + 1 + width, "] ");
     }
     snprintf(line + strlen(line), TEXT_BYTES, "%s", text);
-    run_show_bar(line, columns);
+    sdwm_show_bar(line, columns);
 }
 
 double progress_show(halt_counts_t counts, double now_s)
@@ -83,7 +83,7 @@ double progress_show(halt_counts_t counts, double now_s)
     describe(counts, now_s, text);
     pid_t foreground = tcgetpgrp(STDERR_FILENO);
     if (!progress.has_terminal)
-        run_say("%s", text);
+        sdwm_say("%s", text);
     else if (foreground <= 0 || foreground == getpgrp())
         draw(counts, text);
     return progress.due_s =
@@ -92,10 +92,10 @@ double progress_show(halt_counts_t counts, double now_s)
 
 void progress_end(halt_counts_t counts)
 {
-    run_hide_bar();
+    sdwm_hide_bar();
     progress.due_s = INFINITY;
     if (progress.asked)
-        run_say("%" PRIu64 " done in %.1f s", counts.succeeded + counts.failed,
-                clock_now_s() - progress.began_s);
+        sdwm_say("%" PRIu64 " done in %.1f s", counts.succeeded + counts.failed,
+                 clock_now_s() - progress.began_s);
     progress.asked = false;
 }

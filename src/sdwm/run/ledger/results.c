@@ -9,8 +9,8 @@
 #include <string.h>
 #include <sys/stat.h>
 
+#include "sdwm/client/common.h"
 #include "sdwm/run/ledger/history.h"
-#include "sdwm/run/run.h"
 
 enum {
     DIGEST_CHARS = 16,
@@ -44,7 +44,7 @@ static int by_name(const void *left, const void *right, void *names)
 
 static void put_folder(const values_t *names, const values_t *values, const char *ending, wire_writer_t *out)
 {
-    size_t *order = run_need(calloc(values->count + 1, sizeof *order));
+    size_t *order = sdwm_need(calloc(values->count + 1, sizeof *order));
     size_t named = names->count < values->count ? names->count : values->count;
     for (size_t i = 0; i < values->count; i++)
         order[i] = i;
@@ -77,7 +77,7 @@ static void make_room(results_t *results)
     if (results->count < results->capacity / 4 * 3)
         return;
     results_t larger = {.capacity = results->capacity ? 2 * results->capacity : FIRST_CAPACITY};
-    larger.digests = run_need(calloc(larger.capacity, sizeof *larger.digests));
+    larger.digests = sdwm_need(calloc(larger.capacity, sizeof *larger.digests));
     for (size_t i = 0; i < results->capacity; i++)
         if (results->digests[i])
             insert(&larger, results->digests[i]);
@@ -97,7 +97,7 @@ void results_name_folder(results_t *results, const values_t *names, const values
     size_t start = out->size;
     put_folder(names, values, "", out);
     make_room(results);
-    const char *folder = run_text(out) + start;
+    const char *folder = sdwm_text(out) + start;
     if (insert(results, history_digest(folder, strlen(folder)) ?: 1))
         return;
     char ending[24];
@@ -112,10 +112,10 @@ void results_make_folder(char *path)
         return;
     char *slash = strrchr(path, '/');
     if (errno != ENOENT || !slash || slash == path)
-        run_die("cannot make the folder %s: %m", path);
+        sdwm_die("cannot make the folder %s: %m", path);
     *slash = '\0';
     results_make_folder(path);
     *slash = '/';
     if (mkdir(path, 0777) != 0 && errno != EEXIST)
-        run_die("cannot make the folder %s: %m", path);
+        sdwm_die("cannot make the folder %s: %m", path);
 }

@@ -15,8 +15,8 @@
 #include <unistd.h>
 
 #include "libdwm/launcher.h"
+#include "sdwm/client/common.h"
 #include "sdwm/run/ledger/history.h"
-#include "sdwm/run/run.h"
 
 enum {
     DAY_S = 86400,
@@ -48,7 +48,7 @@ static uint64_t digest_of_list(const options_t *options, const char *first_comma
         for (size_t i = 0; i < source->count; i++)
             wire_put_string(&list, source->words[i]);
     }
-    const char *text = run_text(&list);
+    const char *text = sdwm_text(&list);
     uint64_t digest = history_digest(text, list.size);
     wire_writer_free(&list);
     free(folder);
@@ -76,9 +76,9 @@ void spare_offer_earlier(const spare_t *spare)
     if (fd < 0)
         return;
     if (!is_being_written(fd) && readlink(spare->mark, name, NAME_MAX) > 0)
-        run_say("an earlier run of this list was cut short; this one starts over, but with --joblog %s/%s "
-                "--resume it would skip what is done",
-                spare->folder, name);
+        sdwm_say("an earlier run of this list was cut short; this one starts over, but with --joblog %s/%s "
+                 "--resume it would skip what is done",
+                 spare->folder, name);
     close(fd);
 }
 
@@ -169,9 +169,9 @@ const char *spare_keep(spare_t *spare)
 {
     spare->stays = true;
     if (spare->error)
-        run_say("cannot save a log of what is done in %s: %s", spare->folder, strerror(spare->error));
+        sdwm_say("cannot save a log of what is done in %s: %s", spare->folder, strerror(spare->error));
     else if (spare->file && !is_in_place(spare))
-        run_say("%s, the log of what is done, was moved or removed during the run", spare->path);
+        sdwm_say("%s, the log of what is done, was moved or removed during the run", spare->path);
     else if (spare->file)
         return spare->path;
     return NULL;

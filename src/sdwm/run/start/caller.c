@@ -10,7 +10,7 @@
 
 #include "common/process.h"
 #include "libdwm/launcher.h"
-#include "sdwm/run/run.h"
+#include "sdwm/client/common.h"
 #include "sdwm/run/start/shell.h"
 #include "sdwm/run/start/variables.h"
 
@@ -93,7 +93,7 @@ bytes_t caller_describe(void)
         caller.blocked |= sigismember(&blocked, number) > 0 ? bit_of(number) : 0;
     message_put(&description, (message_t){&run_caller_type, &caller});
     if (description.failed || limits.failed || variables.failed)
-        run_die("out of memory");
+        sdwm_die("out of memory");
     free(folder);
     wire_writer_free(&limits);
     wire_writer_free(&variables);
@@ -139,8 +139,8 @@ void caller_leave_digest(void)
         wire_put_raw(&digest, word, strlen(word_of_name(*entry, word)));
     }
     if (digest.size > MOST_DIGEST_BYTES)
-        run_die("there are over %d variables in the environment", MOST_DIGEST_BYTES / 18);
-    setenv(DIGEST_ENV, run_text(&digest), 1);
+        sdwm_die("there are over %d variables in the environment", MOST_DIGEST_BYTES / 18);
+    setenv(DIGEST_ENV, sdwm_text(&digest), 1);
     wire_writer_free(&digest);
 }
 

@@ -8,7 +8,7 @@
 #include <unistd.h>
 
 #include "libdwm/launcher.h"
-#include "sdwm/run/run.h"
+#include "sdwm/client/common.h"
 #include "sdwm/run/start/variables.h"
 #include "sdwm/run/worker/words.h"
 
@@ -54,7 +54,7 @@ const char *shell_find(void)
     static char bash[PATH_MAX];
     const char *shell = getenv("PARALLEL_SHELL");
     if (shell && *shell && !shell_is_like_sh(shell))
-        run_die("PARALLEL_SHELL is %s, but must be sh, bash, dash, ksh or zsh", shell);
+        sdwm_die("PARALLEL_SHELL is %s, but must be sh, bash, dash, ksh or zsh", shell);
     if ((shell && *shell) || (shell = nearest_ancestor()) || (shell = getenv(SHELL_OF_RUN_ENV)))
         return shell;
     // The script's shell is out of sight after exec or srun, but only bash exports functions.

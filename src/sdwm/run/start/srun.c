@@ -10,7 +10,7 @@
 #include <unistd.h>
 
 #include "libdwm/launcher.h"
-#include "sdwm/run/run.h"
+#include "sdwm/client/common.h"
 #include "sdwm/run/start/variables.h"
 
 static const char UNWANTED[] =
@@ -98,7 +98,7 @@ static bool ask_for_job(uint32_t id, wire_job_t *job)
 {
     FILE *answer = popen(ASK_FOR_FIELDS, "re"); // NOLINT(cert-env33-c): the command is constant
     if (!answer)
-        run_die("cannot start squeue: %m");
+        sdwm_die("cannot start squeue: %m");
     char *line = NULL;
     bool is_found = false;
     for (size_t size = 0; !is_found && getline(&line, &size, answer) > 0;)
@@ -165,5 +165,5 @@ void srun_become(const srun_plan_t *plan, char *const *worker)
     for (; *worker; worker++)
         variables_add(&words, *worker);
     execvp(*own, words);
-    run_die("cannot start srun: %m");
+    sdwm_die("cannot start srun: %m");
 }

@@ -6,7 +6,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "sdwm/run/run.h"
+#include "sdwm/client/common.h"
 
 bool variables_match(const char *name, const char *patterns)
 {
@@ -51,7 +51,7 @@ void variables_add(char ***list, char *entry)
     size_t count = 0;
     while (*list && (*list)[count])
         count++;
-    *list = run_need(reallocarray(*list, count + 2, sizeof **list));
+    *list = sdwm_need(reallocarray(*list, count + 2, sizeof **list));
     (*list)[count] = entry;
     (*list)[count + 1] = NULL;
 }
@@ -73,7 +73,7 @@ void variables_print(char ***list, const char *format, ...)
     va_list arguments;
     va_start(arguments, format);
     if (vasprintf(&entry, format, arguments) < 0)
-        run_die("out of memory");
+        sdwm_die("out of memory");
     va_end(arguments);
     variables_put(list, entry);
     variables_add(&printed, entry);

@@ -12,8 +12,8 @@
 #include "common/spawn.h"
 #include "common/write.h"
 #include "libdwm/launcher.h"
+#include "sdwm/client/common.h"
 #include "sdwm/client/subprocess.h"
-#include "sdwm/run/run.h"
 #include "sdwm/run/start/caller.h"
 #include "sdwm/run/start/srun.h"
 
@@ -27,7 +27,7 @@ static char *own_program(void)
 {
     char *self = realpath("/proc/self/exe", NULL);
     if (!self)
-        run_die("cannot find its own program: %m");
+        sdwm_die("cannot find its own program: %m");
     return self;
 }
 
@@ -40,12 +40,12 @@ void workers_start_here(const char *name, uint32_t tasks)
     setpgid(0, 0);
     signal(SIGTTOU, SIG_IGN);
     if (!freopen("/dev/null", "r", stdin) || dup2(STDERR_FILENO, STDOUT_FILENO) < 0)
-        run_die("cannot open /dev/null: %m");
+        sdwm_die("cannot open /dev/null: %m");
     char of[WIRE_TEXT_BYTES], slots[32], *self = own_program();
     snprintf(of, sizeof of, "--worker-of=" WORKERS_HERE "%s", name);
     snprintf(slots, sizeof slots, "--jobs=%u", tasks);
     execv(self, (char *[]){self, "run", of, slots, NULL});
-    run_die("cannot start its own program: %m");
+    sdwm_die("cannot start its own program: %m");
 }
 
 // A requeued job keeps its id, and a login node may serve several clusters.
@@ -64,7 +64,7 @@ static void leave_caller(void)
     int null = open("/dev/null", O_RDONLY);
     if (dup2(null, STDIN_FILENO) < 0 || dup2(log_file, STDOUT_FILENO) < 0 ||
         dup2(log_file, STDERR_FILENO) < 0 || chdir("/") != 0)
-        run_die("cannot start srun: %m");
+        sdwm_die("cannot start srun: %m");
     spawn_close_from(STDERR_FILENO + 1);
     sigset_t none;
     sigemptyset(&none);
@@ -78,7 +78,7 @@ bool workers_start_in_job(const char *name, start_try_t last)
         return false;
     if (log_file < 0 &&
         ((log_file = memfd_create(LOG_NAME, MFD_CLOEXEC)) < 0 || fcntl(log_file, F_SETFL, O_APPEND) != 0))
-        run_die("cannot make a file for srun's messages: %m");
+        sdwm_die("cannot make a file for srun's messages: %m");
     if (!subprocess_fork(true))
         return true;
     char of[WIRE_TEXT_BYTES], *self = own_program();

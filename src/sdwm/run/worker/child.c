@@ -13,7 +13,7 @@
 
 #include "common/clock.h"
 #include "common/process.h"
-#include "sdwm/run/run.h"
+#include "sdwm/client/common.h"
 #include "sdwm/run/start/shell.h"
 #include "sdwm/run/worker/fence.h"
 #include "sdwm/run/worker/leftovers.h"
@@ -29,7 +29,7 @@ enum {
 void child_start(child_t *child, starter_t *starter, const char *command, uint64_t number, uint32_t slot)
 {
     if (pipe2(child->pipes[STREAM_OUT], O_CLOEXEC) != 0 || pipe2(child->pipes[STREAM_ERR], O_CLOEXEC) != 0)
-        run_die("cannot make a pipe: %m");
+        sdwm_die("cannot make a pipe: %m");
     child->stray_count = child->has_strays ? guard_list_children(child->strays) : 0;
     struct timespec now;
     clock_gettime(CLOCK_REALTIME, &now);
@@ -137,7 +137,7 @@ size_t child_read(child_t *child, int stream, replies_t *replies)
     char data[64 << 10];
     ssize_t size = read(child->pipes[stream][0], data, sizeof data);
     if (size < 0)
-        run_die("cannot read a command's output: %m");
+        sdwm_die("cannot read a command's output: %m");
     for (const char **word = (const char *[]){"Terminated", "Killed", NULL}; stream == STREAM_ERR && *word;
          word++)
         child->told_of_signal |= memmem(data, size, *word, strlen(*word)) != NULL;

@@ -11,7 +11,7 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
-#include "sdwm/run/run.h"
+#include "sdwm/client/common.h"
 #include "sdwm/run/worker/signals.h"
 #include "sdwm/run/worker/words.h"
 

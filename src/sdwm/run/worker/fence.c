@@ -7,7 +7,7 @@
 #include <unistd.h>
 
 #include "libdwm/launcher.h"
-#include "sdwm/run/run.h"
+#include "sdwm/client/common.h"
 
 enum {
     // A broker that is back before the root has given it up must find its workers alive.
@@ -23,10 +23,10 @@ void fence_bind_group(pid_t group)
     static int ends[2] = {-1, -1};
     bool is_new = ends[0] < 0;
     if (is_new && pipe2(ends, O_CLOEXEC) != 0)
-        run_die("cannot make a pipe: %m");
+        sdwm_die("cannot make a pipe: %m");
     for (int i = 0; i < 2; i++) {
         if (is_new && (fcntl(ends[i], F_SETSIG, SIGKILL) != 0 || fcntl(ends[i], F_SETFL, O_ASYNC) != 0))
-            run_die("cannot tie commands to their worker: %m");
+            sdwm_die("cannot tie commands to their worker: %m");
         fcntl(ends[i], F_SETOWN, -group);
     }
 }

@@ -11,7 +11,7 @@
 #include <sys/un.h>
 #include <unistd.h>
 
-#include "sdwm/run/run.h"
+#include "sdwm/client/common.h"
 
 // A command that is itself a run shares out what its task has claimed, under other names.
 #define SCOPE_ENV "DWM_GPU_SCOPE"
@@ -71,7 +71,7 @@ static unsigned tasks_on_node(void)
 
 static void read_list(list_t *list, const char *text)
 {
-    char *rest = text && *text ? run_need(strdup(text)) : NULL;
+    char *rest = text && *text ? sdwm_need(strdup(text)) : NULL;
     while (rest && list->count < MAX_GPUS)
         list->items[list->count++] = strsep(&rest, ",");
 }
@@ -81,7 +81,7 @@ static void take_over(list_t *list, const char *name)
 {
     char *entry;
     if (asprintf(&entry, "%s=%s", name, getenv(name)) < 0 || putenv(entry) != 0)
-        run_die("cannot set %s: %m", name);
+        sdwm_die("cannot set %s: %m", name);
     list->value = entry + strlen(name) + 1;
 }
 
@@ -130,7 +130,7 @@ static int take(const char *kind, uint64_t which)
     if (fd >= 0 && bind(fd, &address, offsetof(struct sockaddr_un, sun_path) + 1 + length) == 0)
         return fd;
     if (errno != EADDRINUSE)
-        run_die("cannot claim a GPU: %m");
+        sdwm_die("cannot claim a GPU: %m");
     close(fd);
     return -1;
 }

@@ -78,7 +78,7 @@ void guard_start(void)
     prctl(PR_SET_CHILD_SUBREAPER, 1);
     pid_t worker = fork();
     if (worker < 0)
-        run_die("cannot start a process: %m");
+        sdwm_die("cannot start a process: %m");
     if (worker == 0) {
         // In a group of its own, it outlives a kill of the task's group for long enough.
         setpgid(0, 0);

@@ -6,7 +6,7 @@
 #include <string.h>
 
 #include "common/clock.h"
-#include "sdwm/run/run.h"
+#include "sdwm/client/common.h"
 
 static STAILQ_HEAD(, order) orders = STAILQ_HEAD_INITIALIZER(orders);
 // No later than the earliest of theirs.
@@ -14,7 +14,7 @@ static double due_s = INFINITY;
 
 void orders_add(const order_run_t *told)
 {
-    order_t *order = run_need(malloc(sizeof *order + strlen(told->command) + 1));
+    order_t *order = sdwm_need(malloc(sizeof *order + strlen(told->command) + 1));
     *order =
         (order_t){.number = told->number, .job_slot = told->job_slot, .due_s = clock_now_s() + told->keep_s};
     memcpy(order->command, told->command, strlen(told->command) + 1);

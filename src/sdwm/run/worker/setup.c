@@ -6,7 +6,7 @@
 #include <unistd.h>
 
 #include "libdwm/launcher.h"
-#include "sdwm/run/run.h"
+#include "sdwm/client/common.h"
 
 void setup_forget(setup_t *setup, bool leaves_folder)
 {
@@ -14,7 +14,7 @@ void setup_forget(setup_t *setup, bool leaves_folder)
     parcel_drop(setup->parcel);
     setup->parcel = NULL;
     if (leaves_folder && chdir("/") != 0)
-        run_die("cannot enter /: %m");
+        sdwm_die("cannot enter /: %m");
 }
 
 void setup_take(setup_t *setup, const run_setup_t *told, bytes_t own_caller, bool enters_folder)

@@ -5,7 +5,8 @@
 #include <sys/signalfd.h>
 #include <unistd.h>
 
-#include "sdwm/run/run.h"
+#include "sdwm/client/common.h"
+#include "sdwm/client/interrupts.h"
 
 bool signals_is_warning(int signal)
 {
@@ -13,21 +14,17 @@ bool signals_is_warning(int signal)
            signal == SIGQUIT || signal == SIGURG;
 }
 
-bool signals_is_stop(int signal)
-{
-    return signal == SIGTERM || signal == SIGINT || signal == SIGHUP;
-}
-
 int signals_watch(void)
 {
     sigset_t set;
     sigemptyset(&set);
     for (int signal = 1; signal < NSIG; signal++)
-        if (signal == SIGCHLD || signal == SIGCONT || signals_is_stop(signal) || signals_is_warning(signal))
+        if (signal == SIGCHLD || signal == SIGCONT || interrupts_is_stop(signal) ||
+            signals_is_warning(signal))
             sigaddset(&set, signal);
     int fd = signalfd(-1, &set, SFD_CLOEXEC | SFD_NONBLOCK);
     if (fd < 0)
-        run_die("cannot watch for commands that end: %m");
+        sdwm_die("cannot watch for commands that end: %m");
     // On a terminal, a worker's message comes from the background.
     sigaddset(&set, SIGTTOU);
     sigprocmask(SIG_BLOCK, &set, NULL);
@@ -41,7 +38,7 @@ signals_t signals_take(int fd)
     signals_t signals = {0};
     for (ssize_t i = 0; i < size / (ssize_t)sizeof *pending; i++) {
         int signal = pending[i].ssi_signo;
-        if (signals_is_stop(signal) && !signals.stop)
+        if (interrupts_is_stop(signal) && !signals.stop)
             signals.stop = signal;
         else if (signals_is_warning(signal) && !signals.warning)
             signals.warning = signal;

@@ -9,8 +9,6 @@
 // A command gets its own from Slurm. These are their names in a shell's trap.
 #define SIGNALS_WARNING_NAMES "USR1 USR2 ALRM XCPU QUIT"
 bool signals_is_warning(int signal);
-// SIGTERM, SIGINT and SIGHUP.
-bool signals_is_stop(int signal);
 
 typedef struct {
     int stop, warning;  // the first of each kind, or 0

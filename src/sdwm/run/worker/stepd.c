@@ -9,7 +9,7 @@
 
 #include "common/clock.h"
 #include "common/process.h"
-#include "sdwm/run/run.h"
+#include "sdwm/client/common.h"
 
 // Sending takes microseconds, so one that is busy for this long is doing something else.
 static const double PATIENCE_S = 2;
@@ -55,6 +55,6 @@ void stepd_await_idle(double still_s)
         stepd.idle_at_ns = now_ns;
         if (!stepd.is_hidden || clock_now_s() >= end_s)
             return;
-        poll(NULL, 0, run_wait_ms(clock_now_s() + still_s));
+        poll(NULL, 0, sdwm_wait_ms(clock_now_s() + still_s));
     }
 }

@@ -11,7 +11,7 @@
 
 #include "common/clock.h"
 #include "libdwm/launcher.h"
-#include "sdwm/run/run.h"
+#include "sdwm/client/common.h"
 #include "sdwm/run/worker/gpus.h"
 #include "sdwm/run/worker/guard.h"
 #include "sdwm/run/worker/leftovers.h"
@@ -64,9 +64,9 @@ static void see_to_leftovers(reactor_t *reactor, workers_lifetime_t lifetime, bo
     while (worker_has_leftovers() && !worker_stop_signal() && clock_now_s() < end_s)
         worker_await_news(end_s);
     if (worker_has_leftovers() && may_stay && !worker_stop_signal())
-        run_say("killed what commands had left in the background, %g s after the run, since the step is "
-                "ending; end such a command with wait",
-                LAST_S);
+        sdwm_say("killed what commands had left in the background, %g s after the run, since the step is "
+                 "ending; end such a command with wait",
+                 LAST_S);
     guard_kill_descendants(NULL, NULL);
 }
 
@@ -74,7 +74,7 @@ void task_serve(const start_t *place, workers_lifetime_t lifetime, const char *n
 {
     // Input that a task never reads would hold up srun's for rank 0.
     if (!freopen("/dev/null", "r", stdin))
-        run_die("cannot open /dev/null: %m");
+        sdwm_die("cannot open /dev/null: %m");
     stepd_find();
     guard_start();
     reactor_t *reactor = reactor_create(true);

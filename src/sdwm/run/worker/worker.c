@@ -7,7 +7,8 @@
 
 #include "common/clock.h"
 #include "common/process.h"
-#include "sdwm/run/run.h"
+#include "sdwm/client/common.h"
+#include "sdwm/client/interrupts.h"
 #include "sdwm/run/worker/child.h"
 #include "sdwm/run/worker/fence.h"
 #include "sdwm/run/worker/gpus.h"
@@ -196,13 +197,13 @@ static void await_own_signal(void)
 {
     const ending_t *ending = &worker.child.ending;
     int signal = ending->signal ? ending->signal : ending->exit_status - 128;
-    bool has_sign = signal == SIGKILL || signals_is_stop(signal) || worker.child.told_of_signal ||
+    bool has_sign = signal == SIGKILL || interrupts_is_stop(signal) || worker.child.told_of_signal ||
                     clock_now_s() < worker.continued_s + NOTICE_S;
     stepd_await_idle(fmin(SIGNAL_SPREAD_S, ending->run_s / 10));
     take_signals(NULL);
     for (double end_s = clock_now_s() + SIGNAL_SPREAD_S;
          has_sign && !worker.stop_signal && !worker.warning && clock_now_s() < end_s; take_signals(NULL))
-        poll(&(struct pollfd){.fd = worker.signals, .events = POLLIN}, 1, run_wait_ms(end_s));
+        poll(&(struct pollfd){.fd = worker.signals, .events = POLLIN}, 1, sdwm_wait_ms(end_s));
 }
 
 static void pass_on_warning(void)

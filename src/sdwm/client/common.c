@@ -7,18 +7,18 @@
 
 #include "common/clock.h"
 #include "common/printable.h"
-#include "sdwm/run/run.h"
+#include "sdwm/client/common.h"
 
 static void (*on_death)(void);
 static bool bar_is_up;
 
-void run_show_bar(const char *line, int columns)
+void sdwm_show_bar(const char *line, int columns)
 {
     fprintf(stderr, "\r%.*s\033[K", columns, line);
     bar_is_up = true;
 }
 
-void run_hide_bar(void)
+void sdwm_hide_bar(void)
 {
     if (bar_is_up)
         fputs("\r\033[K", stderr);
@@ -30,11 +30,11 @@ static void __attribute__((format(printf, 1, 0))) say(const char *format, va_lis
     char text[8192];
     vsnprintf(text, sizeof text, format, arguments);
     wire_make_printable(text);
-    run_hide_bar();
+    sdwm_hide_bar();
     fprintf(stderr, "sdwm: %s\n", text);
 }
 
-void run_say(const char *format, ...)
+void sdwm_say(const char *format, ...)
 {
     va_list arguments;
     va_start(arguments, format);
@@ -42,45 +42,45 @@ void run_say(const char *format, ...)
     va_end(arguments);
 }
 
-void run_die(const char *format, ...)
+void sdwm_die(const char *format, ...)
 {
     va_list arguments;
     va_start(arguments, format);
     say(format, arguments);
     va_end(arguments);
-    run_abort();
+    sdwm_abort();
 }
 
-void run_abort(void)
+void sdwm_abort(void)
 {
     void (*tidy)(void) = on_death;
     on_death = NULL;
     if (tidy)
         tidy();
-    exit(RUN_EXIT_ERROR);
+    exit(SDWM_EXIT_ERROR);
 }
 
-void run_on_death(void (*tidy)(void))
+void sdwm_on_death(void (*tidy)(void))
 {
     on_death = tidy;
 }
 
-void *run_need(void *memory)
+void *sdwm_need(void *memory)
 {
     if (!memory)
-        run_die("out of memory");
+        sdwm_die("out of memory");
     return memory;
 }
 
-char *run_text(wire_writer_t *writer)
+char *sdwm_text(wire_writer_t *writer)
 {
     wire_put_u8(writer, '\0');
-    run_need(writer->failed ? NULL : writer);
+    sdwm_need(writer->failed ? NULL : writer);
     writer->size--;
     return (char *)writer->data;
 }
 
-const char *run_signal_name(int signal)
+const char *sdwm_signal_name(int signal)
 {
     static const char *const NAMES[NSIG] = {
         [SIGHUP] = "SIGHUP",   [SIGINT] = "SIGINT",   [SIGQUIT] = "SIGQUIT",
@@ -89,7 +89,7 @@ const char *run_signal_name(int signal)
     return signal > 0 && signal < NSIG && NAMES[signal] ? NAMES[signal] : "a signal";
 }
 
-int run_wait_ms(double until_s)
+int sdwm_wait_ms(double until_s)
 {
     return isinf(until_s) ? -1 : fmax(0, fmin(ceil(1000 * (until_s - clock_now_s())), INT32_MAX));
 }
