@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: MIT
-// The text is "version,job,count", then a comma and an entry for each node, then a semicolon. An entry has
-// only what differs from the node before: for each figure a capital letter and a number in base 36, and last
+// The text is "version,job,fixed layout,count", then a comma and an entry for each node, then a semicolon. An
+// entry has only what differs from the node before: for each figure a capital letter and a number in base 36,
+// and last
 // '=', one digit for how much of the previous name stays, and the rest of the name. With no name, the number
 // that ends the previous one goes up by one. So like nodes in a row take one byte each.
 #include "wire/job_nodes.h"
@@ -97,7 +98,8 @@ char *wire_job_nodes_encode(const wire_job_nodes_t *nodes)
     char *text = malloc(WIRE_JOB_NODES_MAX_TEXT + MAX_ENTRY), name[WIRE_JOB_NODE_MAX_NAME] = "";
     if (!text)
         return NULL;
-    char *end = text + sprintf(text, "%d,%u,%u", FORMAT_VERSION, nodes->job, nodes->count);
+    char *end = text + sprintf(text, "%d,%u,%d,%u", FORMAT_VERSION, nodes->job, nodes->has_fixed_layout,
+                               nodes->count);
     uint32_t last[FIGURES] = {0};
     for (const wire_job_node_t *node = nodes->nodes; node < nodes->nodes + nodes->count; node++) {
         uint32_t figures[FIGURES] = {[SPEED] = to_steps(node->speed, SPEED_STEPS),
@@ -196,10 +198,12 @@ static bool get_entries(const char *rest, wire_job_nodes_t *nodes)
 bool wire_job_nodes_decode(const char *text, uint32_t job, wire_job_nodes_t *nodes)
 {
     *nodes = (wire_job_nodes_t){0};
-    uint32_t version;
+    uint32_t version, is_fixed = 0;
     bool valid = text && get_number(&text, 10, &version) && version == FORMAT_VERSION && skip(&text, ',') &&
                  get_number(&text, 10, &nodes->job) && nodes->job == job && skip(&text, ',') &&
+                 get_number(&text, 2, &is_fixed) && skip(&text, ',') &&
                  get_number(&text, 10, &nodes->count) && nodes->count > 0 && nodes->count < strlen(text);
+    nodes->has_fixed_layout = is_fixed;
     if (valid)
         nodes->nodes = calloc(nodes->count, sizeof *nodes->nodes);
     if (nodes->nodes && get_entries(text, nodes))

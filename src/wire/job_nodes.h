@@ -10,6 +10,9 @@
 #include "wire/score.h"
 
 #define WIRE_JOB_NODES_ENV "SLURM_DWM_NODES"
+// The job's id, a colon, and its SLURM_TASKS_PER_NODE, if DWM has changed that. slurmd overwrites the
+// original.
+#define WIRE_JOB_TASKS_ENV "SLURM_DWM_TASKS_PER_NODE"
 
 enum {
     // Linux starts no program that has a variable over 128 KiB, counting its name.
@@ -30,6 +33,7 @@ typedef struct {
 
 typedef struct {
     uint32_t job, count;
+    bool has_fixed_layout;  // the job's options depend on how many tasks each node has
     wire_job_node_t *nodes; // in Slurm's order
 } wire_job_nodes_t;
 

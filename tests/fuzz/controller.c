@@ -33,7 +33,7 @@ wire_auth_t service_auth(void)
         .uses_tokens = uses_tokens, .munge_socket = "/nonexistent/munge.socket", .read_token = refuse_token};
 }
 
-void answers_write(wire_query_t kind, uint32_t job, uid_t user, wire_writer_t *answer)
+void answers_write(const wire_question_t *question, uid_t user, wire_writer_t *answer)
 {
     fuzz_fail("a stranger gets no answer", __FILE__, __LINE__);
 }

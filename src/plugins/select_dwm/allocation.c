@@ -2,14 +2,14 @@
 #include "allocation.h"
 
 #include <math.h>
+#include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 
 #include "common/clock.h"
-#include "place/request.h"
+#include "place/step.h"
 #include "table.h"
 #include "usage.h"
-#include "wire/job_nodes.h"
 
 typedef struct {
     size_t host; // the node's position in the job
@@ -97,17 +97,81 @@ static void describe_nodes(const job_record_t *job, const char *profile_name, co
     }
 }
 
-char *allocation_describe(const job_record_t *job, const char *profile)
+static bool is_stated(uint16_t count)
+{
+    return count && count < NO_VAL16;
+}
+
+// --mem and GRES are for a node, however many tasks share them.
+static bool has_fixed_layout(const job_record_t *job)
+{
+    const job_details_t *details = job->details;
+    if (!details || job->het_job_id || (job->gres_list_req && list_count(job->gres_list_req)))
+        return true;
+    const multi_core_data_t *cores = details->mc_ptr;
+    return (details->task_dist && details->task_dist != SLURM_DIST_UNKNOWN) || details->overcommit ||
+           job->bit_flags & SPREAD_JOB || is_stated(details->ntasks_per_node) ||
+           (cores && is_stated(cores->ntasks_per_socket)) ||
+           (job->bit_flags & JOB_MEM_SET && details->orig_pn_min_memory &&
+            !(details->orig_pn_min_memory & MEM_PER_CPU));
+}
+
+bool allocation_describe(const job_record_t *job, const char *profile, wire_job_nodes_t *nodes)
 {
     const job_resources_t *held = job->job_resrcs;
-    if (!held || !held->node_bitmap || !held->cpus)
-        return NULL;
-    wire_job_nodes_t nodes = {.job = job->job_id, .nodes = calloc(held->nhosts + 1, sizeof *nodes.nodes)};
-    if (!nodes.nodes)
-        return NULL;
-    describe_nodes(job, profile, table_lock(), &nodes);
+    *nodes = (wire_job_nodes_t){.job = job->job_id, .has_fixed_layout = has_fixed_layout(job)};
+    if (!held || !held->node_bitmap || !held->cpus ||
+        !(nodes->nodes = calloc(held->nhosts + 1, sizeof *nodes->nodes)))
+        return false;
+    describe_nodes(job, profile, table_lock(), nodes);
     table_unlock();
-    char *text = nodes.count ? wire_job_nodes_encode(&nodes) : NULL;
-    wire_job_nodes_free(&nodes);
+    return nodes->count;
+}
+
+// As "4(x2),1".
+static char *format_tasks(const place_step_node_t *nodes, uint32_t count)
+{
+    char *text = malloc(count * sizeof "4294967295,"), *end = text;
+    for (uint32_t first = 0, next = 0; text && first < count; first = next) {
+        while (next < count && nodes[next].tasks == nodes[first].tasks)
+            next++;
+        end += sprintf(end, "%s%u", first ? "," : "", nodes[first].tasks);
+        if (next - first > 1)
+            end += sprintf(end, "(x%u)", next - first);
+    }
     return text;
+}
+
+char *allocation_shift_tasks(const job_record_t *job, const wire_job_nodes_t *nodes, place_policy_t policy)
+{
+    const job_details_t *details = job->details;
+    place_step_t step = {.policy = policy,
+                         .node_count = job->job_resrcs->nhosts,
+                         .tasks = details->num_tasks,
+                         .cpus_per_task = is_stated(details->cpus_per_task) ? details->cpus_per_task : 1,
+                         .may_shift_tasks = !nodes->has_fixed_layout && job->bit_flags & JOB_NTASKS_SET,
+                         .job = nodes,
+                         .nodes = calloc(nodes->count, sizeof *step.nodes)};
+    if (!step.nodes)
+        return NULL;
+    for (uint32_t i = 0; i < nodes->count; i++)
+        step.nodes[i].offered = true;
+    char *text = place_step_shift_tasks(&step) ? format_tasks(step.nodes, nodes->count) : NULL;
+    free(step.nodes);
+    return text;
+}
+
+// A negative result ends the search.
+static int stop_at_step_of(void *record, void *srun_pid)
+{
+    const step_record_t *step = record;
+    return xsize(record) == sizeof *step && step->state != JOB_PENDING &&
+                   step->srun_pid == *(uint32_t *)srun_pid
+               ? -1
+               : 0;
+}
+
+bool allocation_has_step_of(const job_record_t *job, uint32_t srun_pid)
+{
+    return job->step_list && list_for_each(job->step_list, stop_at_step_of, &srun_pid) < 0;
 }

@@ -2,10 +2,13 @@
 #include "answers.h"
 
 #include <math.h>
+#include <stdlib.h>
 #include <time.h>
 
+#include "allocation.h"
 #include "common/clock.h"
-#include "compat.h"
+#include "job_env.h"
+#include "service.h"
 #include "table.h"
 #include "why.h"
 
@@ -59,18 +62,61 @@ static void write_nodes(uid_t user, wire_writer_t *answer)
     table_unlock();
 }
 
-void answers_write(wire_query_t kind, uint32_t job, uid_t user, wire_writer_t *answer)
+static void write_job_nodes(const job_record_t *job, const char *profile, wire_writer_t *answer)
+{
+    wire_placement_t placement;
+    if (!*profile && wire_placement_decode(job_env_placement(job), &placement))
+        profile = placement.profile;
+    wire_job_nodes_t nodes;
+    char *text = allocation_describe(job, profile, &nodes) ? wire_job_nodes_encode(&nodes) : NULL;
+    wire_put_string(answer, text ? "" : "the job's nodes are too many to describe");
+    wire_put_string(answer, text);
+    wire_job_nodes_free(&nodes);
+    free(text);
+}
+
+static void write_for_srun(const job_record_t *job, const wire_question_t *question, uid_t user,
+                           wire_writer_t *answer)
+{
+    if (!job || !IS_JOB_RUNNING(job) || (job->user_id != user && !validate_operator(user))) {
+        wire_put_string(answer, "the controller has no such running job, or may not show it to you");
+    } else if (question->kind == WIRE_QUERY_JOB_NODES) {
+        write_job_nodes(job, question->profile, answer);
+    } else {
+        wire_put_string(answer, "");
+        wire_put_u8(answer, allocation_has_step_of(job, question->srun_pid));
+    }
+}
+
+static void write_about_job(const wire_question_t *question, uid_t user, wire_writer_t *answer)
+{
+    slurmctld_lock_t locks = {.conf = READ_LOCK, .job = READ_LOCK, .node = READ_LOCK, .part = READ_LOCK};
+    lock_slurmctld(locks);
+    // While a backup stands by or takes over, it may have no table of jobs for find_job_record to look in.
+    bool has_jobs =
+        job_list && list_count(job_list) && service_is_wanted() && !slurmctld_config.shutdown_time;
+    const job_record_t *job = has_jobs ? find_job_record(question->job) : NULL;
+    if (question->kind == WIRE_QUERY_WHY)
+        why_write(job, user, answer);
+    else
+        write_for_srun(job, question, user, answer);
+    unlock_slurmctld(locks);
+}
+
+void answers_write(const wire_question_t *question, uid_t user, wire_writer_t *answer)
 {
     static double paid_until_s;
-    if (paid_until_s > clock_now_s() + BURST_S / SHARE_OF_TIME) {
+    // Steps leave half of the burst to sdwm.
+    double burst_s = wire_query_is_sruns(question->kind) ? BURST_S / 2 : BURST_S;
+    if (paid_until_s > clock_now_s() + burst_s / SHARE_OF_TIME) {
         wire_put_string(answer, WIRE_QUERY_BUSY);
         return;
     }
     double start_s = thread_time_s();
-    if (kind == WIRE_QUERY_NODES)
+    if (question->kind == WIRE_QUERY_NODES)
         write_nodes(user, answer);
-    else if (kind == WIRE_QUERY_WHY)
-        why_write(job, user, answer);
+    else if (question->kind == WIRE_QUERY_WHY || wire_query_is_sruns(question->kind))
+        write_about_job(question, user, answer);
     else
         wire_put_string(answer, "select/dwm does not know that question; install one version of DWM");
     paid_until_s = fmax(paid_until_s, clock_now_s()) + (thread_time_s() - start_s) / SHARE_OF_TIME;

@@ -10,6 +10,6 @@
 
 // Writes the answer to an authenticated user's question. It may wait for slurmctld's locks, and refuses if
 // answers have held those for too long.
-void answers_write(wire_query_t kind, uint32_t job, uid_t user, wire_writer_t *answer);
+void answers_write(const wire_question_t *question, uid_t user, wire_writer_t *answer);
 
 #endif

@@ -35,6 +35,7 @@
 #pragma weak find_part_record
 #pragma weak job_list
 #pragma weak last_job_update
+#pragma weak list_count
 #pragma weak list_for_each
 #pragma weak lock_slurmctld
 #pragma weak node_record_count

@@ -9,6 +9,7 @@
 #include "allocation.h"
 #include "common/clock.h"
 #include "common/printable.h"
+#include "place/step.h"
 #include "wire/auth.h"
 #include "wire/job.h"
 #include "wire/job_nodes.h"
@@ -149,6 +150,8 @@ void job_env_set_placement(job_record_t *job, const wire_placement_t *placement)
     unset(details, WIRE_PLACEMENT_ENV "=");
     unset(details, WIRE_JOB_ENV "=");
     unset(details, WIRE_JOB_NODES_ENV "=");
+    unset(details, WIRE_JOB_TASKS_ENV "=");
+    unset(details, "SLURM_TASKS_PER_NODE=");
     unset(details, OPTION_PREFIX);
     char text[WIRE_PLACEMENT_MAX_TEXT];
     const char *flags = find_flags(job);
@@ -163,19 +166,35 @@ void job_env_set_placement(job_record_t *job, const wire_placement_t *placement)
     add(details, WIRE_JOB_ENV, text);
 }
 
+static void set_tasks(job_record_t *job, const wire_job_nodes_t *nodes, place_policy_t policy)
+{
+    char *tasks = allocation_shift_tasks(job, nodes, policy);
+    if (!tasks)
+        return;
+    char *copy = xstrdup_printf("%u:%s", job->job_id, tasks);
+    add(job->details, "SLURM_TASKS_PER_NODE", tasks);
+    add(job->details, WIRE_JOB_TASKS_ENV, copy);
+    xfree(copy);
+    free(tasks);
+}
+
 void job_env_set_nodes(job_record_t *job)
 {
     // A job of one node has no choice to make for its steps, and without flags it has no report.
-    bool has_flags =
-        find_flags(job) || find(job->spank_job_env, job->spank_job_env_size, PLACE_REQUEST_ENV "=");
+    bool has_flags = job_env_has_flags(job);
     wire_placement_t placement;
     if (!job->job_resrcs || (job->job_resrcs->nhosts < 2 && !has_flags) ||
         !wire_placement_decode(job_env_placement(job), &placement))
         return;
-    char *text = allocation_describe(job, placement.profile);
+    wire_job_nodes_t nodes;
+    char *text = allocation_describe(job, placement.profile, &nodes) ? wire_job_nodes_encode(&nodes) : NULL;
     if (text)
         add(job->details, WIRE_JOB_NODES_ENV, text);
+    // More tasks on a node need more of its memory, so this is only for users who have asked for DWM.
+    if (text && has_flags)
+        set_tasks(job, &nodes, place_policy_named(placement.policy));
     free(text);
+    wire_job_nodes_free(&nodes);
 }
 
 const char *job_env_placement(const job_record_t *job)

@@ -18,7 +18,7 @@ double job_env_floor(const job_record_t *job, const conf_t *conf);
 
 // Puts the placement into the job's environment, in place of an earlier run's. NULL only removes.
 void job_env_set_placement(job_record_t *job, const wire_placement_t *placement);
-// After that, once cons_tres has given the job its GPUs: adds the figures of its nodes.
+// After that, once cons_tres has given the job its GPUs: adds the figures of its nodes, and their tasks.
 void job_env_set_nodes(job_record_t *job);
 // Returns the encoded placement, or NULL.
 const char *job_env_placement(const job_record_t *job);

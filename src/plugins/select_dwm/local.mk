@@ -1,11 +1,9 @@
 select_dir = src/plugins/select_dwm
 EXTRA_DIST += $(select_dir)/exports.map
 
-libwire_la_SOURCES += src/wire/job_nodes.c src/wire/job_nodes.h
-
 if HAVE_SLURM_SOURCE
 select_cppflags = $(AM_CPPFLAGS) -I$(top_srcdir)/$(select_dir)/slurm-include -idirafter $(SLURM_SOURCE)
-select_libs = libselect.la libplace.la libconf.la librequest.la libheartbeat.la libwirebroker.la \
+select_libs = libselect.la libstep.la libplace.la libconf.la librequest.la libheartbeat.la libwirebroker.la \
 	libwireauth.la libwire.la
 # The plugin's threads outlive its fini, so it is never unloaded.
 select_ldflags = $(PLUGIN_LDFLAGS) -Wl,-z,nodelete -Wl,--version-script=$(top_srcdir)/$(select_dir)/exports.map
@@ -55,3 +53,5 @@ unit_tests += tests/unit/releases_test
 tests_unit_releases_test_SOURCES = tests/unit/releases_test.c tests/unit/unit.h
 tests_unit_releases_test_CPPFLAGS = $(AM_CPPFLAGS) -DRELEASES='"$(abs_top_srcdir)/tests/releases"'
 tests_unit_releases_test_LDADD = $(tests_unit_conf_test_LDADD)
+
+include src/plugins/spank_dwm/steps.mk

@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
-// The connections of sdwm; wire/query.h has the protocol. Their number, their time and the checks of
+// The connections of sdwm and srun; wire/query.h has the protocol. Their number, their time and the checks of
 // credentials that they cause are bounded.
 #include <errno.h>
 #include <poll.h>
@@ -70,8 +70,10 @@ static void greet(int listener, client_t *client)
 
 static void answer(client_t *client)
 {
-    static wire_rate_t rate = {.per_s = 50, .burst = 200};
-    if (!wire_rate_allows(&rate, clock_now_s())) {
+    static wire_rate_t rates[2] = {{.per_s = 50, .burst = 200}, {.per_s = 50, .burst = 200}};
+    const char *text = (const char *)client->question.data;
+    bool is_optional = *text == WIRE_QUERY_OPTIONAL;
+    if (!wire_rate_allows(&rates[is_optional], clock_now_s())) {
         wire_put_string(&client->answer, WIRE_QUERY_BUSY);
         return;
     }
@@ -79,19 +81,22 @@ static void answer(client_t *client)
     wire_writer_t body = {0};
     uid_t user;
     const char *cause;
-    bool valid =
-        wire_auth_check(&auth, WIRE_QUERY_PURPOSE, (const char *)client->question.data, &user, &body, &cause);
+    bool valid = wire_auth_check(&auth, WIRE_QUERY_PURPOSE, text + is_optional, &user, &body, &cause);
     wire_reader_t fields = wire_reader(body.data, body.size);
     const void *nonce = wire_get_raw(&fields, sizeof client->nonce);
-    wire_query_t kind = wire_get_u8(&fields);
-    uint32_t job = wire_get_u32(&fields);
+    wire_question_t question = {.kind = wire_get_u8(&fields)};
+    question.job = wire_get_u32(&fields);
+    if (wire_query_is_sruns(question.kind)) {
+        question.profile = wire_get_string(&fields);
+        question.srun_pid = wire_get_u32(&fields);
+    }
     if (valid && !fields.failed && memcmp(nonce, client->nonce, sizeof client->nonce) == 0) {
-        answers_write(kind, job, user, &client->answer);
+        answers_write(&question, user, &client->answer);
     } else {
-        char text[256];
-        snprintf(text, sizeof text, "the controller refused the %s credential: %s", wire_auth_name(&auth),
-                 valid ? "it is for another connection" : cause);
-        wire_put_string(&client->answer, text);
+        char refusal[256];
+        snprintf(refusal, sizeof refusal, "the controller refused the %s credential: %s",
+                 wire_auth_name(&auth), valid ? "it is for another connection" : cause);
+        wire_put_string(&client->answer, refusal);
     }
     wire_writer_free(&body);
 }

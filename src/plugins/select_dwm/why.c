@@ -7,10 +7,7 @@
 
 #include "components.h"
 #include "job_env.h"
-#include "service.h"
 #include "survey.h"
-
-#pragma weak list_count
 
 enum {
     MAX_CAUSE_BYTES = 256
@@ -101,7 +98,7 @@ static void explain_wait(const job_record_t *job, bool name_nodes, wire_writer_t
     wire_put_string(answer, text);
 }
 
-static void explain(const job_record_t *job, uid_t user, wire_writer_t *answer)
+void why_write(const job_record_t *job, uid_t user, wire_writer_t *answer)
 {
     bool is_operator = slurm_conf.private_data && validate_operator(user);
     if (!job || (slurm_conf.private_data & PRIVATE_DATA_JOBS && job->user_id != user && !is_operator)) {
@@ -115,15 +112,4 @@ static void explain(const job_record_t *job, uid_t user, wire_writer_t *answer)
         wire_put_string(answer, "");
         wire_put_string(answer, job_env_placement(job));
     }
-}
-
-void why_write(uint32_t job, uid_t user, wire_writer_t *answer)
-{
-    slurmctld_lock_t locks = {.conf = READ_LOCK, .job = READ_LOCK, .node = READ_LOCK, .part = READ_LOCK};
-    lock_slurmctld(locks);
-    // While a backup stands by or takes over, it may have no table of jobs for find_job_record to look in.
-    bool has_jobs =
-        job_list && list_count(job_list) && service_is_wanted() && !slurmctld_config.shutdown_time;
-    explain(has_jobs ? find_job_record(job) : NULL, user, answer);
-    unlock_slurmctld(locks);
 }

@@ -6,8 +6,9 @@
 #include <sys/types.h>
 
 #include "common/codec.h"
+#include "compat.h"
 
-// Waits for slurmctld's read locks.
-void why_write(uint32_t job, uid_t user, wire_writer_t *answer);
+// Needs slurmctld's read locks. `job` is NULL if there is none of that id.
+void why_write(const job_record_t *job, uid_t user, wire_writer_t *answer);
 
 #endif

@@ -6,12 +6,7 @@
 #include "wire/query.h"
 #include "wire/status.h"
 
-typedef struct {
-    wire_writer_t bytes;
-    wire_reader_t fields;
-    bool reached;    // a controller greeted us
-    char error[512]; // after a failure: its cause, and what to do
-} answer_t;
+typedef wire_answer_t answer_t;
 
 // Tries each controller in turn. Call answer_free afterwards in any case.
 bool ask(wire_query_t question, uint32_t job, answer_t *answer);
