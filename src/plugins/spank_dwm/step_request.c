@@ -207,8 +207,6 @@ bool step_request_try(step_request_t *request, const place_step_t *step)
     }
     if (request->error < FIRST_REFUSAL || request->error > LAST_REFUSAL)
         return true;
-    if (request->error == ESLURM_NODES_BUSY || request->error == ESLURM_PORTS_BUSY ||
-        request->error == ESLURM_INTERCONNECT_BUSY)
-        withdraw(request->message);
+    withdraw(request->message);
     return false;
 }
