@@ -17,6 +17,9 @@
 enum {
     MOST_MODULES = 1024,
     MOST_TABLE_BYTES = 32 << 20, // of all unwinding tables
+    // Outside MPI and libc, a table serves only to notice a callback, which is not worth a millisecond.
+    MOST_OTHER_TABLE_BYTES = 1 << 20,
+    SEARCH_COST = 8, // of a table without an index, against reading it
     MOST_FUNCTIONS = 16,
     CACHED_RULES = 4096,
     DWARF_BP = 6, // the numbers of x86-64's registers
@@ -110,13 +113,16 @@ static int open_file(const module_t *module)
     return open(path, O_RDONLY | O_CLOEXEC | O_NONBLOCK | O_NOCTTY);
 }
 
+// Open MPI's PMPI_Finalize ends with a jump, and so leaves no frame of its own.
 static function_t function_named(const char *name)
 {
-    if (strncmp(name, "PMPI_", strlen("PMPI_")) != 0)
-        return FUNCTION_OTHER;
-    if (matches("PMPI_@(Init|Init_thread|Session_init)", name))
-        return FUNCTION_INIT;
-    return strcmp(name, "PMPI_Finalize") == 0 ? FUNCTION_FINALIZE : FUNCTION_OTHER;
+    static const char *const inits[] = {"PMPI_Init", "PMPI_Init_thread", "PMPI_Session_init",
+                                        "ompi_mpi_init"};
+    for (size_t i = 0; i < sizeof inits / sizeof *inits; i++)
+        if (strcmp(name, inits[i]) == 0)
+            return FUNCTION_INIT;
+    bool finalizes = strcmp(name, "PMPI_Finalize") == 0 || strcmp(name, "ompi_mpi_finalize") == 0;
+    return finalizes ? FUNCTION_FINALIZE : FUNCTION_OTHER;
 }
 
 static void read_functions(module_t *module, Elf_Scn *section, size_t names)
@@ -135,6 +141,8 @@ static void read_functions(module_t *module, Elf_Scn *section, size_t names)
 static void read_sections(modules_t *modules, module_t *module)
 {
     size_t names, segments, table_bytes = 0;
+    bool has_index = false;
+    role_t role = module_role(module->path);
     GElf_Phdr segment;
     GElf_Shdr header;
     if (elf_getshdrstrndx(module->elf, &names) != 0 || elf_getphdrnum(module->elf, &segments) != 0 ||
@@ -143,12 +151,16 @@ static void read_sections(modules_t *modules, module_t *module)
     for (Elf_Scn *section = NULL;
          (section = elf_nextscn(module->elf, section)) && gelf_getshdr(section, &header);) {
         const char *name = elf_strptr(module->elf, names, header.sh_name);
-        if (name && matches(".eh_frame*", name))
-            table_bytes += header.sh_size;
-        if (header.sh_type == SHT_DYNSYM && module_role(module->path) == ROLE_MPI)
+        // libdw overlooks an index that comes after the table.
+        has_index |= name && table_bytes == 0 && strcmp(name, ".eh_frame_hdr") == 0;
+        if (name && strcmp(name, ".eh_frame") == 0)
+            table_bytes = header.sh_size;
+        if (header.sh_type == SHT_DYNSYM && role == ROLE_MPI)
             read_functions(module, section, header.sh_link);
     }
     if (table_bytes == 0 || table_bytes > MOST_TABLE_BYTES - modules->table_bytes)
+        return;
+    if (role == ROLE_LIBRARY && table_bytes * (has_index ? 1 : SEARCH_COST) > MOST_OTHER_TABLE_BYTES)
         return;
     modules->table_bytes += table_bytes;
     module->cfi = dwarf_getcfi_elf(module->elf);

@@ -165,8 +165,14 @@ static void ask(mpiwait_t *watch, double now_s)
     for (size_t place = 0; place <= RANK_CANDIDATES; place++)
         for (size_t i = 0; i < watch->rank_count; i++) {
             thread_t *thread = &watch->ranks[i]->threads[place];
-            if (thread->tid && !thread->has_ended)
+            if (!thread->tid || thread->has_ended)
+                continue;
+            if (now_s < thread->rest_until_s) {
+                thread->is_released = true;
+                thread->period_us = 0;
+            } else {
                 request.wishes[count++] = wish_for(thread, period_s);
+            }
         }
     if (count == 0 && !watch->is_watching)
         return;

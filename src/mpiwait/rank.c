@@ -17,6 +17,9 @@ enum {
 };
 
 static const double TRIAL_S = 0.3;
+// Events make each of a thread's context switches about 2 us longer, which at this rate is 0.5% of its time.
+static const double MOST_SWITCHES_PER_S = 2500;
+static const double LONGEST_REST = 20; // times the stretch before it
 
 static bool has_rank_variable(pid_t pid)
 {
@@ -173,7 +176,8 @@ void rank_search(rank_t *rank, double now_s, size_t most)
     const timesheet_t *timesheet = &rank->threads[0].timesheet;
     if (rank->trial_end_s && now_s >= rank->trial_end_s)
         end_trial(rank);
-    if (rank->trial_end_s || now_s < rank->next_trial_s || most == 0 || timesheet->has_finalized)
+    if (rank->trial_end_s || now_s < rank->next_trial_s || most == 0 || rank->threads[0].is_released ||
+        timesheet->has_finalized)
         return;
     bool is_starting = timesheet->has_mpi && !timesheet->is_running && timesheet->last.place >= PLACE_MPI;
     bool is_calling = timesheet->tally.wait_s > rank->last_wait_s;
@@ -190,16 +194,31 @@ void rank_search(rank_t *rank, double now_s, size_t most)
     }
 }
 
+// A thread that switches too often in its own work is watched only part of the time.
+static void plan_rest(thread_t *thread, double now_s)
+{
+    double length_s = now_s - thread->answered_s;
+    double rest_s =
+        fmin(thread->timesheet.work_switches / MOST_SWITCHES_PER_S - length_s, LONGEST_REST * length_s);
+    thread->rest_until_s = rest_s > 0 && thread->timesheet.is_running ? now_s + rest_s : 0;
+}
+
 tally_t rank_add(rank_t *rank, thread_t *thread, point_t *points, size_t count,
                  const profiler_record_t *state)
 {
     thread->has_ended = state->kind != PROFILER_WATCHED;
     thread->ticks = 0;
+    if (thread->is_released) {
+        timesheet_skip(&thread->timesheet, fmax(0, (double)state->time_ns / 1e9 - thread->answered_s));
+        thread->is_released = false;
+    }
     for (size_t i = 0; i < count; i++)
         thread->ticks += !points[i].switches;
     // Nobody knows when a thread ended, so its time stops at its last sample.
     double time_s = thread->has_ended ? 0 : (double)state->time_ns / 1e9;
     tally_t added = timesheet_add(&thread->timesheet, points, count, time_s, (double)state->cpu_ns / 1e9);
+    plan_rest(thread, time_s);
+    thread->answered_s = time_s;
     if (thread != rank->threads)
         return (tally_t){0};
     rank->is_refused = state->kind == PROFILER_REFUSED;

@@ -15,6 +15,9 @@ typedef struct {
     timesheet_t timesheet;
     uint32_t period_us;
     size_t ticks; // in the last answer
+    double answered_s;
+    double rest_until_s; // it is left out of requests before then
+    bool is_released;    // by such a request
     bool has_ended;
 } thread_t;
 

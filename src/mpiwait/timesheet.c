@@ -125,11 +125,42 @@ static double cpu_per_tick(const timesheet_t *timesheet, const point_t *points, 
     return ticks ? fmax(0, cpu_s) / ticks : 0;
 }
 
+static double count_work_switches(const timesheet_t *timesheet, const point_t *points, size_t count)
+{
+    double seen = 0, outside = 0, all = 0;
+    for (size_t i = 0; i < count; i++)
+        if (points[i].switches) {
+            seen++;
+            outside += !is_mpi(points[i].place);
+            all = (double)(points[i].switches - timesheet->switches);
+        }
+    return seen ? all * outside / seen : 0;
+}
+
+void timesheet_skip(timesheet_t *timesheet, double seconds)
+{
+    timesheet->skipped_s += seconds;
+    timesheet->last = timesheet->last_tick = (point_t){0};
+    timesheet->switches = 0;
+}
+
+static void fill_skipped(timesheet_t *timesheet, tally_t *tally)
+{
+    if (timesheet->is_running && tally->measured_s == 0)
+        return;
+    if (timesheet->is_running) {
+        tally->wait_s += timesheet->skipped_s * tally->wait_s / tally->measured_s;
+        tally->measured_s += timesheet->skipped_s;
+    }
+    timesheet->skipped_s = 0;
+}
+
 tally_t timesheet_add(timesheet_t *timesheet, point_t *points, size_t count, double time_s, double cpu_s)
 {
     qsort(points, count, sizeof *points, compare_times);
     size_t complete_from = prepare_idle(timesheet, points, count);
     double tick_s = cpu_per_tick(timesheet, points, count);
+    timesheet->work_switches = count_work_switches(timesheet, points, count);
     tally_t tally = {0};
     for (size_t i = 0; i < count; i++) {
         point_t point = points[i];
@@ -151,6 +182,7 @@ tally_t timesheet_add(timesheet_t *timesheet, point_t *points, size_t count, dou
         settle_idle(timesheet, &tally, (point_t){.time_s = time_s, .cpu_s = cpu_s}, true);
         tally.samples += timesheet->is_running;
     }
+    fill_skipped(timesheet, &tally);
     tally_add(&timesheet->tally, tally);
     return tally;
 }

@@ -29,8 +29,9 @@ typedef struct {
 
 // Starts as all zeros.
 typedef struct {
-    tally_t tally;  // since MPI_Init was last seen
-    double ready_s; // when that was, or 0
+    tally_t tally;        // since MPI_Init was last seen
+    double ready_s;       // when that was, or 0
+    double work_switches; // how often it left its CPU outside MPI, between the last two calls
     bool has_mpi, has_calls, is_running, has_finalized;
 
     // The rest is private.
@@ -40,10 +41,15 @@ typedef struct {
     double idle_mpi[2]; // see timesheet.c
     bool knows_idle[2];
     unsigned library_ticks;
+    double skipped_s;
 } timesheet_t;
 
 // Takes the points since the last call, which it sorts, and the thread's clocks at about their end. The
 // latest of each kind must be there; earlier ones may be missing. Returns what they add to the tally.
 tally_t timesheet_add(timesheet_t *timesheet, point_t *points, size_t count, double time_s, double cpu_s);
+
+// The thread goes unwatched for so long, and then its clocks and counts begin anew. The time is divided as
+// the stretch that follows it.
+void timesheet_skip(timesheet_t *timesheet, double seconds);
 
 #endif

@@ -144,6 +144,19 @@ static void time_before_the_end_of_init_and_from_finalize_is_left_out(void **sta
     assert_near(thread.timesheet.ready_s, 5, 0.05);
 }
 
+static void time_unwatched_is_divided_as_the_stretch_after_it(void **state)
+{
+    play((stretch_t){PLACE_PROGRAM, 1e-4, 1e-4, 5250});
+    answer();
+    assert_near(thread.timesheet.work_switches, 250, 2);
+    timesheet_skip(&thread.timesheet, 2);
+    thread = (struct thread){thread.timesheet, thread.time_s + 2, .next_tick_s = PERIOD_S,
+                             .next_call_s = thread.time_s + 2 + CALL_S};
+    play((stretch_t){PLACE_MPI_CALL, 1e-4, 1e-4, 5250});
+    assert_near(share(), 0.74, 0.02);
+    assert_near(thread.timesheet.work_switches, 0, 0);
+}
+
 static void too_few_samples_give_no_figure(void **state)
 {
     play((stretch_t){PLACE_MPI_CALL, 0.05, 0, 1});
@@ -213,6 +226,7 @@ int main(void)
         cmocka_unit_test_setup(a_rank_that_is_preempted_at_work_and_yields_while_it_waits, begin),
         cmocka_unit_test_setup(a_sleep_in_the_program_after_many_switches_in_mpi_is_no_wait, begin),
         cmocka_unit_test_setup(time_before_the_end_of_init_and_from_finalize_is_left_out, begin),
+        cmocka_unit_test_setup(time_unwatched_is_divided_as_the_stretch_after_it, begin),
         cmocka_unit_test_setup(too_few_samples_give_no_figure, begin),
         cmocka_unit_test_setup(stacks_that_cannot_be_read_give_no_figure, begin),
         cmocka_unit_test(the_least_of_many_equal_ranks_is_not_lowered_by_chance),

@@ -13,6 +13,7 @@
 //   sleep_us=0      slept in each iteration, outside MPI
 //   nap_us=0        slept in each iteration inside MPI, in the reduction's callback
 //   late_us=0       rank `heavy` sleeps this long before MPI_Init
+//   linger_us=0     and this long before MPI_Finalize
 //   thread=0        with 1, a second thread makes the calls while the first waits for it
 // Built with -fopenmp, each of a rank's threads does the work.
 #include <mpi.h>
@@ -24,7 +25,7 @@
 #include <unistd.h>
 
 static double iterations = 100, work_us = 10000, total_us, uneven = 1, heavy, bytes, sleep_us, nap_us,
-              late_us, thread;
+              late_us, linger_us, thread;
 
 static void read_option(const char *word)
 {
@@ -34,7 +35,7 @@ static void read_option(const char *word)
     } options[] = {{"iterations=", &iterations}, {"work_us=", &work_us}, {"total_us=", &total_us},
                    {"uneven=", &uneven},         {"heavy=", &heavy},     {"bytes=", &bytes},
                    {"sleep_us=", &sleep_us},     {"nap_us=", &nap_us},   {"late_us=", &late_us},
-                   {"thread=", &thread}};
+                   {"linger_us=", &linger_us},   {"thread=", &thread}};
     for (size_t i = 0; i < sizeof options / sizeof *options; i++) {
         size_t length = strlen(options[i].key);
         if (strncmp(word, options[i].key, length) == 0) {
@@ -124,6 +125,8 @@ int main(int argc, char **argv)
         pthread_join(second, NULL);
     else
         iterate(NULL);
+    if (linger_us > 0 && launchers_rank() == (int)heavy)
+        usleep((useconds_t)linger_us);
     MPI_Finalize();
     return 0;
 }
