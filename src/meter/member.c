@@ -32,8 +32,10 @@ member_t *member_create(pid_t pid)
 
 void member_free(member_t *member)
 {
-    if (member)
-        free(member->threads);
+    if (!member)
+        return;
+    free(member->threads);
+    free(member->offsets.files);
     free(member);
 }
 
@@ -45,14 +47,34 @@ void member_count(member_t *member, counter_t counter, double value)
     member->counters[counter] = value;
 }
 
-// rchar and wchar would also count pipes and sockets. The file is closed to all but root for a set-uid
-// program.
+// The file is closed to all but root for a set-uid program.
 static void read_io(member_t *member)
 {
     char text[512];
-    probe_read(text, sizeof text, "/proc/%d/io", member->pid);
+    if (!probe_read(text, sizeof text, "/proc/%d/io", member->pid))
+        return;
     member_count(member, COUNTER_READ, number_after(text, "\nread_bytes:"));
     member_count(member, COUNTER_WRITTEN, number_after(text, "\nwrite_bytes:"));
+    if (member->is_left_out)
+        return;
+    io_bytes_t of_calls = {number_after(text, "rchar:"), number_after(text, "wchar:")};
+    offsets_follow(&member->offsets, member->pid, of_calls, member->gained[COUNTER_REAPED_CPU] == 0);
+    io_bytes_t before = member->uncounted, moved = member->offsets.moved, *now = &member->uncounted;
+    now->read = fmax(before.read, moved.read - member->counters[COUNTER_READ]);
+    now->written = fmax(before.written, moved.written - member->counters[COUNTER_WRITTEN]);
+    member->gained_uncounted = (io_bytes_t){now->read - before.read, now->written - before.written};
+}
+
+static bool is_active(const member_t *member, pid_t thread)
+{
+    char line[512];
+    probe_stat_t stat = member->stat;
+    // /proc/THREAD/stat would add up all threads of the process.
+    if (thread != member->pid &&
+        !(probe_read(line, sizeof line, "/proc/%d/task/%d/stat", member->pid, thread) &&
+          probe_stat_parse(line, &stat)))
+        return false;
+    return stat.state == 'R';
 }
 
 static void read_thread(member_t *member, thread_t *thread)
@@ -65,8 +87,13 @@ static void read_thread(member_t *member, thread_t *thread)
     probe_read(text, sizeof text, "/proc/%d/task/%d/schedstat", member->pid, thread->id);
     thread->ran_s = fmax(before.ran_s, (double)strtoull(text, &rest, 10) * 1e-9);
     thread->waited_s = fmax(before.waited_s, (double)strtoull(rest, NULL, 10) * 1e-9);
-    member->ran_s += thread->ran_s - before.ran_s;
-    member->waited_s += thread->waited_s - before.waited_s;
+    thread->last_ran_s = thread->ran_s - before.ran_s;
+    census_add(&member->census, &(census_t){thread->last_ran_s, thread->waited_s - before.waited_s,
+                                            .old_ran_s = before.last_ran_s});
+    if (found)
+        return;
+    member->census.new_ran_s += thread->ran_s;
+    member->census.new_active += is_active(member, thread->id);
 }
 
 static void read_threads(member_t *member)
@@ -130,7 +157,9 @@ static bool read_stat(member_t *member)
 bool member_refresh(member_t *member, bool always)
 {
     memset(member->gained, 0, sizeof member->gained);
-    member->ran_s = member->waited_s = member->spike_bytes = 0;
+    member->census = (census_t){0};
+    member->spike_bytes = 0;
+    member->gained_uncounted = (io_bytes_t){0};
     struct timespec used;
     member->is_gone = clock_gettime(member->clock, &used) != 0;
     if (member->is_gone)

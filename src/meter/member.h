@@ -5,7 +5,9 @@
 
 #include <time.h>
 
+#include "meter/offsets.h"
 #include "meter/pids.h"
+#include "meter/waiting.h"
 #include "probe/process.h"
 
 // The kernel adds all of a child's counters to those of the parent that waits for it.
@@ -20,6 +22,7 @@ typedef enum {
 typedef struct {
     pid_t id;
     double ran_s, waited_s;
+    double last_ran_s; // between the last two samples
 } thread_t;
 
 // In bytes.
@@ -37,13 +40,16 @@ typedef struct member {
     thread_t *threads; // by id
     size_t thread_count;
     resident_t resident;
+    offsets_t offsets;
+    io_bytes_t uncounted; // what its files' offsets have shown beyond its counters
 
     // Since the sample before.
     double gained[COUNTER_COUNT];
-    double ran_s, waited_s; // of the threads that live
-    double spike_bytes;     // by how much it was larger than it is now, if that was a new peak
+    io_bytes_t gained_uncounted;
+    census_t census;
+    double spike_bytes; // by how much it was larger than it is now, if that was a new peak
 
-    // For tree.c.
+    // For family.c.
     struct member *parent; // NULL for an orphan
     bool is_new, is_gone, is_left_out;
     unsigned claim;             // which span has it apart from the rest; 0 for none

@@ -38,13 +38,13 @@ typedef struct {
     double least, most, shares, spikes;
 } sums_t;
 
-static sums_t add_up(const tree_t *tree, unsigned claim)
+static sums_t add_up(const family_t *family, unsigned claim)
 {
     sums_t sums = {0};
     double own = 0, mapped = 0;
-    for (size_t i = 0; i < tree->count; i++) {
-        const member_t *member = tree->members[i];
-        if (!tree_counts(member, claim))
+    for (size_t i = 0; i < family->count; i++) {
+        const member_t *member = family->members[i];
+        if (!family_counts(member, claim))
             continue;
         own += own_bytes(member);
         mapped = fmax(mapped, member->resident.mapped);
@@ -57,9 +57,9 @@ static sums_t add_up(const tree_t *tree, unsigned claim)
     return sums;
 }
 
-double memory_bytes(const tree_t *tree, unsigned claim)
+double memory_bytes(const family_t *family, unsigned claim)
 {
-    sums_t sums = add_up(tree, claim);
+    sums_t sums = add_up(family, claim);
     return fmax(sums.least, sums.shares) + sums.spikes;
 }
 
@@ -73,12 +73,12 @@ static void note_inheritance(member_t *member)
 }
 
 // A new copy may be about to run another program, and until then have the very memory of its parent.
-static void begin_round(memory_t *memory, const tree_t *tree)
+static void begin_round(memory_t *memory, const family_t *family)
 {
-    sums_t sums = add_up(tree, TREE_ALL);
+    sums_t sums = add_up(family, FAMILY_ALL);
     memory->is_in_round = sums.most > CLOSE_ENOUGH * sums.least;
-    for (size_t i = 0; i < tree->count; i++) {
-        member_t *member = tree->members[i];
+    for (size_t i = 0; i < family->count; i++) {
+        member_t *member = family->members[i];
         member->is_share_due =
             memory->is_in_round && !member->is_left_out && !(member->is_new && member->stat.is_copy);
         member->next_share = (struct share){0};
@@ -88,11 +88,11 @@ static void begin_round(memory_t *memory, const tree_t *tree)
 }
 
 // Returns whether all have been read.
-static bool continue_round(memory_t *memory, const tree_t *tree)
+static bool continue_round(memory_t *memory, const family_t *family)
 {
     double turn_s = 0;
-    for (size_t i = 0; i < tree->count; i++) {
-        member_t *member = tree->members[i];
+    for (size_t i = 0; i < family->count; i++) {
+        member_t *member = family->members[i];
         if (!member->is_share_due)
             continue;
         if (turn_s > LONGEST_TURN_S || memory->credit_s < SHARE_S_PER_BYTE * all_of(member->resident))
@@ -108,18 +108,18 @@ static bool continue_round(memory_t *memory, const tree_t *tree)
 }
 
 // Shares are only good together: one that was read before a fork would count the shared pages again.
-void memory_refine(memory_t *memory, const tree_t *tree, double now_s, double allowance_s)
+void memory_refine(memory_t *memory, const family_t *family, double now_s, double allowance_s)
 {
-    for (size_t i = 0; i < tree->count; i++)
-        if (tree->members[i]->is_new)
-            note_inheritance(tree->members[i]);
+    for (size_t i = 0; i < family->count; i++)
+        if (family->members[i]->is_new)
+            note_inheritance(family->members[i]);
     memory->credit_s += allowance_s;
     if (!memory->is_in_round && now_s >= memory->next_round_s)
-        begin_round(memory, tree);
-    if (!memory->is_in_round || !continue_round(memory, tree))
+        begin_round(memory, family);
+    if (!memory->is_in_round || !continue_round(memory, family))
         return;
-    for (size_t i = 0; i < tree->count; i++)
-        tree->members[i]->share = tree->members[i]->next_share;
+    for (size_t i = 0; i < family->count; i++)
+        family->members[i]->share = family->members[i]->next_share;
     memory->is_in_round = false;
     memory->next_round_s = now_s + ROUND_EVERY_S;
 }

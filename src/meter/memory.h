@@ -5,7 +5,7 @@
 #ifndef DWM_METER_MEMORY_H
 #define DWM_METER_MEMORY_H
 
-#include "meter/tree.h"
+#include "meter/family.h"
 
 // Start from {0}.
 typedef struct {
@@ -15,8 +15,8 @@ typedef struct {
 } memory_t;
 
 // Call it after each sample, with the CPU time that it may spend now or save for later.
-void memory_refine(memory_t *memory, const tree_t *tree, double now_s, double allowance_s);
+void memory_refine(memory_t *memory, const family_t *family, double now_s, double allowance_s);
 // The most that the processes of one claim had between the last two samples.
-double memory_bytes(const tree_t *tree, unsigned claim);
+double memory_bytes(const family_t *family, unsigned claim);
 
 #endif

@@ -35,14 +35,14 @@ struct meter_span {
     unsigned claim;
     pid_t top; // or 0
     bool is_over;
-    account_t account;
+    totals_t totals;
     ranks_tally_t ranks;
 };
 
 struct meter {
     char *node;
     double cpus, memory_bytes, gpu_count;
-    tree_t tree;
+    family_t family;
     memory_t memory;
     ranks_t ranks;
     gpus_t *gpus;
@@ -60,7 +60,7 @@ static meter_span_t *add_span(meter_t *meter, unsigned claim, double began_s)
     meter_span_t *span = malloc(sizeof *span);
     if (!span)
         return NULL;
-    *span = (meter_span_t){.meter = meter, .claim = claim, .account.began_s = began_s};
+    *span = (meter_span_t){.meter = meter, .claim = claim, .totals.began_s = began_s};
     LIST_INSERT_HEAD(&meter->spans, span, link);
     return span;
 }
@@ -90,8 +90,8 @@ meter_t *meter_open(const meter_options_t *options)
         .load_read_s = -INFINITY,
         .has_news = true,
     };
-    tree_open(&meter->tree, options->stepd);
-    meter->whole = add_span(meter, TREE_ALL, meter->sampled_s);
+    family_open(&meter->family, options->stepd);
+    meter->whole = add_span(meter, FAMILY_ALL, meter->sampled_s);
     meter->rest = add_span(meter, REST, meter->sampled_s);
     if (meter->whole && meter->rest)
         return meter;
@@ -109,7 +109,7 @@ void meter_close(meter_t *meter)
     }
     gpus_stop(meter->gpus);
     mpiwait_destroy(meter->ranks.watch);
-    tree_close(&meter->tree);
+    family_close(&meter->family);
     free(meter->node);
     free(meter);
 }
@@ -124,24 +124,29 @@ static void read_load(meter_t *meter, double now_s)
     meter->load_read_s = now_s;
 }
 
+static bool has_ended(const member_t *member)
+{
+    return !member || (member->stat.state == 'Z' && member->stat.threads <= 1);
+}
+
 // `all` is what all processes did.
 static void feed(meter_span_t *span, interval_t all, double now_s)
 {
     const meter_t *meter = span->meter;
     interval_t interval = all;
-    if (span->claim != TREE_ALL && meter->last_claim != REST) {
-        interval.amounts = tree_gains(&meter->tree, span->claim);
-        interval.rss_bytes = memory_bytes(&meter->tree, span->claim);
+    if (span->claim != FAMILY_ALL && meter->last_claim != REST) {
+        interval.amounts = family_gains(&meter->family, span->claim);
+        interval.rss_bytes = memory_bytes(&meter->family, span->claim);
     }
     // The last I/O of a task is told a little after its end.
     if (span->is_over)
-        now_s = span->account.began_s + span->account.length_s;
+        now_s = span->totals.began_s + span->totals.length_s;
     else
         interval.mpi_wait =
-            ranks_add(&meter->ranks, &span->ranks, ranks_count(&meter->ranks, &meter->tree, span->claim),
+            ranks_add(&meter->ranks, &span->ranks, ranks_count(&meter->ranks, &meter->family, span->claim),
                       meter->sampled_s, now_s);
-    account_add(&span->account, now_s, &interval);
-    if (span->top && !tree_find(&meter->tree, span->top))
+    totals_add(&span->totals, now_s, &interval);
+    if (span->top && has_ended(family_find(&meter->family, span->top)))
         span->is_over = true;
 }
 
@@ -156,9 +161,9 @@ static void note_shortage(meter_t *meter, const amounts_t *used, double length_s
 
 static void note_cost(meter_t *meter, double cost_s)
 {
-    for (size_t i = 0; meter->cost_s && i < meter->tree.count; i++)
-        if (!strcmp(meter->tree.members[i]->stat.name, TREE_SAMPLER))
-            cost_s += meter->tree.members[i]->gained[COUNTER_OWN_CPU];
+    for (size_t i = 0; meter->cost_s && i < meter->family.count; i++)
+        if (!strcmp(meter->family.members[i]->stat.name, FAMILY_PROFILER))
+            cost_s += meter->family.members[i]->gained[COUNTER_OWN_CPU];
     meter->cost_s += (meter->cost_s ? LATEST_WEIGHT : 1) * (cost_s - meter->cost_s);
 }
 
@@ -167,7 +172,7 @@ static double pause_s(const meter_t *meter)
     double wanted_s = MOST_PAUSE_S;
     for (const meter_span_t *span = LIST_FIRST(&meter->spans); span; span = LIST_NEXT(span, link))
         if (!span->is_over)
-            wanted_s = fmin(wanted_s, span->account.length_s / WIRE_STRIP_BINS);
+            wanted_s = fmin(wanted_s, span->totals.length_s / WIRE_STRIP_BINS);
     return fmax(fmax(wanted_s, LEAST_PAUSE_S), meter->cost_s / (COST_OF_SAMPLES * meter->cpu));
 }
 
@@ -176,16 +181,20 @@ double meter_sample(meter_t *meter)
     if (!meter)
         return MOST_PAUSE_S;
     double cost_s = -cost_so_far_s(), now_s = clock_now_s(), length_s = now_s - meter->sampled_s;
-    tree_sample(&meter->tree);
-    ranks_sample(&meter->ranks, &meter->tree);
+    family_sample(&meter->family, length_s);
+    double ranks_cost_s = -cost_so_far_s();
+    ranks_sample(&meter->ranks, &meter->family);
+    // Getting to know new ranks is not repeated, so it says nothing of the next sample's cost.
+    if (meter->ranks.now.ranks > meter->ranks.before.ranks)
+        cost_s -= ranks_cost_s + cost_so_far_s();
     read_load(meter, now_s);
     // This keeps to a budget of its own.
     cost_s += cost_so_far_s();
-    memory_refine(&meter->memory, &meter->tree, now_s, COST_OF_SHARES * meter->cpu * length_s);
+    memory_refine(&meter->memory, &meter->family, now_s, COST_OF_SHARES * meter->cpu * length_s);
     cost_s -= cost_so_far_s();
 
-    interval_t all = {tree_gains(&meter->tree, TREE_ALL), memory_bytes(&meter->tree, TREE_ALL), meter->load,
-                      gpus_read(meter->gpus), NAN};
+    interval_t all = {family_gains(&meter->family, FAMILY_ALL), memory_bytes(&meter->family, FAMILY_ALL),
+                      meter->load, gpus_read(meter->gpus), NAN};
     for (meter_span_t *span = LIST_FIRST(&meter->spans); span; span = LIST_NEXT(span, link))
         feed(span, all, now_s);
     meter->sampled_s = now_s;
@@ -206,11 +215,11 @@ void meter_note_reaped(meter_t *meter, const meter_reaped_t *reaped)
 {
     if (!meter)
         return;
-    tree_note_reaped(&meter->tree, reaped);
+    family_note_reaped(&meter->family, reaped);
     meter->has_news = true;
-    account_note_peak(&meter->whole->account, reaped->max_rss_bytes);
+    totals_note_peak(&meter->whole->totals, reaped->max_rss_bytes);
     if (meter->last_claim == REST)
-        account_note_peak(&meter->rest->account, reaped->max_rss_bytes);
+        totals_note_peak(&meter->rest->totals, reaped->max_rss_bytes);
 }
 
 meter_span_t *meter_whole(meter_t *meter)
@@ -228,7 +237,7 @@ meter_span_t *meter_begin(meter_t *meter)
     if (!meter)
         return NULL;
     freshen(meter);
-    return add_span(meter, TREE_ALL, meter->sampled_s);
+    return add_span(meter, FAMILY_ALL, meter->sampled_s);
 }
 
 static double birth_s(const member_t *member)
@@ -246,15 +255,15 @@ static void take_over(meter_span_t *span, member_t *top)
     meter_span_t *former = LIST_FIRST(&meter->spans);
     while (former && former->claim != top->claim)
         former = LIST_NEXT(former, link);
-    interval_t past = {tree_claim(&meter->tree, top, span->claim), 0, meter->load, {NAN, NAN, 0}, NAN};
-    past.rss_bytes = memory_bytes(&meter->tree, span->claim);
-    account_add(&span->account, meter->sampled_s, &past);
+    interval_t past = {family_claim(&meter->family, top, span->claim), 0, meter->load, {NAN, NAN, 0}, NAN};
+    past.rss_bytes = memory_bytes(&meter->family, span->claim);
+    totals_add(&span->totals, meter->sampled_s, &past);
     if (!former)
         return;
-    account_take_back(&former->account, span->account.began_s, &past.amounts,
-                      memory_bytes(&meter->tree, former->claim));
-    if (former->ranks.since_s >= span->account.began_s &&
-        !ranks_count(&meter->ranks, &meter->tree, former->claim)) {
+    totals_take_back(&former->totals, span->totals.began_s, &past.amounts,
+                      memory_bytes(&meter->family, former->claim));
+    if (former->ranks.since_s >= span->totals.began_s &&
+        !ranks_count(&meter->ranks, &meter->family, former->claim)) {
         span->ranks = former->ranks;
         former->ranks = (ranks_tally_t){0};
     }
@@ -264,9 +273,9 @@ meter_span_t *meter_begin_below(meter_t *meter, pid_t top)
 {
     if (!meter)
         return NULL;
-    meter->has_news |= !tree_find(&meter->tree, top);
+    meter->has_news |= !family_find(&meter->family, top);
     freshen(meter);
-    member_t *member = tree_find(&meter->tree, top);
+    member_t *member = family_find(&meter->family, top);
     meter_span_t *span =
         member ? add_span(meter, ++meter->last_claim, fmin(birth_s(member), meter->sampled_s)) : NULL;
     if (!span)
@@ -286,9 +295,9 @@ wire_measured_t meter_read(meter_span_t *span)
     if (!span)
         return (wire_measured_t){0, wire_resources_unknown()};
     meter_t *meter = span->meter;
-    meter->has_news |= span->account.length_s == 0 || (span->top && !span->is_over);
+    meter->has_news |= span->totals.length_s == 0 || (span->top && !span->is_over);
     freshen(meter);
-    wire_measured_t measured = account_read(&span->account);
+    wire_measured_t measured = totals_read(&span->totals);
     measured.resources.cpus = meter->cpus;
     measured.resources.memory_bytes = meter->memory_bytes;
     measured.resources.gpus = meter->gpu_count;

@@ -9,7 +9,7 @@
 #include "wire/resources.h"
 
 typedef struct meter meter_t;
-// One account: of all processes or of some, from one moment on. Any number can be open at once.
+// What is measured of all processes or of some, from one moment on. Any number can be open at once.
 typedef struct meter_span meter_span_t;
 
 typedef struct {
@@ -18,7 +18,7 @@ typedef struct {
     unsigned cpus;         // that the step has here; 0 for as many as the caller may run on
     uint64_t memory_bytes; // likewise; 0 if it asked for none
     const char *gpus;      // Slurm's numbers of its GPUs, as in SLURM_STEP_GPUS; NULL or "" for none
-    bool has_sampler;      // whether there is a socket to dwm-sampler
+    bool has_sampler;      // whether there is a socket to dwm-profiler
     int sampler;           // that socket, which the meter closes
 } meter_options_t;
 

@@ -1,14 +1,13 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
 #include "meter/pids.h"
 
+#include <ctype.h>
 #include <dirent.h>
 #include <stdio.h>
 #include <stdlib.h>
 
 void pids_add(pids_t *pids, pid_t pid)
 {
-    if (pid <= 0)
-        return;
     if (pids->count == pids->room) {
         size_t room = 2 * pids->room + 16;
         pid_t *each = reallocarray(pids->each, room, sizeof *each);
@@ -26,7 +25,8 @@ static void add_folder(pids_t *pids, const char *path)
     if (!folder)
         return;
     for (const struct dirent *entry; (entry = readdir(folder));)
-        pids_add(pids, strtol(entry->d_name, NULL, 10));
+        if (isdigit((unsigned char)*entry->d_name))
+            pids_add(pids, strtol(entry->d_name, NULL, 10));
     closedir(folder);
 }
 
@@ -39,6 +39,13 @@ void pids_add_threads(pids_t *pids, pid_t process)
 {
     char path[32];
     snprintf(path, sizeof path, "/proc/%d/task", process);
+    add_folder(pids, path);
+}
+
+void pids_add_descriptors(pids_t *pids, pid_t process)
+{
+    char path[32];
+    snprintf(path, sizeof path, "/proc/%d/fd", process);
     add_folder(pids, path);
 }
 

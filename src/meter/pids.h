@@ -15,6 +15,8 @@ typedef struct {
 void pids_add(pids_t *pids, pid_t pid);
 void pids_add_all_processes(pids_t *pids);
 void pids_add_threads(pids_t *pids, pid_t process);
+// These are not processes, but are listed alike.
+void pids_add_descriptors(pids_t *pids, pid_t process);
 // Returns false if the kernel keeps no such list, or hides it.
 bool pids_add_children_of_thread(pids_t *pids, pid_t process, pid_t thread);
 bool pids_add_children(pids_t *pids, pid_t process);

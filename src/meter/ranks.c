@@ -4,23 +4,24 @@
 #include <math.h>
 #include <stdlib.h>
 
-void ranks_sample(ranks_t *ranks, const tree_t *tree)
+void ranks_sample(ranks_t *ranks, const family_t *family)
 {
     pids_t pids = {0};
-    for (size_t i = 0; i < tree->count; i++)
-        if (tree_counts(tree->members[i], TREE_ALL))
-            pids_add(&pids, tree->members[i]->pid);
+    for (size_t i = 0; i < family->count; i++)
+        if (family_counts(family->members[i], FAMILY_ALL))
+            pids_add(&pids, family->members[i]->pid);
     mpiwait_sample(ranks->watch, pids.each, pids.count);
     free(pids.each);
     ranks->before = ranks->now;
     ranks->now = mpiwait_totals(ranks->watch);
 }
 
-unsigned ranks_count(const ranks_t *ranks, const tree_t *tree, unsigned claim)
+unsigned ranks_count(const ranks_t *ranks, const family_t *family, unsigned claim)
 {
     unsigned count = 0;
-    for (size_t i = 0; ranks->now.ranks && i < tree->count; i++)
-        count += tree_counts(tree->members[i], claim) && mpiwait_is_rank(ranks->watch, tree->members[i]->pid);
+    for (size_t i = 0; ranks->now.ranks && i < family->count; i++)
+        count += family_counts(family->members[i], claim) &&
+                 mpiwait_is_rank(ranks->watch, family->members[i]->pid);
     return count;
 }
 
@@ -36,24 +37,16 @@ double ranks_add(const ranks_t *ranks, ranks_tally_t *tally, unsigned count, dou
         tally->most = count;
     double measured_s = ranks->now.measured_s - fmax(ranks->before.measured_s, 0);
     double wait_s = ranks->now.wait_s - fmax(ranks->before.wait_s, 0);
-    if (!(part > 0 && measured_s > 0))
+    if (part == 0)
         return NAN;
-    tally->measured_s += measured_s;
-    tally->wait_s += wait_s;
-    return fmin(wait_s / measured_s, 1);
+    summary_add_change(&tally->summary, &ranks->before.summary, &ranks->now.summary);
+    return measured_s > 0 ? fmin(wait_s / measured_s, 1) : NAN;
 }
 
 void ranks_read(const ranks_t *ranks, const ranks_tally_t *tally, wire_resources_t *resources)
 {
     resources->ranks = tally->most;
     resources->mpi_s = tally->length_s;
-    if (!(tally->measured_s > 0))
-        return;
-    // The least is known only of all ranks together.
-    bool has_all = tally->measured_s > 0.99 * ranks->now.measured_s;
-    resources->mpi_wait = has_all ? ranks->now.share : fmin(tally->wait_s / tally->measured_s, 1);
-    if (has_all)
-        resources->least_mpi_wait = ranks->now.least;
-    else if (tally->most == 1)
-        resources->least_mpi_wait = resources->mpi_wait;
+    resources->mpi_wait = summary_share(&tally->summary);
+    resources->least_mpi_wait = summary_least(&tally->summary);
 }

@@ -1,6 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
-// The meter's pure parts: accounts, their encoding, and the names of cgroups.
-#include "meter/account.h"
+// The meter's pure parts: totals, their encoding, and the names of cgroups.
+#include "meter/totals.h"
 #include "meter/cgroup.h"
 #include "unit.h"
 
@@ -9,16 +9,16 @@
 // For 100 s, with two CPUs in the first half and one in the second, and a peak of memory at 75 s.
 static wire_measured_t two_halves(void)
 {
-    account_t account = {.began_s = 1000};
+    totals_t totals = {.began_s = 1000};
     for (int i = 1; i <= 400; i++) {
         interval_t interval = {
             {{i <= 200 ? 0.5 : 0.25}}, i == 300 ? 9e9 : 1e9, i <= 200 ? NAN : 3, {NAN, NAN, 0}, NAN};
-        account_add(&account, 1000 + i / 4.0, &interval);
+        totals_add(&totals, 1000 + i / 4.0, &interval);
     }
-    return account_read(&account);
+    return totals_read(&totals);
 }
 
-static void an_account_keeps_sums_peaks_and_their_times(void **state)
+static void totals_keep_sums_peaks_and_their_times(void **state)
 {
     wire_measured_t measured = two_halves();
     const wire_resources_t *used = &measured.resources;
@@ -36,10 +36,10 @@ static void an_account_keeps_sums_peaks_and_their_times(void **state)
 
 static void a_burst_of_threads_is_only_a_moment(void **state)
 {
-    account_t account = {0};
+    totals_t totals = {0};
     for (int i = 1; i <= 100; i++)
-        account_add(&account, i * 0.05, &(interval_t){.amounts = {{0.05, i == 50 ? 0.4 : 0}}});
-    assert_near(account_read(&account).resources.threads, 1, 0);
+        totals_add(&totals, i * 0.05, &(interval_t){.amounts = {{0.05, i == 50 ? 0.4 : 0}}});
+    assert_near(totals_read(&totals).resources.threads, 1, 0);
 }
 
 static void series_move_to_the_reports_timeline(void **state)
@@ -109,7 +109,7 @@ static void the_steps_cgroup_is_found_on_v1_and_v2(void **state)
 int main(void)
 {
     const struct CMUnitTest tests[] = {
-        cmocka_unit_test(an_account_keeps_sums_peaks_and_their_times),
+        cmocka_unit_test(totals_keep_sums_peaks_and_their_times),
         cmocka_unit_test(a_burst_of_threads_is_only_a_moment),
         cmocka_unit_test(series_move_to_the_reports_timeline),
         cmocka_unit_test(the_encoding_keeps_what_is_known_and_is_small),

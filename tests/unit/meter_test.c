@@ -159,6 +159,19 @@ static void processes_that_no_sample_sees_are_counted_once(void **state)
     assert_true(isnan(used.gpu_use) && isnan(used.mpi_wait) && isnan(used.mean_load));
 }
 
+static void one_short_process_at_a_time(void)
+{
+    use_one_cpu();
+    for (int i = 0; i < 400; i++)
+        run_several(1, blink);
+}
+
+static void a_serial_loop_is_not_taken_for_many_threads(void **state)
+{
+    wire_resources_t used = finish(start(one_short_process_at_a_time));
+    assert_near(used.threads, 1, 1);
+}
+
 static void brief_peak(void)
 {
     fill(48 * MIB, MAP_PRIVATE);
@@ -308,6 +321,29 @@ static void io_is_of_files_only_and_counts_once(void **state)
     assert_near(used.written_bytes, 8.5 * MIB, MIB / 2);
     assert_near(used.read_bytes, 4.5 * MIB, MIB / 2);
     assert_near(alive.written_bytes, used.written_bytes, MIB / 8);
+}
+
+static void use_a_file_in_memory(void)
+{
+    char *buffer = fill(8 * MIB, MAP_PRIVATE), name[] = "/dev/shm/dwm-test-XXXXXX";
+    int out = mkstemp(name), in = open(name, O_RDONLY);
+    unlink(name);
+    close(out);
+    snprintf(name, sizeof name, "/proc/self/fd/%d", in);
+    out = open(name, O_WRONLY);
+    if (write(out, buffer, 8 * MIB) > 0 && read(in, buffer, 4 * MIB) > 0)
+        shared->ready++;
+    sleep_until(1);
+}
+
+static void io_that_the_kernel_does_not_count_is_found_by_offsets(void **state)
+{
+    pid_t task = start(use_a_file_in_memory);
+    sample_until_ready(1);
+    shared->stage = 1;
+    wire_resources_t used = finish(task);
+    assert_near(used.written_bytes, 8 * MIB, MIB);
+    assert_near(used.read_bytes, 4 * MIB, MIB);
 }
 
 static void work_and_stay(void)
@@ -485,12 +521,14 @@ int main(void)
 {
     const struct CMUnitTest tests[] = {
         meter_test(processes_that_no_sample_sees_are_counted_once),
+        meter_test(a_serial_loop_is_not_taken_for_many_threads),
         meter_test(a_step_that_is_over_before_the_first_sample_has_its_figures),
         meter_test(threads_that_share_a_cpu_wait_for_it),
         meter_test(pages_that_forks_share_count_once),
         meter_test(shared_memory_counts_once_for_each_segment),
         meter_test(peaks_between_two_samples_are_found),
         meter_test(io_is_of_files_only_and_counts_once),
+        meter_test(io_that_the_kernel_does_not_count_is_found_by_offsets),
         meter_test(a_daemon_counts_only_if_it_is_the_steps),
         meter_test(a_child_that_nobody_waits_for_hides_no_later_one),
         meter_test(srun_and_what_is_below_it_do_not_count),

@@ -1,7 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
 // Sums samples into figures and series, in a fixed space. It has no I/O and no clock.
-#ifndef DWM_METER_ACCOUNT_H
-#define DWM_METER_ACCOUNT_H
+#ifndef DWM_METER_TOTALS_H
+#define DWM_METER_TOTALS_H
 
 #include "meter/gpus.h"
 #include "wire/resources.h"
@@ -44,14 +44,14 @@ typedef struct {
     double gpu_memory_bytes;
     uint64_t gpus_worked;
     double window_s, window_demand_s, threads;
-} account_t;
+} totals_t;
 
-void account_add(account_t *account, double now_s, const interval_t *interval);
+void totals_add(totals_t *totals, double now_s, const interval_t *interval);
 // Memory has been this high at some time. If no sample has shown that, it is put at the end.
-void account_note_peak(account_t *account, double rss_bytes);
+void totals_note_peak(totals_t *totals, double rss_bytes);
 // Removes what turns out to belong elsewhere, and was used since that moment. `rss_bytes` is what remains.
-void account_take_back(account_t *account, double since_s, const amounts_t *amounts, double rss_bytes);
+void totals_take_back(totals_t *totals, double since_s, const amounts_t *amounts, double rss_bytes);
 // Leaves unknown what was given, and the figures of MPI.
-wire_measured_t account_read(const account_t *account);
+wire_measured_t totals_read(const totals_t *totals);
 
 #endif
