@@ -15,7 +15,7 @@
 #include <asm/perf_regs.h>
 #define REGISTERS (1 << PERF_REG_X86_BP | 1 << PERF_REG_X86_SP | 1 << PERF_REG_X86_IP)
 #else
-#define REGISTERS 0 // with which the kernel refuses the events
+#define REGISTERS 0
 #endif
 
 // Switches can be frequent, and a thread that waits in MPI is only a few small frames away from it.
@@ -63,6 +63,11 @@ static int open_event(profiler_kind_t kind, pid_t tid, int leader)
     attr.remove_on_exec = 0;
 #endif
     return (int)syscall(SYS_perf_event_open, &attr, tid, -1, leader, PERF_FLAG_FD_CLOEXEC);
+}
+
+bool events_suit_processor(void)
+{
+    return REGISTERS != 0;
 }
 
 bool events_open(events_t *events, pid_t tid)

@@ -18,6 +18,9 @@ typedef struct {
     ring_t rings[2]; // by PROFILER_TICK and PROFILER_SWITCH
 } events_t;
 
+// Whether this code knows its registers.
+bool events_suit_processor(void);
+
 // Only this needs privileges. Nothing is recorded until events_start. Either way, call events_close.
 bool events_open(events_t *events, pid_t tid);
 bool events_start(events_t *events);

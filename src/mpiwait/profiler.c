@@ -187,7 +187,8 @@ static bool settle(int socket, gid_t gid)
 int profiler_spawn(uid_t uid, gid_t gid)
 {
     int ends[2];
-    if (socketpair(AF_UNIX, SOCK_SEQPACKET | SOCK_CLOEXEC, 0, ends) != 0)
+    errno = ENOTSUP;
+    if (!events_suit_processor() || socketpair(AF_UNIX, SOCK_SEQPACKET | SOCK_CLOEXEC, 0, ends) != 0)
         return -1;
     // They stay blocked there: the caller's handlers must not run, and the job's signals are not meant for
     // it.

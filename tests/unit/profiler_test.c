@@ -1,14 +1,16 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
 // What dwm-profiler gives a user, and what it refuses. The processes are the test's own, and it needs root.
 #include <fcntl.h>
+#include <linux/perf_event.h>
 #include <signal.h>
 #include <stdbool.h>
 #include <sys/prctl.h>
 #include <sys/socket.h>
 #include <sys/statvfs.h>
+#include <sys/syscall.h>
 #include <sys/wait.h>
 
-#include "mpiwait/profiler.h"
+#include "mpiwait/events.h"
 #include "scratch.h"
 
 enum {
@@ -22,10 +24,11 @@ static int profiler = -1, input = -1;
 static pid_t child;
 static size_t samples; // in the last answer
 
-static int begin(void **state)
+// A container may forbid them even to root.
+static bool has_perf_events(void)
 {
-    profiler = geteuid() == 0 ? profiler_spawn(USER, USER) : -1;
-    return scratch_enter(state);
+    struct perf_event_attr attr = {.size = sizeof attr, .type = PERF_TYPE_SOFTWARE};
+    return close((int)syscall(SYS_perf_event_open, &attr, 0, -1, -1, 0)) == 0;
 }
 
 static int end(void **state)
@@ -34,7 +37,7 @@ static int end(void **state)
     close(input);
     if (child > 0 && kill(child, SIGKILL) == 0)
         waitpid(child, NULL, 0);
-    child = 0;
+    profiler = input = child = -1;
     return scratch_leave(state);
 }
 
@@ -43,11 +46,10 @@ static void start_child(uid_t uid, bool is_dumpable)
 {
     int ends[2];
     char byte = 0;
-#ifndef __x86_64__
-    skip();
-#endif
-    if (profiler < 0)
+    if (geteuid() != 0 || !events_suit_processor() || !has_perf_events())
         skip();
+    profiler = profiler_spawn(USER, USER);
+    assert_true(profiler >= 0);
     assert_int_equal(socketpair(AF_UNIX, SOCK_STREAM, 0, ends), 0);
     child = fork();
     if (child == 0) {
@@ -148,7 +150,7 @@ static void a_request_for_too_much_ends_it(void **state)
     assert_int_equal(recv(profiler, request, sizeof request, 0), 0);
 }
 
-#define profiler_test(test) cmocka_unit_test_setup_teardown(test, begin, end)
+#define profiler_test(test) cmocka_unit_test_setup_teardown(test, scratch_enter, end)
 
 int main(void)
 {
