@@ -128,6 +128,6 @@ timeless() {
 
 @test "a syntax error is worded as the shell does for the command alone" {
 	local command='echo a; fi'
-	run -1 --separate-stderr sdwm run ::: "$command"
-	assert_equal "$(grep -v ^sdwm: <<<"$stderr")" "$(bash -c "$command" 2>&1)"
+	run -1 sdwm run ::: "$command"
+	assert_equal "$(grep -v ^sdwm: <<<"$output")" "$(bash -c "$command" 2>&1)"
 }

@@ -3,6 +3,7 @@
 # shellcheck disable=SC2016,SC2154 # commands expand their own variables; bats sets stderr
 
 load helpers
+load run_job
 
 setup_file() {
 	cluster_up --conf SchedulerParameters=batch_sched_delay=0 --dwm-conf 'NodeName=n[1-2] Speed=1' \
@@ -19,17 +20,8 @@ setup_file() {
 	chmod +x two-steps.sh
 }
 
-setup() {
-	mkdir -m 777 "$WORK/$BATS_TEST_NUMBER" && cd "$WORK/$BATS_TEST_NUMBER" || return
-}
-
-teardown() {
-	show_logs_on_failure
-	cancel_all_jobs
-}
-
-# submit TASKS SCRIPT: in bash. Sets "job", whose output goes to "out" and whose status to "status".
-submit() {
+# start_job TASKS SCRIPT: in bash. Sets "job", whose output goes to "out" and whose status to "status".
+start_job() {
 	printf '#!/bin/bash\n%s\necho $? >status\n' "$2" >script
 	job=$(user sbatch --parsable --dwm --no-kill -N2 -n"$1" --output=out script)
 }
@@ -48,7 +40,7 @@ logged() {
 }
 
 @test "a script that goes on after its child is killed is never logged as done" {
-	submit 16 'for RUN in 1 2 3 4 5 6; do export RUN; mkdir $RUN; (cd $RUN; sdwm run --joblog log "../../two-steps.sh {} >out.{} 2>&1" ::: {1..16}); done'
+	start_job 16 'for RUN in 1 2 3 4 5 6; do export RUN; mkdir $RUN; (cd $RUN; sdwm run --joblog log "../../two-steps.sh {} >out.{} 2>&1" ::: {1..16}); done'
 	for run in {1..6}; do
 		wait_until 60 has_lines 16 "up.$run"
 		user scancel --signal=TERM "$job"
@@ -58,7 +50,7 @@ logged() {
 }
 
 @test "a signalled run says so, keeps its output, and does not read like a crash" {
-	submit 4 'sdwm run --joblog log "echo began {}; echo >>up; sleep 999" ::: {1..6}'
+	start_job 4 'sdwm run --joblog log "echo began {}; echo >>up; sleep 999" ::: {1..6}'
 	wait_until 30 has_lines 4 up
 	user scancel --signal=TERM "$job"
 	assert_status 255
@@ -68,7 +60,7 @@ logged() {
 }
 
 @test "a cancelled job's commands get time to save their state" {
-	submit 2 'trap : TERM; sdwm run "trap \"sleep 1; touch saved.{}; exit\" TERM; echo >>up; sleep 999 & wait" ::: a b'
+	start_job 2 'trap : TERM; sdwm run "trap \"sleep 1; touch saved.{}; exit\" TERM; echo >>up; sleep 999 & wait" ::: a b'
 	wait_until 30 has_lines 2 up
 	user scancel "$job"
 	wait_until 30 test -e saved.a -a -e saved.b
@@ -81,7 +73,7 @@ logged() {
 		'../two-steps.sh >/dev/null 2>&1' 'trap "exit 3" USR1; sleep 999' 'echo $(sleep 999)' ./trapped 'echo last' >list
 	printf '%s\n' '#!/bin/bash' 'trap "echo warned" USR1' 'sleep 999' 'sleep 1' >trapped
 	chmod +x trapped
-	submit 9 'sdwm run --joblog log list'
+	start_job 9 'sdwm run --joblog log list'
 	sleeps_are_up() { (($(on n1 pgrep -cxu alice sleep) + $(on n2 pgrep -cxu alice sleep) == 9)); }
 	wait_until 30 sleeps_are_up
 	user scancel --signal=USR1 "$job"
@@ -98,7 +90,7 @@ logged() {
 		'../handles.py "$PWD"' | sed 's,^,/usr/bin/python3 ,' >list
 	for shell in bash dash; do
 		rm -f up warned go status log finished
-		submit 4 "PARALLEL_SHELL=$shell sdwm run --joblog log list"
+		start_job 4 "PARALLEL_SHELL=$shell sdwm run --joblog log list"
 		wait_until 30 has_lines 4 up
 		user scancel --signal=USR1 "$job"
 		wait_until 30 has_lines 4 warned
@@ -110,7 +102,7 @@ logged() {
 }
 
 @test "a warning to the batch script's processes reaches the commands, once" {
-	submit 4 'trap : USR1; sdwm run --joblog log ::: "/usr/bin/python3 ../handles.py "{a,b,c} "echo >>up; sleep 999"'
+	start_job 4 'trap : USR1; sdwm run --joblog log ::: "/usr/bin/python3 ../handles.py "{a,b,c} "echo >>up; sleep 999"'
 	wait_until 30 has_lines 4 up
 	user scancel --full --signal=USR1 "$job"
 	wait_until 15 has_lines 3 warned
@@ -123,7 +115,7 @@ logged() {
 @test "a program that saves its state is waited for, though its script has died of the warning" {
 	printf '%s\n' '#!/bin/sh' '/usr/bin/python3 ../handles.py "$1"' 'true' >wrapper
 	chmod +x wrapper
-	submit 2 'sdwm run --joblog log ./wrapper ::: a'
+	start_job 2 'sdwm run --joblog log ./wrapper ::: a'
 	wait_until 30 test -s up
 	user scancel --signal=USR1 "$job"
 	wait_until 30 test -s warned
@@ -136,7 +128,7 @@ logged() {
 @test "a program that its dead script would have ended does not hold the slot for ever" {
 	printf '%s\n' '#!/bin/sh' '/usr/bin/python3 ../handles.py server &' 'sleep 999' 'kill $!' >wrapper
 	chmod +x wrapper
-	submit 2 'sdwm run -j1 --joblog log ::: ./wrapper true'
+	start_job 2 'sdwm run -j1 --joblog log ::: ./wrapper true'
 	wait_until 30 test -s up
 	user scancel --signal=USR1 "$job"
 	assert_status 255
@@ -144,7 +136,7 @@ logged() {
 }
 
 @test "a command that outlives a warning and then times out has failed" {
-	submit 2 'sdwm run --timeout 4 --joblog log /usr/bin/python3 ../handles.py ::: a'
+	start_job 2 'sdwm run --timeout 4 --joblog log /usr/bin/python3 ../handles.py ::: a'
 	wait_until 30 test -s up
 	user scancel --signal=USR1 "$job"
 	assert_status 1
@@ -152,7 +144,7 @@ logged() {
 }
 
 @test "time under scontrol suspend counts neither against --timeout nor in the log" {
-	submit 2 'sdwm run --joblog log --timeout 4 "echo >>up; until [ -e go ]; do sleep 0.1; done; : {}" ::: a b'
+	start_job 2 'sdwm run --joblog log --timeout 4 "echo >>up; until [ -e go ]; do sleep 0.1; done; : {}" ::: a b'
 	wait_until 30 has_lines 2 up
 	admin scontrol suspend "$job"
 	sleep 6
