@@ -167,6 +167,12 @@ static inline void excluded_add(excluded_t *excluded, const node_record_t *node,
         bit_set(*cores, core);
 }
 
+static inline bool excluded_has(const excluded_t *excluded, const node_record_t *node, uint32_t core)
+{
+    bitstr_t *cores = excluded->exc_cores ? excluded->exc_cores[node->index] : NULL;
+    return cores && core < bit_size(cores) && bit_test(cores, core);
+}
+
 static inline void excluded_free(excluded_t *excluded)
 {
     for (int i = 0; i < node_record_count; i++)
@@ -188,6 +194,12 @@ static inline void excluded_add(excluded_t *excluded, const node_record_t *node,
     core += cr_get_coremap_offset(node->index);
     if (core < bit_size(excluded))
         bit_set(excluded, core);
+}
+
+static inline bool excluded_has(excluded_t *excluded, const node_record_t *node, uint32_t core)
+{
+    core += cr_get_coremap_offset(node->index);
+    return core < bit_size(excluded) && bit_test(excluded, core);
 }
 
 static inline void excluded_free(excluded_t *excluded)
