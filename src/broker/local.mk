@@ -2,7 +2,7 @@
 # What the brokers share with libdwm and the SPANK plugin.
 noinst_LTLIBRARIES += libwirebroker.la
 libwirebroker_la_SOURCES = src/wire/call.c src/wire/call.h src/wire/launch.c src/wire/launch.h src/wire/protocol.h \
-	src/wire/reduce.c src/wire/reduce.h src/wire/deque.c src/wire/deque.h
+	src/wire/reduce.c src/wire/reduce.h src/wire/deque.c src/wire/deque.h src/wire/usage.h
 
 noinst_LTLIBRARIES += libdeadline.la
 libdeadline_la_SOURCES = src/conf/deadline.c src/conf/deadline.h
@@ -14,8 +14,8 @@ tests_unit_deadline_test_LDADD = libdeadline.la $(CMOCKA_LIBS)
 
 noinst_LTLIBRARIES += libbroker.la
 libbroker_la_SOURCES = src/broker/services.c src/broker/services.h src/broker/starter.c src/broker/starter.h
-broker_libraries = libbroker.la libservices.la liboverlay.la libdeadline.la libsched.la libreport.la libwirebroker.la \
-	libwireauth.la libwire.la
+broker_libraries = libbroker.la libservices.la liboverlay.la libdeadline.la libsched.la libreport.la libmeter.la \
+	libwirebroker.la libwireauth.la libwire.la
 
 pkglibexec_PROGRAMS += dwm-broker
 dwm_broker_SOURCES = src/broker/main.c

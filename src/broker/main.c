@@ -1,11 +1,12 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
-// dwm-broker, as the root or on a node. wire/launch.h says how it is started.
+// dwm-broker, as the root, on a node or beside a script. wire/launch.h says how it is started.
 #include <fcntl.h>
 #include <sched.h>
 #include <signal.h>
 #include <sodium.h>
 #include <stdlib.h>
 #include <sys/resource.h>
+#include <sys/signalfd.h>
 #include <sys/socket.h>
 #include <unistd.h>
 
@@ -24,6 +25,8 @@ static struct {
     watch_t *lifeline;
     root_t *root;
     node_t *node;
+    script_t *script;
+    metering_t *metering;
     bool first_has_exited;
 } broker;
 
@@ -103,14 +106,18 @@ static void on_starters_end(void *unused)
 
 static void on_lifeline(void *unused)
 {
-    uint32_t rank;
-    if (broker.node && recv(LAUNCH_LIFELINE_FD, &rank, sizeof rank, MSG_DONTWAIT) == sizeof rank) {
-        note_exit(rank);
+    launch_exit_t exit;
+    if (!broker.root && recv(LAUNCH_LIFELINE_FD, &exit, sizeof exit, MSG_DONTWAIT) == sizeof exit) {
+        metering_note_exit(broker.metering, &exit);
+        if (broker.node)
+            note_exit(exit.rank);
         return;
     }
     watch_stop(broker.lifeline);
     if (broker.node)
         node_release(broker.node);
+    else if (broker.script)
+        script_release(broker.script);
     else
         root_release(broker.root);
 }
@@ -118,31 +125,64 @@ static void on_lifeline(void *unused)
 static int serve_as_root(const char *command)
 {
     broker.root = root_open(broker.reactor, &broker.launch, LAUNCH_LISTENER_FD);
-    static services_t services;
-    services = services_add_to_root(broker.root, command);
-    while (root_tend(broker.root))
+    services_t *services = services_add_to_root(broker.root, command);
+    while (root_tend(broker.root) || script_call_lingers(services->script))
         reactor_step(broker.reactor);
     bool has_failed = root_end(broker.root);
     // srun waits for this process, so the user must be able to end it.
     signal(SIGINT, SIG_DFL);
     signal(SIGTERM, SIG_DFL);
-    services_report(&services);
+    services_report(services);
     return has_failed ? EXIT_FAILURE : EXIT_SUCCESS;
+}
+
+// slurmstepd waits for the lifeline's end. Under contain_spank it keeps a copy of the broker's descriptor,
+// since its hook runs in a child, so to exit would not be enough.
+static int take_leave(void)
+{
+    if (broker.launch.starter == LAUNCH_BY_PLUGIN)
+        shutdown(LAUNCH_LIFELINE_FD, SHUT_WR);
+    return EXIT_SUCCESS;
 }
 
 static int serve_as_node(void)
 {
     broker.node = node_open(broker.reactor, &broker.launch, LAUNCH_LISTENER_FD);
-    services_add_to_node(broker.node);
+    broker.metering = services_add_to_node(broker.node);
     if (broker.launch.first_pid)
         starter_watch(broker.reactor, broker.launch.first_pid, on_starters_end, NULL);
     while (node_tend(broker.node))
         reactor_step(broker.reactor);
-    // slurmstepd waits for the lifeline's end. Under contain_spank it keeps a copy of the broker's
-    // descriptor, since its hook runs in a child, so to exit would not be enough.
-    if (broker.launch.starter == LAUNCH_BY_PLUGIN)
-        shutdown(LAUNCH_LIFELINE_FD, SHUT_WR);
-    return EXIT_SUCCESS;
+    return take_leave();
+}
+
+static void on_termination(void *signals)
+{
+    struct signalfd_siginfo signal;
+    if (read(*(const int *)signals, &signal, sizeof signal) > 0)
+        script_note_termination(broker.script);
+}
+
+// Beside a batch script, the parent is slurmstepd and has no command worth telling.
+static int serve_script(const char *command)
+{
+    static char buffer[1 << 16];
+    setvbuf(stderr, buffer, _IOFBF, sizeof buffer);
+    bool is_sallocs = !broker.launch.first_pid;
+    broker.script =
+        script_open(broker.reactor, &broker.launch, LAUNCH_LISTENER_FD, is_sallocs ? command : NULL);
+    broker.metering = script_metering(broker.script);
+    sigset_t termination;
+    sigemptyset(&termination);
+    sigaddset(&termination, SIGTERM);
+    int signals = is_sallocs ? -1 : signalfd(-1, &termination, SFD_NONBLOCK | SFD_CLOEXEC);
+    if (signals >= 0) {
+        sigprocmask(SIG_BLOCK, &termination, NULL);
+        watch_start(watch_input(broker.reactor, signals, on_termination, &signals));
+    }
+    while (script_tend(broker.script))
+        reactor_step(broker.reactor);
+    return take_leave();
 }
 
 int main(void)
@@ -156,7 +196,7 @@ int main(void)
     ignore_signals();
     use_cpus(launch->affinity);
     char command[WIRE_COMMAND_BYTES] = "";
-    if (launch->is_root)
+    if (launch->is_root || launch->is_for_script)
         wire_command_of(getppid(), command);
     if (sodium_init() < 0 || (launch->starter != LAUNCH_BY_PLUGIN && !become_orphan()))
         return EXIT_USAGE;
@@ -166,5 +206,7 @@ int main(void)
     broker.reactor = reactor_create(false);
     broker.lifeline = watch_input(broker.reactor, LAUNCH_LIFELINE_FD, on_lifeline, NULL);
     watch_start(broker.lifeline);
+    if (launch->is_for_script)
+        return serve_script(command);
     return launch->is_root ? serve_as_root(command) : serve_as_node();
 }

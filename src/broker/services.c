@@ -1,13 +1,22 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
 #include "broker/services.h"
 
+#include "overlay/need.h"
 #include "services/bcast/bcast.h"
 #include "services/commands/commands.h"
 #include "services/copy/copy.h"
 #include "services/loop/loop.h"
 #include "services/pool/pool.h"
 
-services_t services_add_to_root(root_t *root, const char *command)
+// Workers that outlast their runs are measured only during those.
+static void on_workers_ready(void *owner)
+{
+    const services_t *services = owner;
+    if (!workers_are_for_step(services->workers))
+        record_stop_measuring(usage_step(services->usage));
+}
+
+services_t *services_add_to_root(root_t *root, const char *command)
 {
     owners_t *owners = owners_create(root);
     usage_t *usage = usage_create(root, owners);
@@ -19,18 +28,21 @@ services_t services_add_to_root(root_t *root, const char *command)
     bcast_serve_root(root, program, owners);
 
     workers_t *workers = workers_create(root);
+    services_t *services = NEW(services_t, usage, workers, script_call(root, usage, workers));
+    static const workers_user_t user = {.on_ready = on_workers_ready};
+    workers_add_user(workers, &user, services);
     commands_serve_root(root, workers, owners, usage);
     copy_serve_root(root, workers);
-    return (services_t){usage, workers};
+    return services;
 }
 
 void services_report(const services_t *services)
 {
-    if (workers_are_for_step(services->workers))
+    if (workers_are_for_step(services->workers) && !script_call_has_handed_over(services->script))
         usage_report_step(services->usage);
 }
 
-void services_add_to_node(node_t *node)
+metering_t *services_add_to_node(node_t *node)
 {
     lookout_t *lookout = lookout_create(node);
 
@@ -42,4 +54,5 @@ void services_add_to_node(node_t *node)
     workers_serve_node(node, lookout);
     commands_serve_node(node);
     copy_serve_node(node);
+    return usage_serve_node(node);
 }

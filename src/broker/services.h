@@ -4,19 +4,22 @@
 #define DWM_BROKER_SERVICES_H
 
 #include "overlay/node.h"
+#include "services/script/script.h"
 #include "services/usage/usage.h"
 #include "services/workers/workers.h"
 
 typedef struct {
     usage_t *usage;
     workers_t *workers;
+    script_call_t *script;
 } services_t;
 
 // `command` is that of srun, or of the program that has started the root.
-services_t services_add_to_root(root_t *root, const char *command);
-// After root_end. Runs that have had reports of their own leave the step none.
+services_t *services_add_to_root(root_t *root, const char *command);
+// After root_end. Runs that have had reports of their own leave the step none, and so does an mpirun.
 void services_report(const services_t *services);
 
-void services_add_to_node(node_t *node);
+// Returns NULL if the node measures nothing.
+metering_t *services_add_to_node(node_t *node);
 
 #endif

@@ -6,8 +6,9 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
-#include <sys/syscall.h>
 #include <unistd.h>
+
+#include "common/process.h"
 
 // The kernel tells when a cgroup is empty, but not when one process is left.
 static const double RECHECK_S = 0.2;
@@ -54,20 +55,11 @@ static void check_children(void *unused)
         watch.on_end(watch.owner);
 }
 
+// slurmstepd gets time to speak first, since it also tells what the task has used.
 static void on_process_end(void *unused)
 {
     watch_stop(watch.exit);
-    check_children(NULL);
-}
-
-static int open_process(pid_t pid)
-{
-#ifdef SYS_pidfd_open
-    return syscall(SYS_pidfd_open, pid, 0);
-#else
-    errno = ENOSYS;
-    return -1;
-#endif
+    watch_after(watch.recheck, RECHECK_S);
 }
 
 void starter_watch(reactor_t *reactor, pid_t pid, void (*on_end)(void *owner), void *owner)
@@ -75,12 +67,12 @@ void starter_watch(reactor_t *reactor, pid_t pid, void (*on_end)(void *owner), v
     watch.on_end = on_end;
     watch.owner = owner;
     watch.recheck = watch_timer(reactor, check_children, NULL);
-    int process = open_process(pid);
+    int process = process_open(pid);
     if (process >= 0) {
         watch.exit = watch_input(reactor, process, on_process_end, NULL);
         watch_start(watch.exit);
     } else if (errno == ESRCH) {
-        watch_after(watch.recheck, 0);
+        watch_after(watch.recheck, RECHECK_S);
     }
 }
 

@@ -109,7 +109,7 @@ static inline wire_reader_t bytes_reader(bytes_t bytes)
 // The preprocessor has no loop, but each pass over the text takes one more field.
 #define MESSAGE_CALL ()
 #define MESSAGE_MORE() MESSAGE_FIELDS
-#define MESSAGE_REPEAT(...) MESSAGE_9(MESSAGE_9(MESSAGE_9(__VA_ARGS__)))
+#define MESSAGE_REPEAT(...) MESSAGE_9(MESSAGE_9(MESSAGE_9(MESSAGE_9(__VA_ARGS__))))
 #define MESSAGE_9(...) MESSAGE_3(MESSAGE_3(MESSAGE_3(__VA_ARGS__)))
 #define MESSAGE_3(...) MESSAGE_1(MESSAGE_1(MESSAGE_1(__VA_ARGS__)))
 #define MESSAGE_1(...) __VA_ARGS__

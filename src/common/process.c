@@ -8,6 +8,7 @@
 #include <stdlib.h>
 #include <string.h>
 #include <sys/resource.h>
+#include <sys/syscall.h>
 #include <unistd.h>
 
 enum {
@@ -65,6 +66,38 @@ static bool any_child(pid_t thread, test_f *test, const void *argument)
         found = test(strtol(child, NULL, 10), argument);
     fclose(children);
     return found;
+}
+
+typedef struct {
+    void (*visit)(void *visitor, pid_t child);
+    void *visitor;
+} visit_t;
+
+static bool visit_child(pid_t child, const void *argument)
+{
+    const visit_t *visit = argument;
+    visit->visit(visit->visitor, child);
+    return false;
+}
+
+static bool visit_thread(pid_t thread, const void *visit)
+{
+    return any_child(thread, visit_child, visit);
+}
+
+void process_visit_children(pid_t pid, void (*visit)(void *visitor, pid_t child), void *visitor)
+{
+    any_thread(pid, visit_thread, &(visit_t){visit, visitor});
+}
+
+int process_open(pid_t pid)
+{
+#ifdef SYS_pidfd_open
+    return syscall(SYS_pidfd_open, pid, 0);
+#else
+    errno = ENOSYS;
+    return -1;
+#endif
 }
 
 static bool thread_is_in(pid_t thread, const void *states)

@@ -16,6 +16,11 @@ typedef struct {
 
 bool process_read(pid_t pid, process_t *process);
 
+// Returns a descriptor that becomes readable at its end; or -1 and errno, as before Linux 5.3.
+int process_open(pid_t pid);
+// Calls the function with each child of each of its threads.
+void process_visit_children(pid_t pid, void (*visit)(void *visitor, pid_t child), void *visitor);
+
 // Whether one of its threads is in one of these states, which are letters as ps shows them.
 bool process_is_in(pid_t pid, const char *states);
 // Whether it, or a descendant, has a CPU or waits for one.

@@ -54,7 +54,7 @@ __attribute__((no_sanitize_address)) static int become_program(void *argument)
     if (spawn->is_sibling)
         prctl(PR_SET_PDEATHSIG, SIGKILL);
     if (arrange_files(spawn->files))
-        execv(spawn->program, spawn->words);
+        execve(spawn->program, spawn->words, spawn->environment ? spawn->environment : environ);
     attempt->error = errno;
     return 127;
 }

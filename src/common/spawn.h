@@ -7,7 +7,7 @@
 #include <sys/types.h>
 
 enum {
-    SPAWN_MOST_FILES = 5,
+    SPAWN_MOST_FILES = 6,
     SPAWN_NULL = -1, // as a file: /dev/null
     SPAWN_SAME = -2, // as the caller has it, open or not
 };
@@ -15,6 +15,7 @@ enum {
 typedef struct {
     const char *program;
     char *const *words;
+    char *const *environment;    // NULL for the caller's
     int files[SPAWN_MOST_FILES]; // what its descriptors are to be; it gets no others
     bool has_own_session;
     bool is_sibling; // its parent is then the caller's, whose end kills it

@@ -114,7 +114,7 @@ bool brokers_start(const brokers_plan_t *plan)
 
 void brokers_note_exit(uint32_t rank)
 {
-    send(node.lifeline, &rank, sizeof rank, MSG_DONTWAIT | MSG_NOSIGNAL);
+    send(node.lifeline, &(launch_exit_t){.rank = rank}, sizeof(launch_exit_t), MSG_DONTWAIT | MSG_NOSIGNAL);
 }
 
 static void stop(broker_t *broker)

@@ -189,6 +189,18 @@ bool launcher_is_inside_rank(void)
     return is_claimed(step_place(place));
 }
 
+// Its mark names no step, so it hides no launcher from what this process starts.
+uint32_t launcher_claim_job(void)
+{
+    char place[WIRE_TEXT_BYTES], claim[LAUNCHER_CLAIM_BYTES];
+    snprintf(place, sizeof place, " step=%s.", variable("SLURM_JOB_ID"));
+    if (!getenv("SLURM_JOB_ID") || strstr(variable(CLAIM_ENV), place))
+        return 0;
+    snprintf(claim, sizeof claim, "%d%snone;", getpid(), place);
+    setenv(CLAIM_ENV, claim, 1);
+    return launcher_number(getenv("SLURM_NTASKS") ? "SLURM_NTASKS" : "SLURM_JOB_NUM_NODES");
+}
+
 static bool has_pmix_of_step(void)
 {
     // The job's id in the name is that of a heterogeneous job's first component.

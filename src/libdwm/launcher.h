@@ -37,6 +37,10 @@ const char *launcher_claim_without_step(char entry[LAUNCHER_CLAIM_BYTES]);
 // Whether a task of this Slurm job has done that, and then started this process.
 bool launcher_is_inside_rank(void);
 
+// For a program that has found no launcher. Returns how many tasks its Slurm job has, unless a rank or sdwm
+// run has started it, or it has asked before; then, as outside a job, 0.
+uint32_t launcher_claim_job(void);
+
 // Those of this step on this node.
 uint32_t launcher_local_tasks(void);
 // Returns 0 for Slurm's task, whose parent is slurmstepd, and where there is none.

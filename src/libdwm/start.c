@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: MIT
 #include "libdwm/start.h"
 
+#include <errno.h>
 #include <limits.h>
 #include <sched.h>
 #include <stdio.h>
@@ -141,11 +142,24 @@ static bool refuse(const launcher_t *launcher)
         launcher->tasks, ALONE);
 }
 
+// The shell of `srun --pty` holds the job's CPUs, so another step must overlap it.
+static void say_if_alone(void)
+{
+    uint32_t tasks = launcher_claim_job();
+    if (tasks > 1 && !settings.tasks && !settings.ignores_launcher)
+        fprintf(stderr,
+                "dwm: %s is running alone, in a job of %u tasks; to use them all, type: srun --dwm %s%s\n",
+                program_invocation_short_name, tasks, getenv("SLURM_PTY_PORT") ? "--overlap " : "",
+                program_invocation_name);
+}
+
 static bool find_place(start_t *start)
 {
     launcher_t launcher = settings.ignores_launcher ? (launcher_t){0} : launcher_find();
-    if (launcher.kind == LAUNCHER_NONE)
+    if (launcher.kind == LAUNCHER_NONE) {
+        say_if_alone();
         return run_locally(start);
+    }
     launcher_claim();
     if (launcher.tasks == 1 && (launcher.kind != LAUNCHER_PLUGIN || settings.tasks > 1))
         return run_locally(start);

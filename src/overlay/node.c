@@ -290,6 +290,7 @@ bool node_tend(node_t *node)
     }
     if (node->is_released && !is_busy && !node->has_left) {
         node->has_left = true;
+        TELL_SERVICES(node, on_leave);
         node_send(node, MSG(member_leave));
     }
     if (node->has_left || (node->is_released && node->launch->starter != LAUNCH_BY_TASK))

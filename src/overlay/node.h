@@ -19,6 +19,8 @@ typedef struct {
     void (*on_task_drained)(void *owner, uint32_t task);
     // The launcher has seen a task exit, whether that was attached or not.
     void (*on_exit)(void *owner, uint32_t rank);
+    // The node is about to take leave of the root. This is the last chance to send.
+    void (*on_leave)(void *owner);
     // Tasks can no longer attach.
     void (*on_trouble)(void *owner, const char *reason);
     void (*on_root_loss)(void *owner, const char *reason);

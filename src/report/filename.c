@@ -6,6 +6,8 @@
 #include <string.h>
 #include <sys/param.h>
 
+#include "wire/protocol.h"
+
 // Both as in Slurm.
 static const uint32_t NO_ARRAY_TASK = 0xfffffffe;
 enum {
@@ -28,7 +30,11 @@ bool report_pattern_has(const char *pattern, const char *letters)
 report_id_t report_step_id(const report_t *report)
 {
     report_id_t id = {"batch"};
-    if (report->launcher != REPORT_BY_SCRIPT)
+    if (report->launcher == REPORT_BY_SCRIPT)
+        return id;
+    if (report->step >= WIRE_FIRST_SPECIAL_STEP)
+        snprintf(id.text, sizeof id.text, "batch-%u", report->run);
+    else
         snprintf(id.text, sizeof id.text, report->run > 1 ? "%u-%u" : "%u", report->step, report->run);
     return id;
 }
@@ -41,7 +47,7 @@ static int put_field(const report_t *report, char letter, int width, char *to, s
     case 'J':
         return snprintf(to, room, "%0*u.%s", width, report->job, report_step_id(report).text);
     case 's':
-        if (report->launcher == REPORT_BY_SCRIPT)
+        if (report->launcher == REPORT_BY_SCRIPT || report->step >= WIRE_FIRST_SPECIAL_STEP)
             return snprintf(to, room, "%s", report_step_id(report).text);
         return snprintf(to, room, "%0*u%s", width, report->step, strchrnul(report_step_id(report).text, '-'));
     case 'A':

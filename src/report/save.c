@@ -13,6 +13,7 @@
 
 #include "common/printable.h"
 #include "report/filename.h"
+#include "wire/protocol.h"
 
 enum {
     NAME_BYTES = 128,     // of a job's name in a file's, which can have only 255
@@ -162,7 +163,8 @@ static FILE *open_report(const report_t *report, const char *pattern, char path[
     if (names_open_stream(path))
         return fopen(path, "ae");
     // The script's report spans those of all steps, so `claim` can tell theirs by their age.
-    bool follows_a_step = report->launcher != REPORT_BY_SCRIPT && (report->step > 0 || report->run > 1);
+    bool follows_a_step = report->launcher != REPORT_BY_SCRIPT &&
+                          ((report->step > 0 && report->step < WIRE_FIRST_SPECIAL_STEP) || report->run > 1);
     bool is_an_earlier_steps = follows_a_step && !report_pattern_has(pattern, "sJ") && !isnan(age_s(path));
     errno = EEXIST;
     FILE *file = is_an_earlier_steps ? NULL : claim(report, path, true, log);

@@ -55,9 +55,18 @@ libservices_la_SOURCES = \
 	src/services/pool/piles.c src/services/pool/piles.h \
 	src/services/pool/pool.h \
 	src/services/pool/root.c \
+	src/services/script/call.c \
+	src/services/script/messages.h \
+	src/services/script/part.c src/services/script/part.h \
+	src/services/script/roster.c src/services/script/roster.h \
+	src/services/script/script.c src/services/script/script.h \
+	src/services/usage/launchers.c src/services/usage/launchers.h \
+	src/services/usage/messages.h \
+	src/services/usage/node.c \
 	src/services/usage/record.c src/services/usage/record.h \
 	src/services/usage/report.c \
 	src/services/usage/root.c \
+	src/services/usage/metering.c src/services/usage/metering.h \
 	src/services/usage/usage.h \
 	src/services/workers/messages.h \
 	src/services/workers/node.c \

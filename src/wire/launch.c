@@ -49,11 +49,17 @@ pid_t launch_broker(const char *program, launch_t *launch, int listener, int lif
     bool by_plugin = launch->starter == LAUNCH_BY_PLUGIN, is_sruns = by_plugin && launch->is_root;
     // A launcher waits for the end of each of the program's streams, and signals the program's group.
     spawn_t spawn = {.program = program,
-                     .words = (char *[]){"dwm-broker", launch->is_root ? "root" : "node", NULL},
+                     .words = (char *[]){"dwm-broker",
+                                         launch->is_for_script ? "script"
+                                         : launch->is_root     ? "root"
+                                                               : "node",
+                                         NULL},
+                     .environment = launch->environment,
                      .files = {settings, is_sruns ? SPAWN_SAME : SPAWN_NULL,
-                               launch->is_root ? SPAWN_SAME : SPAWN_NULL, listener, lifeline},
+                               launch->is_root || launch->is_for_script ? SPAWN_SAME : SPAWN_NULL, listener,
+                               lifeline, launch->subject.profiler ? launch->subject.profiler : SPAWN_NULL},
                      .has_own_session = !is_sruns,
-                     .is_sibling = by_plugin && !launch->is_root};
+                     .is_sibling = launch->first_pid != 0};
     pid_t pid = !write_settings(launch, settings) ? -1
                 : by_plugin                       ? spawn_program(&spawn)
                                                   : spawn_orphan(&spawn);

@@ -5,13 +5,15 @@
 #ifndef DWM_WIRE_LAUNCH_H
 #define DWM_WIRE_LAUNCH_H
 
+#include <sys/resource.h>
 #include <sys/types.h>
 
 #include "wire/protocol.h"
 
 enum {
     LAUNCH_LISTENER_FD = 3,
-    LAUNCH_LIFELINE_FD = 4, // on a node it also carries the rank of each task that exits, as a native u32
+    LAUNCH_LIFELINE_FD = 4, // on a node it also carries a launch_exit_t for each task
+    LAUNCH_PROFILER_FD = 5,
     LAUNCH_BYTES = 32 << 10,
 };
 
@@ -20,6 +22,21 @@ typedef enum {
     LAUNCH_BY_PARENT, // of the ranks of DWM_TASKS
     LAUNCH_BY_TASK,   // which may die before the others are through with the broker
 } launch_starter_t;
+
+typedef struct {
+    uint32_t rank;
+    struct rusage reaped; // all that slurmstepd has so far
+} launch_exit_t;
+
+// What a broker is to measure.
+typedef struct {
+    uint32_t parent; // slurmstepd or salloc, whose children do the work; 0 to measure nothing
+    uint32_t cpus;   // that Slurm has given them here; 0 if unknown, as is the memory
+    uint64_t memory_bytes;
+    const char *gpus; // as in SLURM_STEP_GPUS
+    int32_t profiler; // the starter's socket to dwm-profiler, which the broker gets as LAUNCH_PROFILER_FD; 0
+                      // for none
+} launch_subject_t;
 
 // What all brokers of a step agree on.
 typedef struct {
@@ -66,16 +83,25 @@ typedef struct {
     bool is_shared;
     uint32_t profile, cpus; // for which the node's figures hold; no CPUs if they are those of GPUs
     bytes_t affinity;       // under the plugin, a cpu_set_t with the CPUs of all the node's tasks
+    launch_subject_t subject;
+
+    // A script's broker, which is neither root nor node, also has `policy`, `report`, `runtime_s` and `node`.
+    bool is_for_script;
+    uint32_t kill_wait_s; // from Slurm's SIGTERM to its SIGKILL
+
+    char *const *environment; // the broker's, or NULL for the caller's; it is not part of the message
 } launch_t;
 MESSAGE(launch, 31, version, is_root, starter, step.job, step.step, step.nodes, step.ranks, step.memory_mib,
         step.connections, step.munge_socket, step.secret, address, policy, report, wireup, runtime_s,
         destinations[0], destinations[1], has_labels, root, id, NODE_FACTS_FIELDS(node), first_pid, is_shared,
-        profile, cpus, affinity);
+        profile, cpus, affinity, subject.parent, subject.cpus, subject.memory_bytes, subject.gpus,
+        subject.profiler, is_for_script, kill_wait_s);
 
 // The descriptors stay open. Returns -1 and errno on failure.
 //
-// A root from the plugin is the caller's child, and this returns its id. A node's broker from the plugin is a
-// child of slurmstepd. Any other broker is nobody's child, since the program may wait for all of its own.
+// A root from the plugin is the caller's child, and this returns its id. So is the broker of salloc's script.
+// The plugin's other brokers are children of slurmstepd. Any other broker is nobody's child, since the
+// program may wait for all of its own.
 pid_t launch_broker(const char *program, launch_t *launch, int listener, int lifeline);
 
 #endif

@@ -18,6 +18,8 @@
 #define WIRE_BROKER_PREFIX "dwm-%u." // the job's id
 // From srun to slurmstepd, whose plugin removes it. Only names that start with SLURM_ survive --export=NONE.
 #define WIRE_ROOT_PORT_ENV "SLURM_DWM_ROOT_PORT"
+// In the environment of a batch script, or of salloc's command: the abstract socket of the script's broker.
+#define WIRE_SCRIPT_ENV "SLURM_DWM_SCRIPT"
 // Set by the plugin for the tasks of a heterogeneous step, which gets no brokers from it.
 #define WIRE_HETEROGENEOUS_ENV "SLURM_DWM_HETEROGENEOUS"
 // Set for a batch script that has inherited SLURM_STEP_ID from the task that submitted it.
@@ -30,6 +32,7 @@
 #define WIRE_STREAM_FORMAT "%ju:%ju"
 // Step ids from here up are those of batch, extern and interactive steps.
 #define WIRE_FIRST_SPECIAL_STEP 0xfffffff0u
+#define WIRE_BATCH_STEP 0xfffffffbu
 
 enum {
     WIRE_DATA_BYTES = 1 << 20,  // the most user data in one frame
@@ -73,6 +76,14 @@ typedef struct {
 } task_attach_t;
 MESSAGE(task_attach, 3, local_id, rank);
 MESSAGE_WITHOUT_FIELDS(client_attach, 4);
+
+// To a script's broker, the caller is a step's root; or srun itself, if the step has no brokers.
+typedef struct {
+    uint32_t job, step;
+    uint32_t nodes;     // 0 from srun
+    const char *report; // the step's --dwm-report
+} step_attach_t;
+MESSAGE(step_attach, 29, job, step, nodes, report);
 
 // From any service to a client: a line for the user.
 typedef struct {

@@ -88,9 +88,9 @@ void fake_open(fake_step_t wanted)
     fake_links_reset();
     launch_t launch = launch_of(0);
     fake_root_open(&step, &launch);
-    services = fake_keep(sizeof *services);
+    services = NULL;
     if (!step.is_bare && step.halves != FAKE_NODES_ALONE)
-        *services = services_add_to_root(fake_root(), "program");
+        services = services_add_to_root(fake_root(), "program");
     for (uint32_t id = 0; id < step.nodes; id++) {
         launch = launch_of(id);
         fake_node_open(&step, &launch);

@@ -1,3 +1,5 @@
 spank_dwm_la_SOURCES += src/plugins/spank_dwm/secret.c src/plugins/spank_dwm/secret.h \
+	src/plugins/spank_dwm/profiler.c src/plugins/spank_dwm/profiler.h \
+	src/plugins/spank_dwm/script.c src/plugins/spank_dwm/script.h \
 	src/plugins/spank_dwm/srun.c src/plugins/spank_dwm/stepd.c
-spank_dwm_la_LIBADD += libwirebroker.la
+spank_dwm_la_LIBADD += libprofiler.la libwirebroker.la

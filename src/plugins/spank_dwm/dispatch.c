@@ -1,6 +1,9 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
 // The plugin's entry points, which pass each hook to the file of its context.
 #include "spank_dwm.h"
+#include "steps.h"
+
+#include "script.h"
 
 // NOLINTNEXTLINE(misc-redundant-expression): the macro is Slurm's
 SPANK_PLUGIN(dwm, 1)
@@ -22,10 +25,12 @@ int slurm_spank_init_post_opt(spank_t spank, int argc, char **argv)
     case S_CTX_ALLOCATOR:
         floor_check_submission(spank);
         settings_submit(spank);
+        script_init_post_opt();
         return 0;
     case S_CTX_LOCAL:
         floor_check_submission(spank);
         settings_submit(spank);
+        steps_init_post_opt(spank);
         srun_init_post_opt();
         return 0;
     case S_CTX_REMOTE:
@@ -46,6 +51,7 @@ int slurm_spank_local_user_init(spank_t spank, int argc, char **argv)
 int slurm_spank_task_init_privileged(spank_t spank, int argc, char **argv)
 {
     yield_task_init_privileged();
+    stepd_task_init_privileged(spank);
     return 0;
 }
 
@@ -60,6 +66,7 @@ int slurm_spank_task_init(spank_t spank, int argc, char **argv)
 {
     yield_task_init();
     floor_warn_in_task(spank);
+    steps_task_init(spank);
     return stepd_task_init(spank);
 }
 

@@ -162,6 +162,11 @@ const char *settings_report(void)
     return request.policy == PLACE_OFF ? "none" : *report ? report : NULL;
 }
 
+bool settings_silence_report(void)
+{
+    return settings_report() && strcmp(settings_report(), "none") == 0;
+}
+
 const char *settings_policy(void)
 {
     return place_policy_name(request.policy);
@@ -206,11 +211,19 @@ static bool gpus_count(spank_t spank, bool has_gpu_score)
     return has_gpu_score && request.measure != PLACE_BY_CPU;
 }
 
+const char *settings_gpus_variable(spank_t spank)
+{
+    uint32_t step = 0;
+    spank_get_item(spank, S_JOB_STEPID, &step);
+    return step == SLURM_BATCH_SCRIPT || step == SLURM_INTERACTIVE_STEP ? "SLURM_JOB_GPUS"
+                                                                        : "SLURM_STEP_GPUS";
+}
+
 // Those of the slowest GPU that the task has.
 static node_figures_t gpu_figures(spank_t spank, const wire_gpus_t *gpus)
 {
     char list[256] = "";
-    spank_getenv(spank, "SLURM_STEP_GPUS", list, sizeof list);
+    spank_getenv(spank, settings_gpus_variable(spank), list, sizeof list);
     node_figures_t slowest = {.speed = NAN, .load = NAN, .usable = NAN};
     for (uint64_t set = wire_gpu_set(list); set; set &= set - 1) {
         wire_gpu_t gpu = wire_gpu_at(gpus, __builtin_ctzll(set));

@@ -31,6 +31,8 @@ bool settings_asks_for_brokers(void);
 bool settings_want_brokers(void);
 // The value of --dwm-report, or NULL; "none" under --dwm=off. Its %j and %s are not yet expanded.
 const char *settings_report(void);
+// Whether that is "none".
+bool settings_silence_report(void);
 // The policy that the flags ask for, or else "fast".
 const char *settings_policy(void);
 // The flag that asks for a floor, as "--dwm-min-speed", or NULL.
@@ -48,6 +50,8 @@ typedef struct {
     uint32_t profile, cpus; // for which they hold; no CPUs if they are those of GPUs
 } node_figures_t;
 
+// In slurmstepd: the variable that has Slurm's numbers of the step's GPUs.
+const char *settings_gpus_variable(spank_t spank);
 // In task_init: the latest figures from the node's agent.
 node_figures_t settings_node_figures(spank_t spank);
 
@@ -65,9 +69,11 @@ uint32_t srun_named_job(void);
 void srun_init_post_opt(void);
 int srun_local_user_init(spank_t spank);
 
-// stepd.c: the node's broker. A failure in any of these but task_init can drain the node, so they give none.
+// stepd.c: the node's broker, or the script's. A failure in any of these but task_init can drain the node, so
+// they give none.
 void stepd_init_post_opt(spank_t spank);
 void stepd_task_post_fork(spank_t spank);
+void stepd_task_init_privileged(spank_t spank);
 int stepd_task_init(spank_t spank);
 void stepd_task_exit(spank_t spank);
 void stepd_exit(spank_t spank);

@@ -15,6 +15,7 @@
 
 #include "common/listen.h"
 #include "conf/conf.h"
+#include "script.h"
 #include "secret.h"
 #include "wire/launch.h"
 
@@ -151,20 +152,23 @@ static void end_root(int srun_status, void *unused)
         exit(EXIT_FAILURE);
 }
 
-int srun_local_user_init(spank_t spank)
+static void try_root(spank_t spank)
 {
-    if (root > 0 || !(settings_want_brokers() || runs_sdwm(spank, "run") || runs_sdwm(spank, "bcast")))
-        return 0;
+    uint32_t step = 0;
+    spank_get_item(spank, S_JOB_STEPID, &step);
+    if (step >= WIRE_FIRST_SPECIAL_STEP ||
+        !(settings_want_brokers() || runs_sdwm(spank, "run") || runs_sdwm(spank, "bcast")))
+        return;
     if (components > 1) {
         slurm_spank_log("dwm: a heterogeneous step gets no brokers and no report");
-        return 0;
+        return;
     }
     unsigned first, last, port;
     settings_srun_ports(&first, &last);
     int listener = wire_listen(first, last, &port);
     if (listener < 0) {
         slurm_error("dwm: no brokers and no report: cannot listen on a port of SrunPortRange: %m");
-        return 0;
+        return;
     }
     if (start_root(spank, listener)) {
         export_number(WIRE_ROOT_PORT_ENV, port);
@@ -175,5 +179,13 @@ int srun_local_user_init(spank_t spank)
         slurm_error("dwm: no brokers and no report: cannot start %s/dwm-broker: %m", DWM_LIBEXECDIR);
     }
     close(listener);
+}
+
+int srun_local_user_init(spank_t spank)
+{
+    if (root <= 0)
+        try_root(spank);
+    if (root <= 0)
+        script_note_step(spank);
     return 0;
 }

@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
-// In slurmstepd: starts the node's broker from the first task, and ends it with the last.
+// In slurmstepd: starts the node's broker, or the script's, from the first task, and ends it with the last.
 #include "spank_dwm.h"
 
 #include <errno.h>
@@ -8,6 +8,7 @@
 #include <math.h>
 #include <poll.h>
 #include <sched.h>
+#include <slurm/slurm.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
@@ -18,6 +19,8 @@
 #include <unistd.h>
 
 #include "common/listen.h"
+#include "profiler.h"
+#include "script.h"
 #include "secret.h"
 #include "wire/launch.h"
 
@@ -30,12 +33,14 @@ enum {
 // Made before the tasks are forked, so each of them has a copy.
 static struct {
     char socket_name[64]; // "" in a step without brokers
+    bool is_script;
     int lifeline, brokers_end;
+    int profiler; // in the first task: a socket to dwm-profiler, or -1
     uint32_t running;
     pid_t first_task;
     secret_t secret;
     cpu_set_t *cpus; // of all tasks; shared with them, or NULL
-} step = {.lifeline = -1, .brokers_end = -1};
+} step = {.lifeline = -1, .brokers_end = -1, .profiler = -1};
 
 static uint32_t item(spank_t spank, spank_item_t which)
 {
@@ -61,7 +66,9 @@ void stepd_init_post_opt(spank_t spank)
     // Before any task, task prolog or task epilog gets a copy of the environment.
     secret_t secret = secret_import(spank);
     char port[PATH_MAX];
-    if (item(spank, S_JOB_STEPID) >= WIRE_FIRST_SPECIAL_STEP || !*variable(spank, WIRE_ROOT_PORT_ENV, port))
+    uint32_t id = item(spank, S_JOB_STEPID);
+    step.is_script = (id == SLURM_BATCH_SCRIPT || id == SLURM_INTERACTIVE_STEP) && script_is_wanted();
+    if (!step.is_script && (id >= WIRE_FIRST_SPECIAL_STEP || !*variable(spank, WIRE_ROOT_PORT_ENV, port)))
         return;
     // A name that nobody can guess is one that nobody can take first.
     uint64_t unguessable;
@@ -74,13 +81,14 @@ void stepd_init_post_opt(spank_t spank)
     step.lifeline = ends[0];
     step.brokers_end = ends[1];
     step.secret = secret;
+    profiler_init_post_opt();
     step.cpus =
         mmap(NULL, CPU_ALLOC_SIZE(MOST_CPUS), PROT_READ | PROT_WRITE, MAP_SHARED | MAP_ANONYMOUS, -1, 0);
     if (step.cpus == MAP_FAILED)
         step.cpus = NULL;
     step.running = item(spank, S_JOB_LOCAL_TASK_COUNT);
     snprintf(step.socket_name, sizeof step.socket_name, WIRE_BROKER_PREFIX "%u-%016" PRIx64,
-             item(spank, S_JOB_ID), item(spank, S_JOB_STEPID), unguessable);
+             item(spank, S_JOB_ID), id, unguessable);
 }
 
 // Slurm has bound the task by now, and lets none of them go on until this has been called for all.
@@ -91,6 +99,12 @@ void stepd_task_post_fork(spank_t spank)
     if (step.cpus && spank_get_item(spank, S_TASK_PID, &task) == ESPANK_SUCCESS &&
         sched_getaffinity(task, sizeof own, own) == 0)
         CPU_OR_S(sizeof own, step.cpus, step.cpus, own);
+}
+
+void stepd_task_init_privileged(spank_t spank)
+{
+    if (*step.socket_name && item(spank, S_TASK_ID) == 0 && !settings_silence_report())
+        step.profiler = profiler_start(spank);
 }
 
 // By this sdwm run can tell whether its output still leads to srun, or a shell has sent it elsewhere.
@@ -109,10 +123,25 @@ static uint32_t number(spank_t spank, const char *name)
     return strtoul(variable(spank, name, value), NULL, 10);
 }
 
+static launch_subject_t subject_of(spank_t spank, char gpus[PATH_MAX])
+{
+    uint16_t cpus = 0;
+    uint64_t memory_mib = 0;
+    if (settings_silence_report())
+        return (launch_subject_t){0};
+    spank_get_item(spank, S_JOB_NCPUS, &cpus);
+    spank_get_item(spank, S_STEP_ALLOC_MEM, &memory_mib);
+    if (!memory_mib)
+        spank_get_item(spank, S_JOB_ALLOC_MEM, &memory_mib);
+    return (launch_subject_t){getppid(), cpus, memory_mib << 20,
+                              variable(spank, settings_gpus_variable(spank), gpus),
+                              step.profiler > 0 ? step.profiler : 0};
+}
+
 static pid_t launch_node(spank_t spank, node_figures_t figures, int listener)
 {
     char name[PATH_MAX], address[PATH_MAX], munge[PATH_MAX], host[PATH_MAX], root[WIRE_TEXT_BYTES];
-    char streams[WIRE_STREAM_COUNT][WIRE_TEXT_BYTES];
+    char gpus[PATH_MAX], streams[WIRE_STREAM_COUNT][WIRE_TEXT_BYTES];
     snprintf(root, sizeof root, "%s:%u", variable(spank, "SLURM_LAUNCH_NODE_IPADDR", host),
              number(spank, WIRE_ROOT_PORT_ENV));
     launch_t launch = {
@@ -132,7 +161,13 @@ static pid_t launch_node(spank_t spank, node_figures_t figures, int listener)
         .profile = figures.profile,
         .cpus = figures.cpus,
         .affinity = {step.cpus, step.cpus ? CPU_ALLOC_SIZE(MOST_CPUS) : 0},
+        .subject = subject_of(spank, gpus),
     };
+    char **variables = NULL;
+    if (step.is_script)
+        return spank_get_item(spank, S_JOB_ENV, &variables) == ESPANK_SUCCESS && variables
+                   ? script_launch(&launch, variables, listener, step.brokers_end)
+                   : -1;
     for (int i = 0; launch.node.first_rank == 0 && i < WIRE_STREAM_COUNT; i++)
         launch.node.streams[i] = name_stream(STDOUT_FILENO + i, streams[i]);
     return launch_broker(BROKER_PROGRAM, &launch, listener, step.brokers_end);
@@ -146,6 +181,7 @@ static bool start_broker(spank_t spank, node_figures_t figures)
     if (!started)
         slurm_error("dwm: cannot start %s/dwm-broker: %m", DWM_LIBEXECDIR);
     close_once(&listener);
+    close_once(&step.profiler);
     return started;
 }
 
@@ -170,6 +206,8 @@ static void disinherit(spank_t spank)
     spank_unsetenv(spank, WIRE_STALE_STEP_ENV);
     spank_unsetenv(spank, "DWM_SPEED");
     drop_settings_of_command(spank);
+    if (item(spank, S_JOB_STEPID) >= WIRE_FIRST_SPECIAL_STEP)
+        spank_unsetenv(spank, WIRE_SCRIPT_ENV);
     // Slurm's own variable is left as stock Slurm leaves it.
     char id[PATH_MAX];
     if (item(spank, S_JOB_STEPID) >= WIRE_FIRST_SPECIAL_STEP && *variable(spank, "SLURM_STEP_ID", id) &&
@@ -184,6 +222,11 @@ int stepd_task_init(spank_t spank)
         return 0;
 
     node_figures_t figures = settings_node_figures(spank);
+    if (step.is_script) {
+        if (start_broker(spank, figures))
+            spank_setenv(spank, WIRE_SCRIPT_ENV, step.socket_name, 1);
+        return 0;
+    }
     if (isfinite(figures.usable)) {
         char text[32];
         snprintf(text, sizeof text, "%.4g", figures.usable);
@@ -205,17 +248,18 @@ static void end_broker(void)
     if (step.lifeline < 0)
         return;
     shutdown(step.lifeline, SHUT_WR);
-    poll(&(struct pollfd){.fd = step.lifeline, .events = POLLIN}, 1, FAREWELL_MS);
+    poll(&(struct pollfd){.fd = step.lifeline, .events = POLLIN}, 1,
+         step.is_script ? SCRIPT_FAREWELL_MS : FAREWELL_MS);
     close_once(&step.lifeline);
 }
 
 // The broker is slurmstepd's child, and at once leaves the tasks' process group. If it is killed before that,
 // it would stay there as a zombie, for which proctrack/pgid would wait until the node is drained. All tasks
-// have been reaped by now, so no other child is in that group.
+// have been reaped by now, so no other child is in that group but the profiler, of which the same holds.
 static void reap_unborn_broker(void)
 {
     for (int tries = 0;
-         step.first_task > 0 && tries < REAP_TRIES && waitpid(-step.first_task, NULL, WNOHANG) == 0; tries++)
+         step.first_task > 0 && tries < REAP_TRIES && waitpid(-step.first_task, NULL, WNOHANG) >= 0; tries++)
         poll(NULL, 0, 1);
 }
 
@@ -223,8 +267,9 @@ void stepd_task_exit(spank_t spank)
 {
     if (step.lifeline < 0)
         return;
-    uint32_t rank = item(spank, S_TASK_GLOBAL_ID);
-    send(step.lifeline, &rank, sizeof rank, MSG_DONTWAIT | MSG_NOSIGNAL);
+    launch_exit_t exit = {.rank = item(spank, S_TASK_GLOBAL_ID)};
+    getrusage(RUSAGE_CHILDREN, &exit.reaped);
+    send(step.lifeline, &exit, sizeof exit, MSG_DONTWAIT | MSG_NOSIGNAL);
     if (item(spank, S_TASK_ID) == 0)
         spank_get_item(spank, S_TASK_PID, &step.first_task);
     if (--step.running > 0)

@@ -384,6 +384,11 @@ static bool on_end(void *owner)
     return step_runs_end(commands->step);
 }
 
+static void on_settled(void *commands)
+{
+    watch_after(((commands_t *)commands)->review, 0);
+}
+
 void commands_serve_root(root_t *root, workers_t *workers, owners_t *owners, usage_t *usage)
 {
     static const route_t from_nodes[] = {
@@ -403,5 +408,7 @@ void commands_serve_root(root_t *root, workers_t *workers, owners_t *owners, usa
     commands->review = watch_timer(root_reactor(root), review, commands);
     workers_add_user(workers, &user, commands);
     owners_listen(owners, on_owner, commands);
+    static const usage_listener_t listener = {.on_settled = on_settled};
+    usage_listen(usage, &listener, commands);
     root_add_service(root, &service, commands);
 }

@@ -49,7 +49,7 @@ double run_end_s(const run_t *run)
 {
     if (run->state != RUN_CLOSING || grants_commands(run->claim) > 0)
         return INFINITY;
-    return lingers(run) ? run->outcome.ended_s + LEFTOVERS_S : -INFINITY;
+    return fmax(record_settles_s(run->record), lingers(run) ? run->outcome.ended_s + LEFTOVERS_S : -INFINITY);
 }
 
 double run_orphans_s(const run_t *run)
@@ -234,6 +234,7 @@ void run_close(run_t *run)
     run->is_starving = run->is_draining = false;
     outbox_clear(&run->outbox);
     grants_close(run->claim);
+    record_note_close(run->record);
     if (run->outcome.is_told)
         record_close_work(run->record);
     else

@@ -20,6 +20,8 @@ void record_destroy(record_t *record)
 {
     for (int kind = 0; kind < STRIP_KINDS; kind++)
         free(record->strips[kind]);
+    for (uint32_t id = 0; id < root_step(record->root)->nodes; id++)
+        parcel_drop(record->nodes[id].figures);
     free(record->nodes);
     free(record->longest);
     free(record->problem);

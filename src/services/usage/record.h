@@ -27,14 +27,22 @@ typedef struct {
     double counted_s, counted_works_s;
     double told_s;  // its busy time is known up to here
     double ended_s; // 0 while it has tasks
+
+    parcel_t *figures; // its latest usage_figures, or NULL
+    double began_s;    // when it began to measure
+    bool is_awaited;   // for its last figures
 } record_node_t;
 
 struct record {
     root_t *root;
+    usage_t *usage;
     uint32_t run; // counts the runs that have records of their own, from 1
     double started_s, ready_s;
     double ended_s; // 0 while its time runs
     record_node_t *nodes;
+    bool is_measured; // the nodes are measuring for it
+    uint32_t awaited;
+    double awaited_until_s;
     // Each kind has its own block, so the pages of those that never occur are never touched.
     wire_strip_t *strips[STRIP_KINDS];
 
@@ -58,5 +66,8 @@ void record_note_end(record_t *record, uint32_t id);
 // Brings the node's times up to now.
 void record_count(record_t *record, uint32_t id);
 void record_make_timeline(const record_t *record, uint32_t id, double elapsed_s, report_timeline_t *timeline);
+
+// Tells the listeners.
+void usage_note_report(const usage_t *usage);
 
 #endif

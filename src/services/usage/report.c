@@ -31,16 +31,28 @@ report_t usage_heading(const launch_t *launch)
                       .array_task = number_in("SLURM_ARRAY_TASK_ID")};
 }
 
-static report_node_t describe(record_t *record, uint32_t id, double elapsed_s, report_timeline_t *timeline)
+wire_resources_t *usage_align(const usage_share_t *share, double started_s, double elapsed_s,
+                              wire_resources_t *used)
 {
-    record_count(record, id);
+    if (share->measured.size == 0)
+        return NULL;
+    wire_reader_t reader = bytes_reader(share->measured);
+    wire_measured_t measured = wire_get_measured(&reader);
+    *used = wire_measured_align(&measured, fmax(0, share->began_s - started_s), wire_strip_bin_s(elapsed_s));
+    return used;
+}
+
+static report_node_t describe(record_t *record, uint32_t id, double elapsed_s, report_timeline_t *timeline,
+                              wire_resources_t *used)
+{
+    usage_share_t share = record_share(record, id);
     record_make_timeline(record, id, elapsed_s, timeline);
     const node_facts_t *facts = &root_member(record->root, id)->facts;
     const record_node_t *node = &record->nodes[id];
     double count = fmax(1, node->items), mean_s = node->run_s / count;
     return (report_node_t){
         .name = facts->name,
-        .tasks = facts->tasks,
+        .tasks = share.ranks ? share.ranks : facts->tasks,
         .speed = facts->speed,
         .load = facts->load,
         .usable = facts->usable,
@@ -48,12 +60,21 @@ static report_node_t describe(record_t *record, uint32_t id, double elapsed_s, r
         .idle = record->works_s > 0 && !record->lacks_counts
                     ? fmax(0, 1 - (node->busy_s / facts->tasks + node->rested_s) / record->works_s)
                     : NAN,
-        .yielded_s = node->is_shared ? node->yielded_s : NAN,
+        .yielded_s = share.yielded_s,
         .timeline = timeline,
         .cpu_s = node->cpu_s,
         .run_s = node->run_s,
         .run_sd_s = sqrt(fmax(0, node->run_squares / count - mean_s * mean_s)),
+        .used = usage_align(&share, record->started_s, elapsed_s, used),
     };
+}
+
+const char *usage_describe_absent(uint32_t nodes, uint32_t joined, char text[WIRE_TEXT_BYTES])
+{
+    snprintf(text, WIRE_TEXT_BYTES,
+             "%u of %u nodes sent no figures; each needs the same spank_dwm.so and a route to srun",
+             nodes - joined, nodes);
+    return text;
 }
 
 static const char *problem(const record_t *record, char text[WIRE_TEXT_BYTES])
@@ -61,43 +82,52 @@ static const char *problem(const record_t *record, char text[WIRE_TEXT_BYTES])
     uint32_t count = root_step(record->root)->nodes, joined = root_joined(record->root);
     if (record->problem || joined == count || root_launch(record->root)->starter != LAUNCH_BY_PLUGIN)
         return record->problem;
-    snprintf(text, WIRE_TEXT_BYTES,
-             "%u of %u nodes sent no figures; each needs the same spank_dwm.so and a route to srun",
-             count - joined, count);
-    return text;
+    return usage_describe_absent(count, joined, text);
 }
 
-void record_report(record_t *record, void (*take)(void *taker, const report_t *report), void *taker)
+void usage_complete(const launch_t *launch, report_t report, report_node_t *nodes, usage_take_f *take,
+                    void *taker)
+{
+    wire_placement_t placement;
+    wire_job_t asked;
+    bool is_placed =
+        wire_placement_decode(getenv(WIRE_PLACEMENT_ENV), &placement) && placement.job == report.job;
+    char name[WIRE_TEXT_BYTES];
+    snprintf(name, sizeof name, "%s", report.name ? report.name : "");
+    report.name = name;
+    report.policy = *launch->policy ? launch->policy : "off";
+    report.interval_s = wire_strip_bin_s(report.elapsed_s);
+    report.runtime_s = launch->runtime_s;
+    report.placement = is_placed ? &placement : NULL;
+    report.asked = wire_job_find(report.job, &asked) ? &asked : NULL;
+    report.nodes = nodes;
+    report_round(&report, nodes, is_placed ? &placement : NULL);
+    take(taker, &report);
+}
+
+void record_report(record_t *record, usage_take_f *take, void *taker)
 {
     const launch_t *launch = root_launch(record->root);
     report_t report = usage_heading(launch);
     report_node_t *nodes = need(calloc(launch->step.nodes, sizeof *nodes));
     report_timeline_t *timelines = need(calloc(launch->step.nodes, sizeof *timelines));
+    wire_resources_t *used = need(calloc(launch->step.nodes, sizeof *used));
     report.elapsed_s = report_as_saved(record_age_s(record));
     for (uint32_t id = 0; id < launch->step.nodes; id++)
         if (root_member(record->root, id)->state != MEMBER_AWAITED)
-            nodes[report.node_count++] = describe(record, id, report.elapsed_s, &timelines[id]);
+            nodes[report.node_count++] = describe(record, id, report.elapsed_s, &timelines[id], &used[id]);
 
-    wire_placement_t placement;
-    bool is_placed =
-        wire_placement_decode(getenv(WIRE_PLACEMENT_ENV), &placement) && placement.job == report.job;
-    char name[WIRE_TEXT_BYTES], text[WIRE_TEXT_BYTES];
-    snprintf(name, sizeof name, "%s", report.name ? report.name : "");
-    report.name = name;
+    char text[WIRE_TEXT_BYTES];
     report.run = record->run;
     report.commands = record->has_commands && !record->lacks_counts ? &record->commands : NULL;
     report.command = record->command;
-    report.policy = *launch->policy ? launch->policy : "off";
     report.wireup = *launch->wireup ? launch->wireup : record->wireup ? record->wireup : "none";
-    report.interval_s = wire_strip_bin_s(report.elapsed_s);
     report.work_s = record->works_s;
-    report.runtime_s = launch->runtime_s;
-    report.placement = is_placed ? &placement : NULL;
     report.problem = problem(record, text);
     report.recovered = record->problem ? NULL : record->recovered;
-    report.nodes = nodes;
-    report_round(&report, nodes, is_placed ? &placement : NULL);
-    take(taker, &report);
+    usage_complete(launch, report, nodes, take, taker);
+    usage_note_report(record->usage);
+    free(used);
     free(timelines);
     free(nodes);
 }

@@ -1,8 +1,30 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
 // The open records, and what all of them hear of.
+#include <math.h>
+
 #include "common/clock.h"
 #include "overlay/need.h"
+#include "services/usage/messages.h"
 #include "services/usage/record.h"
+
+enum {
+    MOST_LISTENERS = 4
+};
+
+// A node that takes longer to send its last figures is reported with those that it sent before.
+static const double SETTLE_S = 1;
+
+typedef struct {
+    const usage_listener_t *functions;
+    void *owner;
+} listener_t;
+
+// NOLINTBEGIN(bugprone-macro-parentheses): the argument is a name
+#define TELL_LISTENERS(usage, event, ...)                                                                    \
+    for (const listener_t *listener = (usage)->listeners; listener->functions; listener++)                   \
+        if (listener->functions->event)                                                                      \
+    listener->functions->event(listener->owner, ##__VA_ARGS__)
+// NOLINTEND(bugprone-macro-parentheses)
 
 struct usage {
     root_t *root;
@@ -10,6 +32,7 @@ struct usage {
     record_t *step;
     LIST_HEAD(, record) records;
     uint32_t runs;
+    listener_t listeners[MOST_LISTENERS + 1];
 };
 
 static void on_owner(void *owner, uint32_t id)
@@ -19,16 +42,97 @@ static void on_owner(void *owner, uint32_t id)
         record_set_owner(record, id, owners_state(usage->owners, id));
 }
 
-static void on_leave(void *usage, uint32_t id)
+static void stop_awaiting(record_t *record, uint32_t id)
 {
-    for (record_t *record = LIST_FIRST(&((usage_t *)usage)->records); record;
-         record = LIST_NEXT(record, entry))
+    if (!record->nodes[id].is_awaited)
+        return;
+    record->nodes[id].is_awaited = false;
+    if (--record->awaited == 0)
+        TELL_LISTENERS(record->usage, on_settled);
+}
+
+static void on_leave(void *owner, uint32_t id)
+{
+    usage_t *usage = owner;
+    for (record_t *record = LIST_FIRST(&usage->records); record; record = LIST_NEXT(record, entry))
         record_note_end(record, id);
+}
+
+static void on_loss(void *owner, uint32_t id, const char *why, bool is_silent)
+{
+    usage_t *usage = owner;
+    for (record_t *record = LIST_FIRST(&usage->records); record; record = LIST_NEXT(record, entry))
+        stop_awaiting(record, id);
+}
+
+// The nodes' clocks are not the root's. The message that was least long on its way tells best when the
+// measuring began.
+static bool take_figures(void *owner, sender_t sender, const void *fields)
+{
+    usage_t *usage = owner;
+    const usage_figures_t *figures = fields;
+    record_t *record = LIST_FIRST(&usage->records);
+    while (record && record->run != figures->run)
+        record = LIST_NEXT(record, entry);
+    if (!record)
+        return true;
+    record_node_t *node = &record->nodes[sender.id];
+    wire_reader_t measured = bytes_reader(figures->measured);
+    node->began_s =
+        fmin(node->figures ? node->began_s : INFINITY, clock_now_s() - wire_get_measured(&measured).length_s);
+    parcel_drop(node->figures);
+    node->figures = parcel_of_message((message_t){&usage_figures_type, figures});
+    if (record == usage->step)
+        TELL_LISTENERS(usage, on_figures, sender.id);
+    if (figures->is_last)
+        stop_awaiting(record, sender.id);
+    return true;
+}
+
+// A node that measures has said so at its start.
+void record_stop_measuring(record_t *record)
+{
+    if (!record->is_measured)
+        return;
+    record->is_measured = false;
+    record->awaited_until_s = clock_now_s() + SETTLE_S;
+    for (uint32_t id = 0; id < root_step(record->root)->nodes; id++) {
+        record->nodes[id].is_awaited =
+            record->usage->step->nodes[id].figures && root_member(record->root, id)->state == MEMBER_PRESENT;
+        record->awaited += record->nodes[id].is_awaited;
+    }
+    root_flood(record->root, MSG(usage_end, record->run));
+}
+
+void record_note_close(record_t *record)
+{
+    if (record->run)
+        record_stop_measuring(record);
+}
+
+double record_settles_s(const record_t *record)
+{
+    return record->awaited > 0 ? record->awaited_until_s : -INFINITY;
+}
+
+usage_share_t record_share(record_t *record, uint32_t id)
+{
+    record_count(record, id);
+    const record_node_t *node = &record->nodes[id];
+    usage_figures_t figures = {0};
+    if (node->figures) {
+        frame_t frame = parcel_frame(node->figures);
+        message_get(&frame, &usage_figures_type, &figures);
+    }
+    return (usage_share_t){figures.ranks, node->is_shared ? node->yielded_s : NAN, node->began_s,
+                           figures.measured};
 }
 
 static record_t *open_record(usage_t *usage, double age_s)
 {
     record_t *record = record_create(usage->root, clock_now_s() - age_s);
+    record->usage = usage;
+    record->is_measured = usage_wishes(root_launch(usage->root)).is_wanted;
     LIST_INSERT_HEAD(&usage->records, record, entry);
     for (uint32_t id = 0; id < root_step(usage->root)->nodes; id++)
         if (owners_state(usage->owners, id) != WIRE_NO_OWNER)
@@ -38,7 +142,8 @@ static record_t *open_record(usage_t *usage, double age_s)
 
 usage_t *usage_create(root_t *root, owners_t *owners)
 {
-    static const root_service_t service = {.on_leave = on_leave};
+    static const route_t from_nodes[] = {{&usage_figures_type, take_figures}, {0}};
+    static const root_service_t service = {from_nodes, .on_leave = on_leave, .on_loss = on_loss};
     usage_t *usage = NEW(usage_t, .root = root, .owners = owners);
     usage->step = open_record(usage, 0);
     owners_listen(owners, on_owner, usage);
@@ -55,13 +160,35 @@ record_t *usage_open(usage_t *usage, double age_s)
 {
     record_t *record = open_record(usage, age_s > 0 ? age_s : 0);
     record->run = ++usage->runs;
+    if (record->is_measured)
+        root_flood(usage->root, MSG(usage_begin, record->run));
     return record;
 }
 
 void usage_close(record_t *record)
 {
+    record_stop_measuring(record);
     LIST_REMOVE(record, entry);
     record_destroy(record);
+}
+
+bool usage_has_runs(const usage_t *usage)
+{
+    return LIST_FIRST(&usage->records) != usage->step;
+}
+
+void usage_listen(usage_t *usage, const usage_listener_t *functions, void *listener)
+{
+    listener_t *place = usage->listeners;
+    while (place->functions)
+        place++;
+    need_room(place < usage->listeners + MOST_LISTENERS);
+    *place = (listener_t){functions, listener};
+}
+
+void usage_note_report(const usage_t *usage)
+{
+    TELL_LISTENERS(usage, on_report);
 }
 
 static void deliver(void *owner, const report_t *report)

@@ -1,13 +1,20 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
 // The usage service keeps records of how each node's time is spent, and makes reports of them. One record is
 // the step's. Where brokers serve many runs, each has its own. Other services note what their work does; the
-// owners' turns and the nodes' ends are noted here. It lives at the root alone.
+// owners' turns and the nodes' ends are noted here, and so is what each node's half measures.
 #ifndef DWM_SERVICES_USAGE_USAGE_H
 #define DWM_SERVICES_USAGE_USAGE_H
 
 #include "overlay/root.h"
 #include "report/report.h"
 #include "services/owners/owners.h"
+#include "services/usage/metering.h"
+#include "wire/usage.h"
+
+// A node's half. Returns NULL if the launch has nothing to measure.
+metering_t *usage_serve_node(node_t *node);
+
+// The root's half.
 
 typedef struct usage usage_t;
 typedef struct record record_t;
@@ -17,6 +24,33 @@ record_t *usage_step(const usage_t *usage);
 // For a run that began so long ago.
 record_t *usage_open(usage_t *usage, double age_s);
 void usage_close(record_t *record);
+bool usage_has_runs(const usage_t *usage);
+
+// All of it is optional.
+typedef struct {
+    // The step's record has new figures of this node.
+    void (*on_figures)(void *listener, uint32_t id);
+    // A record that was waiting for the nodes' last figures has them all.
+    void (*on_settled)(void *listener);
+    // A record's report has been made.
+    void (*on_report)(void *listener);
+} usage_listener_t;
+
+// There can be a few.
+void usage_listen(usage_t *usage, const usage_listener_t *functions, void *listener);
+
+// Has the nodes stop measuring for this record, and send their last figures. Only the first call counts.
+void record_stop_measuring(record_t *record);
+// A run is over. The step's record, which its runs may share, is measured on.
+void record_note_close(record_t *record);
+// Until when its report should wait for the last figures; -INFINITY if it need not.
+double record_settles_s(const record_t *record);
+
+usage_share_t record_share(record_t *record, uint32_t id);
+// The share's figures, for a report of this start and length. Returns NULL if there are none, and else
+// `used`.
+wire_resources_t *usage_align(const usage_share_t *share, double started_s, double elapsed_s,
+                              wire_resources_t *used);
 
 // The time since the record began, on which its strips count.
 double record_age_s(const record_t *record);
@@ -69,8 +103,17 @@ usage_wishes_t usage_wishes(const launch_t *launch);
 // A report with only the ids and the name of the job and the step.
 report_t usage_heading(const launch_t *launch);
 
-// Calls the function with the record's report, which lasts until then.
-void record_report(record_t *record, void (*take)(void *taker, const report_t *report), void *taker);
+// Words the problem of a step in which some nodes have not joined.
+const char *usage_describe_absent(uint32_t nodes, uint32_t joined, char text[WIRE_TEXT_BYTES]);
+
+// The report lasts until this returns.
+typedef void usage_take_f(void *taker, const report_t *report);
+
+// Adds what the launch and the job's environment say to a report that has its heading, its times and its
+// count of these nodes; and calls the function with it.
+void usage_complete(const launch_t *launch, report_t report, report_node_t *nodes, usage_take_f *take,
+                    void *taker);
+void record_report(record_t *record, usage_take_f *take, void *taker);
 // At the step's end: prints or saves its report, as the user wants.
 void usage_report_step(usage_t *usage);
 
