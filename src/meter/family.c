@@ -117,9 +117,9 @@ static void refresh_members(family_t *family, bool is_thorough, bool has_births)
 {
     pids_t found = {0};
     if (has_births) {
-        bool is_listed = pids_add_children(&found, family->stepd.pid);
+        family->is_listed = pids_add_children(&found, family->stepd.pid);
         admit(family, &found);
-        orphans_search(&family->orphans, !is_listed, is_known, family, &found);
+        orphans_search(&family->orphans, !family->is_listed, is_known, family, &found);
         admit(family, &found);
     }
     for (size_t i = 0; i < family->count; i++) {
@@ -231,7 +231,8 @@ void family_sample(family_t *family, double length_s)
     unsigned long pid = last_pid();
     bool is_thorough = family->samples++ % THOROUGH_EVERY == 0;
     refresh_stepd(family);
-    refresh_members(family, is_thorough, is_thorough || !pid || pid != family->last_pid);
+    refresh_members(family, is_thorough,
+                    is_thorough || !family->is_listed || !pid || pid != family->last_pid);
     family->last_pid = pid;
     bury_the_gone(family);
     // slurmstepd waits for all its children, but may tell of it much later.

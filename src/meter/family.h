@@ -6,10 +6,10 @@
 
 #include <limits.h>
 
-#include "meter/totals.h"
 #include "meter/member.h"
 #include "meter/meter.h"
 #include "meter/orphans.h"
+#include "meter/totals.h"
 
 // Stands for any claim.
 #define FAMILY_ALL UINT_MAX
@@ -24,6 +24,7 @@ typedef struct {
     member_t stepd; // for its children's counters
     meter_reaped_t reaped;
     orphans_t orphans;
+    bool is_listed; // whether /proc lists slurmstepd's children
     unsigned long samples, last_pid;
     waiting_t waiting;
     double counted_cpu_s, left_out_cpu_s, top_up_s; // so far

@@ -19,9 +19,10 @@ libmeter_la_SOURCES = \
 	src/meter/cost.h
 libmeter_la_LIBADD = libmpiwait.la libprobetext.la -ldl -lpthread -lm
 
-unit_tests += tests/unit/meter_test tests/unit/meter_parts_test tests/unit/meter_gpus_test
-tests_unit_meter_test_SOURCES = tests/unit/meter_test.c tests/unit/scratch.h
+unit_tests += tests/unit/meter_test tests/unit/meter_bytes_test tests/unit/meter_parts_test tests/unit/meter_gpus_test
+tests_unit_meter_test_SOURCES = tests/unit/meter_test.c tests/unit/meter_rig.h
 tests_unit_meter_test_LDADD = libmeter.la libwire.la $(CMOCKA_LIBS)
+tests_unit_meter_bytes_test_LDADD = $(tests_unit_meter_test_LDADD)
 tests_unit_meter_parts_test_SOURCES = tests/unit/meter_parts_test.c tests/unit/unit.h
 tests_unit_meter_parts_test_LDADD = $(tests_unit_meter_test_LDADD)
 tests_unit_meter_gpus_test_SOURCES = tests/unit/meter_gpus_test.c tests/unit/unit.h

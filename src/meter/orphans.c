@@ -65,6 +65,20 @@ static bool is_starting(pid_t pid, const probe_stat_t *stat)
            !probe_read(first, sizeof first, "/proc/%d/environ", pid);
 }
 
+// One that is hidden now, as a task is until it runs its program, is judged later.
+static void judge(const orphans_t *orphans, pid_t pid, orphans_known_f *is_known, const void *context,
+                  pids_t *found, pids_t *strangers)
+{
+    probe_stat_t stat;
+    if (!probe_stat_read(pid, &stat))
+        return;
+    bool is_older = stat.start_ticks < orphans->stat.start_ticks;
+    if (!is_older && (is_known(context, stat.parent) || is_of_step(orphans, pid, &stat)))
+        pids_add(found, pid);
+    else if (is_older || !is_starting(pid, &stat))
+        pids_add(strangers, pid);
+}
+
 // slurmstepd is an orphan too, so the step's orphans go to the same parent.
 void orphans_search(orphans_t *orphans, bool everywhere, orphans_known_f *is_known, const void *context,
                     pids_t *found)
@@ -76,16 +90,12 @@ void orphans_search(orphans_t *orphans, bool everywhere, orphans_known_f *is_kno
         pids_add_children(&candidates, orphans->stat.parent);
     for (size_t i = 0; i < candidates.count; i++) {
         pid_t pid = candidates.each[i];
-        probe_stat_t stat;
         if (is_known(context, pid))
             continue;
-        if (pids_sorted_have(&orphans->strangers, pid) || !probe_stat_read(pid, &stat) ||
-            stat.start_ticks < orphans->stat.start_ticks)
+        if (pids_sorted_have(&orphans->strangers, pid))
             pids_add(&strangers, pid);
-        else if (is_known(context, stat.parent) || is_of_step(orphans, pid, &stat))
-            pids_add(found, pid);
-        else if (!is_starting(pid, &stat))
-            pids_add(&strangers, pid);
+        else
+            judge(orphans, pid, is_known, context, found, &strangers);
     }
     free(candidates.each);
     free(orphans->strangers.each);

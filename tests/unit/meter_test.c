@@ -1,132 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
-// The meter on real processes, with this one in the place of slurmstepd. The truth is what the kernel tells
-// the processes themselves, and the parent that waits for them.
-#include "meter/meter.h"
-#include "scratch.h"
-
-#include <fcntl.h>
-#include <poll.h>
-#include <pthread.h>
-#include <sched.h>
-#include <signal.h>
-#include <sys/mman.h>
-#include <sys/prctl.h>
-#include <sys/resource.h>
-#include <sys/socket.h>
-#include <sys/wait.h>
-
-#include "common/clock.h"
-#include "meter/cost.h"
-#include "probe/text.h"
-
-#define meter_test(test) cmocka_unit_test_setup_teardown(test, enter, leave)
-
-static const double MIB = 1 << 20;
-
-static meter_t *meter;
-static pid_t stepd;
-// Shared with all processes of a test.
-static struct {
-    _Atomic long ran_ns, waited_ns;
-    _Atomic int ready, stage;
-} * shared;
-
-static void sleep_until(int stage)
-{
-    while (shared->stage < stage)
-        poll(NULL, 0, 5);
-}
-
-static void compute(double cpu_s)
-{
-    for (double end_s = cost_so_far_s() + cpu_s; cost_so_far_s() < end_s;)
-        continue;
-}
-
-static void confess(void)
-{
-    char text[80], *rest;
-    probe_read(text, sizeof text, "/proc/thread-self/schedstat");
-    shared->ran_ns += strtol(text, &rest, 10);
-    shared->waited_ns += strtol(rest, NULL, 10);
-}
-
-static char *fill(double bytes, int flags)
-{
-    char *memory = mmap(NULL, bytes, PROT_READ | PROT_WRITE, flags | MAP_ANONYMOUS, -1, 0);
-    return memset(memory, 1, bytes);
-}
-
-static pid_t start(void (*program)(void))
-{
-    pid_t pid = fork();
-    if (pid == 0) {
-        program();
-        _exit(0);
-    }
-    return pid;
-}
-
-static void run_several(int count, void (*program)(void))
-{
-    for (int i = 0; i < count; i++)
-        start(program);
-    while (wait(NULL) > 0)
-        continue;
-}
-
-static void use_one_cpu(void)
-{
-    cpu_set_t set;
-    CPU_ZERO(&set);
-    CPU_SET(sched_getcpu(), &set);
-    sched_setaffinity(0, sizeof set, &set);
-}
-
-static struct rusage reaped;
-
-static double cpu_of(const struct rusage *usage)
-{
-    return usage->ru_utime.tv_sec + usage->ru_stime.tv_sec +
-           (usage->ru_utime.tv_usec + usage->ru_stime.tv_usec) * 1e-6;
-}
-
-static void sample_and_pause(void)
-{
-    poll(NULL, 0, 1000 * fmin(meter_sample(meter), 0.05));
-}
-
-static void sample_until_ready(int count)
-{
-    while (shared->ready < count)
-        sample_and_pause();
-    meter_sample(meter);
-}
-
-static wire_resources_t finish(pid_t task)
-{
-    while (waitpid(task, NULL, WNOHANG) == 0)
-        sample_and_pause();
-    getrusage(RUSAGE_CHILDREN, &reaped);
-    meter_note_reaped(meter, &(meter_reaped_t){1e6 * cpu_of(&reaped), 1024 * reaped.ru_maxrss,
-                                               512 * reaped.ru_inblock, 512 * reaped.ru_oublock});
-    return meter_read(meter_whole(meter)).resources;
-}
-
-static int enter(void **state)
-{
-    shared = mmap(NULL, sizeof *shared, PROT_READ | PROT_WRITE, MAP_SHARED | MAP_ANONYMOUS, -1, 0);
-    meter = meter_open(&(meter_options_t){.stepd = stepd, .cpus = 3, .memory_bytes = 5000});
-    // /tmp is often in memory, where nothing counts as I/O.
-    return scratch_enter_below("/var/tmp", state);
-}
-
-static int leave(void **state)
-{
-    shared->stage = INT_MAX;
-    meter_close(meter);
-    return scratch_leave(state);
-}
+// Which processes count, and their CPU time.
+#include "meter_rig.h"
 
 static void blink(void)
 {
@@ -212,138 +86,6 @@ static void threads_that_share_a_cpu_wait_for_it(void **state)
     wire_resources_t used = finish(start(six_threads_on_one_cpu));
     assert_near(used.cpu_wait_s / (shared->waited_ns * 1e-9), 1, 0.15);
     assert_near(used.threads, 6, 1);
-}
-
-static void hold_own(void)
-{
-    fill(16 * MIB, MAP_PRIVATE);
-    shared->ready++;
-    sleep_until(1);
-}
-
-static void four_copies_of_64_mib(void)
-{
-    fill(64 * MIB, MAP_PRIVATE);
-    run_several(4, hold_own);
-}
-
-// The shares take their time, and the bound before them is lower.
-static void assert_peak_reaches(void (*program)(void), int processes, double bytes)
-{
-    pid_t task = start(program);
-    sample_until_ready(processes);
-    for (double end_s = clock_now_s() + 60;
-         meter_read(meter_whole(meter)).resources.max_rss_bytes < bytes && clock_now_s() < end_s;)
-        sample_and_pause();
-    shared->stage = 1;
-    assert_near(finish(task).max_rss_bytes / bytes, 1.15, 0.15);
-}
-
-static void pages_that_forks_share_count_once(void **state)
-{
-    assert_peak_reaches(four_copies_of_64_mib, 4, (64 + 4 * 16) * MIB);
-}
-
-static char *segment;
-
-static void touch_common_and_own_segment(void)
-{
-    memset(segment, 2, 32 * MIB);
-    fill(16 * MIB, MAP_SHARED);
-    shared->ready++;
-    sleep_until(1);
-}
-
-static void four_users_of_segments(void)
-{
-    segment = fill(32 * MIB, MAP_SHARED);
-    run_several(4, touch_common_and_own_segment);
-}
-
-static void shared_memory_counts_once_for_each_segment(void **state)
-{
-    assert_peak_reaches(four_users_of_segments, 4, (32 + 4 * 16) * MIB);
-}
-
-static void spike(void)
-{
-    shared->ready++;
-    sleep_until(1);
-    munmap(fill(40 * MIB, MAP_PRIVATE), 40 * MIB);
-    shared->ready++;
-    sleep_until(2);
-}
-
-static void three_spikes(void)
-{
-    run_several(3, spike);
-}
-
-static void peaks_between_two_samples_are_found(void **state)
-{
-    pid_t task = start(three_spikes);
-    sample_until_ready(3);
-    for (shared->stage = 1; shared->ready < 6;)
-        poll(NULL, 0, 5);
-    meter_sample(meter);
-    shared->stage = 2;
-    assert_near(finish(task).max_rss_bytes / (120 * MIB), 1.1, 0.15);
-}
-
-static void write_file(void)
-{
-    int file = open("data", O_WRONLY | O_CREAT | O_DIRECT, 0600);
-    _exit(write(file, fill(8 * MIB, MAP_PRIVATE), 8 * MIB) < 0);
-}
-
-static void files_pipes_and_sockets(void)
-{
-    run_several(1, write_file);
-    char *buffer = fill(8 * MIB, MAP_PRIVATE);
-    int ends[4];
-    if (read(open("data", O_RDONLY | O_DIRECT), buffer, 4 * MIB) < 0 || pipe(ends) < 0 ||
-        socketpair(AF_UNIX, SOCK_STREAM, 0, ends + 2) < 0)
-        return;
-    for (int i = 0; i < 8192; i++)
-        if (write(ends[i % 2 * 2 + 1], buffer, 4096) < 0 || read(ends[i % 2 * 2], buffer, 4096) < 0)
-            return;
-    shared->ready++;
-    sleep_until(1);
-}
-
-static void io_is_of_files_only_and_counts_once(void **state)
-{
-    pid_t task = start(files_pipes_and_sockets);
-    sample_until_ready(1);
-    wire_resources_t alive = meter_read(meter_whole(meter)).resources;
-    shared->stage = 1;
-    wire_resources_t used = finish(task);
-    assert_near(used.written_bytes, 8.5 * MIB, MIB / 2);
-    assert_near(used.read_bytes, 4.5 * MIB, MIB / 2);
-    assert_near(alive.written_bytes, used.written_bytes, MIB / 8);
-}
-
-static void use_a_file_in_memory(void)
-{
-    char *buffer = fill(8 * MIB, MAP_PRIVATE), name[] = "/dev/shm/dwm-test-XXXXXX";
-    int out = mkstemp(name), in = open(name, O_RDONLY);
-    unlink(name);
-    close(out);
-    snprintf(name, sizeof name, "/proc/self/fd/%d", in);
-    out = open(name, O_WRONLY);
-    if (write(out, buffer, 8 * MIB) > 0 && read(in, buffer, 4 * MIB) > 0)
-        shared->ready++;
-    sleep_until(1);
-}
-
-static void io_that_the_kernel_does_not_count_is_found_by_offsets(void **state)
-{
-    pid_t task = start(use_a_file_in_memory);
-    sample_until_ready(1);
-    shared->stage = 1;
-    wire_resources_t used = finish(task);
-    assert_near(used.written_bytes, 8 * MIB, MIB);
-    assert_near(used.read_bytes, 4 * MIB, MIB);
 }
 
 static void work_and_stay(void)
@@ -516,7 +258,6 @@ static void no_meter_knows_nothing(void **state)
     assert_near(meter_read(meter_whole(meter)).resources.cpu_s, 0, 0);
 }
 
-// Each test has a process of its own, which has reaped nothing, and whose parent takes the orphans.
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -524,11 +265,6 @@ int main(void)
         meter_test(a_serial_loop_is_not_taken_for_many_threads),
         meter_test(a_step_that_is_over_before_the_first_sample_has_its_figures),
         meter_test(threads_that_share_a_cpu_wait_for_it),
-        meter_test(pages_that_forks_share_count_once),
-        meter_test(shared_memory_counts_once_for_each_segment),
-        meter_test(peaks_between_two_samples_are_found),
-        meter_test(io_is_of_files_only_and_counts_once),
-        meter_test(io_that_the_kernel_does_not_count_is_found_by_offsets),
         meter_test(a_daemon_counts_only_if_it_is_the_steps),
         meter_test(a_child_that_nobody_waits_for_hides_no_later_one),
         meter_test(srun_and_what_is_below_it_do_not_count),
@@ -536,18 +272,5 @@ int main(void)
         meter_test(the_pauses_keep_the_cost_under_one_percent),
         meter_test(no_meter_knows_nothing),
     };
-    int failures = 0;
-    prctl(PR_SET_CHILD_SUBREAPER, 1);
-    for (size_t i = 0; i < sizeof tests / sizeof *tests; i++) {
-        pid_t tester = fork();
-        if (tester == 0) {
-            const struct CMUnitTest one[] = {tests[i]};
-            stepd = getpid();
-            exit(cmocka_run_group_tests(one, NULL, NULL));
-        }
-        int status;
-        for (pid_t ended; (ended = wait(&status)) > 0;)
-            failures += ended == tester && status != 0;
-    }
-    return failures;
+    return run_apart(tests, sizeof tests / sizeof *tests);
 }
