@@ -10,8 +10,7 @@
 #include "wire/score.h"
 
 #define WIRE_JOB_NODES_ENV "SLURM_DWM_NODES"
-// The job's id, a colon, and its SLURM_TASKS_PER_NODE, if DWM has changed that. slurmd overwrites the
-// original.
+// The job's id, a colon, and what its SLURM_TASKS_PER_NODE is to be, if not Slurm's own.
 #define WIRE_JOB_TASKS_ENV "SLURM_DWM_TASKS_PER_NODE"
 
 enum {

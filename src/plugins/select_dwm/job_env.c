@@ -151,7 +151,6 @@ void job_env_set_placement(job_record_t *job, const wire_placement_t *placement)
     unset(details, WIRE_JOB_ENV "=");
     unset(details, WIRE_JOB_NODES_ENV "=");
     unset(details, WIRE_JOB_TASKS_ENV "=");
-    unset(details, "SLURM_TASKS_PER_NODE=");
     unset(details, OPTION_PREFIX);
     char text[WIRE_PLACEMENT_MAX_TEXT];
     const char *flags = find_flags(job);
@@ -171,10 +170,9 @@ static void set_tasks(job_record_t *job, const wire_job_nodes_t *nodes, place_po
     char *tasks = allocation_shift_tasks(job, nodes, policy);
     if (!tasks)
         return;
-    char *copy = xstrdup_printf("%u:%s", job->job_id, tasks);
-    add(job->details, "SLURM_TASKS_PER_NODE", tasks);
-    add(job->details, WIRE_JOB_TASKS_ENV, copy);
-    xfree(copy);
+    char *text = xstrdup_printf("%u:%s", job->job_id, tasks);
+    add(job->details, WIRE_JOB_TASKS_ENV, text);
+    xfree(text);
     free(tasks);
 }
 
