@@ -66,9 +66,12 @@ double memory_bytes(const family_t *family, unsigned claim)
 // A copy begins with the pages, and the size, of its original.
 static void note_inheritance(member_t *member)
 {
-    double most = member->parent && member->parent->resident.peak ? member->parent->resident.peak : INFINITY;
-    member->inherited_bytes = fmin(member->resident.anonymous, most);
-    if (member->stat.is_copy && member->resident.peak <= most)
+    resident_t original = member->parent ? member->parent->resident : (resident_t){0};
+    if (!original.peak)
+        original = member->resident;
+    member->inherited_bytes =
+        fmin(member->resident.anonymous, fmax(original.anonymous, original.peak - original.mapped));
+    if (member->stat.is_copy && member->resident.peak <= original.peak)
         member->spike_bytes = 0;
 }
 

@@ -195,6 +195,9 @@ double meter_sample(meter_t *meter)
 
     interval_t all = {family_gains(&meter->family, FAMILY_ALL), memory_bytes(&meter->family, FAMILY_ALL),
                       meter->load, gpus_read(meter->gpus), NAN};
+    // What the tasks waited before the meter was open is Slurm's launch, and has no place on the timeline.
+    if (!meter->cost_s)
+        all.amounts.of[AMOUNT_CPU_WAIT] = 0;
     for (meter_span_t *span = LIST_FIRST(&meter->spans); span; span = LIST_NEXT(span, link))
         feed(span, all, now_s);
     meter->sampled_s = now_s;
@@ -261,7 +264,7 @@ static void take_over(meter_span_t *span, member_t *top)
     if (!former)
         return;
     totals_take_back(&former->totals, span->totals.began_s, &past.amounts,
-                      memory_bytes(&meter->family, former->claim));
+                     memory_bytes(&meter->family, former->claim));
     if (former->ranks.since_s >= span->totals.began_s &&
         !ranks_count(&meter->ranks, &meter->family, former->claim)) {
         span->ranks = former->ranks;
