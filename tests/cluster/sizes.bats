@@ -1,12 +1,13 @@
 # SPDX-License-Identifier: GPL-2.0-or-later
 # How many of a range of nodes a job takes, and how many of its tasks each node gets.
-# shellcheck disable=SC2016 # jobs expand their own variables
 
 load helpers
 load queue
+load sizes
 
+# On 22.05, only the overlay allows a reservation of cores.
 setup_file() {
-	cluster_up --conf 'SchedulerParameters=bf_interval=1,batch_sched_delay=0' --node-conf 'n[1-4] CPUs=4' \
+	cluster_up --overlay --conf 'SchedulerParameters=bf_interval=1,batch_sched_delay=0' --node-conf 'n[1-4] CPUs=4' \
 		--node-conf 'n[5-6] CPUs=8 Sockets=2 CoresPerSocket=2 ThreadsPerCore=2' \
 		--conf 'PartitionName=main Nodes=n[1-4] Default=YES' --conf 'PartitionName=level Nodes=n[1-4]' \
 		--conf 'PartitionName=threads Nodes=n[5-6]' --conf DefMemPerCPU=100 \
@@ -19,19 +20,6 @@ teardown() {
 	show_logs_on_failure
 	cancel_all_jobs
 	admin scontrol update nodename='n[1-4]' weight=1
-}
-
-# gets NODES OPTION...: in a plan, and at the start.
-gets() {
-	wait_until 10 queue_is_empty
-	assert_contains "$(user sbatch --test-only "${@:2}" --wrap=true 2>&1)" "on nodes $1 in"
-	assert_equal "$(placed "${@:2}")" "$1"
-}
-
-# tasks_are COUNTS OPTION...
-tasks_are() {
-	wait_until 10 queue_is_empty
-	assert_equal "$(user salloc --quiet --immediate=10 "${@:2}" printenv SLURM_TASKS_PER_NODE)" "$1"
 }
 
 @test "even takes the part of a range that finishes soonest, and says why" {
@@ -118,16 +106,14 @@ tasks_are() {
 }
 
 @test "moved tasks keep off busy and reserved cores, and the CPUs that they leave are free" {
-	admin scontrol create reservation=one users=bob duration=10 starttime=now nodes=n3 corecnt=1 ||
-		! slurm_since 23.11
-	reserved=$(admin scontrol --oneliner show reservation | grep -c =one || true)
+	admin scontrol create reservation=one users=bob duration=10 starttime=now nodes=n3 corecnt=1
 	first=$(submit -w n1 -n1)
 	job=$(submit -N2 -n5 -w n1,n3)
 	wait_until 10 job_is "$first,$job" %T 'RUNNING RUNNING'
-	assert_equal "$(user sinfo -h -N -p main -n n1,n3 -o %C | cut -d/ -f1 | xargs)" "$((2 + reserved)) $((4 - reserved))"
-	is_placed n1 -w n1 -n$((2 - reserved))
+	assert_equal "$(user sinfo -h -N -p main -n n1,n3 -o %C | cut -d/ -f1 | xargs)" '3 3'
+	is_placed n1 -w n1 -n1
 	cancel_all_jobs
-	((!reserved)) || admin scontrol delete reservation=one
+	admin scontrol delete reservation=one
 	tasks_are '4(x2)' -N2 -n8 -w n1,n3
 	run ! grep -E 'error: .*(underflow|overalloc|sync loop|core_bitmap|oversubscribe)' "$STATE/log/slurmctld.log"
 }

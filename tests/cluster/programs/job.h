@@ -11,6 +11,7 @@
 static inline void job_init(job_desc_msg_t *job, char *name)
 {
     slurm_init_job_desc_msg(job);
+    job->task_dist = SLURM_DIST_UNKNOWN; // as salloc without --distribution
     job->name = name;
     job->user_id = getuid();
     job->group_id = getgid();

@@ -107,7 +107,6 @@ static void read_request(request_t *request, const char *line, const char *polic
     *request = (request_t){.gpus_end = request->gpus, .environment = {request->policy}};
     job_desc_msg_t *job = &request->job;
     job_init(job, "replay");
-    job->task_dist = SLURM_DIST_UNKNOWN;
     snprintf(request->words, sizeof request->words, "%s", line);
     for (char *rest = request->words, *value; (value = strsep(&rest, " "));) {
         const char *name = strsep(&value, "=");
