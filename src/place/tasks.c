@@ -23,7 +23,7 @@ static int by_tier_and_class(const void *left, const void *right)
 static bool has_room(const place_t *place, const place_share_t *share)
 {
     uint32_t cpus = (share->tasks + 1) * share->task_cpus;
-    return cpus <= share->node->room_cpus &&
+    return cpus <= share->room_cpus &&
            place_usable_with(place, share->node, cpus) > (1 - PLACE_CLASS_WIDTH) * share->node->usable;
 }
 

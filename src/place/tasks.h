@@ -7,6 +7,7 @@
 
 typedef struct {
     const place_node_t *node;
+    uint16_t room_cpus;
     uint16_t task_cpus;   // how many of the node's CPUs a task takes
     uint16_t least_tasks; // that the job must have there
     uint16_t tasks;

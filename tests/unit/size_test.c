@@ -194,7 +194,8 @@ static int share(int tasks)
     place_share_t shares[3];
     for (size_t i = 3; i-- > 0; tasks /= 10) {
         nodes[i].room_cpus = nodes[i].load_cpus = 4;
-        shares[i] = (place_share_t){&nodes[i], .task_cpus = 1, .least_tasks = 1, .tasks = tasks % 10};
+        shares[i] =
+            (place_share_t){&nodes[i], .room_cpus = 4, .task_cpus = 1, .least_tasks = 1, .tasks = tasks % 10};
     }
     choose();
     place_share_tasks(&place, shares, 3);

@@ -29,8 +29,20 @@ static bool leaves_layout_open(const job_record_t *job)
            !job->gres_list_req && !(job->bit_flags & SPREAD_JOB);
 }
 
-static place_share_t share_on(const job_record_t *job, const place_node_t *node, size_t host)
+// A reservation may have some of the cores that no job has.
+static uint16_t room_on(const steer_call_t *call, const place_node_t *node)
 {
+    const node_record_t *record = node_record_table_ptr[node->index];
+    uint32_t reserved = 0;
+    for (uint32_t core = 0; call->tail[0] && core < record->tot_cores; core++)
+        reserved += excluded_has(call->tail[0], record, core) * record->tpc;
+    uint32_t taken = MIN(node->busy_cpus + reserved, record->cpus_efctv);
+    return MIN(node->room_cpus, record->cpus_efctv - taken);
+}
+
+static place_share_t share_on(const steer_call_t *call, const place_node_t *node, size_t host)
+{
+    const job_record_t *job = call->job;
     const multi_core_data_t *layout = job->details->mc_ptr;
     uint32_t threads = MAX(node_record_table_ptr[node->index]->tpc, 1);
     uint32_t asked = is_set(job->details->cpus_per_task) ? job->details->cpus_per_task : 1, used = threads;
@@ -41,13 +53,14 @@ static place_share_t share_on(const job_record_t *job, const place_node_t *node,
     // A core is not divided between jobs, so one that a node must have may as well be full.
     uint32_t least_cpus = MAX(job->details->pn_min_cpus, asked), least_cores = (least_cpus + used - 1) / used;
     return (place_share_t){.node = node,
+                           .room_cpus = room_on(call, node),
                            .task_cpus = MIN((asked * threads + used - 1) / used, UINT16_MAX),
                            .least_tasks = MAX(least_cores * used / asked, (least_cpus + asked - 1) / asked),
                            .tasks = job->job_resrcs->tasks_per_node[host]};
 }
 
 // Returns false if the allocation is not of the chosen nodes, or not as their records describe them.
-static bool list_shares(cores_t *cores, const place_t *place)
+static bool list_shares(cores_t *cores, const steer_call_t *call, const place_t *place)
 {
     const job_resources_t *held = cores->job->job_resrcs;
     int64_t core_count = 0;
@@ -56,7 +69,7 @@ static bool list_shares(cores_t *cores, const place_t *place)
             continue;
         if (cores->count == held->nhosts)
             return false;
-        cores->shares[cores->count] = share_on(cores->job, node, cores->count);
+        cores->shares[cores->count] = share_on(call, node, cores->count);
         cores->count++;
         core_count += node_record_table_ptr[node->index]->tot_cores;
     }
@@ -73,7 +86,7 @@ cores_t *cores_create(const steer_call_t *call, const place_t *place)
     if (!cores)
         return NULL;
     *cores = (cores_t){.job = job, .total_cpus = job->total_cpus};
-    if (list_shares(cores, place) && place_share_tasks(place, cores->shares, cores->count) &&
+    if (list_shares(cores, call, place) && place_share_tasks(place, cores->shares, cores->count) &&
         (cores->excluded = excluded_copy(call->tail[0])))
         return cores;
     free(cores);
