@@ -78,18 +78,15 @@ bool events_open(events_t *events, pid_t tid)
     return switches >= 0;
 }
 
-static size_t mapped_bytes(profiler_kind_t kind)
-{
-    return (size_t)getpagesize() + shapes[kind].ring_bytes;
-}
-
-bool events_start(events_t *events)
+bool events_start(events_t *events, uint32_t depth)
 {
     for (profiler_kind_t kind = PROFILER_TICK; kind <= PROFILER_SWITCH; kind++) {
-        void *page = mmap(NULL, mapped_bytes(kind), PROT_READ, MAP_SHARED, events->rings[kind].fd, 0);
+        ring_t *ring = &events->rings[kind];
+        ring->bytes = (size_t)shapes[kind].ring_bytes * depth;
+        void *page = mmap(NULL, (size_t)getpagesize() + ring->bytes, PROT_READ, MAP_SHARED, ring->fd, 0);
         if (page == MAP_FAILED)
             return false;
-        events->rings[kind].page = page;
+        ring->page = page;
     }
     return ioctl(events->rings[PROFILER_TICK].fd, PERF_EVENT_IOC_ENABLE, 0) == 0;
 }
@@ -98,7 +95,7 @@ void events_close(events_t *events)
 {
     for (profiler_kind_t kind = PROFILER_TICK; kind <= PROFILER_SWITCH; kind++) {
         if (events->rings[kind].page)
-            munmap(events->rings[kind].page, mapped_bytes(kind));
+            munmap(events->rings[kind].page, (size_t)getpagesize() + events->rings[kind].bytes);
         if (events->rings[kind].fd >= 0)
             close(events->rings[kind].fd);
     }
@@ -111,10 +108,11 @@ void events_set_period(events_t *events, uint32_t period_us)
     ioctl(events->rings[PROFILER_TICK].fd, PERF_EVENT_IOC_PERIOD, &period_ns);
 }
 
-static void copy_out(const ring_t *ring, size_t ring_bytes, uint64_t position, void *to, size_t bytes)
+static void copy_out(const ring_t *ring, uint64_t position, void *to, size_t bytes)
 {
     const char *data = (const char *)ring->page + getpagesize();
-    size_t offset = position % ring_bytes, first = bytes < ring_bytes - offset ? bytes : ring_bytes - offset;
+    size_t offset = position % ring->bytes,
+           first = bytes < ring->bytes - offset ? bytes : ring->bytes - offset;
     memcpy(to, data + offset, first);
     memcpy((char *)to + first, data, bytes - first);
 }
@@ -122,7 +120,7 @@ static void copy_out(const ring_t *ring, size_t ring_bytes, uint64_t position, v
 size_t events_read(events_t *events, profiler_kind_t kind, profiler_record_t *samples, size_t most)
 {
     ring_t *ring = &events->rings[kind];
-    size_t ring_bytes = shapes[kind].ring_bytes, stack_bytes = shapes[kind].stack_bytes, count = 0;
+    size_t stack_bytes = shapes[kind].stack_bytes, count = 0;
     size_t sample_bytes = sizeof(sample_t) + stack_bytes + sizeof(uint64_t);
     // The head counts down.
     uint64_t head = __atomic_load_n(&ring->page->data_head, __ATOMIC_ACQUIRE), fresh = ring->read_head - head;
@@ -130,13 +128,13 @@ size_t events_read(events_t *events, profiler_kind_t kind, profiler_record_t *sa
     sample_t raw;
     for (uint64_t at = head; at - head < fresh && count < most; at += raw.header.size) {
         profiler_record_t *sample = &samples[count];
-        copy_out(ring, ring_bytes, at, &raw, sizeof raw);
-        copy_out(ring, ring_bytes, at + sizeof raw, sample->stack, stack_bytes);
-        copy_out(ring, ring_bytes, at + sizeof raw + stack_bytes, &sample->stack_bytes, sizeof(uint64_t));
+        copy_out(ring, at, &raw, sizeof raw);
+        copy_out(ring, at + sizeof raw, sample->stack, stack_bytes);
+        copy_out(ring, at + sizeof raw + stack_bytes, &sample->stack_bytes, sizeof(uint64_t));
         // Meanwhile the kernel may have written more, and be in the middle of yet another.
         __atomic_thread_fence(__ATOMIC_ACQUIRE);
         uint64_t age = at - __atomic_load_n(&ring->page->data_head, __ATOMIC_RELAXED);
-        if (age + 2 * sample_bytes > ring_bytes || raw.header.size == 0)
+        if (age + 2 * sample_bytes > ring->bytes || raw.header.size == 0)
             break;
         if (raw.header.type != PERF_RECORD_SAMPLE || raw.header.size != sample_bytes ||
             raw.abi != PERF_SAMPLE_REGS_ABI_64 || sample->stack_bytes > stack_bytes)

@@ -11,6 +11,7 @@
 typedef struct {
     int fd;
     struct perf_event_mmap_page *page;
+    size_t bytes;
     uint64_t read_head;
 } ring_t;
 
@@ -23,7 +24,7 @@ bool events_suit_processor(void);
 
 // Only this needs privileges. Nothing is recorded until events_start. Either way, call events_close.
 bool events_open(events_t *events, pid_t tid);
-bool events_start(events_t *events);
+bool events_start(events_t *events, uint32_t depth);
 void events_close(events_t *events);
 void events_set_period(events_t *events, uint32_t period_us);
 

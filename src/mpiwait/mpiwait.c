@@ -17,13 +17,14 @@
 enum {
     MOST_CANDIDATES = 16,
     MOST_RANKS = PROFILER_MOST_THREADS - MOST_CANDIDATES,
-    TICKS_PER_CALL = 20,     // with room for a late call
+    TICKS_PER_DEPTH = 20,    // between two calls, with room for a late one
+    ALL_DEPTHS = 20,         // shared among the threads, while they are few
     LEAST_SWITCHES = 4,      // of each thread, in an answer
     SAMPLES_PER_SECOND = 500 // of each kind, on the whole node: one core does the analysis
 };
 
 static const double LEAST_PERIOD_S = 0.004;
-static const double ANSWER_S = 0.02, LAST_ANSWER_S = 0.1;
+static const double ANSWER_S = 0.04, LAST_ANSWER_S = 0.25;
 static const double LONGEST_LOOK_S = 2; // between two looks at what a process has loaded
 
 typedef struct {
@@ -43,6 +44,7 @@ struct mpiwait {
 
     double asked_s;
     bool is_awaiting, is_watching;
+    bool is_late;                              // the last call did not get its answer in time
     point_t points[2 * PROFILER_MOST_SAMPLES]; // of the thread whose answer is arriving
     size_t point_count;
 
@@ -144,9 +146,11 @@ static bool is_gone(const mpiwait_t *watch, const rank_t *rank)
 
 // A steady period could keep step with the program's iterations. But a new one drops the tick that is under
 // way, so a thread that runs little keeps its own.
-static profiler_wish_t wish_for(thread_t *thread, double period_s)
+static profiler_wish_t wish_for(thread_t *thread, double least_period_s, uint32_t depth)
 {
-    double period_us = 1e6 * period_s;
+    if (!thread->period_us)
+        thread->depth = depth;
+    double period_us = 1e6 * fmax(least_period_s, thread->recent_cpu_s / (TICKS_PER_DEPTH * thread->depth));
     if (thread->ticks < 4 && period_us < 2 * thread->period_us && thread->period_us < 2 * period_us)
         return (profiler_wish_t){.tid = thread->tid};
     double fraction = fmod(clock_now_s() * 1e6, 64) / 64;
@@ -154,12 +158,22 @@ static profiler_wish_t wish_for(thread_t *thread, double period_s)
     return (profiler_wish_t){thread->tid, thread->period_us};
 }
 
+static size_t count_candidates(const mpiwait_t *watch)
+{
+    size_t count = 0;
+    for (size_t i = 0; i < watch->rank_count; i++)
+        count += rank_candidates(watch->ranks[i]);
+    return count;
+}
+
 static void ask(mpiwait_t *watch, double now_s)
 {
     static profiler_request_t request = {.version = PROFILER_VERSION};
     double interval_s = watch->asked_s ? now_s - watch->asked_s : 0;
     double turn_s = (double)watch->rank_count / SAMPLES_PER_SECOND;
-    double period_s = fmax(LEAST_PERIOD_S, fmax(interval_s / TICKS_PER_CALL, turn_s));
+    request.depth = PROFILER_MOST_DEPTH;
+    while (request.depth > 1 && request.depth * (watch->rank_count + count_candidates(watch)) > ALL_DEPTHS)
+        request.depth /= 2;
     watch->asked_s = now_s;
     size_t count = 0;
     for (size_t place = 0; place <= RANK_CANDIDATES; place++)
@@ -171,7 +185,7 @@ static void ask(mpiwait_t *watch, double now_s)
                 thread->is_released = true;
                 thread->period_us = 0;
             } else {
-                request.wishes[count++] = wish_for(thread, period_s);
+                request.wishes[count++] = wish_for(thread, fmax(LEAST_PERIOD_S, turn_s), request.depth);
             }
         }
     if (count == 0 && !watch->is_watching)
@@ -236,16 +250,19 @@ static void receive(mpiwait_t *watch, double deadline_s)
     }
 }
 
-static void search_threads(mpiwait_t *watch, double now_s)
+// Returns whether there are new threads to watch.
+static bool search_threads(mpiwait_t *watch, double now_s)
 {
-    size_t used = 0;
-    for (size_t i = 0; i < watch->rank_count; i++)
-        used += rank_candidates(watch->ranks[i]);
+    size_t used = count_candidates(watch);
+    bool has_new = false;
     for (size_t i = 0; i < watch->rank_count; i++) {
-        used -= rank_candidates(watch->ranks[i]);
-        rank_search(watch->ranks[i], now_s, MOST_CANDIDATES - used);
-        used += rank_candidates(watch->ranks[i]);
+        rank_t *rank = watch->ranks[i];
+        used -= rank_candidates(rank);
+        rank_search(rank, now_s, is_gone(watch, rank) ? 0 : MOST_CANDIDATES - used);
+        used += rank_candidates(rank);
+        has_new |= rank->threads[1].tid && !rank->threads[1].period_us;
     }
+    return has_new;
 }
 
 static void end_run(mpiwait_t *watch)
@@ -307,13 +324,19 @@ void mpiwait_sample(mpiwait_t *watch, const pid_t *pids, size_t count)
         if (is_gone(watch, watch->ranks[i]))
             patience_s = LAST_ANSWER_S;
     double deadline_s = clock_now_s() + patience_s;
+
     receive(watch, deadline_s);
     if (watch->profiler >= 0 && !watch->is_awaiting) {
-        search_threads(watch, now_s);
+        if (watch->is_late)
+            search_threads(watch, now_s);
         ask(watch, now_s);
         receive(watch, deadline_s);
     }
+    watch->is_late = watch->is_awaiting;
+    bool has_new = watch->profiler >= 0 && !watch->is_awaiting && search_threads(watch, now_s);
     review_ranks(watch, now_s);
+    if (has_new)
+        ask(watch, now_s);
 }
 
 mpiwait_totals_t mpiwait_totals(const mpiwait_t *watch)

@@ -30,10 +30,10 @@ mpiwait_t *mpiwait_create(int profiler);
 void mpiwait_destroy(mpiwait_t *watch);
 
 // Takes in what the ranks did since the last call, and looks for new ranks among `pids`, which are all of the
-// program's processes now. Call it once more when they have ended. It waits at most 0.1 s for dwm-profiler.
+// program's processes now. Call it once more when they have ended. It waits at most 0.25 s for dwm-profiler.
 //
-// Any pace works. A rank is measured from the call that finds it, with about 20 samples from each call to the
-// next, so a run of a few seconds needs about ten calls a second.
+// Any pace works. A rank is measured from the call that finds it, with 20 to 80 samples from each call to the
+// next: the fewer the ranks, the more.
 void mpiwait_sample(mpiwait_t *watch, const pid_t *pids, size_t count);
 
 mpiwait_totals_t mpiwait_totals(const mpiwait_t *watch);

@@ -27,7 +27,7 @@ enum {
     SOCKET_FD = 0,
     // The buffers count against root's perf_event_mlock_kb, which all steps share, and then against this. The
     // user's own allowance stays whole for perf.
-    LOCKED_BYTES = 8 << 20,
+    LOCKED_BYTES = 16 << 20,
     SEND_BYTES = 2 << 20,
     REST_PER_WORK = 10, // so that no stream of requests gets more than a tenth of a CPU
 };
@@ -57,7 +57,7 @@ static bool is_users(int folder)
 
 // The folder stands for one thread, even if its id is used again. The second check is for a thread that has
 // executed a set-uid program since the first; if it does so later, the kernel removes the events.
-static bool watch(thread_t *thread, pid_t tid)
+static bool watch(thread_t *thread, pid_t tid, uint32_t depth)
 {
     char name[16];
     snprintf(name, sizeof name, "%d", tid);
@@ -68,7 +68,7 @@ static bool watch(thread_t *thread, pid_t tid)
         act_as(0);
         bool is_open = events_open(&thread->events, tid);
         act_as(user);
-        if (is_open && is_users(folder) && events_start(&thread->events))
+        if (is_open && is_users(folder) && events_start(&thread->events, depth))
             thread->tid = tid;
         else
             events_close(&thread->events);
@@ -109,18 +109,18 @@ static void say(profiler_record_t *record, pid_t tid)
         _exit(0);
 }
 
-static void answer(profiler_wish_t wish, size_t most_switches)
+static void answer(profiler_wish_t wish, const profiler_request_t *request)
 {
     static profiler_record_t samples[2 * PROFILER_MOST_SAMPLES], state;
     thread_t *thread = wish.tid > 0 ? find(wish.tid) : NULL, *spare = thread ? NULL : find(0);
-    if (wish.tid > 0 && spare && watch(spare, wish.tid))
+    if (wish.tid > 0 && spare && watch(spare, wish.tid, request->depth))
         thread = spare;
     if (!thread) {
         say(&(profiler_record_t){.kind = PROFILER_REFUSED}, wish.tid);
         return;
     }
     events_state(&thread->events, &state);
-    size_t count = events_read(&thread->events, PROFILER_SWITCH, samples, most_switches);
+    size_t count = events_read(&thread->events, PROFILER_SWITCH, samples, request->most_switches);
     count += events_read(&thread->events, PROFILER_TICK, samples + count, PROFILER_MOST_SAMPLES);
     if (state.kind == PROFILER_ENDED)
         forget(thread);
@@ -147,12 +147,13 @@ static void serve(void)
     static profiler_request_t request;
     const ssize_t head_bytes = offsetof(profiler_request_t, wishes);
     for (ssize_t bytes; (bytes = recv(SOCKET_FD, &request, sizeof request, 0)) >= head_bytes; rest()) {
-        if (request.version != PROFILER_VERSION || request.most_switches > PROFILER_MOST_SAMPLES)
+        if (request.version != PROFILER_VERSION || request.most_switches > PROFILER_MOST_SAMPLES ||
+            request.depth > PROFILER_MOST_DEPTH)
             return;
         size_t count = (size_t)(bytes - head_bytes) / sizeof *request.wishes;
         forget_others(request.wishes, count);
         for (size_t i = 0; i < count; i++)
-            answer(request.wishes[i], request.most_switches);
+            answer(request.wishes[i], &request);
         say(&(profiler_record_t){.kind = PROFILER_DONE}, 0);
     }
 }

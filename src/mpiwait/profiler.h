@@ -11,7 +11,9 @@
 enum {
     PROFILER_VERSION = 1,
     PROFILER_MOST_THREADS = 1024,
-    PROFILER_MOST_SAMPLES = 30, // of each kind, for one thread in one answer
+    PROFILER_DEPTH_SAMPLES = 30, // of each kind, that a thread's buffers keep for each unit of depth
+    PROFILER_MOST_DEPTH = 4,
+    PROFILER_MOST_SAMPLES = PROFILER_DEPTH_SAMPLES * PROFILER_MOST_DEPTH,
     PROFILER_STACK_BYTES = 8192,
     PROFILER_LEAST_PERIOD_US = 2000,
 };
@@ -25,6 +27,7 @@ typedef struct {
 typedef struct {
     uint32_t version;
     uint32_t most_switches; // for each thread
+    uint32_t depth;         // for threads that are new: 1, 2 or 4
     profiler_wish_t wishes[PROFILER_MOST_THREADS];
 } profiler_request_t;
 

@@ -216,7 +216,10 @@ tally_t rank_add(rank_t *rank, thread_t *thread, point_t *points, size_t count,
         thread->ticks += !points[i].switches;
     // Nobody knows when a thread ended, so its time stops at its last sample.
     double time_s = thread->has_ended ? 0 : (double)state->time_ns / 1e9;
-    tally_t added = timesheet_add(&thread->timesheet, points, count, time_s, (double)state->cpu_ns / 1e9);
+    double cpu_s = (double)state->cpu_ns / 1e9;
+    tally_t added = timesheet_add(&thread->timesheet, points, count, time_s, cpu_s);
+    thread->recent_cpu_s = fmax(cpu_s - thread->cpu_s, thread->recent_cpu_s * 3 / 4);
+    thread->cpu_s = cpu_s;
     plan_rest(thread, time_s);
     thread->answered_s = time_s;
     if (thread != rank->threads)

@@ -13,8 +13,9 @@ enum {
 typedef struct {
     pid_t tid; // 0 if there is none
     timesheet_t timesheet;
-    uint32_t period_us;
-    size_t ticks; // in the last answer
+    uint32_t period_us, depth;
+    double cpu_s, recent_cpu_s; // at the last answer, and the most between two of the last few
+    size_t ticks;               // in the last answer
     double answered_s;
     double rest_until_s; // it is left out of requests before then
     bool is_released;    // by such a request

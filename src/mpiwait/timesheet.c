@@ -15,6 +15,8 @@ enum {
 
 // A thread that has been off its CPU this long is asleep, rather than between two of many switches.
 static const double LONG_IDLE_S = 0.02;
+// A switch tells as much as a tick if the thread then stays off its CPU this long.
+static const double SAMPLE_IDLE_S = 0.004;
 
 static bool is_mpi(place_t place)
 {
@@ -37,9 +39,12 @@ static void learn_idle(timesheet_t *timesheet, const point_t *points, size_t cou
 {
     double idle_s[2] = {0}, mpi_s[2] = {0};
     for (size_t i = 0; i + 1 < count; i++) {
+        // These two are nothing like the rest of the run.
+        if (points[i].place >= PLACE_INIT)
+            return;
         if (!points[i].switches) {
             tick_is_mpi = is_mpi(points[i].place);
-        } else if (points[i].place != PLACE_UNKNOWN && points[i].place < PLACE_INIT) {
+        } else if (points[i].place != PLACE_UNKNOWN) {
             idle_s[tick_is_mpi] += idle_between(points[i], points[i + 1]);
             mpi_s[tick_is_mpi] += is_mpi(points[i].place) * idle_between(points[i], points[i + 1]);
         }
@@ -78,6 +83,7 @@ static void settle_idle(timesheet_t *timesheet, tally_t *tally, point_t point, b
     else
         charge(timesheet, tally, idle_s, timesheet->last_tick.place, side);
     timesheet->settled_s += idle_s;
+    tally->samples += timesheet->is_running && last.switches && is_complete && idle_s >= SAMPLE_IDLE_S;
 }
 
 static void follow_phase(timesheet_t *timesheet, tally_t *tally, point_t point)
@@ -180,7 +186,6 @@ tally_t timesheet_add(timesheet_t *timesheet, point_t *points, size_t count, dou
     }
     if (timesheet->last.switches && time_s > timesheet->last.time_s) {
         settle_idle(timesheet, &tally, (point_t){.time_s = time_s, .cpu_s = cpu_s}, true);
-        tally.samples += timesheet->is_running;
     }
     fill_skipped(timesheet, &tally);
     tally_add(&timesheet->tally, tally);

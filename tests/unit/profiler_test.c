@@ -73,7 +73,7 @@ static void start_child(uid_t uid, bool is_dumpable)
 static uint32_t ask(pid_t tid)
 {
     static profiler_record_t record;
-    profiler_request_t request = {PROFILER_VERSION, PROFILER_MOST_SAMPLES, {{tid, 1}}};
+    profiler_request_t request = {PROFILER_VERSION, PROFILER_MOST_SAMPLES, 1, {{tid, 1}}};
     assert_true(send(profiler, &request, offsetof(profiler_request_t, wishes[1]), MSG_NOSIGNAL) > 0);
     uint32_t state = PROFILER_DONE;
     for (samples = 0; recv(profiler, &record, sizeof record, 0) > 0 && record.kind != PROFILER_DONE;) {
@@ -145,7 +145,7 @@ static void watching_ends_at_a_set_uid_program(void **state)
 static void a_request_for_too_much_ends_it(void **state)
 {
     start_child(USER, true);
-    uint32_t request[] = {PROFILER_VERSION, PROFILER_MOST_SAMPLES + 1, (uint32_t)child, 0};
+    uint32_t request[] = {PROFILER_VERSION, PROFILER_MOST_SAMPLES + 1, 1, (uint32_t)child, 0};
     assert_int_equal(send(profiler, request, sizeof request, 0), sizeof request);
     assert_int_equal(recv(profiler, request, sizeof request, 0), 0);
 }
