@@ -39,6 +39,7 @@ program lockstep
     all_s = MPI_Wtime() - began_s
     print '(a, i0, 3a, f0.3, a, f0.3, a, f5.3)', 'rank ', rank, ' on ', host(:length), ': ', mpi_s, ' of ', all_s, &
         ' s in MPI, share ', mpi_s / all_s
+    flush (6)
     call MPI_Finalize(error)
 
 contains

@@ -101,6 +101,7 @@ static void *iterate(void *unused)
     double all_s = MPI_Wtime() - began_s;
     gethostname(host, sizeof host - 1);
     printf("rank %d on %s: %.3f of %.3f s in MPI, share %.3f\n", rank, host, mpi_s, all_s, mpi_s / all_s);
+    fflush(stdout);
     free(out);
     return NULL;
 }
