@@ -77,7 +77,7 @@ setup_file() {
 }
 
 @test "the job's file is written even if its steps name others, and an earlier job's is kept" {
-	user touch -d yesterday r.json && echo old >r.json && touch -d yesterday r.json
+	XX
 	batch -w n1 'srun --dwm-report=own.json true'
 	holds r.json '.launcher == "script"'
 	assert_equal "$(<r.json.1)" old
@@ -116,7 +116,7 @@ setup_file() {
 }
 
 @test "a script has the children, descriptors and variables that it has without a report" {
-	local look='wait; ls /proc/$$/fd; cat /proc/$$/task/*/children | wc -w; grep ^Sig[BI] /proc/$$/status
+	local look='wait; ls /proc/$$/fd; cat /proc/$$/task/*/children | wc -w; grep ^Sig[BI] /proc/self/status
 		env | cut -d= -f1 | grep -v ^SLURM_DWM_SCRIPT | sort'
 	batch -w n1 --dwm-report=none --output=without "$look"
 	assert_equal "$(<err)" ""
