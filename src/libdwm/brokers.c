@@ -99,7 +99,7 @@ static bool start(broker_t *broker, const brokers_plan_t *plan)
                                 .load = NAN, .usable = NAN}};
     int ends[2] = {-1, -1};
     bool has_started = socketpair(AF_UNIX, SOCK_SEQPACKET | SOCK_CLOEXEC, 0, ends) == 0 &&
-                       launch_broker(program, &launch, broker->listener, ends[1]) > 0;
+                       launch_broker(program, &launch, NULL, broker->listener, ends[1]) > 0;
     int error = errno;
     close_once(&ends[1]);
     close_once(&broker->listener);

@@ -40,7 +40,8 @@ static pid_t spawn_orphan(const spawn_t *spawn)
     return status ? -1 : first;
 }
 
-pid_t launch_broker(const char *program, launch_t *launch, int listener, int lifeline)
+pid_t launch_broker(const char *program, launch_t *launch, char *const *environment, int listener,
+                    int lifeline)
 {
     launch->version = WIRE_VERSION;
     int settings = memfd_create("dwm-broker", MFD_CLOEXEC);
@@ -54,7 +55,7 @@ pid_t launch_broker(const char *program, launch_t *launch, int listener, int lif
                                          : launch->is_root     ? "root"
                                                                : "node",
                                          NULL},
-                     .environment = launch->environment,
+                     .environment = environment,
                      .files = {settings, is_sruns ? SPAWN_SAME : SPAWN_NULL,
                                launch->is_root || launch->is_for_script ? SPAWN_SAME : SPAWN_NULL, listener,
                                lifeline, launch->subject.profiler ? launch->subject.profiler : SPAWN_NULL},

@@ -88,8 +88,6 @@ typedef struct {
     // A script's broker, which is neither root nor node, also has `policy`, `report`, `runtime_s` and `node`.
     bool is_for_script;
     uint32_t kill_wait_s; // from Slurm's SIGTERM to its SIGKILL
-
-    char *const *environment; // the broker's, or NULL for the caller's; it is not part of the message
 } launch_t;
 MESSAGE(launch, 31, version, is_root, starter, step.job, step.step, step.nodes, step.ranks, step.memory_mib,
         step.connections, step.munge_socket, step.secret, address, policy, report, wireup, runtime_s,
@@ -97,11 +95,12 @@ MESSAGE(launch, 31, version, is_root, starter, step.job, step.step, step.nodes, 
         profile, cpus, affinity, subject.parent, subject.cpus, subject.memory_bytes, subject.gpus,
         subject.profiler, is_for_script, kill_wait_s);
 
-// The descriptors stay open. Returns -1 and errno on failure.
+// `environment` is NULL for the caller's. The descriptors stay open. Returns -1 and errno on failure.
 //
 // A root from the plugin is the caller's child, and this returns its id. So is the broker of salloc's script.
 // The plugin's other brokers are children of slurmstepd. Any other broker is nobody's child, since the
 // program may wait for all of its own.
-pid_t launch_broker(const char *program, launch_t *launch, int listener, int lifeline);
+pid_t launch_broker(const char *program, launch_t *launch, char *const *environment, int listener,
+                    int lifeline);
 
 #endif

@@ -61,6 +61,13 @@ assert_one_report() {
 	holds r.batch-2.json '.nodes[0] | .tasks == 2 and .cpu_s < 1 and .other_work'
 }
 
+@test "mpiruns at once on several nodes each get their own ranks" {
+	batch -w 'n[1-2]' --ntasks-per-node=2 --dwm-report=r.%s.json "export SLURM_OVERLAP=1
+		mpirun -n 3 --bind-to none ../lockstep $STEPS & mpirun.mpich -n 2 -ppn 1 ../lockstep.mpich $STEPS; wait"
+	assert_reports 2
+	assert_equal "$( (tasks r.0.json && tasks r.1.json) | sort | xargs)" 'n1=1 n2=1 n1=2 n2=1'
+}
+
 @test "mpiruns in turn on several nodes have the numbers of their steps, and the script's own work comes apart" {
 	batch -w 'n[1-2]' "mpirun ../lockstep $STEPS; mpirun.mpich ../lockstep.mpich $STEPS
 		python3 -c 'import time

@@ -77,7 +77,7 @@ setup_file() {
 }
 
 @test "the job's file is written even if its steps name others, and an earlier job's is kept" {
-	XX
+	user sh -c 'echo old >r.json && touch -d yesterday r.json'
 	batch -w n1 'srun --dwm-report=own.json true'
 	holds r.json '.launcher == "script"'
 	assert_equal "$(<r.json.1)" old

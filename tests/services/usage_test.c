@@ -1,6 +1,8 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
 #include "fake.h"
 #include "services/owners/messages.h"
+#include "services/usage/launchers.h"
+#include "services/usage/messages.h"
 
 static usage_t *usage(void)
 {
@@ -158,6 +160,81 @@ static void only_the_plugin_prints_a_report_that_is_also_saved(void **state)
     assert_false(wishes.is_wanted || wishes.is_printed || *wishes.pattern);
 }
 
+// The node has kept one CPU busy for so long.
+static void say_figures(uint32_t id, usage_figures_t figures, double length_s)
+{
+    wire_measured_t measured = {length_s, wire_resources_unknown()};
+    measured.resources.cpu_s = length_s;
+    for (int i = 0; i * wire_strip_bin_s(length_s) < length_s; i++)
+        measured.resources.series[WIRE_SERIES_CPU][i] = 1;
+    wire_writer_t bytes = {0};
+    wire_put_measured(&bytes, &measured);
+    figures.measured = bytes_of(&bytes);
+    fake_say(fake_nodes_end(id), (message_t){&usage_figures_type, &figures});
+    wire_writer_free(&bytes);
+}
+
+typedef struct {
+    uint32_t tasks;
+    wire_resources_t used;
+    bool other_has_figures;
+} second_node_t;
+
+static void take_second_node(void *taker, const report_t *report)
+{
+    *(second_node_t *)taker =
+        (second_node_t){report->nodes[1].tasks, *report->nodes[1].used, report->nodes[0].used};
+}
+
+static void a_lost_node_keeps_its_latest_figures_at_the_time_that_they_cover(void **state)
+{
+    record_t *record = open_step();
+    fake_pass(20);
+    say_figures(1, (usage_figures_t){0}, 4);
+    fake_pass(14);
+    // This one was 2 s on its way.
+    say_figures(1, (usage_figures_t){.ranks = 5}, 16);
+    fake_lose(1, false);
+    fake_pass(26);
+    second_node_t node;
+    record_report(record, take_second_node, &node);
+    assert_false(node.other_has_figures);
+    assert_int_equal(node.tasks, 5);
+    assert_near(node.used.cpu_s, 16, 0.01);
+    for (int second = 0; second < 60; second++)
+        if (second != 15 && second != 32)
+            assert_near(node.used.series[WIRE_SERIES_CPU][second], second >= 16 && second < 32, 0.01);
+}
+
+static void a_run_awaits_the_last_figures_of_nodes_that_measure_and_live(void **state)
+{
+    OPEN(3, 1, .halves = FAKE_ROOT_ALONE, .report = "r.json");
+    say_figures(0, (usage_figures_t){0}, 0);
+    say_figures(1, (usage_figures_t){0}, 0);
+    record_t *record = usage_open(usage(), 0);
+    fake_settle();
+    assert_int_equal(HEAR(fake_nodes_end(0), usage_begin)->run, 1);
+    record_note_close(record);
+    fake_settle();
+    assert_int_equal(HEAR(fake_nodes_end(0), usage_end)->run, 1);
+    fake_lose(1, false);
+    say_figures(0, (usage_figures_t){.run = 1}, 1);
+    assert_true(isfinite(record_settles_s(record)));
+    say_figures(0, (usage_figures_t){.run = 1, .is_last = true}, 1);
+    assert_true(record_settles_s(record) == -INFINITY);
+}
+
+static void launchers_are_known_by_name_but_a_users_script_is_none(void **state)
+{
+    assert_int_equal(launchers_role(&(process_t){.name = "mpirun.openmpi"}), ROLE_MPIRUN);
+    assert_int_equal(launchers_role(&(process_t){.name = "prterun"}), ROLE_MPIRUN);
+    assert_int_equal(launchers_role(&(process_t){.name = "hydra_pmi_proxy"}), ROLE_DAEMON);
+    assert_int_equal(launchers_role(&(process_t){.name = "mpirun.sh"}), ROLE_OTHER);
+    assert_int_equal(launchers_role(&(process_t){.name = "mpirun_all"}), ROLE_OTHER);
+    assert_int_equal(launchers_role(&(process_t){.name = "run"}), ROLE_OTHER);
+    assert_int_equal(launchers_role(&(process_t){.name = ".hidden"}), ROLE_OTHER);
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -170,6 +247,9 @@ int main(void)
         cmocka_unit_test(a_problem_is_never_erased_and_outranks_a_recovery),
         cmocka_unit_test(nodes_that_never_joined_are_counted_in_the_problem),
         cmocka_unit_test(only_the_plugin_prints_a_report_that_is_also_saved),
+        cmocka_unit_test(a_lost_node_keeps_its_latest_figures_at_the_time_that_they_cover),
+        cmocka_unit_test(a_run_awaits_the_last_figures_of_nodes_that_measure_and_live),
+        cmocka_unit_test(launchers_are_known_by_name_but_a_users_script_is_none),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

@@ -64,7 +64,8 @@ static char *list_nodes(uint32_t job, char *const *variables)
     __auto_type list = names ? slurm_hostlist_create(names) : NULL;
     if (!list)
         return NULL;
-    wire_job_nodes_t nodes = {.job = job, .nodes = calloc(slurm_hostlist_count(list) + 1, sizeof *nodes.nodes)};
+    wire_job_nodes_t nodes = {.job = job,
+                              .nodes = calloc(slurm_hostlist_count(list) + 1, sizeof *nodes.nodes)};
     uint32_t taken = 0;
     for (char *name; nodes.nodes && (name = slurm_hostlist_shift(list)); free(name)) {
         wire_job_node_t *node = &nodes.nodes[nodes.count++];
@@ -110,8 +111,7 @@ pid_t script_launch(launch_t *launch, char *const *variables, int listener, int 
     for (; *variables; variables++)
         if (strncmp(*variables, "SLURM", strlen("SLURM")) == 0)
             *next++ = *variables;
-    launch->environment = environment;
-    pid_t broker = launch_broker(BROKER_PROGRAM, launch, listener, lifeline);
+    pid_t broker = launch_broker(BROKER_PROGRAM, launch, environment, listener, lifeline);
     int error = errno;
     free(own_list);
     free(environment);
@@ -178,7 +178,7 @@ void script_init_post_opt(void)
 }
 
 // The socket stays open, since the broker speaks first and would take a closed one for a failure.
-void script_note_step(spank_t spank)
+void script_note_step(uint32_t job, uint32_t step)
 {
     const char *name = getenv(WIRE_SCRIPT_ENV);
     struct sockaddr_un address;
@@ -186,12 +186,9 @@ void script_note_step(spank_t spank)
     int broker = size ? socket(AF_UNIX, SOCK_STREAM | SOCK_NONBLOCK | SOCK_CLOEXEC, 0) : -1;
     if (broker < 0)
         return;
-    step_attach_t attach = {0};
-    spank_get_item(spank, S_JOB_ID, &attach.job);
-    spank_get_item(spank, S_JOB_STEPID, &attach.step);
     wire_writer_t words = {0};
     message_put(&words, MSG(hello, .magic = WIRE_MAGIC, .version = WIRE_VERSION));
-    message_put(&words, (message_t){&step_attach_type, &attach});
+    message_put(&words, MSG(step_attach, .job = job, .step = step));
     if (words.failed || connect(broker, (struct sockaddr *)&address, size) != 0 ||
         send(broker, words.data, words.size, MSG_NOSIGNAL) < 0)
         close(broker);

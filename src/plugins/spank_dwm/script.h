@@ -19,6 +19,6 @@ pid_t script_launch(launch_t *launch, char *const *variables, int listener, int 
 // In salloc and sbatch.
 void script_init_post_opt(void);
 // In srun: tells that broker, if there is one, of a step that has no root to do so.
-void script_note_step(spank_t spank);
+void script_note_step(uint32_t job, uint32_t step);
 
 #endif

@@ -76,7 +76,11 @@ uint32_t srun_named_job(void)
 static void check_async(void)
 {
     char async[PATH_MAX];
-    if (!settings_asks_for_brokers() || !get_option("async", async) || strcmp(async, "set") != 0)
+    if (!get_option("async", async) || strcmp(async, "set") != 0)
+        return;
+    const char *job = getenv("SLURM_JOB_ID");
+    script_note_step(job ? strtoul(job, NULL, 10) : 0, 0);
+    if (!settings_asks_for_brokers())
         return;
     if (settings_has_own_flag())
         settings_refuse(
@@ -118,7 +122,7 @@ static pid_t launch_root(spank_t spank, const secret_t *secret, int listener, in
         launch.destinations[1] = *error ? error : launch.destinations[0];
         launch.has_labels = strcmp(label, "set") == 0;
     }
-    return launch_broker(BROKER_PROGRAM, &launch, listener, brokers_end);
+    return launch_broker(BROKER_PROGRAM, &launch, NULL, listener, brokers_end);
 }
 
 static bool start_root(spank_t spank, int listener)
@@ -152,10 +156,8 @@ static void end_root(int srun_status, void *unused)
         exit(EXIT_FAILURE);
 }
 
-static void try_root(spank_t spank)
+static void try_root(spank_t spank, uint32_t step)
 {
-    uint32_t step = 0;
-    spank_get_item(spank, S_JOB_STEPID, &step);
     if (step >= WIRE_FIRST_SPECIAL_STEP ||
         !(settings_want_brokers() || runs_sdwm(spank, "run") || runs_sdwm(spank, "bcast")))
         return;
@@ -183,9 +185,12 @@ static void try_root(spank_t spank)
 
 int srun_local_user_init(spank_t spank)
 {
+    uint32_t job = 0, step = 0;
+    spank_get_item(spank, S_JOB_ID, &job);
+    spank_get_item(spank, S_JOB_STEPID, &step);
     if (root <= 0)
-        try_root(spank);
+        try_root(spank, step);
     if (root <= 0)
-        script_note_step(spank);
+        script_note_step(job, step);
     return 0;
 }

@@ -170,7 +170,7 @@ static pid_t launch_node(spank_t spank, node_figures_t figures, int listener)
                    : -1;
     for (int i = 0; launch.node.first_rank == 0 && i < WIRE_STREAM_COUNT; i++)
         launch.node.streams[i] = name_stream(STDOUT_FILENO + i, streams[i]);
-    return launch_broker(BROKER_PROGRAM, &launch, listener, step.brokers_end);
+    return launch_broker(BROKER_PROGRAM, &launch, NULL, listener, step.brokers_end);
 }
 
 // Only here is the process both the user's and inside the step's cgroups and namespaces.

@@ -65,10 +65,10 @@ struct script {
     LIST_HEAD(, launcher) launchers;
     LIST_HEAD(, caller) callers;
     uint32_t users, reports;
-    bool is_hushed; // a step was told to make no report
-    bool has_file;  // some report has gone to the job's --dwm-report
-    double looked_s;
-    double due_s; // of the reports, ahead of Slurm's SIGKILL; else INFINITY
+    bool is_hushed;          // a step was told to make no report
+    bool has_file;           // some report has gone to the job's --dwm-report
+    double looked_s, cost_s; // of the last look
+    double due_s;            // of the reports, ahead of Slurm's SIGKILL; else INFINITY
     watch_t *look, *deadline;
     bool is_released, is_late;
 };
@@ -163,9 +163,12 @@ static void look(void *owner)
     if (script->launch->is_shared)
         note_owner(script);
     script->looked_s = clock_now_s();
-    // A new mpirun is about to start its ranks, and to open its span has cost more than a look does.
-    watch_after(script->look,
-                users != script->users ? LOOK_S / 2 : fmax(LOOK_S, (cpu_time_s() - before_s) / LOOK_SHARE));
+    // One costly look, as when it opens a span, says nothing of the next. A new mpirun is about to start its
+    // ranks.
+    double cost_s = cpu_time_s() - before_s;
+    watch_after(script->look, fmax(users != script->users ? LOOK_S / 2 : LOOK_S,
+                                   fmin(cost_s, script->cost_s) / LOOK_SHARE));
+    script->cost_s = cost_s;
 }
 
 static bool has_own_work(const script_t *script)
