@@ -14,6 +14,7 @@
 #include "broker/starter.h"
 #include "common/command.h"
 #include "overlay/buffer.h"
+#include "services/script/script.h"
 
 enum {
     EXIT_USAGE = 2
@@ -126,13 +127,15 @@ static int serve_as_root(const char *command)
 {
     broker.root = root_open(broker.reactor, &broker.launch, LAUNCH_LISTENER_FD);
     services_t *services = services_add_to_root(broker.root, command);
-    while (root_tend(broker.root) || script_call_lingers(services->script))
+    script_call_t *call = script_call(broker.root, services->usage, services->workers);
+    while (root_tend(broker.root) || script_call_lingers(call))
         reactor_step(broker.reactor);
     bool has_failed = root_end(broker.root);
     // srun waits for this process, so the user must be able to end it.
     signal(SIGINT, SIG_DFL);
     signal(SIGTERM, SIG_DFL);
-    services_report(services);
+    if (!script_call_has_handed_over(call))
+        services_report(services);
     return has_failed ? EXIT_FAILURE : EXIT_SUCCESS;
 }
 

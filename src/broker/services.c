@@ -28,7 +28,7 @@ services_t *services_add_to_root(root_t *root, const char *command)
     bcast_serve_root(root, program, owners);
 
     workers_t *workers = workers_create(root);
-    services_t *services = NEW(services_t, usage, workers, script_call(root, usage, workers));
+    services_t *services = NEW(services_t, usage, workers);
     static const workers_user_t user = {.on_ready = on_workers_ready};
     workers_add_user(workers, &user, services);
     commands_serve_root(root, workers, owners, usage);
@@ -38,7 +38,7 @@ services_t *services_add_to_root(root_t *root, const char *command)
 
 void services_report(const services_t *services)
 {
-    if (workers_are_for_step(services->workers) && !script_call_has_handed_over(services->script))
+    if (workers_are_for_step(services->workers))
         usage_report_step(services->usage);
 }
 
