@@ -279,13 +279,13 @@ ENDLESS=(./work loop n=1000000 sleep_us=10000 ready=1)
 }
 
 @test "a batch script runs its program alone, also if a task submitted it" {
-	user sbatch --quiet --wait --dwm -N2 -n4 --output=batch.out --wrap=./count
+	user sbatch --quiet --wait --dwm -N2 -n4 --output=batch.out --error=batch.err --wrap=./count
 	assert_equal "$(<batch.out)" "1 ranks"
 	local flag
 	for flag in --mpi=pmix --dwm-report=none; do
 		says "1 ranks,1 ranks" srun "$flag" -N2 sh -c '[ $SLURM_PROCID = 0 ] || exit 0
-			sbatch --quiet --wait --output=inner.out --wrap="unset DWM_STALE_STEP; ./count"; cat inner.out
-			salloc --quiet ./count'
+			sbatch --quiet --wait --output=inner.out --error=inner.err --wrap="unset DWM_STALE_STEP; ./count"; cat inner.out
+			salloc --quiet ./count 2>inner.err'
 	done
 }
 
