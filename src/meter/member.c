@@ -141,6 +141,13 @@ static void read_resident(member_t *member)
         member->spike_bytes = fmax(0, now->peak - all - fmax(0, before.mapped - now->mapped));
 }
 
+double member_peak_bytes(pid_t pid)
+{
+    member_t process = {.pid = pid};
+    read_resident(&process);
+    return process.resident.peak;
+}
+
 // Returns false if the process is gone, and its number perhaps another's.
 static bool read_stat(member_t *member)
 {

@@ -79,6 +79,8 @@ void member_list_children(const member_t *member, pids_t *children);
 // Takes time in proportion to its size.
 struct share member_read_share(const member_t *member);
 
+// Of any process; 0 if it is hidden.
+double member_peak_bytes(pid_t pid);
 double member_ticks_s(unsigned long long ticks);
 
 #endif

@@ -24,7 +24,9 @@ static const double LEAST_PAUSE_S = 0.05;
 static const double MOST_PAUSE_S = 1;
 // A sample is fresh for this many times its cost.
 static const double FRESH = 20;
-// How much the latest sample counts in the usual cost.
+// How far the expected cost falls towards that of a cheaper sample.
+static const double FALL = 0.5;
+// How much the latest sample counts in the CPU that the program gets.
 static const double LATEST_WEIGHT = 0.25;
 static const double LEAST_CPU = 0.05;
 static const double LOAD_EVERY_S = 1;
@@ -40,6 +42,7 @@ struct meter_span {
 };
 
 struct meter {
+    pid_t stepd;
     char *node;
     double cpus, memory_bytes, gpu_count;
     family_t family;
@@ -52,6 +55,7 @@ struct meter {
     double sampled_s, cost_s;
     double cpu; // how much of one the program gets, if it wants more; otherwise 1
     double load, load_read_s;
+    bool has_seen_any;
     bool has_news; // of a task's end
 };
 
@@ -78,6 +82,7 @@ meter_t *meter_open(const meter_options_t *options)
         return NULL;
     uint64_t gpus = gpus_parse(options->gpus);
     *meter = (meter_t){
+        .stepd = options->stepd,
         .node = options->node ? strdup(options->node) : NULL,
         .cpus = options->cpus ? options->cpus : own_cpus(),
         .memory_bytes = options->memory_bytes ? (double)options->memory_bytes : NAN,
@@ -164,7 +169,8 @@ static void note_cost(meter_t *meter, double cost_s)
     for (size_t i = 0; meter->cost_s && i < meter->family.count; i++)
         if (!strcmp(meter->family.members[i]->stat.name, FAMILY_PROFILER))
             cost_s += meter->family.members[i]->gained[COUNTER_OWN_CPU];
-    meter->cost_s += (meter->cost_s ? LATEST_WEIGHT : 1) * (cost_s - meter->cost_s);
+    // A rise counts at once, since the run may be over before later pauses have made up for it.
+    meter->cost_s = fmax(cost_s, meter->cost_s + FALL * (cost_s - meter->cost_s));
 }
 
 static double pause_s(const meter_t *meter)
@@ -202,6 +208,7 @@ double meter_sample(meter_t *meter)
         feed(span, all, now_s);
     meter->sampled_s = now_s;
     meter->has_news = false;
+    meter->has_seen_any |= all.rss_bytes > 0;
     note_shortage(meter, &all.amounts, length_s);
     note_cost(meter, cost_s + cost_so_far_s());
     return pause_s(meter);
@@ -220,6 +227,9 @@ void meter_note_reaped(meter_t *meter, const meter_reaped_t *reaped)
         return;
     family_note_reaped(&meter->family, reaped);
     meter->has_news = true;
+    // A task begins as a copy of slurmstepd, whose size says nothing of a program that samples have seen.
+    if (meter->has_seen_any && (double)reaped->max_rss_bytes <= member_peak_bytes(meter->stepd))
+        return;
     totals_note_peak(&meter->whole->totals, reaped->max_rss_bytes);
     if (meter->last_claim == REST)
         totals_note_peak(&meter->rest->totals, reaped->max_rss_bytes);

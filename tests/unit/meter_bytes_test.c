@@ -78,6 +78,23 @@ static void peaks_between_two_samples_are_found(void **state)
     assert_near(finish(task).max_rss_bytes / (120 * MIB), 1.1, 0.15);
 }
 
+static void become_small(void)
+{
+    execlp("sleep", "sleep", "0.5", NULL);
+}
+
+static void the_size_of_slurmstepd_is_not_the_programs(void **state)
+{
+    int exec[2];
+    fill(64 * MIB, MAP_PRIVATE);
+    assert_int_equal(pipe2(exec, O_CLOEXEC), 0);
+    pid_t task = start(become_small);
+    close(exec[1]);
+    assert_int_equal(read(exec[0], &exec[1], 1), 0);
+    assert_near(finish(task).max_rss_bytes, 4 * MIB, 4 * MIB);
+    assert_true(1024.0 * reaped.ru_maxrss > 64 * MIB);
+}
+
 static void write_file(void)
 {
     int file = open("data", O_WRONLY | O_CREAT | O_DIRECT, 0600);
@@ -140,6 +157,7 @@ int main(void)
         meter_test(pages_that_forks_share_count_once),
         meter_test(shared_memory_counts_once_for_each_segment),
         meter_test(peaks_between_two_samples_are_found),
+        meter_test(the_size_of_slurmstepd_is_not_the_programs),
         meter_test(io_is_of_files_only_and_counts_once),
         meter_test(io_that_the_kernel_does_not_count_is_found_by_offsets),
     };
