@@ -16,6 +16,8 @@ setup_file() {
 	mpif90 -O2 -DUSE_MPI_F08 -o fortran "$source.F90"
 	cp "$source.py" .
 	export SLURM_PMIX_FENCE=ring OMPI_MCA_pml=ob1 OMPI_MCA_btl=tcp,self
+	# Slurm 22.05 hangs if a direct connection reaches a node while its slurmstepd is starting the tasks.
+	export SLURM_PMIX_DIRECT_CONN=false
 }
 
 setup() {
@@ -68,7 +70,7 @@ assert_unknown() {
 }
 
 @test "the thread that calls MPI counts, though it is not the first" {
-	step --mpi=pmix -N2 ./openmpi "${WORK_UNEVENLY[@]}" iterations=150 thread=1
+	step --mpi=pmix -N2 ./openmpi "${WORK_UNEVENLY[@]}" iterations=250 thread=1
 	assert_agrees 2
 }
 
