@@ -15,6 +15,7 @@ typedef struct {
     double busy_s;     // for which its mean rank was outside MPI, or its tasks had not ended
     double busiest_s;  // the same for its busiest rank
     double computing;  // the part of those times that a faster node would shorten
+    double early_s;    // by which its ranks were done before the last
 } report_pace_t;
 
 typedef struct {
@@ -22,7 +23,7 @@ typedef struct {
     size_t count;
     const report_pace_t *last; // has the busiest rank of all
     double ranks;
-    bool is_mpi, is_from_speeds, knows_speeds;
+    bool is_mpi, lacks_waits, knows_speeds;
     double startup_s; // up to the end of MPI_Init
     // What the run would have saved without each of these.
     double load_s, slowness_s, unevenness_s, network_s;

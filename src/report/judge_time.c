@@ -86,13 +86,15 @@ static void offer_plan(judge_t *judge, const report_delays_t *delays, const repo
 static void say_wait(judge_t *judge, const report_delays_t *delays, size_t first_late)
 {
     double ranks = 0, wait = 0;
+    double run_s = delays->is_mpi ? judge->report->elapsed_s - delays->startup_s : delays->last->busiest_s;
     for (const report_pace_t *pace = delays->paces; pace < delays->paces + first_late; pace++) {
+        const wire_resources_t *used = report_used(pace->node);
+        bool is_measured = delays->is_mpi && !isnan(used->mpi_wait);
         ranks += pace->ranks;
-        wait += pace->ranks * (delays->is_mpi && !delays->is_from_speeds
-                                   ? report_used(pace->node)->mpi_wait
-                                   : 1 - pace->busy_s / delays->last->busiest_s);
+        wait += pace->ranks * (is_measured && pace->early_s == 0 ? used->mpi_wait : 1 - pace->busy_s / run_s);
+        judge->verdict->is_from_speeds |= delays->is_mpi && !is_measured;
     }
-    if (delays->is_from_speeds)
+    if (judge->verdict->is_from_speeds)
         judge_add(judge->verdict->finding,
                   " probably held the other nodes up: time in MPI could not be measured, but by the nodes' "
                   "speeds their ranks waited about %.0f%% of the time",
@@ -264,17 +266,14 @@ static report_cause_t blame_greatest(judge_t *judge, const report_delays_t *dela
     double most_s = fmax(fmax(delays->load_s, delays->slowness_s), fmax(delays->unevenness_s, network_s));
     if (!(most_s >= fmax(LEAST_LOSS_S, LEAST_LOSS * run_s)))
         return REPORT_HEALTHY;
-    judge->verdict->is_from_speeds = delays->is_from_speeds;
     if (most_s == delays->load_s)
         return blame_owners(judge, delays);
     if (most_s == delays->slowness_s)
         return blame_slow_nodes(judge, delays);
     if (most_s == network_s)
         return blame_network(judge, delays);
-    if (delays->is_from_speeds) {
-        judge->verdict->is_from_speeds = false;
+    if (delays->lacks_waits)
         return REPORT_HEALTHY;
-    }
     return delays->is_mpi ? blame_program(judge, delays) : blame_early_ends(judge, delays);
 }
 

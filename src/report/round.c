@@ -16,7 +16,8 @@ static double with_digits(double figure, int digits)
 
 double report_as_saved(double figure)
 {
-    return with_digits(figure, REPORT_FIGURE_DIGITS);
+    // A count of bytes keeps all its digits.
+    return figure >= 1e6 && figure < 1e15 ? round(figure) : with_digits(figure, REPORT_FIGURE_DIGITS);
 }
 
 static void round_series(const report_t *report, float values[REPORT_MAX_INTERVALS], bool holds_peaks)

@@ -93,7 +93,7 @@ static void a_plain_program_shows_what_each_node_used(void **state)
                         "dwm:   n2        1   100%   0.0    100%   50%       25%   46 MiB     75%\n"
                         "dwm:   n3        0   100%   0.0    100%\n"
                         "dwm: 1.5 s elapsed; 50% of 4 CPUs used; peak memory 46 MiB of 16 GiB on n2\n");
-    assert_json(&report, "/nodes/0/max_rss_bytes", "47185900");
+    assert_json(&report, "/nodes/0/max_rss_bytes", "47185920");
     assert_json(&report, "/nodes/1/series/mpi_wait", "[ 0.75, 0 ]");
     assert_json(&report, "/nodes/2/mpi_wait", "null");
     assert_contains(render(report_print_html, &report), "<summary>Time in MPI</summary>");

@@ -249,6 +249,43 @@ static void without_waits_it_reasons_from_speeds_and_says_so(void **state)
     assert_string_equal(judged(), "healthy");
 }
 
+static void a_slow_node_with_too_few_samples_is_judged_by_the_others(void **state)
+{
+    one_slow_node();
+    used[0].mpi_wait = used[0].least_mpi_wait = NAN;
+    assert_string_equal(judged(), "slow_node: --dwm=even -N2");
+    assert_false(verdict.is_from_speeds);
+    run_mpi(MADE(NODE(0.25, 5), NODE(1, 20)), 0, 0);
+    used[0].mpi_wait = NAN;
+    assert_string_equal(judged(), "healthy");
+}
+
+static void ranks_that_wait_only_in_mpi_finalize_are_seen_to_wait(void **state)
+{
+    one_slow_node();
+    for (int i = 0; i < 3; i++) {
+        used[i].mpi_wait = used[i].least_mpi_wait = 0;
+        keep_busy(i, 1, i ? 20 : 80);
+        fill(used[i].series[WIRE_SERIES_MPI_WAIT], 0, INFINITY, 0);
+        fill(used[i].series[WIRE_SERIES_CPU], 0, i ? 20 : 80, 1);
+    }
+    assert_string_equal(judged(), "slow_node: --dwm=even -N2");
+    assert_near(verdict.predicted_s, 30, 1.5);
+}
+
+static void start_up_is_not_divided_among_the_ranks(void **state)
+{
+    run_mpi(MADE(NODE(0.25, 20), NODE(1, 20), NODE(1, 20)), 40, 0);
+    used[0].mpi_s = 80;
+    for (int i = 0; i < 3; i++)
+        used[i].mpi_wait = used[i].least_mpi_wait = i ? 0.75 : 0;
+    assert_string_equal(judged(), "slow_node: --dwm=even -N2");
+    assert_near(verdict.predicted_s, 10 + 30, 0.5);
+    keep_busy(0, 1, 80);
+    judged();
+    assert_near(verdict.predicted_s, 40 + 30, 0.5);
+}
+
 static void an_owner_is_told_from_a_slow_node(void **state)
 {
     run_mpi(MADE(NODE(1, 20), {1, 20, 3}, NODE(1, 20)), 0, 0);
@@ -487,7 +524,8 @@ static void following_a_plan_is_faster_and_as_predicted(void **state)
             true_s = faster >= kept ? fmin(true_s, busy[i] + network_s) : true_s;
         }
         assert_true(true_s < report.elapsed_s);
-        assert_near(verdict.predicted_s / true_s, 1, 0.01);
+        // Time in the network is taken for a wait for the CPU, where a node lacked that.
+        assert_true(verdict.predicted_s < 1.01 * true_s && verdict.predicted_s > 0.99 * true_s - network_s);
         plans++;
     }
     assert_in_range(plans, 200, 500);
@@ -501,7 +539,7 @@ static void ten_thousand_nodes_and_a_verdict_fit_a_screen(void **state)
     run_mpi(made, MOST_NODES, 1, 1);
     pass_over(1, "busy");
     placement.forecast = placement.runner_up = (wire_forecast_t){900, 100, 2, "n[1-2]"};
-    strcpy(placement.note, "a note");
+    strcpy(placement.note, "Slurm's own choice stands");
     report.name = "a name";
     report.runtime_s = 60;
     int lines = 0;
@@ -530,6 +568,9 @@ int main(void)
         cmocka_unit_test(a_node_stays_if_the_others_would_be_no_faster_or_lack_memory),
         cmocka_unit_test(idle_faster_nodes_take_the_place_of_slow_ones),
         cmocka_unit_test(without_waits_it_reasons_from_speeds_and_says_so),
+        cmocka_unit_test(a_slow_node_with_too_few_samples_is_judged_by_the_others),
+        cmocka_unit_test(ranks_that_wait_only_in_mpi_finalize_are_seen_to_wait),
+        cmocka_unit_test(start_up_is_not_divided_among_the_ranks),
         cmocka_unit_test(an_owner_is_told_from_a_slow_node),
         cmocka_unit_test(load_on_all_nodes_calls_for_a_floor_that_they_can_meet),
         cmocka_unit_test(load_that_spare_cpus_absorb_is_no_cause),
