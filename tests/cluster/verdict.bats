@@ -5,9 +5,11 @@
 load helpers
 
 setup_file() {
-	cluster_up --node-conf 'n[1-3] CPUs=4' --dwm-conf 'NodeName=n1 Speed=0.2' --dwm-conf 'NodeName=n[2-3] Speed=1' n1:6 n2:30 n3:30
+	cluster_up --node-conf 'n[1-3] CPUs=4' --dwm-conf 'NodeName=n1 Speed=0.2' --dwm-conf 'NodeName=n[2-3] Speed=1' n1:8 n2:40 n3:40
 	mpicc -O2 -o lockstep "$BATS_TEST_DIRNAME/programs/lockstep.c"
 	export OMPI_MCA_pml=ob1 OMPI_MCA_btl=tcp,self HWLOC_PLUGINS_PATH=/nonexistent SLURM_PMIX_FENCE=ring
+	# On a very slow node, Slurm can refuse a direct connection of PMIx that comes early, and MPI_Init then hangs.
+	export SLURM_PMIX_DIRECT_CONN=false
 	wait_for_speeds
 }
 
@@ -18,7 +20,7 @@ setup() {
 # judge SRUN-ARG...: sets `verdict` to "CAUSE: FLAGS", and `flags`.
 judge() {
 	rm -f r.json
-	run -0 user srun --dwm-report=r.json "$@"
+	run -0 user timeout 60 srun --dwm-report=r.json "$@"
 	read_verdict
 }
 
@@ -52,8 +54,8 @@ read_verdict() {
 }
 
 @test "a script on the slower node is told what to type, and that runs on the faster" {
-	local work='timeout 3 sh -c "while :; do :; done"'
-	user sbatch --quiet --dwm-report=r.json -w 'n[1-2]' --wrap "$work"
+	local busy='timeout 3 sh -c "while :; do :; done"'
+	user sbatch --quiet --dwm-report=r.json -w 'n[1-2]' --wrap "$busy"
 	wait_until 40 test -s r.json
 	read_verdict
 	assert_equal "$verdict" "slow_script_node: srun -N1 -n1"
@@ -62,9 +64,9 @@ read_verdict() {
 
 @test "following each verdict on what a job held ends in a healthy run" {
 	local job=(-N2 -c4 --mem=12G) expected
-	local work=(sh -c '[ "$SLURM_PROCID" != 0 ] || timeout 2.5 sh -c "while :; do :; done" || true')
+	local busy=(sh -c '[ "$SLURM_PROCID" != 0 ] || timeout 2.5 sh -c "while :; do :; done" || true')
 	for expected in 'unused_nodes: -N1' 'unused_cores: -c1' 'unused_memory: --mem=256M' 'null: null'; do
-		judge "${job[@]}" "${work[@]}"
+		judge "${job[@]}" "${busy[@]}"
 		assert_contains "$verdict" "$expected"
 		job+=("${flags[@]}")
 	done
