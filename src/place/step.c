@@ -89,6 +89,17 @@ static double usable_with(const wire_job_node_t *node, double neutral, double mo
     return wire_job_node_usable(&rated, node->step_cpus + more_cpus);
 }
 
+bool place_step_nodes_differ(const wire_job_nodes_t *job)
+{
+    double neutral = neutral_speed(job), least = INFINITY, most = 0;
+    for (const wire_job_node_t *node = job->nodes; node < job->nodes + job->count; node++) {
+        double usable = usable_with(node, neutral, node->cpus - MIN(node->step_cpus, node->cpus));
+        least = fmin(least, usable);
+        most = fmax(most, usable);
+    }
+    return least < most * (1 - NODE_CLASS_WIDTH);
+}
+
 static uint32_t free_cpus(const place_step_t *step, uint32_t index)
 {
     const wire_job_node_t *node = &step->job->nodes[index];

@@ -36,6 +36,9 @@ typedef struct {
 // The policy of a name such as a placement has; "off" for any other text.
 place_policy_t place_policy_named(const char *name);
 
+// Whether some of the nodes are clearly faster than others.
+bool place_step_nodes_differ(const wire_job_nodes_t *job);
+
 // Whether any speeds or load could make the step's place differ from Slurm's own choice.
 bool place_step_has_choice(const place_step_t *step);
 

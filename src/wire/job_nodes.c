@@ -206,7 +206,7 @@ bool wire_job_nodes_decode(const char *text, uint32_t job, wire_job_nodes_t *nod
     nodes->has_fixed_layout = is_fixed;
     if (valid)
         nodes->nodes = calloc(nodes->count, sizeof *nodes->nodes);
-    if (nodes->nodes && get_entries(text, nodes))
+    if (valid && nodes->nodes && get_entries(text, nodes))
         return true;
     wire_job_nodes_free(nodes);
     return false;

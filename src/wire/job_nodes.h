@@ -20,7 +20,6 @@ enum {
 };
 
 typedef struct {
-    char name[WIRE_JOB_NODE_MAX_NAME];
     double speed, load;  // NAN if unknown. Where GPUs count, those of the job's slowest GPU here.
     uint32_t cpus, gpus; // the job's
     uint32_t threads;    // how many CPUs make a core
@@ -28,6 +27,7 @@ typedef struct {
     uint32_t load_cpus;  // how many CPUs the load is spread over; 1 where GPUs count
     uint32_t other_cpus; // held by other jobs; 0 unless there is load
     wire_owner_t owner;
+    char name[WIRE_JOB_NODE_MAX_NAME];
 } wire_job_node_t;
 
 typedef struct {

@@ -38,17 +38,17 @@ static size_t assert_survives(const wire_job_nodes_t *sent)
 }
 
 static wire_job_node_t unlike[] = {
-    {"n08", 0.24, 0, 2, 0, 1, 0, 2, 0, WIRE_NO_OWNER},
-    {"n09", NAN, NAN, 2, 0, 1, 0, 2, 0, WIRE_NO_OWNER},
-    {"n10", 1000, 300.25, 512, 8, 2, 36, 512, 1296, WIRE_OWNER_BUSY},
-    {"n99", 0.001, 1, 1, 0, 1, 0, 1, 0, WIRE_OWNER_AWAY},
-    {"n100", 1, 0, UINT32_MAX, 0, 1, 0, 1, 0, WIRE_NO_OWNER},
-    {"n1", 1, 0, 1, 0, 1, 0, 1, 0, WIRE_NO_OWNER},
-    {"GPU-A=b", 1, 0, 1, 0, 1, 0, 1, 0, WIRE_NO_OWNER},
-    {"a-name-of-the-greatest-length-that-a-host-may-have-on-linux-0001", 1, 0, 1, 0, 1, 0, 1, 0,
-     WIRE_NO_OWNER},
-    {"a-name-of-the-greatest-length-that-a-host-may-have-on-linux-0007", 1, 0, 1, 0, 1, 0, 1, 0,
-     WIRE_NO_OWNER},
+    {0.24, 0, 2, 0, 1, 0, 2, 0, WIRE_NO_OWNER, "n08"},
+    {NAN, NAN, 2, 0, 1, 0, 2, 0, WIRE_NO_OWNER, "n09"},
+    {1000, 300.25, 512, 8, 2, 36, 512, 1296, WIRE_OWNER_BUSY, "n10"},
+    {0.001, 1, 1, 0, 1, 0, 1, 0, WIRE_OWNER_AWAY, "n99"},
+    {1, 0, UINT32_MAX, 0, 1, 0, 1, 0, WIRE_NO_OWNER, "n100"},
+    {1, 0, 1, 0, 1, 0, 1, 0, WIRE_NO_OWNER, "n1"},
+    {1, 0, 1, 0, 1, 0, 1, 0, WIRE_NO_OWNER, "GPU-A=b"},
+    {1, 0, 1, 0, 1, 0, 1, 0, WIRE_NO_OWNER,
+     "a-name-of-the-greatest-length-that-a-host-may-have-on-linux-0001"},
+    {1, 0, 1, 0, 1, 0, 1, 0, WIRE_NO_OWNER,
+     "a-name-of-the-greatest-length-that-a-host-may-have-on-linux-0007"},
 };
 static const wire_job_nodes_t UNLIKE = {7, sizeof unlike / sizeof *unlike, true, unlike};
 

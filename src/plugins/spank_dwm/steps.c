@@ -23,7 +23,7 @@ enum {
 };
 
 static place_request_t flags;
-static bool has_flags, is_unanswered;
+static bool has_flags, is_inside_job, is_unanswered;
 static struct {
     pid_t srun;
     uint32_t job;
@@ -153,7 +153,7 @@ static bool place(step_request_t *request, uint32_t job)
                        .try = try_offer,
                        .context = &placing};
     bool is_answered = find_figures(&placing) && place_step(&placing.step);
-    if (is_answered && placing.step.node_count < placing.nodes.count && !placed.srun &&
+    if (is_inside_job && !placed.srun && place_step_nodes_differ(&placing.nodes) &&
         atexit(await_release) == 0) {
         placed.srun = getpid();
         placed.job = job;
@@ -168,6 +168,7 @@ void steps_init_post_opt(spank_t spank)
     char text[PLACE_REQUEST_MAX_TEXT];
     has_flags = spank_job_control_getenv(spank, PLACE_REQUEST_ENV, text, sizeof text) == ESPANK_SUCCESS &&
                 place_request_decode(text, &flags);
+    is_inside_job = getenv("SLURM_JOB_ID");
     bool is_wanted = has_flags ? flags.policy != PLACE_OFF : getenv(WIRE_JOB_NODES_ENV) != NULL;
     if (is_wanted && !step_request_intercept(place))
         slurm_verbose(
