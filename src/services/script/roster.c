@@ -95,19 +95,20 @@ static report_node_t describe_idle(const wire_job_node_t *listed, wire_resources
 }
 
 // Of a node's shares, the one with the most ranks gives the figures, and of equals the last.
-static void add_share(report_node_t *node, const script_node_t *with, double started_s, double elapsed_s)
+static void add_share(report_node_t *node, wire_resources_t *used, const script_node_t *with,
+                      double started_s, double elapsed_s)
 {
     if (with->share.ranks >= node->tasks) {
-        double cpus = node->used->cpus, gpus = node->used->gpus;
+        double cpus = used->cpus, gpus = used->gpus;
         node->speed = with->speed;
         node->load = with->load;
         node->usable = with->usable;
         node->yielded_s = with->share.yielded_s;
-        usage_align(&with->share, started_s, elapsed_s, node->used);
+        usage_align(&with->share, started_s, elapsed_s, used);
         // Under salloc, the meter cannot know these of its own host.
         if (!isnan(cpus)) {
-            node->used->cpus = cpus;
-            node->used->gpus = gpus;
+            used->cpus = cpus;
+            used->gpus = gpus;
         }
     }
     node->tasks += with->share.ranks;
@@ -135,8 +136,10 @@ void roster_report(roster_t *roster, report_t report, const roster_work_t *work)
         nodes[i].has_other_work =
             roster->has_unknown_use || (roster->users[i] && roster->users[i] != work->user);
     }
-    for (const script_node_t *node = work->nodes; node < work->nodes + work->count; node++)
-        add_share(&nodes[place_of(roster, node)], node, work->started_s, report.elapsed_s);
+    for (const script_node_t *node = work->nodes; node < work->nodes + work->count; node++) {
+        size_t place = place_of(roster, node);
+        add_share(&nodes[place], &used[place], node, work->started_s, report.elapsed_s);
+    }
     usage_complete(roster->launch, report, nodes, deliver, roster);
     free(used);
     free(nodes);
