@@ -10,6 +10,7 @@
 #include "wire/placement.h"
 #include "wire/resources.h"
 
+// NOLINTNEXTLINE(clang-analyzer-optin.performance.Padding): the fields are in the order of the table
 typedef struct {
     const char *name;
     uint32_t tasks; // 0 on a node of the job that did none of this work
