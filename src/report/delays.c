@@ -279,11 +279,14 @@ static makeup_t find_makeup(const report_t *report, const report_delays_t *delay
     double messages_s = fmax(0, report->elapsed_s - delays->startup_s - last->busiest_s);
     double starved =
         1 - (1 - report_cpu_wait_share(used)) / (1 - report_cpu_wait_share(report_used(delays->paces->node)));
-    makeup.by_speed_s =
-        !delays->is_mpi
-            ? launch_s
-            : fmax(0, delays->startup_s - asleep_s) +
-                  (starved > 1 - REPORT_ALIKE ? fmin(messages_s, MOST_MESSAGES * last->busiest_s) : 0);
+    // Its tasks then also wait for Slurm's daemons, which are as short of CPU as they were during the launch.
+    if (starved > 1 - REPORT_ALIKE)
+        asleep_s = fmax(0, asleep_s - launch_s);
+    else
+        messages_s = 0;
+    makeup.by_speed_s = !delays->is_mpi ? launch_s
+                                        : fmax(0, delays->startup_s - asleep_s) +
+                                              fmin(messages_s, MOST_MESSAGES * last->busiest_s);
     makeup.fixed_s = report->elapsed_s - last->busiest_s * last->computing - makeup.by_speed_s;
     return makeup;
 }
