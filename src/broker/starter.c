@@ -9,6 +9,7 @@
 #include <unistd.h>
 
 #include "common/process.h"
+#include "mpiwait/profiler.h"
 
 // The kernel tells when a cgroup is empty, but not when one process is left.
 static const double RECHECK_S = 0.2;
@@ -34,6 +35,13 @@ static bool find_tasks_cgroup(const char *root, char path[PATH_MAX])
                              (int)strcspn(line + 3, "\n"), line + 3) < PATH_MAX;
 }
 
+// The profiler may be born in that cgroup too, and it waits for the broker.
+static bool is_ours(pid_t pid)
+{
+    process_t process;
+    return pid == getpid() || (process_read(pid, &process) && strcmp(process.name, PROFILER_NAME) == 0);
+}
+
 bool starter_has_children(const char *root)
 {
     char path[PATH_MAX], line[32];
@@ -42,7 +50,7 @@ bool starter_has_children(const char *root)
         return false;
     bool found = false;
     while (!found && fgets(line, sizeof line, in))
-        found = strtol(line, NULL, 10) != getpid();
+        found = !is_ours((pid_t)strtol(line, NULL, 10));
     fclose(in);
     return found;
 }

@@ -52,7 +52,7 @@ static bool is_known(const void *context, pid_t pid)
 static bool is_machinery(const member_t *member)
 {
     const char *name = member->stat.name;
-    return !strcmp(name, "dwm-broker") || !strcmp(name, FAMILY_PROFILER) || !strcmp(name, "srun");
+    return !strcmp(name, "dwm-broker") || !strcmp(name, PROFILER_NAME) || !strcmp(name, "srun");
 }
 
 static void place(family_t *family, member_t *member)

@@ -10,11 +10,10 @@
 #include "meter/meter.h"
 #include "meter/orphans.h"
 #include "meter/totals.h"
+#include "mpiwait/profiler.h"
 
 // Stands for any claim.
 #define FAMILY_ALL UINT_MAX
-// The process that watches MPI ranks for the meter.
-#define FAMILY_PROFILER "dwm-profiler"
 
 // Others read only `members` and `count`.
 typedef struct {

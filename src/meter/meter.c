@@ -167,7 +167,7 @@ static void note_shortage(meter_t *meter, const amounts_t *used, double length_s
 static void note_cost(meter_t *meter, double cost_s)
 {
     for (size_t i = 0; meter->cost_s && i < meter->family.count; i++)
-        if (!strcmp(meter->family.members[i]->stat.name, FAMILY_PROFILER))
+        if (!strcmp(meter->family.members[i]->stat.name, PROFILER_NAME))
             cost_s += meter->family.members[i]->gained[COUNTER_OWN_CPU];
     // A rise counts at once, since the run may be over before later pauses have made up for it.
     meter->cost_s = fmax(cost_s, meter->cost_s + FALL * (cost_s - meter->cost_s));

@@ -7,6 +7,8 @@
 #include <errno.h>
 #include <fcntl.h>
 #include <linux/magic.h>
+#include <linux/openat2.h>
+#include <poll.h>
 #include <sched.h>
 #include <signal.h>
 #include <stddef.h>
@@ -20,6 +22,7 @@
 #include <time.h>
 #include <unistd.h>
 
+#include "common/process.h"
 #include "common/spawn.h"
 #include "mpiwait/events.h"
 
@@ -47,12 +50,25 @@ static void act_as(uid_t uid)
         _exit(1);
 }
 
+// Where the user controls the mounts, one over a part of /proc could pass another's thread off as their own.
+// Before Linux 5.6 nothing forbids that.
+static int open_in_proc(int folder, const char *name)
+{
+    struct open_how how = {.flags = O_PATH | O_NOFOLLOW, .resolve = RESOLVE_NO_XDEV};
+    int fd = (int)syscall(SYS_openat2, folder, name, &how, sizeof how);
+    return fd < 0 && errno == ENOSYS ? openat(folder, name, (int)how.flags) : fd;
+}
+
 // To read this link takes the same right as to open an event without privileges. Other users' processes and
 // set-uid ones fail.
 static bool is_users(int folder)
 {
     char first;
-    return readlinkat(folder, "exe", &first, 1) == 1;
+    int link = open_in_proc(folder, "exe");
+    bool is_readable = link >= 0 && readlinkat(link, "", &first, 1) == 1;
+    if (link >= 0)
+        close(link);
+    return is_readable;
 }
 
 // The folder stands for one thread, even if its id is used again. The second check is for a thread that has
@@ -61,7 +77,7 @@ static bool watch(thread_t *thread, pid_t tid, uint32_t depth)
 {
     char name[16];
     snprintf(name, sizeof name, "%d", tid);
-    int folder = openat(proc, name, O_PATH | O_DIRECTORY);
+    int folder = open_in_proc(proc, name);
     if (folder < 0)
         return false;
     if (is_users(folder)) {
@@ -142,11 +158,22 @@ static void rest(void)
     nanosleep(&(struct timespec){rest_ns / 1000000000, rest_ns % 1000000000}, NULL);
 }
 
+// Slurm may not track this process, and the user could pass the socket's other end out of the job. So it also
+// ends with its parent, slurmstepd.
+static ssize_t receive(int parent, profiler_request_t *request)
+{
+    struct pollfd events[] = {{.fd = SOCKET_FD, .events = POLLIN}, {.fd = parent, .events = POLLIN}};
+    if (TEMP_FAILURE_RETRY(poll(events, 2, -1)) < 0 || events[1].revents)
+        return -1;
+    return recv(SOCKET_FD, request, sizeof *request, 0);
+}
+
 static void serve(void)
 {
+    int parent = process_open(getppid());
     static profiler_request_t request;
     const ssize_t head_bytes = offsetof(profiler_request_t, wishes);
-    for (ssize_t bytes; (bytes = recv(SOCKET_FD, &request, sizeof request, 0)) >= head_bytes; rest()) {
+    for (ssize_t bytes; (bytes = receive(parent, &request)) >= head_bytes; rest()) {
         if (request.version != PROFILER_VERSION || request.most_switches > PROFILER_MOST_SAMPLES ||
             request.depth > PROFILER_MOST_DEPTH)
             return;
@@ -171,7 +198,7 @@ static bool open_proc(void)
 static bool settle(int socket, gid_t gid)
 {
     setsid();
-    prctl(PR_SET_NAME, "dwm-profiler");
+    prctl(PR_SET_NAME, PROFILER_NAME);
     if (dup2(socket, SOCKET_FD) < 0)
         return false;
     spawn_close_from(SOCKET_FD + 1);

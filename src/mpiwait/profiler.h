@@ -8,6 +8,9 @@
 #include <stdint.h>
 #include <sys/types.h>
 
+// As ps shows it.
+#define PROFILER_NAME "dwm-profiler"
+
 enum {
     PROFILER_VERSION = 1,
     PROFILER_MOST_THREADS = 1024,

@@ -2,6 +2,7 @@
 // What dwm-profiler gives a user, and what it refuses. The processes are the test's own, and it needs root.
 #include <fcntl.h>
 #include <linux/perf_event.h>
+#include <poll.h>
 #include <signal.h>
 #include <stdbool.h>
 #include <sys/prctl.h>
@@ -150,6 +151,31 @@ static void a_request_for_too_much_ends_it(void **state)
     assert_int_equal(recv(profiler, request, sizeof request, 0), 0);
 }
 
+// The profiler's parent is that of its caller.
+static void it_ends_with_slurmstepd_though_its_socket_stays_open(void **state)
+{
+    int ends[2];
+    char byte = 0;
+    if (geteuid() != 0 || !events_suit_processor())
+        skip();
+    assert_int_equal(socketpair(AF_UNIX, SOCK_STREAM, 0, ends), 0);
+    pid_t stepd = fork();
+    if (stepd == 0 && fork() == 0) {
+        profiler = profiler_spawn(USER, USER);
+        ask(0);
+        send(ends[1], &byte, 1, 0);
+        byte = (char)poll(&(struct pollfd){.fd = profiler, .events = POLLIN}, 1, TRIES * PAUSE_US / 1000);
+        _exit(send(ends[1], &byte, 1, 0) != 1);
+    }
+    if (stepd == 0)
+        _exit(recv(ends[0], &byte, 1, 0) != 1);
+    waitpid(stepd, NULL, 0);
+    close(ends[1]);
+    input = ends[0];
+    assert_int_equal(recv(input, &byte, 1, 0), 1);
+    assert_int_equal(byte, 1);
+}
+
 #define profiler_test(test) cmocka_unit_test_setup_teardown(test, scratch_enter, end)
 
 int main(void)
@@ -160,6 +186,7 @@ int main(void)
         profiler_test(a_thread_that_guards_its_memory_is_refused),
         profiler_test(roots_thread_and_ids_of_no_thread_are_refused),
         profiler_test(watching_ends_at_a_set_uid_program),
+        profiler_test(it_ends_with_slurmstepd_though_its_socket_stays_open),
         profiler_test(a_request_for_too_much_ends_it),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);

@@ -4,7 +4,9 @@
 
 #include <stdio.h>
 #include <stdlib.h>
+#include <sys/prctl.h>
 #include <sys/stat.h>
+#include <sys/wait.h>
 #include <unistd.h>
 
 #include "broker/starter.h"
@@ -47,6 +49,27 @@ static void others_in_the_tasks_cgroup_are_its_children(void **state)
     assert_false(has_children("0::/task_0\n", ""));
 }
 
+static void the_profiler_is_no_child(void **state)
+{
+    int ends[2];
+    char own[16], others[16];
+    assert_int_equal(pipe(ends), 0);
+    prctl(PR_GET_NAME, own);
+    prctl(PR_SET_NAME, "dwm-profiler");
+    pid_t profiler = fork();
+    if (profiler == 0) {
+        close(ends[1]);
+        _exit(read(ends[0], own, 1) != 0);
+    }
+    prctl(PR_SET_NAME, own);
+    snprintf(others, sizeof others, "%d\n", profiler);
+    bool waits = has_children("0::/task_0\n", others);
+    close(ends[0]);
+    close(ends[1]);
+    waitpid(profiler, NULL, 0);
+    assert_false(waits);
+}
+
 static void others_in_any_other_cgroup_are_not(void **state)
 {
     assert_false(has_children("0::/\n", "4194305\n"));
@@ -67,6 +90,7 @@ int main(void)
             mkdir(TREE[i], S_IRWXU);
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(others_in_the_tasks_cgroup_are_its_children),
+        cmocka_unit_test(the_profiler_is_no_child),
         cmocka_unit_test(others_in_any_other_cgroup_are_not),
         cmocka_unit_test(a_cgroup_that_cannot_be_read_holds_nothing_up),
     };
