@@ -150,7 +150,9 @@ static bool is_even_spread(const choice_t *places, size_t count, size_t taken)
     return true;
 }
 
-bool place_step_shift_tasks(const place_step_t *step)
+// Sets `tasks` on the offered nodes: one each, and the others where they run fastest, up to one for each
+// core. Returns false, with none set, if that is no better than Slurm's even spread.
+static bool shift_tasks(const place_step_t *step)
 {
     uint32_t usable_nodes = 0;
     for (uint32_t i = 0; i < step->job->count; i++) {
@@ -294,7 +296,7 @@ static bool run_trials(const ranking_t *ranking)
     if (span > ranking->count)
         return false;
     offer(ranking, span, true);
-    int trials = place_step_shift_tasks(step);
+    int trials = shift_tasks(step);
     if (trials && step->try(step->context))
         return true;
     if (span == 0)

@@ -46,8 +46,4 @@ bool place_step_has_choice(const place_step_t *step);
 // as the user wrote it.
 bool place_step(const place_step_t *step);
 
-// Sets `tasks` on the offered nodes: one each, and the others where they run fastest, up to one for each
-// core. Returns false, with none set, if that is no better than Slurm's even spread.
-bool place_step_shift_tasks(const place_step_t *step);
-
 #endif

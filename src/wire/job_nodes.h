@@ -10,8 +10,6 @@
 #include "wire/score.h"
 
 #define WIRE_JOB_NODES_ENV "SLURM_DWM_NODES"
-// The job's id, a colon, and what its SLURM_TASKS_PER_NODE is to be, if not Slurm's own.
-#define WIRE_JOB_TASKS_ENV "SLURM_DWM_TASKS_PER_NODE"
 
 enum {
     // Linux starts no program that has a variable over 128 KiB, counting its name.

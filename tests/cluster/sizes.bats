@@ -99,7 +99,7 @@ teardown() {
 }
 
 @test "the user's own layout comes first" {
-	for option in --ntasks-per-node=3 --distribution=cyclic --distribution=plane=2 --overcommit --dwm=thrifty; do
+	for option in --ntasks-per-node=3 --distribution=cyclic --distribution=plane=2 --overcommit --mem=100 --dwm=thrifty; do
 		tasks_are "$(user salloc -Q -N2 -n5 -w n1,n3 "$option" --dwm=off printenv SLURM_TASKS_PER_NODE)" \
 			-N2 -n5 -w n1,n3 "$option"
 	done

@@ -95,16 +95,16 @@ without_answers() {
 
 @test "fast nodes get the most of the tasks that do not fill the job, unless the user lays them out" {
 	assert_equal "$(in_batch_job "$QUIET -n8" 'echo $SLURM_TASKS_PER_NODE; at; at -N2 -n5; at -m block; at --dwm=off')" \
-		'1(x2),4,2/n1 n2 n3 n3 n3 n3 n4 n4/n3 n3 n3 n3 n4/n1 n1 n2 n2 n3 n3 n4 n4/n1 n1 n2 n2 n3 n3 n4 n4'
-	assert_equal "$(in_job "$QUIET -n5 -c2" 'echo $SLURM_TASKS_PER_NODE; at -c2')" '1(x2),2,1/n1 n2 n3 n3 n4'
+		'2(x4)/n1 n2 n3 n3 n3 n3 n4 n4/n3 n3 n3 n3 n4/n1 n1 n2 n2 n3 n3 n4 n4/n1 n1 n2 n2 n3 n3 n4 n4'
+	assert_equal "$(in_job "$QUIET -n5 -c2" 'echo $SLURM_TASKS_PER_NODE; at -c2')" '2,1(x3)/n1 n2 n3 n3 n4'
 	for options in '' "$QUIET --ntasks-per-node=2" "$QUIET -m block" "$QUIET --mem=10" "$QUIET --dwm=thrifty"; do
 		assert_equal "$options: $(in_job "-n8 $options" 'echo $SLURM_TASKS_PER_NODE; at')" \
 			"$options: 2(x4)/n1 n1 n2 n2 n3 n3 n4 n4"
 	done
 }
 
-@test "mpirun's ranks follow the job's layout, and its proxies stay on the nodes that it expects" {
-	assert_equal "$(in_batch_job "$QUIET -n8" "mpirun --bind-to none hostname | sort | xargs")" 'n1 n2 n3 n3 n3 n3 n4 n4'
+@test "mpirun keeps the slots that Slurm gives it, and its proxies stay on the nodes that it expects" {
+	assert_equal "$(in_batch_job "$QUIET -n8" "mpirun --bind-to none -npernode 2 hostname | sort | xargs")" 'n1 n1 n2 n2 n3 n3 n4 n4'
 	assert_equal "$(in_batch_job "$QUIET -n4" "mpirun.mpich -n 2 hostname | sort | xargs")" 'n1 n2'
 }
 

@@ -2,12 +2,11 @@
 #include "allocation.h"
 
 #include <math.h>
-#include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 
 #include "common/clock.h"
-#include "place/step.h"
+#include "place/request.h"
 #include "table.h"
 #include "usage.h"
 
@@ -102,6 +101,12 @@ static bool is_stated(uint16_t count)
     return count && count < NO_VAL16;
 }
 
+bool allocation_has_memory_per_node(const job_record_t *job)
+{
+    uint64_t memory = job->details->orig_pn_min_memory;
+    return job->bit_flags & JOB_MEM_SET && memory && !(memory & MEM_PER_CPU);
+}
+
 // --mem and GRES are for a node, however many tasks share them.
 static bool has_fixed_layout(const job_record_t *job)
 {
@@ -111,9 +116,7 @@ static bool has_fixed_layout(const job_record_t *job)
     const multi_core_data_t *cores = details->mc_ptr;
     return (details->task_dist && details->task_dist != SLURM_DIST_UNKNOWN) || details->overcommit ||
            job->bit_flags & SPREAD_JOB || is_stated(details->ntasks_per_node) ||
-           (cores && is_stated(cores->ntasks_per_socket)) ||
-           (job->bit_flags & JOB_MEM_SET && details->orig_pn_min_memory &&
-            !(details->orig_pn_min_memory & MEM_PER_CPU));
+           (cores && is_stated(cores->ntasks_per_socket)) || allocation_has_memory_per_node(job);
 }
 
 bool allocation_describe(const job_record_t *job, const char *profile, wire_job_nodes_t *nodes)
@@ -126,39 +129,6 @@ bool allocation_describe(const job_record_t *job, const char *profile, wire_job_
     describe_nodes(job, profile, table_lock(), nodes);
     table_unlock();
     return nodes->count;
-}
-
-// As "4(x2),1".
-static char *format_tasks(const place_step_node_t *nodes, uint32_t count)
-{
-    char *text = malloc(count * sizeof "4294967295,"), *end = text;
-    for (uint32_t first = 0, next = 0; text && first < count; first = next) {
-        while (next < count && nodes[next].tasks == nodes[first].tasks)
-            next++;
-        end += sprintf(end, "%s%u", first ? "," : "", nodes[first].tasks);
-        if (next - first > 1)
-            end += sprintf(end, "(x%u)", next - first);
-    }
-    return text;
-}
-
-char *allocation_shift_tasks(const job_record_t *job, const wire_job_nodes_t *nodes, place_policy_t policy)
-{
-    const job_details_t *details = job->details;
-    place_step_t step = {.policy = policy,
-                         .node_count = job->job_resrcs->nhosts,
-                         .tasks = details->num_tasks,
-                         .cpus_per_task = is_stated(details->cpus_per_task) ? details->cpus_per_task : 1,
-                         .may_shift_tasks = !nodes->has_fixed_layout && job->bit_flags & JOB_NTASKS_SET,
-                         .job = nodes,
-                         .nodes = calloc(nodes->count, sizeof *step.nodes)};
-    if (!step.nodes)
-        return NULL;
-    for (uint32_t i = 0; i < nodes->count; i++)
-        step.nodes[i].offered = true;
-    char *text = place_step_shift_tasks(&step) ? format_tasks(step.nodes, nodes->count) : NULL;
-    free(step.nodes);
-    return text;
 }
 
 // A negative result ends the search.

@@ -3,6 +3,7 @@
 
 #include <stdlib.h>
 
+#include "allocation.h"
 #include "place/tasks.h"
 
 struct cores {
@@ -26,7 +27,7 @@ static bool leaves_layout_open(const job_record_t *job)
     bool has_distribution = (details->task_dist & ~SLURM_DIST_PACK_NODES) != SLURM_DIST_UNKNOWN;
     return !has_distribution && !is_set(details->ntasks_per_node) && !details->overcommit &&
            !takes_whole_nodes(details) && details->mc_ptr && !is_set(details->mc_ptr->ntasks_per_socket) &&
-           !job->gres_list_req && !(job->bit_flags & SPREAD_JOB);
+           !job->gres_list_req && !(job->bit_flags & SPREAD_JOB) && !allocation_has_memory_per_node(job);
 }
 
 // A reservation may have some of the cores that no job has.

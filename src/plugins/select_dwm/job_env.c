@@ -150,7 +150,6 @@ void job_env_set_placement(job_record_t *job, const wire_placement_t *placement)
     unset(details, WIRE_PLACEMENT_ENV "=");
     unset(details, WIRE_JOB_ENV "=");
     unset(details, WIRE_JOB_NODES_ENV "=");
-    unset(details, WIRE_JOB_TASKS_ENV "=");
     unset(details, OPTION_PREFIX);
     char text[WIRE_PLACEMENT_MAX_TEXT];
     const char *flags = find_flags(job);
@@ -165,17 +164,6 @@ void job_env_set_placement(job_record_t *job, const wire_placement_t *placement)
     add(details, WIRE_JOB_ENV, text);
 }
 
-static void set_tasks(job_record_t *job, const wire_job_nodes_t *nodes, place_policy_t policy)
-{
-    char *tasks = allocation_shift_tasks(job, nodes, policy);
-    if (!tasks)
-        return;
-    char *text = xstrdup_printf("%u:%s", job->job_id, tasks);
-    add(job->details, WIRE_JOB_TASKS_ENV, text);
-    xfree(text);
-    free(tasks);
-}
-
 void job_env_set_nodes(job_record_t *job)
 {
     // A job of one node has no choice to make for its steps, and without flags it has no report.
@@ -188,9 +176,6 @@ void job_env_set_nodes(job_record_t *job)
     char *text = allocation_describe(job, placement.profile, &nodes) ? wire_job_nodes_encode(&nodes) : NULL;
     if (text)
         add(job->details, WIRE_JOB_NODES_ENV, text);
-    // More tasks on a node need more of its memory, so this is only for users who have asked for DWM.
-    if (text && has_flags)
-        set_tasks(job, &nodes, place_policy_named(placement.policy));
     free(text);
     wire_job_nodes_free(&nodes);
 }

@@ -26,7 +26,6 @@ int slurm_spank_init_post_opt(spank_t spank, int argc, char **argv)
         floor_check_submission(spank);
         settings_submit(spank);
         script_init_post_opt();
-        steps_init_allocator();
         return 0;
     case S_CTX_LOCAL:
         floor_check_submission(spank);
@@ -67,7 +66,6 @@ int slurm_spank_task_init(spank_t spank, int argc, char **argv)
 {
     yield_task_init();
     floor_warn_in_task(spank);
-    steps_task_init(spank);
     return stepd_task_init(spank);
 }
 

@@ -44,15 +44,14 @@ static const char *profile_of_flags(void)
 }
 
 // Free the answer's bytes in any case.
-static bool ask(wire_query_t kind, uint32_t job, wire_answer_t *answer)
+static bool ask(wire_query_t kind, uint32_t job, double timeout_s, wire_answer_t *answer)
 {
     conf_t conf;
     conf_load(&conf, NULL);
     const char *error = "there is no controller";
     int fd = -1;
     for (uint32_t i = 0; fd < 0 && i < slurm_conf.control_cnt; i++)
-        fd = wire_query_connect(slurm_conf.control_addr[i], conf.port, CONNECT_TIMEOUT_S, ANSWER_TIMEOUT_S,
-                                &error);
+        fd = wire_query_connect(slurm_conf.control_addr[i], conf.port, CONNECT_TIMEOUT_S, timeout_s, &error);
     conf_free(&conf);
     wire_auth_t auth = site_auth();
     *answer = (wire_answer_t){0};
@@ -68,7 +67,7 @@ static bool ask(wire_query_t kind, uint32_t job, wire_answer_t *answer)
 static bool ask_for_nodes(uint32_t job, wire_job_nodes_t *nodes)
 {
     wire_answer_t answer;
-    bool answered = ask(WIRE_QUERY_JOB_NODES, job, &answer) &&
+    bool answered = ask(WIRE_QUERY_JOB_NODES, job, ANSWER_TIMEOUT_S, &answer) &&
                     wire_job_nodes_decode(wire_get_string(&answer.fields), job, nodes);
     wire_writer_free(&answer.bytes);
     return answered;
@@ -84,7 +83,8 @@ static void await_release(void)
          pause_us *= 2) {
         usleep(pause_us);
         wire_answer_t answer;
-        is_held = ask(WIRE_QUERY_STEP_RUNS, placed.job, &answer) && wire_get_u8(&answer.fields);
+        is_held = ask(WIRE_QUERY_STEP_RUNS, placed.job, RELEASE_TIMEOUT_S / 2, &answer) &&
+                  wire_get_u8(&answer.fields);
         wire_writer_free(&answer.bytes);
     }
 }

@@ -6,7 +6,7 @@ libstep_la_SOURCES = src/place/step.c src/place/step.h
 
 # A step's request is one of Slurm's private records.
 noinst_LTLIBRARIES += libspanksteps.la
-libspanksteps_la_SOURCES = src/plugins/spank_dwm/steps.h src/plugins/spank_dwm/tasks_per_node.c
+libspanksteps_la_SOURCES = src/plugins/spank_dwm/steps.h
 if HAVE_SLURM_SOURCE
 libspanksteps_la_SOURCES += src/plugins/spank_dwm/steps.c src/plugins/spank_dwm/step_request.c \
 	src/plugins/spank_dwm/step_request.h src/plugins/spank_dwm/redirect.c src/plugins/spank_dwm/redirect.h
