@@ -111,8 +111,7 @@ void totals_take_back(totals_t *totals, double since_s, const amounts_t *amounts
     double demand_s = amounts->of[AMOUNT_CPU] + amounts->of[AMOUNT_CPU_WAIT];
     totals->window_demand_s = fmax(0, totals->window_demand_s - demand_s);
     // The first bin may also have the peak of what ran just before.
-    for (int i = bin_of(totals, since_s - totals->began_s) + 1; i <= bin_of(totals, totals->length_s);
-         i++)
+    for (int i = bin_of(totals, since_s - totals->began_s) + 1; i <= bin_of(totals, totals->length_s); i++)
         totals->rss_bytes[i] = rss_bytes;
 }
 

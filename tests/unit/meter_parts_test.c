@@ -1,7 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
 // The meter's pure parts: totals, their encoding, and the names of cgroups.
-#include "meter/totals.h"
 #include "meter/cgroup.h"
+#include "meter/totals.h"
 #include "unit.h"
 
 #include <stdlib.h>

@@ -67,7 +67,7 @@ void record_note_end(record_t *record, uint32_t id);
 void record_count(record_t *record, uint32_t id);
 void record_make_timeline(const record_t *record, uint32_t id, double elapsed_s, report_timeline_t *timeline);
 
-// Tells the listeners.
-void usage_note_report(const usage_t *usage);
+// As record_report, but no listener hears of it.
+void record_make_report(record_t *record, usage_take_f *take, void *taker);
 
 #endif

@@ -3,6 +3,7 @@
 #include <math.h>
 
 #include "overlay/need.h"
+#include "services/usage/messages.h"
 #include "services/usage/record.h"
 
 // Under the plugin the report is printed, and may also be saved. Elsewhere it is only what was asked for.
@@ -40,6 +41,19 @@ wire_resources_t *usage_align(const usage_share_t *share, double started_s, doub
     wire_measured_t measured = wire_get_measured(&reader);
     *used = wire_measured_align(&measured, fmax(0, share->began_s - started_s), wire_strip_bin_s(elapsed_s));
     return used;
+}
+
+usage_share_t record_share(record_t *record, uint32_t id)
+{
+    record_count(record, id);
+    const record_node_t *node = &record->nodes[id];
+    usage_figures_t figures = {0};
+    if (node->figures) {
+        frame_t frame = parcel_frame(node->figures);
+        message_get(&frame, &usage_figures_type, &figures);
+    }
+    return (usage_share_t){figures.ranks, node->is_shared ? node->yielded_s : NAN, node->began_s,
+                           figures.measured};
 }
 
 static report_node_t describe(record_t *record, uint32_t id, double elapsed_s, report_timeline_t *timeline,
@@ -105,7 +119,7 @@ void usage_complete(const launch_t *launch, report_t report, report_node_t *node
     take(taker, &report);
 }
 
-void record_report(record_t *record, usage_take_f *take, void *taker)
+void record_make_report(record_t *record, usage_take_f *take, void *taker)
 {
     const launch_t *launch = root_launch(record->root);
     report_t report = usage_heading(launch);
@@ -126,7 +140,6 @@ void record_report(record_t *record, usage_take_f *take, void *taker)
     report.problem = problem(record, text);
     report.recovered = record->problem ? NULL : record->recovered;
     usage_complete(launch, report, nodes, take, taker);
-    usage_note_report(record->usage);
     free(used);
     free(timelines);
     free(nodes);

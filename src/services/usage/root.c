@@ -115,19 +115,6 @@ double record_settles_s(const record_t *record)
     return record->awaited > 0 ? record->awaited_until_s : -INFINITY;
 }
 
-usage_share_t record_share(record_t *record, uint32_t id)
-{
-    record_count(record, id);
-    const record_node_t *node = &record->nodes[id];
-    usage_figures_t figures = {0};
-    if (node->figures) {
-        frame_t frame = parcel_frame(node->figures);
-        message_get(&frame, &usage_figures_type, &figures);
-    }
-    return (usage_share_t){figures.ranks, node->is_shared ? node->yielded_s : NAN, node->began_s,
-                           figures.measured};
-}
-
 static record_t *open_record(usage_t *usage, double age_s)
 {
     record_t *record = record_create(usage->root, clock_now_s() - age_s);
@@ -186,9 +173,10 @@ void usage_listen(usage_t *usage, const usage_listener_t *functions, void *liste
     *place = (listener_t){functions, listener};
 }
 
-void usage_note_report(const usage_t *usage)
+void record_report(record_t *record, usage_take_f *take, void *taker)
 {
-    TELL_LISTENERS(usage, on_report);
+    record_make_report(record, take, taker);
+    TELL_LISTENERS(record->usage, on_report);
 }
 
 static void deliver(void *owner, const report_t *report)
