@@ -65,6 +65,26 @@ def placement(output: str) -> Tables:
     yield "| Mean error |", 0, grep(output, r"usable speed.* error #, worst #; (\d+ of \d+)")
 
 
+def unmodified(output: str) -> Tables:
+    yield "| Time ÷ that on the best choice |", 1, grep(
+        output, r"(?:lockstep|serial) (?:DWM|stock) # # (\d+ of \d+)"
+    )
+
+
+def advice(output: str) -> Tables:
+    rows = grep(output, r"(?:right cause|slower for following it|predictions within 15%): (.*)")
+    yield "| Verdicts | Result |", 1, rows
+
+
+def mpi_wait(output: str) -> Tables:
+    yield "| Time in MPI |", 1, [row[::-1] for row in grep(output, "worst error # points in # cases")]
+
+
+def watching(output: str) -> Tables:
+    yield "| Watching |", 1, grep(output, r"\S.*? [\d.]+ [\d.]+ # ([\d.]+%)$")
+    yield "| The watchers' memory |", 1, grep(output, r"watchers' memory: (\d+ KiB).*, (\d+ KiB).*ratio #")
+
+
 def shared(output: str) -> Tables:
     sides = [grep(output, side + r" \w+ \w+ # # # # #") for side in ("stock", "dwm")]
     yield "| Owners | Nodes |", 2, [
@@ -179,6 +199,10 @@ TABLES: dict[str, Callable[[str], Tables]] = {
         faults,
         farm_faults,
         placement,
+        unmodified,
+        advice,
+        mpi_wait,
+        watching,
         shared,
         rates,
         limits,
