@@ -5,6 +5,7 @@
 #include <math.h>
 #include <poll.h>
 #include <pthread.h>
+#include <signal.h>
 #include <stdbool.h>
 #include <stdlib.h>
 
@@ -143,8 +144,14 @@ gpus_t *gpus_watch(uint64_t numbers)
     if (!gpus)
         return NULL;
     *gpus = (gpus_t){numbers, PTHREAD_MUTEX_INITIALIZER, .latest = UNKNOWN, .sum = UNKNOWN};
+    // Signals are for the thread that waits for them.
+    sigset_t all, before;
+    sigfillset(&all);
+    pthread_sigmask(SIG_SETMASK, &all, &before);
     pthread_t thread;
-    if (pthread_create(&thread, NULL, watch, gpus) != 0) {
+    int error = pthread_create(&thread, NULL, watch, gpus);
+    pthread_sigmask(SIG_SETMASK, &before, NULL);
+    if (error) {
         free(gpus);
         return NULL;
     }

@@ -5,6 +5,7 @@
 #include "unit.h"
 
 #include <poll.h>
+#include <signal.h>
 #include <unistd.h>
 
 enum {
@@ -126,6 +127,26 @@ static void what_the_driver_cannot_tell_is_unknown(void **state)
     assert_near(used.gpus, 1, 0);
 }
 
+// The broker takes SIGTERM from a signalfd, and ignores it otherwise.
+static void the_thread_takes_no_signal_that_its_process_blocks_later(void **state)
+{
+    signal(SIGTERM, SIG_IGN);
+    loads = 0;
+    gpus_t *gpus = gpus_watch(1);
+    sigset_t termination, pending;
+    sigemptyset(&termination);
+    sigaddset(&termination, SIGTERM);
+    sigprocmask(SIG_BLOCK, &termination, NULL);
+    kill(getpid(), SIGTERM);
+    while (!loads)
+        poll(NULL, 0, 10);
+    sigpending(&pending);
+    sigprocmask(SIG_UNBLOCK, &termination, NULL);
+    signal(SIGTERM, SIG_DFL);
+    gpus_stop(gpus);
+    assert_true(sigismember(&pending, SIGTERM));
+}
+
 static void a_list_that_is_not_of_numbers_names_no_gpu(void **state)
 {
     assert_int_equal(gpus_parse("0,2-4,63"), 0x800000000000001d);
@@ -140,6 +161,7 @@ int main(void)
         cmocka_unit_test(only_the_steps_gpus_count),
         cmocka_unit_test(gpus_that_a_cgroup_has_renumbered_are_found),
         cmocka_unit_test(what_the_driver_cannot_tell_is_unknown),
+        cmocka_unit_test(the_thread_takes_no_signal_that_its_process_blocks_later),
         cmocka_unit_test(a_list_that_is_not_of_numbers_names_no_gpu),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
