@@ -69,6 +69,14 @@ static report_plan_t find_plan(const report_t *report, const report_delays_t *de
     return report_best_plan(report, delays, judge_is_steered(report) && !judge_is_partial(report));
 }
 
+// A command as it ran does not show whether the script has a number there, or a variable of Slurm's.
+static bool states_its_ranks(const report_t *report)
+{
+    return report->launcher == REPORT_BY_MPIRUN && report->command &&
+           (strstr(report->command, " -n ") || strstr(report->command, " -np ") ||
+            strstr(report->command, " --np "));
+}
+
 static void offer_plan(judge_t *judge, const report_delays_t *delays, const report_plan_t *plan,
                        size_t blamed)
 {
@@ -80,6 +88,9 @@ static void offer_plan(judge_t *judge, const report_delays_t *delays, const repo
              : delays->count - plan->kept == blamed ? without
                                                     : "on the fastest nodes alone",
              plan->time_s);
+    double ranks = round(plan->share * delays->ranks);
+    if (states_its_ranks(judge->report) && ranks < delays->ranks)
+        judge_add(judge->verdict->remedy, "; have mpirun start %.0f rank%s", ranks, ranks == 1 ? "" : "s");
 }
 
 // Ends a finding with what the nodes from `first_late` on did to those before them.

@@ -8,10 +8,15 @@
 static const double MIB = 1 << 20, GIB = 1 << 30;
 // Threads crowd a node if there are so many for each CPU, and they wait for this share of their time.
 static const double CROWDED = 1.5, LEAST_CPU_WAIT = 0.25;
+// A program that gets under this share of its CPUs is held back by a quota or by load. Even threads that
+// hardly run then wait for long, as MPI's helpers do, so it takes more of them to make a crowd.
+static const double STARVED = 0.5, CROWDED_IF_STARVED = 2;
 // A node works if it computes for this share of the run; and it is unused below a tenth of that node's time.
 static const double WORKS = 0.25, UNUSED = 0.1;
 // Starting a program reads less than this.
 static const double LEAST_IO_BYTES = 64 << 20;
+// A node whose program has this much in memory may be there to hold it.
+static const double LEAST_HELD_BYTES = GIB;
 // A figure that is this far over a whole number of threads is still that number.
 static const double THREAD_NOISE = 0.25;
 // Memory is far too much at this many times the peak. Sites set aside about so much for each CPU, which is of
@@ -20,12 +25,13 @@ static const double FAR_TOO_MUCH = 4, MEMORY_PER_CPU = 2 * GIB;
 // Samples can miss a peak, and the next input may be larger.
 static const double MEMORY_MARGIN = 1.5;
 
-// A step's report cannot know what the job's later steps need.
+// A report cannot know what a program that failed would have needed, nor a step's what later steps do.
 static void say_as_fast(judge_t *judge, const char *less)
 {
     judge->verdict->predicted_s = judge->report->elapsed_s;
-    judge_add(judge->verdict->remedy, "%sit should be as fast with %s, and may start sooner",
-              judge->report->launcher == REPORT_BY_SCRIPT ? "" : "if the job runs nothing else, ", less);
+    judge_add(judge->verdict->remedy,
+              "if the run was complete%s, it should be as fast with %s, and may start sooner",
+              judge->report->launcher == REPORT_BY_SCRIPT ? "" : " and the job does nothing else", less);
 }
 
 // Whether all that the job holds on these nodes was there for this work.
@@ -40,9 +46,22 @@ static bool had_the_job_alone(const report_t *report)
 static bool is_crowded(const report_t *report, const report_node_t *node)
 {
     const wire_resources_t *used = report_used(node);
-    return used->cpus > 0 && used->threads >= CROWDED * used->cpus &&
+    double crowd = report_cpu_share(report, used) < STARVED ? CROWDED_IF_STARVED : CROWDED;
+    return used->cpus > 0 && used->threads >= crowd * used->cpus &&
            report_cpu_wait_share(used) >= LEAST_CPU_WAIT &&
-           used->cpu_s + used->cpu_wait_s >= (CROWDED - THREAD_NOISE) * used->cpus * report->elapsed_s;
+           used->cpu_s + used->cpu_wait_s >= (crowd - THREAD_NOISE) * used->cpus * report->elapsed_s;
+}
+
+static bool asked_for(const report_t *report, wire_gpu_option_t option)
+{
+    return report->asked && report->asked->gpu_options & 1U << option;
+}
+
+// A script is one task, but -c would count for each of those that its job stated.
+static bool asked_for_one_task_a_node(const report_t *report)
+{
+    return !report->asked ||
+           (report->asked->tasks <= report->node_count && report->asked->tasks_per_node <= 1);
 }
 
 report_cause_t judge_threads(judge_t *judge)
@@ -66,12 +85,15 @@ report_cause_t judge_threads(judge_t *judge)
     if (tasks > cpus || judge_is_partial(report)) {
         judge_add(verdict->remedy, "start no more %s than there are CPUs",
                   tasks > cpus ? "tasks" : "threads");
-    } else if (tasks <= 1 && !(report->asked && report->asked->tasks > report->node_count)) {
+    } else if (tasks <= 1 && asked_for_one_task_a_node(report)) {
         judge_add(
             verdict->remedy,
             "start fewer, as with OMP_NUM_THREADS=%.0f, or ask for a CPU for each if the nodes have so many",
             cpus);
-        judge_flag(judge, "-c%.0f", threads);
+        if (asked_for(report, WIRE_CPUS_PER_GPU))
+            judge_flag(judge, "--cpus-per-gpu=%.0f", ceil(threads / fmax(1, row.used.gpus)));
+        else
+            judge_flag(judge, "-c%.0f", threads);
     } else {
         // Mostly each task has started a thread for every CPU of the node, so there are no more to ask for.
         judge_add(verdict->remedy,
@@ -81,13 +103,21 @@ report_cause_t judge_threads(judge_t *judge)
     return REPORT_TOO_MANY_THREADS;
 }
 
+// Is 0 for the little that any program reads.
+static double io_bytes(const wire_resources_t *used)
+{
+    double bytes = used->read_bytes + used->written_bytes;
+    return bytes >= LEAST_IO_BYTES ? bytes : 0;
+}
+
 static bool is_unused(const report_t *report, const report_node_t *node, double most_s)
 {
     const wire_resources_t *used = report_used(node);
     if (node->tasks == 0 || node->has_other_work)
         return !node->has_other_work;
-    return report_computing_s(report, used) < UNUSED * most_s && !(used->ranks > 0) &&
-           !(used->gpus_used > 0) && !(used->read_bytes + used->written_bytes >= LEAST_IO_BYTES);
+    bool may_use_gpus = used->gpus > 0 && used->gpus_used != 0;
+    return report_computing_s(report, used) < UNUSED * most_s && !(used->ranks > 0) && !may_use_gpus &&
+           io_bytes(used) == 0 && !(used->max_rss_bytes >= LEAST_HELD_BYTES);
 }
 
 report_cause_t judge_nodes(judge_t *judge)
@@ -134,13 +164,19 @@ report_cause_t judge_nodes(judge_t *judge)
 
 static void flag_gpus(judge_t *judge, double used, double most_on_a_node, double most_for_a_task)
 {
-    uint32_t options = judge->report->asked ? judge->report->asked->gpu_options : 0;
-    if (options & 1U << WIRE_GPUS_PER_TASK)
+    const report_t *report = judge->report;
+    double cpus = 0;
+    if (asked_for(report, WIRE_GPUS_PER_TASK))
         judge_flag(judge, "--gpus-per-task=%.0f", most_for_a_task);
-    else if (options & 1U << WIRE_GPUS_PER_JOB)
-        judge_flag(judge, "--gpus=%.0f", fmax(used, most_on_a_node * judge->report->node_count));
-    else if (options & 1U << WIRE_GPUS_PER_NODE)
+    else if (asked_for(report, WIRE_GPUS_PER_JOB))
+        judge_flag(judge, "--gpus=%.0f", fmax(used, most_on_a_node * report->node_count));
+    else if (asked_for(report, WIRE_GPUS_PER_NODE))
         judge_flag(judge, "--gres=gpu:%.0f", most_on_a_node);
+    // Its CPUs would go with the GPUs.
+    EACH_NODE (node, report)
+        cpus = fmax(cpus, report_used(node)->cpus);
+    if (*judge->verdict->flags && asked_for(report, WIRE_CPUS_PER_GPU) && cpus > 0)
+        judge_flag(judge, "--cpus-per-gpu=%.0f", ceil(cpus / most_on_a_node));
 }
 
 report_cause_t judge_gpus(judge_t *judge)
@@ -165,7 +201,7 @@ report_cause_t judge_gpus(judge_t *judge)
     judge_blame(judge, &row);
     judge_add(judge->verdict->finding, "the program used %.0f of its %.0f GPU%s", used, given,
               given == 1 ? "" : "s");
-    bool is_per_task = report->asked && report->asked->gpu_options & 1U << WIRE_GPUS_PER_TASK;
+    bool is_per_task = asked_for(report, WIRE_GPUS_PER_TASK);
     if (used > 0 && (is_per_task ? most_for_a_task * tasks : most * report->node_count) >= given) {
         judge_add(judge->verdict->remedy, "see whether its tasks on %s have all chosen the same one",
                   row.total.name);
@@ -177,6 +213,15 @@ report_cause_t judge_gpus(judge_t *judge)
                   "see whether it was built and told to use one; if it needs none, ask for none");
     }
     return REPORT_UNUSED_GPUS;
+}
+
+// On the fullest node. Slurm also counts the files that a job has in tmpfs or in the page cache.
+static double memory_needed(const report_t *report)
+{
+    double bytes = NAN;
+    EACH_NODE (node, report)
+        bytes = fmax(bytes, report_used(node)->max_rss_bytes + io_bytes(report_used(node)));
+    return bytes;
 }
 
 static double memory_to_ask(double peak_bytes)
@@ -201,8 +246,8 @@ static double cpus_wanted(const report_t *report, const wire_resources_t *used)
 // Fewer CPUs bring less memory, if that is counted for each.
 static void keep_memory(judge_t *judge, const wire_resources_t *used, double share)
 {
-    double bytes = fmin(memory_to_ask(used->max_rss_bytes), used->memory_bytes);
-    if (used->memory_bytes > 0 && MEMORY_MARGIN * used->max_rss_bytes > share * used->memory_bytes)
+    double needed = memory_needed(judge->report), bytes = fmin(memory_to_ask(needed), used->memory_bytes);
+    if (used->memory_bytes > 0 && MEMORY_MARGIN * needed > share * used->memory_bytes)
         flag_memory(judge, bytes);
 }
 
@@ -234,7 +279,8 @@ report_cause_t judge_cores(judge_t *judge)
         return REPORT_HEALTHY;
     report_row_t row;
     judge_blame(judge, &row);
-    judge_add(judge->verdict->finding, "the program used at most %.0f of its %.0f CPUs", wanted, given);
+    judge_add(judge->verdict->finding,
+              "even in its busiest second, the program used only %.0f of its %.0f CPUs", wanted, given);
     say_as_fast(judge, "fewer");
     if (job_tasks > tasks && asked->tasks)
         judge_flag(judge, "-n%.0f", tasks);
@@ -257,13 +303,12 @@ report_cause_t judge_memory(judge_t *judge)
     }
     report_row_t row;
     judge_take(judge, &row);
-    double given = row.used.memory_bytes, bytes = memory_to_ask(row.used.max_rss_bytes);
-    if (!(given >= FAR_TOO_MUCH * row.used.max_rss_bytes &&
-          given - bytes >= MEMORY_PER_CPU * fmax(1, row.used.cpus)) ||
+    double given = row.used.memory_bytes, needed = memory_needed(report), bytes = memory_to_ask(needed);
+    if (!(given >= FAR_TOO_MUCH * needed && given - bytes >= MEMORY_PER_CPU * fmax(1, row.used.cpus)) ||
         !had_the_job_alone(report))
         return REPORT_HEALTHY;
     judge_add(judge->verdict->nodes, "%s", row.total.name);
-    judge_add(judge->verdict->finding, "the job asked for %s of memory%s, and the program used at most %s",
+    judge_add(judge->verdict->finding, "the job had %s of memory%s, and the program used at most %s",
               report_bytes(given).text, row.count > 1 ? " on each node" : "",
               report_bytes(row.used.max_rss_bytes).text);
     say_as_fast(judge, "less");

@@ -493,10 +493,87 @@ static void far_too_much_memory_is_cut_to_the_fullest_nodes_peak(void **state)
     used[0].memory_bytes = used[1].memory_bytes = 65536.0 * MIB;
     used[1].max_rss_bytes = 3000.0 * MIB;
     assert_string_equal(judged(), "unused_memory: --mem=5G");
+    assert_contains(verdict.remedy, "if the run was complete");
     used[1].max_rss_bytes = 20000.0 * MIB;
     assert_string_equal(judged(), "healthy");
     used[1].max_rss_bytes = NAN;
     assert_string_equal(judged(), "healthy");
+}
+
+static void helper_threads_that_wait_for_a_quota_are_no_crowd(void **state)
+{
+    run_mpi(MADE(NODE(0.1, 2), NODE(1, 2), NODE(1, 2)), 0, 0);
+    used[0].threads = 2;
+    used[0].cpu_s = 0.1 * report.elapsed_s;
+    used[0].cpu_wait_s = 1.4 * report.elapsed_s;
+    assert_string_equal(judged(), "slow_node: --dwm=even -N2");
+}
+
+static void a_script_does_not_get_more_cpus_for_each_of_many_tasks(void **state)
+{
+    run_plain(MADE(NODE(1, 20)));
+    report.launcher = REPORT_BY_SCRIPT;
+    used[0].cpus = asked.tasks_per_node = 4;
+    keep_busy(0, 16, 20);
+    assert_string_equal(judged(), "too_many_threads: --export=ALL,OMP_NUM_THREADS=4");
+}
+
+// Slurm refuses -c beside --cpus-per-gpu, and takes those CPUs away with the GPUs.
+static void cpus_that_came_with_gpus_are_asked_for_in_that_way(void **state)
+{
+    run_plain(MADE(NODE(1, 20)));
+    asked.gpu_options = 1U << WIRE_GPUS_PER_NODE | 1U << WIRE_CPUS_PER_GPU;
+    used[0].gpus = used[0].gpus_used = 2;
+    used[0].cpus = 4;
+    keep_busy(0, 11, 20);
+    assert_string_equal(judged(), "too_many_threads: --cpus-per-gpu=6");
+    keep_busy(0, 4, 20);
+    used[0].gpus_used = 1;
+    assert_string_equal(judged(), "unused_gpus: --gres=gpu:1 --cpus-per-gpu=4");
+}
+
+static void a_node_that_holds_data_or_an_unseen_gpu_is_not_unused(void **state)
+{
+    run_plain(MADE(NODE(1, 20), NODE(1, 20)));
+    keep_busy(1, 1, 0.5);
+    assert_string_equal(judged(), "unused_nodes: -N1");
+    used[1].gpus = 1;
+    assert_string_equal(judged(), "healthy");
+    used[1].gpus = 0;
+    used[1].max_rss_bytes = used[1].memory_bytes = 30000.0 * MIB;
+    assert_string_equal(judged(), "healthy");
+}
+
+// Slurm counts files in tmpfs and in the page cache as the job's memory.
+static void memory_is_left_for_files(void **state)
+{
+    run_plain(MADE(NODE(1, 20), NODE(1, 20)));
+    used[0].memory_bytes = used[1].memory_bytes = 65536.0 * MIB;
+    used[1].read_bytes = 0;
+    used[1].written_bytes = 3000.0 * MIB;
+    assert_string_equal(judged(), "unused_memory: --mem=5G");
+    used[1].read_bytes = 40000.0 * MIB;
+    assert_string_equal(judged(), "healthy");
+}
+
+static void counts_of_bytes_keep_all_their_digits(void **state)
+{
+    run_plain(MADE(NODE(1, 20)));
+    used[0].memory_bytes = 300 * MIB;
+    report_round(&report, nodes, &placement);
+    assert_contains(render(report_print_json), "\"memory_bytes\": 314572800,");
+}
+
+static void mpirun_is_told_how_many_ranks_will_fit(void **state)
+{
+    one_slow_node();
+    report.launcher = REPORT_BY_MPIRUN;
+    report.command = "mpirun ./program";
+    judged();
+    assert_null(strstr(verdict.remedy, "mpirun"));
+    report.command = "mpirun -np 3 ./program";
+    assert_string_equal(judged(), "slow_node: --dwm=even -N2");
+    assert_contains(verdict.remedy, "; have mpirun start 2 ranks; next time try");
 }
 
 // The true time is that of the same model on the nodes that the flags keep.
@@ -585,6 +662,13 @@ int main(void)
         cmocka_unit_test(more_threads_than_cores_are_named),
         cmocka_unit_test(unused_gpus_are_given_up_by_the_option_that_asked),
         cmocka_unit_test(far_too_much_memory_is_cut_to_the_fullest_nodes_peak),
+        cmocka_unit_test(helper_threads_that_wait_for_a_quota_are_no_crowd),
+        cmocka_unit_test(a_script_does_not_get_more_cpus_for_each_of_many_tasks),
+        cmocka_unit_test(cpus_that_came_with_gpus_are_asked_for_in_that_way),
+        cmocka_unit_test(a_node_that_holds_data_or_an_unseen_gpu_is_not_unused),
+        cmocka_unit_test(memory_is_left_for_files),
+        cmocka_unit_test(counts_of_bytes_keep_all_their_digits),
+        cmocka_unit_test(mpirun_is_told_how_many_ranks_will_fit),
         cmocka_unit_test(following_a_plan_is_faster_and_as_predicted),
         cmocka_unit_test(ten_thousand_nodes_and_a_verdict_fit_a_screen),
     };
