@@ -12,6 +12,8 @@
 // the network needs more.
 static const double LEAST_LOSS = 0.2, LEAST_NETWORK_LOSS = 0.35;
 static const double LEAST_LOSS_S = 0.5;
+// Ranks are starved if they get under this part of the CPU time that those of the best node get.
+static const double STARVED = 0.4;
 // A stated --dwm-comm is as good as one within so many points of it.
 static const double COMM_MARGIN = 10;
 
@@ -270,6 +272,31 @@ static report_cause_t blame_network(judge_t *judge, const report_delays_t *delay
     return REPORT_NETWORK;
 }
 
+// A message cannot arrive until its rank gets a CPU, and all ranks wait in MPI meanwhile.
+static report_cause_t blame_starved_nodes(judge_t *judge, const report_delays_t *delays)
+{
+    const report_pace_t *end = delays->paces + delays->count;
+    double most = 0, load_share = 1;
+    for (const report_pace_t *pace = delays->paces; pace < end; pace++)
+        most = fmax(most, 1 - report_cpu_wait_share(report_used(pace->node)));
+    for (const report_pace_t *pace = delays->paces; pace < end; pace++)
+        if (1 - report_cpu_wait_share(report_used(pace->node)) < STARVED * most) {
+            judge_pick(judge, pace->node);
+            load_share = fmin(load_share, pace->load_share);
+        }
+    if (judge->picked_count == 0)
+        return REPORT_HEALTHY;
+    report_row_t row;
+    judge_blame(judge, &row);
+    judge_add(
+        judge->verdict->finding,
+        "the ranks on %s had no CPU for %.0f%% of the time, so all ranks probably waited for their messages",
+        row.total.name, 100 * report_cpu_wait_share(&row.used));
+    judge_add(judge->verdict->remedy, "see that no two ranks are bound to one CPU, or try it without %s",
+              row.total.name);
+    return load_share < STARVED ? REPORT_OWNER_LOAD : REPORT_SLOW_NODE;
+}
+
 static report_cause_t blame_greatest(judge_t *judge, const report_delays_t *delays)
 {
     double run_s = judge->report->elapsed_s - delays->startup_s;
@@ -281,8 +308,10 @@ static report_cause_t blame_greatest(judge_t *judge, const report_delays_t *dela
         return blame_owners(judge, delays);
     if (most_s == delays->slowness_s)
         return blame_slow_nodes(judge, delays);
-    if (most_s == network_s)
-        return blame_network(judge, delays);
+    if (most_s == network_s) {
+        report_cause_t cause = blame_starved_nodes(judge, delays);
+        return cause ? cause : blame_network(judge, delays);
+    }
     if (delays->lacks_waits)
         return REPORT_HEALTHY;
     return delays->is_mpi ? blame_program(judge, delays) : blame_early_ends(judge, delays);

@@ -295,6 +295,7 @@ static report_launcher_t read_launcher(const place_t *top)
     for (report_launcher_t launcher = 0; name && report_launcher_name(launcher); launcher++)
         if (strcmp(name, report_launcher_name(launcher)) == 0)
             return launcher;
+    expect(top, "launcher", !name, "srun, mpirun or script");
     return REPORT_BY_SRUN;
 }
 

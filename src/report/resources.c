@@ -5,6 +5,9 @@
 
 #include "report/rows.h"
 
+// In a run this short, the CPU time of the launch, from before the clock began, can outweigh the rest.
+static const double MOMENT_S = 0.5;
+
 enum {
     MAX_SERIES_VALUES = 1024 * REPORT_MAX_INTERVALS // of one series, on all nodes
 };
@@ -51,7 +54,9 @@ void report_mean_resources(const report_node_t *nodes, size_t count, wire_resour
 
 double report_cpu_share(const report_t *report, const wire_resources_t *used)
 {
-    return used->cpus > 0 && report->elapsed_s > 0 ? used->cpu_s / used->cpus / report->elapsed_s : NAN;
+    double share =
+        used->cpus > 0 && report->elapsed_s > 0 ? used->cpu_s / used->cpus / report->elapsed_s : NAN;
+    return share > 1 && report->elapsed_s < MOMENT_S ? 1 : share;
 }
 
 double report_cpu_wait_share(const wire_resources_t *used)

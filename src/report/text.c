@@ -124,21 +124,20 @@ void report_put_figure(double value, int width, int decimals, const char *unit, 
 
 static void print_use(const report_t *report, FILE *out)
 {
-    double cpus = 0, cpu_s = 0;
+    double cpus = 0, busy_cpus = 0;
     const report_node_t *fullest = NULL;
     EACH_NODE (node, report) {
         const wire_resources_t *used = report_used(node);
         if (used->cpus > 0 && used->cpu_s >= 0) {
             cpus += used->cpus;
-            cpu_s += used->cpu_s;
+            busy_cpus += used->cpus * report_cpu_share(report, used);
         }
         if (used->max_rss_bytes > (fullest ? fullest->used->max_rss_bytes : 0))
             fullest = node;
     }
     fprintf(out, "dwm: %s elapsed", report_time(report->elapsed_s).text);
     if (cpus > 0 && report->elapsed_s > 0)
-        fprintf(out, "; %.0f%% of %.0f CPU%s used", 100 * cpu_s / cpus / report->elapsed_s, cpus,
-                cpus == 1 ? "" : "s");
+        fprintf(out, "; %.0f%% of %.0f CPU%s used", 100 * busy_cpus / cpus, cpus, cpus == 1 ? "" : "s");
     if (fullest)
         fprintf(out, "; peak memory %s", report_bytes(fullest->used->max_rss_bytes).text);
     if (fullest && fullest->used->memory_bytes > 0)

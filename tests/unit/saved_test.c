@@ -187,6 +187,7 @@ static void bad_input_names_its_cause(void **state)
         {NODE "\"series\": {\"cpu\": [1, -1]}}]}", "nodes[0].series.cpu must be numbers of 0 or more"},
         {NODE "\"series\": {\"cpu\": [1, 1, 1]}}]}", "series.cpu must be an array of at most 2"},
         {STEP "\"nodes\": [], \"name\": \"a\\u0000b\"}", "name must be a string"},
+        {STEP "\"nodes\": [], \"launcher\": \"MPIRUN\"}", "launcher must be srun, mpirun or script"},
         {STEP "\"nodes\": [], \"interval_s\": 0.001}", "interval_s must be at least"},
         {STEP "\"nodes\": [], \"candidate_count\": 1, \"policy\": \"0123456789abcdef\"}", "under 16 bytes"},
         {NODE "\"speed\": -1}]}", "nodes[0].speed must be a number from 0"},

@@ -365,6 +365,30 @@ static void time_in_the_network_gives_the_value_of_dwm_comm(void **state)
     assert_string_equal(judged(), "network");
 }
 
+static void messages_that_wait_for_a_cpu_are_not_the_network(void **state)
+{
+    run_mpi(MADE(NODE(0.25, 0.05), NODE(0.6, 0.05), NODE(0.6, 0.05)), 0, 12);
+    for (int i = 0; i < 3; i++) {
+        used[i].cpu_wait_s = (i ? 0.61 : 0.91) * report.elapsed_s;
+        used[i].cpu_s = report.elapsed_s - used[i].cpu_wait_s;
+    }
+    assert_string_equal(judged(), "slow_node");
+    assert_contains(verdict.finding, "the ranks on n1 had no CPU for 91% of the time");
+    used[0].mean_load = 3;
+    assert_string_equal(judged(), "owner_load");
+}
+
+static void the_launch_does_not_lift_a_moments_cpu_use_over_all(void **state)
+{
+    run_plain(MADE(NODE(1, 0.002)));
+    used[0].cpu_s = 0.01;
+    assert_null(strstr(render(report_print), "500%"));
+    // A longer run may really have used more CPUs than it was given.
+    run_plain(MADE(NODE(1, 2)));
+    used[0].cpu_s = 10;
+    assert_contains(render(report_print), "500% of 1 CPU used");
+}
+
 static void a_long_mpi_init_is_not_the_network(void **state)
 {
     run_mpi(MADE(NODE(1, 4), NODE(1, 4)), 3, 0.2);
@@ -654,6 +678,8 @@ int main(void)
         cmocka_unit_test(uneven_work_is_not_blamed_on_a_node),
         cmocka_unit_test(ranks_that_take_turns_are_not_in_the_network),
         cmocka_unit_test(time_in_the_network_gives_the_value_of_dwm_comm),
+        cmocka_unit_test(messages_that_wait_for_a_cpu_are_not_the_network),
+        cmocka_unit_test(the_launch_does_not_lift_a_moments_cpu_use_over_all),
         cmocka_unit_test(a_long_mpi_init_is_not_the_network),
         cmocka_unit_test(tasks_without_mpi_are_never_made_fewer),
         cmocka_unit_test(nodes_that_did_nothing_are_left_out),
