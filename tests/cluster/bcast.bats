@@ -74,7 +74,8 @@ end_large() {
 		'srun --dwm=off sleep 100 & sdwm bcast data /tmp/copy.%j.100%% && srun --overlap --mem=0 -N4 -n4 --dwm=off mkdir /tmp/copy && sdwm bcast data /tmp/copy/')
 	assert_copies data "/tmp/copy.$batch.100%"
 	assert_copies data /tmp/copy/data
-	[ ! -e report.json ]
+	# The copies' steps leave the file to the script.
+	assert_equal "$(jq -r .launcher report.json)" script
 }
 
 @test "every component of a heterogeneous job gets it, and one task of an array gets only its own" {

@@ -43,7 +43,7 @@ assert_unknown() {
 }
 
 @test "Open MPI's Fortran ranks are measured behind a wrapper script" {
-	step --mpi=pmix -N2 sh -c './fortran "$@"; true' wrapper "${WORK_UNEVENLY[@]}"
+	step --mpi=pmix -N2 sh -c './fortran "$@"; true' wrapper "${WORK_UNEVENLY[@]}" iterations=250
 	assert_agrees 2
 }
 
@@ -96,7 +96,7 @@ assert_unknown() {
 }
 
 @test "a rank can be watched by gdb and by perf as well" {
-	step --mpi=pmix -N1 gdb -batch -ex 'break MPI_Finalize' -ex run -ex continue --args ./openmpi iterations=50
+	step --mpi=pmix -N1 gdb -batch -ex 'break MPI_Finalize' -ex run -ex continue --args ./openmpi iterations=150
 	assert_contains "$(<out)" 'Breakpoint 1, '
 	assert_contains "$(<out)" 'exited normally'
 	assert_agrees 1

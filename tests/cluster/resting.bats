@@ -99,7 +99,7 @@ assert_rests_and_resumes() {
 	assert_rests_and_resumes owner_comes
 	finish 'whole: 100000 items'
 	jq -e '.nodes[0].yielded_s == 0 and .nodes[1].yielded_s > 0.5' report.json
-	assert_contains "$(<err)" 'idle    yielded'
+	assert_contains "$(<err)" 'idle  time    yielded'
 }
 
 @test "a pool's node rests while memory is short" {
