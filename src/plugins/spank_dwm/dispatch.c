@@ -34,6 +34,7 @@ int slurm_spank_init_post_opt(spank_t spank, int argc, char **argv)
         srun_init_post_opt();
         return 0;
     case S_CTX_REMOTE:
+        settings_recover_flags(spank);
         yield_init_post_opt();
         stepd_init_post_opt(spank);
         return 0;

@@ -18,6 +18,7 @@
 
 enum {
     NO_VALUE_NEEDED = 2,
+    VARIABLE_BYTES = 96,
 };
 
 static bool requested, has_own_flag;
@@ -59,13 +60,18 @@ static const char *set_report(const char *value)
 }
 
 // Slurm passes a job's flags on to its steps in variables of this form.
-static bool is_inherited(const char *flag)
+static const char *variable_of(const char *flag, char name[VARIABLE_BYTES])
 {
-    char name[96];
-    snprintf(name, sizeof name, "SLURM_SPANK__SLURM_SPANK_OPTION_dwm_%s", flag);
+    snprintf(name, VARIABLE_BYTES, "SLURM_SPANK__SLURM_SPANK_OPTION_dwm_%s", flag);
     for (char *dash; (dash = strchr(name, '-'));)
         *dash = '_';
-    return getenv(name);
+    return name;
+}
+
+static bool is_inherited(const char *flag)
+{
+    char name[VARIABLE_BYTES];
+    return getenv(variable_of(flag, name));
 }
 
 // scrontab parses plugins' flags, but lacks the function through which a plugin adds anything to the job.
@@ -101,6 +107,21 @@ int settings_register_flags(spank_t spank)
             return -1;
     }
     return 0;
+}
+
+// Slurm gives a batch script's flags to slurmstepd in variables that --export=NONE, or a list, drops. Those
+// for the job's steps start with SLURM_, and so stay.
+void settings_recover_flags(spank_t spank)
+{
+    uint32_t step = 0;
+    spank_get_item(spank, S_JOB_STEPID, &step);
+    if (requested || step != SLURM_BATCH_SCRIPT)
+        return;
+    for (size_t i = 0; i < sizeof flags / sizeof *flags; i++) {
+        char name[VARIABLE_BYTES], value[PLACE_REPORT_MAX_NAME];
+        if (spank_getenv(spank, variable_of(flags[i].name, name), value, sizeof value) == ESPANK_SUCCESS)
+            take_flag(i, value, true);
+    }
 }
 
 // Slurm has no way for a select plugin to word its refusal.

@@ -17,6 +17,8 @@
 // settings.c: this step's settings, from the flags, plugstack.conf and dwm.conf. Valid from init_post_opt.
 
 int settings_register_flags(spank_t spank);
+// In slurmstepd, once Slurm has passed on the flags that it has.
+void settings_recover_flags(spank_t spank);
 // In sbatch, salloc and srun: sends the request along with the job.
 void settings_submit(spank_t spank);
 // In those too: says why, and exits. Slurm ignores a failed hook of a plugin that is optional in
