@@ -63,6 +63,18 @@ setup_file() {
 	holds r.json 'all(.nodes[]; .cpus >= 1 and (.other_work | not)) and .nodes[0].cpu_s >= 0.55'
 }
 
+@test "a script is reported whatever --export leaves of its environment" {
+	local export
+	for export in NONE PATH; do
+		rm -f r.json
+		batch -w n1 --export=$export --dwm=even true
+		assert_reports 1
+		holds r.json '.launcher == "script" and .policy == "even"'
+	done
+	batch -w n1 --export=NONE --dwm=off true
+	assert_equal "$(<err)" ""
+}
+
 @test "a script that only starts steps adds no report" {
 	batch -w 'n[1-2]' 'srun -N1 -n1 ../burn 1.5; srun --dwm=off true'
 	assert_reports 1
@@ -74,6 +86,12 @@ setup_file() {
 	assert_reports 2
 	holds r.json '.step == 0'
 	holds r.batch.json '[.nodes[] | .other_work == true] == [false, true, false] and .nodes[0].cpu_s < 2'
+}
+
+@test "beside steps a script is reported if it used little CPU time, but waited long for it" {
+	batch -w n1 'cpu=$(taskset -cp $$ | grep -o "[0-9]*$")
+		for _ in 1 2 3 4; do taskset -c "$cpu" ../burn 0.2 & done; wait; srun true'
+	assert_reports 2
 }
 
 @test "the job's file is written even if its steps name others, and an earlier job's is kept" {

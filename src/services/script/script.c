@@ -27,8 +27,8 @@ static const double LOOK_S = 0.2;
 static const double LOOK_SHARE = 0.002;
 // For which the script's end waits for its steps' reports, and by which a report comes before SIGKILL.
 static const double FAREWELL_S = 2;
-// Beside other reports, the script gets one if its own CPU time exceeds both of these, and what it takes to
-// launch the others.
+// Beside other reports, the script gets one if its own work took longer than both of these. The CPU time that
+// it takes to launch each of the others is not work.
 static const double LEAST_WORK_S = 1, LEAST_WORK_SHARE = 0.01, LAUNCH_S = 0.1;
 
 // A process whose work is not the script's: an mpirun, or an sdwm, which reports by itself.
@@ -174,9 +174,12 @@ static void look(void *owner)
 static bool has_own_work(const script_t *script)
 {
     wire_measured_t own = meter_read(meter_rest(meter_of(script)));
-    return roster_has_own_node(script->roster) &&
-           own.resources.cpu_s > fmax(LEAST_WORK_S, LEAST_WORK_SHARE * own.length_s) +
-                                     LAUNCH_S * (script->users - SCRIPT_USER + script->reports);
+    double cpu_s = own.resources.cpu_s - LAUNCH_S * (script->users - SCRIPT_USER + script->reports);
+    if (!roster_has_own_node(script->roster) || !(cpu_s > 0))
+        return false;
+    // Under local load or a quota, little CPU time takes long.
+    double wait_s = fmax(0, own.resources.cpu_wait_s) * cpu_s / own.resources.cpu_s;
+    return cpu_s + wait_s > fmax(LEAST_WORK_S, LEAST_WORK_SHARE * own.length_s);
 }
 
 static void report_mpirun(script_t *script, const launcher_t *launcher)
