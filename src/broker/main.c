@@ -134,9 +134,10 @@ static int serve_as_root(const char *command)
     // srun waits for this process, so the user must be able to end it.
     signal(SIGINT, SIG_DFL);
     signal(SIGTERM, SIG_DFL);
-    if (!script_call_has_handed_over(call))
-        services_report(services);
-    return has_failed ? EXIT_FAILURE : EXIT_SUCCESS;
+    bool has_report = script_call_has_handed_over(call) || services_report(services);
+    if (has_failed)
+        return EXIT_FAILURE;
+    return has_report ? EXIT_SUCCESS : LAUNCH_EXIT_LOST_REPORT;
 }
 
 // slurmstepd waits for the lifeline's end. Under contain_spank it keeps a copy of the broker's descriptor,

@@ -36,10 +36,9 @@ services_t *services_add_to_root(root_t *root, const char *command)
     return services;
 }
 
-void services_report(const services_t *services)
+bool services_report(const services_t *services)
 {
-    if (workers_are_for_step(services->workers))
-        usage_report_step(services->usage);
+    return !workers_are_for_step(services->workers) || usage_report_step(services->usage);
 }
 
 metering_t *services_add_to_node(node_t *node)

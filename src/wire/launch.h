@@ -15,6 +15,7 @@ enum {
     LAUNCH_LIFELINE_FD = 4, // on a node it also carries a launch_exit_t for each task
     LAUNCH_PROFILER_FD = 5,
     LAUNCH_BYTES = 32 << 10,
+    LAUNCH_EXIT_LOST_REPORT = 255, // of a root that cannot save the report of sdwm run; srun passes it on
 };
 
 typedef enum {

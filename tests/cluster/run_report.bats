@@ -100,7 +100,11 @@ all_have_begun() {
 }
 
 @test "a report that is lost to a full disk fails the run, but hides no count of failures" {
-	run -255 user salloc --quiet --dwm-report=/dev/full sdwm run ::: true
-	assert_contains "$output" 'cannot write the report to /dev/full: No space left'
-	run -2 user salloc --quiet --dwm-report=/dev/full sdwm run ::: false false
+	local form
+	for form in salloc srun; do
+		run -255 user $form --quiet --dwm-report=/dev/full sdwm run ::: true
+		assert_contains "$output" 'cannot write the report to /dev/full: No space left'
+		run -2 user $form --quiet --dwm-report=/dev/full sdwm run ::: false false
+	done
+	run -0 user srun --quiet --dwm-report=/dev/full true
 }

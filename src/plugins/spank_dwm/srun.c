@@ -152,8 +152,9 @@ static void end_root(int srun_status, void *unused)
     shutdown(lifeline, SHUT_WR);
     int status = 0;
     TEMP_FAILURE_RETRY(waitpid(root, &status, 0));
-    if (srun_status == 0 && WIFEXITED(status) && WEXITSTATUS(status) == EXIT_FAILURE)
-        exit(EXIT_FAILURE);
+    int code = WIFEXITED(status) ? WEXITSTATUS(status) : 0;
+    if (srun_status == 0 && (code == EXIT_FAILURE || code == LAUNCH_EXIT_LOST_REPORT))
+        exit(code);
 }
 
 static void try_root(spank_t spank, uint32_t step)

@@ -32,6 +32,7 @@ struct usage {
     record_t *step;
     LIST_HEAD(, record) records;
     uint32_t runs;
+    bool has_lost_file; // of the step's report
     listener_t listeners[MOST_LISTENERS + 1];
 };
 
@@ -181,16 +182,17 @@ void record_report(record_t *record, usage_take_f *take, void *taker)
 
 static void deliver(void *owner, const report_t *report)
 {
-    const record_t *record = owner;
-    usage_wishes_t wishes = usage_wishes(root_launch(record->root));
-    if (record->tells_problem && !wishes.is_printed)
+    usage_t *usage = owner;
+    usage_wishes_t wishes = usage_wishes(root_launch(usage->root));
+    if (usage->step->tells_problem && !wishes.is_printed)
         report_print_line("dwm: ", report->problem, stderr);
     if (wishes.is_wanted)
-        report_deliver(report, wishes.is_printed, wishes.pattern, stderr);
+        usage->has_lost_file = !report_deliver(report, wishes.is_printed, wishes.pattern, stderr);
 }
 
-void usage_report_step(usage_t *usage)
+bool usage_report_step(usage_t *usage)
 {
     if (usage->step->tells_problem || usage_wishes(root_launch(usage->root)).is_wanted)
-        record_report(usage->step, deliver, usage->step);
+        record_report(usage->step, deliver, usage);
+    return !(usage->has_lost_file && usage->step->has_commands);
 }

@@ -114,7 +114,8 @@ typedef void usage_take_f(void *taker, const report_t *report);
 void usage_complete(const launch_t *launch, report_t report, report_node_t *nodes, usage_take_f *take,
                     void *taker);
 void record_report(record_t *record, usage_take_f *take, void *taker);
-// At the step's end: prints or saves its report, as the user wants.
-void usage_report_step(usage_t *usage);
+// At the step's end: prints or saves its report, as the user wants. Returns false if the step has run
+// commands and the file is lost. A program's exit status is its own, so its loss does not count.
+bool usage_report_step(usage_t *usage);
 
 #endif
