@@ -64,10 +64,10 @@ setup_file() {
 }
 
 @test "a script is reported whatever --export leaves of its environment" {
-	local export
-	for export in NONE PATH; do
+	local kept
+	for kept in NONE PATH; do
 		rm -f r.json
-		batch -w n1 --export=$export --dwm=even true
+		batch -w n1 --export=$kept --dwm=even true
 		assert_reports 1
 		holds r.json '.launcher == "script" and .policy == "even"'
 	done
