@@ -29,6 +29,7 @@ static struct {
     script_t *script;
     metering_t *metering;
     bool first_has_exited;
+    bool has_failed; // by the lifeline's word
 } broker;
 
 static bool receive_launch(launch_t *launch)
@@ -108,8 +109,10 @@ static void on_starters_end(void *unused)
 static void on_lifeline(void *unused)
 {
     launch_exit_t exit;
-    if (!broker.root && recv(LAUNCH_LIFELINE_FD, &exit, sizeof exit, MSG_DONTWAIT) == sizeof exit) {
-        metering_note_exit(broker.metering, &exit);
+    if (recv(LAUNCH_LIFELINE_FD, &exit, sizeof exit, MSG_DONTWAIT) == sizeof exit) {
+        broker.has_failed |= exit.status != 0;
+        if (broker.launch.first_pid)
+            metering_note_exit(broker.metering, &exit);
         if (broker.node)
             note_exit(exit.rank);
         return;
@@ -118,7 +121,7 @@ static void on_lifeline(void *unused)
     if (broker.node)
         node_release(broker.node);
     else if (broker.script)
-        script_release(broker.script);
+        script_release(broker.script, broker.has_failed);
     else
         root_release(broker.root);
 }
@@ -134,7 +137,7 @@ static int serve_as_root(const char *command)
     // srun waits for this process, so the user must be able to end it.
     signal(SIGINT, SIG_DFL);
     signal(SIGTERM, SIG_DFL);
-    bool has_report = script_call_has_handed_over(call) || services_report(services);
+    bool has_report = script_call_has_handed_over(call) || services_report(services, broker.has_failed);
     if (has_failed)
         return EXIT_FAILURE;
     return has_report ? EXIT_SUCCESS : LAUNCH_EXIT_LOST_REPORT;

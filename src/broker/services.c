@@ -36,9 +36,9 @@ services_t *services_add_to_root(root_t *root, const char *command)
     return services;
 }
 
-bool services_report(const services_t *services)
+bool services_report(const services_t *services, bool has_failed)
 {
-    return !workers_are_for_step(services->workers) || usage_report_step(services->usage);
+    return !workers_are_for_step(services->workers) || usage_report_step(services->usage, has_failed);
 }
 
 metering_t *services_add_to_node(node_t *node)

@@ -16,7 +16,7 @@ typedef struct {
 services_t *services_add_to_root(root_t *root, const char *command);
 // After root_end. Runs that have had reports of their own leave the step none. Returns as
 // usage_report_step does.
-bool services_report(const services_t *services);
+bool services_report(const services_t *services, bool has_failed);
 
 // Returns NULL if the node measures nothing.
 metering_t *services_add_to_node(node_t *node);

@@ -25,7 +25,7 @@ static const double FAR_TOO_MUCH = 4, MEMORY_PER_CPU = 2 * GIB;
 // Samples can miss a peak, and the next input may be larger.
 static const double MEMORY_MARGIN = 1.5;
 
-// A report cannot know what a program that failed would have needed, nor a step's what later steps do.
+// A script may hide its program's failure, and a step's report cannot know what later steps do.
 static void say_as_fast(judge_t *judge, const char *less)
 {
     judge->verdict->predicted_s = judge->report->elapsed_s;

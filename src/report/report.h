@@ -62,6 +62,7 @@ typedef struct {
     const report_commands_t *commands; // NULL unless sdwm run has told of them
     uint32_t run;                      // counts the runs that share a step, from 1; 0 for the whole step
     report_launcher_t launcher;
+    bool has_failed;         // srun or the script is known to have failed, or to have been ended by Slurm
     const wire_job_t *asked; // NULL unless select/dwm placed the job
 } report_t;
 

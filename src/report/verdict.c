@@ -11,9 +11,11 @@
 static const struct {
     judge_f *judge;
     bool holds_for_shared_work; // where DWM deals the work, advice.c knows the time better
+    bool needs_whole_run;       // a program that failed might have used the rest later
 } JUDGES[] = {
-    {judge_threads, true}, {judge_script_node, false}, {judge_nodes, false}, {judge_delays, false},
-    {judge_gpus, true},    {judge_cores, false},       {judge_memory, true},
+    {judge_threads, true, false}, {judge_script_node, false, false}, {judge_nodes, false, true},
+    {judge_delays, false, false}, {judge_gpus, true, true},          {judge_cores, false, true},
+    {judge_memory, true, true},
 };
 
 const char *report_cause_key(report_cause_t cause)
@@ -61,7 +63,8 @@ bool report_find_verdict(const report_t *report, report_verdict_t *verdict)
     judge.lacks_memory = !judge.picked;
     for (size_t i = 0; i < sizeof JUDGES / sizeof *JUDGES && !verdict->cause && !judge.lacks_memory; i++) {
         judge.picked_count = 0;
-        if (!shares_work || JUDGES[i].holds_for_shared_work)
+        if ((!shares_work || JUDGES[i].holds_for_shared_work) &&
+            !(report->has_failed && JUDGES[i].needs_whole_run))
             verdict->cause = JUDGES[i].judge(&judge);
     }
     add_flags_to_remedy(verdict);

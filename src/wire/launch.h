@@ -12,7 +12,7 @@
 
 enum {
     LAUNCH_LISTENER_FD = 3,
-    LAUNCH_LIFELINE_FD = 4, // on a node it also carries a launch_exit_t for each task
+    LAUNCH_LIFELINE_FD = 4, // also carries a launch_exit_t for each task, or for srun or salloc
     LAUNCH_PROFILER_FD = 5,
     LAUNCH_BYTES = 32 << 10,
     LAUNCH_EXIT_LOST_REPORT = 255, // of a root that cannot save the report of sdwm run; srun passes it on
@@ -26,6 +26,7 @@ typedef enum {
 
 typedef struct {
     uint32_t rank;
+    int status;           // not 0 if it has failed
     struct rusage reaped; // all that slurmstepd has so far
 } launch_exit_t;
 

@@ -72,6 +72,24 @@ read_verdict() {
 	done
 }
 
+@test "a program that fails, or is cancelled, is not told to ask for less" {
+	local job=(--dwm-report=r.json -N2 -c4 --mem=12G) how
+	for how in srun salloc 'sbatch --wait'; do
+		rm -f r.json
+		case $how in
+		sbatch*) run -3 user sbatch --wait "${job[@]}" --wrap 'timeout 2.5 sh -c "while :; do :; done"; exit 3' ;;
+		*) run -3 user "$how" "${job[@]}" sh -c 'timeout 2.5 sh -c "while :; do :; done"; exit 3' ;;
+		esac
+		assert_equal "$how $(jq -c '[.has_failed, .verdict]' r.json)" "$how [true,null]"
+	done
+	rm r.json
+	run user sbatch --wait "${job[@]}" --wrap 'trap "exit 0" TERM; sleep 2.5; scancel "$SLURM_JOB_ID"; sleep 60 & wait'
+	wait_until 10 test -s r.json
+	assert_equal "$(jq -c '[.has_failed, .verdict]' r.json)" '[true,null]'
+	run -0 user sdwm report r.json
+	[[ $output != *'next time'* ]]
+}
+
 @test "more threads than cores ask for more cores" {
 	judge sh -c 'for _ in 1 2 3; do timeout 3 sh -c "while :; do :; done" & done; wait'
 	assert_equal "$verdict" "too_many_threads: -c3"

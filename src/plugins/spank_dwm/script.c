@@ -129,6 +129,8 @@ static void end_in_salloc(int status, void *unused)
 {
     if (getpid() != salloc.pid || salloc.broker <= 0)
         return;
+    send(salloc.lifeline, &(launch_exit_t){.status = status}, sizeof(launch_exit_t),
+         MSG_DONTWAIT | MSG_NOSIGNAL);
     shutdown(salloc.lifeline, SHUT_WR);
     struct pollfd end = {.fd = salloc.lifeline, .events = POLLIN};
     if (TEMP_FAILURE_RETRY(poll(&end, 1, SCRIPT_FAREWELL_MS)) == 0)

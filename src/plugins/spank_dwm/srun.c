@@ -129,7 +129,7 @@ static bool start_root(spank_t spank, int listener)
 {
     int ends[2];
     secret_t secret;
-    if (!secret_draw(&secret) || socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, ends) != 0)
+    if (!secret_draw(&secret) || socketpair(AF_UNIX, SOCK_SEQPACKET | SOCK_CLOEXEC, 0, ends) != 0)
         return false;
     root = launch_root(spank, &secret, listener, ends[1]);
     if (root > 0 && !secret_export(&secret))
@@ -148,6 +148,8 @@ static void end_root(int srun_status, void *unused)
 {
     if (getpid() != srun)
         return;
+    send(lifeline, &(launch_exit_t){.status = srun_status}, sizeof(launch_exit_t),
+         MSG_DONTWAIT | MSG_NOSIGNAL);
     // srun's forked helpers may hold copies of the lifeline, so closing it would not do.
     shutdown(lifeline, SHUT_WR);
     int status = 0;

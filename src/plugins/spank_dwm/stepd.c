@@ -268,6 +268,7 @@ void stepd_task_exit(spank_t spank)
     if (step.lifeline < 0)
         return;
     launch_exit_t exit = {.rank = item(spank, S_TASK_GLOBAL_ID)};
+    spank_get_item(spank, S_TASK_EXIT_STATUS, &exit.status);
     getrusage(RUSAGE_CHILDREN, &exit.reaped);
     send(step.lifeline, &exit, sizeof exit, MSG_DONTWAIT | MSG_NOSIGNAL);
     if (item(spank, S_TASK_ID) == 0)

@@ -71,6 +71,7 @@ struct script {
     double due_s;            // of the reports, ahead of Slurm's SIGKILL; else INFINITY
     watch_t *look, *deadline;
     bool is_released, is_late;
+    bool has_failed; // or Slurm has ended it
 };
 
 static meter_t *meter_of(const script_t *script)
@@ -192,6 +193,7 @@ static void report_mpirun(script_t *script, const launcher_t *launcher)
     report.launcher = REPORT_BY_MPIRUN;
     report.command = launcher->command;
     report.step = launcher->step;
+    report.has_failed = script->has_failed;
     script->reports++;
     if (report.step >= WIRE_FIRST_SPECIAL_STEP)
         report.run = script->reports;
@@ -212,6 +214,7 @@ static void report_all(script_t *script)
     report_t report = usage_heading(script->launch);
     report.launcher = REPORT_BY_SCRIPT;
     report.command = script->command;
+    report.has_failed = script->has_failed;
     part_report(script->own, report);
 }
 
@@ -333,14 +336,16 @@ metering_t *script_metering(const script_t *script)
 
 void script_note_termination(script_t *script)
 {
+    script->has_failed = true;
     if (watch_is_active(script->deadline))
         return;
     script->due_s = clock_now_s() + script->launch->kill_wait_s - FAREWELL_S;
     watch_after(script->deadline, script->due_s - clock_now_s());
 }
 
-void script_release(script_t *script)
+void script_release(script_t *script, bool has_failed)
 {
+    script->has_failed |= has_failed;
     script->is_released = true;
     part_end(script->own);
     watch_after(script->deadline, fmin(FAREWELL_S, script->due_s - clock_now_s()));

@@ -18,7 +18,7 @@ metering_t *script_metering(const script_t *script);
 // Slurm has sent SIGTERM, and will kill the broker together with a script that does not end.
 void script_note_termination(script_t *script);
 // The script has ended.
-void script_release(script_t *script);
+void script_release(script_t *script, bool has_failed);
 // Call it after each step of the reactor. Returns false once the last report is out.
 bool script_tend(script_t *script);
 

@@ -51,6 +51,7 @@ struct record {
     double work_began_s, work_stopped_s, works_s;
     wire_strip_t in_works;
 
+    bool has_failed; // by srun's exit status
     bool has_commands;
     report_commands_t commands;
     char *longest;

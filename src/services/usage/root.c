@@ -190,8 +190,9 @@ static void deliver(void *owner, const report_t *report)
         usage->has_lost_file = !report_deliver(report, wishes.is_printed, wishes.pattern, stderr);
 }
 
-bool usage_report_step(usage_t *usage)
+bool usage_report_step(usage_t *usage, bool has_failed)
 {
+    usage->step->has_failed = has_failed;
     if (usage->step->tells_problem || usage_wishes(root_launch(usage->root)).is_wanted)
         record_report(usage->step, deliver, usage);
     return !(usage->has_lost_file && usage->step->has_commands);

@@ -116,6 +116,6 @@ void usage_complete(const launch_t *launch, report_t report, report_node_t *node
 void record_report(record_t *record, usage_take_f *take, void *taker);
 // At the step's end: prints or saves its report, as the user wants. Returns false if the step has run
 // commands and the file is lost. A program's exit status is its own, so its loss does not count.
-bool usage_report_step(usage_t *usage);
+bool usage_report_step(usage_t *usage, bool has_failed);
 
 #endif
