@@ -22,6 +22,7 @@ enum {
 // Where they are cheap enough, samples come about once for each bin of the youngest span, within these.
 static const double LEAST_PAUSE_S = 0.05;
 static const double MOST_PAUSE_S = 1;
+static const double SECOND_LOOK_S = 0.3;
 // A sample is fresh for this many times its cost.
 static const double FRESH = 20;
 // How far the expected cost falls towards that of a cheaper sample.
@@ -55,6 +56,7 @@ struct meter {
     double sampled_s, cost_s;
     double cpu; // how much of one the program gets, if it wants more; otherwise 1
     double load, load_read_s;
+    size_t known_threads; // at the last second look
     bool has_seen_any;
     bool has_news; // of a task's end
 };
@@ -182,6 +184,19 @@ static double pause_s(const meter_t *meter)
     return fmax(fmax(wanted_s, LEAST_PAUSE_S), meter->cost_s / (COST_OF_SAMPLES * meter->cpu));
 }
 
+// The first sight of many threads is costly, so they might end before the next, and nothing would be known of
+// their waiting. Only a doubling earns a second look, so all of those cost at most two samples.
+static bool needs_second_look(meter_t *meter)
+{
+    size_t threads = 0;
+    for (size_t i = 0; i < meter->family.count; i++)
+        threads += meter->family.members[i]->thread_count;
+    if (threads <= 2 * meter->known_threads)
+        return false;
+    meter->known_threads = threads;
+    return true;
+}
+
 double meter_sample(meter_t *meter)
 {
     if (!meter)
@@ -211,7 +226,7 @@ double meter_sample(meter_t *meter)
     meter->has_seen_any |= all.rss_bytes > 0;
     note_shortage(meter, &all.amounts, length_s);
     note_cost(meter, cost_s + cost_so_far_s());
-    return pause_s(meter);
+    return fmin(pause_s(meter), needs_second_look(meter) ? SECOND_LOOK_S : INFINITY);
 }
 
 static void freshen(meter_t *meter)

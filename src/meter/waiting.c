@@ -7,6 +7,8 @@
 static const double FADING = 0.9;
 // From this share of the CPU time on, the threads that were seen cannot speak for the others.
 static const double MUCH_UNSEEN = 0.25;
+// Less CPU time than this does not show who does the work.
+static const double LEAST_CPU_S = 0.1;
 
 void census_add(census_t *sum, const census_t *part)
 {
@@ -20,9 +22,13 @@ void census_add(census_t *sum, const census_t *part)
 // Where threads come and go between samples, as many want a CPU at any moment as at the moment of a sample.
 void waiting_learn(waiting_t *waiting, const census_t *census, double cpu_s, double length_s)
 {
-    // A thread that has just ended may have run as long as it did before.
+    // A thread that has just ended may have run as long as it did before. If such threads did most of the
+    // work, they may have gone on for the whole pause, however long that was.
     double of_ended_s = fmax(0, waiting->ran_s - census->old_ran_s);
+    if (waiting->last_cpu_s >= LEAST_CPU_S && of_ended_s > waiting->last_cpu_s / 2)
+        of_ended_s = cpu_s;
     waiting->ran_s = census->ran_s;
+    waiting->last_cpu_s = cpu_s;
     waiting->cpu_s *= FADING;
     waiting->demand_s *= FADING;
     if (cpu_s - census->ran_s - of_ended_s > MUCH_UNSEEN * cpu_s) {

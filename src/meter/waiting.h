@@ -14,8 +14,8 @@ typedef struct {
 
 // Start from {0}.
 typedef struct {
-    double cpu_s, demand_s; // fading with time
-    double ran_s;           // in the last census
+    double cpu_s, demand_s;   // fading with time
+    double ran_s, last_cpu_s; // in the last census, and in all at that time
 } waiting_t;
 
 void census_add(census_t *sum, const census_t *part);

@@ -2,6 +2,7 @@
 // The meter's pure parts: totals, their encoding, and the names of cgroups.
 #include "meter/cgroup.h"
 #include "meter/totals.h"
+#include "meter/waiting.h"
 #include "unit.h"
 
 #include <stdlib.h>
@@ -40,6 +41,14 @@ static void a_burst_of_threads_is_only_a_moment(void **state)
     for (int i = 1; i <= 100; i++)
         totals_add(&totals, i * 0.05, &(interval_t){.amounts = {{0.05, i == 50 ? 0.4 : 0}}});
     assert_near(totals_read(&totals).resources.threads, 1, 0);
+}
+
+static void threads_that_end_in_a_long_pause_have_waited_as_before(void **state)
+{
+    waiting_t waiting = {0};
+    waiting_learn(&waiting, &(census_t){.ran_s = 0.5, .waited_s = 30}, 0.5, 0.25);
+    waiting_learn(&waiting, &(census_t){0}, 4, 2);
+    assert_near(waiting_total_s(&waiting, &(census_t){0}, 4), 240, 1);
 }
 
 static void series_move_to_the_reports_timeline(void **state)
@@ -111,6 +120,7 @@ int main(void)
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(totals_keep_sums_peaks_and_their_times),
         cmocka_unit_test(a_burst_of_threads_is_only_a_moment),
+        cmocka_unit_test(threads_that_end_in_a_long_pause_have_waited_as_before),
         cmocka_unit_test(series_move_to_the_reports_timeline),
         cmocka_unit_test(the_encoding_keeps_what_is_known_and_is_small),
         cmocka_unit_test(any_bytes_give_sane_figures),
