@@ -20,6 +20,7 @@ include_HEADERS =
 EXTRA_DIST =
 CLEANFILES =
 check_PROGRAMS =
+check_LTLIBRARIES =
 unit_tests =
 
 # Makes a file from the template that is its first prerequisite.

@@ -16,6 +16,10 @@ tests_unit_mpiwait_test_SOURCES = tests/unit/mpiwait_test.c tests/unit/unit.h
 tests_unit_mpiwait_test_LDADD = libmpiwait.la libcommon.la $(CMOCKA_LIBS)
 tests_unit_profiler_test_SOURCES = tests/unit/profiler_test.c tests/unit/scratch.h
 tests_unit_profiler_test_LDADD = libprofiler.la libcommon.la $(CMOCKA_LIBS)
+
+# So that the other build's file is compiled and linted too.
+check_LTLIBRARIES += libmpiwaitabsent.la
+libmpiwaitabsent_la_SOURCES = src/mpiwait/absent.c
 else
 libmpiwait_la_SOURCES += src/mpiwait/absent.c
 endif

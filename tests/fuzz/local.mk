@@ -6,7 +6,7 @@ unit_tests += $(fuzz_targets)
 EXTRA_DIST += tests/fuzz/seeds
 
 if HAVE_CMOCKA
-check_LTLIBRARIES = libfuzz.la
+check_LTLIBRARIES += libfuzz.la
 endif
 libfuzz_la_SOURCES = tests/fuzz/driver.c tests/fuzz/exits.c tests/fuzz/figures.h tests/fuzz/fuzz.c tests/fuzz/fuzz.h \
 	tests/fuzz/includes.c

@@ -11,6 +11,9 @@ if HAVE_SLURM_SOURCE
 libspanksteps_la_SOURCES += src/plugins/spank_dwm/steps.c src/plugins/spank_dwm/step_request.c \
 	src/plugins/spank_dwm/step_request.h src/plugins/spank_dwm/redirect.c src/plugins/spank_dwm/redirect.h
 libspanksteps_la_CPPFLAGS = $(select_cppflags)
+# So that the other build's file is compiled and linted too.
+check_LTLIBRARIES += libspankunplaced.la
+libspankunplaced_la_SOURCES = src/plugins/spank_dwm/steps_unplaced.c
 else
 libspanksteps_la_SOURCES += src/plugins/spank_dwm/steps_unplaced.c
 endif
