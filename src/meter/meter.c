@@ -184,13 +184,15 @@ static double pause_s(const meter_t *meter)
     return fmax(fmax(wanted_s, LEAST_PAUSE_S), meter->cost_s / (COST_OF_SAMPLES * meter->cpu));
 }
 
-// The first sight of many threads is costly, so they might end before the next, and nothing would be known of
-// their waiting. Only a doubling earns a second look, so all of those cost at most two samples.
+// A pool of threads sleeps while it is made, and the first sight of it is costly. So it might end before the
+// next sample, and nothing would be known of its waiting. Only a doubling earns a second look, so all of
+// those cost at most two samples.
 static bool needs_second_look(meter_t *meter)
 {
     size_t threads = 0;
     for (size_t i = 0; i < meter->family.count; i++)
-        threads += meter->family.members[i]->thread_count;
+        if (meter->family.members[i]->thread_count > 1)
+            threads += meter->family.members[i]->thread_count;
     if (threads <= 2 * meter->known_threads)
         return false;
     meter->known_threads = threads;
