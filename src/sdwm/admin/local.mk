@@ -16,3 +16,9 @@ sdwm_admin_SOURCES += src/sdwm/admin/model.c src/sdwm/admin/model.h src/sdwm/adm
 
 sdwm_admin_SOURCES += src/sdwm/admin/nodes.h src/sdwm/admin/nodes_prometheus.c src/sdwm/admin/nodes_select.c \
 	src/sdwm/admin/report.c
+
+noinst_LTLIBRARIES += libsacct.la
+libsacct_la_SOURCES = src/sdwm/admin/sacct.c src/sdwm/admin/sacct.h src/sdwm/admin/sacct_columns.c \
+	src/sdwm/admin/sacct_columns.h src/sdwm/admin/sacct_rows.c src/sdwm/admin/sacct_rows.h \
+	src/sdwm/admin/sacct_values.c src/sdwm/admin/sacct_values.h
+libsacct_la_LIBADD = $(CSV_LIBS) -lm
