@@ -33,14 +33,14 @@ static void get_array(wire_reader_t *reader, uint8_t *array, size_t size)
 
 static void put_figures(wire_writer_t *writer, const wire_heartbeat_t *message)
 {
-    wire_put_status(writer, &message->status);
+    (message->version == 1 ? wire_put_status_1 : wire_put_status)(writer, &message->status);
     if (wire_gpus_exist(&message->gpus))
         wire_put_gpus(writer, &message->gpus);
 }
 
 static void get_figures(wire_reader_t *reader, size_t later_bytes, wire_heartbeat_t *message)
 {
-    message->status = wire_get_status(reader);
+    message->status = message->version == 1 ? wire_get_status_1(reader) : wire_get_status(reader);
     if (reader->left > later_bytes)
         wire_get_gpus(reader, &message->gpus);
 }
@@ -48,7 +48,7 @@ static void get_figures(wire_reader_t *reader, size_t later_bytes, wire_heartbea
 void wire_heartbeat_encode(const wire_heartbeat_t *message, wire_writer_t *writer)
 {
     wire_put_u32(writer, MAGIC);
-    wire_put_u8(writer, WIRE_HEARTBEAT_VERSION);
+    wire_put_u8(writer, message->version ? message->version : WIRE_HEARTBEAT_VERSION);
     wire_put_u8(writer, message->type);
     wire_put_u64(writer, message->token);
     wire_put_string(writer, message->node);
@@ -86,7 +86,7 @@ bool wire_heartbeat_decode(const void *data, size_t size, wire_heartbeat_t *mess
             reader.failed |= !has_public_key(message);
         }
     }
-    return message->version == WIRE_HEARTBEAT_VERSION && message->type >= WIRE_REPORT &&
+    return wire_heartbeat_is_spoken(message->version) && message->type >= WIRE_REPORT &&
            message->type <= WIRE_HELLO && !reader.failed && reader.left == 0;
 }
 

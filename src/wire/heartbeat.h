@@ -15,7 +15,9 @@
 #include "wire/status.h"
 
 enum {
-    WIRE_HEARTBEAT_VERSION = 1,
+    WIRE_HEARTBEAT_VERSION = 2,
+    // Nodes are upgraded after their controller, which answers each in the version that it speaks.
+    WIRE_HEARTBEAT_OLDEST_VERSION = 1,
     WIRE_HEARTBEAT_MAX_BYTES = 1200,
     // A token is in base 64 twice over, and with use_client_ids it also lists its user's groups.
     WIRE_HELLO_MAX_BYTES = 8192,
@@ -30,7 +32,7 @@ typedef enum {
 } wire_heartbeat_type_t;
 
 typedef struct {
-    uint8_t version;
+    uint8_t version; // 0 encodes as the present one
     wire_heartbeat_type_t type;
     uint64_t token;   // the agent's own; a challenge repeats it, which a stranger cannot
     const char *node; // "" in a challenge, so that an answer is never larger than its cause
@@ -48,6 +50,11 @@ typedef struct {
 } wire_key_pair_t;
 
 wire_key_pair_t wire_key_pair_create(void);
+
+static inline bool wire_heartbeat_is_spoken(unsigned version)
+{
+    return version >= WIRE_HEARTBEAT_OLDEST_VERSION && version <= WIRE_HEARTBEAT_VERSION;
+}
 
 // Encodes the fields that the message's type has. A HELLO needs its `credential` set.
 void wire_heartbeat_encode(const wire_heartbeat_t *message, wire_writer_t *writer);

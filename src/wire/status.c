@@ -8,7 +8,7 @@
 #include <time.h>
 
 enum {
-    FILE_VERSION = 1,
+    FILE_VERSION = 2,
     MAX_CPUS = 65535,
     MAX_HEARTBEAT_S = 60,
 };
@@ -31,6 +31,7 @@ void wire_status_state_speed(wire_status_t *status, double speed)
         status->speed[i] = speed;
     status->past_speed = NAN;
     status->slow_kernels = 0;
+    status->is_provisional = false;
     status->source = WIRE_SOURCE_STATED;
 }
 
@@ -54,11 +55,11 @@ double wire_status_usable(const wire_status_t *status, wire_profile_t profile, d
 const char *wire_source_name(wire_source_t source)
 {
     static const char *const names[WIRE_SOURCE_COUNT] = {"pending", "failed", "benchmark", "program",
-                                                         "stated"};
+                                                         "stated",  "short",  "saved",     "kind"};
     return names[source];
 }
 
-void wire_put_status(wire_writer_t *writer, const wire_status_t *status)
+void wire_put_status_1(wire_writer_t *writer, const wire_status_t *status)
 {
     wire_put_u8(writer, WIRE_SCALE_VERSION);
     wire_put_u8(writer, status->source);
@@ -73,15 +74,22 @@ void wire_put_status(wire_writer_t *writer, const wire_status_t *status)
     wire_put_u8(writer, status->owner);
 }
 
+void wire_put_status(wire_writer_t *writer, const wire_status_t *status)
+{
+    wire_put_status_1(writer, status);
+    wire_put_u8(writer, status->is_provisional);
+    wire_put_u64(writer, status->hardware);
+}
+
 static double get_score(wire_reader_t *reader, bool our_scale)
 {
     double score = wire_get_double(reader);
     return our_scale && wire_score_is_valid(score) ? score : NAN;
 }
 
-wire_status_t wire_get_status(wire_reader_t *reader)
+wire_status_t wire_get_status_1(wire_reader_t *reader)
 {
-    wire_status_t status;
+    wire_status_t status = wire_status_unknown();
     bool our_scale = wire_get_u8(reader) == WIRE_SCALE_VERSION;
     uint8_t source = wire_get_u8(reader);
     status.source = source < WIRE_SOURCE_COUNT ? source : WIRE_SOURCE_FAILED;
@@ -99,6 +107,14 @@ wire_status_t wire_get_status(wire_reader_t *reader)
         status.load = NAN;
         status.cpus = 1;
     }
+    return status;
+}
+
+wire_status_t wire_get_status(wire_reader_t *reader)
+{
+    wire_status_t status = wire_get_status_1(reader);
+    status.is_provisional = wire_get_u8(reader);
+    status.hardware = wire_get_u64(reader);
     return status;
 }
 
@@ -139,8 +155,10 @@ bool wire_status_read_with_gpus(const char *node, wire_status_t *status, wire_gp
         fclose(file);
     }
     wire_reader_t reader = wire_reader(data, size);
-    bool valid = wire_get_u8(&reader) == FILE_VERSION;
-    *status = wire_get_status(&reader);
+    // Until slurmd is restarted after an upgrade, new steps read an old agent's file.
+    uint8_t version = wire_get_u8(&reader);
+    bool valid = version == 1 || version == FILE_VERSION;
+    *status = version == 1 ? wire_get_status_1(&reader) : wire_get_status(&reader);
     valid &= !reader.failed && wire_status_is_fresh(status, difftime(time(NULL), about.st_mtime));
     *gpus = (wire_gpus_t){0};
     if (valid && reader.left)

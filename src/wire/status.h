@@ -9,11 +9,15 @@
 #define WIRE_STATUS_DIR "/run/slurm-dwm"
 
 typedef enum {
-    WIRE_SOURCE_PENDING, // no speed yet: the node has not been quiet for long enough
+    WIRE_SOURCE_PENDING, // no speed yet
     WIRE_SOURCE_FAILED,  // no speed: the benchmark failed
     WIRE_SOURCE_BENCHMARK,
     WIRE_SOURCE_PROGRAM,
     WIRE_SOURCE_STATED,
+    WIRE_SOURCE_SHORT, // the short benchmark, which can run beside jobs
+    // Only a controller gives these.
+    WIRE_SOURCE_SAVED, // the last score of a node that sleeps
+    WIRE_SOURCE_KIND,  // the score of other nodes with the same hardware
     WIRE_SOURCE_COUNT,
 } wire_source_t;
 
@@ -27,6 +31,8 @@ typedef struct {
     uint32_t slurm_version;           // what the agent was built for, as SLURM_VERSION_NUMBER
     wire_source_t source;
     wire_owner_t owner;
+    bool is_provisional; // later benchmarks have yet to confirm the speeds
+    uint64_t hardware;   // a hash of the hardware's fingerprint; 0 if unknown
 } wire_status_t;
 
 // A status with every figure unknown.
@@ -45,6 +51,9 @@ const char *wire_source_name(wire_source_t source);
 void wire_put_status(wire_writer_t *writer, const wire_status_t *status);
 // Absurd figures, and scores on another scale, read as unknown.
 wire_status_t wire_get_status(wire_reader_t *reader);
+// The first fields alone, which are all that version 1 of the heartbeat and of the node's file has.
+void wire_put_status_1(wire_writer_t *writer, const wire_status_t *status);
+wire_status_t wire_get_status_1(wire_reader_t *reader);
 
 // Replaces the node's file in one move. Returns false, with errno, on failure.
 bool wire_status_publish(const char *node, const wire_status_t *status, const wire_gpus_t *gpus);

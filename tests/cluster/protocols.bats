@@ -17,7 +17,7 @@ skewed() {
 
 report_is_refused() {
 	user bash -c 'printf "DWMA\143 and a layout that is yet to be designed" >/dev/udp/127.0.0.1/6821'
-	grep -q 'it speaks protocol 99 and select/dwm speaks 1' "$STATE/log/slurmctld.log"
+	grep -q 'it speaks protocol 99 and select/dwm speaks 2' "$STATE/log/slurmctld.log"
 }
 
 @test "an agent to the controller" {
@@ -26,7 +26,7 @@ report_is_refused() {
 
 @test "sdwm to the controller" {
 	skewed 'sdwm tcp' sdwm nodes
-	assert_contains "$output" 'select/dwm speaks protocol 99 and sdwm speaks 1'
+	assert_contains "$output" 'select/dwm speaks protocol 99 and sdwm speaks 2'
 }
 
 @test "a broker to a broker" {

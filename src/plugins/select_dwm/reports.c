@@ -63,7 +63,8 @@ static const wire_key_pair_t *own_keys(void)
 
 static void challenge(const datagram_t *datagram, uint64_t handshakes)
 {
-    wire_heartbeat_t answer = {.type = WIRE_CHALLENGE, .token = datagram->message.token};
+    wire_heartbeat_t answer = {
+        .version = datagram->message.version, .type = WIRE_CHALLENGE, .token = datagram->message.token};
     make_cookie(datagram, handshakes, answer.cookie);
     if (service_auth().uses_tokens)
         memcpy(answer.public_key, own_keys()->public_key, sizeof answer.public_key);
@@ -126,7 +127,7 @@ static void take(datagram_t *datagram)
         char cause[96];
         snprintf(cause, sizeof cause, "it speaks protocol %u and select/dwm speaks %u", message->version,
                  WIRE_HEARTBEAT_VERSION);
-        if (message->version && message->version != WIRE_HEARTBEAT_VERSION)
+        if (message->version && !wire_heartbeat_is_spoken(message->version))
             refuse(datagram, cause);
         return;
     }
