@@ -57,6 +57,8 @@ static attempt_t try_goal(place_t *place, const place_goal_t *goal, uint32_t ran
         return MISSED;
     if (goal->is_stocks)
         return got.last_tier <= goal->last_tier && got.woken <= goal->woken ? MET : MISSED;
+    if (place->job.has_total_gres && got.nodes > goal->nodes)
+        return UNPROVEN;
     return is_unbeatable(place, &got, goal->nodes, rank) ? MET : UNPROVEN;
 }
 
@@ -64,7 +66,9 @@ static attempt_t try_goal(place_t *place, const place_goal_t *goal, uint32_t ran
 static uint32_t settle_ranks(place_t *place, uint32_t nodes)
 {
     uint32_t rank = place_sufficient_rank(place, nodes);
-    if (place->job.request.policy != PLACE_EVEN || rank > place->last_rank)
+    place_policy_t policy = place->job.request.policy;
+    bool is_even = policy == PLACE_EVEN || (policy == PLACE_BALANCED && !place->job.one_node);
+    if (!is_even || rank > place->last_rank)
         return rank;
     place_rank_evenly(place, rank);
     return place_sufficient_rank(place, nodes);
@@ -123,6 +127,7 @@ static place_goal_t goal_of_chosen(const place_t *place)
     uint64_t room_cpus;
     place_goal_t goal = measure_chosen(place, &room_cpus);
     goal.is_stocks = true;
+    goal.most_nodes = goal.nodes;
     if (!spans_switches(place))
         goal.leaves = goal.pods = 0;
     if (!place->job.spread && goal.nodes > place->job.nodes)
@@ -140,10 +145,15 @@ static void improve_on_stock(place_t *place, attempt_t earlier)
     rank_pool(place, false);
     if (is_repeat)
         keep_to_chosen_leaves(place);
+    // GPUs on one node can share memory, and a program may count on that.
+    place->most_nodes = place->job.has_total_gres ? goal.most_nodes : 0;
     attempt_t attempt = steer(place, &goal);
-    if (attempt == MET)
+    if (attempt == MET) {
         place->outcome = PLACE_STEERED;
-    else if (attempt == MISSED)
+        return;
+    }
+    place->most_nodes = 0;
+    if (attempt == MISSED)
         try_offered(place, PLACE_TRY_STOCK);
 }
 
@@ -178,7 +188,7 @@ void place_appraise(place_t *place)
 static place_verdict_t choose_by_speed(place_t *place)
 {
     const place_job_t *job = &place->job;
-    place->size = 0;
+    place->size = place->most_nodes = 0;
     place_appraise(place);
     bool steers = place->outcome == PLACE_NO_BETTER;
     bool needs_stock = job->spread || job->contiguous || job->is_flexible || place->tiers_follow_load ||
@@ -251,7 +261,7 @@ static void repeat_choice_by_speed(place_t *place, uint32_t size)
         node->listed = node->was_listed;
     if (place->outcome == PLACE_STEERED && place->try(place->context, PLACE_TRY_NOW) == PLACE_STARTS)
         return;
-    place->size = 0;
+    place->size = place->most_nodes = 0;
     place->outcome = PLACE_NO_BETTER;
     try_offered(place, PLACE_TRY_STOCK);
 }

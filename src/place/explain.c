@@ -86,7 +86,7 @@ static reason_t reason_of(const tally_t *tally, const place_node_t *node)
         return OUTRANKED;
     if (node->rank < tally->last_rank)
         return UNFIT;
-    if (node->class < tally->last_class)
+    if (node->class < tally->last_class || (node->is_spared && node->class == tally->last_class))
         return SPARED;
     return loaded ? LOADED : isnan(node->speed) ? UNKNOWN : SPEED;
 }

@@ -7,7 +7,8 @@ libplace_la_SOURCES = src/place/place.h src/place/choose.c src/place/explain.c s
 	src/place/shortlist.c src/place/shortlist.h src/place/switches.c src/place/devices.c src/place/devices.h \
 	src/place/forecast.c src/place/forecast.h src/place/plans.c src/place/plans.h \
 	src/place/floor.c src/place/floor.h src/place/wait.c \
-	src/place/range.c src/place/range.h src/place/tasks.c src/place/tasks.h
+	src/place/range.c src/place/range.h src/place/tasks.c src/place/tasks.h \
+	src/place/balance.c src/place/balance.h src/place/demand.c src/place/demand.h
 libplace_la_LIBADD = libnet.la -lm
 
 unit_tests += tests/unit/place_test

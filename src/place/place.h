@@ -5,6 +5,7 @@
 #define DWM_PLACE_PLACE_H
 
 #include "net/net.h"
+#include "place/demand.h"
 #include "place/request.h"
 #include "wire/placement.h"
 
@@ -33,7 +34,10 @@ typedef struct {
     uint64_t tier;  // the admin's order, by power state, Weight= and LLN; lower comes first
     uint32_t index; // rises from node to node, by one between neighbours
     float speed, load;
-    float benchmark;    // the last known speed, however old
+    float benchmark;        // the last known speed, however old
+    place_resources_t size; // all that it has for jobs
+    uint32_t busy_memory_mib;
+    uint16_t busy_gpus;
     uint16_t leaf, pod; // its leaf switch and the switch above that, numbered from 0
     uint16_t load_cpus; // how many CPUs the load is spread over
     uint16_t busy_cpus; // held by other jobs
@@ -57,6 +61,7 @@ typedef struct {
     bool was_listed; // in the choice by speed alone
     bool in_plan;    // it is part of the runner-up
     bool chosen;     // the allocator took it in the last trial
+    bool is_spared;  // larger jobs are likely to miss the room that the job would take
     uint8_t class;   // nodes of near-equal usable speed share one; 0 is the fastest
     uint32_t rank;   // by tier and then policy; lower comes first
     float usable;
@@ -64,6 +69,7 @@ typedef struct {
 
 typedef struct {
     place_request_t request;
+    place_shape_t shape;
     uint32_t nodes; // as many as the job would like
     uint32_t min_nodes;
     uint32_t cpus;
@@ -77,6 +83,7 @@ typedef struct {
     bool contiguous, spread;
     bool has_flags;      // the request is the user's, and not the site's default
     bool is_fixed;       // more nodes would bring it no more tasks or GRES
+    bool has_total_gres; // it asks for so many in all, on any number of nodes
     bool is_flexible;    // it may leave its reservation
     bool one_node;       // it can have no more than one
     bool plans_ahead;    // a later start is an answer too, and nothing can be preempted
@@ -146,11 +153,13 @@ typedef struct {
     bool tiers_follow_load;         // the admin wants the least loaded nodes taken first
     bool shape_unknown;             // the allocator follows a topology that is not described here
     const place_network_t *network; // only for a job with --dwm-comm; may be NULL
+    const place_demand_t *demand;   // of the jobs that share these nodes, for "balanced"; may be NULL
     place_try_f *try;
     void *context;
     int64_t starts_at; // by the last trial, if that was a plan
     // Set by place_choose
     uint32_t size;       // if not 0, a trial takes no more nodes than this
+    uint32_t most_nodes; // the same, but it takes no more than it needs
     uint32_t could_have; // how many nodes the job could have had, if it takes fewer; else 0
     place_outcome_t outcome;
     float neutral_speed;   // what a node of unknown speed counts as

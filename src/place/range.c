@@ -10,7 +10,7 @@ bool place_has_range(const place_t *place)
 {
     const place_job_t *job = &place->job;
     if (!job->has_flags || job->nodes <= job->min_nodes || job->spread || job->yields ||
-        job->request.policy == PLACE_THRIFTY)
+        job->request.policy == PLACE_THRIFTY || job->request.policy == PLACE_BALANCED)
         return false;
     // "fast" goes by the sum of its tasks' speeds, to which any further task adds.
     return job->request.policy == PLACE_EVEN || job->request.comm_permille || job->is_fixed;

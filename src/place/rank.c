@@ -6,6 +6,7 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "place/balance.h"
 #include "place/floor.h"
 
 // A float's exponent and first six bits make a logarithmic scale with steps of about 1%.
@@ -135,6 +136,41 @@ static size_t list_tiers(const place_t *place, tier_t *tiers)
     return count;
 }
 
+// Where all nodes are equally fast, no job can gain, and Slurm's own packing stands.
+static bool has_unequal_nodes(const place_t *place)
+{
+    float least = INFINITY, most = 0;
+    EACH_NODE (node, place) {
+        least = node->usable < least ? node->usable : least;
+        most = node->usable > most ? node->usable : most;
+    }
+    return least < most && speed_of(bin_of(least)) < speed_of(bin_of(most)) * (1 - PLACE_CLASS_WIDTH);
+}
+
+// What a node holds now says little about a start after its jobs have ended.
+static bool has_full_nodes(const place_t *place)
+{
+    EACH_NODE (node, place)
+        if (node->in_pool && !node->room_cpus)
+            return true;
+    return false;
+}
+
+static bool has_unequal_ranks(const place_t *place, tier_t *tiers, size_t count)
+{
+    for (size_t i = 0; i < count; i++)
+        tiers[i].classes = 0;
+    EACH_NODE (node, place) {
+        if (!node->in_pool)
+            continue;
+        uint32_t *orders = &tiers[node->rank / PLACE_CLASSES].classes;
+        *orders |= 1U << node->rank % PLACE_CLASSES;
+        if (*orders & (*orders - 1))
+            return true;
+    }
+    return false;
+}
+
 bool place_rank(place_t *place)
 {
     classify(place);
@@ -155,6 +191,9 @@ bool place_rank(place_t *place)
         node->rank = node->in_pool ? (size_t)(tier - tiers) * PLACE_CLASSES + order : count * PLACE_CLASSES;
     }
     place->last_rank = count ? count * PLACE_CLASSES - 1 : 0;
+    if (place->job.request.policy == PLACE_BALANCED && (differ || has_unequal_nodes(place)) &&
+        !has_full_nodes(place) && place_balance(place, 0))
+        differ = has_unequal_ranks(place, tiers, count);
     free(tiers);
     return differ;
 }
@@ -165,6 +204,11 @@ void place_rank_evenly(place_t *place, uint32_t last_needed)
     EACH_NODE (node, place)
         if (node->in_pool && (node->rank <= last_needed || node->required) && node->class > slowest)
             slowest = node->class;
+    if (place->job.request.policy == PLACE_BALANCED) {
+        if (slowest)
+            place_balance(place, slowest);
+        return;
+    }
     EACH_NODE (node, place)
         if (node->in_pool && node->class <= slowest)
             node->rank = node->rank - node->class + (slowest - node->class);

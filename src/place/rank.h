@@ -25,7 +25,7 @@ float place_usable_with(const place_t *place, const place_node_t *node, uint32_t
 // Sets the class and rank of the nodes in the pool. Returns whether two nodes of one tier differ in rank.
 bool place_rank(place_t *place);
 
-// For the policy "even": given the last rank that the job needs, puts first the nodes that are no faster
+// For "even" and "balanced": given the last rank that the job needs, puts first the nodes that are no faster
 // than the slowest that it must take.
 void place_rank_evenly(place_t *place, uint32_t last_needed);
 

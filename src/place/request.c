@@ -17,7 +17,7 @@ enum {
 
 const char *place_policy_name(place_policy_t policy)
 {
-    static const char *const names[PLACE_POLICY_COUNT] = {"fast", "even", "thrifty", "off"};
+    static const char *const names[PLACE_POLICY_COUNT] = {"fast", "even", "thrifty", "balanced", "off"};
     return names[policy];
 }
 
@@ -32,7 +32,7 @@ static const char *set_policy(place_request_t *request, const char *value)
             return NULL;
         }
     }
-    return "fast, even, thrifty or off";
+    return "fast, balanced, even, thrifty or off";
 }
 
 static const char *set_profile(place_request_t *request, const char *value)

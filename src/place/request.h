@@ -23,6 +23,7 @@ typedef enum {
     PLACE_FAST,
     PLACE_EVEN,
     PLACE_THRIFTY,
+    PLACE_BALANCED,
     PLACE_OFF,
     PLACE_POLICY_COUNT,
 } place_policy_t;

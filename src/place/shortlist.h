@@ -8,6 +8,7 @@
 // What a steered result must offer to stand in for the stock one.
 typedef struct {
     uint32_t nodes;
+    uint32_t most_nodes;   // or 0
     uint32_t leaves, pods; // at most; 0 for any number
     uint32_t woken;        // at most
     uint32_t reserved;     // at least, if it has any node outside its flexible reservation

@@ -116,7 +116,7 @@ static uint32_t most_tasks(const place_step_t *step, uint32_t index)
 
 static bool can_shift_tasks(const place_step_t *step)
 {
-    return step->may_shift_tasks && (step->policy == PLACE_FAST || step->policy == PLACE_EVEN) &&
+    return step->may_shift_tasks && step->policy != PLACE_THRIFTY && step->policy != PLACE_OFF &&
            step->node_count > 1 && step->tasks > step->node_count && step->tasks <= MAX_SHIFTED_TASKS &&
            (uint64_t)step->tasks * step->node_count <= MAX_SHIFTED_PAIRS;
 }

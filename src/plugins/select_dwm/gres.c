@@ -73,6 +73,13 @@ bool gres_has_gpus(const node_record_t *node)
     return state && state->gres_cnt_avail;
 }
 
+uint16_t gres_count_gpus(const node_record_t *node, uint16_t *busy)
+{
+    const gres_node_state_t *state = stock_of(node).of[WHOLE];
+    *busy = state ? MIN(state->gres_cnt_alloc, UINT16_MAX) : 0;
+    return state ? MIN(state->gres_cnt_avail, UINT16_MAX) : 0;
+}
+
 static uint64_t set_of(bitstr_t *bits)
 {
     uint64_t set = 0;
@@ -128,6 +135,19 @@ static void count_wanted(const job_record_t *job, const place_job_t *shape, cons
     uint64_t likely = wish->gres_per_node ? least : MAX(least, (total + nodes - 1) / nodes);
     devices->likely = MIN(likely, WIRE_MAX_GPUS);
     devices->least = MIN(shape->one_node ? likely : least, WIRE_MAX_GPUS);
+}
+
+uint64_t gres_gpus_wanted(const job_record_t *job, uint32_t nodes)
+{
+    gres_wishes_t wishes = gres_wishes_of(job);
+    uint64_t gpus = 0;
+    for (unsigned i = 0; i < wishes.count; i++) {
+        place_devices_t devices = {.likely = 1};
+        if (kind_of(wishes.each[i], sizeof(gres_job_state_t)) == WHOLE)
+            count_wanted(job, &(place_job_t){.nodes = nodes}, wishes.each[i]->gres_data, &devices);
+        gpus += devices.likely;
+    }
+    return gpus;
 }
 
 unsigned gres_describe(const job_record_t *job, const place_job_t *shape, const gres_state_t *wish,

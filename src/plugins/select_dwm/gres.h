@@ -19,6 +19,10 @@ typedef struct {
 gres_wishes_t gres_wishes_of(const job_record_t *job);
 
 bool gres_has_gpus(const node_record_t *node);
+// How many GPUs the node has, and how many of them jobs hold.
+uint16_t gres_count_gpus(const node_record_t *node, uint16_t *busy);
+// How many the job takes on each of so many nodes. A share in a GPU counts as one.
+uint64_t gres_gpus_wanted(const job_record_t *job, uint32_t nodes);
 
 // Returns how many GPUs Slurm counts on the node.
 unsigned gres_describe(const job_record_t *job, const place_job_t *shape, const gres_state_t *wish,

@@ -22,6 +22,8 @@ libselect_la_SOURCES = src/plugins/select_dwm/compat.h src/plugins/select_dwm/sl
 	src/plugins/select_dwm/job_env.c src/plugins/select_dwm/job_env.h \
 	src/plugins/select_dwm/network.c src/plugins/select_dwm/network.h \
 	src/plugins/select_dwm/questions.c src/plugins/select_dwm/reports.c \
+	src/plugins/select_dwm/queue.c src/plugins/select_dwm/queue.h \
+	src/plugins/select_dwm/shape.c src/plugins/select_dwm/shape.h \
 	src/plugins/select_dwm/saved.c src/plugins/select_dwm/saved.h \
 	src/plugins/select_dwm/service.c src/plugins/select_dwm/service.h \
 	src/plugins/select_dwm/steer.c src/plugins/select_dwm/steer.h \

@@ -2,6 +2,7 @@
 // The entry points at which DWM adds to cons_tres. slurmctld's locks serialise all but init and fini.
 #include "inner.h"
 #include "job_env.h"
+#include "queue.h"
 #include "saved.h"
 #include "service.h"
 #include "steer.h"
@@ -162,6 +163,7 @@ int select_p_job_test(job_record_t *job, bitstr_t *nodes, uint32_t min_nodes, ui
                          mode, preemptable, preempted, {TAIL_VALUES}};
     if (!trusts(job))
         return steer_pass_on(&call);
+    queue_notice(job);
     return job_env_has_mistake(job) ? SLURM_ERROR : steer_job(&call);
 }
 
@@ -172,6 +174,8 @@ int select_p_job_begin(job_record_t *job)
         job_env_set_placement(job, steer_explain(job, &placement) ? &placement : NULL);
     int status = inner.job_begin(job);
     starting = status == SLURM_SUCCESS ? job : NULL;
+    if (starting && !mistrusted)
+        queue_start(job);
     return status;
 }
 

@@ -9,7 +9,10 @@
 #include "components.h"
 #include "eligible.h"
 #include "gpus.h"
+#include "gres.h"
 #include "job_env.h"
+#include "queue.h"
+#include "shape.h"
 #include "table.h"
 #include "topology.h"
 #include "usage.h"
@@ -52,6 +55,11 @@ static need_t need_of(const steer_call_t *call)
     else
         need.node_mib = details->pn_min_memory;
     return need;
+}
+
+static uint64_t memory_for_jobs_mib(const node_record_t *node)
+{
+    return node->real_memory - MIN(node->mem_spec_limit, node->real_memory);
 }
 
 static uint16_t room_on(const node_record_t *node, usage_t used, const need_t *need)
@@ -233,20 +241,25 @@ static void describe_nodes(const steer_call_t *call, const partitions_t *partiti
                                   : is_barred(call, members, record) ? PLACE_BARRED
                                                                      : absence_of(record, excluded);
         place_node_t *node = &place->nodes[place->count++];
-        *node = (place_node_t){.name = table->nodes[i].name,
-                               .tier = tier_of(call, record, busy),
-                               .index = i,
-                               .leaf = topology->nodes ? topology->nodes[i].leaf : 0,
-                               .pod = topology->nodes ? topology->nodes[i].pod : 0,
-                               .busy_cpus = busy,
-                               .room_cpus = room,
-                               .most_cpus = room_on(record, (usage_t){0}, &need),
-                               .job_cpus = MIN(need.likely_cpus, room ? room : record->cpus_efctv),
-                               .offered = call->nodes ? offered : absence == PLACE_UNSUITED,
-                               .absence = absence,
-                               .required = has(required, i),
-                               .reserved = has(reserved, i),
-                               .asleep = is_asleep(record)};
+        *node = (place_node_t){
+            .name = table->nodes[i].name,
+            .tier = tier_of(call, record, busy),
+            .index = i,
+            .size = {.memory_mib = MIN(memory_for_jobs_mib(record), UINT32_MAX), .cpus = record->cpus_efctv},
+            .busy_memory_mib = need.counts_memory ? MIN(used.memory_mib, UINT32_MAX) : 0,
+            .leaf = topology->nodes ? topology->nodes[i].leaf : 0,
+            .pod = topology->nodes ? topology->nodes[i].pod : 0,
+            .busy_cpus = busy,
+            .room_cpus = room,
+            .most_cpus = room_on(record, (usage_t){0}, &need),
+            .job_cpus = MIN(need.likely_cpus, room ? room : record->cpus_efctv),
+            .offered = call->nodes ? offered : absence == PLACE_UNSUITED,
+            .absence = absence,
+            .required = has(required, i),
+            .reserved = has(reserved, i),
+            .asleep = is_asleep(record)};
+        if (record->gres_list && place->job.request.policy == PLACE_BALANCED)
+            node->size.gpus = gres_count_gpus(record, &node->busy_gpus);
         add_figures(table, record, place->job.request.profile, now_s, node);
         if (place->gpus == PLACE_GPUS_COUNT)
             gpus_survey_node(call->job, table, now_s, place, node);
@@ -306,6 +319,8 @@ static place_job_t describe_job(const steer_call_t *call, const conf_t *conf)
     bitstr_t *sizes = listed_sizes(job->details);
     return (place_job_t){.request = request,
                          .has_flags = job_env_has_flags(job),
+                         .shape = shape_on(job, nodes_wanted(call)),
+                         .has_total_gres = job->tres_per_job,
                          .is_fixed = is_fixed(job),
                          .allows = sizes ? is_listed : NULL,
                          .sizes = sizes,
@@ -362,6 +377,8 @@ bool survey_take(const steer_call_t *call, place_t *place)
             place->job.is_outnumbered = components_outnumber_fast_nodes(job, &table->conf, place);
     }
     table_unlock();
+    if (taken && place->job.request.policy == PLACE_BALANCED && call->nodes)
+        place->demand = queue_demand(job->part_ptr);
     if (taken && place->job.request.comm_permille && call->nodes && call->mode != SELECT_MODE_TEST_ONLY)
         place->network = topology_network(&table->conf);
     return taken;

@@ -236,6 +236,8 @@ static place_verdict_t try_listed(void *context, place_trial_t trial)
     place_t *place = trials->place;
     steer_call_t call = *trials->call;
     call.wanted_nodes = MIN(call.wanted_nodes, place->job.nodes);
+    if (place->most_nodes)
+        call.max_nodes = MAX(place->most_nodes, call.wanted_nodes);
     if (place->size)
         call.max_nodes = call.wanted_nodes = place->size;
     if (trials->cores)
