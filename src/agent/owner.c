@@ -109,7 +109,7 @@ static void catch_stray(pid_t pid)
 void owner_look(owner_watch_t *watch, double now_s)
 {
     probe_look_t look = probe_load_look(watch->load, now_s);
-    judge_look(&watch->judge, look.load, watch->cpus, free_memory(),
+    judge_look(&watch->judge, look.occupied, look.foreground, watch->cpus, free_memory(),
                watch->looked_s ? now_s - watch->looked_s : 0);
     if (look.has_job)
         probe_load_each_job_process(watch->load, catch_stray);

@@ -110,7 +110,10 @@ static void run(agent_t *agent)
     while (wait_and_serve(agent)) {
         double now_s = clock_now_s();
         if (now_s >= agent->next_look_s) {
-            load = probe_smooth(&agent->smoother, probe_load_look(agent->load, now_s).load);
+            probe_look_t look = probe_load_look(agent->load, now_s);
+            // On a shared node, jobs give way to a thread of any weight.
+            bool is_shared = agent->owner.load;
+            load = probe_smooth(&agent->smoother, is_shared ? look.occupied : look.load);
             // The first looks come quickly, since the smoother needs two to show any load.
             agent->next_look_s = now_s + (agent->smoother.count < 3 ? 0.5 : agent->conf.report_interval_s);
         }

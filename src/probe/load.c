@@ -10,6 +10,7 @@
 #include <unistd.h>
 
 #include "probe/process.h"
+#include "probe/scheduling.h"
 #include "probe/text.h"
 
 static const double NOISE_CPUS = 0.15;
@@ -29,7 +30,8 @@ typedef struct {
     bool followed; // it counted at the last look, so the times below are from then
     ino_t inode;   // of /proc/PID; while it stays the same, so does the process
     unsigned long long start_ticks;
-    double cpu_s, demand_s;
+    double cpu_s;
+    probe_threads_t threads; // owned by the newest table that has the process
 } process_t;
 
 // Sorted by pid, as /proc lists them.
@@ -42,7 +44,15 @@ struct probe_load {
     table_t last, next;
     table_t steps; // the slurmstepd of each running step
     double at_s;
+    scheduling_t scheduling;
 };
+
+static void forget_threads(table_t *table)
+{
+    for (size_t i = 0; i < table->count; i++)
+        free(table->items[i].threads.items);
+    table->count = 0;
+}
 
 probe_load_t *probe_load_create(void)
 {
@@ -52,6 +62,7 @@ probe_load_t *probe_load_create(void)
 void probe_load_destroy(probe_load_t *load)
 {
     if (load) {
+        forget_threads(&load->last);
         free(load->last.items);
         free(load->next.items);
         free(load->steps.items);
@@ -141,11 +152,13 @@ static void identify(probe_load_t *load, process_t *process, ino_t inode)
     probe_stat_t stat;
     if ((process->inode == inode && process->owner != DAEMON) || !probe_stat_read(process->pid, &stat))
         return;
-    if (process->start_ticks != stat.start_ticks || process->owner == DAEMON)
+    if (process->start_ticks != stat.start_ticks || process->owner == DAEMON) {
+        free(process->threads.items);
         *process = (process_t){.pid = process->pid,
                                .session = stat.session,
                                .owner = owner_of(load, process->pid, &stat),
                                .start_ticks = stat.start_ticks};
+    }
     process->inode = inode;
 }
 
@@ -161,37 +174,18 @@ static bool list_processes(probe_load_t *load)
         pid_t pid = strtol(entry->d_name, NULL, 10);
         if (pid <= 0)
             continue;
-        const process_t *known = find(&load->last, pid);
+        process_t *known = find(&load->last, pid);
         process_t *process = append(&load->next, known ? *known : (process_t){.pid = pid, .owner = DAEMON});
+        if (process && known) {
+            known->threads = (probe_threads_t){0};
+            known->followed = false;
+        }
         if (process)
             identify(load, process, entry->d_ino);
         whole = process && (process->owner != STEPD || !is_step(pid) || append(&load->steps, *process));
     }
     closedir(folder);
     return whole;
-}
-
-// A process that was not there at the last look counts as it is now. That answers at once to a new busy
-// loop, and gives the right mean for a stream of short processes, most of which are never seen.
-static double meet(process_t *process)
-{
-    probe_threads_t threads = probe_process_threads(process->pid, true);
-    process->cpu_s = probe_process_cpu_s(process->pid);
-    process->demand_s = threads.demand_s;
-    return threads.runnable;
-}
-
-static double follow(process_t *process, double interval_s)
-{
-    double cpu_s = probe_process_cpu_s(process->pid);
-    if (cpu_s <= process->cpu_s)
-        return 0;
-    double demand_s = probe_process_threads(process->pid, false).demand_s;
-    // The CPU time also has the threads that ended meanwhile.
-    double demand = fmax(demand_s - process->demand_s, cpu_s - process->cpu_s) / interval_s;
-    process->cpu_s = cpu_s;
-    process->demand_s = demand_s;
-    return demand;
 }
 
 // This finds the orphans that proctrack/pgid keeps, since a process group lies within one session.
@@ -203,32 +197,101 @@ static bool shares_a_steps_session(const probe_load_t *load, const process_t *pr
     return false;
 }
 
-static double foreign_demand(const probe_load_t *load, process_t *process, double interval_s)
+// What a process's threads wanted between two looks.
+typedef struct {
+    probe_threads_t before, now;
+    bool is_new;
+    double interval_s;
+    double cpu_s; // this also has the threads that ended meanwhile
+} activity_t;
+
+// A process that was not there at the last look counts as it is now. That answers at once to a new busy
+// loop, and gives the right mean for a stream of short processes, most of which are never seen.
+static double demand_of_thread(const activity_t *activity, const probe_thread_t *thread)
+{
+    if (activity->is_new)
+        return thread->is_runnable;
+    const probe_thread_t *before = probe_threads_find(&activity->before, thread->id);
+    return fmin(fmax(thread->demand_s - (before ? before->demand_s : 0), 0) / activity->interval_s, 1);
+}
+
+// Returns the demand of all threads, and adds each to `scheduling` unless that is NULL.
+static double sum_demand(const activity_t *activity, pid_t pid, scheduling_t *scheduling)
+{
+    double sum = 0;
+    for (size_t i = 0; i < activity->now.count; i++) {
+        double demand = demand_of_thread(activity, &activity->now.items[i]);
+        if (scheduling)
+            scheduling_add(scheduling, pid, activity->now.items[i].id, demand);
+        sum += demand;
+    }
+    double of_ended = activity->is_new ? 0 : fmax(activity->cpu_s / activity->interval_s - sum, 0);
+    if (scheduling)
+        scheduling_add(scheduling, pid, pid, of_ended);
+    return sum + of_ended;
+}
+
+// The kernel books a wait only when it ends, so one interval may show too little and the next too much. What
+// exceeds a whole interval is left for the next look.
+static void carry_over(activity_t *activity)
+{
+    for (size_t i = 0; i < activity->now.count && !activity->is_new; i++) {
+        probe_thread_t *thread = &activity->now.items[i];
+        const probe_thread_t *before = probe_threads_find(&activity->before, thread->id);
+        if (before)
+            thread->demand_s -= fmin(fmax(thread->demand_s - before->demand_s - activity->interval_s, 0),
+                                     activity->interval_s);
+    }
+}
+
+// Slurm may have adopted the process since it was first seen, as pam_slurm_adopt does.
+static bool proves_to_be_a_jobs(const probe_load_t *load, const process_t *process,
+                                const activity_t *activity)
+{
+    return load->steps.count && sum_demand(activity, process->pid, NULL) > NOISE_CPUS &&
+           (shares_a_steps_session(load, process) || probe_process_is_in_job_cgroup(process->pid));
+}
+
+static double foreign_demand(probe_load_t *load, process_t *process, double interval_s)
 {
     // What a job has left behind is as foreign to the next job as any other process.
-    bool has_job = load->steps.count, followed = process->followed;
-    process->followed = process->owner == FOREIGN || (process->owner == JOB && !has_job);
+    if (process->owner == JOB && !load->steps.count)
+        process->owner = FOREIGN;
+    bool is_new = !process->followed;
+    process->followed = process->owner == FOREIGN;
     if (!process->followed)
         return 0;
-    double demand = followed ? follow(process, interval_s) : meet(process);
-    if (!has_job) {
-        process->owner = FOREIGN;
-    } else if (demand > NOISE_CPUS &&
-               (shares_a_steps_session(load, process) || probe_process_is_in_job_cgroup(process->pid))) {
-        // Slurm may also have adopted it since, as pam_slurm_adopt does.
+    double cpu_s = probe_process_cpu_s(process->pid), demand = 0;
+    if (!is_new && cpu_s <= process->cpu_s)
+        return 0;
+    activity_t activity = {process->threads, probe_process_threads(process->pid, is_new), is_new, interval_s,
+                           cpu_s - process->cpu_s};
+    if (proves_to_be_a_jobs(load, process, &activity))
         process->owner = JOB;
-    }
-    return process->owner == FOREIGN ? demand : 0;
+    else
+        demand = sum_demand(&activity, process->pid, &load->scheduling);
+    carry_over(&activity);
+    free(activity.before.items);
+    process->threads = activity.now;
+    process->cpu_s = cpu_s;
+    return demand;
 }
 
 probe_look_t probe_load_look(probe_load_t *load, double now_s)
 {
-    if (!list_processes(load))
-        return (probe_look_t){.load = NAN};
+    if (!list_processes(load)) {
+        forget_threads(&load->next);
+        return (probe_look_t){.load = NAN, .occupied = NAN, .foreground = NAN, .demand = NAN};
+    }
     table_t listed = load->next;
     probe_look_t look = {.has_job = load->steps.count, .processes = listed.count};
     for (size_t i = 0; i < listed.count; i++)
-        look.load += foreign_demand(load, &listed.items[i], now_s - load->at_s);
+        look.demand += foreign_demand(load, &listed.items[i], now_s - load->at_s);
+    contention_result_t taken = scheduling_result(&load->scheduling);
+    look.load = taken.load;
+    look.occupied = taken.occupied;
+    look.foreground = taken.foreground;
+    forget_threads(&load->last);
     load->next = load->last;
     load->last = listed;
     load->at_s = now_s;

@@ -1,6 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
-// Foreign load: the mean number of runnable threads that are not Slurm's. It is summed over the processes in
-// sight, so inside a container it describes the container, which /proc/stat and /proc/loadavg do not.
+// Foreign load: what the threads that are not Slurm's would take from a job. It is found from the processes
+// in sight, so inside a container it describes the container, which /proc/stat and /proc/loadavg do not.
 #ifndef DWM_PROBE_LOAD_H
 #define DWM_PROBE_LOAD_H
 
@@ -13,7 +13,9 @@
 typedef struct probe_load probe_load_t;
 
 typedef struct {
-    double load;        // since the last look; NAN if /proc cannot be read
+    // Since the last look, and NAN if /proc cannot be read. contention_result_t explains the first three.
+    double load, occupied, foreground;
+    double demand;      // the mean number of foreign threads that ran or waited to run, whatever their weight
     bool has_job;       // some step is running on the node
     unsigned processes; // how many were looked at, which is what a look costs
 } probe_look_t;

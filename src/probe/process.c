@@ -105,24 +105,53 @@ double probe_process_cpu_s(pid_t pid)
     return used.tv_sec + used.tv_nsec * 1e-9;
 }
 
-probe_threads_t probe_process_threads(pid_t pid, bool count_runnable)
+static probe_thread_t read_thread(pid_t pid, pid_t id, bool find_runnable)
+{
+    char text[1024], *rest;
+    probe_read(text, sizeof text, "/proc/%d/task/%d/schedstat", pid, id);
+    double ran_ns = strtod(text, &rest);
+    probe_thread_t thread = {.id = id, .demand_s = (ran_ns + strtod(rest, NULL)) * 1e-9};
+    probe_stat_t stat;
+    if (find_runnable && probe_read(text, sizeof text, "/proc/%d/task/%d/stat", pid, id))
+        thread.is_runnable = probe_stat_parse(text, &stat) && stat.state == 'R';
+    return thread;
+}
+
+static int by_id(const void *left, const void *right)
+{
+    return ((const probe_thread_t *)left)->id - ((const probe_thread_t *)right)->id;
+}
+
+probe_threads_t probe_process_threads(pid_t pid, bool find_runnable)
 {
     probe_threads_t threads = {0};
-    char text[1024], *rest;
-    snprintf(text, sizeof text, "/proc/%d/task", pid);
-    DIR *folder = opendir(text);
+    char path[32];
+    snprintf(path, sizeof path, "/proc/%d/task", pid);
+    DIR *folder = opendir(path);
     if (!folder)
         return threads;
+    size_t capacity = 0;
     for (struct dirent *entry; (entry = readdir(folder));) {
         if (entry->d_name[0] == '.')
             continue;
-        probe_read(text, sizeof text, "/proc/%d/task/%s/schedstat", pid, entry->d_name);
-        double ran_ns = strtod(text, &rest);
-        threads.demand_s += (ran_ns + strtod(rest, NULL)) * 1e-9;
-        probe_stat_t stat;
-        if (count_runnable && probe_read(text, sizeof text, "/proc/%d/task/%s/stat", pid, entry->d_name))
-            threads.runnable += probe_stat_parse(text, &stat) && stat.state == 'R';
+        if (threads.count == capacity) {
+            capacity = 2 * capacity + 1;
+            probe_thread_t *grown = reallocarray(threads.items, capacity, sizeof *grown);
+            if (!grown)
+                break;
+            threads.items = grown;
+        }
+        threads.items[threads.count++] = read_thread(pid, strtol(entry->d_name, NULL, 10), find_runnable);
     }
     closedir(folder);
+    if (threads.count)
+        qsort(threads.items, threads.count, sizeof *threads.items, by_id);
     return threads;
+}
+
+const probe_thread_t *probe_threads_find(const probe_threads_t *threads, pid_t id)
+{
+    return threads->count ? bsearch(&(probe_thread_t){.id = id}, threads->items, threads->count,
+                                    sizeof(probe_thread_t), by_id)
+                          : NULL;
 }

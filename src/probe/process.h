@@ -34,10 +34,19 @@ bool probe_process_is_in_job(pid_t pid);
 double probe_process_cpu_s(pid_t pid);
 
 typedef struct {
-    double demand_s;   // how long its living threads have run or waited to run
-    unsigned runnable; // how many of them want a CPU now; counted only on request
+    pid_t id;
+    bool is_runnable; // it wants a CPU now; found out only on request
+    double demand_s;  // how long it has run or waited to run
+} probe_thread_t;
+
+typedef struct {
+    probe_thread_t *items; // sorted by id; the caller frees them
+    size_t count;
 } probe_threads_t;
 
-probe_threads_t probe_process_threads(pid_t pid, bool count_runnable);
+// The living threads of a process. Some are left out if memory runs out.
+probe_threads_t probe_process_threads(pid_t pid, bool find_runnable);
+// Returns NULL if there is no such thread.
+const probe_thread_t *probe_threads_find(const probe_threads_t *threads, pid_t id);
 
 #endif

@@ -11,10 +11,12 @@ static const double BUSY_FROM = 0.75, BUSY_UNTIL = 0.5;
 static const double COMES_S = 0.45, GOES_S = 0.95;
 static const double LACKS_BELOW = 0.05, LACKS_UNTIL = 0.1;
 
-void judge_look(judge_t *judge, double load, double cpus, double free_memory, double interval_s)
+void judge_look(judge_t *judge, double load, double foreground, double cpus, double free_memory,
+                double interval_s)
 {
     load = fmax(load, 0);
-    bool looks_busy = load >= cpus * (judge->is_busy ? BUSY_UNTIL : BUSY_FROM);
+    // Work in the background must not keep an owner busy who has left.
+    bool looks_busy = load >= cpus * BUSY_FROM || (judge->is_busy && foreground >= cpus * BUSY_UNTIL);
     judge->contrary_s = looks_busy == judge->is_busy ? 0 : judge->contrary_s + interval_s;
     if (judge->contrary_s >= (judge->is_busy ? GOES_S : COMES_S)) {
         judge->is_busy = looks_busy;

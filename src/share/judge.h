@@ -13,7 +13,9 @@ typedef struct {
     double last_load, contrary_s;
 } judge_t;
 
-// `load` is the owner's demand over the last `interval_s`, and `free_memory` a share of all memory.
-void judge_look(judge_t *judge, double load, double cpus, double free_memory, double interval_s);
+// `load` is the CPUs that the owner occupied over the last `interval_s`, and `foreground` what is left of
+// that when niced work counts by its weight. `free_memory` is a share of all memory.
+void judge_look(judge_t *judge, double load, double foreground, double cpus, double free_memory,
+                double interval_s);
 
 #endif

@@ -16,10 +16,13 @@
 static pid_t busy;
 
 // The linker's --wrap sends the library's calls here.
-probe_threads_t __wrap_probe_process_threads(pid_t pid, bool count_runnable);
-probe_threads_t __wrap_probe_process_threads(pid_t pid, bool count_runnable)
+probe_threads_t __wrap_probe_process_threads(pid_t pid, bool find_runnable);
+probe_threads_t __wrap_probe_process_threads(pid_t pid, bool find_runnable)
 {
-    return (probe_threads_t){.runnable = pid == busy};
+    probe_thread_t *thread = malloc(sizeof *thread);
+    assert_non_null(thread);
+    *thread = (probe_thread_t){.id = pid, .is_runnable = pid == busy};
+    return (probe_threads_t){thread, 1};
 }
 
 // Each generation forks the next; the last says who it is. All end when the lifeline closes.
@@ -68,18 +71,18 @@ static probe_look_t look_at_family(bool orphaned, const char *name)
 
 static void a_strangers_process_is_load_at_the_first_look(void **state)
 {
-    assert_near(look_at_family(true, "editor").load, 1, 0);
+    assert_near(look_at_family(true, "editor").demand, 1, 0);
 }
 
 static void what_a_benchmark_script_starts_is_not_load(void **state)
 {
-    assert_near(look_at_family(false, "bench.sh").load, 0, 0);
+    assert_near(look_at_family(false, "bench.sh").demand, 0, 0);
 }
 
 static void a_steps_task_is_a_job_and_not_load(void **state)
 {
     probe_look_t look = look_at_family(true, "slurmstepd");
-    assert_near(look.load, 0, 0);
+    assert_near(look.demand, 0, 0);
     assert_true(look.has_job);
 }
 
@@ -129,7 +132,7 @@ static void a_step_is_seen_though_it_was_first_met_under_the_name_of_a_thread_of
     waitpid(child, NULL, 0);
     busy = read_pid(ends[0]);
     probe_load_t *load = probe_load_create();
-    double first_load = probe_load_look(load, 1).load;
+    double first_load = probe_load_look(load, 1).demand;
     assert_int_equal(write(ends[0], "\n", 1), 1);
     busy = read_pid(ends[0]);
     probe_look_t look = probe_load_look(load, 2);

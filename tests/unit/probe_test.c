@@ -165,7 +165,10 @@ static void a_living_process_is_described_and_a_missing_one_is_not(void **state)
     assert_true(probe_stat_read(getpid(), &stat));
     assert_int_equal(stat.parent, getppid());
     assert_true(probe_process_cpu_s(getpid()) > 0);
-    assert_int_equal(probe_process_threads(getpid(), true).runnable, 1);
+    probe_threads_t threads = probe_process_threads(getpid(), true);
+    assert_true(probe_threads_find(&threads, getpid())->is_runnable);
+    assert_null(probe_threads_find(&threads, getppid()));
+    free(threads.items);
     pid_t beyond_pid_max = 1 << 23;
     assert_false(probe_stat_read(beyond_pid_max, &stat));
     assert_true(probe_process_cpu_s(beyond_pid_max) < 0);

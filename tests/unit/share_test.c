@@ -11,7 +11,7 @@
 static void look_for(judge_t *judge, double seconds, double load, double cpus)
 {
     for (int looks = seconds * 4; looks > 0; looks--)
-        judge_look(judge, load, cpus, 0.5, 0.25);
+        judge_look(judge, load, load, cpus, 0.5, 0.25);
 }
 
 static void a_spike_throttles_at_once_but_only_lasting_work_is_busy(void **state)
@@ -39,12 +39,25 @@ static void jobs_keep_the_cpus_that_the_owner_leaves(void **state)
     assert_near(judge.jobs_share, 1, 0);
 }
 
+static void niced_work_on_half_the_cpus_neither_makes_nor_keeps_an_owner_busy(void **state)
+{
+    judge_t judge = {0};
+    look_for(&judge, 1, 2, 2);
+    look_for(&judge, 10, 1, 2);
+    assert_int_equal(judge.owner, WIRE_OWNER_BUSY);
+    for (int looks = 0; looks < 40; looks++) {
+        judge_look(&judge, 1, 0.03, 2, 0.5, 0.25);
+        assert_int_equal(judge.owner, looks < 3 ? WIRE_OWNER_BUSY : WIRE_OWNER_AWAY);
+    }
+    assert_near(judge.jobs_share, 0.5, 1e-9);
+}
+
 static void memory_is_short_until_twice_as_much_is_free(void **state)
 {
     judge_t judge = {0};
     const double free[] = {0.07, 0.04, 0.07, 0.11, NAN};
     for (int i = 0; i < 5; i++) {
-        judge_look(&judge, 0, 1, free[i], 1);
+        judge_look(&judge, 0, 0, 1, free[i], 1);
         assert_int_equal(judge.owner, i == 1 || i == 2 ? WIRE_OWNER_LACKS_MEMORY : WIRE_OWNER_AWAY);
     }
 }
@@ -109,6 +122,7 @@ int main(void)
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(a_spike_throttles_at_once_but_only_lasting_work_is_busy),
         cmocka_unit_test(jobs_keep_the_cpus_that_the_owner_leaves),
+        cmocka_unit_test(niced_work_on_half_the_cpus_neither_makes_nor_keeps_an_owner_busy),
         cmocka_unit_test(memory_is_short_until_twice_as_much_is_free),
         scratch_test(v2_throttles_a_steps_tasks_and_not_its_slurmstepd),
         scratch_test(steps_that_sleep_take_no_part_of_the_quota),
