@@ -32,6 +32,7 @@ include src/common/local.mk
 include src/wire/local.mk
 include src/net/local.mk
 include src/place/local.mk
+include src/replay/local.mk
 include src/sched/local.mk
 include src/report/local.mk
 include src/libdwm/local.mk

@@ -15,6 +15,9 @@ enum {
     REPLAY_MAX_NODES = 65535,
 };
 
+// No time or work may be larger.
+#define REPLAY_MAX_TIME_S 1e12
+
 // From this time until the next step's, the node's owner keeps so many CPUs busy.
 typedef struct {
     double from_s;
@@ -27,7 +30,7 @@ typedef struct {
     uint64_t memory_mb;
     uint32_t weight;            // Weight=
     uint64_t partitions;        // a bit for each partition that it is in
-    double speed;               // above 0
+    double speed;               // a valid score
     const replay_load_t *loads; // in order of time; may be NULL
     size_t load_count;
 } replay_node_t;
@@ -76,6 +79,9 @@ typedef struct {
     replay_means_t all, classes[REPLAY_CLASS_COUNT];
     size_t unfit;    // jobs that the cluster could never hold, which are in no mean
     size_t overruns; // jobs that outlasted their limits
+    // Of backfill. A long queue on a large cluster has some passes skipped, or reserve nodes for only the
+    // first jobs.
+    size_t passes, short_passes;
 } replay_result_t;
 
 // Both times are NAN for a job that the cluster could never hold.

@@ -1,0 +1,47 @@
+// SPDX-License-Identifier: GPL-2.0-or-later
+// Sets of nodes, as arrays of words.
+#ifndef DWM_REPLAY_BITS_H
+#define DWM_REPLAY_BITS_H
+
+#include <stdbool.h>
+#include <stddef.h>
+#include <stdint.h>
+
+// `word` is an expression of `w`, the index of a word. A break leaves only the current word.
+#define EACH_BIT(index, w, words, word)                                                                      \
+    for (size_t w = 0; w < (words); w++)                                                                     \
+        for (uint64_t left_ = (word), index; left_ && (index = 64 * w + __builtin_ctzll(left_), true);       \
+             left_ &= left_ - 1)
+
+static inline bool bits_has(const uint64_t *bits, size_t index)
+{
+    return bits[index / 64] >> index % 64 & 1;
+}
+
+static inline void bits_add(uint64_t *bits, size_t index)
+{
+    bits[index / 64] |= 1ULL << index % 64;
+}
+
+static inline void bits_remove(uint64_t *bits, size_t index)
+{
+    bits[index / 64] &= ~(1ULL << index % 64);
+}
+
+static inline void bits_subtract(uint64_t *restrict bits, const uint64_t *restrict others, size_t words)
+{
+    for (size_t w = 0; w < words; w++)
+        bits[w] &= ~others[w];
+}
+
+// Whether the two sets have at least `count` nodes in common.
+static inline bool bits_share(const uint64_t *a, const uint64_t *b, size_t words, size_t count)
+{
+    size_t seen = 0;
+    for (size_t w = 0; w < words && seen < count; w++)
+        if (a[w] & b[w])
+            seen += __builtin_popcountll(a[w] & b[w]);
+    return seen >= count;
+}
+
+#endif

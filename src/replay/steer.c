@@ -1,0 +1,143 @@
+// SPDX-License-Identifier: GPL-2.0-or-later
+#include "replay/steer.h"
+
+#include <math.h>
+#include <stdlib.h>
+
+#include "place/place.h"
+
+struct replay_steer {
+    const replay_state_t *state;
+    place_policy_t policy;
+    replay_select_t *select;
+    place_t place;
+    place_node_t *nodes;
+    uint16_t *positions; // of each node in `nodes`
+    const replay_call_t *call;
+    replay_offer_t *offers, *listed;
+    size_t offer_count;
+    const replay_offer_t *taken; // in the last trial
+};
+
+replay_steer_t *replay_steer_create(const replay_state_t *state, place_policy_t policy)
+{
+    size_t count = state->cluster->node_count;
+    replay_steer_t *steer = malloc(sizeof *steer);
+    if (!steer)
+        return NULL;
+    *steer = (replay_steer_t){.state = state,
+                              .policy = policy,
+                              .select = replay_select_create(count),
+                              .nodes = calloc(count, sizeof *steer->nodes),
+                              .positions = calloc(count, sizeof *steer->positions),
+                              .offers = calloc(count, sizeof *steer->offers),
+                              .listed = calloc(count, sizeof *steer->listed)};
+    if (steer->select && steer->nodes && steer->positions && steer->offers && steer->listed)
+        return steer;
+    replay_steer_destroy(steer);
+    return NULL;
+}
+
+void replay_steer_destroy(replay_steer_t *steer)
+{
+    if (!steer)
+        return;
+    replay_select_destroy(steer->select);
+    free(steer->nodes);
+    free(steer->positions);
+    free(steer->offers);
+    free(steer->listed);
+    free(steer);
+}
+
+static const replay_need_t *need_of(const replay_steer_t *steer)
+{
+    return &steer->state->records[steer->call->job].need;
+}
+
+static void mark_chosen(replay_steer_t *steer, bool chosen)
+{
+    for (size_t i = 0; steer->taken && i < need_of(steer)->nodes; i++)
+        steer->nodes[steer->positions[steer->taken[i].node]].chosen = chosen;
+}
+
+static place_verdict_t try_listed(void *context, place_trial_t trial)
+{
+    replay_steer_t *steer = context;
+    bool is_now = steer->call->at_s == -INFINITY;
+    size_t count = 0;
+    for (size_t i = 0; i < steer->offer_count && (is_now || trial != PLACE_TRY_NOW); i++) {
+        const place_node_t *node = &steer->nodes[steer->positions[steer->offers[i].node]];
+        steer->listed[count] = steer->offers[i];
+        if (trial != PLACE_TRY_STOCK)
+            steer->listed[count].weight = node->rank;
+        count += node->listed;
+    }
+    mark_chosen(steer, false);
+    steer->taken = replay_select(steer->select, need_of(steer), steer->listed, count);
+    mark_chosen(steer, true);
+    steer->place.starts_at = is_now ? steer->state->now_s : steer->call->at_s;
+    return !steer->taken ? PLACE_FAILS : is_now ? PLACE_STARTS : PLACE_OTHERWISE;
+}
+
+static void describe_nodes(replay_steer_t *steer)
+{
+    const replay_state_t *state = steer->state;
+    const replay_need_t need = *need_of(steer);
+    const uint64_t *members = replay_members(state, steer->call->partition), *offered = steer->call->offered;
+    uint16_t likely_cpus = need.is_whole ? UINT16_MAX : (need.cpus - 1) / need.nodes + 1;
+    size_t count = 0;
+    double fastest = 0;
+    EACH_BIT (index, w, state->words, members[w]) {
+        const replay_node_t *node = &state->cluster->nodes[index];
+        const replay_host_t *host = &state->hosts[index];
+        uint16_t room = replay_room(&need, host->cpus, host->unused);
+        steer->positions[index] = count;
+        steer->nodes[count++] =
+            (place_node_t){.name = node->name,
+                           .tier = node->weight,
+                           .index = index,
+                           .speed = node->speed,
+                           .load = host->load,
+                           .benchmark = node->speed,
+                           .load_cpus = host->cpus,
+                           .busy_cpus = host->cpus - host->unused.cpus,
+                           .room_cpus = room,
+                           .most_cpus = replay_room(&need, host->cpus, replay_resources_of(node)),
+                           .job_cpus = MIN(likely_cpus, room ? room : host->cpus),
+                           .offered = bits_has(offered, index)};
+        fastest = MAX(fastest, node->speed);
+    }
+    steer->place.nodes = steer->nodes;
+    steer->place.count = count;
+    steer->place.reference = fastest;
+}
+
+static place_job_t describe_job(const replay_steer_t *steer)
+{
+    const replay_need_t *need = need_of(steer);
+    return (place_job_t){.request = {.policy = steer->policy},
+                         .nodes = need->nodes,
+                         .min_nodes = need->nodes,
+                         .max_nodes = need->nodes,
+                         .cpus = need->cpus,
+                         .one_node = need->nodes == 1,
+                         .plans_ahead = steer->call->is_plan};
+}
+
+const replay_offer_t *replay_steer(replay_steer_t *steer, const replay_call_t *call)
+{
+    steer->call = call;
+    const replay_need_t *need = need_of(steer);
+    steer->offer_count =
+        replay_list_offers(steer->state, need, call->offered, call->at_s, SIZE_MAX, steer->offers);
+    if (steer->policy == PLACE_OFF || steer->offer_count <= need->nodes) // there is nothing to choose
+        return replay_select(steer->select, need, steer->offers, steer->offer_count);
+    if (need->is_uneven && !replay_select(steer->select, need, steer->offers, steer->offer_count))
+        return NULL;
+    steer->taken = NULL;
+    steer->place = (place_t){.job = describe_job(steer), .try = try_listed, .context = steer};
+    describe_nodes(steer);
+    place_choose(&steer->place);
+    return steer->taken;
+}
