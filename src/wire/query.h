@@ -8,6 +8,8 @@
 // NODES: the reference (double), a count (u32); for each node its name, age in seconds
 // (double) and status; then for each node with GPUs its position (u32) and those.
 // WHY: a sentence, which is "" unless the job waits; an encoded placement, or "".
+// PLACED: the totals of wire/placed.h.
+// BENCHMARKS: to the end, each node's name and last mixed score (double), however old.
 // JOB_NODES: the text of wire/job_nodes.h, for a running job.
 // STEP_RUNS: whether a step of the job that this srun started still holds its CPUs (u8).
 //
@@ -37,6 +39,8 @@ typedef enum {
     WIRE_QUERY_WHY,
     WIRE_QUERY_JOB_NODES,
     WIRE_QUERY_STEP_RUNS,
+    WIRE_QUERY_PLACED,
+    WIRE_QUERY_BENCHMARKS,
 } wire_query_t;
 
 static inline bool wire_query_is_sruns(wire_query_t kind)

@@ -8,6 +8,7 @@
 #include "allocation.h"
 #include "common/clock.h"
 #include "job_env.h"
+#include "record.h"
 #include "service.h"
 #include "table.h"
 #include "why.h"
@@ -24,12 +25,8 @@ static double thread_time_s(void)
     return time.tv_sec + time.tv_nsec * 1e-9;
 }
 
-static void write_nodes(uid_t user, wire_writer_t *answer)
+static void write_nodes(wire_writer_t *answer)
 {
-    if (table_site().private_nodes && !validate_operator(user)) {
-        wire_put_string(answer, "this cluster's PrivateData shows nodes only to its operators");
-        return;
-    }
     double now_s = clock_now_s();
     const table_t *table = table_lock();
     const table_node_t *end = table->nodes + table->count;
@@ -39,7 +36,6 @@ static void write_nodes(uid_t user, wire_writer_t *answer)
         count += node->name != NULL;
         fastest = node->name ? fmax(fastest, table_benchmark(node, WIRE_PROFILE_MIXED)) : fastest;
     }
-    wire_put_string(answer, "");
     wire_put_double(answer, isnan(table->conf.reference_speed) ? fastest : table->conf.reference_speed);
     wire_put_u32(answer, count);
     for (const table_node_t *node = table->nodes; node < end; node++) {
@@ -60,6 +56,34 @@ static void write_nodes(uid_t user, wire_writer_t *answer)
         wire_put_gpus(answer, &gpus);
     }
     table_unlock();
+}
+
+static void write_benchmarks(wire_writer_t *answer)
+{
+    const table_t *table = table_lock();
+    for (const table_node_t *node = table->nodes; node < table->nodes + table->count; node++) {
+        if (!node->name)
+            continue;
+        wire_put_string(answer, node->name);
+        wire_put_double(answer, table_benchmark(node, WIRE_PROFILE_MIXED));
+    }
+    table_unlock();
+}
+
+static void write_placed(wire_writer_t *answer)
+{
+    wire_placed_t totals = record_totals();
+    wire_put_placed(answer, &totals);
+}
+
+static void write_about_nodes(void (*write_fields)(wire_writer_t *answer), uid_t user, wire_writer_t *answer)
+{
+    if (table_site().private_nodes && !validate_operator(user)) {
+        wire_put_string(answer, "this cluster's PrivateData shows nodes only to its operators");
+        return;
+    }
+    wire_put_string(answer, "");
+    write_fields(answer);
 }
 
 static void write_job_nodes(const job_record_t *job, const char *profile, wire_writer_t *answer)
@@ -114,7 +138,11 @@ void answers_write(const wire_question_t *question, uid_t user, wire_writer_t *a
     }
     double start_s = thread_time_s();
     if (question->kind == WIRE_QUERY_NODES)
-        write_nodes(user, answer);
+        write_about_nodes(write_nodes, user, answer);
+    else if (question->kind == WIRE_QUERY_BENCHMARKS)
+        write_about_nodes(write_benchmarks, user, answer);
+    else if (question->kind == WIRE_QUERY_PLACED)
+        write_about_nodes(write_placed, user, answer);
     else if (question->kind == WIRE_QUERY_WHY || wire_query_is_sruns(question->kind))
         write_about_job(question, user, answer);
     else

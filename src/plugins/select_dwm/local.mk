@@ -34,6 +34,7 @@ libselect_la_SOURCES = src/plugins/select_dwm/compat.h src/plugins/select_dwm/sl
 	src/plugins/select_dwm/why.c src/plugins/select_dwm/why.h \
 	src/plugins/select_dwm/usage.c src/plugins/select_dwm/usage.h
 libselect_la_SOURCES += src/plugins/select_dwm/tokens.c src/plugins/select_dwm/tokens.h
+libselect_la_SOURCES += src/plugins/select_dwm/record.c src/plugins/select_dwm/record.h
 libselect_la_CPPFLAGS = $(select_cppflags)
 
 slurmplugin_LTLIBRARIES += select_dwm.la

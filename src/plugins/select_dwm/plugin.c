@@ -1,8 +1,10 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
 // The entry points at which DWM adds to cons_tres. slurmctld's locks serialise all but init and fini.
+#include "common/clock.h"
 #include "inner.h"
 #include "job_env.h"
 #include "queue.h"
+#include "record.h"
 #include "saved.h"
 #include "service.h"
 #include "steer.h"
@@ -164,12 +166,17 @@ int select_p_job_test(job_record_t *job, bitstr_t *nodes, uint32_t min_nodes, ui
     if (!trusts(job))
         return steer_pass_on(&call);
     queue_notice(job);
-    return job_env_has_mistake(job) ? SLURM_ERROR : steer_job(&call);
+    double began_s = clock_now_s();
+    int status = job_env_has_mistake(job) ? SLURM_ERROR : steer_job(&call);
+    if (mode == SELECT_MODE_RUN_NOW)
+        record_decision(clock_now_s() - began_s);
+    return status;
 }
 
 int select_p_job_begin(job_record_t *job)
 {
     wire_placement_t placement;
+    record_choice(steer_choice(job));
     if (trusts(job))
         job_env_set_placement(job, steer_explain(job, &placement) ? &placement : NULL);
     int status = inner.job_begin(job);
@@ -183,8 +190,10 @@ int select_p_select_nodeinfo_set(job_record_t *job)
 {
     count_job(job, NULL);
     int status = inner.select_nodeinfo_set(job);
-    if (job == starting && status == SLURM_SUCCESS && trusts(job))
+    if (job == starting && status == SLURM_SUCCESS && trusts(job)) {
         job_env_set_nodes(job);
+        record_start(job);
+    }
     starting = NULL;
     return status;
 }

@@ -91,6 +91,11 @@ int steer_job(const steer_call_t *call)
     return status;
 }
 
+const place_t *steer_choice(const job_record_t *job)
+{
+    return job == placed_job ? &place : NULL;
+}
+
 bool steer_explain(const job_record_t *job, wire_placement_t *placement)
 {
     if (job != placed_job)

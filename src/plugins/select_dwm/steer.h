@@ -4,6 +4,7 @@
 #define DWM_SELECT_STEER_H
 
 #include "compat.h"
+#include "place/place.h"
 #include "wire/placement.h"
 
 // The arguments of job_test.
@@ -21,6 +22,9 @@ typedef struct {
 int steer_job(const steer_call_t *call);
 int steer_pass_on(const steer_call_t *call);
 
+// What was chosen for a job that is about to start, and from what; NULL if the last steered call was not its
+// own.
+const place_t *steer_choice(const job_record_t *job);
 // Explains the nodes of a job that is about to start. Returns false if the last steered call was not its own.
 bool steer_explain(const job_record_t *job, wire_placement_t *placement);
 // Call this before the set of nodes changes.

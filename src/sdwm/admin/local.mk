@@ -16,6 +16,7 @@ sdwm_admin_SOURCES += src/sdwm/admin/model.c src/sdwm/admin/model.h src/sdwm/adm
 
 sdwm_admin_SOURCES += src/sdwm/admin/nodes.h src/sdwm/admin/nodes_prometheus.c src/sdwm/admin/nodes_select.c \
 	src/sdwm/admin/report.c
+sdwm_admin_SOURCES += src/sdwm/admin/placed.c src/sdwm/admin/placed.h
 
 noinst_LTLIBRARIES += libsacct.la
 libsacct_la_SOURCES = src/sdwm/admin/sacct.c src/sdwm/admin/sacct.h src/sdwm/admin/sacct_columns.c \

@@ -9,6 +9,7 @@
 #include "report/report.h"
 #include "sdwm/admin/admin.h"
 #include "sdwm/admin/nodes.h"
+#include "sdwm/admin/placed.h"
 
 static const char *const OWNERS[WIRE_OWNER_COUNT] = {NULL, "away", "busy", "short of memory"};
 
@@ -158,6 +159,8 @@ int sdwm_nodes(int argc, char **argv)
         nodes_sort(&view, keys);
     if (shows)
         (json ? print_json : prometheus ? nodes_print_prometheus : print_text)(&view);
+    if (shows && !json && optind == argc)
+        (prometheus ? placed_print_prometheus : placed_print_text)();
     cluster_view_free(&view);
     return !shows;
 }
