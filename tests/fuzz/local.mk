@@ -104,3 +104,6 @@ tests_fuzz_joblog_LDFLAGS = $(AM_LDFLAGS) -Wl,--wrap=exit
 
 fuzz_targets += tests/fuzz/report
 tests_fuzz_report_LDADD = libfuzz.la libreport.la libwire.la
+
+fuzz_targets += tests/fuzz/sacct
+tests_fuzz_sacct_LDADD = libfuzz.la libsacct.la libwire.la

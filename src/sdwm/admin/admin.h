@@ -17,6 +17,7 @@ int admin_print_usage(const char *usage, bool is_asked_for);
 int admin_refuse(const char *message, const char *value);
 
 int sdwm_model(int argc, char **argv);
+int sdwm_replay(int argc, char **argv);
 int sdwm_report(int argc, char **argv);
 
 #endif

@@ -4,6 +4,7 @@
 #define DWM_ADMIN_COMPAT_H
 
 #include <slurm/slurm.h>
+#include <stdbool.h>
 
 static inline int admin_load_job(job_info_msg_t **jobs, uint32_t id)
 {
@@ -13,6 +14,24 @@ static inline int admin_load_job(job_info_msg_t **jobs, uint32_t id)
     return slurm_load_job(jobs, step, SHOW_ALL);
 #else
     return slurm_load_job(jobs, id, SHOW_ALL);
+#endif
+}
+
+static inline bool admin_counts_memory(const slurm_conf_t *conf)
+{
+#if SLURM_VERSION_NUMBER >= SLURM_VERSION_NUM(25, 11, 0)
+    return conf->select_type_param & SELECT_MEMORY;
+#else
+    return conf->select_type_param & CR_MEMORY;
+#endif
+}
+
+static inline bool admin_takes_least_loaded(const slurm_conf_t *conf)
+{
+#if SLURM_VERSION_NUMBER >= SLURM_VERSION_NUM(25, 11, 0)
+    return conf->select_type_param & SELECT_LLN;
+#else
+    return conf->select_type_param & CR_LLN;
 #endif
 }
 

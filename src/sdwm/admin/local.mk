@@ -23,3 +23,11 @@ libsacct_la_SOURCES = src/sdwm/admin/sacct.c src/sdwm/admin/sacct.h src/sdwm/adm
 	src/sdwm/admin/sacct_columns.h src/sdwm/admin/sacct_rows.c src/sdwm/admin/sacct_rows.h \
 	src/sdwm/admin/sacct_values.c src/sdwm/admin/sacct_values.h
 libsacct_la_LIBADD = $(CSV_LIBS) -lm
+
+unit_tests += tests/unit/sacct_test
+tests_unit_sacct_test_SOURCES = tests/unit/sacct_test.c tests/unit/unit.h
+tests_unit_sacct_test_LDADD = libsacct.la libwire.la $(CMOCKA_LIBS)
+
+sdwm_admin_SOURCES += src/sdwm/admin/replay.c src/sdwm/admin/replay.h src/sdwm/admin/replay_assumptions.c \
+	src/sdwm/admin/replay_jobs.c src/sdwm/admin/replay_print.c src/sdwm/admin/replay_site.c
+sdwm_admin_LDADD += libsacct.la libreplay.la -lpthread

@@ -16,6 +16,7 @@ static const struct {
     {"nodes", "show each node's speed and load, as the controller knows them", sdwm_nodes},
     {"why", "say why a job got its nodes, or why it waits", sdwm_why},
     {"report", "render a saved report as text, JSON or HTML", sdwm_report},
+    {"replay", "estimate what DWM would have done for this cluster's past jobs", sdwm_replay},
     {"bench", "benchmark this machine", sdwm_bench},
     {"model", "predict a network's latency under load", sdwm_model},
     {"doctor", "check the installation, and name each fix", sdwm_doctor},

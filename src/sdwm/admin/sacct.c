@@ -87,8 +87,9 @@ static double memory_mib(const sacct_cells_t *cells, const sacct_job_t *job)
 {
     sacct_memory_t asked = cells->values[COLUMN_MEMORY].memory;
     double times = asked.per == 'c' ? job->cpus : asked.per == 'n' ? fmax(job->nodes, 1) : 1;
+    double asked_mib = isnan(asked.mib) ? 0 : fmin(asked.mib * times, SACCT_MAX_MIB);
     return first_of(cells->values[COLUMN_TRES].tres.memory_mib,
-                    first_of(asked.mib * times, cells->values[COLUMN_ASKED_TRES].tres.memory_mib));
+                    first_of(asked_mib, cells->values[COLUMN_ASKED_TRES].tres.memory_mib));
 }
 
 // What the job held counts before what it asked for.

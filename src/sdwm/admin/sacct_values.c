@@ -8,7 +8,7 @@
 #include <time.h>
 
 // Larger values are mistakes, and would not fit their fields.
-static const double MAX_COUNT = 4e9, MAX_DURATION_S = 4e9, MAX_TIME_S = 1e10, MAX_MIB = 1e13;
+static const double MAX_COUNT = 4e9, MAX_DURATION_S = 4e9, MAX_TIME_S = 1e10;
 // A smaller number in a column of times is a spreadsheet's count of days, or a date without its dashes.
 static const double MIN_EPOCH_S = 1e8;
 
@@ -182,7 +182,7 @@ static bool cut_memory(const char **text, double *mib)
         *mib = ldexp(*mib, 10 * (power - 2));
         cut(text, "Bb");
     }
-    return *mib <= MAX_MIB;
+    return *mib <= SACCT_MAX_MIB;
 }
 
 bool sacct_parse_memory(const char *text, sacct_memory_t *memory)

@@ -6,6 +6,9 @@
 
 #include <stdbool.h>
 
+// More than any cluster has.
+#define SACCT_MAX_MIB 1e13
+
 bool sacct_is_unknown(const char *text);
 
 // 2024-05-31T13:00:00, in local time unless it has a zone; or seconds since 1970.
