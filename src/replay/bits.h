@@ -34,14 +34,14 @@ static inline void bits_subtract(uint64_t *restrict bits, const uint64_t *restri
         bits[w] &= ~others[w];
 }
 
-// Whether the two sets have at least `count` nodes in common.
+// Whether the two sets have at least `count` nodes in common, which is 1 or more.
 static inline bool bits_share(const uint64_t *a, const uint64_t *b, size_t words, size_t count)
 {
-    size_t seen = 0;
-    for (size_t w = 0; w < words && seen < count; w++)
-        if (a[w] & b[w])
-            seen += __builtin_popcountll(a[w] & b[w]);
-    return seen >= count;
+    for (size_t w = 0; w < words; w++)
+        for (uint64_t both = a[w] & b[w]; both; both &= both - 1)
+            if (--count == 0)
+                return true;
+    return false;
 }
 
 #endif

@@ -15,7 +15,7 @@ typedef struct {
 } period_t;
 
 struct replay_calendar {
-    size_t words, count;
+    size_t words, count, cursor;
     period_t *periods;
     uint64_t *sets;
 };
@@ -51,19 +51,16 @@ void replay_calendar_destroy(replay_calendar_t *calendar)
 void replay_calendar_clear(replay_calendar_t *calendar)
 {
     calendar->count = 1;
+    calendar->cursor = 0;
 }
 
-static size_t period_at(const replay_calendar_t *calendar, double at_s)
+// A plan looks at later and later times, so this goes on from the last answer.
+static size_t period_at(replay_calendar_t *calendar, double at_s)
 {
-    size_t low = 0, high = calendar->count;
-    while (high - low > 1) {
-        size_t middle = (low + high) / 2;
-        if (calendar->periods[middle].from_s <= at_s)
-            low = middle;
-        else
-            high = middle;
-    }
-    return low;
+    size_t index = calendar->periods[calendar->cursor].from_s <= at_s ? calendar->cursor : 0;
+    while (index + 1 < calendar->count && calendar->periods[index + 1].from_s <= at_s)
+        index++;
+    return calendar->cursor = index;
 }
 
 // Returns the period that begins at this time.
@@ -89,7 +86,7 @@ void replay_calendar_reserve(replay_calendar_t *calendar, double from_s, double 
             bits_add(period->reserved, taken[i].node);
 }
 
-bool replay_calendar_filter(const replay_calendar_t *calendar, double from_s, double to_s, uint64_t *nodes,
+bool replay_calendar_filter(replay_calendar_t *calendar, double from_s, double to_s, uint64_t *nodes,
                             const uint64_t *wanted, size_t least)
 {
     const period_t *period = &calendar->periods[period_at(calendar, from_s)];
@@ -101,7 +98,7 @@ bool replay_calendar_filter(const replay_calendar_t *calendar, double from_s, do
     return true;
 }
 
-double replay_calendar_next_end_s(const replay_calendar_t *calendar, double after_s)
+double replay_calendar_next_end_s(replay_calendar_t *calendar, double after_s)
 {
     for (size_t i = period_at(calendar, after_s) + 1; i < calendar->count; i++)
         if (calendar->periods[i].follows_end)

@@ -18,10 +18,10 @@ void replay_calendar_reserve(replay_calendar_t *calendar, double from_s, double 
 
 // Removes from `nodes` those that are reserved at any time from `from_s` to `to_s`. Returns false, perhaps
 // before it has removed all, if fewer than `least` of the `wanted` nodes remain.
-bool replay_calendar_filter(const replay_calendar_t *calendar, double from_s, double to_s, uint64_t *nodes,
+bool replay_calendar_filter(replay_calendar_t *calendar, double from_s, double to_s, uint64_t *nodes,
                             const uint64_t *wanted, size_t least);
 
 // The first time after `after_s` at which a reservation ends, or INFINITY.
-double replay_calendar_next_end_s(const replay_calendar_t *calendar, double after_s);
+double replay_calendar_next_end_s(replay_calendar_t *calendar, double after_s);
 
 #endif
