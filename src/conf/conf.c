@@ -28,7 +28,7 @@ typedef struct {
 
 void conf_init(conf_t *conf, conf_complain_f *complain)
 {
-    *conf = (conf_t){.default_policy = PLACE_FAST,
+    *conf = (conf_t){.default_policy = PLACE_BALANCED,
                      .sample_mpi = true,
                      .port = 6821,
                      .report_interval_s = 5,

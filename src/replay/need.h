@@ -6,6 +6,7 @@
 
 #include <sys/param.h>
 
+#include "place/demand.h"
 #include "replay/replay.h"
 
 typedef struct {
@@ -46,6 +47,16 @@ static inline uint16_t replay_room(const replay_need_t *need, uint16_t size, rep
 static inline replay_resources_t replay_resources_of(const replay_node_t *node)
 {
     return (replay_resources_t){node->memory_mb, node->cpus, node->gpus};
+}
+
+static inline place_shape_t replay_shape_of(const replay_need_t *need)
+{
+    return (place_shape_t){.each = {.memory_mib = MIN(need->memory_mb, UINT32_MAX),
+                                    .cpus = (need->cpus - 1) / need->nodes + 1,
+                                    .gpus = need->gpus},
+                           .nodes = need->nodes,
+                           .limit_s = need->limit_s,
+                           .is_exclusive = need->is_whole};
 }
 
 // Whether, in one partition, `harder` can start only where and when `need` can.

@@ -106,9 +106,16 @@ void replay_state_free(replay_state_t *state)
     free(state->events);
 }
 
+static place_demand_t *demand_of(replay_state_t *state, const replay_record_t *record)
+{
+    return &state->demands[__builtin_ctzll(record->need.partitions)];
+}
+
 void replay_enqueue(replay_state_t *state, uint32_t job)
 {
     replay_record_t *record = &state->records[job];
+    place_shape_t shape = replay_shape_of(&record->need);
+    place_demand_enter(demand_of(state, record), &shape);
     record->waits = true;
     record->previous = state->last_waiting;
     record->next = REPLAY_NO_JOB;
@@ -121,6 +128,8 @@ void replay_enqueue(replay_state_t *state, uint32_t job)
 
 static void dequeue(replay_state_t *state, replay_record_t *record)
 {
+    place_shape_t shape = replay_shape_of(&record->need);
+    place_demand_leave(demand_of(state, record), &shape);
     if (record->previous == REPLAY_NO_JOB)
         state->first_waiting = record->next;
     else

@@ -3,6 +3,7 @@
 #ifndef DWM_REPLAY_STATE_H
 #define DWM_REPLAY_STATE_H
 
+#include "place/demand.h"
 #include "replay/bits.h"
 #include "replay/select.h"
 
@@ -46,9 +47,10 @@ typedef struct {
     double now_s;
     uint32_t first_waiting, last_waiting; // or REPLAY_NO_JOB
     size_t waiting, running;
-    size_t words;      // in a set of nodes
-    uint64_t *open;    // the nodes that have an unused CPU
-    uint64_t *members; // see replay_members
+    size_t words;                                  // in a set of nodes
+    uint64_t *open;                                // the nodes that have an unused CPU
+    uint64_t *members;                             // see replay_members
+    place_demand_t demands[REPLAY_MAX_PARTITIONS]; // a job counts in the first that could hold it
     replay_outcome_t *outcomes;
     replay_event_t *events; // a heap
     size_t event_count, event_capacity;

@@ -11,6 +11,7 @@ struct replay_steer {
     place_policy_t policy;
     replay_select_t *select;
     place_t place;
+    place_demand_t demand;
     place_node_t *nodes;
     uint16_t *positions; // of each node in `nodes`
     const replay_call_t *call;
@@ -97,6 +98,9 @@ static void describe_nodes(replay_steer_t *steer)
             (place_node_t){.name = node->name,
                            .tier = node->weight,
                            .index = index,
+                           .size = {MIN(node->memory_mb, UINT32_MAX), node->cpus, node->gpus},
+                           .busy_memory_mib = MIN(node->memory_mb - host->unused.memory_mb, UINT32_MAX),
+                           .busy_gpus = node->gpus - host->unused.gpus,
                            .speed = node->speed,
                            .load = host->load,
                            .benchmark = node->speed,
@@ -117,12 +121,31 @@ static place_job_t describe_job(const replay_steer_t *steer)
 {
     const replay_need_t *need = need_of(steer);
     return (place_job_t){.request = {.policy = steer->policy},
+                         .shape = replay_shape_of(need),
                          .nodes = need->nodes,
                          .min_nodes = need->nodes,
                          .max_nodes = need->nodes,
                          .cpus = need->cpus,
                          .one_node = need->nodes == 1,
                          .plans_ahead = steer->call->is_plan};
+}
+
+static bool share_nodes(const replay_state_t *state, unsigned a, unsigned b)
+{
+    for (size_t w = 0; w < state->words; w++)
+        if (replay_members(state, a)[w] & replay_members(state, b)[w])
+            return true;
+    return false;
+}
+
+static const place_demand_t *sum_demand(replay_steer_t *steer)
+{
+    const replay_state_t *state = steer->state;
+    steer->demand.count = steer->demand.jobs = 0;
+    for (unsigned other = 0; other < REPLAY_MAX_PARTITIONS; other++)
+        if (state->demands[other].jobs && share_nodes(state, steer->call->partition, other))
+            place_demand_add(&steer->demand, &state->demands[other]);
+    return &steer->demand;
 }
 
 const replay_offer_t *replay_steer(replay_steer_t *steer, const replay_call_t *call)
@@ -138,6 +161,8 @@ const replay_offer_t *replay_steer(replay_steer_t *steer, const replay_call_t *c
     steer->taken = NULL;
     steer->place = (place_t){.job = describe_job(steer), .try = try_listed, .context = steer};
     describe_nodes(steer);
+    if (steer->policy == PLACE_BALANCED)
+        steer->place.demand = sum_demand(steer);
     place_choose(&steer->place);
     return steer->taken;
 }

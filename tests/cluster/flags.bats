@@ -44,7 +44,7 @@ request() {
 		run -1 request "DWM_FLAGS=$flags"
 		assert_contains "$output" 'Requested node configuration is not available'
 	done
-	grep -q 'DWM_FLAGS: --dwm needs fast, even, thrifty or off' "$STATE/log/slurmctld.log"
+	grep -q 'DWM_FLAGS: --dwm needs fast, balanced, even, thrifty or off' "$STATE/log/slurmctld.log"
 	# One line for each job, although Slurm tests each several times.
 	assert_equal "$(grep -c 'for its DWM_FLAGS' "$STATE/log/slurmctld.log")" 5
 }

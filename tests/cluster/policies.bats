@@ -213,7 +213,7 @@ hold() {
 	job=$(submit --array=1-2 -N6 --exclusive)
 	wait_until 20 job_is "${job}_1" %T RUNNING
 	user scancel "$job"
-	why_says "${job}_1" 'was placed by "fast" on 6 of 6 nodes'
+	why_says "${job}_1" 'was placed by "balanced" on 6 of 6 nodes'
 	why_says "$job" 'ended while it was waiting'
 }
 

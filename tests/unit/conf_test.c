@@ -38,7 +38,7 @@ static void a_missing_file_gives_the_defaults(void **state)
     assert_int_equal(conf.benchmark_interval_s, 86400);
     assert_false(conf.inject_always);
     assert_true(isnan(conf.reference_speed) && isnan(conf_node_value(&conf, "n1", CONF_SPEED)));
-    assert_int_equal(conf_partition_policy(&conf, "main"), PLACE_FAST);
+    assert_int_equal(conf_partition_policy(&conf, "main"), PLACE_BALANCED);
 }
 
 static void every_setting_is_read(void **state)

@@ -29,7 +29,8 @@ static int take_flag(int index, const char *value, int remote);
 
 static struct spank_option flags[] = {
     {"dwm", "POLICY",
-     "Place the job by node speed and local load, and report on each step: fast, even (for lock-step "
+     "Place the job by node speed and local load, and report on each step: fast, balanced (spares nodes that "
+     "larger jobs need), even (for lock-step "
      "programs), thrifty (the slowest nodes that will do) or off.",
      NO_VALUE_NEEDED, 0, take_flag},
     {"dwm-profile", "PROFILE",

@@ -91,14 +91,14 @@ replay() {
 
 # loses_nothing TRAIT...: on a cluster with any of lln, weights, preemption, sleep and tree.
 loses_nothing() {
-	local traits=$* policies=(fast even thrifty) pids=() pid broken=0
+	local traits=$* policies=(balanced fast even thrifty) pids=() pid broken=0
 	cd "$BATS_TEST_TMPDIR" || return
 	describe_nodes
 	replay stock --stock off 3>&- &
 	pids+=($!)
 	replay unequal --etc=mixed/dwm.conf "${policies[@]}" off 3>&- &
 	pids+=($!)
-	replay equal --etc=alike/dwm.conf "${policies[BATS_TEST_NUMBER % 3]}" 3>&- &
+	replay equal --etc=alike/dwm.conf "${policies[(BATS_TEST_NUMBER - 1) % 4]}" 3>&- &
 	for pid in "${pids[@]}" $!; do
 		wait "$pid" || broken=1
 	done

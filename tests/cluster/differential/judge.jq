@@ -87,6 +87,7 @@ def lost_on_starting($base):
     | (([shortfalls] - [$base | shortfalls])[] | "lacks \(.)"),
       fault("has fewer nodes"; ($asked.nodes or $asked["spread-job"]) and ($ours | length) < ($theirs | length)
                                and (gains_by_fewer($asked; $ours; $theirs) | not)),
+      fault("spreads its GPUs"; $asked.gpus and ($asked.nodes | not) and ($ours | length) > ($theirs | length)),
       fault("wakes more nodes"; ($ours | count(.asleep)) > ($theirs | count(.asleep))),
       fault("goes further down the admin's order";
             ($ours | last_tier($asked; $loads)) > ($theirs | last_tier($asked; $loads))),
@@ -115,7 +116,7 @@ def complain($nodes_are; faults):
 def gaps:
     ($stock | map(select(.nodes))) as $started
     | fault("the list is short"; ($stock | length) < 200),
-      fault("answers are missing"; [$unequal, $equal | length] != [($stock | length) * (4, 1)]),
+      fault("answers are missing"; [$unequal, $equal | length] != [($stock | length) * (5, 1)]),
       fault("hardly any request waits"; ($stock | count(.plan.start == "later")) < 10),
       (("mem", "mem-per-cpu", "gpus", "gpus-per-node", "exclusive", "nodelist", "exclude", "constraint", "contiguous",
         "spread-job", "switches", "reservation", "gpus-per-task", "gpus-per-socket", "cpus-per-gpu", "mem-per-gpu",
@@ -138,5 +139,6 @@ def steers($policy; $what; picked; merit):
 gaps,
 steers("fast"; "gives"; got; mean_speed),
 steers("fast"; "plans"; planned; mean_speed),
+steers("balanced"; "gives"; got; least_speed),
 steers("even"; "gives"; got; least_speed),
 steers("thrifty"; "gives"; got; -mean_speed)
