@@ -26,3 +26,7 @@ tests_unit_comm_test_LDADD = $(tests_unit_place_test_LDADD)
 unit_tests += tests/unit/size_test
 tests_unit_size_test_SOURCES = tests/unit/size_test.c
 tests_unit_size_test_LDADD = $(tests_unit_place_test_LDADD)
+
+unit_tests += tests/unit/balance_test
+tests_unit_balance_test_SOURCES = tests/unit/balance_test.c
+tests_unit_balance_test_LDADD = $(tests_unit_place_test_LDADD)

@@ -5,7 +5,7 @@ load helpers
 load gpus
 load queue
 
-# Each partition has nodes of its own, so that one test's jobs are no part of another's demand.
+# Partitions that share no node share no demand.
 setup_file() {
 	# shellcheck disable=SC2016
 	gpu_cluster_up 'NodeName=g[1-2] Name=gpu File=$DEV/gpu[0-1]
@@ -33,12 +33,13 @@ start() {
 	echo "$job"
 }
 
-nodes_of() {
-	user squeue --noheader --jobs="$1" --format=%N
+# is_planned_on PATTERN: for a job of one CPU.
+is_planned_on() {
+	[[ $(user sbatch --test-only -p equal -n1 --time=1 --wrap=true 2>&1) =~ on\ nodes\ $1\  ]]
 }
 
 @test "small jobs fill one fast node, and leave the last large one to a job that needs it" {
-	for _ in {1..8}; do submit -n1; done
+	for _ in {1..8}; do submit -n1 >/dev/null; done
 	wait_until 10 job_is "$(user squeue --noheader --format=%i | paste -sd,)" %T "$(echo RUNNING{,,,,,,,})"
 	first=$(user squeue --noheader --format=%N | sort -u)
 	[[ $first == n[56] ]] || fail "the first eight jobs are on $first"
@@ -61,17 +62,13 @@ nodes_of() {
 }
 
 @test "small jobs keep off a node that a waiting job needs, until that job is cancelled" {
-	start -p equal -n1 -w e1
-	start -p equal -n1 -w e2
-	wait_until 10 is_placed e3 -p equal -n1 --time=1
+	start -p equal -n1 -w e1 --time=10000
+	start -p equal -n1 -w e2 --time=10000
+	wait_until 10 is_planned_on e3
 	waiting=$(submit -p equal -N2 --exclusive --time=1)
-	wait_until 10 is_placed_behind 'e[12]'
+	wait_until 10 is_planned_on 'e[12]'
 	user scancel "$waiting"
-}
-
-# is_placed_behind PATTERN
-is_placed_behind() {
-	[[ $(user sbatch --test-only -p equal -n1 --time=1 --wrap=true 2>&1) =~ on\ nodes\ $1\  ]]
+	wait_until 10 is_planned_on e3
 }
 
 @test "a total of GPUs stays on as few nodes as Slurm would use" {
