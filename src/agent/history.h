@@ -15,6 +15,8 @@ enum {
 typedef struct {
     time_t at;
     double speed[WIRE_PROFILE_COUNT];
+    double share; // of the CPU time due to it, how much it got; 1 if that is not known
+    bool is_short;
 } history_run_t;
 
 // Oldest first.
@@ -28,8 +30,5 @@ void history_load(history_t *history, const char *path, const char *key);
 // Returns false, with errno, on failure.
 bool history_save(const history_t *history, const char *path, const char *key);
 void history_add(history_t *history, const history_run_t *run);
-
-// The score that the node has reached in the best quarter of its earlier runs; NAN if there are none.
-double history_usual_speed(const history_t *history, wire_profile_t profile);
 
 #endif

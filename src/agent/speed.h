@@ -1,11 +1,12 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
-// Keeps the node's speed up to date: decides when to benchmark, and which results to believe.
+// Keeps the node's speed up to date: runs the full benchmark when the node is idle, and otherwise the short
+// one, for as long as the score is provisional.
 #ifndef DWM_AGENT_SPEED_H
 #define DWM_AGENT_SPEED_H
 
 #include <limits.h>
 
-#include "agent/history.h"
+#include "agent/verdict.h"
 #include "conf/conf.h"
 #include "probe/child.h"
 #include "probe/load.h"
@@ -17,11 +18,16 @@ typedef struct {
     double stated;
     char path[PATH_MAX], key[PATH_MAX + 320];
     history_t history;
+    bool has_score; // the verdict is fit to report
+    verdict_t verdict;
+    double usual[WIRE_PROFILE_COUNT]; // to judge a decline by; NAN if there is no telling
     bool failed;
-    bool in_doubt;  // the last run was the first to show a decline
-    double retry_s; // how long to wait after the next failure or disturbance
+    double retry_s;                   // how long to wait after the next failure or disturbance
+    double next_full_s, next_short_s; // none starts earlier
+    double spent_cpu_s, spent_s; // what the latest short runs have taken from jobs, and when the last ran
     // The benchmark under way, if child.pid is set
     probe_child_t child;
+    bool is_short, is_beside_job;
     probe_load_t *watch;
     double started_s, looked_s, foreign_cpu_s;
     double next_s; // when speed_advance has something to do

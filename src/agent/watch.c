@@ -21,6 +21,9 @@
 enum {
     MAX_HEARTBEAT_S = 10
 };
+// A controller does not confirm a report. So news of the speed is repeated after this time, and then at
+// doubling gaps, in case the controller was not listening yet or the handshake failed.
+static const double FIRST_REPEAT_S = 0.5;
 
 typedef struct {
     const char *node;
@@ -34,7 +37,7 @@ typedef struct {
     probe_load_t *load;
     probe_smoother_t smoother;
     wire_status_t status;
-    double next_look_s, next_heartbeat_s;
+    double next_look_s, next_heartbeat_s, repeat_s;
 } agent_t;
 
 static void complain(const char *message)
@@ -66,12 +69,16 @@ static void report_if_due(agent_t *agent, double load, double now_s)
     status.owner = agent->owner.judge.owner;
     speed_describe(&agent->speed, &status);
     bool changed = differ(load, agent->status.load) || status.source != agent->status.source ||
+                   status.is_provisional != agent->status.is_provisional ||
                    status.owner != agent->status.owner || agent->gpus.has_news ||
                    differ(status.speed[WIRE_PROFILE_MIXED], agent->status.speed[WIRE_PROFILE_MIXED]);
     if (!changed && now_s < agent->next_heartbeat_s)
         return;
+    if (status.source != agent->status.source)
+        agent->repeat_s = FIRST_REPEAT_S;
     agent->status = status;
-    agent->next_heartbeat_s = now_s + status.heartbeat_s;
+    agent->next_heartbeat_s = now_s + fmin(agent->repeat_s, status.heartbeat_s);
+    agent->repeat_s = fmin(2 * agent->repeat_s, MAX_HEARTBEAT_S);
     agent->gpus.has_news = false;
     wire_status_publish(agent->node, &status, &agent->gpus.figures);
     sender_report(&agent->sender, &status);
@@ -146,6 +153,8 @@ int watch_node(const char *node)
     agent.status.cpus = agent.layout.cpus;
     agent.status.heartbeat_s = fmin(2 * agent.conf.report_interval_s, MAX_HEARTBEAT_S);
     agent.status.slurm_version = SLURM_VERSION_NUMBER;
+    agent.status.hardware = wire_hash(0, agent.layout.fingerprint);
+    agent.repeat_s = FIRST_REPEAT_S;
     speed_init(&agent.speed, &agent.conf, &agent.layout, agent.node);
     owner_init(&agent.owner, conf_node_is_shared(&agent.conf, agent.node), agent.layout.cpus);
     sender_init(&agent.sender, agent.node, agent.conf.port);

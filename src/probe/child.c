@@ -14,6 +14,9 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
+#include "probe/quota.h"
+#include "probe/text.h"
+
 enum {
     OVERFLOW_ID = 65534, // nobody, where the user database has no such name
     EXIT_WAIT_MS = 2000,
@@ -38,18 +41,26 @@ bool probe_child_confine(const gid_t *groups, size_t count)
     return true;
 }
 
-static int run_child(const probe_layout_t *layout, const char *program)
+static int run_program(const char *program)
 {
     if (!probe_child_confine(NULL, 0))
         return 1;
-    if (program)
-        return execle(program, program, NULL, (char *[]){"PATH=/usr/local/bin:/usr/bin:/bin", NULL});
-    double speed[WIRE_PROFILE_COUNT];
-    if (probe_bench(layout, speed) != 0)
-        return 1;
-    for (wire_profile_t profile = 0; profile < WIRE_PROFILE_COUNT; profile++)
-        dprintf(STDOUT_FILENO, "%s=%.6g\n", wire_profile_name(profile), speed[profile]);
-    return 0;
+    return execle(program, program, NULL, (char *[]){"PATH=/usr/local/bin:/usr/bin:/bin", NULL});
+}
+
+// Returns 0, or an errno value.
+static int run_bench(const probe_layout_t *layout, bool is_short)
+{
+    // Should memory run out all the same, the kernel must take this process rather than a job's.
+    probe_write("/proc/self", "oom_score_adj", "1000");
+    probe_plan_t plan = {.is_short = is_short,
+                         .quota = probe_cpu_quota(""),
+                         .free_bytes = is_short ? probe_free_memory_bytes("") : INFINITY};
+    probe_result_t result;
+    int error = probe_child_confine(NULL, 0) ? probe_bench(layout, &plan, &result) : errno;
+    if (!error && write(STDOUT_FILENO, &result, sizeof result) != sizeof result)
+        error = EIO;
+    return error;
 }
 
 pid_t probe_child_fork(probe_child_t *child)
@@ -77,11 +88,19 @@ pid_t probe_child_fork(probe_child_t *child)
     return pid;
 }
 
-bool probe_child_start(probe_child_t *child, const probe_layout_t *layout, const char *program)
+bool probe_child_start_bench(probe_child_t *child, const probe_layout_t *layout, bool is_short)
 {
     pid_t pid = probe_child_fork(child);
     if (pid == 0)
-        _exit(run_child(layout, program));
+        _exit(run_bench(layout, is_short));
+    return pid > 0;
+}
+
+bool probe_child_start_program(probe_child_t *child, const char *program)
+{
+    pid_t pid = probe_child_fork(child);
+    if (pid == 0)
+        _exit(run_program(program));
     return pid > 0;
 }
 
@@ -127,14 +146,21 @@ bool probe_child_is_stuck(probe_child_t *child)
     return child->stuck;
 }
 
-bool probe_child_finish(probe_child_t *child, double speed[WIRE_PROFILE_COUNT])
+int probe_child_finish_bench(probe_child_t *child, probe_result_t *result)
 {
-    int status = -1;
-    kill(-child->pid, SIGKILL);
-    TEMP_FAILURE_RETRY(waitpid(child->pid, &status, 0));
-    close(child->output);
-    child->pid = 0;
-    return status == 0 && probe_parse_scores(child->text, speed);
+    int status = probe_child_end(child);
+    if (child->length != sizeof *result)
+        return WIFEXITED(status) && WEXITSTATUS(status) ? WEXITSTATUS(status) : EINTR;
+    memcpy(result, child->text, sizeof *result);
+    for (wire_profile_t profile = 0; profile < WIRE_PROFILE_COUNT; profile++)
+        if (!wire_score_is_valid(result->speed[profile]))
+            return ERANGE;
+    return 0;
+}
+
+bool probe_child_finish_program(probe_child_t *child, double speed[WIRE_PROFILE_COUNT])
+{
+    return probe_child_end(child) == 0 && probe_parse_scores(child->text, speed);
 }
 
 static bool parse_score(const char *word, size_t length, double speed[WIRE_PROFILE_COUNT])

@@ -15,14 +15,17 @@ typedef struct {
     char text[1024];
 } probe_child_t;
 
-// Starts `program`, or DWM's own benchmark if that is NULL. Returns false, with errno, on failure.
-bool probe_child_start(probe_child_t *child, const probe_layout_t *layout, const char *program);
+// These return false, with errno, on failure.
+bool probe_child_start_bench(probe_child_t *child, const probe_layout_t *layout, bool is_short);
+bool probe_child_start_program(probe_child_t *child, const char *program);
 // Takes what the child has printed. Returns false once that is all.
 bool probe_child_read(probe_child_t *child);
 // Whether the child has exited and all that it printed is taken, though its helpers hold the output open.
 bool probe_child_is_done(const probe_child_t *child);
-// Ends the child and all that it started. Returns whether it had succeeded and printed scores.
-bool probe_child_finish(probe_child_t *child, double speed[WIRE_PROFILE_COUNT]);
+// These end the child and all that it started. The first returns 0 or an errno value; the second whether the
+// program had succeeded and printed scores.
+int probe_child_finish_bench(probe_child_t *child, probe_result_t *result);
+bool probe_child_finish_program(probe_child_t *child, double speed[WIRE_PROFILE_COUNT]);
 
 // For other work than a benchmark of cores. This returns as fork does, with the child's standard output
 // piped.

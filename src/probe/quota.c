@@ -37,6 +37,28 @@ static double memory_of(const char *root, const char *group, bool v2)
     return bytes > 0 ? bytes : INFINITY;
 }
 
+// The number after `key` at the start of a line; NAN if there is none.
+static double value_of(const char *text, const char *key)
+{
+    for (const char *line = text; line; line = strchr(line, '\n'), line += line != NULL)
+        if (strncmp(line, key, strlen(key)) == 0)
+            return strtod(line + strlen(key), NULL);
+    return NAN;
+}
+
+// The kernel drops idle file pages before it kills anything.
+static double free_memory_of(const char *root, const char *group, bool v2)
+{
+    char text[8192];
+    const char *folder = v2 ? "" : "/memory";
+    probe_read(text, sizeof text, "%s/sys/fs/cgroup%s%s/memory.%s", root, folder, group,
+               v2 ? "current" : "usage_in_bytes");
+    double used_bytes = strtod(text, NULL);
+    probe_read(text, sizeof text, "%s/sys/fs/cgroup%s%s/memory.stat", root, folder, group);
+    double idle_bytes = fmax(value_of(text, v2 ? "inactive_file " : "total_inactive_file "), 0);
+    return memory_of(root, group, v2) - used_bytes + idle_bytes;
+}
+
 static bool has_controller(char *controllers, const char *wanted)
 {
     for (const char *name; (name = strsep(&controllers, ","));)
@@ -74,6 +96,13 @@ double probe_cpu_quota(const char *root)
 double probe_memory_limit_bytes(const char *root)
 {
     return least_limit(root, "memory", memory_of);
+}
+
+double probe_free_memory_bytes(const char *root)
+{
+    char text[512];
+    probe_read(text, sizeof text, "%s/proc/meminfo", root);
+    return fmin(1024 * value_of(text, "MemAvailable:"), least_limit(root, "memory", free_memory_of));
 }
 
 unsigned probe_jobs_cpus(const char *root)

@@ -7,6 +7,8 @@
 double probe_cpu_quota(const char *root);
 // Likewise for memory. In slurmd's cgroup this is the node's MemSpecLimit.
 double probe_memory_limit_bytes(const char *root);
+// What this process could still take before the machine or one of its cgroups ran out.
+double probe_free_memory_bytes(const char *root);
 // The CPUs of the cpuset under which Slurm puts jobs; 0 if it has none. With CoreSpecCount or CpuSpecList,
 // slurmd's own cpuset has fewer.
 unsigned probe_jobs_cpus(const char *root);

@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: MIT
 #include "wire/heartbeat.h"
 
+#include <endian.h>
 #include <sodium.h>
 #include <string.h>
 
@@ -17,6 +18,14 @@ wire_key_pair_t wire_key_pair_create(void)
     wire_key_pair_t pair;
     crypto_kx_keypair(pair.public_key, pair.secret_key);
     return pair;
+}
+
+uint64_t wire_hash(uint64_t seed, const char *text)
+{
+    uint64_t key[2] = {htole64(seed)}, hash;
+    crypto_shorthash_siphash24((uint8_t *)&hash, (const uint8_t *)(text ? text : ""), text ? strlen(text) : 0,
+                               (const uint8_t *)key);
+    return le64toh(hash);
 }
 
 static bool has_public_key(const wire_heartbeat_t *message)

@@ -51,6 +51,10 @@ typedef struct {
 
 wire_key_pair_t wire_key_pair_create(void);
 
+// Names a kind of hardware by a text that describes it. `seed` is the hash of what came before, or 0. A NULL
+// text is an empty one. Controllers store these, so the function must not change.
+uint64_t wire_hash(uint64_t seed, const char *text);
+
 static inline bool wire_heartbeat_is_spoken(unsigned version)
 {
     return version >= WIRE_HEARTBEAT_OLDEST_VERSION && version <= WIRE_HEARTBEAT_VERSION;

@@ -84,12 +84,11 @@ has_no_agent() {
 }
 
 @test "the agent ends with slurmd, and a new slurmd starts one that remembers the speed" {
-	speed=$(figure n1 speed)
 	sandbox stop n1
 	wait_until 10 has_no_agent n1
+	sed -i -E '2,$s/mixed=[^ ]+/mixed=0.0625/' "$STATE/spool/n1/dwm-benchmarks.n1"
 	sandbox start n1
-	wait_until 10 figure_is n1 age_s '. < 1'
-	assert_equal "$(figure n1 speed)" "$speed"
+	wait_until 10 figure_is n1 speed '. == 0.0625'
 	# One watches the node, and the other restarts that one.
 	assert_equal "$(agents_on n1 | wc -w)" 2
 }

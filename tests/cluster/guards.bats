@@ -143,6 +143,12 @@ assert_gets() {
 	assert_few_complaints
 }
 
+@test "an agent that speaks version 1 is still heard" {
+	forget_reports
+	report_as root quiet version=1 hello=2 report=3
+	assert_equal "$(figure quiet speed)" 3
+}
+
 has_saved() {
 	grep -qs "^quiet $1 " "$STATE/save/dwm_speeds"
 }

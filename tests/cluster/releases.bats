@@ -71,14 +71,14 @@ has_more_lines() {
 @test "an agent takes up its past benchmarks, and adds to them" {
 	history=$STATE/spool/n1/dwm-benchmarks.n1
 	wait_until 60 test -s "$history"
-	# No benchmark runs beside a job.
+	# No full benchmark runs beside a job.
 	user srun -w 'n[1-2]' sleep 300 &>/dev/null 3>&- &
 	wait_until 20 on n1 pgrep -x sleep
 	wait_until 20 on n2 pgrep -x sleep
 	sandbox stop n1
 	sandbox stop n2
 	# The heading names the hardware, which is another here. All else in it must be as it was.
-	heading=$(head -n 1 "$history")
+	heading=$(head -n 1 "$history" | sed 's/^dwm-benchmarks 2 /dwm-benchmarks 1 /')
 	assert_equal "$(without_hardware <<<"$heading")" "$(head -n 1 "$OLD/dwm-benchmarks.n1" | without_hardware)"
 	{ echo "$heading" && tail -n +2 "$OLD/dwm-benchmarks.n1"; } >"$history"
 	cp "$OLD/dwm-gpus.n2" "$STATE/spool/n2"
@@ -89,7 +89,7 @@ has_more_lines() {
 
 	cancel_all_jobs
 	wait_until 60 has_more_lines "$history" 4
-	assert_equal "$(sed -n 2,4p "$history")" "$(tail -n +2 "$OLD/dwm-benchmarks.n1")"
+	assert_equal "$(sed -n '2,4s/ 1 / /p' "$history")" "$(tail -n +2 "$OLD/dwm-benchmarks.n1")"
 }
 
 @test "the controller judges silent nodes by each score in dwm_speeds" {

@@ -3,7 +3,7 @@
 #include <stdio.h>
 #include <unistd.h>
 
-#include "agent/history.h"
+#include "agent/verdict.h"
 #include "figures.h"
 #include "probe/gpu.h"
 
@@ -19,7 +19,9 @@ static void check_history(const char *path)
 {
     history_t history, again;
     history_load(&history, path, "cpu");
-    check_score(history_usual_speed(&history, WIRE_PROFILE_MIXED));
+    check_score(verdict_usual_speed(&history, WIRE_PROFILE_MIXED));
+    if (history.count)
+        check_scores(verdict_of(&history, 86400).speed);
     fuzz_assert(unlink(path) == 0 && history_save(&history, path, "cpu"));
     history_load(&again, path, "cpu");
     fuzz_assert(again.count == history.count);

@@ -85,7 +85,7 @@ tests_fuzz_speeds_LDADD = libfuzz.la $(fuzz_select_libs)
 tests_fuzz_speeds_LDFLAGS = $(AM_LDFLAGS) -Wl,--wrap=clock_now_s
 
 fuzz_targets += tests/fuzz/benchmarks
-tests_fuzz_benchmarks_SOURCES = tests/fuzz/benchmarks.c src/agent/history.c
+tests_fuzz_benchmarks_SOURCES = tests/fuzz/benchmarks.c src/agent/history.c src/agent/verdict.c
 tests_fuzz_benchmarks_LDADD = libfuzz.la libprobe.la libwire.la
 
 fuzz_targets += tests/fuzz/tasks

@@ -1,6 +1,8 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
 #include "scratch.h"
 
+#include <errno.h>
+
 #include "probe/child.h"
 #include "probe/process.h"
 #include "probe/quota.h"
@@ -39,6 +41,30 @@ static void the_least_memory_limit_counts_on_either_version(void **state)
     scratch_write("proc/self/cgroup", "4:memory:/slurm/system\n");
     scratch_write("sys/fs/cgroup/memory/slurm/system/memory.limit_in_bytes", "4096\n");
     assert_near(probe_memory_limit_bytes("."), 4096, 0);
+}
+
+static void free_memory_is_the_least_that_the_machine_or_a_cgroup_has_left(void **state)
+{
+    scratch_write("proc/meminfo", "MemTotal: 900 kB\nMemFree: 1 kB\nMemAvailable:   500 kB\n");
+    scratch_write("proc/self/cgroup", "0::/box\n");
+    assert_near(probe_free_memory_bytes("."), 512000, 0);
+    scratch_write("sys/fs/cgroup/box/memory.max", "9000\n");
+    scratch_write("sys/fs/cgroup/box/memory.current", "8000\n");
+    scratch_write("sys/fs/cgroup/box/memory.stat", "active_file 7\ninactive_file 300\n");
+    assert_near(probe_free_memory_bytes("."), 1300, 0);
+}
+
+static void a_short_run_without_room_for_its_buffers_leaves_them_out(void **state)
+{
+    // No machine could give such a buffer.
+    probe_layout_t layout = {.cores = (probe_core_t[2]){{0}}, .core_count = 2, .buffer_bytes = SIZE_MAX / 4};
+    probe_plan_t plan = {.is_short = true, .quota = 0.5, .free_bytes = 1e9};
+    probe_result_t result;
+    assert_int_equal(probe_bench(&layout, &plan, &result), 0);
+    assert_true(result.speed[WIRE_PROFILE_INT] > 0);
+    assert_near(result.speed[WIRE_PROFILE_MEMORY], result.speed[WIRE_PROFILE_MIXED], 0);
+    plan.free_bytes = INFINITY;
+    assert_int_equal(probe_bench(&layout, &plan, &result), ENOMEM);
 }
 
 static void the_jobs_cpus_are_those_of_slurms_cpuset(void **state)
@@ -210,11 +236,11 @@ static double run_program(const char *folder, const char *script)
     scratch_write("bench", script);
     assert_int_equal(chmod(path, 0755), 0);
     probe_child_t child;
-    assert_true(probe_child_start(&child, NULL, path));
+    assert_true(probe_child_start_program(&child, path));
     while (probe_child_read(&child))
         continue;
     double speed[WIRE_PROFILE_COUNT];
-    return probe_child_finish(&child, speed) ? speed[WIRE_PROFILE_MIXED] : NAN;
+    return probe_child_finish_program(&child, speed) ? speed[WIRE_PROFILE_MIXED] : NAN;
 }
 
 static void a_sites_program_runs_without_root_and_must_succeed(void **state)
@@ -231,6 +257,8 @@ int main(void)
         scratch_test(the_least_quota_of_any_ancestor_counts_on_cgroup_v2),
         scratch_test(only_the_cpu_controller_counts_on_cgroup_v1),
         scratch_test(the_least_memory_limit_counts_on_either_version),
+        scratch_test(free_memory_is_the_least_that_the_machine_or_a_cgroup_has_left),
+        cmocka_unit_test(a_short_run_without_room_for_its_buffers_leaves_them_out),
         scratch_test(the_jobs_cpus_are_those_of_slurms_cpuset),
         cmocka_unit_test(each_core_gets_one_thread_and_together_they_overflow_the_caches),
         cmocka_unit_test(a_quota_limits_the_threads_and_unpins_them),

@@ -1,6 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
-// When the agent benchmarks, and what it believes. The programs are real; the test plays the clock and the
-// rest of the node.
+// When the agent runs a site's program, and what it believes. The programs are real; the test plays the clock
+// and the rest of the node.
 #include "scratch.h"
 
 #include <poll.h>
@@ -87,9 +87,17 @@ static wire_status_t measure(const char *scores)
     return finish();
 }
 
+// A first score takes two runs.
+static wire_status_t measure_twice(const char *scores)
+{
+    assert_int_equal(measure(scores).source, WIRE_SOURCE_PENDING);
+    return measure(scores);
+}
+
 static void let_results_age(time_t seconds)
 {
-    speed.history.runs[speed.history.count - 1].at -= seconds;
+    for (size_t i = 0; i < speed.history.count; i++)
+        speed.history.runs[i].at -= seconds;
 }
 
 static void no_benchmark_starts_beside_a_job_or_load(void **state)
@@ -102,7 +110,8 @@ static void no_benchmark_starts_beside_a_job_or_load(void **state)
     }
     node = (probe_look_t){.load = 0.3};
     assert_true(advance(1));
-    assert_near(finish().speed[WIRE_PROFILE_FLOAT], 2, 0);
+    finish();
+    assert_near(measure("").speed[WIRE_PROFILE_FLOAT], 2, 0);
 }
 
 static void a_job_or_lasting_load_ends_a_benchmark_and_its_score_is_dropped(void **state)
@@ -111,7 +120,7 @@ static void a_job_or_lasting_load_ends_a_benchmark_and_its_score_is_dropped(void
     const probe_look_t busy[] = {{.has_job = true}, {.load = 3}, {.load = NAN}};
     for (size_t i = 0; i < sizeof busy / sizeof *busy; i++) {
         node = (probe_look_t){0};
-        assert_true(advance(1));
+        assert_true(advance(30));
         pid_t pid = speed.child.pid;
         node = busy[i];
         assert_false(advance(1));
@@ -126,7 +135,8 @@ static void a_run_that_ends_well_under_load_is_not_believed(void **state)
     assert_true(advance(0));
     node.load = 1;
     advance(1);
-    assert_int_equal(finish().source, WIRE_SOURCE_PENDING);
+    finish();
+    assert_int_equal(speed.history.count, 0);
 }
 
 static void a_hanging_program_fails_and_is_tried_again(void **state)
@@ -135,26 +145,27 @@ static void a_hanging_program_fails_and_is_tried_again(void **state)
     assert_true(advance(0) && advance(599));
     assert_false(advance(2));
     assert_int_equal(status().source, WIRE_SOURCE_FAILED);
-    assert_true(advance(speed.next_s - clock_s));
+    assert_false(advance(0.5));
+    assert_true(advance(0.5));
 }
 
 static void a_program_need_not_end_its_helpers(void **state)
 {
     start_agent("sleep 1000 & echo 2");
-    assert_near(measure("").speed[WIRE_PROFILE_MIXED], 2, 0);
+    assert_near(measure_twice("").speed[WIRE_PROFILE_MIXED], 2, 0);
 }
 
 static void a_score_is_kept_for_the_same_hardware_and_program(void **state)
 {
     start_agent("cat scores");
-    measure("2");
+    measure_twice("2");
     restart_agent();
     assert_false(advance(0));
     assert_near(status().speed[WIRE_PROFILE_MIXED], 2, 0);
     strcpy(layout.fingerprint, "eight cores");
     restart_agent();
     assert_int_equal(status().source, WIRE_SOURCE_PENDING);
-    measure("3");
+    measure_twice("3");
     start_agent("echo another scale");
     assert_int_equal(status().source, WIRE_SOURCE_PENDING);
 }
@@ -162,7 +173,7 @@ static void a_score_is_kept_for_the_same_hardware_and_program(void **state)
 static void a_failure_leaves_the_last_good_score(void **state)
 {
     start_agent("cat scores");
-    measure("2");
+    measure_twice("2");
     let_results_age(3600);
     assert_near(measure("garbage").speed[WIRE_PROFILE_MIXED], 2, 0);
 }
@@ -177,21 +188,21 @@ static bool is_degraded_by(const char *scores, time_t after_s)
 static void one_kernel_at_half_its_past_is_a_decline(void **state)
 {
     start_agent("cat scores");
-    measure("1");
+    measure_twice("1");
     assert_false(is_degraded_by("int=0.9 float=0.9 memory=0.75", 3600));
+    assert_false(is_degraded_by("int=1 float=1 memory=0.5", 3600));
     assert_true(is_degraded_by("int=1 float=1 memory=0.5", 3600));
 }
 
-static void a_decline_is_checked_early_but_only_once(void **state)
+static void a_decline_counts_once_an_early_second_run_confirms_it(void **state)
 {
     start_agent("cat scores");
-    measure("1");
-    assert_true(is_degraded_by("0.5", 3600));
-    assert_false(is_degraded_by("1", 60));
-    assert_true(is_degraded_by("0.5", 3600));
-    assert_true(is_degraded_by("0.5", 60));
-    let_results_age(60);
-    assert_false(advance(60));
+    measure_twice("1");
+    assert_false(is_degraded_by("0.5", 3600));
+    assert_false(is_degraded_by("1", 30));
+    assert_false(is_degraded_by("1", 3600));
+    assert_false(is_degraded_by("0.5", 3600));
+    assert_true(is_degraded_by("0.5", 30));
 }
 
 int main(void)
@@ -205,7 +216,7 @@ int main(void)
         speed_test(a_score_is_kept_for_the_same_hardware_and_program),
         speed_test(a_failure_leaves_the_last_good_score),
         speed_test(one_kernel_at_half_its_past_is_a_decline),
-        speed_test(a_decline_is_checked_early_but_only_once),
+        speed_test(a_decline_counts_once_an_early_second_run_confirms_it),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

@@ -14,7 +14,7 @@
 
 typedef struct {
     probe_layout_t layout;
-    double speed[WIRE_PROFILE_COUNT];
+    probe_result_t run;
     probe_look_t beside;
     bench_gpus_t gpus;
 } result_t;
@@ -25,14 +25,14 @@ static bool measure(result_t *result)
     probe_load_t *load = probe_load_create();
     bool done = load && probe_layout_here(&result->layout);
     bool had_job = done && probe_load_look(load, clock_now_s()).has_job;
-    done = done && probe_child_start(&child, &result->layout, NULL);
+    done = done && probe_child_start_bench(&child, &result->layout, false);
     if (done) {
         while (probe_child_read(&child))
             continue;
         result->beside = probe_load_look(load, clock_now_s());
         result->beside.has_job |= had_job;
-        done = probe_child_finish(&child, result->speed);
-        errno = ENOMEM;
+        errno = probe_child_finish_bench(&child, &result->run);
+        done = !errno;
     }
     if (done)
         bench_gpus_measure(&result->gpus, load);
@@ -43,8 +43,8 @@ static bool measure(result_t *result)
 static void print_json(const result_t *result)
 {
     json_object *document = report_json_begin();
-    report_json_figure(document, "speed", result->speed[WIRE_PROFILE_MIXED]);
-    report_json_speeds(document, result->speed);
+    report_json_figure(document, "speed", result->run.speed[WIRE_PROFILE_MIXED]);
+    report_json_speeds(document, result->run.speed);
     report_json_figure(document, "load", result->beside.load);
     report_json_count(document, "cores", result->layout.core_count);
     report_json_text(document, "vectors", probe_vector_name());
@@ -58,7 +58,7 @@ static void print_text(const result_t *result)
     printf("%s\nScore of one core with %u busy, on scale %d:\n", result->layout.fingerprint,
            result->layout.core_count, WIRE_SCALE_VERSION);
     for (wire_profile_t profile = 0; profile < WIRE_PROFILE_COUNT; profile++)
-        printf("  %-7s %.3f\n", wire_profile_name(profile), result->speed[profile]);
+        printf("  %-7s %.3f\n", wire_profile_name(profile), result->run.speed[profile]);
     bench_gpus_print(&result->gpus);
 }
 
@@ -79,6 +79,9 @@ int sdwm_bench(int argc, char **argv)
                 result.beside.load);
     if (done && result.beside.has_job)
         fputs("sdwm: a Slurm job is on this node, so the scores may be too low\n", stderr);
+    if (done && result.run.share < PROBE_STARVED_BELOW)
+        fprintf(stderr, "sdwm: the benchmark got only %.0f%% of the CPU time; the scores are for all of it\n",
+                100 * result.run.share);
     probe_layout_free(&result.layout);
     return !done;
 }

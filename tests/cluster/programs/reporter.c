@@ -5,6 +5,7 @@
 //   report=SPEED     a report under this run's key
 //   cut-hello=SPEED  every truncation of a hello; cut-report=SPEED likewise
 //   flip=SPEED       a report with each of its bits flipped in turn
+//   version=NUMBER   speaks that version of the protocol from here on
 //   replay           all the hellos and reports that were sent from this folder, oldest last
 #include <arpa/inet.h>
 #include <err.h>
@@ -32,6 +33,7 @@ typedef struct {
 
 static int controller;
 static wire_key_pair_t keys;
+static uint8_t version = WIRE_HEARTBEAT_VERSION;
 
 static void open_socket(void)
 {
@@ -46,6 +48,7 @@ static void open_socket(void)
 static datagram_t encode(wire_heartbeat_t message, wire_heartbeat_type_t type)
 {
     wire_writer_t writer = {0};
+    message.version = version;
     message.type = type;
     wire_heartbeat_encode(&message, &writer);
     datagram_t datagram = {.size = writer.size};
@@ -76,7 +79,7 @@ static wire_heartbeat_t draw_challenge(const char *node)
                            : -1;
         if (size < 0)
             errx(1, "the controller does not answer");
-        if (wire_heartbeat_decode(datagram.data, size, &challenge) && challenge.token == report.token)
+        if (wire_heartbeat_decode(datagram.data, size, &challenge) && challenge.token == report.token && challenge.version == version)
             return challenge;
     }
 }
@@ -147,6 +150,7 @@ static void act(wire_heartbeat_t *message, char *speed)
     wire_status_state_speed(&message->status, speed ? atof(speed) : 1);
     message->status.source = WIRE_SOURCE_BENCHMARK;
     message->counter++;
+    message->version = version;
     if (!strcmp(action, "hello"))
         send_and_record(make_hello(message));
     else if (!strcmp(action, "report"))
@@ -157,6 +161,8 @@ static void act(wire_heartbeat_t *message, char *speed)
         send_truncations(encode(*message, WIRE_REPORT));
     else if (!strcmp(action, "flip"))
         send_flips(encode(*message, WIRE_REPORT));
+    else if (!strcmp(action, "version") && speed)
+        version = atoi(speed);
     else if (!strcmp(action, "replay"))
         replay();
     else
