@@ -61,10 +61,10 @@ speeds_are_known() {
 	local nodes
 	nodes=$(find "$STATE/spool" -mindepth 1 -maxdepth 1 -printf '%f\n')
 	user sdwm nodes --json 2>/dev/null | jq -es --arg nodes "$nodes" \
-		'($nodes | split("\n")) - [.[].nodes[] | select(.speed != null) | .name] == []' >/dev/null
+		'($nodes | split("\n")) - [.[].nodes[] | select(.speed != null and .source != "kind") | .name] == []' >/dev/null
 }
 
-# wait_for_speeds [SECONDS]: until every node that has a slurmd has a speed. An agent needs an idle node.
+# wait_for_speeds [SECONDS]: until every node that has a slurmd has a speed of its own.
 wait_for_speeds() {
 	wait_until "${1:-30}" speeds_are_known || fail "$(user sdwm nodes 2>&1)"
 }

@@ -100,6 +100,15 @@ typedef List slurm_list_t;
 typedef struct job_details job_details_t;
 #endif
 
+static inline const char *instance_type_of(const node_record_t *node)
+{
+#if SLURM_SINCE(23, 11)
+    return node->instance_type;
+#else
+    return NULL;
+#endif
+}
+
 // The last parameters of job_test are pointers that only cons_tres reads.
 // NOLINTBEGIN(bugprone-macro-parentheses): these are lists, not expressions
 #if SLURM_SINCE(24, 11)

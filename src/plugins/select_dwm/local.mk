@@ -35,6 +35,8 @@ libselect_la_SOURCES = src/plugins/select_dwm/compat.h src/plugins/select_dwm/sl
 	src/plugins/select_dwm/usage.c src/plugins/select_dwm/usage.h
 libselect_la_SOURCES += src/plugins/select_dwm/tokens.c src/plugins/select_dwm/tokens.h
 libselect_la_SOURCES += src/plugins/select_dwm/record.c src/plugins/select_dwm/record.h
+libselect_la_SOURCES += src/plugins/select_dwm/definitions.c src/plugins/select_dwm/definitions.h \
+	src/plugins/select_dwm/kinds.c src/plugins/select_dwm/kinds.h
 libselect_la_CPPFLAGS = $(select_cppflags)
 
 slurmplugin_LTLIBRARIES += select_dwm.la
@@ -51,6 +53,12 @@ select_cons_tres_la_CPPFLAGS = $(select_cppflags) -DDWM_OVERLAY
 select_cons_tres_la_LIBADD = $(select_dwm_la_LIBADD)
 select_cons_tres_la_LDFLAGS = $(select_ldflags)
 endif
+
+unit_tests += tests/unit/kinds_test
+tests_unit_kinds_test_SOURCES = tests/unit/kinds_test.c tests/unit/scratch.h src/plugins/select_dwm/kinds.c \
+	src/plugins/select_dwm/saved.c src/plugins/select_dwm/table.c
+tests_unit_kinds_test_LDADD = $(fuzz_select_libs) $(CMOCKA_LIBS)
+tests_unit_kinds_test_LDFLAGS = $(AM_LDFLAGS) -Wl,--wrap=clock_now_s
 
 unit_tests += tests/unit/releases_test
 tests_unit_releases_test_SOURCES = tests/unit/releases_test.c tests/unit/unit.h

@@ -14,6 +14,7 @@
 #include "common/clock.h"
 #include "common/listen.h"
 #include "common/printable.h"
+#include "definitions.h"
 #include "saved.h"
 #include "steer.h"
 #include "table.h"
@@ -94,6 +95,7 @@ static void *keep_up(void *argument)
     service_t *service = argument;
     pthread_setname_np(pthread_self(), service->name);
     for (; !stopping; usleep(UPKEEP_US)) {
+        definitions_update();
         saved_update();
         steer_remind_scheduler();
     }

@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
-// The plugin's three threads: one takes agents' reports, one answers sdwm, and one saves speeds and reminds
+// The plugin's three threads: one takes agents' reports, one answers sdwm, and one keeps speeds and reminds
 // the scheduler of jobs that wait for reports. slurmctld never waits for them.
 #ifndef DWM_SELECT_SERVICE_H
 #define DWM_SELECT_SERVICE_H

@@ -261,6 +261,9 @@ static void describe_nodes(const steer_call_t *call, const partitions_t *partiti
         if (record->gres_list && place->job.request.policy == PLACE_BALANCED)
             node->size.gpus = gres_count_gpus(record, &node->busy_gpus);
         add_figures(table, record, place->job.request.profile, now_s, node);
+        // A floor is a promise, so it goes only by the node's own benchmark.
+        if (table->nodes[i].has_kind_speed && place->job.floor == 0)
+            node->speed = table->nodes[i].kind_speed[place->job.request.profile];
         if (place->gpus == PLACE_GPUS_COUNT)
             gpus_survey_node(call->job, table, now_s, place, node);
         if (place->job.floor > 0)

@@ -101,21 +101,35 @@ bool table_set_nodes(size_t count, const char *(*name_of)(size_t index))
         qsort((void *)index, indexed, sizeof *index, compare_names);
     else
         free_nodes(nodes, count, index);
-    free_nodes(table.nodes, table.count, by_name);
+    table_node_t *old_nodes = table.nodes, **old_index = by_name;
+    size_t old_count = table.count;
     table.nodes = done ? nodes : NULL;
     table.count = done ? count : 0;
     by_name = done ? index : NULL;
     named = done ? indexed : 0;
+    for (size_t i = 0; i < old_count; i++)
+        if (old_nodes[i].name && !table_find(old_nodes[i].name))
+            table_retire_score(&old_nodes[i], false);
+    free_nodes(old_nodes, old_count, old_index);
     table_unlock();
     return done;
 }
 
 wire_status_t table_status(const table_node_t *node, double now_s)
 {
-    wire_status_t status =
-        wire_status_is_fresh(&node->status, now_s - node->reported_s) ? node->status : wire_status_unknown();
-    if (!isnan(node->stated_speed))
+    bool is_fresh = wire_status_is_fresh(&node->status, now_s - node->reported_s);
+    wire_status_t status = is_fresh ? node->status : wire_status_unknown();
+    if (!isnan(node->stated_speed)) {
         wire_status_state_speed(&status, node->stated_speed);
+    } else if (node->has_kind_speed) {
+        for (wire_profile_t profile = 0; profile < WIRE_PROFILE_COUNT; profile++)
+            status.speed[profile] = node->kind_speed[profile];
+        status.source = WIRE_SOURCE_KIND;
+        status.is_provisional = true;
+    } else if (!is_fresh && node->is_asleep && !isnan(node->status.speed[WIRE_PROFILE_MIXED])) {
+        memcpy(status.speed, node->status.speed, sizeof status.speed);
+        status.source = WIRE_SOURCE_SAVED;
+    }
     return status;
 }
 
@@ -155,9 +169,51 @@ static int count_scored(const table_node_t *node)
     return !isnan(table_benchmark(node, WIRE_PROFILE_MIXED)) + !isnan(table_fastest_gpu(node));
 }
 
+void table_add_retired(const table_score_t *score)
+{
+    // It takes the place of an older score of the same kind, or else of the oldest if there is no room.
+    size_t old = 0;
+    while (old < table.retired_count &&
+           memcmp(&table.retired[old].kind, &score->kind, sizeof score->kind) != 0)
+        old++;
+    if (old == TABLE_MAX_RETIRED)
+        old = 0;
+    if (old < table.retired_count)
+        memmove(table.retired + old, table.retired + old + 1, (--table.retired_count - old) * sizeof *score);
+    table.retired[table.retired_count++] = *score;
+}
+
+void table_retire_score(const table_node_t *node, bool is_replaced)
+{
+    table_score_t score = {.kind = node->measured_on, .is_replaced = is_replaced};
+    memcpy(score.speed, node->status.speed, sizeof score.speed);
+    if (!isnan(score.speed[WIRE_PROFILE_MIXED]) && (score.kind.definition || score.kind.hardware))
+        table_add_retired(&score);
+}
+
+// Notes what the report's scores were measured on, and keeps those that it pushes out.
+static void follow_kind(table_node_t *node, const wire_status_t *status)
+{
+    table_kind_t *kind = &node->measured_on;
+    bool is_other = kind->hardware && status->hardware && kind->hardware != status->hardware;
+    bool has_score = !isnan(status->speed[WIRE_PROFILE_MIXED]);
+    if (is_other || !has_score)
+        table_retire_score(node, is_other && node->is_cloud && kind->definition == node->definition);
+    if (has_score && kind->hardware != status->hardware)
+        for (table_score_t *old = table.retired; old < table.retired + table.retired_count; old++)
+            old->is_replaced &=
+                old->kind.definition != node->definition || old->kind.hardware != status->hardware;
+    // Slurm forgets the instance type as it powers the node down, which may be before the last report.
+    if (has_score)
+        *kind = (table_kind_t){node->definition, node->instance || is_other ? node->instance : kind->instance,
+                               status->hardware};
+    node->has_kind_speed &= status->source == WIRE_SOURCE_PENDING;
+}
+
 void table_set_report(table_node_t *node, const wire_status_t *status, const wire_gpus_t *gpus)
 {
     int scored = count_scored(node);
+    follow_kind(node, status);
     node->status = *status;
     table_set_gpus(node, gpus);
     node->reported_s = clock_now_s();

@@ -24,6 +24,7 @@ typedef enum {
     FAILED,
     PENDING,
     DEGRADED,
+    SHORT,
     HEALTHY,
 } condition_t;
 
@@ -40,8 +41,11 @@ static const struct {
          "install the controller's version of DWM there, built for that Slurm, and restart slurmd"},
     [FAILED] = {"the benchmark failed",
                 "see dwm-agent in the node's syslog; BenchmarkProgram must run as nobody"},
-    [PENDING] = {"no speed yet; the benchmark waits until the node is idle", NULL},
+    [PENDING] = {"no speed has been measured yet",
+                 "allow 2 minutes after slurmd's start; a BenchmarkProgram runs only on an idle node, so "
+                 "drain the node once or state its Speed= in dwm.conf"},
     [DEGRADED] = {"clearly slower than in the past", NULL},
+    [SHORT] = {"the speed is from the short benchmark; the full one runs once the node is idle", NULL},
 };
 
 static bool has_slurmd(const node_info_t *node)
@@ -63,11 +67,15 @@ static condition_t condition_of(const node_info_t *node, const node_view_t *view
                           SLURM_VERSION_MINOR(status->slurm_version));
     if (strncmp(node->version, release, length) != 0)
         return MISMATCHED;
-    if (status->source == WIRE_SOURCE_FAILED || status->source == WIRE_SOURCE_PENDING)
-        return status->source == WIRE_SOURCE_FAILED ? FAILED : PENDING;
+    if (status->source == WIRE_SOURCE_FAILED)
+        return FAILED;
+    if (status->source == WIRE_SOURCE_PENDING || status->source == WIRE_SOURCE_KIND)
+        return PENDING;
     // Scores on another scale read as unknown.
     if (isnan(status->speed[WIRE_PROFILE_MIXED]))
         return MISMATCHED;
+    if (status->source == WIRE_SOURCE_SHORT)
+        return SHORT;
     return wire_status_is_degraded(status) ? DEGRADED : HEALTHY;
 }
 

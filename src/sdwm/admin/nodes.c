@@ -51,6 +51,7 @@ static void print_json(const cluster_view_t *view)
         report_json_figure(element, "age_s", round(node->age_s * 10) / 10);
         report_json_speeds(element, status->speed);
         report_json_text(element, "source", has_speed ? wire_source_name(status->source) : NULL);
+        json_object_object_add(element, "provisional", json_object_new_boolean(status->is_provisional));
         report_json_text(element, "owner", OWNERS[status->owner]);
         json_object_object_add(element, "degraded", json_object_new_boolean(wire_status_is_degraded(status)));
         add_gpus(report_json_array(element, "gpus"), node);
@@ -58,23 +59,26 @@ static void print_json(const cluster_view_t *view)
     report_json_end(document, stdout);
 }
 
-static void print_note(const node_view_t *node)
+static void print_source(const node_view_t *node)
 {
+    static const char *const SOURCES[WIRE_SOURCE_COUNT] = {
+        [WIRE_SOURCE_PENDING] = "not measured yet",
+        [WIRE_SOURCE_FAILED] = "the benchmark failed; see the node's syslog",
+        [WIRE_SOURCE_BENCHMARK] = "full benchmark",
+        [WIRE_SOURCE_PROGRAM] = "BenchmarkProgram",
+        [WIRE_SOURCE_STATED] = "speed from dwm.conf",
+        [WIRE_SOURCE_SHORT] = "short benchmark",
+        [WIRE_SOURCE_SAVED] = "last benchmark before it slept",
+        [WIRE_SOURCE_KIND] = "other nodes of its kind"};
     const wire_status_t *status = &node->status;
+    if (isnan(node_speed(node)) && !wire_status_is_fresh(status, node->age_s))
+        fputs(isnan(node->age_s) ? "  no report" : "  its reports have stopped", stdout);
+    else
+        printf("  %s%s", SOURCES[status->source], status->is_provisional ? ", provisional" : "");
+    if (wire_status_is_degraded(status))
+        printf("; degraded: it used to score %.3f", status->past_speed);
     if (wire_owner_needs_node(status->owner))
-        printf("  its owner is %s", OWNERS[status->owner]);
-    else if (status->source == WIRE_SOURCE_STATED)
-        fputs("  speed from dwm.conf", stdout);
-    else if (isnan(node->age_s))
-        fputs("  no report", stdout);
-    else if (!wire_status_is_fresh(status, node->age_s))
-        fputs("  its reports have stopped", stdout);
-    else if (status->source == WIRE_SOURCE_PENDING)
-        fputs("  benchmark due at the next idle moment", stdout);
-    else if (status->source == WIRE_SOURCE_FAILED)
-        fputs("  the benchmark failed; see the node's syslog", stdout);
-    else if (wire_status_is_degraded(status))
-        printf("  degraded: it used to score %.3f", status->past_speed);
+        printf("; its owner is %s", OWNERS[status->owner]);
 }
 
 // Neighbours with the same figures share a line.
@@ -95,7 +99,7 @@ static void print_gpus(const node_view_t *node, int width)
         report_put_figure(100 * gpu.load, 5, 0, "%", stdout);
         report_put_figure(wire_gpu_usable(gpu), 7, 3, "", stdout);
         puts(gpus->stated > 0    ? "  speed from dwm.conf"
-             : !isnan(gpu.score) ? ""
+             : !isnan(gpu.score) ? "  benchmark"
              : gpus->failed      ? "  the benchmark failed; run sdwm bench on the node"
                                  : "  benchmark due at the next idle moment");
     }
@@ -106,7 +110,7 @@ static void print_text(const cluster_view_t *view)
     int width = strlen("NODE");
     for (size_t i = 0; i < view->count; i++)
         width = fmax(width, strlen(view->nodes[i].name));
-    printf("%-*s   SCORE  SPEED  LOAD  USABLE    AGE\n", width, "NODE");
+    printf("%-*s   SCORE  SPEED  LOAD  USABLE    AGE  SOURCE\n", width, "NODE");
     for (const node_view_t *node = view->nodes; node < view->nodes + view->count; node++) {
         double speed = node->status.speed[WIRE_PROFILE_MIXED];
         report_put_text(node->name, stdout);
@@ -116,13 +120,13 @@ static void print_text(const cluster_view_t *view)
         report_put_figure(node->status.load, 5, 1, "", stdout);
         report_put_figure(100 * node_usable(node) / view->reference, 7, 0, "%", stdout);
         report_put_figure(node->age_s, 6, 0, " s", stdout);
-        print_note(node);
+        print_source(node);
         putchar('\n');
     }
     bool is_first = true;
     for (const node_view_t *node = view->nodes; node < view->nodes + view->count; node++) {
         if (node->gpus && is_first)
-            printf("\n%-*s   GPU   SCORE  LOAD  USABLE\n", width, "NODE");
+            printf("\n%-*s   GPU   SCORE  LOAD  USABLE  SOURCE\n", width, "NODE");
         is_first &= !node->gpus;
         print_gpus(node, width);
     }

@@ -79,7 +79,8 @@ static wire_heartbeat_t draw_challenge(const char *node)
                            : -1;
         if (size < 0)
             errx(1, "the controller does not answer");
-        if (wire_heartbeat_decode(datagram.data, size, &challenge) && challenge.token == report.token && challenge.version == version)
+        if (wire_heartbeat_decode(datagram.data, size, &challenge) && challenge.token == report.token &&
+            challenge.version == version)
             return challenge;
     }
 }
