@@ -31,6 +31,13 @@ teardown() {
 	assert_lacks "$output" n1
 }
 
+@test "sdwm replay is for operators too" {
+	printf '%s\n' 'Submit|Elapsed|NCPUS' '2024-05-31T12:00:00|01:00:00|1' >jobs.txt
+	admin sdwm replay jobs.txt
+	run -1 user sdwm replay jobs.txt
+	assert_lacks "$output" speeds
+}
+
 @test "sdwm why shows a job only to its owner and to operators, and other nodes only to operators" {
 	user salloc --quiet --no-shell --exclusive --dwm
 	running=$(user squeue --noheader --format=%A)

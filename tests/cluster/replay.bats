@@ -81,11 +81,3 @@ two_wait() {
 	assert_equal "$output" ''
 	assert_contains "$stderr" 'had not ended (1)'
 }
-
-@test "sacct knows each column of the command that sdwm suggests" {
-	columns=$(user sdwm replay --help | sed -n 's/.* -o //p' | tr , ' ')
-	[ -n "$columns" ]
-	for column in $columns; do
-		user sacct --helpformat | grep -qw "$column" || fail "sacct has no $column"
-	done
-}

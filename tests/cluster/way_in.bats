@@ -2,9 +2,12 @@
 # The steps at the top of docs/admin.md, in order: measure with placement off, replay, enable a partition, watch.
 
 load helpers
+load operations
 
 setup_file() {
 	cluster_up --overlay --dwm-conf DefaultPolicy=off --conf 'PartitionName=short Nodes=ALL' n1:10 n2:40
+	set_slurm_conf JobCompType=jobcomp/filetxt "JobCompLoc=$WORK/completed"
+	restart_all n1 n2
 }
 
 @test "with placement off, the nodes are measured and jobs go where Slurm puts them" {
@@ -15,8 +18,13 @@ setup_file() {
 }
 
 @test "a replay shows the gain while placement is still off" {
-	printf '%s\n' 'JobID|Submit|Elapsed|NCPUS|NodeList' '1|2024-05-31T12:00:00|01:00:00|1|n1' >jobs.txt
-	user sdwm replay --json jobs.txt | jq -e '.policy != "off" and .dwm.turnaround_s < 0.8 * .stock.turnaround_s'
+	user srun sleep 1
+	# The sandbox has no slurmdbd, so sacct reads the log of completed jobs.
+	read -ra sacct < <(user sdwm replay --help | tail -n 1)
+	wait_until 20 grep -q Name=sleep "$WORK/completed"
+	admin "${sacct[@]}" --completion >jobs.txt
+	user sdwm replay --json jobs.txt |
+		jq -e '.jobs > 0 and .policy == "balanced" and .dwm.turnaround_s < 0.8 * .stock.turnaround_s'
 }
 
 is_placing() {

@@ -44,7 +44,7 @@ void replay_print_skipped(const replay_comparison_t *comparison, FILE *out)
         fputs(skip->jobs->count > SACCT_EXAMPLES ? ", ...)\n" : ")\n", out);
     }
     if (steps)
-        fprintf(out, "  %7zu  steps, which count as part of their jobs\n", steps);
+        fprintf(out, "  %7zu  steps, and not jobs: their JobID has a dot\n", steps);
 }
 
 typedef struct {

@@ -9,7 +9,7 @@
 
 #define SACCT_COMMAND                                                                                        \
     "sacct -a -X -P -S now-30days -o "                                                                       \
-    "JobID,Submit,Eligible,Elapsed,Timelimit,State,Partition,NodeList,ReqCPUS,AllocTRES"
+    "JobID,Submit,Eligible,Elapsed,Timelimit,State,Partition,NodeList,NCPUS,ReqCPUS,AllocTRES"
 
 enum {
     SACCT_MAX_JOBS = 10000000,

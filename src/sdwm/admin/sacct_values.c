@@ -161,6 +161,14 @@ static bool cut_count(const char **text, double *count)
         return false;
     // In much of the world, 1.000 is a thousand.
     bool may_be_thousands = *text - start > 4 && (*text)[-4] == '.';
+    // R writes 100000 as 1e+05.
+    double exponent;
+    if (!strncasecmp(*text, "e+", 2) && isdigit((uint8_t)(*text)[2])) {
+        *text += 2;
+        cut_digits(text, &exponent);
+        *count = round(*count * pow(10, exponent));
+        return *count <= MAX_COUNT;
+    }
     int power = cut_unit(text);
     if (power)
         *count = round(ldexp(*count, 10 * power));
