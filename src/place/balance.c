@@ -11,15 +11,15 @@
 #include "place/rank.h"
 
 // What it costs a job to find no slot at all, in run times of the job that took the last.
-static const double WAIT_COST = 8;
+static const double WAIT_COST = 6;
 // The part of the time that a job loses on a slower node that is charged to the job that took its slot.
 static const double SLOWDOWN_COST = 0.5;
 // A kind's bursts are taken to need this part of its share of the cluster.
-static const double BURST_SHARE = 0.2;
+static const double BURST_SHARE = 0.05;
 // A kind with less than this share of the work counts only in proportion, unless one of its jobs waits.
 static const double COMMON_SHARE = 0.02;
-// A job on a node that has no slot left still puts off the time when it has one again.
-static const double LINGER_COST = 0.3;
+// The part of the price that goes by the CPUs taken, since a job that breaks no slot still delays a new one.
+static const double LINGER_COST = 0.7;
 // Until so many jobs have been seen, one may yet come that needs all of the largest node.
 static const double TRUSTED_JOBS = 200;
 // Costs that differ by less than this are equal, and the fuller node goes first.
