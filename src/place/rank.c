@@ -35,14 +35,17 @@ static float speed_of(int bin)
 static float median_speed(const place_t *place)
 {
     uint32_t counts[BINS] = {0}, known = 0;
+    int lowest = BINS;
     EACH_NODE (node, place) {
         if (!isnan(node->speed)) {
-            counts[bin_of(node->speed)]++;
+            int bin = bin_of(node->speed);
+            lowest = bin < lowest ? bin : lowest;
+            counts[bin]++;
             known++;
         }
     }
     float lower = NAN;
-    for (uint32_t bin = 0, seen = 0; known && bin < BINS; bin++) {
+    for (uint32_t bin = lowest, seen = 0; bin < BINS; bin++) {
         seen += counts[bin];
         if (isnan(lower) && 2 * seen >= known)
             lower = speed_of(bin);
@@ -89,11 +92,17 @@ float place_usable_with(const place_t *place, const place_node_t *node, uint32_t
 static void classify(place_t *place)
 {
     uint8_t classes[BINS] = {0};
-    EACH_NODE (node, place)
-        classes[bin_of(node->usable)] |= node->in_pool;
+    int lowest = BINS, highest = 0;
+    EACH_NODE (node, place) {
+        int bin = bin_of(node->usable);
+        lowest = bin < lowest ? bin : lowest;
+        highest = bin > highest ? bin : highest;
+        if (node->in_pool)
+            classes[bin] = true;
+    }
     int class = -1;
     float least = INFINITY;
-    for (int bin = BINS - 1; bin >= 0; bin--) {
+    for (int bin = highest; bin >= lowest; bin--) {
         if (classes[bin] && speed_of(bin) < least && class + 1 < PLACE_CLASSES) {
             class += 1;
             least = speed_of(bin) * (1 - PLACE_CLASS_WIDTH);

@@ -110,6 +110,11 @@ static const replay_need_t *need_of(const replay_backfiller_t *backfill, entry_t
     return &backfill->state->records[entry.job].need;
 }
 
+static void spend_effort(replay_backfiller_t *backfill)
+{
+    backfill->effort_left -= (double)backfill->state->cluster->node_count + PLAN_OVERHEAD;
+}
+
 static bool is_refused(const refusals_t *refusals, const replay_need_t *need, unsigned partition)
 {
     for (size_t i = 0; i < refusals->count; i++)
@@ -194,11 +199,15 @@ static bool reserve_at(replay_backfiller_t *backfill, entry_t entry, double star
     const replay_stage_t *stage = need->is_uneven ? last : backfill->forecast.stages;
     while (!bits_share(backfill->offered, stage->ready, backfill->state->words, need->nodes))
         stage++;
+    for (size_t w = 0; w < backfill->state->words; w++)
+        backfill->offered[w] &= stage->ready[w];
     replay_call_t call = {entry.job, entry.partition, backfill->offered, .is_plan = true,
                           .at_s = stage->at_s};
     const replay_offer_t *taken = replay_steer(backfill->steer, &call);
-    if (!taken)
+    if (!taken) { // an uneven job has its count of nodes, but not its CPUs
+        spend_effort(backfill);
         return false;
+    }
     double step_s = backfill->settings.resolution_s;
     double from_s = floor(start_s / step_s) * step_s,
            to_s = floor((start_s + need->limit_s) / step_s) * step_s;
@@ -212,7 +221,7 @@ static bool plan(replay_backfiller_t *backfill, entry_t entry)
     const replay_need_t *need = need_of(backfill, entry);
     if (is_refused(&backfill->not_in_window, need, entry.partition))
         return false;
-    backfill->effort_left -= (double)backfill->state->cluster->node_count + PLAN_OVERHEAD;
+    spend_effort(backfill);
     double start_s = backfill->state->now_s, until_s = start_s + backfill->settings.window_s;
     update_forecast(backfill, entry, until_s);
     const replay_stage_t *stage = backfill->forecast.stages, *last = stage + backfill->forecast.count - 1;

@@ -34,6 +34,14 @@ static inline void bits_subtract(uint64_t *restrict bits, const uint64_t *restri
         bits[w] &= ~others[w];
 }
 
+static inline size_t bits_count(const uint64_t *bits, size_t words)
+{
+    size_t count = 0;
+    for (size_t w = 0; w < words; w++)
+        count += __builtin_popcountll(bits[w]);
+    return count;
+}
+
 // Whether the two sets have at least `count` nodes in common, which is 1 or more.
 static inline bool bits_share(const uint64_t *a, const uint64_t *b, size_t words, size_t count)
 {
