@@ -65,6 +65,16 @@ def placement(output: str) -> Tables:
     yield "| Mean error |", 0, grep(output, r"usable speed.* error #, worst #; (\d+ of \d+)")
 
 
+def workloads(output: str) -> Tables:
+    rows = grep(output, "all - - - # # - - - - # # # #")
+    yield "| Turnaround ÷ stock, over all cases |", 1, [[f"{float(r):.2f}" for r in row] for row in rows]
+
+
+def replay(output: str) -> Tables:
+    yield "| Mean, s | Real wait |", 1, grep(output, "(?:stock|dwm) # # # # #")
+    yield "| A million jobs, at a load of |", 1, grep(output, r"\d+% # # ")
+
+
 def unmodified(output: str) -> Tables:
     yield "| Time ÷ that on the best choice |", 1, grep(
         output, r"(?:lockstep|serial) (?:DWM|stock) # # (\d+ of \d+)"
@@ -199,6 +209,8 @@ TABLES: dict[str, Callable[[str], Tables]] = {
         faults,
         farm_faults,
         placement,
+        workloads,
+        replay,
         unmodified,
         advice,
         mpi_wait,
