@@ -125,7 +125,8 @@ def main() -> None:
     parser.add_argument("--seed", type=int, default=1)
     args = parser.parse_args()
     print("JobID|Submit|Elapsed|Timelimit|NNodes|NCPUS")
-    for number, job in enumerate(draw_jobs(random.Random(args.seed), MIXES[args.mix], args.jobs, args.busy_cpus), 1):
+    jobs = draw_jobs(random.Random(args.seed), MIXES[args.mix], args.jobs, args.busy_cpus)
+    for number, job in enumerate(jobs, 1):
         submit = time.strftime("%Y-%m-%dT%H:%M:%S", time.gmtime(BEGINNING + job.submit_s))
         print(f"{number}|{submit}|{duration(job.elapsed_s)}|{duration(job.limit_s)}|{job.nodes}|{job.cpus}")
 
