@@ -9,13 +9,13 @@
 // (double) and status; then for each node with GPUs its position (u32) and those.
 // WHY: a sentence, which is "" unless the job waits; an encoded placement, or "".
 // PLACED: the totals of wire/placed.h.
-// BENCHMARKS: to the end, each node's name and last mixed score (double), however old.
+// BENCHMARKS: to the end, each node's name and mixed score (double): its last however old, or its kind's.
 // JOB_NODES: the text of wire/job_nodes.h, for a running job.
 // STEP_RUNS: whether a step of the job that this srun started still holds its CPUs (u8).
 //
-// The last two are srun's, and also have a profile (string) and its process id (u32). srun can do without the
-// answers, and says so with WIRE_QUERY_OPTIONAL before the credential. Such questions have limits of their
-// own, so that many steps cannot lock sdwm out.
+// JOB_NODES and STEP_RUNS are srun's, and also have a profile (string) and its process id (u32). srun can do
+// without the answers, and says so with WIRE_QUERY_OPTIONAL before the credential. Such questions have limits
+// of their own, so that many steps cannot lock sdwm out.
 #ifndef DWM_WIRE_QUERY_H
 #define DWM_WIRE_QUERY_H
 

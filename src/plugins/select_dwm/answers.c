@@ -65,7 +65,8 @@ static void write_benchmarks(wire_writer_t *answer)
         if (!node->name)
             continue;
         wire_put_string(answer, node->name);
-        wire_put_double(answer, table_benchmark(node, WIRE_PROFILE_MIXED));
+        wire_put_double(answer, node->has_kind_speed ? node->kind_speed[WIRE_PROFILE_MIXED]
+                                                     : table_benchmark(node, WIRE_PROFILE_MIXED));
     }
     table_unlock();
 }
