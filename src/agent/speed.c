@@ -48,6 +48,7 @@ void speed_init(speed_t *speed, const conf_t *conf, const probe_layout_t *layout
 {
     *speed = (speed_t){
         .conf = conf, .layout = layout, .stated = conf_node_value(conf, node, CONF_SPEED), .retry_s = 1};
+    speed->is_shared = conf_node_is_shared(conf, node);
     char folder[PATH_MAX];
     site_spool_dir(node, folder);
     snprintf(speed->path, sizeof speed->path, "%s/dwm-benchmarks.%s", folder, node);
@@ -120,6 +121,15 @@ static void start(speed_t *speed, bool is_short, double now_s)
     speed->next_s = now_s + WATCH_S;
 }
 
+// A shared node is its owner's whatever the weight of the owner's threads.
+static probe_look_t look_around(speed_t *speed, double now_s)
+{
+    probe_look_t look = probe_load_look(speed->watch, now_s);
+    if (speed->is_shared)
+        look.load = fmax(look.load, look.occupied);
+    return look;
+}
+
 // How long until the score is to be checked again.
 static double time_left_s(const speed_t *speed)
 {
@@ -142,7 +152,7 @@ static void start_if_due(speed_t *speed, double now_s)
     if (speed->next_s > now_s)
         return;
 
-    probe_look_t look = probe_load_look(speed->watch, now_s);
+    probe_look_t look = look_around(speed, now_s);
     double wait_s = !speed->has_score ? FIRST_WAIT_S
                     : lacks_full      ? SHORT_WAIT_S
                                       : speed->conf->benchmark_interval_s;
@@ -238,7 +248,7 @@ static void finish_full(speed_t *speed, double now_s)
 // Returns false, having put off the next try, if a full run must give way to a job or to load.
 static bool is_left_alone(speed_t *speed, bool ended, double now_s)
 {
-    probe_look_t look = probe_load_look(speed->watch, now_s);
+    probe_look_t look = look_around(speed, now_s);
     speed->foreign_cpu_s += look.load * (now_s - speed->looked_s);
     speed->looked_s = now_s;
     // Until the end, allow for the quiet seconds that may yet come.
@@ -258,6 +268,11 @@ static bool is_left_alone(speed_t *speed, bool ended, double now_s)
 
 void speed_advance(speed_t *speed, bool readable, double now_s)
 {
+    // A killed child can take seconds to give its buffers back, and must still be reaped.
+    if (probe_child_is_stuck(&speed->child)) {
+        speed->next_s = now_s + FIRST_WAIT_S;
+        return;
+    }
     if (!speed->child.pid) {
         start_if_due(speed, now_s);
         return;

@@ -16,6 +16,7 @@ typedef struct {
     const conf_t *conf;
     const probe_layout_t *layout;
     double stated;
+    bool is_shared;
     char path[PATH_MAX], key[PATH_MAX + 320];
     history_t history;
     bool has_score; // the verdict is fit to report

@@ -157,6 +157,15 @@ static void so_is_one_that_always_has_load(void **state)
     assert_string_equal(after(3), "1.9 short?");
 }
 
+static void a_niced_owner_keeps_the_full_run_only_off_a_shared_node(void **state)
+{
+    node.look = (probe_look_t){.load = 0.015, .occupied = 1};
+    speed.is_shared = true;
+    assert_string_equal(after(600), "1.9 short?");
+    speed.is_shared = false;
+    assert_string_equal(after(10), "2 benchmark");
+}
+
 static void jobs_lose_under_a_hundredth_of_any_minute_even_where_runs_are_dear_and_disagree(void **state)
 {
     node.look.has_job = true;
@@ -269,6 +278,7 @@ int main(void)
         measuring_test(an_idle_node_is_measured_at_once_and_then_ever_less_often),
         measuring_test(a_node_that_always_has_a_job_is_measured_beside_it_until_it_is_idle),
         measuring_test(so_is_one_that_always_has_load),
+        measuring_test(a_niced_owner_keeps_the_full_run_only_off_a_shared_node),
         measuring_test(jobs_lose_under_a_hundredth_of_any_minute_even_where_runs_are_dear_and_disagree),
         measuring_test(gaps_between_short_jobs_seldom_start_a_full_run),
         measuring_test(commands_that_spoil_every_full_run_do_not_keep_the_speed_away),
