@@ -133,7 +133,7 @@ def bcast(output: str) -> Tables:
 def placement_agent(output: str) -> Tables:
     rows = grep(output, r"\S.*? (\w+) s (\w+) s #x$")
     yield "| Hardship |", 1, [[f"{first} s", f"{true} s", share] for first, true, share in rows]
-    yield "| Work lost |", 1, grep(output, "In their first minute the jobs lost #")
+    yield "| Work lost |", 1, grep(output, "In that first minute the long job lost #")
     yield "| CPU time between benchmarks", 1, [
         [f"{float(row[0]):.2f}%"] for row in grep(output, r"\S.* # #$")
     ]
