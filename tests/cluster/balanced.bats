@@ -15,7 +15,8 @@ setup_file() {
 		--node-conf 'g[1-2] Gres=gpu:2' --node-conf 'g3 Gres=gpu:4' \
 		--conf 'PartitionName=main Nodes=n[1-6] Default=YES' --conf 'PartitionName=equal Nodes=e[1-3]' \
 		--conf 'PartitionName=gpu Nodes=g[1-3]' \
-		--dwm-conf 'NodeName=n[1-4],e[1-2],g3 Speed=0.25' --dwm-conf 'NodeName=n[5-6],e3,g[1-2] Speed=1' \
+		--dwm-conf 'NodeName=n[1-4],g3 Speed=0.25' --dwm-conf 'NodeName=e[1-2] Speed=0.75' \
+		--dwm-conf 'NodeName=n[5-6],e3,g[1-2] Speed=1' \
 		n{1..6}:10 e{1..3}:10 g{1..3}:10
 	wait_until 20 is_placed 'n[1-6]' -N6 --dwm-min-speed=1
 }
