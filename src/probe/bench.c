@@ -232,10 +232,14 @@ static void run_workers(run_t *run, worker_t *workers)
 int probe_bench(const probe_layout_t *layout, const probe_plan_t *plan, probe_result_t *result)
 {
     double from_cpu_s = read_s(CLOCK_PROCESS_CPUTIME_ID);
-    bool has_room = 2.0 * layout->buffer_bytes * layout->core_count <= plan->free_bytes;
+    // Under a quota, filling the buffers is most of a short run's cost. Half of them still overflow a cache
+    // that other containers share.
+    bool is_halved = plan->is_short && plan->quota < layout->core_count;
+    size_t buffer_bytes = is_halved ? (layout->buffer_bytes / MIB + 1) / 2 * MIB : layout->buffer_bytes;
+    bool has_room = 2.0 * buffer_bytes * layout->core_count <= plan->free_bytes;
     run_t run = {.layout = layout,
                  .is_short = plan->is_short,
-                 .buffer_bytes = has_room ? layout->buffer_bytes : 0,
+                 .buffer_bytes = has_room ? buffer_bytes : 0,
                  .due_share = fmin(plan->quota / layout->core_count, 1),
                  .gate = PTHREAD_MUTEX_INITIALIZER,
                  .start_s = INFINITY};
