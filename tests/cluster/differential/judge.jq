@@ -127,12 +127,14 @@ def gaps:
       fault("no request spans switches"; has_trait("tree") and all($started[]; got | leaves == 1));
 
 # Under $policy, `merit` must often be higher than stock's, and seldom lower. Each trait leaves less to choose.
+# "balanced" gives some of its gain up to larger jobs, so it is held to half as much.
 def steers($policy; $what; picked; merit):
     [$unequal[] | select(.policy == $policy) | [., $stock[.number] | picked] | select(all(length > 0))
      | (.[0] | merit) - (.[1] | merit)]
     | count(. > 0) as $better | count(. < 0) as $worse
+    | (if $policy == "balanced" then 2 * $better else $better end) as $credit
     | fault("\($policy) \($what) better nodes than stock \($better) times of \(length), and worse ones \($worse) times";
-            $better < length / (4 + 4 * ($traits | split(" ") | length)) or $worse > $better / 3);
+            $credit < length / (4 + 4 * ($traits | split(" ") | length)) or $worse > $credit / 3);
 
 ($equal[] | complain("equal"; differs($stock[.number]))),
 ($unequal[] | complain("unequal"; if .policy == "off" then differs($stock[.number]) else lost($stock[.number]) end)),
