@@ -62,11 +62,15 @@ is_planned_on() {
 	assert_contains "$(placed -p equal -N2 --dwm=fast)" 3
 }
 
-@test "small jobs keep off a node that a waiting job needs, until that job is cancelled" {
+@test "small jobs keep off a node that a waiting job needs, unless a limit bars that job, and until it is cancelled" {
 	start -p equal -n1 -w e1 --time=10000
 	start -p equal -n1 -w e2 --time=10000
 	wait_until 10 is_planned_on e3
-	waiting=$(submit -p equal -N2 --exclusive --time=1)
+	waiting=$(submit -p equal -N2 --exclusive --time=2)
+	wait_until 10 is_planned_on 'e[12]'
+	admin scontrol update PartitionName=equal MaxTime=1
+	wait_until 10 is_planned_on e3
+	admin scontrol update PartitionName=equal MaxTime=UNLIMITED
 	wait_until 10 is_planned_on 'e[12]'
 	user scancel "$waiting"
 	wait_until 10 is_planned_on e3

@@ -58,9 +58,13 @@ static void forget(watched_t *entry)
     *entry = (watched_t){0};
 }
 
+// A job that is over a limit, or needs nodes that are down, can stay in the queue for weeks.
 static bool waits_for_nodes(const job_record_t *job, time_t now)
 {
-    return job->priority && job->details && !job->details->dependency && job->details->begin_time <= now;
+    bool is_runnable = job->state_reason == WAIT_NO_REASON || job->state_reason == WAIT_PRIORITY ||
+                       job->state_reason == WAIT_RESOURCES || job->state_reason == FAIL_DEFER;
+    return is_runnable && job->priority && job->details && !job->details->dependency &&
+           job->details->begin_time <= now;
 }
 
 static void review(time_t now)
