@@ -148,6 +148,16 @@ static void only_a_cloud_node_loses_its_score_with_its_definition(void **state)
     assert_string_equal(shown(1), "1 saved");
 }
 
+static void a_definition_that_is_only_reworded_costs_neither_the_node_nor_its_peers_a_score(void **state)
+{
+    run_once(0, (table_kind_t){SMALL, 0, XEON}, 1);
+    kinds_carry_over(&table()->nodes[0], LARGE);
+    define(0, LARGE, 0, true);
+    define(1, SMALL, 0, true);
+    assert_string_equal(shown(0), "1 saved");
+    assert_string_equal(shown(1), "1 kind");
+}
+
 static void a_node_that_boots_on_new_hardware_speaks_for_those_that_still_sleep(void **state)
 {
     for (size_t i = 0; i < 3; i++)
@@ -198,6 +208,7 @@ int main(void)
         kinds_test(each_more_exact_description_overrules_the_last),
         kinds_test(hardware_that_no_node_has_had_takes_no_score_from_its_definition),
         kinds_test(only_a_cloud_node_loses_its_score_with_its_definition),
+        kinds_test(a_definition_that_is_only_reworded_costs_neither_the_node_nor_its_peers_a_score),
         kinds_test(a_node_that_boots_on_new_hardware_speaks_for_those_that_still_sleep),
         kinds_test(a_kind_outlives_its_nodes_and_the_controller),
         kinds_test(scores_saved_without_kinds_are_of_the_present_ones),

@@ -33,6 +33,10 @@ static void read_nodes(table_t *table, double now_s)
         if (record->config_ptr != config)
             definition = hash_definition(config = record->config_ptr);
         const char *type = instance_type_of(record);
+        // A slurmctld that starts defines a dynamic node anew from its state, where gpu:2 has become
+        // gpu:2(S:0).
+        if (!node->definition && IS_NODE_DYNAMIC_NORM(record))
+            kinds_carry_over(node, definition);
         node->definition = definition;
         node->instance = type && *type ? wire_hash(0, type) : 0;
         node->is_cloud =

@@ -44,6 +44,14 @@ void kinds_check(table_node_t *node, double now_s)
     table_set_gpus(node, &(wire_gpus_t){0});
 }
 
+void kinds_carry_over(table_node_t *node, uint64_t definition)
+{
+    if (!has_own_score(node) || node->measured_on.definition == definition)
+        return;
+    table_retire_score(node, false);
+    node->measured_on.definition = definition;
+}
+
 // Whether a node of this definition has since booted on other hardware, as the next to boot probably will.
 static bool is_replaced(const table_t *table, const table_kind_t *kind)
 {

@@ -9,6 +9,8 @@
 // Needs the table's lock. Call it after setting what Slurm says of the node: a cloud node loses a score that
 // was measured on another kind.
 void kinds_check(table_node_t *node, double now_s);
+// Needs the table's lock. The node has the same hardware under a new definition; its score serves both.
+void kinds_carry_over(table_node_t *node, uint64_t definition);
 // Sets every node's `kind_speed`. It takes the table's lock, and does its sorting without.
 void kinds_estimate(double now_s);
 
