@@ -8,7 +8,7 @@
 #include <time.h>
 
 enum {
-    FILE_VERSION = 2,
+    FILE_VERSION = 1, // steps outlive an upgrade, and must still read it
     MAX_CPUS = 65535,
     MAX_HEARTBEAT_S = 60,
 };
@@ -129,7 +129,7 @@ bool wire_status_publish(const char *node, const wire_status_t *status, const wi
         return false;
     wire_writer_t writer = {0};
     wire_put_u8(&writer, FILE_VERSION);
-    wire_put_status(&writer, status);
+    wire_put_status_1(&writer, status);
     if (wire_gpus_exist(gpus))
         wire_put_gpus(&writer, gpus);
     bool written = !writer.failed && fwrite(writer.data, writer.size, 1, file) == 1;
@@ -155,10 +155,8 @@ bool wire_status_read_with_gpus(const char *node, wire_status_t *status, wire_gp
         fclose(file);
     }
     wire_reader_t reader = wire_reader(data, size);
-    // Until slurmd is restarted after an upgrade, new steps read an old agent's file.
-    uint8_t version = wire_get_u8(&reader);
-    bool valid = version == 1 || version == FILE_VERSION;
-    *status = version == 1 ? wire_get_status_1(&reader) : wire_get_status(&reader);
+    bool valid = wire_get_u8(&reader) == FILE_VERSION;
+    *status = wire_get_status_1(&reader);
     valid &= !reader.failed && wire_status_is_fresh(status, difftime(time(NULL), about.st_mtime));
     *gpus = (wire_gpus_t){0};
     if (valid && reader.left)

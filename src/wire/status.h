@@ -51,7 +51,7 @@ const char *wire_source_name(wire_source_t source);
 void wire_put_status(wire_writer_t *writer, const wire_status_t *status);
 // Absurd figures, and scores on another scale, read as unknown.
 wire_status_t wire_get_status(wire_reader_t *reader);
-// The first fields alone, which are all that version 1 of the heartbeat and of the node's file has.
+// The first fields alone, which are all that the node's file and version 1 of the heartbeat have.
 void wire_put_status_1(wire_writer_t *writer, const wire_status_t *status);
 wire_status_t wire_get_status_1(wire_reader_t *reader);
 
