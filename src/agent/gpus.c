@@ -183,7 +183,8 @@ static void start_bench_if_due(gpus_t *gpus, double now_s)
     if (gpus->next_bench_s > now_s)
         return;
     probe_look_t look = probe_load_look(gpus->watch, now_s);
-    if (look.has_job || !(look.load <= PROBE_QUIET_SHARE * gpus->cpus))
+    double load = probe_load_to_heed(&look, conf_node_is_shared(gpus->conf, gpus->node));
+    if (look.has_job || !(load <= PROBE_QUIET_SHARE * gpus->cpus))
         wait_for_quiet(gpus, now_s);
     else if (!probe_gpu_start_bench(&gpus->child, &gpus->devices.each[gpus->measured], inventory_veto,
                                     gpus->node))

@@ -121,12 +121,10 @@ static void start(speed_t *speed, bool is_short, double now_s)
     speed->next_s = now_s + WATCH_S;
 }
 
-// A shared node is its owner's whatever the weight of the owner's threads.
 static probe_look_t look_around(speed_t *speed, double now_s)
 {
     probe_look_t look = probe_load_look(speed->watch, now_s);
-    if (speed->is_shared)
-        look.load = fmax(look.load, look.occupied);
+    look.load = probe_load_to_heed(&look, speed->is_shared);
     return look;
 }
 
@@ -217,6 +215,11 @@ static void finish_short(speed_t *speed, double now_s)
     }
     history_run_t run = {.at = time(NULL), .share = 1, .is_short = true};
     memcpy(run.speed, result.speed, sizeof run.speed);
+    // A mix of the other kernels alone would flatter a node whose memory is slow.
+    if (result.lacks_memory && speed->has_score) {
+        run.speed[WIRE_PROFILE_MEMORY] = speed->verdict.speed[WIRE_PROFILE_MEMORY];
+        probe_mix(run.speed);
+    }
     speed->next_short_s = now_s + FIRST_WAIT_S;
     if (speed->is_beside_job)
         charge_jobs(speed, result.cpu_s, now_s);

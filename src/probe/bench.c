@@ -207,7 +207,8 @@ static void collect(const run_t *run, worker_t *workers, probe_result_t *result)
         result->speed[profile] = is_left_out(run, profile) ? NAN : probe_score_of_cores(layout, each);
     }
     probe_mix(result->speed);
-    if (is_left_out(run, WIRE_PROFILE_MEMORY))
+    result->lacks_memory = is_left_out(run, WIRE_PROFILE_MEMORY);
+    if (result->lacks_memory)
         result->speed[WIRE_PROFILE_MEMORY] = result->speed[WIRE_PROFILE_MIXED];
     for (unsigned i = 0; i < layout->core_count; i++)
         each[i] = workers[i].share;

@@ -18,8 +18,9 @@ typedef struct {
 
 typedef struct {
     double speed[WIRE_PROFILE_COUNT];
-    double share; // of the CPU time due to its threads, how much they got; NAN for a short run
-    double cpu_s; // what the run cost, on all cores together
+    double share;      // of the CPU time due to its threads, how much they got; NAN for a short run
+    double cpu_s;      // what the run cost, on all cores together
+    bool lacks_memory; // that kernel was left out
 } probe_result_t;
 
 // Returns 0, or an errno value.

@@ -56,7 +56,7 @@ static int run_bench(const probe_layout_t *layout, bool is_short)
     probe_plan_t plan = {.is_short = is_short,
                          .quota = probe_cpu_quota(""),
                          .free_bytes = is_short ? probe_free_memory_bytes("") : INFINITY};
-    probe_result_t result;
+    probe_result_t result = {0};
     int error = probe_child_confine(NULL, 0) ? probe_bench(layout, &plan, &result) : errno;
     if (!error && write(STDOUT_FILENO, &result, sizeof result) != sizeof result)
         error = EIO;

@@ -20,6 +20,13 @@ typedef struct {
     unsigned processes; // how many were looked at, which is what a look costs
 } probe_look_t;
 
+// The load that a benchmark must heed. A shared node is its owner's whatever the weight of the owner's
+// threads.
+static inline double probe_load_to_heed(const probe_look_t *look, bool is_shared)
+{
+    return is_shared && look->occupied > look->load ? look->occupied : look->load;
+}
+
 // The caller and its descendants never count. Returns NULL if memory ran out.
 probe_load_t *probe_load_create(void);
 void probe_load_destroy(probe_load_t *load);

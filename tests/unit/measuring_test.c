@@ -18,6 +18,7 @@ static struct {
     double quota, short_cpu_s, share;
     double full, beside; // what the full and the short benchmark score
     double once;         // if set, what the next run scores instead
+    double memory;       // if set, a full run's memory score; a short one has no room for that kernel
     double blip_every_s; // a short command runs so often
 } node;
 
@@ -77,7 +78,14 @@ int __wrap_probe_child_end(probe_child_t *child)
 int __wrap_probe_child_finish_bench(probe_child_t *child, probe_result_t *result)
 {
     double score = node.once ? node.once : speed.is_short ? node.beside : node.full;
-    *result = (probe_result_t){{score, score, score, score}, node.share, node.short_cpu_s};
+    *result = (probe_result_t){{score, score, score, score},
+                               node.share,
+                               node.short_cpu_s,
+                               .lacks_memory = node.memory && speed.is_short};
+    if (node.memory && !speed.is_short) {
+        result->speed[WIRE_PROFILE_MEMORY] = node.memory;
+        probe_mix(result->speed);
+    }
     node.once = 0;
     seen.jobs_lost_s += node.look.has_job * node.short_cpu_s / node.quota;
     return child->pid = 0;
@@ -253,6 +261,14 @@ static void a_job_that_slows_the_short_run_does_not_lower_a_full_score(void **st
     assert_false(seen.was_degraded);
 }
 
+static void nor_does_a_job_that_leaves_no_room_for_the_memory_kernel_raise_it(void **state)
+{
+    node.memory = 0.125;
+    assert_string_equal(after(10), "1 benchmark?");
+    node.look.has_job = true;
+    assert_string_equal(after(3600), "1 benchmark");
+}
+
 static void cpu_time_that_something_unseen_takes_counts_only_while_it_lasts(void **state)
 {
     node.share = 0.5;
@@ -286,6 +302,7 @@ int main(void)
         measuring_test(one_bad_run_never_shows_whenever_it_comes),
         measuring_test(a_real_decline_shows_half_a_minute_after_its_first_run),
         measuring_test(a_job_that_slows_the_short_run_does_not_lower_a_full_score),
+        measuring_test(nor_does_a_job_that_leaves_no_room_for_the_memory_kernel_raise_it),
         measuring_test(cpu_time_that_something_unseen_takes_counts_only_while_it_lasts),
         measuring_test(a_score_that_never_settles_does_not_keep_the_node_benchmarking),
     };
