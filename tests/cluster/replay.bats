@@ -6,8 +6,8 @@ load helpers
 
 setup_file() {
 	cluster_up --dwm-conf 'NodeName=n1 Speed=1' --dwm-conf 'NodeName=n2 Speed=4' --node-conf 'n[1-2] CPUs=4' \
-		--conf 'PartitionName=slow Nodes=n1' --conf 'PartitionName=whole Nodes=n1 OverSubscribe=EXCLUSIVE' \
-		n1:max n2:max
+		--conf 'PartitionName=slow Nodes=n1 DefaultTime=10' \
+		--conf 'PartitionName=whole Nodes=n1 OverSubscribe=EXCLUSIVE' n1:max n2:max
 }
 
 # past ID ELAPSED PARTITION NODELIST REQCPUS ALLOCTRES [STATE]: a line of a job that came at noon.
@@ -54,6 +54,19 @@ two_wait() {
 	two_wait 30 whole 1 cpu=1,node=1
 }
 
+@test "a job that had no time limit is not given its partition's default" {
+	past 1 01:00:00 slow n1 1 cpu=1,node=1 | sed s/1-00:00:00/UNLIMITED/ |
+		replays_as '.stock.overruns == 0 and all(.assumptions[]; test("no time limit") | not)'
+	past 1 01:00:00 slow n1 1 cpu=1,node=1 | sed s/1-00:00:00// | replays_as '.stock.overruns == 1'
+}
+
+@test "a job needs no more memory than the nodes that it ran on have" {
+	{
+		past 1 01:00:00 main n1 1 cpu=1,mem=16.01G,node=1
+		past 2 01:00:00 main gone7 1 cpu=1,mem=16.01G,node=1
+	} | replays_as '.jobs == 1 and .skipped[0].examples == ["2"]'
+}
+
 @test "the text has both schedulers, the skipped jobs and the assumptions" {
 	{
 		past 1 01:00:00 main n1 1 cpu=1,node=1
@@ -76,7 +89,9 @@ two_wait() {
 	run -1 user sdwm replay missing.txt
 	assert_contains "$output" 'missing.txt: No such file'
 	run -1 user sdwm replay - <<<'JobID|JobName|Partition|Account|AllocCPUS|State|ExitCode'
-	assert_contains "$output" 'standard input:1: the header has no column Submit; make the file with: sacct -a -X -P'
+	assert_contains "$output" 'standard input:1: the header has no column Submit; make the file with: sacct -a -X -P -D'
+	run -1 user sdwm replay - <<<$'JobID,Submit,Elapsed,AllocTRES\n1,2024-05-31T12:00:00,01:00:00,cpu=1,node=1'
+	assert_contains "$output" 'since lines do not match the header; make the file with: sacct'
 	run -1 --separate-stderr user sdwm replay --json - < <(past 1 00:10:00 main n1 1 cpu=1 RUNNING | with_header)
 	assert_equal "$output" ''
 	assert_contains "$stderr" 'had not ended (1)'

@@ -42,8 +42,8 @@ static const struct {
     [FAILED] = {"the benchmark failed",
                 "see dwm-agent in the node's syslog; BenchmarkProgram must run as nobody"},
     [PENDING] = {"no speed has been measured yet",
-                 "allow 2 minutes after slurmd's start; a BenchmarkProgram runs only on an idle node, so "
-                 "drain the node once or state its Speed= in dwm.conf"},
+                 "allow 2 minutes after slurmd's start. If dwm.conf sets a BenchmarkProgram, which runs only "
+                 "on an idle node, drain the node once or state its Speed="},
     [DEGRADED] = {"clearly slower than in the past", NULL},
     [SHORT] = {"the speed is from the short benchmark; the full one runs once the node is idle", NULL},
 };

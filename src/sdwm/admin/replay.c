@@ -57,8 +57,12 @@ static void *run_replay(void *context)
 static bool compare(const char *path, replay_comparison_t *comparison)
 {
     if (comparison->workload->count == 0) {
-        complain(path, 0,
-                 "there is no job to replay; sacct needs -a for all users' jobs, and -S for earlier days'");
+        complain(
+            path, 0,
+            comparison->history->skipped[SACCT_MISSHAPEN].count
+                ? "there is no job to replay, since lines do not match the header; make the file "
+                  "with: " SACCT_COMMAND
+                : "there is no job to replay; sacct needs -a for all users' jobs, and -S for earlier days'");
         replay_print_skipped(comparison, stderr);
         return false;
     }

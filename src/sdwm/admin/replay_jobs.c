@@ -72,7 +72,7 @@ static pool_t *find_pool(const pools_t *pools, const char *names)
 // Where a job ran.
 typedef struct {
     uint32_t nodes, cpus;
-    double slowest;
+    double slowest, least_memory_mib;
     bool is_known; // the cluster still has all those nodes
 } past_t;
 
@@ -83,12 +83,13 @@ static void add_node(past_t *past, const replay_node_t *node)
     if (node) {
         past->cpus += node->cpus;
         past->slowest = fmin(past->slowest, node->speed);
+        past->least_memory_mib = fmin(past->least_memory_mib, (double)node->memory_mb);
     }
 }
 
 static past_t look_up(const replay_site_t *site, const char *node_list)
 {
-    past_t past = {.slowest = INFINITY, .is_known = true};
+    past_t past = {.slowest = INFINITY, .least_memory_mib = INFINITY, .is_known = true};
     if (*node_list && !strpbrk(node_list, "[,")) {
         add_node(&past, replay_site_find(site, node_list));
         return past;
@@ -104,8 +105,12 @@ static past_t look_up(const replay_site_t *site, const char *node_list)
     return past;
 }
 
-static double default_limit_s(const partition_info_t *partition)
+static double limit_s(const sacct_job_t *job, const partition_info_t *partition)
 {
+    if (job->is_unlimited)
+        return INFINITY;
+    if (job->limit_s)
+        return job->limit_s;
     uint32_t minutes = !partition                          ? INFINITE
                        : partition->default_time != NO_VAL ? partition->default_time
                                                            : partition->max_time;
@@ -119,6 +124,12 @@ static bool was_exclusive(const sacct_job_t *job, const past_t *past)
     return past->is_known && job->cpus == past->cpus && job->asked_cpus && job->asked_cpus < job->cpus / 2.0;
 }
 
+// The mean can be more than a node had: sacct's --units rounds up, and --mem=0 takes all of unequal nodes.
+static uint64_t memory_per_node_mib(const sacct_job_t *job, const past_t *past, double nodes)
+{
+    return (uint64_t)fmin(job->memory_mib / nodes, past->is_known ? past->least_memory_mib : INFINITY);
+}
+
 static replay_job_t convert(const sacct_job_t *job, const past_t *past, const pool_t *pool,
                             bool counts_memory)
 {
@@ -128,9 +139,9 @@ static replay_job_t convert(const sacct_job_t *job, const past_t *past, const po
     bool is_exclusive = was_exclusive(job, past);
     return (replay_job_t){.submit_s = job->submit_s,
                           .work_s = job->elapsed_s * (past->is_known ? past->slowest : pool->mean_speed),
-                          .limit_s = job->limit_s ? job->limit_s : default_limit_s(pool->partition),
+                          .limit_s = limit_s(job, pool->partition),
                           .partitions = pool->bit,
-                          .memory_mb = counts_memory ? (uint64_t)(job->memory_mib / nodes) : 0,
+                          .memory_mb = counts_memory ? memory_per_node_mib(job, past, nodes) : 0,
                           .nodes = (uint32_t)nodes,
                           .cpus = (uint32_t)fmax(is_exclusive ? job->asked_cpus : job->cpus, nodes),
                           .gpus = (uint16_t)fmin(ceil(job->gpus / nodes), UINT16_MAX),
@@ -163,7 +174,7 @@ static bool add_job(const sacct_t *history, size_t origin, pools_t *pools, repla
     workload->without_speed += !past.is_known;
     workload->without_partition += !pool->partition;
     workload->without_nodes += !job->nodes && !past.nodes;
-    workload->without_limit += !job->limit_s;
+    workload->without_limit += !job->limit_s && !job->is_unlimited;
     workload->without_memory += pools->site->counts_memory && !job->memory_mib;
     workload->timed_out += job->timed_out;
     workload->with_gpus += job->gpus > 0;

@@ -107,7 +107,9 @@ static sacct_job_t describe(const sacct_cells_t *cells)
         .cpus = (uint32_t)first_of(first_of(number(cells, COLUMN_CPUS), held->cpus), asked_cpus),
         .gpus = (uint32_t)first_of(held->gpus, asked->gpus),
         .asked_cpus = (uint32_t)asked_cpus,
-        .timed_out = has_state(cells, "TIMEOUT")};
+        .timed_out = has_state(cells, "TIMEOUT"),
+        .is_unlimited = !strcasecmp(cells->texts[COLUMN_LIMIT], "UNLIMITED") ||
+                        !strcasecmp(cells->texts[COLUMN_RAW_LIMIT], "UNLIMITED")};
     job.memory_mib = memory_mib(cells, &job);
     return job;
 }

@@ -8,7 +8,7 @@
 #include "common/codec.h"
 
 #define SACCT_COMMAND                                                                                        \
-    "sacct -a -X -P -S now-30days -o "                                                                       \
+    "sacct -a -X -P -D -S now-30days -o "                                                                    \
     "JobID,Submit,Eligible,Elapsed,Timelimit,State,Partition,NodeList,NCPUS,ReqCPUS,AllocTRES"
 
 enum {
@@ -22,13 +22,13 @@ enum {
 typedef struct {
     double submit_s;   // since 1970; when the job became eligible, if that is known
     double elapsed_s;  // at least 1
-    double limit_s;    // also 0 if there is none
+    double limit_s;    // also 0 if is_unlimited
     double memory_mib; // over all its nodes, as are the CPUs and GPUs
     uint32_t nodes, cpus, gpus;
     uint32_t asked_cpus;
     uint32_t line;
     uint32_t id, partition, node_list; // for sacct_text
-    bool timed_out;
+    bool timed_out, is_unlimited;
 } sacct_job_t;
 
 // The jobs that were left out for one reason, and the first few by their id or line.
