@@ -31,7 +31,7 @@ static void explain_unmeasured(const place_t *place, char *text, size_t size)
     const char *device = place->gpus == PLACE_GPUS_COUNT ? "GPU" : "node";
     const char *remedy = "sdwm doctor tells why";
     if (any_due)
-        remedy = "a node is measured once it is idle, and the job then starts by itself";
+        remedy = "the job starts by itself once they are measured";
     else if (any_asleep)
         remedy = "an admin must wake the sleeping nodes once, or state their speeds in dwm.conf";
     else if (place->gpus == PLACE_GPUS_COUNT)

@@ -40,7 +40,7 @@ measure() {
 		"$(submit --dwm-min-speed=90 -p cloud,main)")
 	assert_equal "$(placed -N2)" 'n[1-2]'
 	for job in "${jobs[@]}"; do
-		why_says "$job" 'waits: it has a floor, and no node has a speed yet; a node is measured once it is idle'
+		why_says "$job" 'waits: it has a floor, and no node has a speed yet; the job starts by itself once they are measured'
 	done
 	assert_equal "$(user squeue --noheader --array --states=pending | wc -l)" 5
 }
