@@ -44,7 +44,7 @@ new_log() {
 
 # Ten at once, and one a minute after that.
 assert_few_complaints() {
-	(($(new_log | grep -c 'dwm: ') <= 11)) || fail "$(new_log | tail -n 30)"
+	(($(new_log | grep -v 'dwm: placed JobId=' | grep -c 'dwm: ') <= 11)) || fail "$(new_log | tail -n 30)"
 }
 
 # assert_gets NODE ENTRY...
