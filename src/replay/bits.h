@@ -8,10 +8,12 @@
 #include <stdint.h>
 
 // `word` is an expression of `w`, the index of a word. A break leaves only the current word.
+// NOLINTBEGIN(bugprone-macro-parentheses): `index` and `w` are names to declare
 #define EACH_BIT(index, w, words, word)                                                                      \
     for (size_t w = 0; w < (words); w++)                                                                     \
         for (uint64_t left_ = (word), index; left_ && (index = 64 * w + __builtin_ctzll(left_), true);       \
              left_ &= left_ - 1)
+// NOLINTEND(bugprone-macro-parentheses)
 
 static inline bool bits_has(const uint64_t *bits, size_t index)
 {

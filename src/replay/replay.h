@@ -27,8 +27,8 @@ typedef struct {
 typedef struct {
     const char *name;
     uint16_t cpus, gpus;
+    uint32_t weight; // Weight=
     uint64_t memory_mb;
-    uint32_t weight;            // Weight=
     uint64_t partitions;        // a bit for each partition that it is in
     double speed;               // a valid score
     const replay_load_t *loads; // in order of time; may be NULL
