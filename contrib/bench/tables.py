@@ -62,7 +62,9 @@ def farm_faults(output: str) -> Tables:
 def placement(output: str) -> Tables:
     dwm, stock, weight = grep(output, "(?:DWM|stock|Weight=) # #")
     yield "| Time ÷ that on the best nodes |", 1, [dwm, weight, stock]
-    yield "| Owners | Mean error |", 1, grep(output, r"usable speed.* error #, worst #; (\d+ of \d+)")
+    yield "| Owners | Mean error |", 1, grep(
+        output, r"usable speed.* error #, bias \S+, worst #; (\d+ of \d+)"
+    )
 
 
 def workloads(output: str) -> Tables:
