@@ -60,7 +60,7 @@ assert_unknown() {
 }
 
 @test "mpi4py is measured, though it loads MPI late" {
-	step --mpi=pmix -N2 /usr/bin/python3 lockstep.py "${WORK_UNEVENLY[@]}"
+	step --mpi=pmix -N2 /usr/bin/python3 lockstep.py "${WORK_UNEVENLY[@]}" iterations=400
 	assert_agrees 2
 }
 

@@ -134,7 +134,7 @@ setup_file() {
 }
 
 @test "a script has the children, descriptors and variables that it has without a report" {
-	local look='wait; ls /proc/$$/fd; cat /proc/$$/task/*/children | wc -w; grep ^Sig[BI] /proc/self/status
+	local look='wait; ls /proc/$$/fd; read -r pids </proc/$$/task/$$/children; echo "children: $pids"; grep ^Sig[BI] /proc/self/status
 		env | cut -d= -f1 | grep -v ^SLURM_DWM_SCRIPT | sort'
 	batch -w n1 --dwm-report=none --output=without "$look"
 	assert_equal "$(<err)" ""
