@@ -1,6 +1,7 @@
 # SPDX-License-Identifier: GPL-2.0-or-later
 # The share of time in MPI that a report gives, against the program's own timing of the same run.
 # contrib/bench/mpi-wait has more cases.
+# check: alone
 # shellcheck disable=SC2016 # the job expands its own script
 
 load helpers
@@ -99,7 +100,8 @@ assert_unknown() {
 	step --mpi=pmix -N1 gdb -batch -ex 'break MPI_Finalize' -ex run -ex continue --args ./openmpi iterations=150
 	assert_contains "$(<out)" 'Breakpoint 1, '
 	assert_contains "$(<out)" 'exited normally'
-	assert_agrees 1
+	# gdb holds the rank for seconds inside MPI_Init, which may count as time in MPI; so only the watching is checked.
+	assert_equal "$(jq '.nodes[0].cpu_s > 1' report.json)" true
 	(($(</proc/sys/kernel/perf_event_paranoid) <= 2)) || return 0
 	step --mpi=pmix -N1 perf record --quiet --no-buildid -e cpu-clock:u -o perf.data ./openmpi iterations=50
 	assert_agrees 1
