@@ -1,0 +1,51 @@
+// SPDX-License-Identifier: GPL-2.0-or-later
+// The queue holds the commands of `sdwm exec`, `sdwm submit` and Python's pool with their dependencies, and
+// runs them on the executors. It has only a root half.
+#ifndef DWM_SERVICES_QUEUE_QUEUE_H
+#define DWM_SERVICES_QUEUE_QUEUE_H
+
+#include <stdbool.h>
+#include <stddef.h>
+#include <stdint.h>
+
+typedef struct queue queue_t;
+
+typedef struct {
+    uint64_t waiting; // for other commands, or for room
+    uint64_t ready;   // those of them that wait only for room
+    uint64_t running;
+    uint64_t done, failed; // the second counts all that have ended without success
+    double busy_s;         // for how long it has had any that wait or run
+    double left_s;         // an estimate; NAN if there is none yet
+} queue_counts_t;
+
+// The strings of these two last until the function that is given them returns.
+typedef struct {
+    uint64_t id;
+    uint32_t node;
+    const char *node_name, *command;
+    double elapsed_s;
+    uint64_t peak_bytes;
+} queue_running_t;
+
+typedef struct {
+    uint64_t id;
+    const char *node_name, *command; // the first is "" if it never started
+    const char *reason;              // as in a `queue_ended`
+    const char *error_tail;          // the end of its standard error
+    int exit_status, signal;
+    double run_s;
+    uint64_t peak_bytes;
+} queue_failure_t;
+
+queue_counts_t queue_counts(const queue_t *queue);
+void queue_each_running(const queue_t *queue, void (*take)(void *taker, const queue_running_t *),
+                        void *taker);
+// The latest 100, oldest first. Commands that were cancelled or skipped are not among them.
+void queue_each_failure(const queue_t *queue, void (*take)(void *taker, const queue_failure_t *),
+                        void *taker);
+// Calls it whenever the queue gets work after having had none, and when it has none again. There can be a
+// few.
+void queue_listen(queue_t *queue, void (*on_change)(void *listener), void *listener);
+
+#endif
