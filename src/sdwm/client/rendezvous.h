@@ -14,6 +14,12 @@ typedef enum {
     START_FAILED,
 } start_try_t;
 
+// Starts a job's brokers. The functions are those of a rendezvous_t, and get no owner.
+typedef struct {
+    bool (*start)(void *unused, const char *name, start_try_t last);
+    void (*on_wait)(void *unused);
+} starter_t;
+
 typedef struct {
     const char *name; // of a job's brokers; NULL for some of the client's own
     // Forks the subprocess that starts the workers, and returns true; or false to give up.

@@ -105,3 +105,15 @@ void workers_show_log(void)
          shown_bytes += size)
         wire_write_all(STDERR_FILENO, text, size);
 }
+
+static bool start_in_job(void *unused, const char *name, start_try_t last)
+{
+    return workers_start_in_job(name, last);
+}
+
+static void show_log(void *unused)
+{
+    workers_show_log();
+}
+
+const starter_t workers_of_job = {start_in_job, show_log};

@@ -17,6 +17,8 @@ void workers_start_here(const char *name, uint32_t tasks);
 const char *workers_name_of_job(void);
 // A step over the allocation, which outlives this process. Returns false if no other try is worth making.
 bool workers_start_in_job(const char *name, start_try_t last);
+// The same for reach_call, which also passes on srun's messages meanwhile.
+extern const starter_t workers_of_job;
 // For a run that has not started that step: finds its srun's messages from now on, if `root` has them.
 void workers_follow_log(pid_t root);
 // Passes on what that srun has printed since the last call.
