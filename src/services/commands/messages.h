@@ -5,13 +5,7 @@
 #ifndef DWM_SERVICES_COMMANDS_MESSAGES_H
 #define DWM_SERVICES_COMMANDS_MESSAGES_H
 
-#include "wire/protocol.h"
-
-enum {
-    STREAM_OUT,
-    STREAM_ERR,
-    STREAMS,
-};
+#include "services/executors/messages.h"
 
 // Client to root.
 
@@ -37,14 +31,6 @@ typedef struct {
     bool shuns;
 } run_shun_t;
 MESSAGE(run_shun, 130, node, shuns);
-
-// On to the node and the worker. The root fills in the run and the task.
-typedef struct {
-    uint32_t run, slot, task;
-    uint32_t commands; // among the orders
-    bytes_t orders;
-} run_orders_t;
-MESSAGE(run_orders, 131, run, slot, task, commands, orders);
 
 // It has taken so much of the replies.
 typedef struct {
@@ -131,20 +117,6 @@ typedef struct {
 } run_refused_t;
 MESSAGE(run_refused, 141, slot, orders);
 
-// From a worker. The node fills in the task, and the root the slot.
-typedef struct {
-    uint32_t run, slot, task;
-    uint32_t finished; // commands that have their last reply here
-    bytes_t replies;
-} run_replies_t;
-MESSAGE(run_replies, 142, run, slot, task, finished, replies);
-
-// What they take of a node's credit.
-static inline size_t run_replies_bytes(const run_replies_t *replies)
-{
-    return sizeof *replies + replies->replies.size;
-}
-
 typedef struct {
     uint32_t node, task;
     bool is_of_node;
@@ -183,123 +155,5 @@ typedef struct {
     bytes_t report;    // JSON; empty if there is none
 } run_closed_t;
 MESSAGE(run_closed, 146, is_printed, pattern, loses_report, report);
-
-// Root to node.
-
-// Before a run's first orders. The node passes it to each worker that turns to the run.
-typedef struct {
-    uint32_t run;
-    double timeout_s; // 0 for none
-    bytes_t caller;
-} run_setup_t;
-MESSAGE(run_setup, 147, run, timeout_s, caller);
-
-typedef struct {
-    uint32_t run;
-    uint64_t bytes;
-} run_credit_t;
-MESSAGE(run_credit, 148, run, bytes);
-
-// On to the workers, which take it as an `order_stop`.
-typedef struct {
-    uint32_t run;
-} run_end_t;
-MESSAGE(run_end, 149, run);
-
-// From a worker: whether processes that this run's commands have left in the background still run.
-typedef struct {
-    uint32_t run;
-    bool are_running;
-} run_leftovers_t;
-MESSAGE(run_leftovers, 163, run, are_running);
-
-// What a child of the script that called `sdwm run` would inherit.
-typedef struct {
-    const char *folder, *shell;
-    uint32_t umask;
-    int32_t nice;
-    uint64_t ignored, blocked; // a bit for each signal, the lowest for signal 1
-    bool is_on_node;           // and not on a login node, whose limits are for Slurm to pass on, or not
-    bytes_t limits;            // a `run_limit` for each resource
-    bytes_t variables;         // `run_variable`s
-} run_caller_t;
-MESSAGE(run_caller, 150, folder, shell, umask, nice, ignored, blocked, is_on_node, limits, variables);
-
-typedef struct {
-    uint64_t soft, hard;
-} run_limit_t;
-MESSAGE(run_limit, 151, soft, hard);
-
-typedef struct {
-    bool is_scripts; // the job's script has set it, which outranks what a node's prolog does
-    const char *entry;
-} run_variable_t;
-MESSAGE(run_variable, 152, is_scripts, entry);
-
-// Orders. A worker runs its commands in the order in which they came.
-
-typedef struct {
-    uint64_t number;
-    uint32_t job_slot; // for {%}
-    double keep_s;     // after this long it is handed back, unless it has started
-    const char *command;
-} order_run_t;
-MESSAGE(order_run, 153, number, job_slot, keep_s, command);
-
-// Hand it back, unless it has ended by itself.
-typedef struct {
-    uint64_t number;
-} order_kill_t;
-MESSAGE(order_kill, 154, number);
-
-// Hand all back. The running command gets time to save its state.
-MESSAGE_WITHOUT_FIELDS(order_stop, 155);
-// Pass this signal to the running command.
-typedef struct {
-    uint8_t signal;
-} order_warn_t;
-MESSAGE(order_warn, 166, signal);
-
-// Say what the running command is doing.
-MESSAGE_WITHOUT_FIELDS(order_look, 156);
-
-// Replies.
-
-// Of the running command.
-typedef struct {
-    uint8_t stream;
-    bytes_t data;
-} reply_output_t;
-MESSAGE(reply_output, 157, stream, data);
-
-enum {
-    ENDING_TIMED_OUT = -1 // as an exit status
-};
-
-// As in the log.
-typedef struct {
-    double started_s; // since 1970
-    double run_s;
-    int exit_status, signal;
-    double cpu_s; // of the command and all that it waited for; not in the log
-    int cut_by;   // the signal to the job that cut it short, or 0
-} ending_t;
-MESSAGE(ending, 158, started_s, run_s, exit_status, signal, cpu_s, cut_by);
-
-typedef struct {
-    uint64_t number;
-} reply_back_t;
-MESSAGE(reply_back, 159, number);
-
-typedef struct {
-    bool computes; // or else it waits: for time to pass, a disk, the network or a GPU
-} reply_seen_t;
-MESSAGE(reply_seen, 160, computes);
-
-// The worker can run no command of this run.
-typedef struct {
-    const char *reason;
-} reply_unable_t;
-MESSAGE(reply_unable, 161, reason);
 
 #endif

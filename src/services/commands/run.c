@@ -104,7 +104,7 @@ void run_begin(run_t *run, grants_t *grants, const slots_t *slots, record_t *rec
     run->state = RUN_OPEN;
     run->claim = need(grants_join(grants, run, request.most_slots ? request.most_slots : slots->count));
     grants_want(run->claim, request.wanted_slots);
-    run->setup = parcel_of_message(MSG(run_setup, run->id, request.timeout_s, request.caller));
+    run->setup = parcel_of_message(MSG(run_setup, run->id, request.timeout_s, .caller = request.caller));
     run->has_setup = need(calloc(slots->node_count, sizeof *run->has_setup));
     run->credit = credit_begin(root_step(run->root), grant_credit, run);
     run->record = record;
@@ -131,7 +131,7 @@ void run_send_orders(run_t *run, slot_place_t place, const run_orders_t *orders)
         root_send_parcel(run->root, place.node, run->setup);
     run->has_setup[place.node] = true;
     root_send(run->root, place.node,
-              MSG(run_orders, run->id, orders->slot, place.task, orders->commands, orders->orders));
+              MSG(run_orders, run->id, orders->slot, place.task, orders->commands, .orders = orders->orders));
 }
 
 void run_take_replies(run_t *run, uint32_t node, uint32_t slot, const run_replies_t *replies)

@@ -178,7 +178,8 @@ void crew_give(crew_t *crew, slot_t *slot, job_t *job, double keep_s)
     job->held_by[job->holders++] = slot - crew->slots;
     dealer_note_given(crew->dealer, slot - crew->slots, slot->began_s);
     crew_review_copies(crew, job);
-    message_put(&slot->orders, MSG(order_run, job->text.number, slot->job_slot, keep_s, job->text.command));
+    message_put(&slot->orders,
+                MSG(order_run, job->text.number, slot->job_slot, keep_s, .command = job->text.command));
     slot->ordered++;
     if (slot->orders.size >= ORDERS_BYTES)
         crew_flush(crew, slot);
@@ -194,7 +195,7 @@ void crew_order(crew_t *crew, slot_t *slot, message_t order)
 void crew_evict(crew_t *crew, slot_t *slot)
 {
     slot->is_evicted = true;
-    crew_order(crew, slot, MSG(order_kill, slot_running(slot)->text.number));
+    crew_order(crew, slot, MSG(order_kill, .number = slot_running(slot)->text.number));
 }
 
 job_t *crew_take_back(crew_t *crew, slot_t *slot, attempt_t *attempt, double run_s)

@@ -66,7 +66,8 @@ static void settle(endings_t *endings, job_t *job)
     job->is_settled = true;
     crew_review_copies(endings->crew, job);
     for (uint32_t i = 0; i < job->holders; i++)
-        crew_order(endings->crew, &endings->crew->slots[job->held_by[i]], MSG(order_kill, job->text.number));
+        crew_order(endings->crew, &endings->crew->slots[job->held_by[i]],
+                   MSG(order_kill, .number = job->text.number));
     if (job->holders == 0)
         job_free(job);
 }

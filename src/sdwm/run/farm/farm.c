@@ -145,9 +145,13 @@ static bool take_unable(void *farm, sender_t sender, const void *unable)
 
 static bool take_replies(void *owner, sender_t sender, const void *fields)
 {
-    static const route_t routes[] = {{&reply_output_type, take_output}, {&ending_type, take_ending},
-                                     {&reply_back_type, take_return},   {&reply_seen_type, take_seen},
-                                     {&reply_unable_type, take_unable}, {0}};
+    static const route_t routes[] = {{&reply_output_type, take_output},
+                                     {&ending_type, take_ending},
+                                     {&reply_back_type, take_return},
+                                     {&reply_seen_type, take_seen},
+                                     {&reply_unable_type, take_unable},
+                                     {&reply_peak_type, route_ignore},
+                                     {0}};
     farm_t *farm = owner;
     const run_replies_t *replies = fields;
     if ((farm->taken_bytes += run_replies_bytes(replies)) >= CONFIRM_BYTES) {
