@@ -38,6 +38,7 @@ libservices_la_SOURCES = \
 	src/services/copy/messages.h \
 	src/services/copy/node.c \
 	src/services/copy/root.c \
+	src/services/executors/messages.h src/services/executors/origin.h \
 	src/services/loop/deal.c src/services/loop/deal.h \
 	src/services/loop/forecast.c src/services/loop/forecast.h \
 	src/services/loop/hands.c src/services/loop/hands.h \
