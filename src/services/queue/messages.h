@@ -11,6 +11,7 @@
 #define DWM_SERVICES_QUEUE_MESSAGES_H
 
 #include "common/message.h"
+#include "sched/needs.h"
 
 enum {
     // A client may have sent so much more input than the command has read.
@@ -20,13 +21,6 @@ enum {
     QUEUE_MOST_IDS = 1 << 20,
 };
 
-// All 0 for one CPU, and no limit on memory or time.
-typedef struct {
-    uint32_t cpus;
-    uint64_t memory_bytes;
-    double gpus, time_s;
-} queue_needs_t;
-
 // Client to root.
 
 typedef struct {
@@ -35,10 +29,10 @@ typedef struct {
     const char *within;
     const char *folder;     // the client's own, for the report's file
     const char *job_output; // a regular file, or "". If the root ends, it appends what no wait has taken.
-    double time_left_s;     // of the job, as the client knows it; 0 if it does not
-    queue_needs_t needs;    // for the count in the answer
+    bool gives_way;         // it wants `queue_crowded`s
+    needs_t needs;          // for the count in the answer
 } queue_open_t;
-MESSAGE(queue_open, 190, within, folder, job_output, time_left_s, needs.cpus, needs.memory_bytes, needs.gpus,
+MESSAGE(queue_open, 190, within, folder, job_output, gives_way, needs.cpus, needs.mem_mib, needs.gpu_parts,
         needs.time_s);
 
 // For the commands that this link adds from now on. It must come before the first.
@@ -52,7 +46,7 @@ typedef struct {
     bool is_attached;
     bool has_input; // for an attached one; otherwise it reads /dev/null
     bool is_argv;   // and not a text for the caller's shell
-    queue_needs_t needs;
+    needs_t needs;  // 0 CPUs count as 1
     // For a submitted one: files for its output, or "". They are opened on its node, from the caller's
     // folder.
     // "%i" is its id, and "%%" a "%". With only the first, that file gets both streams.
@@ -60,7 +54,7 @@ typedef struct {
     bytes_t after;   // ids, each as wire_put_u64 puts it. It runs once they all have succeeded.
     bytes_t command; // the text, or each argument, with a '\0' at the end of each
 } queue_add_t;
-MESSAGE(queue_add, 192, is_attached, has_input, is_argv, needs.cpus, needs.memory_bytes, needs.gpus,
+MESSAGE(queue_add, 192, is_attached, has_input, is_argv, needs.cpus, needs.mem_mib, needs.gpu_parts,
         needs.time_s, output_file, error_file, after, command);
 
 // For an attached command, from its `queue_started` on. No data is the end of its input.
@@ -175,6 +169,13 @@ typedef struct {
     bytes_t json;
 } queue_report_part_t;
 MESSAGE(queue_report_part, 212, json);
+
+// Whether a run, or a command that is not this link's, waits for room. It comes at each change, and starts as
+// false.
+typedef struct {
+    bool is_crowded;
+} queue_crowded_t;
+MESSAGE(queue_crowded, 246, is_crowded);
 
 static inline size_t queue_output_bytes(const queue_output_t *output)
 {

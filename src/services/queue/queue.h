@@ -8,6 +8,8 @@
 #include <stddef.h>
 #include <stdint.h>
 
+#include "sched/needs.h"
+
 typedef struct queue queue_t;
 
 typedef struct {
@@ -17,6 +19,12 @@ typedef struct {
     uint64_t done, failed; // the second counts all that have ended without success
     double busy_s;         // for how long it has had any that wait or run
     double left_s;         // an estimate; NAN if there is none yet
+
+    // For the script's end.
+    uint64_t submitted;       // ever, and not attached
+    uint64_t unfinished;      // that wait or run, and are not being ended
+    uint64_t unseen;          // submitted ones that have ended, and that no wait has covered
+    uint64_t unseen_failures; // those of them that have not succeeded, unless they were cancelled
 } queue_counts_t;
 
 // The strings of these two last until the function that is given them returns.
@@ -44,8 +52,12 @@ void queue_each_running(const queue_t *queue, void (*take)(void *taker, const qu
 // The latest 100, oldest first. Commands that were cancelled or skipped are not among them.
 void queue_each_failure(const queue_t *queue, void (*take)(void *taker, const queue_failure_t *),
                         void *taker);
-// Calls it whenever the queue gets work after having had none, and when it has none again. There can be a
-// few.
+// Visits the needs of the commands that have not started, until the function returns false.
+void queue_each_waiting(const queue_t *queue, bool (*visit)(void *visitor, const needs_t *), void *visitor);
+// From now on it refuses to submit, to cancel and to wait, but for the script's end.
+void queue_refuse_submitted(queue_t *queue, const char *reason);
+// Calls it before the first submitted command is confirmed, and whenever the queue gets work after having had
+// none, and when it has none again. There can be a few.
 void queue_listen(queue_t *queue, void (*on_change)(void *listener), void *listener);
 
 #endif
