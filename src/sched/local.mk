@@ -4,6 +4,7 @@ libsched_la_SOURCES = \
 	src/sched/copies.c src/sched/copies.h \
 	src/sched/dealer.c src/sched/dealer.h \
 	src/sched/grants.c src/sched/grants.h \
+	src/sched/needs.c src/sched/needs.h \
 	src/sched/period.h \
 	src/sched/queue.c src/sched/queue.h \
 	src/sched/quiet.c src/sched/quiet.h \

@@ -3,5 +3,6 @@ librun_la_SOURCES += \
 	src/sdwm/client/enrolment.c src/sdwm/client/enrolment.h \
 	src/sdwm/client/interrupts.c src/sdwm/client/interrupts.h \
 	src/sdwm/client/line.c src/sdwm/client/line.h \
+	src/sdwm/client/needs.c src/sdwm/client/needs.h \
 	src/sdwm/client/rendezvous.c src/sdwm/client/rendezvous.h \
 	src/sdwm/client/subprocess.c src/sdwm/client/subprocess.h
