@@ -18,6 +18,7 @@ struct clients {
     const clients_handler_t *handler;
     void *owner;
     local_t *local;
+    char name[WIRE_TEXT_BYTES];
     client_t **each; // by id, with NULL for a free one
     uint32_t room, count;
 };
@@ -63,6 +64,13 @@ static bool take_attach(void *clients, sender_t sender, const void *attach)
     return true;
 }
 
+static void send_to_node(clients_t *clients, uint32_t node, message_t message)
+{
+    parcel_t *parcel = parcel_of_message(message);
+    tree_send(clients->tree, node, parcel);
+    parcel_drop(parcel);
+}
+
 bool clients_listen(clients_t *clients, const char *name)
 {
     static const route_t routes[] = {{&client_attach_type, take_attach}, {0}};
@@ -71,21 +79,24 @@ bool clients_listen(clients_t *clients, const char *name)
     if (listener >= 0) {
         clients_stop_listening(clients);
         clients->local = local_listen(clients->reactor, listener, &handler, clients);
+        snprintf(clients->name, sizeof clients->name, "%s", name);
+        clients_add_node(clients, OVERLAY_ALL_NODES);
     }
     return listener >= 0;
 }
 
 void clients_stop_listening(clients_t *clients)
 {
+    if (clients->local)
+        send_to_node(clients, OVERLAY_ALL_NODES, MSG(tunnel_entry, ""));
     local_close(clients->local);
     clients->local = NULL;
 }
 
-static void send_to_node(clients_t *clients, uint32_t node, message_t message)
+void clients_add_node(clients_t *clients, uint32_t node)
 {
-    parcel_t *parcel = parcel_of_message(message);
-    tree_send(clients->tree, node, parcel);
-    parcel_drop(parcel);
+    if (clients->local)
+        send_to_node(clients, node, MSG(tunnel_entry, clients->name));
 }
 
 void clients_send(clients_t *clients, uint32_t id, message_t message)

@@ -15,9 +15,11 @@ typedef struct {
 } clients_handler_t;
 
 clients_t *clients_create(reactor_t *reactor, tree_t *tree, const clients_handler_t *handler, void *owner);
-// On an abstract socket. Returns false and errno on failure.
+// On an abstract socket, and through every node's broker. Returns false and errno on failure.
 bool clients_listen(clients_t *clients, const char *name);
 void clients_stop_listening(clients_t *clients);
+
+void clients_add_node(clients_t *clients, uint32_t node);
 
 void clients_send(clients_t *clients, uint32_t client, message_t message);
 uint32_t clients_count(const clients_t *clients);

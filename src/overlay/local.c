@@ -128,8 +128,11 @@ void local_see_off(link_t *link)
 link_t *local_dial(reactor_t *reactor, const char *name, const link_handler_t *handler, void *owner)
 {
     int fd = socket_connect_locally(name);
-    if (fd < 0)
-        return NULL;
+    return fd < 0 ? NULL : local_greet(reactor, fd, handler, owner);
+}
+
+link_t *local_greet(reactor_t *reactor, int fd, const link_handler_t *handler, void *owner)
+{
     link_t *link = link_open(reactor, fd, handler, owner);
     link_send(link, MSG(hello, .magic = WIRE_MAGIC, .version = WIRE_VERSION));
     return link;

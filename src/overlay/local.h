@@ -7,6 +7,9 @@
 #include "overlay/link.h"
 #include "wire/protocol.h"
 
+// While the root takes clients on a name, each node's broker takes them on that name and this.
+#define LOCAL_NODE_SUFFIX ".node"
+
 typedef struct local local_t;
 
 typedef struct {
@@ -26,5 +29,7 @@ void local_see_off(link_t *link);
 // The caller's side. Returns NULL and errno if nobody of this user listens. Messages can be sent at once. The
 // broker's first is its hello.
 link_t *local_dial(reactor_t *reactor, const char *name, const link_handler_t *handler, void *owner);
+// The same over a socket that is connected, which it takes over.
+link_t *local_greet(reactor_t *reactor, int fd, const link_handler_t *handler, void *owner);
 
 #endif

@@ -119,4 +119,10 @@ typedef struct {
 } tunnel_close_t;
 MESSAGE(tunnel_close, 22, client);
 
+// The name on which the root takes clients; "" once it takes no more.
+typedef struct {
+    const char *name;
+} tunnel_entry_t;
+MESSAGE(tunnel_entry, 23, name);
+
 #endif

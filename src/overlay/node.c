@@ -239,6 +239,12 @@ static bool take_tunnel_close(void *node, sender_t sender, const void *close)
     return true;
 }
 
+static bool take_tunnel_entry(void *node, sender_t sender, const void *entry)
+{
+    tunnels_listen(((node_t *)node)->tunnels, ((const tunnel_entry_t *)entry)->name);
+    return true;
+}
+
 static bool on_root_frame(void *node, const frame_t *frame)
 {
     return deliver(node, offsetof(node_service_t, from_root), (sender_t){0}, frame);
@@ -290,6 +296,7 @@ bool node_tend(node_t *node)
     }
     if (node->is_released && !is_busy && !node->has_left) {
         node->has_left = true;
+        tunnels_listen(node->tunnels, "");
         TELL_SERVICES(node, on_leave);
         node_send(node, MSG(member_leave));
     }
@@ -313,6 +320,7 @@ node_t *node_open(reactor_t *reactor, const launch_t *launch, int listener)
     static const route_t own_routes[] = {{&member_watch_type, take_watch},
                                          {&tunnel_type, take_tunnel},
                                          {&tunnel_close_type, take_tunnel_close},
+                                         {&tunnel_entry_type, take_tunnel_entry},
                                          {0}};
     static const node_service_t own = {.from_root = own_routes};
     node_t *node = NEW(node_t, .reactor = reactor, .launch = launch, .listener = listener,
@@ -324,7 +332,7 @@ node_t *node_open(reactor_t *reactor, const launch_t *launch, int listener)
     tree_join_t join = {.id = launch->id, .switches = node->place, .facts = launch->node};
     join.cpus = wire_status_read(launch->node.name, &status) ? status.cpus : 0;
     node->uplink = uplink_open(reactor, launch, join, &handler, node);
-    node->tunnels = tunnels_create(node->uplink);
+    node->tunnels = tunnels_create(reactor, node->uplink);
     node_add_service(node, &own, node);
     return node;
 }

@@ -100,6 +100,7 @@ static bool on_join(void *owner, const tree_join_t *join)
     root->join_gap_s = 0;
     if (root->is_watching)
         root_send(root, join->id, MSG(member_watch, true));
+    clients_add_node(root->clients, join->id);
     TELL_SERVICES(root, on_join, join->id);
     return true;
 }

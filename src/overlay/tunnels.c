@@ -5,6 +5,7 @@
 
 #include "overlay/local.h"
 #include "overlay/need.h"
+#include "overlay/socket.h"
 
 typedef struct client {
     tunnels_t *all;
@@ -14,14 +15,16 @@ typedef struct client {
 } client_t;
 
 struct tunnels {
+    reactor_t *reactor;
     uplink_t *uplink;
+    local_t *entry;
     LIST_HEAD(, client) clients;
     uint32_t count, last_number;
 };
 
-tunnels_t *tunnels_create(uplink_t *uplink)
+tunnels_t *tunnels_create(reactor_t *reactor, uplink_t *uplink)
 {
-    return NEW(tunnels_t, .uplink = uplink);
+    return NEW(tunnels_t, .reactor = reactor, .uplink = uplink);
 }
 
 static void forget(client_t *client)
@@ -56,6 +59,23 @@ void tunnels_adopt(tunnels_t *tunnels, link_t *link)
     uplink_send(tunnels->uplink, MSG(tunnel, .client = client->number, .type = client_attach_type.code));
 }
 
+static bool take_attach(void *tunnels, sender_t sender, const void *attach)
+{
+    tunnels_adopt(tunnels, sender.link);
+    return true;
+}
+
+void tunnels_listen(tunnels_t *tunnels, const char *root_name)
+{
+    static const route_t routes[] = {{&client_attach_type, take_attach}, {0}};
+    static const local_handler_t handler = {.routes = routes};
+    char name[WIRE_TEXT_BYTES];
+    snprintf(name, sizeof name, "%s" LOCAL_NODE_SUFFIX, root_name);
+    local_close(tunnels->entry);
+    int listener = *root_name ? socket_listen_locally(name) : -1;
+    tunnels->entry = listener < 0 ? NULL : local_listen(tunnels->reactor, listener, &handler, tunnels);
+}
+
 uint32_t tunnels_count(const tunnels_t *tunnels)
 {
     return tunnels->count;
@@ -87,6 +107,7 @@ void tunnels_close(tunnels_t *tunnels, uint32_t number)
 
 void tunnels_break(tunnels_t *tunnels, const char *reason)
 {
+    tunnels_listen(tunnels, "");
     for (client_t *client = LIST_FIRST(&tunnels->clients), *next; client; client = next) {
         next = LIST_NEXT(client, entry);
         link_send(client->link, MSG(refusal, .reason = reason));

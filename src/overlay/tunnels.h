@@ -7,7 +7,10 @@
 
 typedef struct tunnels tunnels_t;
 
-tunnels_t *tunnels_create(uplink_t *uplink);
+tunnels_t *tunnels_create(reactor_t *reactor, uplink_t *uplink);
+// Lets clients call on the root's name and LOCAL_NODE_SUFFIX; with "", no longer. If another process has that
+// name, they must go through another node.
+void tunnels_listen(tunnels_t *tunnels, const char *root_name);
 // Takes over a client's link.
 void tunnels_adopt(tunnels_t *tunnels, link_t *link);
 uint32_t tunnels_count(const tunnels_t *tunnels);

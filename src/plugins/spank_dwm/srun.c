@@ -191,6 +191,9 @@ int srun_local_user_init(spank_t spank)
     uint32_t job = 0, step = 0;
     spank_get_item(spank, S_JOB_ID, &job);
     spank_get_item(spank, S_JOB_STEPID, &step);
+    // A relay only carries messages to the job's brokers, and is none of the job's work.
+    if (runs_sdwm(spank, "relay"))
+        return 0;
     if (root <= 0)
         try_root(spank, step);
     if (root <= 0)

@@ -75,14 +75,21 @@ static reactor_t *reactor(void)
     return line.reactor;
 }
 
-bool line_open(const char *name)
+void line_adopt(int fd)
 {
     static const route_t routes[] = {{&hello_type, take_hello}, {&refusal_type, take_refusal}, {0}};
     static const link_handler_t handler = {WIRE_BODY_BYTES, routes, on_frame, .on_close = on_close};
-    if (!(line.link = local_dial(reactor(), name, &handler, NULL)))
-        return false;
+    line.link = local_greet(reactor(), fd, &handler, NULL);
     line_send(MSG(client_attach));
-    return true;
+}
+
+bool line_open(const char *name)
+{
+    reactor();
+    int fd = socket_connect_locally(name);
+    if (fd >= 0)
+        line_adopt(fd);
+    return fd >= 0;
 }
 
 void line_close(void)
@@ -106,6 +113,11 @@ pid_t line_peer(void)
 const char *line_refusal(void)
 {
     return line.refusal;
+}
+
+void line_forget_refusal(void)
+{
+    *line.refusal = '\0';
 }
 
 void line_send(message_t message)

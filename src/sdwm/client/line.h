@@ -10,6 +10,8 @@
 // Calls the abstract socket of the root, or of a node's broker. Returns false and errno if nobody of this
 // user listens there.
 bool line_open(const char *name);
+// The same over a non-blocking socket that leads there, which it takes over.
+void line_adopt(int fd);
 void line_close(void);
 // False once it has closed and all that had come is taken.
 bool line_is_open(void);
@@ -17,6 +19,7 @@ bool line_is_open(void);
 pid_t line_peer(void);
 // Why the brokers have given the client up, or "".
 const char *line_refusal(void);
+void line_forget_refusal(void);
 
 // A failure shows later, as the line's closing.
 void line_send(message_t message);

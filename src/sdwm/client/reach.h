@@ -23,6 +23,7 @@ typedef struct {
     // whether to go on waiting for some.
     bool (*on_absence)(void *owner);
     void *owner;
+    double patience_s; // without a starter: for the root's answer; 0 for no limit
 } reach_t;
 
 typedef enum {

@@ -5,9 +5,12 @@
 #include <inttypes.h>
 #include <math.h>
 #include <stdio.h>
+#include <stdlib.h>
 #include <unistd.h>
 
 #include "common/clock.h"
+#include "libdwm/launcher.h"
+#include "overlay/local.h"
 #include "overlay/socket.h"
 #include "sdwm/client/common.h"
 #include "sdwm/client/interrupts.h"
@@ -23,6 +26,7 @@ enum {
     MOST_STARTS = 4,
     MOST_CALLS = 1000, // in vain
     NAME_BYTES = 96,
+    TRIED_NAMES = 8, // by those who only look for brokers
 };
 
 typedef struct {
@@ -31,6 +35,33 @@ typedef struct {
     unsigned names, starts;
     start_try_t last;
 } search_t;
+
+// A requeued job keeps its id, and a login node may serve several clusters.
+const char *rendezvous_name_of_job(void)
+{
+    static char name[80];
+    const char *cluster = getenv("SLURM_CLUSTER_NAME");
+    snprintf(name, sizeof name, "dwm-job.%u.%.32s.%u.%u", getuid(), cluster ? cluster : "",
+             launcher_number("SLURM_JOB_ID"), launcher_number("SLURM_RESTART_COUNT"));
+    return name;
+}
+
+static int connect_to_any(const char *name, const char *suffix)
+{
+    int fd = -1;
+    for (unsigned number = 0; fd < 0 && number < TRIED_NAMES; number++) {
+        char whole[WIRE_TEXT_BYTES];
+        snprintf(whole, sizeof whole, "%s.%u%s", name, number, suffix);
+        fd = socket_connect_locally(whole);
+    }
+    return fd;
+}
+
+int rendezvous_connect(const char *name)
+{
+    int fd = connect_to_any(name, "");
+    return fd >= 0 ? fd : connect_to_any(name, LOCAL_NODE_SUFFIX);
+}
 
 // Any user can take an abstract name, and the clients of one job then all move on to the same next one.
 static void take_next_name(search_t *search)
@@ -43,6 +74,36 @@ static void take_next_name(search_t *search)
     else
         sdwm_die("cannot get random bytes: %m");
     snprintf(search->bell, sizeof search->bell, "%s" WORKERS_BELL_SUFFIX, search->name);
+}
+
+static bool is_strangers(const char *name)
+{
+    int fd = socket_connect_locally(name);
+    if (fd >= 0)
+        socket_close(fd);
+    return fd < 0 && errno == EPERM;
+}
+
+int rendezvous_take_bell(const char *name)
+{
+    search_t search = {.of = &(rendezvous_t){.name = name}};
+    do
+        take_next_name(&search);
+    while (is_strangers(search.name) || is_strangers(search.bell));
+    return socket_listen_locally(search.bell);
+}
+
+// A failure leaves the errno of the call to the root.
+static bool open_line(const search_t *search)
+{
+    if (line_open(search->name))
+        return true;
+    int error = errno;
+    int fd = search->of->calls_nodes ? connect_to_any(search->of->name, LOCAL_NODE_SUFFIX) : -1;
+    if (fd >= 0)
+        line_adopt(fd);
+    errno = error;
+    return fd >= 0;
 }
 
 static parcel_t *await_answer(const rendezvous_t *rendezvous, double until_s)
@@ -77,11 +138,11 @@ static bool await_start(search_t *search, int bell)
 // Returns false to give up. Another client may have come and gone since the last look.
 static bool start_with_bell(search_t *search, int bell)
 {
-    while (!line_open(search->name)) {
+    while (!open_line(search)) {
         if (search->starts++ == MOST_STARTS ||
             !search->of->start(search->of->owner, search->name, search->last))
             return false;
-        if (await_start(search, bell))
+        if (line_is_open() || await_start(search, bell))
             return true;
         if (interrupts_take()) {
             subprocess_await(0);
@@ -93,18 +154,15 @@ static bool start_with_bell(search_t *search, int bell)
 
 static void await_bell(search_t *search)
 {
-    int fd = socket_connect_locally(search->bell);
-    if (fd < 0 && errno == EPERM)
+    if (is_strangers(search->bell))
         take_next_name(search);
-    if (fd >= 0)
-        socket_close(fd);
     line_wait(clock_now_s() + PAUSE_S, -1);
 }
 
 // Returns false to give up. Otherwise the line may be open.
 static bool try_once(search_t *search, unsigned *calls)
 {
-    if (line_open(search->name))
+    if (open_line(search))
         return ++*calls < MOST_CALLS;
     if (errno == EPERM) {
         take_next_name(search);
@@ -145,5 +203,10 @@ parcel_t *rendezvous_call_node(const char *broker, message_t request, double unt
             sdwm_die("cannot reach this node's broker: %m");
         line_wait(clock_now_s() + PAUSE_S, -1);
     }
+    return rendezvous_ask(request, until_s);
+}
+
+parcel_t *rendezvous_ask(message_t request, double until_s)
+{
     return await_answer(&(rendezvous_t){.request = request}, until_s);
 }

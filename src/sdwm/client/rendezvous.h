@@ -22,17 +22,27 @@ typedef struct {
 
 typedef struct {
     const char *name; // of a job's brokers; NULL for some of the client's own
-    // Forks the subprocess that starts the workers, and returns true; or false to give up.
+    // Forks the subprocess that starts the workers, or opens the line, and returns true; or false to give up.
     bool (*start)(void *owner, const char *name, start_try_t last);
     void (*on_wait)(void *owner); // optional: a few times a second while they start
     void *owner;
     message_t request;
+    bool calls_nodes; // where this host has no root, its node's broker will do
 } rendezvous_t;
+
+// The name by which the processes of this job find its brokers.
+const char *rendezvous_name_of_job(void);
+// A socket to the root or the node's broker of that name; -1 if this host has neither.
+int rendezvous_connect(const char *name);
+// The listening bell of that name; -1 if another process of the user has it.
+int rendezvous_take_bell(const char *name);
 
 // Opens the line, sends the request, and returns the root's first answer, which the caller drops. NULL if
 // none has come: after a signal, a refusal, or a failure to start them.
 parcel_t *rendezvous_call(const rendezvous_t *rendezvous);
 // The same with the broker of the caller's own task, and a limit on the wait.
 parcel_t *rendezvous_call_node(const char *broker, message_t request, double until_s);
+// The same on a line that is open.
+parcel_t *rendezvous_ask(message_t request, double until_s);
 
 #endif

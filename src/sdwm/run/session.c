@@ -83,7 +83,7 @@ static parcel_t *call(const options_t *options, const backlog_t *backlog, messag
         return call_as_task(request);
     if (session.kind == DISPATCH_TO_JOB)
         return rendezvous_call(
-            &(rendezvous_t){workers_name_of_job(), start_in_job, show_log, .request = request});
+            &(rendezvous_t){rendezvous_name_of_job(), start_in_job, show_log, .request = request});
     uint32_t tasks = local_tasks(options, backlog);
     orphans_await();
     return rendezvous_call(&(rendezvous_t){.start = start_here, .owner = &tasks, .request = request});

@@ -11,7 +11,6 @@
 
 #include "common/spawn.h"
 #include "common/write.h"
-#include "libdwm/launcher.h"
 #include "sdwm/client/common.h"
 #include "sdwm/client/subprocess.h"
 #include "sdwm/run/start/caller.h"
@@ -46,16 +45,6 @@ void workers_start_here(const char *name, uint32_t tasks)
     snprintf(slots, sizeof slots, "--jobs=%u", tasks);
     execv(self, (char *[]){self, "run", of, slots, NULL});
     sdwm_die("cannot start its own program: %m");
-}
-
-// A requeued job keeps its id, and a login node may serve several clusters.
-const char *workers_name_of_job(void)
-{
-    static char name[80];
-    const char *cluster = getenv("SLURM_CLUSTER_NAME");
-    snprintf(name, sizeof name, "dwm-job.%u.%.32s.%u.%u", getuid(), cluster ? cluster : "",
-             launcher_number("SLURM_JOB_ID"), launcher_number("SLURM_RESTART_COUNT"));
-    return name;
 }
 
 // It must keep nothing of the caller's open, such as a lock, a mount or make's job server.

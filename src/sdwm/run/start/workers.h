@@ -13,8 +13,6 @@
 
 void workers_start_here(const char *name, uint32_t tasks);
 
-// The name by which all runs of this job on this host find its brokers.
-const char *workers_name_of_job(void);
 // A step over the allocation, which outlives this process. Returns false if no other try is worth making.
 bool workers_start_in_job(const char *name, start_try_t last);
 // The same for reach_call, which also passes on srun's messages meanwhile.
