@@ -249,6 +249,7 @@ bool report_print_html(const report_t *report, FILE *out)
         html_put_timelines(&page);
         if (page.summary.items >= 0)
             html_put_resources(&page);
+        html_put_peaks(&page);
         put_shares(&page);
     }
     free(page.nodes);

@@ -37,6 +37,7 @@ void html_put_area(const html_page_t *page, report_use_t colour, const int *heig
 
 // html_resources.c
 void html_put_resources(const html_page_t *page);
+void html_put_peaks(const html_page_t *page);
 
 // html_timeline.c
 void html_put_timelines(const html_page_t *page);

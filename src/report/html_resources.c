@@ -1,5 +1,6 @@
 // SPDX-License-Identifier: MIT
 // The page's charts of what the nodes used. Each series has a table, whose lanes share one scale.
+#include <inttypes.h>
 #include <math.h>
 
 #include "report/html.h"
@@ -119,4 +120,26 @@ void html_put_resources(const html_page_t *page)
                 put_lane(page, row, chart, top);
         fputs("</table></details>\n", page->out);
     }
+}
+
+void html_put_peaks(const html_page_t *page)
+{
+    static const size_t MOST_ROWS = 20;
+    const report_peaks_t *peaks = &page->report->peaks;
+    if (peaks->count == 0)
+        return;
+    FILE *out = page->out;
+    fprintf(out, "<h2>Peak memory of commands</h2>\n<p>The mean is %s.%s</p>\n",
+            report_bytes(report_peaks_mean_bytes(peaks)).text,
+            peaks->measured > MOST_ROWS ? " These are the largest." : "");
+    fputs("<table><thead><tr><th>Number<th class=wide>Command<th>Node<th style=width:6em>Peak<tbody>", out);
+    for (size_t i = 0; i < peaks->count && i < MOST_ROWS; i++) {
+        const report_peak_t *peak = &peaks->largest[i];
+        fprintf(out, "<tr><td>%" PRIu64 "<td class=wide>", peak->number);
+        html_put(out, "<code>", peak->command, "</code>");
+        fputs("<td>", out);
+        html_put(out, "", peak->node, "");
+        fprintf(out, "<td>%s", report_bytes(peak->bytes).text);
+    }
+    fputs("</table>\n", out);
 }

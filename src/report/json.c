@@ -238,6 +238,24 @@ static json_object *longest_of(const report_commands_t *commands)
     return object;
 }
 
+static json_object *memory_of(const report_peaks_t *peaks)
+{
+    if (peaks->count == 0)
+        return NULL;
+    json_object *object = json_object_new_object();
+    report_json_count(object, "measured", peaks->measured);
+    report_json_figure(object, "mean_bytes", report_peaks_mean_bytes(peaks));
+    json_object *largest = report_json_array(object, "largest");
+    for (const report_peak_t *peak = peaks->largest; peak < peaks->largest + peaks->count; peak++) {
+        json_object *element = report_json_element(largest);
+        report_json_count(element, "number", peak->number);
+        report_json_text(element, "command", peak->command);
+        report_json_text(element, "node", peak->node);
+        report_json_count(element, "peak_bytes", peak->bytes);
+    }
+    return object;
+}
+
 static void describe_node(const report_t *report, const report_node_t *node, json_object *element)
 {
     report_json_text(element, "name", node->name);
@@ -293,6 +311,7 @@ bool report_print_json(const report_t *report, FILE *out)
     report_json_figure(document, "predicted_s", summary.predicted_s);
     report_json_count(document, "items", summary.items);
     json_object_object_add(document, "longest", longest_of(report->commands));
+    json_object_object_add(document, "memory", memory_of(&report->peaks));
     report_json_text(document, "recovered", report->recovered);
     report_json_text(document, "problem", report->problem);
     json_object *lines = report_json_array(document, "advice");

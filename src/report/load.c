@@ -276,6 +276,23 @@ static void read_nodes(const place_t *top)
     }
 }
 
+static void read_peaks(const place_t *top, report_peaks_t *peaks)
+{
+    place_t memory = enter(top, "memory");
+    size_t count = get_length(&memory, "largest", REPORT_MOST_PEAKS);
+    for (size_t i = 0; i < count; i++) {
+        place_t place = enter_element(&memory, "largest", i);
+        const char *command = get_text(&place, "command", MAX_TEXT_BYTES);
+        const char *node = get_text(&place, "node", MAX_TEXT_BYTES);
+        report_peak_t peak = {get_count(&place, "number", INT64_MAX, 0), command ? command : "",
+                              node ? node : "", .bytes = get_count(&place, "peak_bytes", INT64_MAX, 0)};
+        if (!report_peaks_add(peaks, &peak))
+            fail(top->loaded, "out of memory");
+    }
+    peaks->measured = get_count(&memory, "measured", INT64_MAX, 0);
+    peaks->total_bytes = peaks->measured * get_figure(&memory, "mean_bytes", MAX_AMOUNT, NAN);
+}
+
 static const report_commands_t *read_commands(const place_t *top, report_commands_t *commands)
 {
     if (!get(top, "failed"))
@@ -328,6 +345,7 @@ static void read_step(const place_t *top)
     report->array_job = get_count(top, "array_job", UINT32_MAX, 0);
     report->array_task = get_count(top, "array_task", UINT32_MAX, 0);
     report->commands = read_commands(top, &top->loaded->commands);
+    read_peaks(top, &report->peaks);
     report->name = get_text(top, "name", MAX_TEXT_BYTES);
     report->command = get_text(top, "command", MAX_TEXT_BYTES);
     report->policy = get_text(top, "policy", MAX_TEXT_BYTES);
@@ -400,6 +418,7 @@ bool report_load(report_loaded_t *loaded, const char *json, size_t size)
 void report_unload(report_loaded_t *loaded)
 {
     json_object_put(loaded->document);
+    report_peaks_free(&loaded->report.peaks);
     free(loaded->nodes);
     free(loaded->timelines);
     free(loaded->resources);

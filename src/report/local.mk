@@ -6,7 +6,7 @@ libreport_la_SOURCES = src/report/report.h src/report/advice.c src/report/advice
 	src/report/html_resources.c src/report/resources.c src/report/resources.h src/report/round.c \
 	src/report/delays.c src/report/delays.h src/report/judge.c src/report/judge.h src/report/judge_time.c \
 	src/report/judge_waste.c src/report/rates.c src/report/rates.h src/report/verdict.c src/report/verdict.h \
-	src/report/table.c src/report/table.h src/report/timeline.c src/report/timeline.h
+	src/report/peaks.c src/report/peaks.h src/report/table.c src/report/table.h src/report/timeline.c src/report/timeline.h
 libreport_la_LIBADD = $(JSON_LIBS) -lm
 
 unit_tests += tests/unit/report_test tests/unit/advice_test tests/unit/timeline_test tests/unit/saved_test \

@@ -5,6 +5,7 @@
 
 #include <stdio.h>
 
+#include "report/peaks.h"
 #include "report/timeline.h"
 #include "wire/job.h"
 #include "wire/placement.h"
@@ -64,6 +65,7 @@ typedef struct {
     report_launcher_t launcher;
     bool has_failed;         // srun or the script is known to have failed, or to have been ended by Slurm
     const wire_job_t *asked; // NULL unless select/dwm placed the job
+    report_peaks_t peaks;    // of the commands
 } report_t;
 
 // The job as squeue names it: "40", or "38_3" for a task of an array.

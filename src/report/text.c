@@ -164,6 +164,21 @@ static void print_outcome(const report_t *report, const report_summary_t *summar
     fputc('\n', out);
 }
 
+// Slurm gives any job more than this, so a smaller peak is not worth a line.
+static const double NOTABLE_PEAK_BYTES = 32 << 20;
+
+static void print_peaks(const report_t *report, FILE *out)
+{
+    const report_peaks_t *peaks = &report->peaks;
+    if (peaks->count == 0 || peaks->largest->bytes < NOTABLE_PEAK_BYTES)
+        return;
+    fputs("dwm: peak memory: ", out);
+    if (peaks->measured > 1)
+        fprintf(out, "%s on average, and at most ", report_bytes(report_peaks_mean_bytes(peaks)).text);
+    fprintf(out, "%s, by command %" PRIu64, report_bytes(peaks->largest->bytes).text, peaks->largest->number);
+    report_print_line(": ", *peaks->largest->command ? peaks->largest->command : "?", out);
+}
+
 static void print_prediction(const report_t *report, const report_summary_t *summary, FILE *out)
 {
     if (report->runtime_s == 0)
@@ -192,6 +207,7 @@ static void print_below_table(const report_t *report, const report_summary_t *su
         report_print_forecasts(report->placement, "dwm:   ", out);
     }
     print_use(report, out);
+    print_peaks(report, out);
     print_outcome(report, summary, out);
     print_prediction(report, summary, out);
     report_print_line("dwm: ", report->recovered, out);

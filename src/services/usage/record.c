@@ -24,6 +24,7 @@ void record_destroy(record_t *record)
         parcel_drop(record->nodes[id].figures);
     free(record->nodes);
     free(record->longest);
+    report_peaks_free(&record->peaks);
     free(record->problem);
     free(record->recovered);
     free(record->wireup);
@@ -185,6 +186,16 @@ void record_add_commands(record_t *record, const report_commands_t *commands)
     record->commands.longest = commands->longest;
     record->commands.longest.run_s = run_s;
     record->commands.longest.command = record->longest;
+}
+
+void record_add_peak(record_t *record, const report_peak_t *peak)
+{
+    need_room(report_peaks_add(&record->peaks, peak));
+}
+
+void record_add_peaks(record_t *record, const report_peaks_t *peaks)
+{
+    need_room(report_peaks_join(&record->peaks, peaks));
 }
 
 void record_set_outcome(record_t *record, const record_outcome_t *outcome)

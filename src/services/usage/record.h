@@ -55,6 +55,7 @@ struct record {
     bool has_commands;
     report_commands_t commands;
     char *longest;
+    report_peaks_t peaks;
     char *problem, *recovered, *wireup, *command;
     bool tells_problem, lacks_counts, hides_losses;
     LIST_ENTRY(record) entry;

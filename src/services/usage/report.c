@@ -134,6 +134,7 @@ void record_make_report(record_t *record, usage_take_f *take, void *taker)
     char text[WIRE_TEXT_BYTES];
     report.run = record->run;
     report.has_failed = record->has_failed;
+    report.peaks = record->peaks;
     report.commands = record->has_commands && !record->lacks_counts ? &record->commands : NULL;
     report.command = record->command;
     report.wireup = *launch->wireup ? launch->wireup : record->wireup ? record->wireup : "none";

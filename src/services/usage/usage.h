@@ -82,6 +82,8 @@ typedef struct {
 
 void record_add_times(record_t *record, uint32_t id, const record_times_t *times);
 void record_add_commands(record_t *record, const report_commands_t *commands);
+void record_add_peak(record_t *record, const report_peak_t *peak);
+void record_add_peaks(record_t *record, const report_peaks_t *peaks);
 
 // How the work ended. All texts may be NULL, which leaves what an earlier call has said.
 typedef struct {
