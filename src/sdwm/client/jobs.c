@@ -21,10 +21,11 @@ enum {
 };
 
 // In the order of a row_t. A width of 0 cuts nothing short.
-#define FORMAT "--Format=JobID:0|,JobArrayID:0|,UserID:0|,State:0|,RestartCnt:0|,NodeList:0|,Reason:0|"
+#define FORMAT                                                                                               \
+    "--Format=JobID:0|,JobArrayID:0|,UserID:0|,State:0|,RestartCnt:0|,Cluster:0|,NodeList:0|,Reason:0|"
 
 typedef struct {
-    const char *id, *name, *user, *state, *restarts, *nodes, *reason;
+    const char *id, *name, *user, *state, *restarts, *cluster, *nodes, *reason;
 } row_t;
 
 static bool is_kept(const char *entry)
@@ -120,8 +121,8 @@ not_running(job_standing_t standing, const char *format, ...)
 // Passes over lines that are no rows, such as a site's banner.
 static bool next_row(char **answer, row_t *row)
 {
-    const char **const fields[] = {&row->id,       &row->name,  &row->user,  &row->state,
-                                   &row->restarts, &row->nodes, &row->reason};
+    const char **const fields[] = {&row->id,       &row->name,    &row->user,  &row->state,
+                                   &row->restarts, &row->cluster, &row->nodes, &row->reason};
     for (char *line; (line = strsep(answer, "\n"));) {
         for (size_t i = 0; line && i < sizeof fields / sizeof *fields; i++)
             *fields[i] = strsep(&line, "|");
@@ -148,6 +149,7 @@ static job_facts_t judge(const row_t *row, const char *name)
     if (is_running(row)) {
         job_facts_t facts = {JOB_RUNS, strtoul(row->id, NULL, 10),
                              .restarts = strtoul(row->restarts, NULL, 10)};
+        snprintf(facts.cluster, sizeof facts.cluster, "%s", row->cluster);
         jobs_first_node(row->nodes, facts.first_node);
         return facts;
     }

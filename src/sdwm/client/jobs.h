@@ -17,7 +17,7 @@ typedef enum {
 typedef struct {
     job_standing_t standing;
     uint32_t id, restarts;
-    char first_node[WIRE_TEXT_BYTES];
+    char cluster[64], first_node[WIRE_TEXT_BYTES];
     char why[WIRE_TEXT_BYTES]; // for the user, unless it runs
 } job_facts_t;
 

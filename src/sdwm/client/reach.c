@@ -28,7 +28,8 @@ typedef struct {
     const char *socket; // of a command's own broker, or NULL
     const char *name;   // of the job's brokers, if this host may have some; or NULL
     char job[64];
-    int lock; // the socket of a relay that keeps others from starting brokers, or -1
+    bool is_on_first_node; // every node takes clients, so this one lacks brokers only if the job does
+    int lock;              // the socket of a relay that keeps others from starting brokers, or -1
 } route_plan_t;
 
 #define GIVE_UP(result, how, ...)                                                                            \
@@ -49,6 +50,24 @@ bool reach_has_job(void)
     return read_root(&(uint32_t){0}) || launcher_number("SLURM_JOB_ID");
 }
 
+// A task of `srun --jobid` is not told all that is in the brokers' name, and takes its step's nodes for the
+// job's.
+static void find_own_place(route_plan_t *plan)
+{
+    job_facts_t job = {0};
+    const char *node = getenv("SLURMD_NODENAME"), *nodes = getenv("SLURM_JOB_NODELIST");
+    if (getenv("SLURM_CLUSTER_NAME")) {
+        jobs_first_node(nodes ? nodes : "", job.first_node);
+    } else if ((job = jobs_find(plan->job)).standing == JOB_RUNS) {
+        char restarts[16];
+        snprintf(restarts, sizeof restarts, "%u", job.restarts);
+        setenv("SLURM_CLUSTER_NAME", job.cluster, 1);
+        setenv("SLURM_RESTART_COUNT", restarts, 1);
+    }
+    plan->name = rendezvous_name_of_job();
+    plan->is_on_first_node = node && !strcmp(node, job.first_node);
+}
+
 static route_plan_t make_plan(const reach_t *reach, reached_t *result)
 {
     route_plan_t plan = {.of = reach, .result = result, .lock = -1};
@@ -63,16 +82,8 @@ static route_plan_t make_plan(const reach_t *reach, reached_t *result)
     if (socket && *socket)
         plan.socket = socket;
     else if (!socket && job)
-        plan.name = rendezvous_name_of_job();
+        find_own_place(&plan);
     return plan;
-}
-
-// Every node of the job takes clients, so what this one lacks, the job does.
-static bool is_on_first_node(void)
-{
-    char first[WIRE_TEXT_BYTES];
-    const char *node = getenv("SLURMD_NODENAME"), *nodes = getenv("SLURM_JOB_NODELIST");
-    return node && nodes && !strcmp(node, jobs_first_node(nodes, first));
 }
 
 static int explain(const route_plan_t *plan, const job_facts_t *job)
@@ -143,7 +154,7 @@ static int connect_to_brokers(route_plan_t *plan)
     while (plan->name) {
         if ((fd = rendezvous_connect(plan->name)) >= 0)
             return fd;
-        if (!is_on_first_node())
+        if (!plan->is_on_first_node)
             break;
         if (!waits_for_brokers(plan))
             return explain_absence(plan);
@@ -187,7 +198,7 @@ static void call_present_brokers(route_plan_t *plan)
 static bool start(void *owner, const char *name, start_try_t last)
 {
     route_plan_t *plan = owner;
-    if (plan->lock < 0 && last == START_FIRST && !is_on_first_node()) {
+    if (plan->lock < 0 && last == START_FIRST && !plan->is_on_first_node) {
         int fd = connect_through_step(plan, true);
         if (fd >= 0) {
             line_adopt(fd);

@@ -56,6 +56,7 @@ relay_t relay_start(const job_facts_t *job, bool would_start)
                                  "--job-name=sdwm-relay",
                                  self,
                                  "relay",
+                                 job->cluster,
                                  restarts,
                                  would_start ? host : NULL,
                                  NULL};

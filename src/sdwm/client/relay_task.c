@@ -1,6 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
-// sdwm relay RESTARTS [HOST]: the task of relay.h. The job's count of restarts is part of its brokers' name.
-// HOST is that of a caller who would start them.
+// sdwm relay CLUSTER RESTARTS [HOST]: the task of relay.h. The first two are part of the brokers' name, and
+// srun --jobid does not tell them. HOST is that of a caller who would start them.
 #include <limits.h>
 #include <signal.h>
 #include <stdlib.h>
@@ -87,14 +87,15 @@ static int await_brokers_or_bell(const char *name, const char *callers_host)
 
 int sdwm_relay(int argc, char **argv)
 {
-    if (argc < 2 || argc > 3 || !getenv("SLURM_STEP_ID"))
+    if (argc < 3 || argc > 4 || !getenv("SLURM_STEP_ID"))
         sdwm_die("only sdwm itself starts a relay");
     // What a user sends to all of the job's steps is meant for the job's own programs.
     for (const int *number = (int[]){SIGUSR1, SIGUSR2, SIGPIPE, 0}; *number; number++)
         signal(*number, SIG_IGN);
-    setenv("SLURM_RESTART_COUNT", argv[1], 1);
+    setenv("SLURM_CLUSTER_NAME", argv[1], 1);
+    setenv("SLURM_RESTART_COUNT", argv[2], 1);
     const char *name = rendezvous_name_of_job();
-    int brokers = argc == 3 ? await_brokers_or_bell(name, argv[2]) : await_brokers(name);
+    int brokers = argc == 4 ? await_brokers_or_bell(name, argv[3]) : await_brokers(name);
     tell(RELAY_OPEN);
     pump(brokers);
     return EXIT_SUCCESS;
