@@ -110,6 +110,15 @@ assert_lacks() {
 	[[ $1 != *"$2"* ]] || fail "expected not to find: $2" "in: $1"
 }
 
+node_is_idle() {
+	[ "$(admin sinfo --noheader --Node --nodes="$1" --format=%t | sort -u)" = idle ]
+}
+
+# resume_node NODE: Slurm gives such a node no job until it has heard from it again.
+resume_node() {
+	admin scontrol update nodename="$1" state=resume && wait_until 30 node_is_idle "$1"
+}
+
 assert_no_node_drained() {
 	local reasons
 	reasons=$(admin sinfo --noheader --Node --states=drain,down,fail --format='%N %T %E') || return

@@ -232,7 +232,7 @@ hold() {
 	assert_contains "$(user srun --dwm -w n1 true 2>&1)" 'n[2-6] (not in --nodelist)'
 	admin scontrol update nodename=n6 state=drain reason=test
 	output=$(user srun --dwm -x n5 true 2>&1)
-	admin scontrol update nodename=n6 state=resume
+	resume_node n6
 	assert_contains "$output" 'n5 (excluded), n6 (down or drained)'
 }
 
