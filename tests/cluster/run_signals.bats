@@ -60,7 +60,10 @@ logged() {
 }
 
 @test "a cancelled job's commands get time to save their state" {
-	start_job 2 'trap : TERM; sdwm run "trap \"sleep 1; touch saved.{}; exit\" TERM; echo >>up; sleep 999 & wait" ::: a b'
+	# Slurm signals one process after another, so the shell must not end with its child.
+	printf '%s\n' '#!/bin/bash' 'trap "trap \"\" TERM; sleep 1; touch saved.$1; exit" TERM' 'echo >>up' 'while :; do sleep 999 & wait; done' >saves
+	chmod +x saves
+	start_job 2 'trap : TERM; sdwm run ./saves ::: a b'
 	wait_until 30 has_lines 2 up
 	user scancel "$job"
 	wait_until 30 test -e saved.a -a -e saved.b
