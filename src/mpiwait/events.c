@@ -28,7 +28,8 @@ static const struct {
     [PROFILER_SWITCH] = {PERF_COUNT_SW_CONTEXT_SWITCHES, 1, 2048, 64 << 10},
 };
 
-// As the kernel writes it. The stack follows, and then the number of its bytes that are valid.
+// As the kernel writes it. The stack follows, and then the number of its bytes that are valid. The copy is
+// shorter than was asked where the address space ends, as it does just above a stack that is not randomized.
 typedef struct {
     struct perf_event_header header;
     uint64_t time_ns, count, running_ns, abi, bp, sp, ip, stack_bytes;
@@ -120,8 +121,8 @@ static void copy_out(const ring_t *ring, uint64_t position, void *to, size_t byt
 size_t events_read(events_t *events, profiler_kind_t kind, profiler_record_t *samples, size_t most)
 {
     ring_t *ring = &events->rings[kind];
-    size_t stack_bytes = shapes[kind].stack_bytes, count = 0;
-    size_t sample_bytes = sizeof(sample_t) + stack_bytes + sizeof(uint64_t);
+    size_t most_stack_bytes = shapes[kind].stack_bytes, count = 0;
+    size_t frame_bytes = sizeof(sample_t) + sizeof(uint64_t);
     // The head counts down.
     uint64_t head = __atomic_load_n(&ring->page->data_head, __ATOMIC_ACQUIRE), fresh = ring->read_head - head;
     ring->read_head = head;
@@ -129,14 +130,15 @@ size_t events_read(events_t *events, profiler_kind_t kind, profiler_record_t *sa
     for (uint64_t at = head; at - head < fresh && count < most; at += raw.header.size) {
         profiler_record_t *sample = &samples[count];
         copy_out(ring, at, &raw, sizeof raw);
+        size_t stack_bytes = raw.stack_bytes < most_stack_bytes ? raw.stack_bytes : most_stack_bytes;
         copy_out(ring, at + sizeof raw, sample->stack, stack_bytes);
         copy_out(ring, at + sizeof raw + stack_bytes, &sample->stack_bytes, sizeof(uint64_t));
         // Meanwhile the kernel may have written more, and be in the middle of yet another.
         __atomic_thread_fence(__ATOMIC_ACQUIRE);
         uint64_t age = at - __atomic_load_n(&ring->page->data_head, __ATOMIC_RELAXED);
-        if (age + 2 * sample_bytes > ring->bytes || raw.header.size == 0)
+        if (age + 2 * (frame_bytes + most_stack_bytes) > ring->bytes || raw.header.size == 0)
             break;
-        if (raw.header.type != PERF_RECORD_SAMPLE || raw.header.size != sample_bytes ||
+        if (raw.header.type != PERF_RECORD_SAMPLE || raw.header.size != frame_bytes + stack_bytes ||
             raw.abi != PERF_SAMPLE_REGS_ABI_64 || sample->stack_bytes > stack_bytes)
             continue;
         sample->kind = kind;

@@ -75,6 +75,11 @@ assert_unknown() {
 	assert_agrees 2
 }
 
+@test "a rank is measured without address randomization, when its stack is at the very end of its memory" {
+	step --mpi=pmi2 -N1 sh -c 'exec env -i $(env | grep ^PMI_) /usr/bin/setarch -R ./mpich "$@"' bare work_us=3000 iterations=250
+	assert_agrees 1
+}
+
 @test "under mpirun, the ranks in the batch step are measured too" {
 	user timeout 100 sbatch --quiet --wait --dwm-report=report.json -N2 --output=out \
 		--wrap "mpirun -n 2 --map-by node ./openmpi ${WORK_UNEVENLY[*]} heavy=1"
@@ -100,8 +105,7 @@ assert_unknown() {
 	step --mpi=pmix -N1 gdb -batch -ex 'break MPI_Finalize' -ex run -ex continue --args ./openmpi iterations=150
 	assert_contains "$(<out)" 'Breakpoint 1, '
 	assert_contains "$(<out)" 'exited normally'
-	# gdb holds the rank for seconds inside MPI_Init, which may count as time in MPI; so only the watching is checked.
-	assert_equal "$(jq '.nodes[0].cpu_s > 1' report.json)" true
+	assert_agrees 1
 	(($(</proc/sys/kernel/perf_event_paranoid) <= 2)) || return 0
 	step --mpi=pmix -N1 perf record --quiet --no-buildid -e cpu-clock:u -o perf.data ./openmpi iterations=50
 	assert_agrees 1
