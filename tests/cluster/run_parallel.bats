@@ -1,6 +1,7 @@
 # SPDX-License-Identifier: GPL-2.0-or-later
 # sdwm run beside GNU parallel, on this machine: each option that they share gives the same output and exit status.
 # shellcheck disable=SC2016,SC2086 # commands expand their own variables; a launcher is several words
+# shellcheck disable=SC2154 # bats sets stderr
 # shellcheck disable=SC1003,SC1083 # backslashes and braces are the subject
 
 load helpers
@@ -115,13 +116,179 @@ timeless() {
 	done
 }
 
+@test ":::+ and --link pair the sources" {
+	printf '%s\n' 1 2 3 >in
+	printf '%s\n' x y >xy
+	same_as_parallel --dry-run echo ::: a b :::+ 1 2 ::: x y :::+ X Y Z
+	assert_contains "$(<ours.err)" 'only the first 2 of each are used'
+	same_as_parallel --dry-run echo :::: - ::::+ xy xy
+	assert_contains "$(<ours.err)" 'only the first 2 of each are used'
+	same_as_parallel --dry-run --link echo ::: a b c :::+ 1 2 ::: w x y z
+	same_as_parallel --xapply --tag -k --header : echo {m} {n} ::: n 1 2 3 ::: m 'a b'
+	printf '%s\n' a,b c,d >table
+	same_as_parallel --dry-run --colsep , echo {3} {2} :::: table ::::+ xy
+	assert_equal "$(<ours.err)" ''
+}
+
+@test "a blank line never shifts the pairs" {
+	printf '\xef\xbb\xbfx\r\ny\r\n\r\n' >saved
+	assert_equal "$(sdwm run --dry-run echo ::: a b ::::+ saved 2>&1)" $'echo a x\necho b y'
+	printf '%s\n' 'My table' '' n x y >titled
+	assert_equal "$(sdwm run --dry-run --header : echo {m} {n} ::: m a b ::::+ titled 2>&1)" $'echo a x\necho b y'
+	printf '%s\n' x '' z >gap
+	for sources in '::: a b c ::::+ gap' ':::: gap :::+ a b c'; do
+		run -255 sdwm run touch $sources
+		assert_contains "$output" 'gap:2: this line has no argument'
+	done
+	[ ! -e a ]
+}
+
+@test "-N and -n give a command several arguments" {
+	same_as_parallel --dry-run -N2 echo {2} {1} {3} {} {#} {1}x{.}y '"<{}>"x' ::: a.x b d
+	same_as_parallel -N2 --tagstring 'x{}y' 'printf "[%s]" "x{}y"; echo' ::: a 'b;c' d
+	same_as_parallel --dry-run -n3 echo x{}y {4} ::: a b c ::: 1 2
+	same_as_parallel --dry-run -N0 echo x{}y {#} ::: a b
+	printf '%s\n' a,b c,d e,f g,h >in
+	same_as_parallel -N2 --tag --header : --colsep , echo {a} {3}
+	# Here parallel would run the second argument.
+	assert_equal "$(sdwm run -N2 'echo {}; echo end' ::: a false)" $'a false\nend'
+	assert_equal "$(sdwm run -N2 'sh -c "printf [%s] {}"' ::: 'a;b' '$c')" '[a;b][$c]'
+}
+
+@test "-N waits for a stream's arguments, and resumes by its commands" {
+	mkfifo list
+	sdwm run -N2 --joblog log echo <list >out 3>&- &
+	{ printf '%s\n' a b c && wait_until 30 has_lines 1 out && echo d; } >list
+	wait $!
+	assert_equal "$(<out)" $'a b\nc d'
+	assert_equal "$(parallel --will-cite -N2 --joblog log --resume echo ::: a b c d e)" e
+	assert_equal "$(sdwm run -k -N2 --joblog log --resume echo ::: a b c d e f g)" "$(printf '%s\n' 'e f' g)"
+}
+
+@test "-v, --line-buffer and -u print the same bytes" {
+	same_as_parallel -v --tag --retries 2 'echo {}; test {} = a' ::: a 'b c'
+	same_as_parallel -v -k -j2 'test {} = b && touch b || until [ -e b ]; do sleep 0.05; done' ::: a b
+	same_as_parallel -v --lb --tag 'printf "1\r2\n%s\n" {}' ::: a b
+	same_as_parallel -v -u --tag --retries 2 'printf {}; false' ::: a
+	same_as_parallel -v --dry-run echo ::: a
+	sdwm run -v --lb --joblog ours.log echo ::: a
+	parallel --will-cite -v --lb --joblog theirs.log echo ::: a
+	diff <(timeless theirs.log) <(timeless ours.log)
+}
+
+@test "a template in --results" {
+	for tool in 'sdwm run' 'parallel --will-cite'; do
+		$tool -v --results "${tool%% *}/{.}" 'echo {}; echo {#} >&2' ::: 'a $(b).c' d/e
+		$tool --header : --results "${tool%% *}/{n}-{#}/" echo {n} ::: n 1 1
+		$tool -N2 --results "${tool%% *}/pairs" echo ::: a b c
+	done
+	diff -r parallel sdwm
+	[ -s 'sdwm/a $(b)' ]
+}
+
+@test "no argument makes a template escape or collide" {
+	refuses() {
+		run -255 sdwm run "$2" "$3" touch ran ::: "${@:4}"
+		assert_contains "$output" "$1"
+	}
+	for option in --results --wd; do
+		refuses 'leads out of its folder' $option 'out/{}' a ../b
+		refuses 'leads out of its folder' $option '{1}/.{2}' a ::: .
+		refuses 'an argument is empty' $option "{}$PWD/out" ''
+		refuses 'too long' $option 'out/{}' "$(printf %0300d 1)"
+		refuses '{%} is not supported' $option 'out/{%}' a
+	done
+	refuses 'would overwrite' --results 'out/{/}' x/a y/a
+	refuses 'would overwrite' --results 'out/{}' a a.err
+	refuses 'would overwrite' --results '{}.out' a "$PWD/x/..//a"
+	assert_equal "$(ls)" ''
+	mkdir in
+	(cd in && sdwm run --results '{.}.out' echo ::: ../a.txt)
+	assert_equal "$(<a.out)" ../a.txt
+}
+
+@test "--tmpdir" {
+	mkdir room
+	same_as_parallel --tmpdir room 'echo $TMPDIR' ::: a
+	assert_equal "$(TMPDIR=/nowhere sdwm run --tmpdir room head -c 5000000 ::: /dev/zero | wc -c)" 5000000
+	run -255 sdwm run --tmpdir missing touch ::: ran
+	assert_contains "$output" 'in missing: No such file'
+	[ ! -e ran ]
+}
+
+@test "--delay" {
+	same_as_parallel --delay 0.05s -k -j2 --retries 2 'echo {}; false' ::: a b
+	# No stall can let the second start.
+	sdwm run -j2 --delay 1h --joblog log touch ::: a b 2>err 3>&- &
+	wait_until 30 has_lines 2 log
+	kill $!
+	wait $! || true
+	assert_contains "$(<err)" '1 of the commands are not done'
+	[ ! -e b ]
+}
+
+@test "--retry-failed runs what failed in the log of either" {
+	for tool in 'sdwm run' 'parallel --will-cite'; do
+		rm -f ./*.log mended
+		run -2 $tool -j1 --joblog ours.log 'echo {} $PARALLEL_SEQ; test {} = b -o {} = a -a -e mended' ::: a b 'c d'
+		cp ours.log theirs.log
+		touch mended
+		run -1 --separate-stderr parallel --will-cite -k -j1 --tag --joblog theirs.log --retry-failed
+		theirs=$output
+		run -1 --separate-stderr sdwm run -k -j1 --tag --joblog ours.log --retry-failed
+		assert_equal "$output" "$theirs"
+		diff <(timeless theirs.log) <(timeless ours.log)
+	done
+	same_as_parallel --joblog ours.log --retry-failed --dry-run
+	assert_equal "$(wc -l <ours.out)" 1
+}
+
+@test "--retry-failed runs whole commands only, and says what it leaves out" {
+	command=$'printf "%s\t|" a\ntest -e mended'
+	run -1 sdwm run --joblog log --retry-failed ::: "$command"
+	head -c -5 log >torn
+	run -255 sdwm run --joblog torn --retry-failed
+	assert_contains "$output" 'torn:2: the last line has no end'
+	run -255 sdwm run --joblog log --retry-failed --results 'out/{}'
+	assert_contains "$output" 'a log has no arguments'
+	run -255 sdwm run --joblog missing --retry-failed
+	assert_contains "$output" 'cannot read missing'
+	sed -i 's/$/\r/; 2s/^1/3/' log
+	touch mended
+	run -0 --separate-stderr sdwm run --joblog log --retry-failed touch ::: ran
+	assert_equal "$output" $'a\t|'
+	assert_contains "$stderr" 'log lacks 2 of the commands'
+	assert_contains "$stderr" 'takes its commands from log alone'
+	run -0 sdwm run --joblog log --retry-failed
+	assert_contains "$output" 'the log has no failed command'
+	[ ! -e ran ]
+}
+
+@test "\$PARALLEL holds options, also for a run within a command" {
+	PARALLEL=$'--tagstring "a {}"\n -v' same_as_parallel echo ::: x
+	PARALLEL='--tagstring no' same_as_parallel --tagstring yes echo ::: x
+	PARALLEL=--shuf same_as_parallel --plain echo ::: x
+	PARALLEL=--tag same_as_parallel 'sdwm run echo ::: {}{}; sdwm run --plain echo ::: {}' ::: x
+	assert_equal "$(<ours.out)" $'x\txx\txx\nx\tx'
+	for value in --shuf '-j many' 8 "--tagstring 'a" '-S n1'; do
+		PARALLEL=$value run -255 sdwm run echo ::: a
+		assert_contains "$output" 'in the variable PARALLEL'
+	done
+	PARALLEL=--tag run -255 sdwm run --shuf echo ::: a
+	assert_lacks "$output" PARALLEL
+}
+
 @test "every other option of parallel's is refused by name" {
-	for option in --pipe --line-buffer --ungroup --delay --sshlogin --workdir --link --shuf --xargs -X -m -N -n -u -S; do
+	for option in --pipe --shuf --xargs -X -m; do
 		run -255 sdwm run $option 1 echo ::: a
 		assert_contains "$output" "the option $option is not supported"
 	done
-	run -255 sdwm run echo ::: a :::+ b
-	assert_contains "$output" ':::+ is not supported'
+	for option in --sshloginfile --slf -S --sshlogin --env; do
+		run -255 sdwm run $option x echo ::: a
+		assert_contains "$output" "drop $option and its value"
+	done
+	run -255 sdwm run --lb --speculate echo ::: a
+	assert_contains "$output" 'both copies'
 	run -255 sdwm run echo '{= s/a/b/ =}' ::: a
 	assert_contains "$output" 'Perl expressions'
 }

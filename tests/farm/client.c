@@ -108,6 +108,17 @@ static bool print(const char *data, size_t size, void *argument)
     return true;
 }
 
+void ledger_take_output(ledger_t *ledger, job_t *job, printed_t *printed, const reply_output_t *output)
+{
+    spool_append(&ledger->spool, &printed->extents[output->stream != STREAM_OUT], output->data.data,
+                 output->data.size);
+}
+
+void ledger_note_running(ledger_t *ledger, job_t *job, printed_t *printed)
+{
+    world_fail("no run here has live output");
+}
+
 void ledger_salvage(ledger_t *ledger, job_t *job)
 {
     if (printed_has_any(&job->printed))

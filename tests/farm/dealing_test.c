@@ -29,6 +29,23 @@ static void short_commands_do_not_wait_for_round_trips(void **state)
     assert_true(run->over_s < 2 * 1.25);
 }
 
+static void a_delay_parts_all_starts_but_holds_no_command_up_for_longer(void **state)
+{
+    BEGIN(NODE(3, 1), NODE(3, 1));
+    run_t *run = run_to_end((plan_t){.commands = 20, .work_s = 2, .options.delay_s = 0.5});
+    assert_ran_once(run);
+    for (uint64_t number = 2; number <= 20; number++)
+        assert_near(run->fates[number].first_start_s - run->fates[number - 1].first_start_s, 0.5, 0.01);
+    assert_true(run->most_running >= 4);
+}
+
+static void a_delay_also_parts_short_commands_on_one_slot(void **state)
+{
+    BEGIN(NODE(1, 1));
+    run_t *run = run_to_end((plan_t){.commands = 100, .work_s = 0.001, .options.delay_s = 0.1});
+    assert_near(run->over_s, 10, 0.2);
+}
+
 static conduct_t has_one_long(start_t start)
 {
     return (conduct_t){.work_s = start.number == 200 ? 30 : 0.01};
@@ -183,6 +200,8 @@ int main(void)
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(every_command_runs_once_and_is_printed_once),
         cmocka_unit_test(nodes_get_commands_in_proportion_to_their_speed),
+        cmocka_unit_test(a_delay_parts_all_starts_but_holds_no_command_up_for_longer),
+        cmocka_unit_test(a_delay_also_parts_short_commands_on_one_slot),
         cmocka_unit_test(short_commands_do_not_wait_for_round_trips),
         cmocka_unit_test(commands_that_wait_behind_a_long_one_move_on),
         cmocka_unit_test(the_last_commands_wait_for_a_fast_slot),

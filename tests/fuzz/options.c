@@ -27,6 +27,7 @@ static void read_options(void *context)
     int status = halt_status(&options.halt, (halt_counts_t){.succeeded = 3, .failed = 200, .total = 203}, 1);
     fuzz_assert(status <= RUN_EXIT_MANY_FAILED && (options.halt.when || status == -1));
     free(options.sources);
+    free((void *)options.defaults);
 }
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)

@@ -15,6 +15,16 @@ static const options_t *const FORMS[] = {
     &(options_t){.delimiter = -1, .command_words = 3, .csv = true, .header = true, .results = "results"},
     &(options_t){.delimiter = -1, .command_words = 3, .header = true, .tagstring = "{a}\\t{#}"},
     &(options_t){.delimiter = ',', .command_words = 1, .results = "results"},
+    &(options_t){.delimiter = -1, .command_words = 1, .results = "results/{}"},
+    &(options_t){.delimiter = -1, .command_words = 1, .results = "results/{//}/{/}"},
+    &(options_t){.delimiter = -1, .command_words = 2, .colsep = ",", .results = "results/.{1}{2.}/"},
+    &(options_t){.delimiter = -1,
+                 .command_words = 3,
+                 .csv = true,
+                 .batch_rows = 3,
+                 .repeats_words = true,
+                 .tagstring = "x{.}'{}' {1}",
+                 .results = "results"},
 };
 
 // No argument may lead out of the folder of --results.

@@ -173,7 +173,7 @@ static void a_million_results_are_told_apart_in_little_memory(void **state)
         char value[16];
         snprintf(value, sizeof value, "%d", i % count);
         folder.size = 0;
-        results_name_folder(&results, &(values_t){0}, &(values_t){(const char *[]){value}, 1, 1}, i + 1,
+        results_name_folder(&results, &(values_t){0}, &(values_t){(const char *[]){value}, 1, 1}, 1, i + 1,
                             &folder);
         assert_int_equal(strchr(sdwm_text(&folder), '#') != NULL, i >= count);
     }

@@ -1,6 +1,7 @@
 librun_la_SOURCES += \
 	src/sdwm/client/common.c src/sdwm/client/common.h \
 	src/sdwm/client/enrolment.c src/sdwm/client/enrolment.h \
+	src/sdwm/client/here.c src/sdwm/client/here.h \
 	src/sdwm/client/interrupts.c src/sdwm/client/interrupts.h \
 	src/sdwm/client/jobs.c src/sdwm/client/jobs.h \
 	src/sdwm/client/line.c src/sdwm/client/line.h \

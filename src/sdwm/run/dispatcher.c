@@ -14,6 +14,7 @@
 #include "sdwm/client/interrupts.h"
 #include "sdwm/client/line.h"
 #include "sdwm/run/farm/farm.h"
+#include "sdwm/run/input/list.h"
 #include "sdwm/run/ledger/progress.h"
 #include "sdwm/run/ledger/streams.h"
 #include "sdwm/run/run.h"
@@ -200,7 +201,7 @@ static const char *serve(void)
     // Even without select/dwm, a run that is over within a second never asks.
     run.began_s = clock_now_s();
     run.deadline = deadline_begin(launcher_number("SLURM_JOB_ID"), run.began_s + 1);
-    progress_begin(run.options->progress);
+    progress_begin(run.options->progress, run.options->grouping != GROUP_NOTHING);
     for (;;) {
         double due_s = tend();
         const char *reason = reason_to_end();
@@ -264,7 +265,8 @@ static void end_in_order(void)
         if (run.ledger.log.is_regular)
             joblog_say_how_to_resume(&run.ledger.log);
     } else if (run.backlog.taken_in + run.ledger.log.skipped == 0) {
-        sdwm_say("the list is empty, so nothing ran");
+        sdwm_say("%s, so nothing ran",
+                 run.options->retry_failed ? "the log has no failed command" : "the list is empty");
     } else if (state().has_set_aside && run.ledger.counts.failed > 0) {
         joblog_say_how_to_retry(&run.ledger.log);
     }
@@ -310,6 +312,15 @@ static void read_past(const char *path)
     fclose(file);
 }
 
+static void settle_output(options_t *options)
+{
+    if (options->grouping != GROUP_NOTHING || !(options->keep_order || options->tagstring))
+        return;
+    sdwm_say("-u prints without order or tags, as in GNU parallel; --line-buffer keeps both");
+    options->keep_order = false;
+    options->tagstring = NULL;
+}
+
 int dispatcher_run(options_t *options, dispatch_t where)
 {
     run.options = options;
@@ -318,7 +329,8 @@ int dispatcher_run(options_t *options, dispatch_t where)
     if (is_task)
         interrupts_watch();
     sdwm_on_death(tidy_after_error);
-    options_settle_sources(options, is_task);
+    list_settle(options, is_task);
+    settle_output(options);
     ledger_open(&run.ledger, options);
     if (options->dry_run) {
         int status = print_commands(options);
@@ -329,7 +341,7 @@ int dispatcher_run(options_t *options, dispatch_t where)
         read_past(options->longest_first);
     backlog_open(&run.backlog, options, &run.ledger.log);
     run.ledger.list_name = input_list_name(run.backlog.input);
-    ledger_begin(&run.ledger);
+    ledger_begin(&run.ledger, input_results_folder(run.backlog.input));
     if (is_task || run.backlog.taken_in > 0 || run.backlog.status != ROWS_END)
         meet_workers(&run.backlog);
     return conclude(serve());

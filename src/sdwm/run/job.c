@@ -15,6 +15,7 @@ extent_t job_store(spool_t *spool, const job_text_t *text, uint64_t turn, job_t 
     wire_put_string(&packed, text->command);
     wire_put_string(&packed, text->tag);
     wire_put_string(&packed, text->folder);
+    wire_put_string(&packed, text->workdir);
     if (finished) {
         message_put(&packed, (message_t){&ending_type, &finished->ending});
         wire_put_string(&packed, finished->host);
@@ -37,6 +38,7 @@ job_t *job_peek(spool_t *spool, extent_t extent)
     job->text.command = wire_get_string(&packed);
     job->text.tag = wire_get_string(&packed);
     job->text.folder = wire_get_string(&packed);
+    job->text.workdir = wire_get_string(&packed);
     if (packed.left == 0)
         return job;
     message_next(&packed, &ending_type, &job->ending);

@@ -11,12 +11,16 @@
 typedef struct {
     uint64_t number; // the log's Seq
     uint64_t line;
-    const char *command, *tag, *folder;
+    const char *command, *tag;
+    const char *folder;  // for --results: the start of its files' names
+    const char *workdir; // "" for the run's own
 } job_text_t;
 
 // What a command has printed: for each stream, an array of extent_t in the ledger's spool.
 typedef struct {
     wire_writer_t extents[STREAMS];
+    bool is_shown;        // as it comes, so that the extents hold only the rest
+    uint64_t shown_bytes; // of standard output
 } printed_t;
 
 static inline bool printed_has_any(const printed_t *printed)
@@ -39,6 +43,7 @@ typedef struct job {
     const char *host;
     uint32_t node; // that host's id
     printed_t printed;
+    bool was_shown; // some run of it has been printed as it went
 
     uint32_t failures, deaths, holders;
     uint32_t failed_on[JOB_REMEMBERED_NODES]; // the latest failure's node is at `(failures - 1) % the count`

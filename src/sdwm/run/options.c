@@ -3,15 +3,13 @@
 
 #include <getopt.h>
 #include <math.h>
-#include <sched.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
-#include <sys/stat.h>
-#include <unistd.h>
 
 #include "sdwm/client/common.h"
-#include "sdwm/run/worker/words.h"
+#include "sdwm/client/here.h"
+#include "sdwm/run/defaults.h"
 
 static const char USAGE[] =
     "Usage: sdwm run [OPTION...] FILE                      each line is a command; - is standard input\n"
@@ -19,10 +17,13 @@ static const char USAGE[] =
     "       sdwm run [OPTION...] COMMAND :::: FILE...      once for each line\n"
     "       ... | sdwm run [OPTION...] COMMAND\n"
     "Runs the commands on the tasks of the Slurm allocation, or else on this machine. Several ::: or ::::\n"
-    "give every combination. COMMAND may hold {} {.} {/} {//} {/.} {#} {%} {1} {name}.\n"
+    "give every combination, and :::+ or ::::+ pairs a source with the one before it.\n"
+    "COMMAND may hold {} {.} {/} {//} {/.} {#} {%} {1} {name}.\n"
     "\n"
     "  -j, --jobs N           run at most N at once\n"
     "  -a, --arg-file FILE    as :::: FILE\n"
+    "      --link             pair all the sources, and repeat the shorter ones\n"
+    "  -N N, -n N             give each command N arguments; -N repeats a word that has {}\n"
     "  -C, --colsep REGEX     split lines into {1}, {2} ...\n"
     "      --csv              read CSV\n"
     "      --header :         the first line names the columns\n"
@@ -33,19 +34,27 @@ static const char USAGE[] =
     "      --dry-run          print the commands, and run none\n"
     "\n"
     "  -k, --keep-order       print output in the order of the list\n"
+    "      --line-buffer      print each line as soon as it is whole\n"
+    "  -u, --ungroup          print output at once, without order or tags\n"
+    "  -v                     print each command before its output\n"
     "      --tag              start each line with the arguments\n"
     "      --tagstring TEXT   start each line with TEXT, which may hold {}\n"
-    "      --results DIR      put output in DIR/1/ARG/stdout and stderr\n"
+    "      --results DIR      put output in DIR/1/ARG/stdout and stderr, or as in out/{/.}\n"
+    "      --tmpdir DIR       keep waiting output in DIR, and set TMPDIR to it\n"
     "      --progress         tell of progress, also where there is no terminal\n"
     "\n"
     "      --joblog FILE      log each finished command; +FILE appends\n"
     "      --resume           skip the commands in the log\n"
     "      --resume-failed    skip those that succeeded\n"
+    "      --retry-failed     run the log's failed commands again; needs no list\n"
+    "      --wd DIR           run commands in DIR, which may hold {} and is made if missing\n"
+    "      --delay TIME       leave TIME between starts\n"
     "      --retries N        try a command N times in all, on other nodes if possible\n"
     "      --timeout TIME     kill a command after TIME: 90, 1.5m, 2h\n"
     "      --halt WHEN,WHY=N  stop early: now or soon; fail, success or done; N or N%\n"
     "      --longest-first LOG  order the list by the run times in an earlier log\n"
     "      --speculate        run a second copy of stragglers; commands must be safe to repeat\n"
+    "      --plain            ignore the options in $PARALLEL\n"
     "\n"
     "Exit status: 0 if all succeeded; else how many failed, or 101 for over 100; 255 if the run is "
     "incomplete.\n";
@@ -53,12 +62,17 @@ static const char USAGE[] =
 enum {
     MAX_SLOTS = 1000000,
     MAX_TRIES = 1000000,
+    MAX_BATCH_ROWS = 1000000,
 };
 
 enum {
     CSV = 256,
     HEADER,
+    LINK,
     DRY_RUN,
+    GROUP,
+    LINE_BUFFER,
+    TMPDIR,
     TAG,
     TAGSTRING,
     RESULTS,
@@ -66,6 +80,11 @@ enum {
     JOBLOG,
     RESUME,
     RESUME_FAILED,
+    RETRY_FAILED,
+    WORKDIR,
+    DELAY,
+    PLAIN,
+    ENV,
     RETRIES,
     TIMEOUT,
     HALT,
@@ -75,17 +94,21 @@ enum {
     ALWAYS_SO,
 };
 
+static const char SHORT_OPTIONS[] = "+:0a:C:d:hI:j:kn:N:P:qrS:uv";
+
 static const struct option LONG_OPTIONS[] = {
     {"arg-file", required_argument, NULL, 'a'},
     {"bar", no_argument, NULL, PROGRESS},
     {"colsep", required_argument, NULL, 'C'},
     {"col-sep", required_argument, NULL, 'C'},
     {"csv", no_argument, NULL, CSV},
+    {"delay", required_argument, NULL, DELAY},
     {"delimiter", required_argument, NULL, 'd'},
     {"dry-run", no_argument, NULL, DRY_RUN},
     {"dryrun", no_argument, NULL, DRY_RUN},
+    {"env", required_argument, NULL, ENV},
     {"eta", no_argument, NULL, PROGRESS},
-    {"group", no_argument, NULL, ALWAYS_SO},
+    {"group", no_argument, NULL, GROUP},
     {"halt", required_argument, NULL, HALT},
     {"halt-on-error", required_argument, NULL, HALT},
     {"header", required_argument, NULL, HEADER},
@@ -93,42 +116,55 @@ static const struct option LONG_OPTIONS[] = {
     {"joblog", required_argument, NULL, JOBLOG},
     {"jobs", required_argument, NULL, 'j'},
     {"keep-order", no_argument, NULL, 'k'},
+    {"lb", no_argument, NULL, LINE_BUFFER},
+    {"line-buffer", no_argument, NULL, LINE_BUFFER},
+    {"line-buffered", no_argument, NULL, LINE_BUFFER},
+    {"linebuffer", no_argument, NULL, LINE_BUFFER},
+    {"link", no_argument, NULL, LINK},
     {"longest-first", required_argument, NULL, LONGEST_FIRST},
+    {"max-args", required_argument, NULL, 'n'},
     {"max-procs", required_argument, NULL, 'j'},
+    {"max-replace-args", required_argument, NULL, 'N'},
     {"no-notice", no_argument, NULL, ALWAYS_SO},
     {"no-run-if-empty", no_argument, NULL, 'r'},
     {"null", no_argument, NULL, '0'},
+    {"plain", no_argument, NULL, PLAIN},
     {"progress", no_argument, NULL, PROGRESS},
     {"quote", no_argument, NULL, 'q'},
     {"results", required_argument, NULL, RESULTS},
     {"resume", no_argument, NULL, RESUME},
     {"resume-failed", no_argument, NULL, RESUME_FAILED},
     {"retries", required_argument, NULL, RETRIES},
+    {"retry-failed", no_argument, NULL, RETRY_FAILED},
+    {"slf", required_argument, NULL, 'S'},
     {"speculate", no_argument, NULL, SPECULATE},
+    {"sshlogin", required_argument, NULL, 'S'},
+    {"sshloginfile", required_argument, NULL, 'S'},
     {"tag", no_argument, NULL, TAG},
     {"tagstring", required_argument, NULL, TAGSTRING},
     {"tag-string", required_argument, NULL, TAGSTRING},
+    {"tempdir", required_argument, NULL, TMPDIR},
     {"timeout", required_argument, NULL, TIMEOUT},
+    {"tmpdir", required_argument, NULL, TMPDIR},
+    {"ungroup", no_argument, NULL, 'u'},
+    {"wd", required_argument, NULL, WORKDIR},
     {"will-cite", no_argument, NULL, ALWAYS_SO},
+    {"work-dir", required_argument, NULL, WORKDIR},
+    {"workdir", required_argument, NULL, WORKDIR},
     {"worker-of", required_argument, NULL, DISPATCHER},
+    {"xapply", no_argument, NULL, LINK},
     {0},
 };
 
-uint32_t options_cpus(void)
-{
-    cpu_set_t cpus;
-    return sched_getaffinity(0, sizeof cpus, &cpus) == 0 ? CPU_COUNT(&cpus) : sysconf(_SC_NPROCESSORS_ONLN);
-}
-
 static uint32_t read_slots(const char *text)
 {
-    double count = options_cpus();
+    double count = here_cpus();
     char *end;
     text += strspn(text, " \t\n\v\f\r");
     double slots = strtol(text, &end, 10);
     if (end == text || (*end && strcmp(end, "%") != 0) || fabs(slots) > MAX_SLOTS)
         sdwm_die("-j takes a number of commands, or +N, -N or N%% of the CPUs, not \"%s\"", text);
-    if ((*end || strchr("+-", *text)) && getenv("SLURM_JOB_ID"))
+    if ((*end || strchr("+-", *text)) && getenv("SLURM_JOB_ID") && !here_is_asked())
         sdwm_die("in a job, -j takes a plain number; leave it out to use every task");
     if (*text == '+' || *text == '-')
         return fmax(1, count + slots);
@@ -144,7 +180,16 @@ static uint32_t read_tries(const char *text)
     return tries;
 }
 
-static double read_duration_s(const char *text)
+static uint32_t read_batch_rows(int option, const char *text)
+{
+    char *end;
+    long rows = strtol(text, &end, 10);
+    if (end == text || *end || rows < 0 || rows > MAX_BATCH_ROWS)
+        sdwm_die("-%c takes a number of arguments from 0 to %d, not \"%s\"", option, MAX_BATCH_ROWS, text);
+    return rows;
+}
+
+static double read_duration_s(const char *option, const char *text, bool may_be_zero)
 {
     static const char UNITS[] = "smhdSMHD";
     static const double UNIT_S[] = {1, 60, 3600, 86400};
@@ -154,8 +199,8 @@ static double read_duration_s(const char *text)
         const char *unit = strchr(UNITS, *at ? *at++ : 's');
         total_s += unit ? amount * UNIT_S[(unit - UNITS) % 4] : NAN;
     }
-    if (!(total_s > 0 && isfinite(total_s)))
-        sdwm_die("--timeout takes a time such as 90, 1.5m or 1h30m, not \"%s\"", text);
+    if (!*text || !isfinite(total_s) || (total_s == 0 && !may_be_zero))
+        sdwm_die("%s takes a time such as 90, 1.5m or 1h30m, not \"%s\"", option, text);
     return total_s;
 }
 
@@ -172,12 +217,32 @@ static int read_delimiter(const char *text)
 static const char *read_results(const char *text)
 {
     const char *ending = strrchr(text, '.');
-    if (!*text || strchr(text, '{') || strcmp(text, "-") == 0 ||
+    if (!*text || strcmp(text, "-") == 0 ||
         (ending &&
          (!strcasecmp(ending, ".csv") || !strcasecmp(ending, ".tsv") || !strcasecmp(ending, ".json"))))
-        sdwm_die("--results takes a folder; tables and replacement strings, as in \"%s\", are not supported",
-                 text);
+        sdwm_die(
+            "--results takes a folder or a template such as out/{#}; a table, as in \"%s\", is not supported",
+            text);
     return text;
+}
+
+static const char *read_workdir(const char *text)
+{
+    if (!*text || !strcmp(text, "..."))
+        sdwm_die("--wd takes a folder, not \"%s\"; work/{#} gives each command one of its own", text);
+    return strcmp(text, ".") ? text : NULL;
+}
+
+static void refuse_if_needless(int option, const char *word)
+{
+    if (option == 'S')
+        sdwm_die(
+            "drop %s and its value: in a job, sdwm run uses every node without ssh. Drop -j too, which here "
+            "counts for all nodes together",
+            word);
+    if (option == ENV)
+        sdwm_die("drop %s and its value: commands get every exported variable and function, on any node",
+                 word);
 }
 
 static void take_input_option(options_t *options, int option)
@@ -192,25 +257,51 @@ static void take_input_option(options_t *options, int option)
         options->replace = optarg;
     else if (option == HEADER && strcmp(optarg, ":") != 0)
         sdwm_die("only \"--header :\" is supported, which takes names from the first line");
+    if (option == 'N' || option == 'n') {
+        options->is_batched = true;
+        options->batch_rows = read_batch_rows(option, optarg);
+        options->repeats_words = option == 'N';
+    }
+    options->link |= option == LINK;
     options->header |= option == HEADER;
     options->csv |= option == CSV;
     options->quote |= option == 'q';
+}
+
+static void take_output_option(options_t *options, int option)
+{
+    if (option == TAG || option == TAGSTRING)
+        options->tagstring = option == TAG ? "{}" : optarg;
+    else if (option == RESULTS)
+        options->results = read_results(optarg);
+    else if (option == TMPDIR)
+        options->tmpdir = optarg;
+    else if (option == GROUP)
+        options->grouping = GROUP_COMMANDS;
+    else if (option == LINE_BUFFER)
+        options->grouping = GROUP_LINES;
+    else if (option == 'u')
+        options->grouping = GROUP_NOTHING;
+    options->keep_order |= option == 'k';
+    options->verbose |= option == 'v';
+    options->dry_run |= option == DRY_RUN;
+    options->progress |= option == PROGRESS;
 }
 
 static void take_running_option(options_t *options, int option)
 {
     if (option == 'j' || option == 'P')
         options->slots = read_slots(optarg);
-    else if (option == TAG || option == TAGSTRING)
-        options->tagstring = option == TAG ? "{}" : optarg;
-    else if (option == RESULTS)
-        options->results = read_results(optarg);
     else if (option == JOBLOG)
         options->joblog = optarg + (options->appends = *optarg == '+');
     else if (option == RETRIES)
         options->tries = read_tries(optarg);
     else if (option == TIMEOUT)
-        options->timeout_s = read_duration_s(optarg);
+        options->timeout_s = read_duration_s("--timeout", optarg, false);
+    else if (option == DELAY)
+        options->delay_s = read_duration_s("--delay", optarg, true);
+    else if (option == WORKDIR)
+        options->workdir = read_workdir(optarg);
     else if (option == HALT)
         options->halt = halt_read(optarg);
     else if (option == LONGEST_FIRST)
@@ -218,97 +309,118 @@ static void take_running_option(options_t *options, int option)
     else if (option == DISPATCHER)
         options->dispatcher = optarg;
     options->has_slots |= option == 'j' || option == 'P';
-    options->keep_order |= option == 'k';
-    options->dry_run |= option == DRY_RUN;
-    options->progress |= option == PROGRESS;
-    options->resume |= option == RESUME || option == RESUME_FAILED;
-    options->resume_failed |= option == RESUME_FAILED;
+    options->resume |= option == RESUME || option == RESUME_FAILED || option == RETRY_FAILED;
+    options->resume_failed |= option == RESUME_FAILED || option == RETRY_FAILED;
+    options->retry_failed |= option == RETRY_FAILED;
     options->speculate |= option == SPECULATE;
+}
+
+static bool is_sign(const char *word, const char *sign)
+{
+    size_t size = strlen(sign);
+    return !strncmp(word, sign, size) && (!word[size] || !strcmp(word + size, "+"));
 }
 
 static void read_sources(options_t *options, char **word)
 {
     for (options->command = word; *word && strncmp(*word, ":::", 3) != 0; word++)
         options->command_words++;
-    for (bool are_files = false; *word; word++) {
-        if (!strcmp(*word, ":::+") || !strcmp(*word, "::::+"))
-            sdwm_die("%s is not supported; put the pairs in a file, and use --colsep", *word);
-        else if (!strcmp(*word, "::::"))
-            are_files = true;
-        else if (!strcmp(*word, ":::"))
-            are_files = false, options->sources[options->source_count++] = (source_t){.words = word + 1};
-        else if (are_files)
-            options->sources[options->source_count++] = (source_t){.path = *word};
-        else if (word == options->command + options->command_words)
+    for (bool are_files = false, are_linked = false; *word; word++) {
+        source_t *next = &options->sources[options->source_count];
+        if (is_sign(*word, ":::") || is_sign(*word, "::::")) {
+            are_files = is_sign(*word, "::::");
+            are_linked = strchr(*word, '+');
+            *next = (source_t){.words = word + 1, .is_linked = are_linked};
+            options->source_count += !are_files;
+        } else if (are_files) {
+            *next = (source_t){.path = *word, .is_linked = are_linked};
+            options->source_count++;
+        } else if (word == options->command + options->command_words) {
             sdwm_die("\"%s\" is neither ::: nor ::::; each needs a space after it", *word);
-        else
-            options->sources[options->source_count - 1].count++;
+        } else {
+            next[-1].count++;
+        }
     }
 }
 
-options_t options_read(int argc, char **argv)
+static int next_option(int argc, char **argv)
 {
-    options_t options = {.replace = "{}", .delimiter = -1, .tries = 1};
-    options.sources = sdwm_need(calloc(argc + 1, sizeof *options.sources));
-    for (int option, at = 1;
-         (option = getopt_long(argc, argv, "+:0a:C:d:hI:j:kP:qr", LONG_OPTIONS, NULL)) != -1; at = optind) {
+    return getopt_long(argc, argv, SHORT_OPTIONS, LONG_OPTIONS, NULL);
+}
+
+// Returns the first word that is no option.
+static char **read_options(options_t *options, int argc, char **argv)
+{
+    optind = 0;
+    for (int option, at = 1; (option = next_option(argc, argv)) != -1; at = optind) {
         if (option == 'h')
             exit(fputs(USAGE, stdout) < 0);
         if (option == ':')
             sdwm_die("%s needs a value", argv[at]);
         if (option == '?')
             sdwm_die("the option %s is not supported; see sdwm run --help", argv[at]);
-        take_input_option(&options, option);
-        take_running_option(&options, option);
+        refuse_if_needless(option, argv[at]);
+        take_input_option(options, option);
+        take_output_option(options, option);
+        take_running_option(options, option);
     }
-    read_sources(&options, argv + optind);
-    if (options.joblog && !strcmp(options.joblog, "/dev/stdout"))
-        options.joblog = "-";
-    if (options.resume && !options.joblog)
-        sdwm_die("--resume and --resume-failed need --joblog FILE");
-    if (!*options.replace || (options.colsep && !*options.colsep) || (options.joblog && !*options.joblog))
-        sdwm_die("-I, --colsep and --joblog cannot be empty");
-    return options;
+    return argv + optind;
 }
 
-// Neither a terminal nor /dev/null, which a batch script has.
-static bool input_is_fed(void)
+// A job's workers have the variables of its first run, but none of that run's options are theirs.
+static bool heeds_defaults(int argc, char **argv)
 {
-    struct stat input;
-    return fstat(STDIN_FILENO, &input) == 0 && !S_ISCHR(input.st_mode);
-}
-
-// `sdwm run WORD` runs a list, but `ls | sdwm run gzip` a command.
-static bool names_a_list(const options_t *options, bool input_is_sruns)
-{
-    const char *word = *options->command;
-    struct stat file;
-    if (options->command_words > 1 && access(word, F_OK) == 0 && access(word, X_OK) != 0 &&
-        !words_is_command(word))
-        sdwm_die("%s follows the list %s; options go before a list, and there can be only one",
-                 options->command[1], word);
-    if (options->command_words != 1 || strstr(word, options->replace))
-        return false;
-    if (stat(word, &file) != 0 || (S_ISDIR(file.st_mode) && words_is_command(word)))
-        return !strcmp(word, "-") || !(strpbrk(word, " {") || words_is_command(word));
-    if (input_is_fed() && !input_is_sruns && S_ISREG(file.st_mode) &&
-        (access(word, X_OK) == 0 || words_is_command(word)))
-        sdwm_die(
-            "%s could be the list or the command: write \"%s {}\" to run it on standard input's lines, or "
-            "\":::: %s\" to run its own",
-            word, word, word);
+    optind = 0;
+    for (int option; (option = next_option(argc, argv)) != -1;)
+        if (option == 'h' || option == PLAIN || option == DISPATCHER)
+            return false;
     return true;
 }
 
-void options_settle_sources(options_t *options, bool input_is_sruns)
+static void blame_defaults(void)
 {
-    if (options->source_count > 0)
-        return;
-    bool is_list = names_a_list(options, input_is_sruns);
-    if (!is_list && !input_is_fed())
+    sdwm_say("that is in the variable PARALLEL; change it, or give --plain to ignore it");
+}
+
+static void read_defaults(options_t *options, const char *text)
+{
+    int count;
+    sdwm_on_death(blame_defaults);
+    options->defaults = defaults_split(text, &count);
+    if (!options->defaults)
+        sdwm_die("a quote is never closed");
+    const char *rest = *read_options(options, count, options->defaults);
+    if (rest)
+        sdwm_die("\"%s\" is not an option", rest);
+    sdwm_on_death(NULL);
+}
+
+static void check(const options_t *options)
+{
+    if (options->resume && !options->joblog)
+        sdwm_die("--resume, --resume-failed and --retry-failed need --joblog FILE");
+    if (!*options->replace || (options->colsep && !*options->colsep) ||
+        (options->joblog && !*options->joblog))
+        sdwm_die("-I, --colsep and --joblog cannot be empty");
+    if (options->speculate && options_is_live(options))
         sdwm_die(
-            "nothing to run: give a FILE of commands, or COMMAND ::: ARG..., or pipe a list in; see sdwm run "
-            "--help");
-    options->sources[options->source_count++] = (source_t){.path = is_list ? *options->command : "-"};
-    options->command_words -= is_list;
+            "with --line-buffer or -u, --speculate would print the output of both copies; drop one of them");
+    if (options->is_batched && options->batch_rows == 0 && options->command_words == 0 &&
+        !options->retry_failed)
+        sdwm_die("-N0 gives no arguments, so it needs a command");
+}
+
+options_t options_read(int argc, char **argv)
+{
+    options_t options = {.replace = "{}", .delimiter = -1, .tries = 1};
+    const char *defaults = heeds_defaults(argc, argv) ? getenv("PARALLEL") : NULL;
+    options.sources =
+        sdwm_need(calloc(argc + 1 + (defaults ? strlen(defaults) : 0), sizeof *options.sources));
+    if (defaults)
+        read_defaults(&options, defaults);
+    read_sources(&options, read_options(&options, argc, argv));
+    if (options.joblog && !strcmp(options.joblog, "/dev/stdout"))
+        options.joblog = "-";
+    check(&options);
+    return options;
 }

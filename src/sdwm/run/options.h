@@ -14,7 +14,15 @@ typedef struct {
     const char *path;
     char **words;
     size_t count;
+    bool is_linked; // to the one before it
 } source_t;
+
+// What is printed in one piece.
+typedef enum {
+    GROUP_COMMANDS,
+    GROUP_LINES,
+    GROUP_NOTHING,
+} grouping_t;
 
 typedef struct {
     char **command; // with no words, the sources hold whole commands
@@ -24,29 +32,33 @@ typedef struct {
 
     const char *colsep, *replace;
     int delimiter; // -1 for lines
-    bool header, csv, quote;
+    bool header, csv, quote, link;
+    bool is_batched, repeats_words; // by -N or -n; only by the first
+    uint32_t batch_rows;
 
-    const char *tagstring, *results;
-    bool keep_order, dry_run, progress;
+    const char *tagstring, *results, *tmpdir;
+    grouping_t grouping;
+    bool keep_order, verbose, dry_run, progress;
 
-    const char *joblog, *longest_first;
-    bool appends, resume, resume_failed, speculate;
+    const char *joblog, *longest_first, *workdir;
+    bool appends, resume, resume_failed, retry_failed, speculate;
     bool has_slots;
     uint32_t slots; // 0 for all that there are
     uint32_t tries;
-    double timeout_s; // 0 for none
+    double timeout_s, delay_s; // 0 for none
     halt_t halt;
 
     const char *dispatcher; // only in the workers that it starts: its socket
+    char **defaults;        // the words of $PARALLEL, or NULL
 } options_t;
 
-// Exits after --help or an error.
+// Reads $PARALLEL first. Exits after --help or an error.
 options_t options_read(int argc, char **argv);
 
-// Those that this process may use.
-uint32_t options_cpus(void);
-
-// Only for the process that reads the list: settles whether a lone word is a list or a command.
-void options_settle_sources(options_t *options, bool input_is_sruns);
+// Whether output is printed while its command runs.
+static inline bool options_is_live(const options_t *options)
+{
+    return options->grouping != GROUP_COMMANDS && !options->results;
+}
 
 #endif

@@ -3,11 +3,13 @@
 #include "sdwm/run/run.h"
 
 #include <fcntl.h>
+#include <limits.h>
 #include <stdlib.h>
 #include <string.h>
 
 #include "libdwm/launcher.h"
 #include "sdwm/client/enrolment.h"
+#include "sdwm/client/here.h"
 #include "sdwm/client/subprocess.h"
 #include "sdwm/run/dispatcher.h"
 #include "sdwm/run/start/caller.h"
@@ -44,6 +46,13 @@ static int share_step(options_t *options, bytes_t caller)
     task_serve(&place, WORKERS_FOR_STEP, "", caller);
 }
 
+// Commands see it too, as under GNU parallel, and must find it from any folder of --wd.
+static void export_tmpdir(const options_t *options)
+{
+    char path[PATH_MAX];
+    setenv("TMPDIR", options->workdir && realpath(options->tmpdir, path) ? path : options->tmpdir, 1);
+}
+
 int sdwm_run(int argc, char **argv)
 {
     // With one of the three closed, a log or a socket would take its place.
@@ -53,11 +62,13 @@ int sdwm_run(int argc, char **argv)
     options_t options = options_read(argc, argv);
     if (options.dispatcher)
         work_for_others(&options);
+    if (options.tmpdir)
+        export_tmpdir(&options);
     bytes_t caller = caller_describe();
     if (launcher_find().kind != LAUNCHER_NONE)
         return share_step(&options, caller);
     // A command of another run has only its own slot.
-    bool has_job = getenv("SLURM_JOB_ID") && !launcher_is_inside_rank();
+    bool has_job = getenv("SLURM_JOB_ID") && !launcher_is_inside_rank() && !here_is_asked();
     return dispatcher_run(&options,
                           (dispatch_t){has_job ? DISPATCH_TO_JOB : DISPATCH_HERE, .caller = caller});
 }

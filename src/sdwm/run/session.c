@@ -10,6 +10,7 @@
 #include "common/command.h"
 #include "report/load.h"
 #include "sdwm/client/common.h"
+#include "sdwm/client/here.h"
 #include "sdwm/client/interrupts.h"
 #include "sdwm/client/line.h"
 #include "sdwm/client/rendezvous.h"
@@ -40,7 +41,7 @@ static uint32_t local_tasks(const options_t *options, const backlog_t *backlog)
     struct rlimit files;
     getrlimit(RLIMIT_NOFILE, &files);
     double most = fmin(MAX_LOCAL_TASKS, fmax(1, floor(files.rlim_max / 2.0) - SPARE_FILES));
-    double tasks = options->slots ? options->slots : fmin(most, options->has_slots ? most : options_cpus());
+    double tasks = options->slots ? options->slots : fmin(most, options->has_slots ? most : here_cpus());
     if (backlog && backlog->status == ROWS_END)
         tasks = fmin(tasks, backlog->taken_in);
     if (tasks > most)

@@ -24,7 +24,7 @@ static const char *folder_of(const spool_t *spool)
 static _Noreturn void fail(const spool_t *spool)
 {
     sdwm_die("cannot keep commands and their output in %s: %m%s", folder_of(spool),
-             spool->folder ? "" : "; set TMPDIR to a folder with room");
+             spool->folder ? "" : "; set TMPDIR or --tmpdir to a folder with room");
 }
 
 static void open_file(spool_t *spool)
@@ -34,6 +34,13 @@ static void open_file(spool_t *spool)
     int fd = mkostemp(path, O_CLOEXEC);
     if (fd < 0 || unlink(path) != 0 || !(spool->file = fdopen(fd, "w")))
         fail(spool);
+}
+
+void spool_check_folder(const char *folder)
+{
+    spool_t spool = {.folder = folder};
+    open_file(&spool);
+    spool_close(&spool);
 }
 
 extent_t spool_add(spool_t *spool, const void *data, size_t size)

@@ -19,6 +19,9 @@ typedef struct {
     uint64_t offset, size;
 } extent_t;
 
+// Dies unless a spool could use the folder.
+void spool_check_folder(const char *folder);
+
 extent_t spool_add(spool_t *spool, const void *data, size_t size);
 // Both take any part of what one or more calls of spool_add have added.
 void spool_read(spool_t *spool, extent_t extent, void *out);

@@ -59,11 +59,16 @@ bool crew_enrol(crew_t *crew, const run_roster_t *roster, uint32_t most_busy, co
     return true;
 }
 
+bool crew_is_pausing(const crew_t *crew)
+{
+    return crew->delay_s > 0 && clock_now_s() < crew->next_start_s;
+}
+
 // A command that was queued ahead would start after the one that halts the run, or on a node that has just
 // begun to fail everything.
 bool crew_has_room(const crew_t *crew, const slot_t *slot)
 {
-    return slot->is_granted &&
+    return slot->is_granted && !crew_is_pausing(crew) &&
            (STAILQ_EMPTY(&slot->attempts) ? crew->busy < crew->most_busy
                                           : crew->queues_ahead && !slot->host->is_failing);
 }
@@ -168,6 +173,7 @@ void crew_give(crew_t *crew, slot_t *slot, job_t *job, double keep_s)
 {
     if (STAILQ_EMPTY(&slot->attempts)) {
         slot->began_s = clock_now_s();
+        crew->next_start_s = slot->began_s + crew->delay_s;
         slot->job_slot = crew->free_job_slots[crew->most_busy - ++crew->busy];
     }
     attempt_t *attempt = sdwm_need(calloc(1, sizeof *attempt));
@@ -230,12 +236,6 @@ printed_t crew_take_printed(slot_t *slot)
     printed_t printed = slot->printed;
     slot->printed = (printed_t){0};
     return printed;
-}
-
-void crew_add_output(slot_t *slot, spool_t *spool, const reply_output_t *output)
-{
-    spool_append(spool, &slot->printed.extents[output->stream == STREAM_OUT ? STREAM_OUT : STREAM_ERR],
-                 output->data.data, output->data.size);
 }
 
 static void count_time(const crew_t *crew, const host_t *host, wire_strip_t *strip, double run_s)

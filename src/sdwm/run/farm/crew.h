@@ -49,7 +49,8 @@ typedef struct {
 
 typedef struct {
     void (*send)(message_t message);
-    bool queues_ahead, copies; // at all
+    bool queues_ahead, copies;    // at all
+    double delay_s, next_start_s; // between starts; and from when the next may be
     slots_t layout;
     host_t *hosts;
     slot_t *slots; // fastest first
@@ -83,6 +84,8 @@ static inline bool slot_is_open(const slot_t *slot)
     return slot->is_granted && !slot->is_surplus && !slot->host->barriers;
 }
 
+// Whether --delay holds the next command back.
+bool crew_is_pausing(const crew_t *crew);
 // Whether the slot could be given a command now, barriers aside.
 bool crew_has_room(const crew_t *crew, const slot_t *slot);
 
@@ -111,7 +114,6 @@ void crew_review_copies(crew_t *crew, const job_t *job);
 void crew_bar_copies(crew_t *crew, const job_t *job);
 // What the slot's running command has printed becomes the caller's.
 printed_t crew_take_printed(slot_t *slot);
-void crew_add_output(slot_t *slot, spool_t *spool, const reply_output_t *output);
 // For the report: a command has run on the node for so long, up to now; and that time will not count.
 void crew_count_busy(crew_t *crew, host_t *host, double run_s, bool has_ended);
 void crew_count_waste(crew_t *crew, host_t *host, double run_s);

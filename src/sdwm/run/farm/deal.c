@@ -91,13 +91,16 @@ double deal_all(crew_t *crew, waiting_t *waiting)
     bool may_get_more = crew->granted < crew->most_busy && crew->granted < crew->alive;
     if (crew->has_news || crew->busy == 0 || may_get_more)
         deal_retries_to_idle(crew, waiting);
-    crew->has_news = false;
-    for (dealer_move_t move; dealer_next(crew->dealer, waiting_count(waiting), clock_now_s(), &move);) {
+    for (dealer_move_t move;
+         !crew_is_pausing(crew) && dealer_next(crew->dealer, waiting_count(waiting), clock_now_s(), &move);) {
         if (move.count > 0)
             deal_waiting(crew, waiting, move);
         else
             deal_copy(crew, move);
     }
+    crew->has_news = crew_is_pausing(crew);
+    if (crew->has_news)
+        return crew->next_start_s;
     bool awaits_node = may_get_more && !STAILQ_EMPTY(&waiting->retries);
     return fmin(dealer_wake_s(crew->dealer), awaits_node ? clock_now_s() + LOOK_S : INFINITY);
 }

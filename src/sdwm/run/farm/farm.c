@@ -58,8 +58,10 @@ farm_t *farm_create(const farm_parts_t *parts, const run_roster_t *roster)
     const options_t *options = parts->options;
     farm_t *farm = sdwm_need(calloc(1, sizeof *farm));
     crew_t *crew = &farm->crew;
-    *crew = (crew_t){
-        .send = parts->send, .queues_ahead = options->halt.when == HALT_NEVER, .copies = options->speculate};
+    *crew = (crew_t){.send = parts->send,
+                     .queues_ahead = options->halt.when == HALT_NEVER && options->delay_s == 0,
+                     .copies = options->speculate,
+                     .delay_s = options->delay_s};
     // GNU parallel's name for this machine.
     if (!crew_enrol(crew, roster, options->slots, parts->is_local ? ":" : NULL)) {
         free(farm);
@@ -100,7 +102,8 @@ static slot_t *slot_of(farm_t *farm, sender_t sender)
 static bool take_output(void *owner, sender_t sender, const void *output)
 {
     farm_t *farm = owner;
-    crew_add_output(slot_of(farm, sender), &farm->parts.ledger->spool, output);
+    slot_t *slot = slot_of(farm, sender);
+    ledger_take_output(farm->parts.ledger, slot_running(slot), &slot->printed, output);
     return true;
 }
 
@@ -284,6 +287,9 @@ double farm_tend(farm_t *farm, bool is_allowed_to_start)
     if (crew->has_news)
         due_s = fmin(due_s, deal(farm));
     tell_wanted(farm);
+    for (uint32_t i = 0; farm->parts.ledger->watches_running && i < crew->slot_count; i++)
+        if (slot_running(&crew->slots[i]))
+            ledger_note_running(farm->parts.ledger, slot_running(&crew->slots[i]), &crew->slots[i].printed);
     uint64_t ended = farm->parts.ledger->counts.succeeded + farm->parts.ledger->counts.failed;
     return farm->pace_varies ? fmin(due_s, activity_tend(&farm->activity, waiting_count(waiting), ended))
                              : due_s;

@@ -2,93 +2,39 @@
 #include "sdwm/run/input/input.h"
 
 #include <inttypes.h>
-#include <poll.h>
 #include <stdlib.h>
 #include <string.h>
 
 #include "sdwm/client/common.h"
-#include "sdwm/run/input/header.h"
+#include "sdwm/run/input/failed.h"
+#include "sdwm/run/input/paths.h"
 #include "sdwm/run/input/quoting.h"
-#include "sdwm/run/input/template.h"
+#include "sdwm/run/input/sources.h"
 #include "sdwm/run/ledger/results.h"
 
 enum {
     MAX_COMMAND_BYTES = 8 << 20,
-    MAX_HELD_BYTES = 1 << 30,
-    MAX_COMMANDS = 1000000000,
 };
-
-// A source after the first.
-typedef struct {
-    wire_writer_t header, rows; // the second has each row as bytes of the codec's
-    wire_reader_t rest;
-    const void *row;
-    size_t row_size;
-} held_t;
 
 struct input {
     const options_t *options;
-    rows_t *first;
-    header_search_t search;
-    wire_writer_t header, row;
-    held_t *held;
-    size_t held_count;
-    bool has_row;
-    double combinations; // of the held rows
+    sources_t sources;
+    failed_t *failed; // in their place, or NULL
+
+    // For the next command.
+    wire_writer_t fields;
+    size_t rows;
+    uint64_t line;
+    values_t values;
 
     char *text;
-    values_t names, held_names, values;
-    template_t *command, *tag;
+    template_t *command, *tag, *workdir, *stem;
     uint64_t number;
     results_t results;
-    wire_writer_t filled[3];
+    struct {
+        wire_writer_t command, tag, workdir, stem;
+    } filled;
 };
-
-// Returns whether to try again, having waited for the source if that is needed.
-static bool must_retry(const rows_t *rows, rows_status_t status)
-{
-    if (status == ROWS_ERROR)
-        sdwm_abort();
-    if (status == ROWS_WAIT)
-        poll(&(struct pollfd){.fd = rows_fd(rows), .events = POLLIN}, 1, -1);
-    return status == ROWS_WAIT;
-}
-
-static bool await_row(rows_t *rows, wire_writer_t *row)
-{
-    rows_status_t status;
-    while (must_retry(rows, status = rows_next(rows, row)))
-        continue;
-    return status == ROWS_MORE;
-}
-
-static header_search_t begin_search(const input_t *input, rows_t *rows)
-{
-    return (header_search_t){
-        .rows = rows, .options = input->options, .command = input->text, .other_names = &input->held_names};
-}
-
-// Returns the number of rows.
-static size_t hold(input_t *input, const source_t *source, held_t *held)
-{
-    rows_t *rows = rows_open(source, input->options);
-    wire_writer_t row = {0};
-    size_t count = 0;
-    header_search_t search = begin_search(input, rows);
-    while (input->options->header && must_retry(rows, header_read(&search, &held->header)))
-        continue;
-    values_add(&input->held_names, held->header.data, held->header.size);
-    for (; await_row(rows, &row); count++) {
-        wire_put_bytes(&held->rows, row.data, row.size);
-        if (held->rows.size > MAX_HELD_BYTES)
-            sdwm_die("%s is over 1 GiB; only the first source can be", rows_name(rows));
-        if (held->rows.failed)
-            sdwm_die("%s does not fit in memory; only the first source need not", rows_name(rows));
-    }
-    wire_writer_free(&row);
-    rows_close(rows);
-    return count;
-}
 
 static char *join_command(const options_t *options)
 {
@@ -103,62 +49,99 @@ static char *join_command(const options_t *options)
     return sdwm_text(&text);
 }
 
+static void prepare_templates(input_t *input)
+{
+    const options_t *options = input->options;
+    const values_t *names = &input->sources.names;
+    input->command = template_command(input->text, options->replace, names);
+    if (options->tagstring)
+        input->tag = template_tag(options->tagstring, options->replace, names);
+    if (options->workdir)
+        input->workdir = template_path("--wd", options->workdir, options->replace, names);
+    if (options->results)
+        input->stem = template_path("--results", options->results, options->replace, names);
+    if (options->repeats_words)
+        template_repeat_words(input->command);
+    if (options->repeats_words && input->tag)
+        template_repeat_words(input->tag);
+}
+
+// With no header to go by, any braces may be a column's name.
+static bool needs_arguments(const input_t *input, const template_t *template)
+{
+    return template && (template_uses_values(template) ||
+                        (input->options->header && strchr(template_shape(template), '{')));
+}
+
+static void open_failed(input_t *input)
+{
+    prepare_templates(input);
+    if (needs_arguments(input, input->workdir) || needs_arguments(input, input->stem))
+        sdwm_die(
+            "a log has no arguments to put into --wd or --results; give the list with --resume-failed in "
+            "place of --retry-failed");
+    input->failed = failed_open(input->options->joblog);
+}
+
 input_t *input_open(const options_t *options)
 {
     input_t *input = sdwm_need(calloc(1, sizeof *input));
-    *input = (input_t){.options = options, .held_count = options->source_count - 1, .combinations = 1};
-    input->text = join_command(options);
-    input->first = rows_open(&options->sources[0], options);
-    input->search = begin_search(input, input->first);
-    input->held = sdwm_need(calloc(options->source_count, sizeof *input->held));
-    for (size_t i = 0; i < input->held_count; i++)
-        input->combinations *= hold(input, &options->sources[i + 1], &input->held[i]);
-    if (input->combinations * (options->sources[0].path ? 1 : options->sources[0].count) > MAX_COMMANDS)
-        sdwm_die("the arguments have over a billion combinations; split the run");
+    *input = (input_t){.options = options, .text = join_command(options)};
+    if (options->retry_failed)
+        open_failed(input);
+    else
+        sources_open(&input->sources, options, input->text);
     return input;
 }
 
 void input_close(input_t *input)
 {
-    for (size_t i = 0; i < input->held_count; i++) {
-        wire_writer_free(&input->held[i].header);
-        wire_writer_free(&input->held[i].rows);
-    }
-    for (size_t i = 0; i < sizeof input->filled / sizeof *input->filled; i++)
-        wire_writer_free(&input->filled[i]);
-    wire_writer_free(&input->header);
-    wire_writer_free(&input->row);
+    if (input->failed)
+        failed_close(input->failed);
+    else
+        sources_close(&input->sources);
+    wire_writer_free(&input->fields);
+    wire_writer_free(&input->filled.command);
+    wire_writer_free(&input->filled.tag);
+    wire_writer_free(&input->filled.workdir);
+    wire_writer_free(&input->filled.stem);
     template_free(input->command);
     template_free(input->tag);
-    rows_close(input->first);
+    template_free(input->workdir);
+    template_free(input->stem);
     results_free(&input->results);
-    free(input->names.each);
-    free(input->held_names.each);
     free(input->values.each);
     free(input->text);
-    free(input->held);
     free(input);
 }
 
 int input_fd(const input_t *input)
 {
-    return rows_fd(input->first);
+    return input->failed ? -1 : rows_fd(input->sources.first);
+}
+
+static const char *source_name(const input_t *input)
+{
+    return input->failed ? input->options->joblog : rows_name(input->sources.first);
 }
 
 const char *input_list_name(const input_t *input)
 {
-    return input->held_count == 0 && input->options->sources[0].path ? rows_name(input->first) : NULL;
+    const options_t *options = input->options;
+    return !input->failed && options->source_count == 1 && options->sources[0].path ? source_name(input)
+                                                                                    : NULL;
 }
 
-static void prepare_templates(input_t *input)
+// A stream's header, with its names, may not have come yet.
+const char *input_results_folder(const input_t *input)
 {
-    const options_t *options = input->options;
-    values_add(&input->names, input->header.data, input->header.size);
-    for (size_t i = 0; i < input->held_count; i++)
-        values_add(&input->names, input->held[i].header.data, input->held[i].header.size);
-    input->command = template_command(input->text, options->replace, &input->names);
-    if (options->tagstring)
-        input->tag = template_tag(options->tagstring, options->replace, &input->names);
+    const char *results = input->options->results;
+    return results && !strchr(results, '{') && !strstr(results, input->options->replace) ? results : NULL;
+}
+
+static size_t rows_per_command(const options_t *options)
+{
+    return options->batch_rows ?: 1;
 }
 
 // Whether the command asks for a name that is only a part of this one.
@@ -179,15 +162,17 @@ static bool wants_part_of(const input_t *input, const char *name)
 static bool separator_is_wrong(const input_t *input)
 {
     const options_t *options = input->options;
-    const char *first = options->header ? (char *)input->header.data : (char *)input->row.data;
+    const char *first =
+        options->header ? (char *)input->sources.header.data : (char *)input->sources.row.data;
     const char *other = strpbrk(first, ROWS_SEPARATORS);
-    size_t row_size = options->header ? input->header.size : input->row.size;
+    size_t row_size = options->header ? input->sources.header.size : input->sources.row.size;
     if (!options->sources[0].path || !other || strlen(first) + 1 < row_size ||
-        !(template_needs(input->command, 0).highest_column > input->values.count ||
+        !(template_needs(input->command, 0).highest_column >
+              input->values.count * rows_per_command(options) ||
           (options->header && wants_part_of(input, first))))
         return false;
     sdwm_say("%s has one column, but the command wants more; if they are separated by it, add --colsep '%s'",
-             rows_name(input->first), rows_show_separator(*other));
+             rows_name(input->sources.first), rows_show_separator(*other));
     return true;
 }
 
@@ -196,7 +181,7 @@ static bool name_is_wrong(const input_t *input, const template_t *template)
     template_bad_name_t bad = template ? template_bad_name(template) : (template_bad_name_t){0};
     if (!bad.text)
         return false;
-    const char *source = rows_name(input->first);
+    const char *source = rows_name(input->sources.first);
     int size = strcspn(bad.text, "}") + 1;
     if (bad.is_ambiguous)
         sdwm_say("more than one column has the name %.*s; rename one, or use its number, as in {2}", size,
@@ -208,7 +193,7 @@ static bool name_is_wrong(const input_t *input, const template_t *template)
     else
         sdwm_say("the header of %s, which starts with \"%.60s\", has no column %.*s; if that is plain text, "
                  "put it in single quotes within the command",
-                 source, input->names.each[0], size, bad.text);
+                 source, input->sources.names.each[0], size, bad.text);
     return true;
 }
 
@@ -216,87 +201,137 @@ static bool name_is_wrong(const input_t *input, const template_t *template)
 // row.
 static bool header_is_a_title(const input_t *input)
 {
-    if (!input->options->header || !input->options->sources[0].path || !header_may_be_title(&input->header) ||
-        header_may_be_title(&input->row) || template_needs(input->command, 1).names_found > 0)
+    if (!input->options->header || !input->options->sources[0].path ||
+        !header_may_be_title(&input->sources.header) || header_may_be_title(&input->sources.row) ||
+        template_needs(input->command, 1).names_found > 0)
         return false;
     sdwm_say("%s starts with \"%.60s\", which looks like a title; remove it, or use the columns by {name}",
-             rows_name(input->first), input->names.each[0]);
+             rows_name(input->sources.first), input->sources.names.each[0]);
     return true;
 }
 
-// As an odometer turns. Returns false once all are back at their first rows.
-static bool turn_held(input_t *input, bool from_start)
+static bool first_row_is_wrong(input_t *input)
 {
-    for (held_t *held = input->held + input->held_count; held-- > input->held;) {
-        bool wraps = from_start || held->rest.left == 0;
-        if (wraps)
-            held->rest = wire_reader(held->rows.data, held->rows.size);
-        held->row = wire_get_bytes(&held->rest, &held->row_size);
-        if (!wraps)
-            return true;
-    }
-    return false;
+    prepare_templates(input);
+    values_add(&input->values, input->fields.data, input->fields.size);
+    return separator_is_wrong(input) || name_is_wrong(input, input->command) ||
+           name_is_wrong(input, input->tag) || name_is_wrong(input, input->workdir) ||
+           name_is_wrong(input, input->stem) || header_is_a_title(input);
 }
 
-static rows_status_t advance(input_t *input)
+// Gathers the fields for one command. Call it again after ROWS_WAIT.
+static rows_status_t gather(input_t *input)
 {
-    if (input->combinations == 0)
-        return ROWS_END;
-    if (!input->command) {
-        rows_status_t status =
-            input->options->header ? header_read(&input->search, &input->header) : ROWS_MORE;
-        if (status != ROWS_MORE)
-            return status;
-        prepare_templates(input);
-        turn_held(input, true);
+    rows_status_t status = ROWS_MORE;
+    if (input->rows == 0)
+        input->fields.size = 0;
+    while (input->rows < rows_per_command(input->options) && input->fields.size <= MAX_COMMAND_BYTES &&
+           (status = sources_next(&input->sources, &input->fields)) == ROWS_MORE) {
+        if (input->rows++ == 0)
+            input->line = rows_line(input->sources.first);
+        if (!input->command && first_row_is_wrong(input))
+            return ROWS_ERROR;
     }
-    if (input->has_row && turn_held(input, false))
-        return ROWS_MORE;
-    rows_status_t status = rows_next(input->first, &input->row);
-    input->has_row = status == ROWS_MORE;
-    return status;
+    if (status == ROWS_WAIT || status == ROWS_ERROR || input->rows == 0)
+        return status;
+    input->number++;
+    return ROWS_MORE;
+}
+
+// As in GNU parallel, the command is then its own argument.
+static rows_status_t gather_failed(input_t *input)
+{
+    const char *command;
+    if (!failed_next(input->failed, &input->number, &input->line, &command))
+        return ROWS_END;
+    input->fields.size = 0;
+    wire_put_raw(&input->fields, command, strlen(command) + 1);
+    input->rows = 1;
+    return ROWS_MORE;
 }
 
 // Returns NULL if a value cannot be kept literal.
-static const char *fill(input_t *input, const template_t *template, wire_writer_t *out)
+static const char *fill(input_t *input, const template_t *template, const values_t *values,
+                        wire_writer_t *out)
 {
     out->size = 0;
-    if (template && !template_fill(template, &input->values, input->number, MAX_COMMAND_BYTES, out))
+    if (template && !template_fill(template, values, input->number, MAX_COMMAND_BYTES, out))
         return NULL;
     return sdwm_text(out);
 }
 
-rows_status_t input_next(input_t *input, job_text_t *job)
+static bool fill_command(input_t *input, const values_t *values, job_text_t *job)
 {
-    rows_status_t status = advance(input);
-    if (status != ROWS_MORE)
-        return status;
-    input->values.count = 0;
-    values_add(&input->values, input->row.data, input->row.size);
-    for (size_t i = 0; i < input->held_count; i++)
-        values_add(&input->values, input->held[i].row, input->held[i].row_size);
-    if (input->number == 0 && (separator_is_wrong(input) || name_is_wrong(input, input->command) ||
-                               name_is_wrong(input, input->tag) || header_is_a_title(input)))
-        return ROWS_ERROR;
-
-    *job = (job_text_t){.number = ++input->number, .line = rows_line(input->first)};
-    job->command = fill(input, input->command, &input->filled[0]);
+    job->command = input->failed ? sdwm_text(&input->fields)
+                                 : fill(input, input->command, values, &input->filled.command);
     if (!job->command) {
         sdwm_say("%s:%" PRIu64
                  ": this argument needs quotes, which would not hold in a here-document, ${...}, "
                  "$((...)), case or comment, in a $(...) that writes a script, or in csh or fish; begin the "
                  "command with export a=%s; and have the last shell read \"$a\"",
-                 rows_name(input->first), job->line, input->options->replace);
-        return ROWS_ERROR;
+                 source_name(input), job->line, input->options->replace);
+        return false;
     }
-    job->tag = fill(input, input->tag, &input->filled[1]);
-    input->filled[2].size = 0;
-    if (input->options->results)
-        results_name_folder(&input->results, &input->names, &input->values, job->number, &input->filled[2]);
-    job->folder = sdwm_text(&input->filled[2]);
-    if (input->filled[0].size + input->filled[1].size <= MAX_COMMAND_BYTES)
-        return ROWS_MORE;
-    sdwm_say("%s:%" PRIu64 ": the command comes to over 8 MiB; pass the data in a file",
-             rows_name(input->first), job->line);
-    return ROWS_ERROR;
+    job->tag = fill(input, input->tag, values, &input->filled.tag);
+    bool is_batch_cut =
+        input->rows < rows_per_command(input->options) && input->fields.size > MAX_COMMAND_BYTES;
+    if (input->filled.command.size + input->filled.tag.size <= MAX_COMMAND_BYTES && !is_batch_cut)
+        return true;
+    sdwm_say("%s:%" PRIu64 ": the command comes to over 8 MiB; pass the data in a file", source_name(input),
+             job->line);
+    return false;
+}
+
+static bool accept_path(const input_t *input, const char *option, wire_writer_t *path, const char *fault)
+{
+    if (fault)
+        sdwm_say("%s:%" PRIu64 ": %s gives \"%.200s\", which %s", source_name(input), input->line, option,
+                 sdwm_text(path), fault);
+    return !fault;
+}
+
+static bool fill_workdir(input_t *input, const values_t *values)
+{
+    wire_writer_t *path = &input->filled.workdir;
+    return !input->workdir ||
+           accept_path(input, "--wd", path, paths_fill(input->workdir, values, input->number, path));
+}
+
+static bool fill_stem(input_t *input, const values_t *values)
+{
+    wire_writer_t *stem = &input->filled.stem;
+    if (!input->stem)
+        return true;
+    if (template_is_plain(input->stem)) {
+        stem->size = 0;
+        wire_put_raw(stem, input->options->results, strlen(input->options->results));
+        results_name_folder(&input->results, &input->sources.names, &input->values, input->rows,
+                            input->number, stem);
+        wire_put_u8(stem, '/');
+        return true;
+    }
+    const char *fault = paths_fill(input->stem, values, input->number, stem);
+    if (!fault && !results_claim(&input->results, sdwm_text(stem)))
+        fault = "would overwrite an earlier command's output; add {#} to the template";
+    return accept_path(input, "--results", stem, fault);
+}
+
+rows_status_t input_next(input_t *input, job_text_t *job)
+{
+    rows_status_t status = input->failed ? gather_failed(input) : gather(input);
+    if (status != ROWS_MORE)
+        return status;
+    input->values.count = 0;
+    values_add(&input->values, sdwm_text(&input->fields), input->fields.size);
+    // With -N0 the arguments only count the commands.
+    const values_t none = {0};
+    const values_t *values =
+        input->options->is_batched && input->options->batch_rows == 0 ? &none : &input->values;
+    *job = (job_text_t){.number = input->number, .line = input->line};
+    if (!fill_command(input, values, job) || !fill_workdir(input, values) || !fill_stem(input, values))
+        return ROWS_ERROR;
+    job->workdir = sdwm_text(&input->filled.workdir);
+    job->folder = sdwm_text(&input->filled.stem);
+    input->rows = 0;
+    return ROWS_MORE;
 }

@@ -25,6 +25,8 @@ struct rows {
     lines_t *lines;
     bool is_file;
     uint64_t line, row_line; // the last that was read, and the last row's first
+    uint64_t skipped_line;
+    bool declares_separator; // in its first line
 
     bool splits;
     regex_t separator;
@@ -147,6 +149,11 @@ uint64_t rows_line(const rows_t *rows)
     return rows->row_line;
 }
 
+uint64_t rows_skipped_line(const rows_t *rows)
+{
+    return rows->skipped_line;
+}
+
 static rows_status_t refuse(const rows_t *rows, const char *why)
 {
     sdwm_say("%s:%" PRIu64 ": %s", rows_name(rows), rows->row_line, why);
@@ -227,8 +234,10 @@ static rows_status_t get_line(rows_t *rows, uint64_t number, const char **text)
     if (declared && rows->options->csv && !rows->options->colsep)
         settle_separator(rows, declared);
     if (declared && (rows->options->csv || rows->options->header ||
-                     regexec(&rows->separator, (char[]){declared, '\0'}, 0, NULL, 0) == 0))
+                     regexec(&rows->separator, (char[]){declared, '\0'}, 0, NULL, 0) == 0)) {
         *text = "";
+        rows->declares_separator = true;
+    }
     return status;
 }
 
@@ -271,6 +280,7 @@ static rows_status_t check_against_header(rows_t *rows, wire_writer_t *row)
     size_t columns = count_columns(row);
     if (rows->header_columns == 0) {
         rows->header_columns = columns;
+        rows->skipped_line = 0;
         wire_put_raw(&rows->header, row->data, row->size);
     } else if (columns != rows->header_columns) {
         char why[160];
@@ -296,6 +306,9 @@ static rows_status_t take_line(rows_t *rows, const char *text)
     const char *fault = add_line(rows, record, text);
     if (fault)
         return refuse(rows, fault);
+    bool is_declaration = rows->line == 1 && rows->declares_separator;
+    if (record->open_bytes == 0 && record->row->size == 0 && !is_declaration && !rows->skipped_line)
+        rows->skipped_line = rows->row_line;
     bool is_whole = record->open_bytes == 0 && record->row->size > 0;
     return is_whole && rows->is_file && rows->options->header ? check_against_header(rows, record->row)
                                                               : ROWS_MORE;

@@ -45,5 +45,7 @@ int rows_fd(const rows_t *rows);
 // For messages: what the source is called, and where the last row began.
 const char *rows_name(const rows_t *rows);
 uint64_t rows_line(const rows_t *rows);
+// The first line so far, below any header, that was skipped as blank or a comment; or 0.
+uint64_t rows_skipped_line(const rows_t *rows);
 
 #endif

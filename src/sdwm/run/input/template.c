@@ -1,57 +1,19 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
 #include "sdwm/run/input/template.h"
 
-#include <inttypes.h>
-#include <libgen.h>
-#include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 
 #include "sdwm/client/common.h"
 #include "sdwm/run/input/names.h"
-#include "sdwm/run/input/quoting.h"
+#include "sdwm/run/input/parts.h"
 #include "sdwm/run/input/script.h"
 
-// The command is the same on every slot, so that a log's entry matches it at a resume.
-#define SLOT_VARIABLE "${PARALLEL_JOBSLOT}"
-
-typedef enum {
-    PART_TEXT,
-    PART_VALUE,
-    PART_NUMBER,
-    PART_SLOT,
-} part_kind_t;
-
-typedef enum {
-    CUT_NOTHING,
-    CUT_ENDING,
-    CUT_FOLDER,
-    CUT_NAME,
-    CUT_FOLDER_AND_ENDING,
-    CUTS,
-} cut_t;
+#define BLANKS " \t\n"
+#define OPERATORS ";&|()<>`\\"
+#define QUOTES "'\""
 
 static const char *const CUT_SIGNS[CUTS] = {"", ".", "/", "//", "/."};
-
-typedef struct {
-    part_kind_t kind;
-    const char *text;
-    size_t size;
-    long column; // from 1, or back from -1; 0 for all
-    cut_t cut;
-    bool is_quoted, is_named, is_ambiguous;
-    quoting_t context;
-} part_t;
-
-struct template
-{
-    char *text;
-    size_t count;
-    part_t *parts;
-    bool appends;
-    template_bad_name_t bad_name;
-    size_t stray_names, quoted_words; // braces around words that name no column: see note_braces
-};
 
 void values_add(values_t *values, const void *row, size_t size)
 {
@@ -156,6 +118,7 @@ static template_t *parse(const char *text, const char *replace, const values_t *
 {
     template_t *template = sdwm_need(calloc(1, sizeof *template));
     template->text = sdwm_need(strdup(text));
+    template->shape = sdwm_need(strdup(text));
     if (strstr(text, "{=") && strstr(text, "=}"))
         sdwm_die("Perl expressions, {= ... =}, are not supported");
     quoting_t context = {0};
@@ -175,6 +138,9 @@ static template_t *parse(const char *text, const char *replace, const values_t *
         add_part(template, (part_t){.text = plain, .size = at - plain - (is_command && context.escapes)});
         // A first word that is only a replacement string is the command itself.
         part.is_quoted &= at != template->text || !strchr(" \t", at[size]);
+        part.text = at;
+        part.size = size;
+        memset(template->shape + (at - template->text), 'x', size);
         add_part(template, part);
         plain = at += size;
         quoting_follow_value(&context);
@@ -208,10 +174,78 @@ template_t *template_tag(const char *text, const char *replace, const values_t *
     return template;
 }
 
+template_t *template_path(const char *option, const char *text, const char *replace, const values_t *names)
+{
+    if (strstr(text, "{%}"))
+        sdwm_die("{%%} is not supported in %s; {#} is each command's own", option);
+    return parse(text, replace, names, false);
+}
+
+static span_t find_word(const char *shape, span_t inside, size_t earliest, const char *bounds)
+{
+    while (inside.start > earliest && !strchr(bounds, shape[inside.start - 1]))
+        inside.start--;
+    inside.end += strcspn(shape + inside.end, bounds);
+    return inside;
+}
+
+static bool is_one_word(const char *shape, span_t word)
+{
+    char quote = '\0';
+    for (size_t i = word.start; i < word.end; i++) {
+        if (shape[i] == quote)
+            quote = '\0';
+        else if (!quote && strchr(QUOTES, shape[i]))
+            quote = shape[i];
+        else if (!quote && strchr(OPERATORS, shape[i]))
+            return false;
+    }
+    return !quote;
+}
+
+// In GNU parallel only blanks end a word, so `echo {}; true` would run each further value as a command.
+void template_repeat_words(template_t *template)
+{
+    static const char *const BOUNDS[] = {BLANKS, BLANKS OPERATORS, BLANKS OPERATORS QUOTES};
+    size_t done = 0;
+    for (size_t i = 0; !template->appends && i < template->count; i++) {
+        const part_t *part = &template->parts[i];
+        span_t own = {part->text - template->text, part->text - template->text + part->size}, word;
+        if (part->kind != PART_VALUE || part->column != 0 || own.start < done)
+            continue;
+        const char *const *bounds = BOUNDS;
+        while (!is_one_word(template->shape, word = find_word(template->shape, own, done, *bounds)))
+            bounds++;
+        wire_put_raw(&template->repeated, &word, sizeof word);
+        done = word.end;
+    }
+    sdwm_need(template->repeated.failed ? NULL : template);
+}
+
+const char *template_shape(const template_t *template)
+{
+    return template->shape;
+}
+
+bool template_is_plain(const template_t *template)
+{
+    return template->count == 1;
+}
+
+bool template_uses_values(const template_t *template)
+{
+    for (size_t i = 0; i < template->count; i++)
+        if (template->parts[i].kind == PART_VALUE)
+            return true;
+    return false;
+}
+
 void template_free(template_t *template)
 {
     if (template) {
         free(template->text);
+        free(template->shape);
+        wire_writer_free(&template->repeated);
         free(template->parts);
     }
     free(template);
@@ -239,54 +273,4 @@ template_needs_t template_needs(const template_t *template, size_t columns)
 template_bad_name_t template_bad_name(const template_t *template)
 {
     return template->bad_name;
-}
-
-static void put_value(const part_t *part, const char *text, script_value_t kind, script_t *script)
-{
-    char *copy = part->cut == CUT_NAME ? sdwm_need(strdup(text)) : NULL;
-    const char *name = strrchr(text, '/') ? strrchr(text, '/') + 1 : text, *ending = strrchr(name, '.');
-    if (copy)
-        text = dirname(copy);
-    else if (part->cut == CUT_FOLDER || part->cut == CUT_FOLDER_AND_ENDING)
-        text = name;
-    bool cuts_ending = ending && (part->cut == CUT_ENDING || part->cut == CUT_FOLDER_AND_ENDING);
-    size_t size = cuts_ending ? (size_t)(ending - text) : strlen(text);
-    if (part->is_quoted)
-        script_add_value(script, text, size, kind);
-    else
-        wire_put_raw(&script->text, text, size);
-    free(copy);
-}
-
-static void put_values(const part_t *part, const values_t *values, script_t *script)
-{
-    size_t index = part->column < 0 ? values->count + part->column : (size_t)part->column - 1;
-    if (part->column != 0 && index < values->count)
-        put_value(part, values->each[index], SCRIPT_ONLY_VALUE, script);
-    script_value_t first = values->count > 1 ? SCRIPT_FIRST_VALUE : SCRIPT_ONLY_VALUE;
-    for (size_t i = 0; part->column == 0 && i < values->count; i++) {
-        wire_put_raw(&script->text, " ", i > 0);
-        put_value(part, values->each[i], i > 0 ? SCRIPT_FURTHER_VALUE : first, script);
-    }
-}
-
-bool template_fill(const template_t *template, const values_t *values, uint64_t number, size_t max_bytes,
-                   wire_writer_t *out)
-{
-    script_t script = {0};
-    for (const part_t *part = template->parts;
-         part < template->parts + template->count && script.text.size + script.value_bytes <= max_bytes;
-         part++) {
-        char digits[24];
-        const char *slot = quoting_is_single(&part->context) ? "'" SLOT_VARIABLE "'" : SLOT_VARIABLE;
-        if (part->kind == PART_TEXT)
-            wire_put_raw(&script.text, part->text, part->size);
-        else if (part->kind == PART_NUMBER)
-            wire_put_raw(&script.text, digits, sprintf(digits, "%" PRIu64, number));
-        else if (part->kind == PART_SLOT)
-            wire_put_raw(&script.text, slot, strlen(slot));
-        else
-            put_values(part, values, &script);
-    }
-    return script_finish(&script, max_bytes, out);
 }

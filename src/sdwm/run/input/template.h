@@ -20,7 +20,18 @@ void values_add(values_t *values, const void *row, size_t size);
 // the shell, inside quotes or not; and if the text has no replacement string, the values come last.
 template_t *template_command(const char *text, const char *replace, const values_t *names);
 template_t *template_tag(const char *text, const char *replace, const values_t *names);
+// `option` names it in messages.
+template_t *template_path(const char *option, const char *text, const char *replace, const values_t *names);
+// For -N: a word with a replacement string for all the values is then put once for each of them.
+void template_repeat_words(template_t *template);
 void template_free(template_t *template);
+
+// The text, with an x for each byte of its replacement strings.
+const char *template_shape(const template_t *template);
+bool template_is_plain(const template_t *template);
+bool template_uses_values(const template_t *template);
+// How much of the filled text comes from a first value at its very start.
+size_t template_lead_bytes(const template_t *template, const values_t *values);
 
 // What a command asks of a table whose columns come first among the names.
 typedef struct {

@@ -182,6 +182,22 @@ const history_entry_t *history_find(const history_t *history, const char *comman
                : NULL;
 }
 
+const char *history_command_of(const history_entry_t *entry, char *line, size_t size)
+{
+    char *command = line, *end = line + size;
+    for (int i = 0; i < COMMAND; i++) {
+        if (!(command = strchr(command, '\t')))
+            return NULL;
+        command++;
+    }
+    while (end > command && (end[-1] == '\n' || end[-1] == '\r'))
+        end--;
+    for (char *at = command; (at = memchr(at, '\0', end - at));)
+        *at = '\n';
+    *end = '\0';
+    return history_digest(command, end - command) == entry->digest ? command : NULL;
+}
+
 int history_create_numbered(char path[PATH_MAX], const char *stem, const char *end)
 {
     int fd = -1;

@@ -38,6 +38,9 @@ void history_free(history_t *history);
 // The latest entry of a command with this text and number, or with 0 of any number.
 const history_entry_t *history_find(const history_t *history, const char *command, uint64_t number);
 
+// Makes the entry's line, with its end, into its command as that was run. NULL if it is another line.
+const char *history_command_of(const history_entry_t *entry, char *line, size_t size);
+
 // Counts a newline and a NUL, which stands for one in the log, alike.
 uint64_t history_digest(const char *text, size_t size);
 

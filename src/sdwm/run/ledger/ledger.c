@@ -6,6 +6,7 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "sdwm/run/ledger/live.h"
 #include "sdwm/run/ledger/output.h"
 #include "sdwm/run/ledger/progress.h"
 #include "sdwm/run/ledger/results.h"
@@ -21,18 +22,43 @@ static const extent_t DELIVERED = {.offset = 1};
 
 void ledger_open(ledger_t *ledger, const options_t *options)
 {
-    *ledger = (ledger_t){.options = options, .spool.folder = options->results, .halt_status = -1};
+    *ledger =
+        (ledger_t){.options = options,
+                   .halt_status = -1,
+                   .watches_running = options_is_live(options) && (options->verbose || options->keep_order)};
+    if (options->tmpdir)
+        spool_check_folder(options->tmpdir);
     joblog_open(&ledger->log, options);
 }
 
-void ledger_begin(ledger_t *ledger)
+void ledger_begin(ledger_t *ledger, const char *results)
 {
-    if (ledger->options->results) {
-        char *folder = sdwm_need(strdup(ledger->options->results));
-        results_make_folder(folder);
-        free(folder);
-    }
+    if (results)
+        results_make_folder(results);
+    if (!ledger->options->tmpdir)
+        ledger->spool.folder = results;
     joblog_begin(&ledger->log);
+}
+
+static bool is_live(const ledger_t *ledger, const job_t *job)
+{
+    return options_is_live(ledger->options) &&
+           (!ledger->options->keep_order || ledger->is_flushed || job->turn == ledger->next_turn);
+}
+
+void ledger_take_output(ledger_t *ledger, job_t *job, printed_t *printed, const reply_output_t *output)
+{
+    int stream = output->stream == STREAM_OUT ? STREAM_OUT : STREAM_ERR;
+    if (is_live(ledger, job))
+        live_add(&ledger->spool, job, printed, ledger->options, stream, output->data);
+    else
+        spool_append(&ledger->spool, &printed->extents[stream], output->data.data, output->data.size);
+}
+
+void ledger_note_running(ledger_t *ledger, job_t *job, printed_t *printed)
+{
+    if (is_live(ledger, job) && (ledger->options->verbose || printed_has_any(printed)))
+        live_begin(&ledger->spool, job, printed, ledger->options);
 }
 
 static void name_ending(const ledger_t *ledger, const job_t *job)
@@ -94,7 +120,7 @@ static void deliver_in_turn(ledger_t *ledger, job_t *job)
         return;
     }
     extent_t stored = DELIVERED;
-    if (job->turn == ledger->next_turn || !printed_has_any(&job->printed))
+    if (job->turn == ledger->next_turn || !(ledger->options->verbose || printed_has_any(&job->printed)))
         deliver(ledger, job);
     else
         stored = job_store(&ledger->spool, &job->text, job->turn, job);

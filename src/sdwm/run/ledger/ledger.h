@@ -20,10 +20,17 @@ typedef struct {
     wire_writer_t waiting;
     uint64_t first_waiting, next_turn;
     bool is_flushed;
+
+    bool watches_running; // so that ledger_note_running must be called
 } ledger_t;
 
 void ledger_open(ledger_t *ledger, const options_t *options);
-void ledger_begin(ledger_t *ledger);
+// `results` is the one folder of --results, which must last; or NULL.
+void ledger_begin(ledger_t *ledger, const char *results);
+// `printed` is of the job's try that is running. Output is kept there, unless it is to be printed now.
+void ledger_take_output(ledger_t *ledger, job_t *job, printed_t *printed, const reply_output_t *output);
+// Prints what has become due without new output: the command itself, or what has waited for its turn.
+void ledger_note_running(ledger_t *ledger, job_t *job, printed_t *printed);
 // Takes the job's output, but leaves the job to the caller.
 void ledger_settle(ledger_t *ledger, job_t *job);
 // For a job that will not reach its end: delivers what it had printed, and logs nothing.

@@ -2,7 +2,6 @@
 #include "sdwm/run/ledger/output.h"
 
 #include <errno.h>
-#include <fcntl.h>
 #include <inttypes.h>
 #include <stdlib.h>
 #include <string.h>
@@ -16,13 +15,6 @@
 enum {
     TAGGED_BYTES = 64 << 10
 };
-
-typedef struct {
-    int fd;
-    const char *name;
-    const char *tag; // NULL for none
-    bool in_line;
-} sink_t;
 
 static ssize_t write_message(void *unused, const char *text, size_t size)
 {
@@ -51,22 +43,37 @@ void output_write(int fd, const void *data, size_t size, const char *name)
                  error == ENOLINK ? "the broker beside srun does not answer" : strerror(error));
 }
 
-static bool pour(const char *data, size_t size, void *argument)
+sink_t output_sink(const job_t *job, const options_t *options, int stream)
 {
-    sink_t *sink = argument;
-    if (!sink->tag) {
-        output_write(sink->fd, data, size, sink->name);
-        return true;
+    return (sink_t){.fd = stream == STREAM_OUT ? STDOUT_FILENO : STDERR_FILENO,
+                    .name = stream == STREAM_OUT ? "standard output" : "standard error",
+                    .tag = options->tagstring ? job->text.tag : NULL,
+                    .cr_ends_line = options->grouping == GROUP_LINES};
+}
+
+static const char *find_next_line(const sink_t *sink, const char *at, const char *end)
+{
+    if (!sink->cr_ends_line) {
+        const char *line_end = memchr(at, '\n', end - at);
+        return line_end ? line_end + 1 : end;
     }
+    while (at < end - 1 && *at != '\n' && *at != '\r')
+        at++;
+    return at + 1;
+}
+
+static void pour_tagged(const char *data, size_t size, sink_t *sink)
+{
     wire_writer_t tagged = {0};
     for (const char *at = data, *end = data + size; at < end;) {
-        const char *line_end = memchr(at, '\n', end - at), *next = line_end ? line_end + 1 : end;
-        if (!sink->in_line) {
+        const char *next = find_next_line(sink, at, end);
+        if (!sink->in_line || (sink->after_cr && *at != '\n')) {
             wire_put_raw(&tagged, sink->tag, strlen(sink->tag));
             wire_put_u8(&tagged, '\t');
         }
         wire_put_raw(&tagged, at, next - at);
-        sink->in_line = !line_end;
+        sink->in_line = next[-1] != '\n';
+        sink->after_cr = sink->cr_ends_line && next[-1] == '\r';
         at = next;
         if (at == end || tagged.size > TAGGED_BYTES) {
             output_write(sink->fd, sdwm_text(&tagged), tagged.size, sink->name);
@@ -74,51 +81,65 @@ static bool pour(const char *data, size_t size, void *argument)
         }
     }
     wire_writer_free(&tagged);
+}
+
+bool output_pour(const char *data, size_t size, void *argument)
+{
+    sink_t *sink = argument;
+    if (sink->fd <= STDERR_FILENO)
+        sdwm_hide_bar();
+    if (sink->tag)
+        pour_tagged(data, size, sink);
+    else
+        output_write(sink->fd, data, size, sink->name);
+    sink->poured_bytes += size;
     return true;
 }
 
-// `extents` is NULL for the file that holds the command's number.
-static void save(spool_t *spool, const job_t *job, const char *folder, const char *name,
-                 const wire_writer_t *extents)
+void output_announce(const job_t *job, const options_t *options, sink_t *sink)
 {
-    char *path, number[24];
-    sdwm_need(asprintf(&path, "%s/%s", folder, name) < 0 ? NULL : path);
-    sink_t sink = {.fd = open(path, O_WRONLY | O_CREAT | O_TRUNC | O_CLOEXEC, 0666), .name = path};
-    if (sink.fd >= 0 && extents)
-        spool_replay(spool, extents, pour, &sink);
-    else if (sink.fd >= 0)
-        pour(number, sprintf(number, "%" PRIu64, job->text.number), &sink);
-    if (sink.fd < 0 || close(sink.fd) != 0)
-        sdwm_die("cannot write %s: %m", path);
-    free(path);
+    if (!options->verbose)
+        return;
+    output_pour(job->text.command, strlen(job->text.command), sink);
+    output_pour("\n", 1, sink);
 }
 
-static void save_all(spool_t *spool, const job_t *job, const char *top)
+// Returns how many bytes that was.
+static uint64_t pour_rest(spool_t *spool, job_t *job, const options_t *options, int stream, sink_t sink)
 {
-    char *folder;
-    sdwm_need(asprintf(&folder, "%s%s", top, job->text.folder) < 0 ? NULL : folder);
-    results_make_folder(folder);
-    save(spool, job, folder, "stdout", &job->printed.extents[STREAM_OUT]);
-    save(spool, job, folder, "stderr", &job->printed.extents[STREAM_ERR]);
-    save(spool, job, folder, "seq", NULL);
-    free(folder);
+    if (stream == STREAM_OUT && !job->printed.is_shown)
+        output_announce(job, options, &sink);
+    spool_replay(spool, &job->printed.extents[stream], output_pour, &sink);
+    spool_drop_all(spool, &job->printed.extents[stream]);
+    return sink.poured_bytes;
+}
+
+static uint64_t save(spool_t *spool, job_t *job, const options_t *options, int file)
+{
+    char *path = results_path(job->text.folder, file), number[24];
+    uint64_t size = 0;
+    sink_t sink = {.fd = results_create(path), .name = path};
+    if (file == RESULTS_NUMBER)
+        output_pour(number, sprintf(number, "%" PRIu64, job->text.number), &sink);
+    else
+        size = pour_rest(spool, job, options, file == RESULTS_OUT ? STREAM_OUT : STREAM_ERR, sink);
+    if (close(sink.fd) != 0)
+        sdwm_die("cannot write %s: %m", path);
+    free(path);
+    return size;
 }
 
 uint64_t output_deliver(spool_t *spool, job_t *job, const options_t *options)
 {
-    static const sink_t SINKS[STREAMS] = {{.fd = STDOUT_FILENO, .name = "standard output"},
-                                          {.fd = STDERR_FILENO, .name = "standard error"}};
-    if (options->results)
-        save_all(spool, job, options->results);
-    for (int i = 0; i < STREAMS && !options->results; i++) {
-        sink_t sink = SINKS[i];
-        sink.tag = options->tagstring ? job->text.tag : NULL;
-        if (job->printed.extents[i].size > 0)
-            sdwm_hide_bar();
-        spool_replay(spool, &job->printed.extents[i], pour, &sink);
+    if (options->results) {
+        uint64_t size = save(spool, job, options, RESULTS_OUT);
+        save(spool, job, options, RESULTS_ERR);
+        save(spool, job, options, RESULTS_NUMBER);
+        return size;
     }
-    spool_drop_all(spool, &job->printed.extents[STREAM_ERR]);
-    return spool_drop_all(spool, &job->printed.extents[STREAM_OUT]);
+    uint64_t size = pour_rest(spool, job, options, STREAM_OUT, output_sink(job, options, STREAM_OUT));
+    pour_rest(spool, job, options, STREAM_ERR, output_sink(job, options, STREAM_ERR));
+    return job->printed.shown_bytes + size;
 }
 
 void output_discard(spool_t *spool, printed_t *printed)

@@ -26,11 +26,11 @@ static struct {
     double began_s, due_s;
 } progress = {.due_s = INFINITY};
 
-void progress_begin(bool asked)
+void progress_begin(bool asked, bool may_draw)
 {
     const char *terminal = getenv("TERM");
     progress.asked = asked;
-    progress.has_terminal = isatty(STDERR_FILENO) && !(terminal && !strcmp(terminal, "dumb"));
+    progress.has_terminal = may_draw && isatty(STDERR_FILENO) && !(terminal && !strcmp(terminal, "dumb"));
     progress.began_s = clock_now_s();
     progress.due_s = progress.began_s + (progress.has_terminal ? FIRST_BAR_S
                                          : asked               ? FIRST_LINE_S

@@ -12,6 +12,7 @@
 #include "common/spawn.h"
 #include "common/write.h"
 #include "sdwm/client/common.h"
+#include "sdwm/client/here.h"
 #include "sdwm/client/subprocess.h"
 #include "sdwm/run/start/caller.h"
 #include "sdwm/run/start/srun.h"
@@ -63,6 +64,7 @@ static void leave_caller(void)
 bool workers_start_in_job(const char *name, start_try_t last)
 {
     static srun_plan_t plan;
+    here_need_srun();
     if (!srun_make_plan(&plan, last))
         return false;
     if (log_file < 0 &&
