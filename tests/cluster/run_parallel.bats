@@ -145,7 +145,7 @@ timeless() {
 
 @test "-N and -n give a command several arguments" {
 	same_as_parallel --dry-run -N2 echo {2} {1} {3} {} {#} {1}x{.}y '"<{}>"x' ::: a.x b d
-	same_as_parallel -N2 --tagstring 'x{}y' 'printf "[%s]" "x{}y"; echo' ::: a 'b;c' d
+	same_as_parallel -N2 --tagstring 'x{}y' 'printf "[%s]" x{}y ; echo' ::: a 'b;c' d
 	same_as_parallel --dry-run -n3 echo x{}y {4} ::: a b c ::: 1 2
 	same_as_parallel --dry-run -N0 echo x{}y {#} ::: a b
 	printf '%s\n' a,b c,d e,f g,h >in
@@ -249,6 +249,9 @@ timeless() {
 	head -c -5 log >torn
 	run -255 sdwm run --joblog torn --retry-failed
 	assert_contains "$output" 'torn:2: the last line has no end'
+	{ head -n1 log && printf '1\t:\t1\t1\t0\t0\t1\t0\t"touch ""a b"""\n'; } >saved
+	run -255 sdwm run --joblog saved --retry-failed
+	assert_contains "$output" "saved:2: the command is in a spreadsheet's quotes"
 	run -255 sdwm run --joblog log --retry-failed --results 'out/{}'
 	assert_contains "$output" 'a log has no arguments'
 	run -255 sdwm run --joblog missing --retry-failed

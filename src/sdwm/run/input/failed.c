@@ -95,6 +95,17 @@ void failed_close(failed_t *failed)
     free(failed);
 }
 
+// A spreadsheet puts a field that has quotes into a pair of its own, and doubles them.
+static bool is_quoted_as_csv(const char *text)
+{
+    if (*text != '"' || !strstr(text + 1, "\"\""))
+        return false;
+    const char *at = strchr(text + 1, '"');
+    while (at && at[1] == '"')
+        at = strchr(at + 2, '"');
+    return at && !at[1];
+}
+
 bool failed_next(failed_t *failed, uint64_t *number, uint64_t *line, const char **command)
 {
     if (failed->next == failed->history.count)
@@ -108,5 +119,9 @@ bool failed_next(failed_t *failed, uint64_t *number, uint64_t *line, const char 
     *command = size > 0 ? history_command_of(entry, failed->line, size) : NULL;
     if (!*command)
         sdwm_die("%s was changed while it was being read", failed->path);
+    if (!**command || is_quoted_as_csv(*command))
+        sdwm_die("%s:%" PRIu64 ": the command is %s; use the log as it was written, or give the list with "
+                 "--resume-failed",
+                 failed->path, *line, **command ? "in a spreadsheet's quotes" : "missing");
     return true;
 }

@@ -13,6 +13,7 @@ failed_t *failed_open(const char *path);
 void failed_close(failed_t *failed);
 
 // Gives each number whose latest entry is a failure, from the lowest. The text lasts until the next call.
+// Dies if it is not as a run has written it.
 bool failed_next(failed_t *failed, uint64_t *number, uint64_t *line, const char **command);
 
 #endif
