@@ -8,6 +8,7 @@
 #include "common/clock.h"
 #include "libdwm/launcher.h"
 #include "overlay/socket.h"
+#include "sdwm/client/here.h"
 #include "sdwm/client/interrupts.h"
 #include "sdwm/client/line.h"
 #include "sdwm/client/relay.h"
@@ -47,7 +48,7 @@ static const char *read_root(uint32_t *job)
 
 bool reach_has_job(void)
 {
-    return read_root(&(uint32_t){0}) || launcher_number("SLURM_JOB_ID");
+    return read_root(&(uint32_t){0}) || (launcher_number("SLURM_JOB_ID") && !here_is_asked());
 }
 
 // A task of `srun --jobid` is not told all that is in the brokers' name, and takes its step's nodes for the

@@ -184,8 +184,8 @@ void crew_give(crew_t *crew, slot_t *slot, job_t *job, double keep_s)
     job->held_by[job->holders++] = slot - crew->slots;
     dealer_note_given(crew->dealer, slot - crew->slots, slot->began_s);
     crew_review_copies(crew, job);
-    message_put(&slot->orders,
-                MSG(order_run, job->text.number, slot->job_slot, keep_s, .command = job->text.command));
+    message_put(&slot->orders, MSG(order_run, job->text.number, slot->job_slot, keep_s,
+                                   .command = job->text.command, .folder = job->text.workdir));
     slot->ordered++;
     if (slot->orders.size >= ORDERS_BYTES)
         crew_flush(crew, slot);
