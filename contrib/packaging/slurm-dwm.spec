@@ -59,9 +59,12 @@ Summary:        Python module of libdwm
 License:        MIT
 Requires:       python3 >= 3.9
 Requires:       libdwm%{?_isa} = %{version}-%{release}
+Requires:       sdwm%{?_isa} = %{version}-%{release}
+Recommends:     python3-cloudpickle
 
 %description -n python3-dwm
-Shares a loop or a search among the Python tasks of a job.
+Shares a loop or a search among the Python tasks of a job, or runs the calls
+of a plain script on all of its nodes.
 
 %prep
 %{!?slurm_source:echo "add --define 'slurm_source DIR', with the unpacked source of Slurm %{slurm_version}" >&2; exit 1}
