@@ -38,6 +38,11 @@ def farm_rate(output: str) -> Tables:
     ]
 
 
+def python_calls(output: str) -> Tables:
+    rows = grep(output, r"\S*Executor\D*? # #$")
+    yield "| Empty calls a second |", 1, [[f"{int(rate):,}" for rate in row] for row in rows]
+
+
 def start_up(output: str) -> Tables:
     rows = grep(output, r"(?:later run|loop) # s, \w+ # s, ratio #")
     yield "| Start-up |", 1, [[f"{own} s", f"{peer} s", f"{float(ratio):.2f}"] for own, peer, ratio in rows]
@@ -209,6 +214,7 @@ TABLES: dict[str, Callable[[str], Tables]] = {
     for read in (
         farm,
         farm_rate,
+        python_calls,
         start_up,
         speculate,
         faults,
