@@ -209,7 +209,7 @@ timeless() {
 
 @test "--tmpdir" {
 	mkdir room
-	same_as_parallel --tmpdir room 'echo $TMPDIR' ::: a
+	same_as_parallel --tmpdir room 'cd $TMPDIR && pwd -P; :' ::: a
 	assert_equal "$(TMPDIR=/nowhere sdwm run --tmpdir room head -c 5000000 ::: /dev/zero | wc -c)" 5000000
 	run -255 sdwm run --tmpdir missing touch ::: ran
 	assert_contains "$output" 'in missing: No such file'

@@ -46,11 +46,11 @@ static int share_step(options_t *options, bytes_t caller)
     task_serve(&place, WORKERS_FOR_STEP, "", caller);
 }
 
-// Commands see it too, as under GNU parallel, and must find it from any folder of --wd.
+// Commands see it too, as under GNU parallel, and must find it from any folder.
 static void export_tmpdir(const options_t *options)
 {
     char path[PATH_MAX];
-    setenv("TMPDIR", options->workdir && realpath(options->tmpdir, path) ? path : options->tmpdir, 1);
+    setenv("TMPDIR", realpath(options->tmpdir, path) ? path : options->tmpdir, 1);
 }
 
 int sdwm_run(int argc, char **argv)

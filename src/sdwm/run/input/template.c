@@ -213,9 +213,9 @@ void template_repeat_words(template_t *template)
         span_t own = {part->text - template->text, part->text - template->text + part->size}, word;
         if (part->kind != PART_VALUE || part->column != 0 || own.start < done)
             continue;
-        const char *const *bounds = BOUNDS;
-        while (!is_one_word(template->shape, word = find_word(template->shape, own, done, *bounds)))
-            bounds++;
+        for (size_t b = 0; b < sizeof BOUNDS / sizeof *BOUNDS; b++)
+            if (is_one_word(template->shape, word = find_word(template->shape, own, done, BOUNDS[b])))
+                break;
         wire_put_raw(&template->repeated, &word, sizeof word);
         done = word.end;
     }
