@@ -21,7 +21,9 @@ import sys
 import threading
 import time
 import traceback
+import typing
 import unittest
+from random import getrandbits, randrange
 
 import dwm
 
@@ -103,6 +105,11 @@ class Point:
         return Point(self.x * scale)
 
 
+class Pair(typing.NamedTuple):
+    first: int
+    second: int = 2
+
+
 class Shape:
     kinds = []
 
@@ -111,7 +118,9 @@ class Shape:
 
 
 class Square(Shape):
-    pass
+    @functools.cached_property
+    def sides(self):
+        return 4
 
 
 class Awkward(Exception):
@@ -174,6 +183,14 @@ class OnePool(unittest.TestCase):
             submitted.append(self.pool.submit(scaled, 10))
         self.assertEqual([future.result() for future in submitted], [30, 31, 41, 20])
 
+    def test_interpreters_draw_different_random_numbers(self):
+        def draw(own, other):
+            meet(own, other)
+            return getrandbits(60), randrange(1 << 60)
+
+        first, second = self.pool.map(draw, ["draw1", "draw2"], ["draw2", "draw1"])
+        self.assertEqual(len({*first, *second}), 4)
+
     def test_a_redefined_function_is_used_also_through_another_global(self):
         for value in 1, 2:
             exec(f"def redefined(): return {value}\ntable = [redefined]", globals())
@@ -183,8 +200,11 @@ class OnePool(unittest.TestCase):
         method = Point.grown
         self.assertEqual(self.call(Point(4).grown), Point(8))
         self.assertIs(Point.grown, method)
+        self.assertEqual(self.call(dataclasses.asdict, Point(4)), {"x": 4, "colour": Colour.RED})
+        self.assertEqual(self.call(lambda: Pair(1)._replace(first=3)).second, 2)
         self.assertIs(self.call(lambda: MISSING), MISSING)
         self.assertTrue(self.call(lambda shape: type(shape) is Shape.kinds[0] is Square, Square()))
+        self.assertEqual(self.call(lambda: Square().sides), 4)
 
     def test_an_exception_has_its_remote_traceback_and_spares_the_others(self):
         submitted = [self.pool.submit(fail_on_three, x) for x in range(200)]

@@ -19,13 +19,13 @@ from collections.abc import Callable
 from types import BuiltinFunctionType, FunctionType, ModuleType
 from typing import Any
 
-from ._pickling import ATOMS, Pickled, main_namespace, name_in_main
+from ._pickling import ATOMS, Pickled, main_namespace, module_of_method, name_in_main
 
 # These cannot be the names of globals.
 PLACE = "<the folder and sys.path>"
 MAPPED = "<the function of map>"
 
-_CONSTANTS = (ModuleType, BuiltinFunctionType, enum.Enum, property, staticmethod, classmethod)
+_CONSTANTS = (ModuleType, enum.Enum, property, staticmethod, classmethod)
 _DEEPEST_STAMP = 6
 
 
@@ -43,8 +43,10 @@ def _stamp(value: Any, name: str, parts: list[object], depth: int = 0) -> bool:
     change in place. To compare such lists takes a fraction of the time that pickling does."""
     kind = type(value)
     parts.append(value)
-    if kind in ATOMS or issubclass(kind, _CONSTANTS):
+    if kind in ATOMS or issubclass(kind, _CONSTANTS) or module_of_method(value):
         return True
+    if kind is BuiltinFunctionType:
+        return isinstance(value.__self__, ModuleType)
     if name_in_main(value) not in (None, name):
         parts.append(True)
         return True

@@ -80,21 +80,24 @@ class _Mirror:
         self.arrived: list[bytes] = []
         self.defined: set[str] = set()
         self.mapped: Callable[..., Any] = print
-        # Why the calls that follow cannot run.
-        self.error: BaseException | None = None
+        # Why the calls that follow cannot run, as a reply.
+        self.failure = b""
         self._unloaded: dict[str, bytes] = {}
 
     def use(self, sent: list[str], needed: list[str]) -> None:
         self._unloaded.update(zip(sent, self.arrived))
         self.arrived.clear()
-        self.error = None
+        self.failure = b""
         try:
             for name in needed:
                 if name in self._unloaded:
                     self._bind(name, pickle.loads(self._unloaded[name]))
                     del self._unloaded[name]
         except BaseException as error:
-            self.error = error
+            self.failure = self.pack(error)
+
+    def pack(self, error: BaseException) -> bytes:
+        return _failures.pack(error, _node, self.defined.__contains__)
 
     def _bind(self, name: str, value: Any) -> None:
         namespace = main_namespace()
@@ -122,7 +125,7 @@ def _run_chunk(chunk: Sequence[tuple[Any, ...]]) -> tuple[list[Any], bytes]:
         for arguments in chunk:
             results.append(_mirror.mapped(*arguments))
     except BaseException as error:
-        return results, _failures.pack(error, _node, _mirror.defined.__contains__)
+        return results, _mirror.pack(error)
     return results, b""
 
 
@@ -151,18 +154,18 @@ def _serve_request(channel: _Channel) -> bool:
         _mirror.arrived.append(body)
     elif kind != CALL:
         _mirror.use(*pickle.loads(body))
+    elif _mirror.failure:
+        channel.reply(FAILURE, 0, [_mirror.failure])
     else:
         began_s = time.monotonic()
         try:
-            if _mirror.error:
-                raise _mirror.error.with_traceback(None)
             function, arguments, keywords = pickle.loads(body)
             del body
             if keywords is None:
                 function, keywords = _run_chunk, {}
             kind, pieces = RESULT, _pickle_result(function(*arguments, **keywords))
         except BaseException as error:
-            kind, pieces = FAILURE, [_failures.pack(error, _node, _mirror.defined.__contains__)]
+            kind, pieces = FAILURE, [_mirror.pack(error)]
         _flush()
         channel.reply(kind, time.monotonic() - began_s, pieces)
     return True

@@ -17,8 +17,8 @@ import pickle
 import site
 import sys
 from collections.abc import Callable
-from types import CodeType, FunctionType, ModuleType
-from typing import TYPE_CHECKING, Any
+from types import BuiltinMethodType, CodeType, FunctionType, MethodType, ModuleType
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 from ._protocol import Buffer
 
@@ -67,6 +67,22 @@ def name_in_main(value: Any) -> str | None:
     for attribute in path[1:]:
         found = getattr(found, attribute, None)
     return path[0] if found is value else None
+
+
+def module_of_method(value: Any) -> str | None:
+    """For a method that a module offers as a function, such as `random.random`. A copy of its object would
+    give every interpreter the same random numbers."""
+    if type(value) is not MethodType and type(value) is not BuiltinMethodType:
+        return None
+    if isinstance(value.__self__, ModuleType):
+        return None
+    module: str = type(value.__self__).__module__
+    offered = getattr(sys.modules.get(module), getattr(value, "__name__", ""), None)
+    return module if offered is value and module != "__main__" else None
+
+
+def _imported(module: str, name: str) -> Any:
+    return getattr(importlib.import_module(module), name)
 
 
 @functools.lru_cache(maxsize=1024)
@@ -123,11 +139,33 @@ class _Pickler(CloudPickler):
             return (_global, (name,)) if type(value) is object else NotImplemented
         if type(value) is _CACHED and getattr(value, "__module__", None) == "__main__":
             return _cached, (value.__wrapped__, value.cache_parameters())
+        if type(value) is functools.cached_property:  # it holds a lock before Python 3.12
+            return functools.cached_property, (value.func,), {"attrname": value.attrname}
+        if module := module_of_method(value):
+            return _imported, (module, value.__name__)
+        # Before 3.0 cloudpickle copies this module's sentinels, and a dataclass then seems to have no fields.
+        if type(value).__module__ == "dataclasses":
+            for name, offered in vars(sys.modules["dataclasses"]).items():
+                if offered is value:
+                    return _imported, ("dataclasses", name)
         reduced = super().reducer_override(value)
-        if reduced is NotImplemented or type(value) is not FunctionType:
+        if reduced is NotImplemented:
             return reduced
-        if value.__globals__ is not main_namespace():
-            return reduced
-        self._pickled.to_run += _globals_of(value.__code__)
-        make, (code, _, *arguments), (attributes, slots), *rest = reduced
-        return (make, (code, _MainNamespace(), *arguments), (attributes, {**slots, "__globals__": {}}), *rest)
+        if type(value) is FunctionType and value.__globals__ is main_namespace():
+            self._pickled.to_run += _globals_of(value.__code__)
+            return _with_shared_globals(*reduced)
+        if type(value) is type and NamedTuple in vars(value).get("__orig_bases__", ()):
+            return _with_plain_tuple(*reduced)
+        return reduced
+
+
+def _with_shared_globals(make: Any, arguments: Any, state: Any, *rest: Any) -> tuple[Any, ...]:
+    (code, _, *others), (attributes, slots) = arguments, state
+    return (make, (code, _MainNamespace(), *others), (attributes, {**slots, "__globals__": {}}), *rest)
+
+
+def _with_plain_tuple(make: Any, arguments: Any, *rest: Any) -> tuple[Any, ...]:
+    """Under Python 3.11, cloudpickle 2.2.0 cannot load a class that is derived from typing.NamedTuple."""
+    kind, name, bases, *others = arguments
+    bases = tuple(tuple if base is NamedTuple else base for base in bases)
+    return (make, (kind, name, bases, *others), *rest)
