@@ -5,6 +5,7 @@
 #include "services/bcast/bcast.h"
 #include "services/commands/commands.h"
 #include "services/copy/copy.h"
+#include "services/executors/node.h"
 #include "services/loop/loop.h"
 #include "services/pool/pool.h"
 
@@ -50,8 +51,8 @@ metering_t *services_add_to_node(node_t *node)
     pool_serve_node(node, team);
     bcast_serve_node(node);
 
+    executors_serve_node(node);
     workers_serve_node(node, lookout);
-    commands_serve_node(node);
     copy_serve_node(node);
     return usage_serve_node(node);
 }

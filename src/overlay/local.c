@@ -51,8 +51,11 @@ static bool on_frame(void *owner, link_t *link, const frame_t *frame)
         return take_hello(caller, frame);
     const local_t *local = caller->local;
     forget(caller, link, NULL);
-    if (!route_deliver(route_find(local->handler->routes, frame), local->owner, (sender_t){.link = link},
-                       frame))
+    const route_t *route = route_find(local->handler->routes, frame);
+    bool is_taken = !route && local->handler->on_frame
+                        ? local->handler->on_frame(local->owner, link, frame)
+                        : route_deliver(route, local->owner, (sender_t){.link = link}, frame);
+    if (!is_taken)
         local_see_off(link);
     return true;
 }

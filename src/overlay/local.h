@@ -17,6 +17,8 @@ typedef struct {
     const route_t *routes;
     // Optional: no more callers can be accepted.
     void (*on_error)(void *owner, int error);
+    // Optional: takes a first message that has no route.
+    bool (*on_frame)(void *owner, link_t *link, const frame_t *frame);
 } local_handler_t;
 
 // Takes over `listener`.

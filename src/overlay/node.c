@@ -158,11 +158,16 @@ static void on_accept_error(void *owner, int error)
     TELL_SERVICES(node, on_trouble, reason);
 }
 
+static bool on_caller(void *node, link_t *link, const frame_t *frame)
+{
+    return deliver(node, offsetof(node_service_t, from_callers), (sender_t){.link = link}, frame);
+}
+
 // Until now, callers have waited in the listener's backlog.
 static void on_ready(void *owner)
 {
     static const route_t routes[] = {{&task_attach_type, take_task}, {&client_attach_type, take_client}, {0}};
-    static const local_handler_t handler = {routes, on_accept_error};
+    static const local_handler_t handler = {routes, on_accept_error, on_caller};
     node_t *node = owner;
     local_listen(node->reactor, node->listener, &handler, node);
 }

@@ -13,7 +13,8 @@ typedef struct node node_t;
 // its local id.
 typedef struct {
     const route_t *from_root, *from_tasks;
-    const route_t *from_guests; // a broker's first word on a link of its own, which the function takes over
+    const route_t *from_guests;  // a broker's first word on a link of its own, which the function takes over
+    const route_t *from_callers; // likewise for a process on this node that is neither a task nor a client
     void (*on_task_close)(void *owner, uint32_t task);
     // It has taken all that was queued for it.
     void (*on_task_drained)(void *owner, uint32_t task);

@@ -27,7 +27,6 @@ libservices_la_SOURCES = \
 	src/services/commands/admission.c src/services/commands/admission.h \
 	src/services/commands/commands.h \
 	src/services/commands/messages.h \
-	src/services/commands/node.c \
 	src/services/commands/outbox.c src/services/commands/outbox.h \
 	src/services/commands/outcome.c src/services/commands/outcome.h \
 	src/services/commands/printer.c src/services/commands/printer.h \
@@ -38,6 +37,11 @@ libservices_la_SOURCES = \
 	src/services/copy/messages.h \
 	src/services/copy/node.c \
 	src/services/copy/root.c \
+	src/services/executors/forks.c src/services/executors/forks.h \
+	src/services/executors/layout.c src/services/executors/layout.h \
+	src/services/executors/local.h \
+	src/services/executors/node.c src/services/executors/node.h \
+	src/services/executors/offer.c src/services/executors/offer.h \
 	src/services/executors/messages.h src/services/executors/origin.h \
 	src/services/loop/deal.c src/services/loop/deal.h \
 	src/services/loop/forecast.c src/services/loop/forecast.h \

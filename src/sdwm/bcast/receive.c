@@ -211,8 +211,9 @@ int bcast_receive(const char *name)
         signal(*number, on_signal);
     start_t place = enrolment_find_place(0);
     reactor_t *reactor = reactor_create(true);
-    for (enrolment_open(&copy.enrolment, reactor, &place, WORKERS_FOR_CLIENT, name, routes);
-         copy.enrolment.link; finish_if_whole())
+    enrolment_dial(&copy.enrolment, reactor, &place, routes);
+    for (enrolment_attach(&copy.enrolment, &place, WORKERS_FOR_CLIENT, name, NULL); copy.enrolment.link;
+         finish_if_whole())
         reactor_step(reactor);
     reactor_destroy(reactor);
     start_stop_brokers();

@@ -86,8 +86,7 @@ static void on_close(void *owner, link_t *link, const char *why)
     enrolment->has_failed = true;
 }
 
-void enrolment_open(enrolment_t *enrolment, reactor_t *reactor, const start_t *place,
-                    workers_lifetime_t lifetime, const char *name, const route_t *routes)
+void enrolment_dial(enrolment_t *enrolment, reactor_t *reactor, const start_t *place, const route_t *routes)
 {
     static const route_t own_routes[] = {{&hello_type, take_hello},
                                          {&refusal_type, take_refusal},
@@ -102,6 +101,13 @@ void enrolment_open(enrolment_t *enrolment, reactor_t *reactor, const start_t *p
             sdwm_die("cannot reach the broker on %s: %m", launcher_node_name(node));
         poll(NULL, 0, CONNECT_PAUSE_MS);
     }
+}
+
+void enrolment_attach(enrolment_t *enrolment, const start_t *place, workers_lifetime_t lifetime,
+                      const char *name, const message_t *news)
+{
     link_send(enrolment->link, MSG(task_attach, place->local_id, place->rank));
+    if (news)
+        link_send(enrolment->link, *news);
     link_send(enrolment->link, MSG(worker_attach, .lifetime = lifetime, .name = name));
 }

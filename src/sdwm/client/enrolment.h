@@ -20,9 +20,10 @@ bool enrolment_lacks_brokers(void);
 // many tasks on this machine, and returns in each.
 start_t enrolment_find_place(uint32_t local_tasks);
 
-// `name` is for the root to listen on, or "". The functions get `enrolment` as their owner. A failure is told
-// on standard error.
-void enrolment_open(enrolment_t *enrolment, reactor_t *reactor, const start_t *place,
-                    workers_lifetime_t lifetime, const char *name, const route_t *routes);
+// Calls the node's broker. The functions get `enrolment` as their owner. A failure is told on standard error.
+void enrolment_dial(enrolment_t *enrolment, reactor_t *reactor, const start_t *place, const route_t *routes);
+// Then, for a task. `name` is for the root to listen on, or "". `news` is sent first, unless it is NULL.
+void enrolment_attach(enrolment_t *enrolment, const start_t *place, workers_lifetime_t lifetime,
+                      const char *name, const message_t *news);
 
 #endif

@@ -9,6 +9,5 @@
 #include "services/workers/workers.h"
 
 void commands_serve_root(root_t *root, workers_t *workers, owners_t *owners, usage_t *usage);
-void commands_serve_node(node_t *node);
 
 #endif

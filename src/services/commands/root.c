@@ -391,8 +391,10 @@ static void on_settled(void *commands)
 
 void commands_serve_root(root_t *root, workers_t *workers, owners_t *owners, usage_t *usage)
 {
-    static const route_t from_nodes[] = {
-        {&run_replies_type, take_replies}, {&run_leftovers_type, take_leftovers}, {0}};
+    static const route_t from_nodes[] = {{&run_replies_type, take_replies},
+                                         {&run_leftovers_type, take_leftovers},
+                                         {&executor_offer_type, route_ignore},
+                                         {0}};
     static const route_t from_clients[] = {
         {&run_orders_type, take_orders},     {&run_taken_type, take_taken},
         {&run_want_type, take_want},         {&run_shun_type, take_shun},

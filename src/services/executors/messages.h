@@ -51,8 +51,9 @@ typedef struct {
 } executor_share_t;
 MESSAGE(executor_share, 168, gpus, reach);
 
-// A forked worker has gone, with its commands. Orders for that number are dropped until the root has answered
-// with the same message; the next then fork a new worker. The workers service tells of a task's own.
+// A forked worker has gone with its commands, or cannot be had. Orders for that number are dropped until the
+// root has answered with the same message; the next then fork a new worker. The workers service tells of a
+// task's own.
 typedef struct {
     uint32_t worker;
     uint8_t signal; // that made it quit; 0 if it has died
@@ -81,6 +82,9 @@ typedef struct {
 MESSAGE(run_leftovers, 163, run, are_running);
 
 // Root to node.
+
+// For its `executor_offer` once more, if it has made one.
+MESSAGE_WITHOUT_FIELDS(executor_ask, 174);
 
 // Before a run's first orders. The node passes it to each worker that turns to the run.
 typedef struct {
@@ -208,7 +212,7 @@ typedef struct {
 } reply_output_t;
 MESSAGE(reply_output, 157, stream, data);
 
-// Totals. It comes as the input flows, and with the final figures just before the command's last reply.
+// Totals. It comes as the input flows, and the last before the command's last reply is exact.
 typedef struct {
     uint64_t taken_bytes; // that the worker no longer holds
     uint64_t read_bytes;  // that the command has read

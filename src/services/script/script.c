@@ -316,7 +316,7 @@ static void on_deadline(void *owner)
 script_t *script_open(reactor_t *reactor, const launch_t *launch, int listener, const char *command)
 {
     static const route_t routes[] = {{&step_attach_type, take_attach}, {0}};
-    static const local_handler_t handler = {routes, NULL};
+    static const local_handler_t handler = {.routes = routes};
     script_t *script =
         NEW(script_t, .reactor = reactor, .launch = launch, .command = command, .users = SCRIPT_USER,
             .roster = roster_create(launch), .looked_s = clock_now_s(), .due_s = INFINITY);

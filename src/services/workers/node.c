@@ -124,28 +124,30 @@ static void on_root_loss(void *owner, const char *reason)
 
 // One that is merely slow may come back, with its command done. A suspended job stops the plugin's brokers
 // too. It may miss others, which must then tell from the worker's parent that the whole task is stopped.
-static bool kill_if_stopped(const workers_node_t *workers, link_t *link)
+static bool kill_if_stopped(const node_t *node, link_t *link)
 {
     pid_t pid;
     process_t worker, parent;
     if (!socket_is_own(link_fd(link), &pid) || pid <= 0 || !process_read(pid, &worker) || worker.state != 'T')
         return false;
-    bool may_be_suspended = node_launch(workers->node)->starter != LAUNCH_BY_PLUGIN &&
+    bool may_be_suspended = node_launch(node)->starter != LAUNCH_BY_PLUGIN &&
                             (!process_read(worker.parent, &parent) || parent.state == 'T');
     return !may_be_suspended && kill(pid, SIGKILL) == 0;
+}
+
+bool workers_check_link(node_t *node, link_t *link, unsigned *silent_ticks)
+{
+    *silent_ticks = link_take_news(link) ? 0 : *silent_ticks + 1;
+    link_ping(link);
+    return *silent_ticks > 0 && *silent_ticks % node_silence_ticks(node) == 0 && kill_if_stopped(node, link);
 }
 
 static void check_worker(workers_node_t *workers, uint32_t task)
 {
     worker_t *worker = &workers->each[task];
-    link_t *link = node_task_link(workers->node, task);
-    unsigned limit = node_silence_ticks(workers->node);
-    worker->silent_ticks = link_take_news(link) ? 0 : worker->silent_ticks + 1;
-    link_ping(link);
-    if (worker->silent_ticks == 0 || worker->silent_ticks % limit != 0)
-        return;
-    bool is_killed = kill_if_stopped(workers, link);
-    if (is_killed || worker->silent_ticks == limit)
+    bool is_killed =
+        workers_check_link(workers->node, node_task_link(workers->node, task), &worker->silent_ticks);
+    if (is_killed || worker->silent_ticks == node_silence_ticks(workers->node))
         node_send(workers->node,
                   MSG(worker_silence, task, worker->silent_ticks * node_tick_s(workers->node), is_killed));
 }

@@ -51,5 +51,8 @@ void workers_retire(workers_t *workers);
 
 // A node's half.
 void workers_serve_node(node_t *node, lookout_t *lookout);
+// Call it at each tick, for a worker's link. It counts the worker's silence, and kills one that has been
+// stopped for too long. Returns whether it has.
+bool workers_check_link(node_t *node, link_t *link, unsigned *silent_ticks);
 
 #endif

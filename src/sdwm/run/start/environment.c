@@ -9,12 +9,18 @@
 #include <unistd.h>
 
 #include "libdwm/launcher.h"
+#include "sdwm/client/common.h"
+#include "sdwm/client/reach.h"
 #include "sdwm/run/start/shell.h"
+#include "sdwm/run/start/srun.h"
 #include "sdwm/run/start/variables.h"
 #include "sdwm/run/worker/gpus.h"
+#include "services/executors/origin.h"
 
 // The worker's process id, and how many commands it has started.
 #define MARK_ENV "DWM_COMMAND_ID"
+// What DWM has set OMP_NUM_THREADS to, so that a command's own commands do not take that for the user's wish.
+#define THREADS_ENV "DWM_OMP_NUM_THREADS"
 
 static pid_t worker_id;
 static uint64_t started;
@@ -83,7 +89,7 @@ static void take_from_worker(char ***list, const char *patterns)
 
 static uint32_t cpus_of_task(void)
 {
-    uint32_t cpus = launcher_number("SLURM_CPUS_PER_TASK"), tasks = launcher_local_tasks();
+    uint32_t cpus = srun_cpus_per_task(), tasks = launcher_local_tasks();
     if (!cpus && tasks)
         cpus = launcher_number("SLURM_CPUS_ON_NODE") / tasks;
     return cpus ? cpus : 1;
@@ -112,7 +118,13 @@ static void keep_mpi_on_cpus(char ***list)
     variables_print(list, WIRE_COMMAND_ONLY_ENV "=%s", added);
 }
 
-void environment_prepare(environment_t *environment, const caller_t *caller)
+static const char *value_in(char *const *list, const char *name)
+{
+    const char *entry = variables_find(list, name);
+    return entry ? variables_value(entry) : "";
+}
+
+void environment_prepare(environment_t *environment, const caller_t *caller, const char *broker)
 {
     char **list = NULL, host[HOST_NAME_MAX + 1] = "", claim[LAUNCHER_CLAIM_BYTES];
     char *const *callers = caller->variables;
@@ -136,25 +148,67 @@ void environment_prepare(environment_t *environment, const caller_t *caller)
         variables_add(&list, "TMPDIR=/tmp");
     variables_print(&list, SHELL_OF_RUN_ENV "=%s", caller->shell);
     worker_id = getpid();
-    environment_name_command(environment, 0, 0);
-    variables_put(&list, environment->mark);
-    variables_put(&list, environment->number);
-    variables_put(&list, environment->slot);
-    environment->entries = list;
+    environment->has_root = broker;
+    environment->job = strtoul(value_in(list, "SLURM_JOB_ID"), NULL, 10);
+    if (broker)
+        variables_print(&list, REACH_ENV_FORMAT, environment->job, launcher_number("SLURM_JOB_ID"), broker);
+    const char *threads = value_in(list, "OMP_NUM_THREADS");
+    environment->has_users_threads = *threads && strcmp(threads, value_in(list, THREADS_ENV)) != 0;
+    environment->shared = list;
 }
 
 void environment_free(environment_t *environment)
 {
+    free(environment->shared);
     free(environment->entries);
-    environment->entries = NULL;
+    environment->shared = environment->entries = NULL;
     variables_free_printed();
 }
 
-void environment_name_command(environment_t *environment, uint64_t number, uint32_t slot)
+// Each entry has a place of its own in the environment_t.
+#define PUT(environment, place, ...)                                                                         \
+    (snprintf((environment)->place, sizeof(environment)->place, __VA_ARGS__),                                \
+     variables_put(&(environment)->entries, (environment)->place))
+
+static void name_cpus(environment_t *environment, uint32_t cpus)
 {
-    sprintf(environment->number, "PARALLEL_SEQ=%" PRIu64, number);
-    sprintf(environment->slot, "PARALLEL_JOBSLOT=%u", slot);
-    sprintf(environment->mark, MARK_ENV "=%d.%" PRIu64, worker_id, ++started);
+    // Newer Slurm has the job's -c in this too, and srun refuses to start if the two differ.
+    variables_remove(environment->entries, "SLURM_TRES_PER_TASK");
+    PUT(environment, cpus[0], "SLURM_CPUS_PER_TASK=%u", cpus);
+    if (environment->job)
+        PUT(environment, cpus[1], "SLURM_TASKS_PER_NODE=%u", cpus);
+    if (environment->has_users_threads)
+        return;
+    PUT(environment, cpus[2], "OMP_NUM_THREADS=%u", cpus);
+    PUT(environment, cpus[3], THREADS_ENV "=%u", cpus);
+}
+
+void environment_name_command(environment_t *environment, const assignment_t *assignment)
+{
+    const order_run_t *order = assignment->order;
+    size_t count = 1;
+    while (environment->shared[count - 1])
+        count++;
+    environment->entries = sdwm_need(reallocarray(environment->entries, count, sizeof(char *)));
+    memcpy(environment->entries, environment->shared, count * sizeof(char *));
+
+    PUT(environment, mark, MARK_ENV "=%d.%" PRIu64, worker_id, ++started);
+    if (order->job_slot) {
+        PUT(environment, number, "PARALLEL_SEQ=%" PRIu64, order->number);
+        PUT(environment, slot, "PARALLEL_JOBSLOT=%u", order->job_slot);
+    }
+    if (environment->has_root)
+        PUT(environment, origin, ORIGIN_ENV_FORMAT, environment->job, assignment->run, assignment->slot,
+            order->number);
+    char folder[PATH_MAX];
+    if (*order->folder && getcwd(folder, sizeof folder))
+        PUT(environment, folder, "PWD=%s", folder);
+    if (assignment->binding->cpus)
+        name_cpus(environment, assignment->binding->cpus);
+    gpus_name(assignment->binding, &environment->entries);
+    char *more = (char *)order->variables.data;
+    for (size_t at = 0; at < order->variables.size; at += strlen(more + at) + 1)
+        variables_put(&environment->entries, more + at);
 }
 
 bool environment_is_of_earlier_command(pid_t process)

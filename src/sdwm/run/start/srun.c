@@ -7,6 +7,7 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/param.h>
 #include <unistd.h>
 
 #include "libdwm/launcher.h"
@@ -31,7 +32,7 @@ static const char UNWANTED[] =
     // What only a new job can use.
     "SLURM_DEPENDENCY SLURM_BURST_BUFFER "
     // Any of those under a newer name, and the rank of an outer step.
-    "SRUN_* PMI_RANK PMI_SIZE PMI_FD PMIX_RANK PMIX_NAMESPACE " WIRE_STALE_STEP_ENV;
+    "SRUN_* PMI_RANK PMI_SIZE PMI_FD PMIX_RANK PMIX_NAMESPACE " WIRE_STALE_STEP_ENV " " SRUN_TASK_CPUS_ENV;
 
 // Options of a job, which sbatch and salloc also pass to its steps, but which a step sets as well.
 static const char UNWANTED_FROM_STEP[] = "SLURM_MEM_BIND* SLURM_CPU_FREQ_REQ";
@@ -133,6 +134,42 @@ static char *mpi_type(const srun_plan_t *plan)
     return !plan->with_pmix ? "none" : type && variables_match(type, "pmix*") ? type : "pmix";
 }
 
+// Whether a node has CPUs to spare for another task, as under --exclusive, while each has enough for an even
+// part of the tasks. The list is as in 16(x3),8.
+static bool has_spare_cpus(const wire_job_t *job, uint32_t task_cpus)
+{
+    if (!job->nodes || getenv("SLURM_THREADS_PER_CORE") || getenv("SLURM_NTASKS_PER_CORE") ||
+        getenv("SLURM_HINT") || getenv("SLURM_CPUS_PER_GPU"))
+        return false;
+    uint64_t tasks = job->tasks_per_node ? job->tasks_per_node : (MAX(job->tasks, 1) - 1) / job->nodes + 1;
+    bool has_spare = false;
+    for (const char *at = getenv("SLURM_JOB_CPUS_PER_NODE"); at;
+         at = strchr(at, ',') ? strchr(at, ',') + 1 : NULL) {
+        uint64_t cpus = strtoul(at, NULL, 10);
+        if (cpus < tasks * task_cpus)
+            return false;
+        has_spare |= cpus >= (tasks + 1) * task_cpus;
+    }
+    return has_spare;
+}
+
+// srun does not inherit the job's -c. With one, its step gets no more CPUs than the tasks' own.
+static void pass_cpus_on(const srun_plan_t *plan)
+{
+    uint32_t cpus = launcher_number("SLURM_CPUS_PER_TASK");
+    if (!cpus)
+        return;
+    bool is_withheld = plan->knows_job && has_spare_cpus(&plan->job, cpus);
+    set_number(is_withheld ? SRUN_TASK_CPUS_ENV : "SRUN_CPUS_PER_TASK", cpus);
+    if (is_withheld)
+        unsetenv("SLURM_CPUS_PER_TASK");
+}
+
+uint32_t srun_cpus_per_task(void)
+{
+    return launcher_number(getenv(SRUN_TASK_CPUS_ENV) ? SRUN_TASK_CPUS_ENV : "SLURM_CPUS_PER_TASK");
+}
+
 void srun_become(const srun_plan_t *plan, char *const *worker)
 {
     if (getenv("SLURM_STEP_NODELIST"))
@@ -140,10 +177,7 @@ void srun_become(const srun_plan_t *plan, char *const *worker)
     variables_remove(environ, UNWANTED);
     if (plan->knows_job)
         follow_job(&plan->job);
-    // srun does not inherit the job's -c.
-    const char *cpus = getenv("SLURM_CPUS_PER_TASK");
-    if (cpus)
-        setenv("SRUN_CPUS_PER_TASK", cpus, 1);
+    pass_cpus_on(plan);
     // The workers read a few bytes each, for which PMIx's shared store costs more to set up than it saves.
     setenv("PMIX_MCA_gds", "hash", 0);
     // No worker's end may end another's, nor a lost node the step. Like any other program of the script, the

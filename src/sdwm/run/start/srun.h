@@ -6,6 +6,9 @@
 #include "sdwm/client/rendezvous.h"
 #include "wire/job.h"
 
+// For the workers: the job's -c, where srun is not to know of it.
+#define SRUN_TASK_CPUS_ENV "DWM_TASK_CPUS"
+
 // Start from {0}.
 typedef struct {
     bool knows_job, has_asked;
@@ -17,5 +20,7 @@ typedef struct {
 bool srun_make_plan(srun_plan_t *plan, start_try_t last);
 // Replaces this process. `worker` is a command line, ending in NULL.
 _Noreturn void srun_become(const srun_plan_t *plan, char *const *worker);
+// In a task: the -c of its step or its job, or 0.
+uint32_t srun_cpus_per_task(void);
 
 #endif

@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
 #include "sdwm/run/worker/child.h"
 
+#include <errno.h>
 #include <fcntl.h>
 #include <math.h>
 #include <stdio.h>
@@ -21,12 +22,44 @@
 // After this, what a command that was cut short has left is like any process in the background.
 static const double SAVING_S = 20;
 
+// Its peak is of no interest to anybody before this.
+static const double QUIET_S = 1;
+
 enum {
-    CANNOT_START = 126
+    CANNOT_START = 126,
+    NOT_FOUND = 127,
+    CANNOT_ENTER = 255,
 };
 
+static int output_of(const child_t *child, int stream)
+{
+    return child->files.outputs[stream] >= 0 ? child->files.outputs[stream] : child->pipes[stream][1];
+}
+
+static void launch(child_t *child, starter_t *starter, const assignment_t *assignment, int input)
+{
+    const order_run_t *order = assignment->order;
+    child->pid = child->group = 0;
+    if (!files_open(&child->files, order, starter->inheritance.umask)) {
+        dprintf(output_of(child, STREAM_ERR), "sdwm: %s\n", child->files.error);
+        child->ending.exit_status = CANNOT_ENTER;
+        return;
+    }
+    pid_t pid;
+    int streams[] = {input, output_of(child, STREAM_OUT), output_of(child, STREAM_ERR)};
+    int error = command_start(starter, assignment, streams, &pid);
+    if (!error) {
+        child->pid = child->group = pid;
+        fence_bind_group(child->group);
+        return;
+    }
+    const char *program = order->words.size ? order->words.data : starter->shell;
+    dprintf(output_of(child, STREAM_ERR), "sdwm: cannot start %.256s: %s\n", program, strerror(error));
+    child->ending.exit_status = order->words.size && error == ENOENT ? NOT_FOUND : CANNOT_START;
+}
+
 // This process keeps the pipes' other ends open, so a command that prints nothing wakes it just once.
-void child_start(child_t *child, starter_t *starter, const char *command, uint64_t number, uint32_t slot)
+void child_start(child_t *child, starter_t *starter, const assignment_t *assignment, int input)
 {
     if (pipe2(child->pipes[STREAM_OUT], O_CLOEXEC) != 0 || pipe2(child->pipes[STREAM_ERR], O_CLOEXEC) != 0)
         sdwm_die("cannot make a pipe: %m");
@@ -37,16 +70,11 @@ void child_start(child_t *child, starter_t *starter, const char *command, uint64
     child->began_s = clock_now_s();
     child->kill_s = INFINITY;
     child->warned_by = 0;
-    child->told_of_signal = false;
-    int outputs[STREAMS] = {child->pipes[STREAM_OUT][1], child->pipes[STREAM_ERR][1]};
-    int error = command_start(starter, command, number, slot, outputs, &child->pid);
-    child->pid = child->group = error ? 0 : child->pid;
-    if (error) {
-        dprintf(outputs[STREAM_ERR], "sdwm: cannot start %.256s: %s\n", starter->shell, strerror(error));
-        child->ending.exit_status = CANNOT_START;
-    } else {
-        fence_bind_group(child->group);
-    }
+    child->told_of_signal = child->was_signalled = false;
+    child->peak = peak_begin(assignment->order->memory_bytes);
+    child->told_peak_bytes = 0;
+    launch(child, starter, assignment, input);
+    files_leave_folder(&child->files);
 }
 
 static double seconds_of(struct timeval time)
@@ -62,6 +90,7 @@ void child_reap(child_t *child)
         if (ended != child->pid)
             continue;
         child->pid = 0;
+        peak_note_usage(&child->peak, &used);
         child->ending.run_s = clock_now_s() - child->began_s;
         child->ending.cpu_s = seconds_of(used.ru_utime) + seconds_of(used.ru_stime);
         child->ending.exit_status = WIFEXITED(status) ? WEXITSTATUS(status) : 0;
@@ -87,6 +116,13 @@ void child_warn(child_t *child, int signal)
     child_reap(child);
     if (child->pid && kill(-child->group, signal) == 0)
         child_note_warning(child, signal);
+}
+
+void child_signal(child_t *child, int signal)
+{
+    child_reap(child);
+    if (child->pid && kill(-child->group, signal) == 0)
+        child->was_signalled = true;
 }
 
 bool child_is_being_ended(const child_t *child)
@@ -118,8 +154,45 @@ static bool is_stray(pid_t process, const void *context)
     return leftovers_have_group(getpgid(process)) || environment_is_of_earlier_command(process);
 }
 
+static void end_for_memory(child_t *child, replies_t *replies)
+{
+    char text[160];
+    int size =
+        snprintf(text, sizeof text,
+                 "sdwm: killed the command, since it uses %.0f MiB and its --mem is %.0f MiB; ask for more\n",
+                 ceil(ldexp(child->peak.over_bytes, -20)), ldexp(child->peak.limit_bytes, -20));
+    if (child->files.outputs[STREAM_ERR] >= 0)
+        dprintf(child->files.outputs[STREAM_ERR], "%s", text);
+    else
+        replies_add(replies, MSG(reply_output, STREAM_ERR, {text, size}));
+    child->ending.is_over_memory = true;
+    kill(-child->group, SIGKILL);
+    child_end(child, 0);
+}
+
+// Its orphans have become the worker's children.
+void child_check_memory(child_t *child, replies_t *replies)
+{
+    pid_t roots[GUARD_MAX_CHILDREN];
+    size_t count = 0;
+    for (size_t all = guard_list_children(roots), i = 0; i < all; i++)
+        if (roots[i] == child->pid || !is_stray(roots[i], child))
+            roots[count++] = roots[i];
+    if (count == 0 && child->pid)
+        roots[count++] = child->pid;
+    bool is_over = peak_sample(&child->peak, roots, count);
+    if (is_over && child->pid && !child_is_being_ended(child))
+        end_for_memory(child, replies);
+    if (clock_now_s() < child->began_s + QUIET_S ||
+        child->peak.bytes <= child->told_peak_bytes + child->told_peak_bytes / 8)
+        return;
+    child->told_peak_bytes = child->peak.bytes;
+    replies_add(replies, MSG(reply_peak, child->peak.bytes));
+}
+
 bool child_is_over(child_t *child)
 {
+    child->ending.peak_bytes = child->peak.bytes;
     if (child_is_running(child) && clock_now_s() < child->kill_s)
         return false;
     if (!child_is_being_ended(child))
@@ -127,8 +200,8 @@ bool child_is_over(child_t *child)
     guard_kill_descendants(is_stray, child);
     child->pid = 0;
     child->ending.run_s = clock_now_s() - child->began_s;
-    child->ending.exit_status = ENDING_TIMED_OUT;
-    child->ending.signal = SIGTERM;
+    child->ending.exit_status = child->ending.is_over_memory ? 0 : ENDING_TIMED_OUT;
+    child->ending.signal = child->ending.is_over_memory ? SIGKILL : SIGTERM;
     return true;
 }
 
@@ -155,6 +228,7 @@ size_t child_unread_bytes(const child_t *child, int stream)
 
 void child_close(child_t *child, reactor_t *reactor)
 {
+    files_close(&child->files);
     if (child->has_strays)
         fence_bind_group(0);
     for (int stream = 0; stream < STREAMS; stream++) {

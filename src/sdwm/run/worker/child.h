@@ -4,18 +4,24 @@
 #define DWM_SDWM_RUN_CHILD_H
 
 #include "sdwm/run/worker/command.h"
+#include "sdwm/run/worker/files.h"
 #include "sdwm/run/worker/guard.h"
+#include "sdwm/run/worker/peak.h"
 #include "sdwm/run/worker/replies.h"
 
 typedef struct {
     pid_t pid;   // of its first process; 0 once that has ended
     pid_t group; // of all its processes, unless they have left it
     int pipes[STREAMS][2];
+    files_t files; // which take the place of those
     double began_s;
     ending_t ending;
     double kill_s;       // when SIGKILL is due; INFINITY unless child_end was called
     int warned_by;       // the signal that it has had, or 0
     bool told_of_signal; // as shells do on standard error, when one ends a child of theirs
+    bool was_signalled;  // by an order
+    peak_t peak;
+    uint64_t told_peak_bytes;
 
     bool has_strays; // earlier commands have left processes behind, which are spared when this one is killed
     pid_t strays[GUARD_MAX_CHILDREN];
@@ -23,7 +29,7 @@ typedef struct {
 } child_t;
 
 // A command that cannot start has ended at once, with a message as its output.
-void child_start(child_t *child, starter_t *starter, const char *command, uint64_t number, uint32_t slot);
+void child_start(child_t *child, starter_t *starter, const assignment_t *assignment, int input);
 // After a SIGCHLD.
 void child_reap(child_t *child);
 // Once a warning, such as SIGUSR1, has reached all of the step's processes: notes whether the command
@@ -31,6 +37,10 @@ void child_reap(child_t *child);
 void child_note_warning(child_t *child, int signal);
 // Sends one to its process group, unless it has ended, and notes the same.
 void child_warn(child_t *child, int signal);
+// Sends any signal to its process group.
+void child_signal(child_t *child, int signal);
+// Call it when `peak` is due. It may add to the replies, and may end a command that is over its limit.
+void child_check_memory(child_t *child, replies_t *replies);
 
 // Sends SIGTERM. After `grace_s`, child_is_over sends SIGKILL to all that the command started.
 void child_end(child_t *child, double grace_s);

@@ -23,14 +23,14 @@ enum {
 // that the shell's messages count lines as the user does.
 #define OUTLIVE_WARNINGS "trap 'case $? in 0);; *) exit;; esac' " SIGNALS_WARNING_NAMES "; "
 
-void command_prepare(starter_t *starter, const caller_t *caller)
+void command_prepare(starter_t *starter, const caller_t *caller, const char *broker)
 {
-    environment_prepare(&starter->environment, caller);
+    environment_prepare(&starter->environment, caller, broker);
     starter->shell = caller->shell;
     starter->inheritance = caller->inheritance;
 }
 
-// `files` become descriptors 1 to SCRIPT_FD, where they are not -1. posix_spawn would first reset each
+// `files` become descriptors 0 to SCRIPT_FD, where they are not -1. posix_spawn would first reset each
 // signal, with 124 system calls, which is a tenth of a short command's cost. Returns an error number, or 0.
 static int spawn(starter_t *starter, const char *program, char **words, const int *files, pid_t *child)
 {
@@ -39,11 +39,13 @@ static int spawn(starter_t *starter, const char *program, char **words, const in
     // follow
     pid_t pid = vfork();
     if (pid == 0) {
-        for (int fd = STDOUT_FILENO; fd <= SCRIPT_FD && files[fd] >= 0; fd++)
+        for (int fd = files[0] == STDIN_FILENO; fd <= SCRIPT_FD && files[fd] >= 0; fd++)
             if (dup2(files[fd], fd) < 0 || (files[fd] == fd && fcntl(fd, F_SETFD, 0) < 0))
                 _exit(error = errno);
         setpgid(0, 0);
         caller_imitate(&starter->inheritance);
+        if (starter->memory_bytes)
+            setrlimit(RLIMIT_RSS, &(struct rlimit){starter->memory_bytes, starter->memory_bytes});
         execve(program, words, starter->environment.entries);
         _exit(error = errno);
     }
@@ -124,21 +126,49 @@ static int spawn_through_shell(starter_t *starter, const char *command, int *fil
     return error;
 }
 
-int command_start(starter_t *starter, const char *command, uint64_t number, uint32_t slot,
-                  const int outputs[STREAMS], pid_t *child)
+// What fails to start directly goes to the shell too, which runs scripts and words its usual complaint.
+static int spawn_text(starter_t *starter, const char *command, int *files, pid_t *child)
 {
-    environment_name_command(&starter->environment, number, slot);
-    int files[] = {STDIN_FILENO, outputs[STREAM_OUT], outputs[STREAM_ERR], [SCRIPT_FD] = -1};
+    char path[PATH_MAX], **words = words_split(command);
+    int error = words && words_find_program(*words, path) ? spawn(starter, path, words, files, child) : -1;
+    free(words);
+    return error ? spawn_through_shell(starter, command, files, child) : 0;
+}
+
+// As execvp does, it takes a file that is no program for a script.
+static int spawn_words(starter_t *starter, bytes_t packed, const int *files, pid_t *child)
+{
+    char *text = (char *)packed.data, path[PATH_MAX];
+    if (!*text || !words_find_program(text, path))
+        return ENOENT;
+    size_t count = 0;
+    for (size_t at = 0; at < packed.size; at += strlen(text + at) + 1)
+        count++;
+    char **words = sdwm_need(calloc(count + 2, sizeof *words));
+    for (size_t at = 0, i = 1; at < packed.size; at += strlen(text + at) + 1)
+        words[i++] = text + at;
+    int error = spawn(starter, path, words + 1, files, child);
+    if (error == ENOEXEC) {
+        words[0] = "sh";
+        words[1] = path;
+        error = spawn(starter, "/bin/sh", words, files, child);
+    }
+    free(words);
+    return error;
+}
+
+int command_start(starter_t *starter, const assignment_t *assignment, const int streams[3], pid_t *child)
+{
+    const order_run_t *order = assignment->order;
+    environment_name_command(&starter->environment, assignment);
+    starter->memory_bytes = order->memory_bytes;
+    int files[] = {streams[0], streams[1], streams[2], [SCRIPT_FD] = -1};
 
     // The search for its program goes by the command's variables, not the worker's.
     char **own = environ;
     environ = starter->environment.entries;
-    // What fails to start directly goes to the shell too, which runs scripts and words its usual complaint.
-    char path[PATH_MAX], **words = words_split(command);
-    int error = words && words_find_program(*words, path) ? spawn(starter, path, words, files, child) : -1;
-    free(words);
-    if (error)
-        error = spawn_through_shell(starter, command, files, child);
+    int error = order->words.size ? spawn_words(starter, order->words, files, child)
+                                  : spawn_text(starter, order->command, files, child);
     environ = own;
     return error;
 }

@@ -1,9 +1,10 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
-// Slurm may show a GPU to several tasks, and to several steps. A claim is an abstract socket named after the
+// Slurm may show a GPU to several steps. A claim is an abstract socket named after the
 // job, the node and the GPU, so it holds between them all and ends with its task.
 #include "sdwm/run/worker/gpus.h"
 
 #include <errno.h>
+#include <glob.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
@@ -12,9 +13,11 @@
 #include <unistd.h>
 
 #include "sdwm/client/common.h"
+#include "sdwm/run/start/variables.h"
 
 // A command that is itself a run shares out what its task has claimed, under other names.
 #define SCOPE_ENV "DWM_GPU_SCOPE"
+#define FRACTION_ENV "DWM_GPU_FRACTION"
 
 // For the task whose turn is next, and for those behind it.
 static const double NEXT_RETRY_S = 0.005, LATER_RETRY_S = 0.05;
@@ -24,21 +27,22 @@ static const char *const LISTS[] = {"SLURM_STEP_GPUS", "CUDA_VISIBLE_DEVICES", "
                                     "GPU_DEVICE_ORDINAL", "ZE_AFFINITY_MASK"};
 enum {
     LIST_COUNT = sizeof LISTS / sizeof *LISTS,
-    MAX_GPUS = 256,
+    OF_CUDA = 1,
 };
 
 typedef struct {
-    char *items[MAX_GPUS];
+    char *items[EXECUTOR_MOST_GPUS];
     unsigned count;
-    char *value; // in the environment; NULL if that is left alone
+    const char *text;
+    wire_writer_t entry; // the last command's
 } list_t;
 
 static struct {
     list_t lists[LIST_COUNT];
-    const list_t *names; // what tells one GPU from another
-    unsigned wanted, first;
-    uint64_t scope, group;
-    int turn, claims[MAX_GPUS];
+    const list_t *names; // what tells one GPU from another; NULL if none is DWM's to share out
+    unsigned wanted;     // by a share; 0 unless they are a step's
+    uint64_t share, scope;
+    int turn, claims[EXECUTOR_MOST_GPUS];
     unsigned held;
 } gpus = {.turn = -1};
 
@@ -71,34 +75,44 @@ static unsigned tasks_on_node(void)
 
 static void read_list(list_t *list, const char *text)
 {
-    char *rest = text && *text ? sdwm_need(strdup(text)) : NULL;
-    while (rest && list->count < MAX_GPUS)
+    list->text = sdwm_need(strdup(text ? text : ""));
+    char *rest = *list->text ? sdwm_need(strdup(text)) : NULL;
+    while (rest && list->count < EXECUTOR_MOST_GPUS)
         list->items[list->count++] = strsep(&rest, ",");
 }
 
-// putenv keeps the text itself, so that a claim need only write to it.
-static void take_over(list_t *list, const char *name)
+// Where Slurm names no GPUs, CUDA numbers those that it finds.
+static void find_nvidias(list_t *list)
 {
-    char *entry;
-    if (asprintf(&entry, "%s=%s", name, getenv(name)) < 0 || putenv(entry) != 0)
-        sdwm_die("cannot set %s: %m", name);
-    list->value = entry + strlen(name) + 1;
+    char text[4 * EXECUTOR_MOST_GPUS] = "", *end = text;
+    glob_t files = {0};
+    glob("/dev/nvidia[0-9]*", GLOB_NOSORT, NULL, &files);
+    for (size_t i = 0; i < files.gl_pathc && i < EXECUTOR_MOST_GPUS; i++)
+        end += sprintf(end, "%s%zu", i ? "," : "", i);
+    globfree(&files);
+    read_list(list, text);
 }
 
-void gpus_prepare(uint32_t local_tasks)
+// A script around the task may have cut one list down, which is then all that the task has.
+static void read_lists(void)
 {
-    if (!getenv(LISTS[0]) || getenv("SLURM_SHARDS_ON_NODE") || getenv("CUDA_MPS_ACTIVE_THREAD_PERCENTAGE"))
-        return;
-    // A script around the task may have cut one list down, which is then all that the task has.
-    gpus.names = gpus.lists;
     for (unsigned i = 0; i < LIST_COUNT; i++) {
-        read_list(&gpus.lists[i], getenv(LISTS[i]));
-        if (gpus.lists[i].count && gpus.lists[i].count < gpus.names->count)
-            gpus.names = &gpus.lists[i];
+        list_t *list = &gpus.lists[i];
+        if (i == OF_CUDA && !getenv(LISTS[i]) && !getenv("SLURM_JOB_ID"))
+            find_nvidias(list);
+        else
+            read_list(list, getenv(LISTS[i]));
+        // These are how users hide all GPUs.
+        if (!strcmp(list->text, "-1") || !strcmp(list->text, "NoDevFiles"))
+            list->count = 0;
+        if (list->count && (!gpus.names || list->count < gpus.names->count))
+            gpus.names = list;
     }
+}
+
+static unsigned count_share(uint32_t local_tasks)
+{
     unsigned count = gpus.names->count, total = number("SLURM_GPUS_ON_NODE"), per_task = 0;
-    if (!count)
-        return;
     // Such as 2, or a100:2.
     const char *asked = local_tasks ? NULL : getenv("SLURM_GPUS_PER_TASK");
     for (; asked; asked = strchr(asked, ',') ? strchr(asked, ',') + 1 : NULL) {
@@ -107,17 +121,51 @@ void gpus_prepare(uint32_t local_tasks)
     }
     unsigned share = local_tasks ? count / local_tasks : (total > count ? total : count) / tasks_on_node();
     share = share > per_task ? share : per_task;
-    gpus.wanted = share < 1 ? 1 : share > count ? count : share;
-    gpus.first = number("SLURM_LOCALID") * gpus.wanted % count;
+    return share < 1 ? 1 : share > count ? count : share;
+}
+
+void gpus_prepare(uint32_t local_tasks)
+{
+    if (getenv("SLURM_SHARDS_ON_NODE") || getenv("CUDA_MPS_ACTIVE_THREAD_PERCENTAGE"))
+        return;
+    // A step that has no GPUs may still have inherited a list.
+    if (local_tasks || getenv(LISTS[0]) || !getenv("SLURM_STEP_ID"))
+        read_lists();
+    if (!gpus.names || !getenv(LISTS[0]))
+        return;
+    gpus.wanted = count_share(local_tasks);
     gpus.scope = hash(hash(hash(getuid(), getenv("SLURM_JOB_ID")), getenv("SLURMD_NODENAME")),
                       local_tasks ? getenv(SCOPE_ENV) : NULL);
-    gpus.group = hash(0, getenv(LISTS[gpus.names - gpus.lists]));
-    for (unsigned i = 0; i < LIST_COUNT; i++)
-        if (gpus.lists[i].count == count)
-            take_over(&gpus.lists[i], LISTS[i]);
-    char scope[64];
-    snprintf(scope, sizeof scope, "%d", getpid());
-    setenv(SCOPE_ENV, scope, 1);
+}
+
+void gpus_take_place(uint32_t local_id)
+{
+    if (!gpus.wanted)
+        return;
+    // Shares are the same or have nothing in common, so that none keeps two others waiting.
+    unsigned first = local_id % (gpus.names->count / gpus.wanted) * gpus.wanted;
+    for (unsigned i = 0; i < gpus.wanted; i++)
+        gpus.share |= 1ULL << (first + i);
+}
+
+const char *gpus_names(void)
+{
+    return gpus.names ? gpus.names->text : "";
+}
+
+uint64_t gpus_share(void)
+{
+    return gpus.share;
+}
+
+static uint64_t set_of(const worker_binding_t *binding)
+{
+    return binding->cpus ? binding->gpus : gpus.share;
+}
+
+static bool is_fraction(const worker_binding_t *binding)
+{
+    return binding->gpus && binding->gpu_part < EXECUTOR_WHOLE_GPU;
 }
 
 // Returns -1 if another task has the name.
@@ -148,35 +196,27 @@ static void drop_turn(void)
     gpus.turn = -1;
 }
 
-static void name_in_environment(const bool chosen[MAX_GPUS])
+double gpus_claim(const worker_binding_t *binding)
 {
-    for (const list_t *list = gpus.lists; list < gpus.lists + LIST_COUNT; list++) {
-        char *end = list->value;
-        for (unsigned i = 0; end && i < list->count; i++)
-            if (chosen[i])
-                end += sprintf(end, "%s%s", end > list->value ? "," : "", list->items[i]);
-    }
-}
-
-double gpus_claim(void)
-{
-    if (!gpus.wanted)
+    uint64_t set = set_of(binding), group = 0;
+    if (!gpus.wanted || !set || is_fraction(binding))
         return 0;
+    for (unsigned i = 0; i < gpus.names->count; i++)
+        if (set >> i & 1)
+            group = hash(group, gpus.names->items[i]);
     // Without turns, a task would always take back the GPU that it has just let go.
-    if (gpus.turn < 0 && (gpus.turn = take("turn", gpus.group)) < 0)
+    if (gpus.turn < 0 && (gpus.turn = take("turn", group)) < 0)
         return LATER_RETRY_S;
-    bool chosen[MAX_GPUS] = {0};
-    for (unsigned i = 0; i < gpus.names->count && gpus.held < gpus.wanted; i++) {
-        unsigned at = (gpus.first + i) % gpus.names->count;
-        gpus.claims[gpus.held] = take("gpu", hash(0, gpus.names->items[at]));
-        gpus.held += chosen[at] = gpus.claims[gpus.held] >= 0;
-    }
-    if (gpus.held < gpus.wanted) {
-        drop_claims();
-        return NEXT_RETRY_S;
+    for (unsigned i = 0; i < gpus.names->count; i++) {
+        if (!(set >> i & 1))
+            continue;
+        if ((gpus.claims[gpus.held] = take("gpu", hash(0, gpus.names->items[i]))) < 0) {
+            drop_claims();
+            return NEXT_RETRY_S;
+        }
+        gpus.held++;
     }
     drop_turn();
-    name_in_environment(chosen);
     return 0;
 }
 
@@ -184,4 +224,43 @@ void gpus_release(void)
 {
     drop_claims();
     drop_turn();
+}
+
+bool gpus_are_used_by(const worker_binding_t *binding)
+{
+    return gpus.names ? set_of(binding) != 0 : getenv(LISTS[0]) != NULL;
+}
+
+static char *entry_of(list_t *list, uint64_t set)
+{
+    const char *name = LISTS[list - gpus.lists];
+    list->entry.size = 0;
+    wire_put_raw(&list->entry, name, strlen(name));
+    wire_put_u8(&list->entry, '=');
+    for (unsigned i = 0, named = 0; i < list->count; i++) {
+        if (!(set >> i & 1))
+            continue;
+        if (named++)
+            wire_put_u8(&list->entry, ',');
+        wire_put_raw(&list->entry, list->items[i], strlen(list->items[i]));
+    }
+    return sdwm_text(&list->entry);
+}
+
+// GPUs that are not a step's stay in sight of a command that has asked for none, as they would without DWM.
+void gpus_name(const worker_binding_t *binding, char ***variables)
+{
+    static char scope[48], fraction[48];
+    if (!gpus.names || (!gpus.wanted && !binding->gpus))
+        return;
+    for (list_t *list = gpus.lists; list < gpus.lists + LIST_COUNT; list++)
+        if (list->count == gpus.names->count)
+            variables_put(variables, entry_of(list, set_of(binding)));
+    snprintf(scope, sizeof scope, SCOPE_ENV "=%d", getpid());
+    variables_put(variables, scope);
+    snprintf(fraction, sizeof fraction, FRACTION_ENV "=%g", (double)binding->gpu_part / EXECUTOR_WHOLE_GPU);
+    if (binding->cpus)
+        variables_remove(*variables, FRACTION_ENV);
+    if (is_fraction(binding))
+        variables_add(variables, fraction);
 }

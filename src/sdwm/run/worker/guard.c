@@ -8,8 +8,20 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
+#include "sdwm/client/common.h"
+#include "sdwm/client/interrupts.h"
 #include "sdwm/run/run.h"
 #include "sdwm/run/worker/signals.h"
+
+#define FORK_SIGNAL (SIGRTMIN + 1)
+
+static pid_t own_guard; // in a worker
+
+// In a task's guard: those of the workers that it has forked.
+static struct {
+    pid_t *guards;
+    size_t count;
+} forked;
 
 size_t guard_list_children(pid_t children[GUARD_MAX_CHILDREN])
 {
@@ -56,42 +68,123 @@ static void on_guard_lost(int number)
     raise(SIGKILL);
 }
 
-static int await_worker(pid_t worker, const sigset_t *all)
+void guard_ask_for_worker(uint32_t serial)
 {
-    for (int number, status; sigwait(all, &number) == 0;) {
-        // A warning matters to the worker only if Slurm sends it to each process, the commands too.
-        if (number != SIGCHLD && !signals_is_warning(number))
-            kill(worker, number);
-        for (pid_t ended; (ended = waitpid(-1, &status, WNOHANG)) > 0;)
-            if (ended == worker)
-                return status;
-    }
-    return W_EXITCODE(RUN_EXIT_ERROR, 0);
+    if (sigqueue(own_guard, FORK_SIGNAL, (union sigval){.sival_int = serial}) != 0)
+        sdwm_say("cannot ask for another worker: %m");
 }
 
-void guard_start(void)
+static bool is_forked_guard(pid_t child, const void *unused)
 {
-    sigset_t all, before;
-    sigfillset(&all);
-    signal(SIGCHLD, SIG_DFL);
-    sigprocmask(SIG_BLOCK, &all, &before);
-    prctl(PR_SET_CHILD_SUBREAPER, 1);
-    pid_t worker = fork();
-    if (worker < 0)
-        sdwm_die("cannot start a process: %m");
-    if (worker == 0) {
-        // In a group of its own, it outlives a kill of the task's group for long enough.
-        setpgid(0, 0);
-        signal(SIGRTMIN, on_guard_lost);
-        prctl(PR_SET_CHILD_SUBREAPER, 1);
-        prctl(PR_SET_PDEATHSIG, SIGRTMIN);
-        sigprocmask(SIG_SETMASK, &before, NULL);
-        return;
+    for (size_t i = 0; i < forked.count; i++)
+        if (forked.guards[i] == child)
+            return true;
+    return false;
+}
+
+static void signal_forked(int number)
+{
+    for (size_t i = 0; i < forked.count; i++)
+        kill(forked.guards[i], number);
+}
+
+// Returns true in the new guard.
+static bool fork_guard(void)
+{
+    pid_t parent = getpid(), guard = fork();
+    if (guard == 0) {
+        forked.count = 0;
+        prctl(PR_SET_PDEATHSIG, SIGKILL);
+        if (getppid() != parent)
+            _exit(RUN_EXIT_ERROR);
+    } else if (guard < 0) {
+        sdwm_say("cannot start another worker: %m");
+    } else {
+        forked.guards = sdwm_need(reallocarray(forked.guards, forked.count + 1, sizeof *forked.guards));
+        forked.guards[forked.count++] = guard;
     }
-    int status = await_worker(worker, &all);
+    return guard == 0;
+}
+
+// Returns whether the worker was among them.
+static bool reap_children(pid_t worker, int *worker_status)
+{
+    bool has_ended = false;
+    pid_t ended;
+    for (int status; (ended = waitpid(-1, &status, WNOHANG)) > 0;) {
+        if (ended == worker) {
+            has_ended = true;
+            *worker_status = status;
+        }
+        for (size_t i = 0; i < forked.count; i++)
+            if (forked.guards[i] == ended)
+                forked.guards[i] = forked.guards[--forked.count];
+    }
+    return has_ended;
+}
+
+// The root runs a killed task's commands again at once. After any other failure they get time to save their
+// state.
+static void follow_worker(int status)
+{
+    if (WIFSIGNALED(status) && !interrupts_is_stop(WTERMSIG(status)))
+        forked.count = 0;
+    if (status == 0)
+        return;
+    signal_forked(SIGTERM);
+    guard_kill_descendants(is_forked_guard, NULL);
+}
+
+// Returns only in a new guard, with its worker's serial.
+static uint32_t watch_over(pid_t worker, const sigset_t *all)
+{
+    int status = 0;
+    while (worker || forked.count > 0) {
+        siginfo_t info;
+        int number = sigwaitinfo(all, &info);
+        if (number == FORK_SIGNAL && info.si_code == SI_QUEUE && info.si_pid == worker) {
+            if (fork_guard())
+                return info.si_value.sival_int;
+        } else if (number > 0 && number != SIGCHLD && !signals_is_warning(number)) {
+            // A warning matters to a worker only if Slurm sends it to each process, the commands too.
+            if (worker)
+                kill(worker, number);
+            signal_forked(number);
+        }
+        if (reap_children(worker, &status)) {
+            worker = 0;
+            follow_worker(status);
+        }
+    }
     if (status != 0)
         guard_kill_descendants(NULL, NULL);
     if (WIFSIGNALED(status))
         guard_die_of(WTERMSIG(status));
     _exit(WEXITSTATUS(status));
+}
+
+uint32_t guard_start(void)
+{
+    sigset_t all, before;
+    sigfillset(&all);
+    signal(SIGCHLD, SIG_DFL);
+    sigprocmask(SIG_BLOCK, &all, &before);
+    uint32_t serial = 0;
+    for (pid_t worker;; serial = watch_over(worker, &all)) {
+        own_guard = getpid();
+        prctl(PR_SET_CHILD_SUBREAPER, 1);
+        if ((worker = fork()) < 0)
+            sdwm_die("cannot start a process: %m");
+        if (worker == 0)
+            break;
+    }
+    // In a group of its own, it outlives a kill of the task's group for long enough.
+    setpgid(0, 0);
+    signal(SIGRTMIN, on_guard_lost);
+    prctl(PR_SET_CHILD_SUBREAPER, 1);
+    prctl(PR_SET_PDEATHSIG, SIGRTMIN);
+    if (getppid() != own_guard)
+        raise(SIGKILL);
+    sigprocmask(SIG_SETMASK, &before, NULL);
+    return serial;
 }

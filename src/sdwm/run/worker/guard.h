@@ -5,6 +5,7 @@
 #define DWM_SDWM_RUN_GUARD_H
 
 #include <stdbool.h>
+#include <stdint.h>
 #include <sys/types.h>
 
 enum {
@@ -14,7 +15,13 @@ enum {
 // Forks, and returns only in the child, the worker. The parent passes signals on and ends as the worker did.
 // Both adopt orphans, and whichever of them is left kills all their descendants, unless the worker has exited
 // with status 0.
-void guard_start(void);
+//
+// It returns 0 in the task's own worker. It returns once more for each guard_ask_for_worker, with that
+// serial, in a further worker that has a guard of its own.
+uint32_t guard_start(void);
+// In a task's own worker. The new one is the guard's descendant, and so is none of this worker's commands. It
+// dies with this worker if that is killed, and else the task lasts until it has ended.
+void guard_ask_for_worker(uint32_t serial);
 
 // Both are safe in a signal handler. The children include adopted orphans.
 size_t guard_list_children(pid_t children[GUARD_MAX_CHILDREN]);

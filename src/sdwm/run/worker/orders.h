@@ -5,19 +5,29 @@
 
 #include <sys/queue.h>
 
-#include "sdwm/run/worker/replies.h"
+#include "sdwm/run/worker/feed.h"
+#include "services/executors/local.h"
 
 typedef struct order {
     STAILQ_ENTRY(order) queued;
-    uint64_t number;
-    uint32_t job_slot;
+    order_run_t told;
+    worker_binding_t binding;
+    parcel_t *parcels[2]; // in which those two lie
+    uint32_t slot;
     double due_s; // when it goes back, unless it has started
-    char command[];
+    feed_t *feed; // NULL unless it has input
+    int signal;   // for the command, once it has started; or 0
 } order_t;
 
-void orders_add(const order_run_t *told);
-// NULL if none waits. The caller frees it.
+// For the orders that are added from now on.
+void orders_bind(const worker_binding_t *binding);
+// Returns false if it is malformed.
+bool orders_add(const order_run_t *told, uint32_t slot);
+// These give NULL if none waits.
+order_t *orders_first(void);
+order_t *orders_find(uint64_t number);
 order_t *orders_pop(void);
+void order_free(order_t *order);
 bool orders_are_waiting(void);
 
 // Makes it due at once, if it waits here.

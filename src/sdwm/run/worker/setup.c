@@ -17,11 +17,12 @@ void setup_forget(setup_t *setup, bool leaves_folder)
         sdwm_die("cannot enter /: %m");
 }
 
-void setup_take(setup_t *setup, const run_setup_t *told, bytes_t own_caller, bool enters_folder)
+void setup_take(setup_t *setup, const run_setup_t *told, bytes_t own_caller, const char *broker)
 {
     setup_forget(setup, false);
     setup->run = told->run;
     setup->timeout_s = told->timeout_s;
+    setup->is_live = told->is_live;
     setup->parcel =
         parcel_of_frame(&(frame_t){.body = bytes_reader(told->caller.size ? told->caller : own_caller)});
     *setup->error = '\0';
@@ -30,11 +31,11 @@ void setup_take(setup_t *setup, const run_setup_t *told, bytes_t own_caller, boo
     if (!caller_read(parcel_bytes(setup->parcel), &caller))
         snprintf(setup->error, sizeof setup->error, "a worker on %s cannot read the run's environment",
                  launcher_node_name(node));
-    else if (enters_folder && chdir(caller.folder) != 0)
+    else if (broker && chdir(caller.folder) != 0)
         snprintf(setup->error, sizeof setup->error,
                  "cannot enter %s on %s: %m; start from a folder that all nodes have", caller.folder,
                  launcher_node_name(node));
     else
-        command_prepare(&setup->starter, &caller);
+        command_prepare(&setup->starter, &caller, broker);
     free(caller.variables);
 }

@@ -15,11 +15,14 @@
 #include "sdwm/run/worker/gpus.h"
 #include "sdwm/run/worker/guard.h"
 #include "sdwm/run/worker/leftovers.h"
+#include "sdwm/run/worker/resources.h"
 #include "sdwm/run/worker/stepd.h"
 #include "sdwm/run/worker/worker.h"
 
 // At the end of a step, for what commands have left running; and for a worker that quits, to be heard.
 static const double LAST_S = 5;
+
+static bool is_local;
 
 // slurmstepd leaves sockets of its MPI plugins open in a task.
 static void hide_sockets(void)
@@ -39,6 +42,7 @@ void task_prepare(uint32_t local_tasks)
 {
     if (launcher_number("SLURM_TASK_PID") == (uint32_t)getpid())
         hide_sockets();
+    is_local = local_tasks > 0;
     gpus_prepare(local_tasks);
 }
 
@@ -76,16 +80,24 @@ void task_serve(const start_t *place, workers_lifetime_t lifetime, const char *n
     if (!freopen("/dev/null", "r", stdin))
         sdwm_die("cannot open /dev/null: %m");
     stepd_find();
-    guard_start();
+    gpus_take_place(place->local_id);
+    uint32_t serial = guard_start();
+    if (serial)
+        start_forget();
     reactor_t *reactor = reactor_create(true);
-    enrolment_t *enrolment = worker_open(reactor, place, lifetime, name, own_caller);
+    enrolment_t *enrolment = worker_open(reactor, place, lifetime, own_caller);
+    if (serial)
+        link_send(enrolment->link, MSG(worker_forked, serial));
+    else
+        enrolment_attach(enrolment, place, lifetime, name,
+                         &(message_t){&task_resources_type, resources_find(is_local)});
     worker_serve();
     bool has_failed = enrolment->has_failed;
     take_leave(enrolment);
     see_to_leftovers(reactor, lifetime, enrolment->is_dismissed && !enrolment->has_failed);
     if (has_failed && worker_stop_signal())
         guard_die_of(worker_stop_signal());
-    if (lifetime != WORKERS_FOR_CLIENT)
+    if (lifetime != WORKERS_FOR_CLIENT && !serial)
         start_stop_brokers();
     exit(has_failed);
 }

@@ -4,6 +4,7 @@
 #include <math.h>
 #include <poll.h>
 #include <stdlib.h>
+#include <unistd.h>
 
 #include "common/clock.h"
 #include "common/process.h"
@@ -14,6 +15,7 @@
 #include "sdwm/run/worker/gpus.h"
 #include "sdwm/run/worker/leftovers.h"
 #include "sdwm/run/worker/orders.h"
+#include "sdwm/run/worker/resources.h"
 #include "sdwm/run/worker/setup.h"
 #include "sdwm/run/worker/signals.h"
 #include "sdwm/run/worker/stepd.h"
@@ -40,10 +42,12 @@ static struct {
     watch_t *timer, *signal_watch, *outputs[STREAMS];
     enrolment_t enrolment;
     workers_lifetime_t lifetime;
+    const char *broker;
     bytes_t own_caller;
 
     setup_t setup;
     bool is_stopping; // the run is, or is over
+    uint32_t slot;    // of the orders that are being taken
     replies_t replies;
     double claim_due_s; // while the first order waits for a GPU
     unsigned failures;  // in a row
@@ -55,7 +59,7 @@ static struct {
 
     order_t *running;
     child_t child;
-    double deadline_s;
+    double deadline_s, grace_s;
     bool is_recalled, end_is_checked;
 } worker = {.continued_s = -INFINITY, .claim_due_s = INFINITY};
 
@@ -70,18 +74,43 @@ static void flush(void)
     replies_flush(&worker.replies, worker.enrolment.link, worker.setup.run);
 }
 
+static bool is_running(uint64_t number)
+{
+    return worker.running && worker.running->told.number == number;
+}
+
 static bool take_run(void *unused, sender_t sender, const void *order)
 {
-    orders_add(order);
+    return orders_add(order, worker.slot);
+}
+
+static bool take_kill(void *unused, sender_t sender, const void *fields)
+{
+    const order_kill_t *order = fields;
+    orders_recall(order->number);
+    if (is_running(order->number)) {
+        worker.is_recalled = true;
+        worker.grace_s = order->grace_s > 0 ? order->grace_s : KILL_GRACE_S;
+    }
     return true;
 }
 
-static bool take_kill(void *unused, sender_t sender, const void *order)
+static bool take_signal(void *unused, sender_t sender, const void *fields)
 {
-    uint64_t number = ((const order_kill_t *)order)->number;
-    orders_recall(number);
-    worker.is_recalled |= worker.running && worker.running->number == number;
+    const order_signal_t *order = fields;
+    order_t *waiting = orders_find(order->number);
+    if (is_running(order->number))
+        child_signal(&worker.child, order->signal);
+    else if (waiting)
+        waiting->signal = order->signal;
     return true;
+}
+
+static bool take_input(void *unused, sender_t sender, const void *fields)
+{
+    const order_input_t *input = fields;
+    const order_t *order = is_running(input->number) ? worker.running : orders_find(input->number);
+    return !order || !order->feed || feed_add(order->feed, input->data);
 }
 
 static bool take_stop(void *unused, sender_t sender, const void *order)
@@ -107,9 +136,11 @@ static bool take_look(void *unused, sender_t sender, const void *order)
 
 static bool take_orders(void *unused, sender_t sender, const void *fields)
 {
-    static const route_t routes[] = {{&order_run_type, take_run},   {&order_kill_type, take_kill},
-                                     {&order_stop_type, take_stop}, {&order_warn_type, take_warn},
-                                     {&order_look_type, take_look}, {0}};
+    static const route_t routes[] = {{&order_run_type, take_run},       {&order_kill_type, take_kill},
+                                     {&order_stop_type, take_stop},     {&order_warn_type, take_warn},
+                                     {&order_look_type, take_look},     {&order_input_type, take_input},
+                                     {&order_signal_type, take_signal}, {0}};
+    worker.slot = ((const run_orders_t *)fields)->slot;
     wire_reader_t list = bytes_reader(((const run_orders_t *)fields)->orders);
     for (frame_t frame; message_next_frame(&list, &frame);)
         if (!worker.setup.parcel || !route_deliver(route_find(routes, &frame), NULL, sender, &frame))
@@ -122,7 +153,8 @@ static bool take_setup(void *unused, sender_t sender, const void *setup)
 {
     if (worker.running || orders_are_waiting())
         return false;
-    setup_take(&worker.setup, setup, worker.own_caller, worker.lifetime == WORKERS_FOR_JOB);
+    setup_take(&worker.setup, setup, worker.own_caller,
+               worker.lifetime == WORKERS_FOR_JOB ? worker.broker : NULL);
     worker.is_stopping = false;
     worker.failures = 0;
     return true;
@@ -133,6 +165,18 @@ static bool take_end(void *unused, sender_t sender, const void *end)
     if (!worker.running)
         setup_forget(&worker.setup, worker.lifetime == WORKERS_FOR_JOB);
     return worker.is_stopping = true;
+}
+
+static bool take_binding(void *unused, sender_t sender, const void *binding)
+{
+    orders_bind(binding);
+    return true;
+}
+
+static bool take_fork(void *unused, sender_t sender, const void *order)
+{
+    guard_ask_for_worker(((const worker_fork_t *)order)->serial);
+    return true;
 }
 
 // The time for which it was stopped does not count against the command.
@@ -170,6 +214,8 @@ static size_t forward(int stream)
 static void on_output(void *watch)
 {
     forward((watch_t **)watch - worker.outputs);
+    if (worker.setup.is_live)
+        flush();
 }
 
 // Only what is there by now: a process left in the background could write for ever.
@@ -197,8 +243,9 @@ static void await_own_signal(void)
 {
     const ending_t *ending = &worker.child.ending;
     int signal = ending->signal ? ending->signal : ending->exit_status - 128;
-    bool has_sign = signal == SIGKILL || interrupts_is_stop(signal) || worker.child.told_of_signal ||
-                    clock_now_s() < worker.continued_s + NOTICE_S;
+    bool is_signalled = signal == SIGKILL || interrupts_is_stop(signal) || worker.child.told_of_signal;
+    bool has_sign =
+        (is_signalled && !worker.child.was_signalled) || clock_now_s() < worker.continued_s + NOTICE_S;
     stepd_await_idle(fmin(SIGNAL_SPREAD_S, ending->run_s / 10));
     take_signals(NULL);
     for (double end_s = clock_now_s() + SIGNAL_SPREAD_S;
@@ -222,6 +269,8 @@ static void finish(void)
     child_t *child = &worker.child;
     bool was_ended = child_is_being_ended(child);
     forward_the_rest();
+    if (worker.running->feed)
+        feed_tell(worker.running->feed, &worker.replies, true);
     // A step's workers wait for them at its end.
     if (child->has_strays && worker.lifetime != WORKERS_FOR_STEP)
         leftovers_note_group(worker.enrolment.link, worker.setup.run, child->group);
@@ -229,17 +278,30 @@ static void finish(void)
         replies_add(&worker.replies, (message_t){&ending_type, &child->ending});
         worker.failures = child->ending.exit_status || child->ending.signal ? worker.failures + 1 : 0;
     } else if (!is_quitting()) {
-        replies_add(&worker.replies, MSG(reply_back, worker.running->number));
+        replies_add(&worker.replies, MSG(reply_back, worker.running->told.number));
     }
     if (worker.failures >= FAILURES_BEFORE_HANDING_BACK && !is_quitting())
         orders_hand_back(&worker.replies);
-    free(worker.running);
+    order_free(worker.running);
     worker.running = NULL;
     for (int stream = 0; stream < STREAMS; stream++)
         watch_free(worker.outputs[stream]);
     child_close(child, worker.reactor);
     gpus_release();
     flush();
+}
+
+// Output that waits for more goes with these, which is rare enough.
+static void tell_progress(void)
+{
+    size_t before = worker.replies.frames.size;
+    bool is_due = clock_now_s() >= worker.child.peak.due_s;
+    if (is_due)
+        child_check_memory(&worker.child, &worker.replies);
+    if (worker.running->feed)
+        feed_tell(worker.running->feed, &worker.replies, is_due);
+    if (worker.replies.frames.size > before)
+        flush();
 }
 
 static void tend_command(void)
@@ -252,6 +314,8 @@ static void tend_command(void)
     }
     if (worker.warning)
         pass_on_warning();
+    if (child_is_running(child))
+        tell_progress();
     bool is_stopping = worker.is_stopping || is_quitting();
     bool is_due = is_stopping || worker.is_recalled || clock_now_s() >= worker.deadline_s;
     // It may just have ended by itself, or have been stopped for as long as it seems to have run.
@@ -260,9 +324,28 @@ static void tend_command(void)
     if (worker.stop_signal || (is_stopping && child_is_running(child)))
         child_end(child, STOP_GRACE_S);
     else if (is_due && child_is_running(child) && (worker.is_recalled || clock_now_s() >= worker.deadline_s))
-        child_end(child, KILL_GRACE_S);
+        child_end(child, worker.grace_s);
     if ((worker.end_is_checked || child_is_being_ended(child)) && child_is_over(child))
         finish();
+}
+
+static void start(order_t *order)
+{
+    worker.running = order;
+    worker.warning = 0;
+    worker.is_recalled = worker.end_is_checked = false;
+    worker.grace_s = KILL_GRACE_S;
+    resources_bind(order->binding.mask);
+    child_start(&worker.child, &worker.setup.starter,
+                &(assignment_t){&order->told, &order->binding, worker.setup.run, order->slot},
+                order->feed ? feed_open(order->feed, worker.reactor) : STDIN_FILENO);
+    if (order->signal)
+        child_signal(&worker.child, order->signal);
+    for (int stream = 0; stream < STREAMS; stream++)
+        worker.outputs[stream] =
+            watch_input(worker.reactor, worker.child.pipes[stream][0], on_output, &worker.outputs[stream]);
+    double timeout_s = order->told.timeout_s > 0 ? order->told.timeout_s : worker.setup.timeout_s;
+    worker.deadline_s = timeout_s ? clock_now_s() + timeout_s : INFINITY;
 }
 
 static void start_next(void)
@@ -270,25 +353,18 @@ static void start_next(void)
     worker.claim_due_s = INFINITY;
     if (orders_are_waiting() && *worker.setup.error && !worker.is_stopping) {
         replies_add(&worker.replies, MSG(reply_unable, worker.setup.error));
-        worker.is_stopping = true;
+        orders_hand_back(&worker.replies);
+        flush();
     }
     if (!orders_are_waiting() || orders_due_s() == 0 || worker.is_stopping || worker.held_s) {
         gpus_release();
         return;
     }
-    double retry_s = gpus_claim();
-    if (retry_s > 0) {
+    double retry_s = gpus_claim(&orders_first()->binding);
+    if (retry_s > 0)
         worker.claim_due_s = clock_now_s() + retry_s;
-        return;
-    }
-    order_t *order = worker.running = orders_pop();
-    worker.warning = 0;
-    worker.is_recalled = worker.end_is_checked = false;
-    child_start(&worker.child, &worker.setup.starter, order->command, order->number, order->job_slot);
-    for (int stream = 0; stream < STREAMS; stream++)
-        worker.outputs[stream] =
-            watch_input(worker.reactor, worker.child.pipes[stream][0], on_output, &worker.outputs[stream]);
-    worker.deadline_s = worker.setup.timeout_s ? clock_now_s() + worker.setup.timeout_s : INFINITY;
+    else
+        start(orders_pop());
 }
 
 static void say_what_command_does(void)
@@ -297,8 +373,8 @@ static void say_what_command_does(void)
     if (!worker.running || !worker.child.pid)
         return;
     // A program that waits for its GPU usually spins, and so only seems to compute.
-    replies_add(&worker.replies,
-                MSG(reply_seen, !getenv("SLURM_STEP_GPUS") && process_tree_computes(worker.child.pid)));
+    replies_add(&worker.replies, MSG(reply_seen, !gpus_are_used_by(&worker.running->binding) &&
+                                                     process_tree_computes(worker.child.pid)));
     flush();
 }
 
@@ -312,7 +388,8 @@ static double next_due_s(double now_s)
         return now_s + WAKE_FOR_GROUP_S;
     if (!child->pid && !worker.end_is_checked)
         return now_s;
-    return fmin(fmin(orders_s, worker.held_s ? INFINITY : worker.deadline_s), now_s + WAKE_S);
+    double due_s = fmin(orders_s, worker.held_s ? INFINITY : worker.deadline_s);
+    return fmin(fmin(due_s, child->peak.due_s), now_s + WAKE_S);
 }
 
 static void on_time(void *unused)
@@ -356,18 +433,20 @@ void worker_serve(void)
 }
 
 enrolment_t *worker_open(reactor_t *reactor, const start_t *place, workers_lifetime_t lifetime,
-                         const char *name, bytes_t own_caller)
+                         bytes_t own_caller)
 {
-    static const route_t routes[] = {
-        {&run_orders_type, take_orders}, {&run_setup_type, take_setup}, {&run_end_type, take_end}, {0}};
+    static const route_t routes[] = {{&run_orders_type, take_orders}, {&run_setup_type, take_setup},
+                                     {&run_end_type, take_end},       {&worker_binding_type, take_binding},
+                                     {&worker_fork_type, take_fork},  {0}};
     worker.reactor = reactor;
     worker.lifetime = lifetime;
+    worker.broker = place->broker;
     worker.own_caller = own_caller;
     worker.signals = signals_watch();
     worker.timer = watch_timer(reactor, on_time, NULL);
     worker.signal_watch = watch_input(reactor, worker.signals, take_signals, NULL);
     watch_start(worker.signal_watch);
-    enrolment_open(&worker.enrolment, reactor, place, lifetime, name, routes);
+    enrolment_dial(&worker.enrolment, reactor, place, routes);
     return &worker.enrolment;
 }
 

@@ -5,9 +5,9 @@
 
 #include "sdwm/client/enrolment.h"
 
-// Takes over the process's signals, and enrols. The other arguments are those of task_serve.
+// Takes over the process's signals, and calls the broker. The other arguments are those of task_serve.
 enrolment_t *worker_open(reactor_t *reactor, const start_t *place, workers_lifetime_t lifetime,
-                         const char *name, bytes_t own_caller);
+                         bytes_t own_caller);
 // Returns once it runs nothing, and has lost its link or had a signal to stop.
 void worker_serve(void);
 

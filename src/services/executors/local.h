@@ -1,0 +1,48 @@
+// SPDX-License-Identifier: GPL-2.0-or-later
+// What only an executor and its own workers say to each other. A mask is the start of a cpu_set_t.
+#ifndef DWM_SERVICES_EXECUTORS_LOCAL_H
+#define DWM_SERVICES_EXECUTORS_LOCAL_H
+
+#include "services/executors/messages.h"
+
+enum {
+    EXECUTOR_MASK_BYTES = 1024
+};
+
+// From a task, before its `worker_attach`: what it sees of the job on this node.
+typedef struct {
+    uint32_t cpus;      // of the node; 0 if they are those of its tasks' masks
+    uint32_t task_cpus; // 0 for an equal part
+    uint64_t memory_bytes;
+    bool is_pinned;     // by Slurm's task/affinity
+    bool needs_binding; // Slurm was not told of `task_cpus`
+    bytes_t mask;
+    bytes_t allowed;  // the mask that it could have
+    const char *gpus; // their names, with commas between
+    uint64_t share;   // a bit for each of those
+} task_resources_t;
+MESSAGE(task_resources, 175, cpus, task_cpus, memory_bytes, is_pinned, needs_binding, mask, allowed, gpus,
+        share);
+
+// To a task's worker, for its guard.
+typedef struct {
+    uint32_t serial;
+} worker_fork_t;
+MESSAGE(worker_fork, 176, serial);
+
+// A forked worker's first word. It is welcomed, dismissed and takes its leave as a task's is.
+typedef struct {
+    uint32_t serial;
+} worker_forked_t;
+MESSAGE(worker_forked, 177, serial);
+
+// For the commands that follow. A worker that has had none keeps to its task's share.
+typedef struct {
+    uint32_t cpus; // that are booked; 0 for the task's share
+    bytes_t mask;  // empty to leave it
+    uint64_t gpus; // a bit for each that its task has named
+    uint32_t gpu_part;
+} worker_binding_t;
+MESSAGE(worker_binding, 178, cpus, mask, gpus, gpu_part);
+
+#endif
