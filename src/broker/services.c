@@ -8,6 +8,7 @@
 #include "services/executors/node.h"
 #include "services/loop/loop.h"
 #include "services/pool/pool.h"
+#include "services/status/status.h"
 
 // Workers that outlast their runs are measured only during those.
 static void on_workers_ready(void *owner)
@@ -34,6 +35,7 @@ services_t *services_add_to_root(root_t *root, const char *command)
     workers_add_user(workers, &user, services);
     commands_serve_root(root, workers, owners, usage);
     copy_serve_root(root, workers);
+    status_serve_root(root, workers);
     return services;
 }
 

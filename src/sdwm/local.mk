@@ -3,3 +3,4 @@ sdwm_LDADD =
 bin_PROGRAMS += sdwm
 include src/sdwm/run/local.mk
 include src/sdwm/bcast/local.mk
+include src/sdwm/status/local.mk

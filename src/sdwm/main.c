@@ -16,6 +16,8 @@ int main(int argc, char **argv)
         return sdwm_run(argc - 1, argv + 1);
     if (argc > 1 && !strcmp(argv[1], "bcast"))
         return sdwm_bcast(argc - 1, argv + 1);
+    if (argc > 1 && !strcmp(argv[1], "status"))
+        return sdwm_status(argc - 1, argv + 1);
     if (argc > 1 && !strcmp(argv[1], "relay"))
         return sdwm_relay(argc - 1, argv + 1);
     execv(ADMIN_PROGRAM, argv);

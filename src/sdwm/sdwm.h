@@ -14,6 +14,7 @@ bool sdwm_has_operands(int argc, char **argv, int count);
 
 int sdwm_run(int argc, char **argv);
 int sdwm_bcast(int argc, char **argv);
+int sdwm_status(int argc, char **argv);
 int sdwm_relay(int argc, char **argv);
 int sdwm_nodes(int argc, char **argv);
 int sdwm_why(int argc, char **argv);

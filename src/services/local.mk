@@ -65,6 +65,10 @@ libservices_la_SOURCES = \
 	src/services/script/part.c src/services/script/part.h \
 	src/services/script/roster.c src/services/script/roster.h \
 	src/services/script/script.c src/services/script/script.h \
+	src/services/status/digest.c src/services/status/digest.h \
+	src/services/status/messages.h \
+	src/services/status/root.c \
+	src/services/status/status.h src/services/status/tail.h \
 	src/services/usage/launchers.c src/services/usage/launchers.h \
 	src/services/usage/messages.h \
 	src/services/usage/node.c \

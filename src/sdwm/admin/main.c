@@ -12,6 +12,7 @@ static const struct {
     int (*run)(int argc, char **argv);
 } commands[] = {
     {"run", "run a list of commands over the allocation", NULL},
+    {"status", "show what waits, runs, is done and has failed in a job", NULL},
     {"bcast", "copy a file to every node of the allocation", NULL},
     {"nodes", "show each node's speed and load, as the controller knows them", sdwm_nodes},
     {"why", "say why a job got its nodes, or why it waits", sdwm_why},

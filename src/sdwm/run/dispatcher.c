@@ -7,13 +7,16 @@
 #include <poll.h>
 #include <signal.h>
 #include <stdlib.h>
+#include <unistd.h>
 
 #include "common/clock.h"
+#include "common/command.h"
 #include "conf/deadline.h"
 #include "libdwm/launcher.h"
 #include "sdwm/client/interrupts.h"
 #include "sdwm/client/line.h"
 #include "sdwm/run/farm/farm.h"
+#include "sdwm/run/farm/news.h"
 #include "sdwm/run/input/list.h"
 #include "sdwm/run/ledger/progress.h"
 #include "sdwm/run/ledger/streams.h"
@@ -83,14 +86,22 @@ static void meet_workers(const backlog_t *backlog)
     frame_t frame = parcel ? parcel_frame(parcel) : (frame_t){0};
     run_roster_t roster;
     if (parcel && message_get(&frame, &run_roster_type, &roster)) {
+        char title[WIRE_COMMAND_BYTES];
+        wire_command_of(getpid(), title);
         streams_begin(roster.streams);
         run.farm = farm_create(&(farm_parts_t){run.options, &run.ledger, &run.backlog, &run.past, line_send,
-                                               .is_local = run.where.kind == DISPATCH_HERE},
+                                               .is_local = run.where.kind == DISPATCH_HERE,
+                                               .title = run.where.kind == DISPATCH_TO_JOB ? title : NULL},
                                &roster);
     }
     if (!run.farm)
         line_close();
     parcel_drop(parcel);
+}
+
+static void send_news(work_state_t how)
+{
+    news_send((news_state_t){how, count_not_done(), farm_left_s(run.farm)});
 }
 
 // The other tasks of a step wait for a run, even if this one has found that there is nothing to do.
@@ -102,10 +113,11 @@ static void dismiss_workers(void)
     if (!run.has_called)
         return;
     farm_state_t last = state();
-    if (run.farm)
-        farm_close(run.farm,
-                   run.options->dry_run || (run.backlog.status == ROWS_END && count_not_done() == 0),
-                   run.stopped_by);
+    bool is_whole = run.options->dry_run || (run.backlog.status == ROWS_END && count_not_done() == 0);
+    if (run.farm) {
+        send_news(is_whole ? WORK_FINISHED : WORK_STOPPED);
+        farm_close(run.farm, is_whole, run.stopped_by);
+    }
     run.lacks_report =
         !session_close(last.has_had_commands_cut_off || last.busy_slots > 0, last.has_lost_node);
 }
@@ -185,6 +197,8 @@ static double tend(void)
         farm_warn(run.farm, signal);
     due_s = fmin(due_s, farm_tend(run.farm, !is_late && !interrupts_take()));
     due_s = fmin(due_s, foresee(now_s));
+    if (news_are_due(&due_s))
+        send_news(run.backlog.status == ROWS_END ? WORK_OPEN : WORK_READING);
     return fmin(due_s, progress_show(run.ledger.counts, now_s));
 }
 

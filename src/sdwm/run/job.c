@@ -63,6 +63,7 @@ void job_free(job_t *job)
 {
     for (int i = 0; i < STREAMS; i++)
         wire_writer_free(&job->printed.extents[i]);
+    free(job->errors);
     free(job);
 }
 

@@ -43,7 +43,8 @@ typedef struct job {
     const char *host;
     uint32_t node; // that host's id
     printed_t printed;
-    bool was_shown; // some run of it has been printed as it went
+    struct job_errors *errors; // for farm/news.h; may be NULL
+    bool was_shown;            // some run of it has been printed as it went
 
     uint32_t failures, deaths, holders;
     uint32_t failed_on[JOB_REMEMBERED_NODES]; // the latest failure's node is at `(failures - 1) % the count`

@@ -67,10 +67,22 @@ typedef struct {
         uint32_t node;
         const char *command;
     } longest;
+    struct {
+        uint64_t measured;
+        double total_bytes;
+        bytes_t largest; // `run_peak`s
+    } peaks;
     bytes_t tallies; // a `run_tally` for each node
 } run_close_t;
 MESSAGE(run_close, 135, is_whole, signal, set_aside, failed, longest.number, longest.run_s, longest.node,
-        longest.command, tallies);
+        longest.command, peaks.measured, peaks.total_bytes, peaks.largest, tallies);
+
+typedef struct {
+    uint64_t number;
+    const char *command, *node;
+    uint64_t bytes;
+} run_peak_t;
+MESSAGE(run_peak, 222, number, command, node, bytes);
 
 typedef struct {
     uint64_t commands;

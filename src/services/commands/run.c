@@ -197,6 +197,19 @@ static bool are_tallies(bytes_t list)
     return !tallies.failed;
 }
 
+static void record_peaks(record_t *record, const run_close_t *summary)
+{
+    report_peaks_t peaks = {0};
+    wire_reader_t list = bytes_reader(summary->peaks.largest);
+    for (run_peak_t peak; message_next(&list, &run_peak_type, &peak);)
+        need_room(report_peaks_add(
+            &peaks, &(report_peak_t){peak.number, peak.command, peak.node, .bytes = peak.bytes}));
+    peaks.measured = summary->peaks.measured;
+    peaks.total_bytes = summary->peaks.total_bytes;
+    record_add_peaks(record, &peaks);
+    report_peaks_free(&peaks);
+}
+
 bool run_take_summary(run_t *run, const run_close_t *summary, bool has_no_worker)
 {
     uint32_t nodes = root_step(run->root)->nodes;
@@ -214,6 +227,7 @@ bool run_take_summary(run_t *run, const run_close_t *summary, bool has_no_worker
                                              {summary->longest.number, summary->longest.command,
                                               root_member(run->root, summary->longest.node)->facts.name,
                                               summary->longest.run_s}});
+    record_peaks(run->record, summary);
     wire_reader_t tallies = bytes_reader(summary->tallies);
     run_tally_t tally;
     for (uint32_t id = 0; id < nodes && message_next(&tallies, &run_tally_type, &tally); id++) {

@@ -8,6 +8,7 @@
 
 #include "common/clock.h"
 #include "sdwm/client/common.h"
+#include "sdwm/run/farm/news.h"
 #include "sdwm/run/ledger/output.h"
 
 // While a whole step is being killed, any command may pass through several dying workers. So the blame waits
@@ -62,6 +63,7 @@ static void settle(endings_t *endings, job_t *job)
 {
     if (!job->ending.cut_by)
         summary_note(endings->summary, job, &endings->crew->hosts[job->node]);
+    news_note_end(job);
     ledger_settle(endings->ledger, job);
     job->is_settled = true;
     crew_review_copies(endings->crew, job);

@@ -11,6 +11,7 @@
 #include "sdwm/run/farm/activity.h"
 #include "sdwm/run/farm/deal.h"
 #include "sdwm/run/farm/endings.h"
+#include "sdwm/run/farm/news.h"
 #include "sdwm/run/farm/pace.h"
 #include "sdwm/run/farm/rest.h"
 
@@ -86,6 +87,8 @@ farm_t *farm_create(const farm_parts_t *parts, const run_roster_t *roster)
     farm->pace_varies = pace_varies(crew);
     farm->pace = pace_begin(crew);
     farm->activity = activity_begin(crew);
+    if (parts->title)
+        news_begin(crew, parts->title);
     return farm;
 }
 
@@ -102,6 +105,7 @@ static slot_t *slot_of(farm_t *farm, sender_t sender)
 static bool take_output(void *owner, sender_t sender, const void *output)
 {
     farm_t *farm = owner;
+    news_note_output(slot_of(farm, sender), output);
     slot_t *slot = slot_of(farm, sender);
     ledger_take_output(farm->parts.ledger, slot_running(slot), &slot->printed, output);
     return true;
@@ -141,6 +145,12 @@ static bool take_seen(void *owner, sender_t sender, const void *seen)
     return true;
 }
 
+static bool take_peak(void *farm, sender_t sender, const void *peak)
+{
+    news_note_peak(slot_of(farm, sender), ((const reply_peak_t *)peak)->peak_bytes);
+    return true;
+}
+
 static bool take_unable(void *farm, sender_t sender, const void *unable)
 {
     sdwm_die("%s", ((const reply_unable_t *)unable)->reason);
@@ -153,7 +163,7 @@ static bool take_replies(void *owner, sender_t sender, const void *fields)
                                      {&reply_back_type, take_return},
                                      {&reply_seen_type, take_seen},
                                      {&reply_unable_type, take_unable},
-                                     {&reply_peak_type, route_ignore},
+                                     {&reply_peak_type, take_peak},
                                      {0}};
     farm_t *farm = owner;
     const run_replies_t *replies = fields;
@@ -238,15 +248,18 @@ static bool take_note(void *farm, sender_t sender, const void *note)
     return true;
 }
 
+static bool take_poll(void *farm, sender_t sender, const void *poll)
+{
+    news_note_poll();
+    return true;
+}
+
 bool farm_take(farm_t *farm, const frame_t *frame)
 {
-    static const route_t routes[] = {{&run_replies_type, take_replies},
-                                     {&run_grants_type, take_grants},
-                                     {&run_refused_type, take_refused},
-                                     {&run_loss_type, take_loss},
-                                     {&run_owner_type, take_owner},
-                                     {&client_note_type, take_note},
-                                     {0}};
+    static const route_t routes[] = {{&run_replies_type, take_replies}, {&run_grants_type, take_grants},
+                                     {&run_refused_type, take_refused}, {&run_loss_type, take_loss},
+                                     {&run_owner_type, take_owner},     {&client_note_type, take_note},
+                                     {&status_poll_type, take_poll},    {0}};
     return route_deliver(route_find(routes, frame), farm, (sender_t){0}, frame);
 }
 

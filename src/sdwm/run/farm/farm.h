@@ -17,6 +17,7 @@ typedef struct {
     history_t *past; // for --longest-first; the farm frees it
     void (*send)(message_t message);
     bool is_local;
+    const char *title; // the run's command, if the root is to get news for sdwm status; only needed at first
 } farm_parts_t;
 
 typedef struct {

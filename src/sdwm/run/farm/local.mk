@@ -4,6 +4,7 @@ librun_la_SOURCES += \
 	src/sdwm/run/farm/deal.c src/sdwm/run/farm/deal.h \
 	src/sdwm/run/farm/endings.c src/sdwm/run/farm/endings.h \
 	src/sdwm/run/farm/farm.c src/sdwm/run/farm/farm.h \
+	src/sdwm/run/farm/news.c src/sdwm/run/farm/news.h \
 	src/sdwm/run/farm/pace.c src/sdwm/run/farm/pace.h \
 	src/sdwm/run/farm/rest.c src/sdwm/run/farm/rest.h \
 	src/sdwm/run/farm/summary.c src/sdwm/run/farm/summary.h \

@@ -3,11 +3,8 @@
 
 #include <stdlib.h>
 
+#include "report/peaks.h"
 #include "sdwm/client/common.h"
-
-enum {
-    SHOWN_COMMAND_BYTES = 200
-};
 
 struct summary {
     const crew_t *crew;
@@ -15,8 +12,9 @@ struct summary {
         uint64_t number;
         double run_s;
         uint32_t node;
-        char command[SHOWN_COMMAND_BYTES + sizeof "..."];
+        report_brief_t command;
     } longest;
+    report_peaks_t peaks;
     run_tally_t tallies[]; // by node
 };
 
@@ -29,12 +27,7 @@ summary_t *summary_create(const crew_t *crew)
 
 static void note_longest(summary_t *summary, const job_t *job, uint32_t node)
 {
-    const char *command = job->text.command;
-    int length = strnlen(command, SHOWN_COMMAND_BYTES);
-    while (length > 0 && (command[length] & 0xc0) == 0x80)
-        length--;
-    snprintf(summary->longest.command, sizeof summary->longest.command, "%.*s%s", length, command,
-             command[length] ? "..." : "");
+    summary->longest.command = report_brief(job->text.command);
     summary->longest.number = job->text.number;
     summary->longest.run_s = job->ending.run_s;
     summary->longest.node = node;
@@ -47,6 +40,9 @@ void summary_note(summary_t *summary, const job_t *job, const host_t *host)
     tally->cpu_s += job->ending.cpu_s;
     tally->run_s += job->ending.run_s;
     tally->run_squares += job->ending.run_s * job->ending.run_s;
+    if (!report_peaks_add(&summary->peaks, &(report_peak_t){job->text.number, job->text.command, host->name,
+                                                            .bytes = job->ending.peak_bytes}))
+        sdwm_die("out of memory");
     if (job->ending.run_s > summary->longest.run_s)
         note_longest(summary, job, host - summary->crew->hosts);
 }
@@ -66,6 +62,18 @@ static void put_tally(wire_writer_t *list, run_tally_t tally, const host_t *host
     wire_writer_free(&wasted);
 }
 
+static wire_writer_t put_peaks(const report_peaks_t *peaks)
+{
+    wire_writer_t list = {0};
+    for (size_t i = 0; i < peaks->count; i++) {
+        const report_peak_t *peak = &peaks->largest[i];
+        message_put(&list, MSG(run_peak, peak->number, peak->command, peak->node, peak->bytes));
+    }
+    if (list.failed)
+        sdwm_die("out of memory");
+    return list;
+}
+
 void summary_send(const summary_t *summary, run_close_t close)
 {
     wire_writer_t tallies = {0};
@@ -74,8 +82,13 @@ void summary_send(const summary_t *summary, run_close_t close)
     close.longest.number = summary->longest.number;
     close.longest.run_s = summary->longest.run_s;
     close.longest.node = summary->longest.node;
-    close.longest.command = summary->longest.command;
+    close.longest.command = summary->longest.command.text;
+    wire_writer_t peaks = put_peaks(&summary->peaks);
+    close.peaks.measured = summary->peaks.measured;
+    close.peaks.total_bytes = summary->peaks.total_bytes;
+    close.peaks.largest = bytes_of(&peaks);
     close.tallies = bytes_of(&tallies);
     summary->crew->send((message_t){&run_close_type, &close});
     wire_writer_free(&tallies);
+    wire_writer_free(&peaks);
 }

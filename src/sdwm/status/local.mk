@@ -1,0 +1,6 @@
+noinst_LTLIBRARIES += libstatus.la
+libstatus_la_SOURCES = src/sdwm/status/json.c src/sdwm/status/screen.c src/sdwm/status/screen.h \
+	src/sdwm/status/text.c src/sdwm/status/view.c src/sdwm/status/view.h
+
+sdwm_SOURCES += src/sdwm/status/status.c
+sdwm_LDADD += libstatus.la librun.la
