@@ -97,6 +97,7 @@ mkdir -p %{plugindir}/dwm-overlay
 
 %files -n sdwm
 %{_bindir}/sdwm
+%{_libexecdir}/%{name}/dwm-watchdog
 %{_libexecdir}/%{name}/sdwm-admin
 %{_datadir}/bash-completion/completions/sdwm
 %{_mandir}/man1/*

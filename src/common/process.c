@@ -40,6 +40,12 @@ bool process_read(pid_t pid, process_t *process)
     return process->state;
 }
 
+bool process_lives(pid_t pid)
+{
+    process_t process;
+    return process_read(pid, &process) && process.state != 'Z' && process.state != 'X';
+}
+
 static bool any_thread(pid_t pid, test_f *test, const void *argument)
 {
     char path[32];

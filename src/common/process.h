@@ -15,6 +15,8 @@ typedef struct {
 } process_t;
 
 bool process_read(pid_t pid, process_t *process);
+// False for a zombie, and for 0.
+bool process_lives(pid_t pid);
 
 // Returns a descriptor that becomes readable at its end; or -1 and errno, as before Linux 5.3.
 int process_open(pid_t pid);

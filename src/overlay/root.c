@@ -304,6 +304,11 @@ uint32_t root_joined(const root_t *root)
     return root->joined;
 }
 
+uint32_t root_client_count(const root_t *root)
+{
+    return clients_count(root->clients);
+}
+
 double root_silence_s(const root_t *root)
 {
     return tree_silence_s(root->tree);

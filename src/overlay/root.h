@@ -63,6 +63,7 @@ const launch_t *root_launch(const root_t *root);
 const step_t *root_step(const root_t *root);
 const member_t *root_member(const root_t *root, uint32_t id);
 uint32_t root_joined(const root_t *root);
+uint32_t root_client_count(const root_t *root);
 // After which a node is lost.
 double root_silence_s(const root_t *root);
 

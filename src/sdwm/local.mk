@@ -4,3 +4,5 @@ bin_PROGRAMS += sdwm
 include src/sdwm/run/local.mk
 include src/sdwm/bcast/local.mk
 include src/sdwm/status/local.mk
+include src/sdwm/queue/local.mk
+include src/sdwm/watchdog/local.mk

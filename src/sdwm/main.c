@@ -10,16 +10,27 @@
 // slow to load, live in a second one.
 #define ADMIN_PROGRAM DWM_LIBEXECDIR "/sdwm-admin"
 
+static const struct {
+    const char *name;
+    int (*run)(int argc, char **argv);
+} COMMANDS[] = {
+    // clang-format off
+    {"run", sdwm_run},
+    {"exec", sdwm_exec},
+    {"submit", sdwm_submit},
+    {"wait", sdwm_wait},
+    {"cancel", sdwm_cancel},
+    {"bcast", sdwm_bcast},
+    {"status", sdwm_status},
+    {"relay", sdwm_relay},
+    // clang-format on
+};
+
 int main(int argc, char **argv)
 {
-    if (argc > 1 && !strcmp(argv[1], "run"))
-        return sdwm_run(argc - 1, argv + 1);
-    if (argc > 1 && !strcmp(argv[1], "bcast"))
-        return sdwm_bcast(argc - 1, argv + 1);
-    if (argc > 1 && !strcmp(argv[1], "status"))
-        return sdwm_status(argc - 1, argv + 1);
-    if (argc > 1 && !strcmp(argv[1], "relay"))
-        return sdwm_relay(argc - 1, argv + 1);
+    for (size_t i = 0; argc > 1 && i < sizeof COMMANDS / sizeof *COMMANDS; i++)
+        if (!strcmp(argv[1], COMMANDS[i].name))
+            return COMMANDS[i].run(argc - 1, argv + 1);
     execv(ADMIN_PROGRAM, argv);
     fprintf(stderr, "sdwm: cannot start %s: %s; run make install\n", ADMIN_PROGRAM, strerror(errno));
     return 1;

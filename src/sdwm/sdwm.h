@@ -13,6 +13,10 @@ enum {
 bool sdwm_has_operands(int argc, char **argv, int count);
 
 int sdwm_run(int argc, char **argv);
+int sdwm_exec(int argc, char **argv);
+int sdwm_submit(int argc, char **argv);
+int sdwm_wait(int argc, char **argv);
+int sdwm_cancel(int argc, char **argv);
 int sdwm_bcast(int argc, char **argv);
 int sdwm_status(int argc, char **argv);
 int sdwm_relay(int argc, char **argv);

@@ -77,6 +77,10 @@ libservices_la_SOURCES = \
 	src/services/usage/root.c \
 	src/services/usage/metering.c src/services/usage/metering.h \
 	src/services/usage/usage.h \
+	src/services/watchdog/messages.h \
+	src/services/watchdog/root.c \
+	src/services/watchdog/session.c src/services/watchdog/session.h \
+	src/services/watchdog/watchdog.h \
 	src/services/workers/messages.h \
 	src/services/workers/node.c \
 	src/services/workers/root.c \

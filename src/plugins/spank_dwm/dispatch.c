@@ -4,6 +4,7 @@
 #include "steps.h"
 
 #include "script.h"
+#include "verdict.h"
 
 // NOLINTNEXTLINE(misc-redundant-expression): the macro is Slurm's
 SPANK_PLUGIN(dwm, 1)
@@ -72,6 +73,7 @@ int slurm_spank_task_init(spank_t spank, int argc, char **argv)
 
 int slurm_spank_task_exit(spank_t spank, int argc, char **argv)
 {
+    verdict_task_exit(spank);
     stepd_task_exit(spank);
     return 0;
 }

@@ -13,6 +13,10 @@ static const struct {
 } commands[] = {
     {"run", "run a list of commands over the allocation", NULL},
     {"status", "show what waits, runs, is done and has failed in a job", NULL},
+    {"exec", "run one command on the allocation's fastest free node, and wait", NULL},
+    {"submit", "queue a command, which may depend on others", NULL},
+    {"wait", "wait for submitted commands, and print their output", NULL},
+    {"cancel", "end submitted commands", NULL},
     {"bcast", "copy a file to every node of the allocation", NULL},
     {"nodes", "show each node's speed and load, as the controller knows them", sdwm_nodes},
     {"why", "say why a job got its nodes, or why it waits", sdwm_why},

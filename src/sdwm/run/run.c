@@ -21,16 +21,18 @@
 static _Noreturn void work_for_others(const options_t *options)
 {
     bool is_here = strncmp(options->dispatcher, WORKERS_HERE, strlen(WORKERS_HERE)) == 0;
+    bool is_local =
+        is_here || strncmp(options->dispatcher, WORKERS_IN_SESSION, strlen(WORKERS_IN_SESSION)) == 0;
     const char *name = strchr(options->dispatcher, ':');
     if (!name)
         sdwm_die("only sdwm run itself gives --worker-of");
-    if (!is_here && enrolment_lacks_brokers())
+    if (!is_local && enrolment_lacks_brokers())
         exit(EXIT_SUCCESS);
     if (is_here)
         orphans_enlist();
     else
         caller_shed_limits();
-    uint32_t local_tasks = is_here ? options->slots : 0;
+    uint32_t local_tasks = is_local ? options->slots : 0;
     task_prepare(local_tasks);
     start_t place = enrolment_find_place(local_tasks);
     task_serve(&place, is_here ? WORKERS_FOR_CLIENT : WORKERS_FOR_JOB, name + 1, (bytes_t){0});

@@ -299,6 +299,11 @@ void workers_retire(workers_t *workers)
     review(workers);
 }
 
+void workers_dismiss(workers_t *workers)
+{
+    close_for_good(workers, false);
+}
+
 static bool wants_watch(const void *owner)
 {
     const workers_t *workers = owner;

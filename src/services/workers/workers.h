@@ -48,6 +48,8 @@ bool workers_take(workers_t *workers);
 void workers_release(workers_t *workers, bool has_failed);
 // Those of a job leave once nobody uses them, which may be at once.
 void workers_retire(workers_t *workers);
+// They leave now, whoever uses them.
+void workers_dismiss(workers_t *workers);
 
 // A node's half.
 void workers_serve_node(node_t *node, lookout_t *lookout);

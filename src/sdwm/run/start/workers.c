@@ -13,6 +13,7 @@
 #include "common/write.h"
 #include "sdwm/client/common.h"
 #include "sdwm/client/here.h"
+#include "sdwm/client/script.h"
 #include "sdwm/client/subprocess.h"
 #include "sdwm/run/start/caller.h"
 #include "sdwm/run/start/srun.h"
@@ -54,11 +55,35 @@ static void leave_caller(void)
     int null = open("/dev/null", O_RDONLY);
     if (dup2(null, STDIN_FILENO) < 0 || dup2(log_file, STDOUT_FILENO) < 0 ||
         dup2(log_file, STDERR_FILENO) < 0 || chdir("/") != 0)
-        sdwm_die("cannot start srun: %m");
+        sdwm_die("cannot start the workers: %m");
     spawn_close_from(STDERR_FILENO + 1);
     sigset_t none;
     sigemptyset(&none);
     sigprocmask(SIG_SETMASK, &none, NULL);
+}
+
+// Returns true in the child.
+static bool fork_detached(void)
+{
+    if (log_file < 0 &&
+        ((log_file = memfd_create(LOG_NAME, MFD_CLOEXEC)) < 0 || fcntl(log_file, F_SETFL, O_APPEND) != 0))
+        sdwm_die("cannot make a file for the workers' messages: %m");
+    const char *script = script_describe();
+    if (!subprocess_fork(true))
+        return false;
+    setenv(WATCHDOG_ENV, script, 1);
+    return true;
+}
+
+void workers_start_in_session(const char *name)
+{
+    if (!fork_detached())
+        return;
+    char of[WIRE_TEXT_BYTES], *self = own_program();
+    snprintf(of, sizeof of, "--worker-of=" WORKERS_IN_SESSION "%s", name);
+    leave_caller();
+    execv(self, (char *[]){self, "run", of, "--jobs=1", NULL});
+    sdwm_die("cannot start its own program: %m");
 }
 
 bool workers_start_in_job(const char *name, start_try_t last)
@@ -67,10 +92,7 @@ bool workers_start_in_job(const char *name, start_try_t last)
     here_need_srun();
     if (!srun_make_plan(&plan, last))
         return false;
-    if (log_file < 0 &&
-        ((log_file = memfd_create(LOG_NAME, MFD_CLOEXEC)) < 0 || fcntl(log_file, F_SETFL, O_APPEND) != 0))
-        sdwm_die("cannot make a file for srun's messages: %m");
-    if (!subprocess_fork(true))
+    if (!fork_detached())
         return true;
     char of[WIRE_TEXT_BYTES], *self = own_program();
     snprintf(of, sizeof of, "--worker-of=" WORKERS_IN_JOB "%s", name);

@@ -10,8 +10,11 @@
 // The start of --worker-of's value, which says where the workers are. The name for the root follows.
 #define WORKERS_IN_JOB "job:"
 #define WORKERS_HERE "here:"
+#define WORKERS_IN_SESSION "session:"
 
 void workers_start_here(const char *name, uint32_t tasks);
+// Outside Slurm: one task that has this whole machine, and outlives this process.
+void workers_start_in_session(const char *name);
 
 // A step over the allocation, which outlives this process. Returns false if no other try is worth making.
 bool workers_start_in_job(const char *name, start_try_t last);

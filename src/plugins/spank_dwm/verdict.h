@@ -1,0 +1,11 @@
+// SPDX-License-Identifier: GPL-2.0-or-later
+// In slurmstepd: holds back the end of a batch script until the job's watchdog has had its say.
+#ifndef DWM_SPANK_VERDICT_H
+#define DWM_SPANK_VERDICT_H
+
+#include <slurm/spank.h>
+
+// In task_exit. It returns at once in a job that has not used the queue.
+void verdict_task_exit(spank_t spank);
+
+#endif

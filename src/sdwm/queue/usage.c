@@ -1,0 +1,48 @@
+// SPDX-License-Identifier: GPL-2.0-or-later
+#include "sdwm/queue/usage.h"
+
+#include <fcntl.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <unistd.h>
+
+#include "sdwm/client/common.h"
+#include "sdwm/queue/ids.h"
+#include "services/queue/messages.h"
+
+void usage_begin(char **argv)
+{
+    // With one of the three closed, a socket would take its place.
+    for (int fd = STDIN_FILENO; fd <= STDERR_FILENO; fd++)
+        if (fcntl(fd, F_GETFD) < 0 && open("/dev/null", O_RDONLY) < 0)
+            exit(SDWM_EXIT_ERROR);
+    argv[0] = "sdwm";
+}
+
+void usage_exit(const char *usage, int option)
+{
+    if (option == 'h')
+        exit(fputs(usage, stdout) < 0 || fflush(stdout) != 0 ? SDWM_EXIT_ERROR : EXIT_SUCCESS);
+    fprintf(stderr, "%.*s\n", (int)strcspn(usage, "\n"), usage);
+    exit(SDWM_EXIT_ERROR);
+}
+
+bytes_t usage_command(int argc, char **argv)
+{
+    static wire_writer_t words;
+    if (optind == argc || !*argv[optind])
+        sdwm_die("the command is missing");
+    for (int i = optind; i < argc; i++)
+        wire_put_raw(&words, argv[i], strlen(argv[i]) + 1);
+    if (words.failed || words.size > QUEUE_COMMAND_BYTES)
+        sdwm_die("the command is over 1 MiB; pass its arguments in a file");
+    return bytes_of(&words);
+}
+
+void usage_ids(wire_writer_t *ids, const char *what, const char *text)
+{
+    const char *fault = ids_read(ids, text);
+    if (fault)
+        sdwm_die("%s \"%.64s\" %s", what, text, fault);
+}

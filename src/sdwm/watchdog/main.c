@@ -1,0 +1,229 @@
+// SPDX-License-Identifier: GPL-2.0-or-later
+// dwm-watchdog, which wire/watchdog.h describes. The root gives it a role and the script's process:
+//
+//     listen    slurmstepd will call when the batch script has ended, and wait
+//     race      it will not, since the plugin is missing; the watchdog must be quicker
+//     remember  the script is no batch script
+//
+// All signals stay blocked, as they are when it starts.
+#include <errno.h>
+#include <inttypes.h>
+#include <math.h>
+#include <poll.h>
+#include <signal.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/socket.h>
+#include <sys/stat.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+#include "common/clock.h"
+#include "common/process.h"
+#include "libdwm/launcher.h"
+#include "sdwm/client/common.h"
+#include "sdwm/queue/collect.h"
+#include "sdwm/queue/connection.h"
+#include "sdwm/watchdog/job.h"
+#include "wire/watchdog.h"
+
+// From the script's end: for the root's answer, and for the commands' output and the report. The rest of
+// slurmstepd's patience is for slurmctld.
+static const double ANSWER_S = 8, COLLECT_S = 10;
+// Between the script's end and slurmstepd's call come the task epilogs.
+static const double CALL_S = 60;
+// Before Linux 5.3, a process's end has to be looked for.
+static const double LOOK_S = 0.1;
+
+enum {
+    NO_STATUS = -1,
+};
+
+static struct {
+    bool is_batch, races;
+    uint32_t job;
+    pid_t script;
+    int script_end, lifeline; // -1 if there is none, or no longer
+    double ended_s;           // when the script was seen to have ended, or 0
+    watchdog_news_t news;
+    bool has_answer;
+} watchdog = {.lifeline = WATCHDOG_LIFELINE_FD};
+
+static void take_news(void)
+{
+    while (watchdog.lifeline >= 0) {
+        ssize_t size = recv(watchdog.lifeline, &watchdog.news, sizeof watchdog.news, MSG_DONTWAIT);
+        if (size < 0 && errno == EAGAIN)
+            return;
+        // A reset is reported before the last messages.
+        if (size < 0 && errno == ECONNRESET)
+            continue;
+        if (size <= 0)
+            watchdog.lifeline = -1;
+        else if (watchdog.news.is_last)
+            exit(EXIT_SUCCESS);
+        watchdog.has_answer |= watchdog.news.is_answer;
+    }
+}
+
+static void ask_root(double until_s)
+{
+    send(watchdog.lifeline, &(char){1}, 1, MSG_NOSIGNAL);
+    while (watchdog.lifeline >= 0 && !watchdog.has_answer && clock_now_s() < until_s) {
+        poll(&(struct pollfd){.fd = watchdog.lifeline, .events = POLLIN}, 1, sdwm_wait_ms(until_s));
+        take_news();
+    }
+}
+
+// Slurm sends it when it ends the job, and the brokers then go too.
+static bool is_terminated(void)
+{
+    sigset_t pending;
+    return sigpending(&pending) == 0 && sigismember(&pending, SIGTERM) > 0;
+}
+
+// Returns the job's exit status by the queue's account, as `sdwm wait` would give it.
+static int judge(char reason[WIRE_TEXT_BYTES])
+{
+    const watchdog_news_t *news = &watchdog.news;
+    uint64_t left = news->unfinished, failures = news->unseen_failures;
+    *reason = '\0';
+    if (!watchdog.has_answer) {
+        if (news->has_submitted && !is_terminated())
+            snprintf(reason, WIRE_TEXT_BYTES, "%s",
+                     watchdog.lifeline < 0 ? WATCHDOG_LOSS
+                                           : "the root broker does not answer; commands may not have run");
+        return news->has_submitted ? SDWM_EXIT_ERROR : 0;
+    }
+    if (left > 0) {
+        snprintf(reason, WIRE_TEXT_BYTES,
+                 "the script has ended with %" PRIu64 " command%s still queued or running; end it with %s",
+                 left, left == 1 ? "" : "s", news->has_submitted ? "sdwm wait" : "wait");
+        return SDWM_EXIT_ERROR;
+    }
+    if (failures > 0)
+        snprintf(reason, WIRE_TEXT_BYTES,
+                 "%" PRIu64
+                 " submitted command%s did not succeed, and the script has not waited for %s; end it "
+                 "with sdwm wait",
+                 failures, failures == 1 ? "" : "s", failures == 1 ? "it" : "them");
+    return queue_exit_status(&(queue_waited_t){.refusal = "", .failed = failures});
+}
+
+static void explain(const char *reason, int stepd)
+{
+    struct stat output;
+    if (!*reason)
+        return;
+    if (stepd >= 0 && (fstat(STDERR_FILENO, &output) != 0 || !S_ISREG(output.st_mode)))
+        send(stepd, reason, strlen(reason), MSG_NOSIGNAL);
+    else
+        sdwm_say("%s", reason);
+}
+
+// In a child, so that neither an error nor a hung file can hold up the verdict.
+static void print_the_rest(double until_s)
+{
+    pid_t child = watchdog.lifeline >= 0 ? fork() : -1;
+    if (child == 0) {
+        if (connection_open_to_own_root())
+            collect(&(queue_wait_t){.is_last = true});
+        exit(EXIT_SUCCESS);
+    }
+    sigset_t end;
+    sigemptyset(&end);
+    sigaddset(&end, SIGCHLD);
+    while (child > 0 && waitpid(child, NULL, WNOHANG) == 0) {
+        if (clock_now_s() >= until_s) {
+            kill(child, SIGKILL);
+            return;
+        }
+        sigtimedwait(&end, NULL, &(struct timespec){.tv_nsec = (long)(1e9 * LOOK_S)});
+    }
+}
+
+// To fail the job also ends the brokers, so it comes last if slurmstepd waits. A script that has failed by
+// itself keeps its own status.
+static _Noreturn void finish(int stepd, int script_status)
+{
+    char reason[WIRE_TEXT_BYTES];
+    double began_s = clock_now_s();
+    ask_root(began_s + ANSWER_S);
+    int status = judge(reason);
+    bool fails = status != 0 && script_status <= 0;
+    explain(reason, stepd);
+    if (fails && !watchdog.is_batch)
+        job_prepare_to_fail();
+    if (fails && stepd < 0)
+        job_fail(watchdog.job, status);
+    print_the_rest(began_s + COLLECT_S);
+    if (fails && stepd >= 0)
+        job_fail(watchdog.job, status);
+    exit(EXIT_SUCCESS);
+}
+
+static void serve(int caller)
+{
+    struct ucred peer;
+    socklen_t size = sizeof peer;
+    int32_t word;
+    if (getsockopt(caller, SOL_SOCKET, SO_PEERCRED, &peer, &size) != 0 ||
+        (peer.uid != getuid() && peer.uid != 0) ||
+        poll(&(struct pollfd){.fd = caller, .events = POLLIN}, 1, 1000 * WATCHDOG_PATIENCE_S) <= 0 ||
+        recv(caller, &word, sizeof word, MSG_DONTWAIT) != sizeof word)
+        return;
+    take_news();
+    if (word == WATCHDOG_QUESTION)
+        send(caller, &watchdog.news.has_submitted, 1, MSG_NOSIGNAL);
+    else if (watchdog.job)
+        finish(caller, word);
+}
+
+static void await_event(void)
+{
+    struct pollfd files[] = {{.fd = WATCHDOG_LISTENER_FD, .events = POLLIN},
+                             {.fd = watchdog.lifeline, .events = POLLIN},
+                             {.fd = watchdog.ended_s ? -1 : watchdog.script_end, .events = POLLIN}};
+    double until_s = INFINITY;
+    if (watchdog.ended_s && watchdog.is_batch)
+        until_s = watchdog.ended_s + CALL_S;
+    else if (!watchdog.ended_s && watchdog.script_end < 0)
+        until_s = clock_now_s() + LOOK_S;
+    poll(files, sizeof files / sizeof *files, sdwm_wait_ms(until_s));
+    take_news();
+    if (!watchdog.ended_s &&
+        (files[2].revents || (watchdog.script_end < 0 && !process_lives(watchdog.script))))
+        watchdog.ended_s = clock_now_s();
+    int caller = files[0].revents ? accept4(WATCHDOG_LISTENER_FD, NULL, NULL, SOCK_CLOEXEC) : -1;
+    if (caller >= 0) {
+        serve(caller);
+        close(caller);
+    }
+}
+
+int main(int argc, char **argv)
+{
+    if (argc != 3) {
+        sdwm_say("only the root broker starts dwm-watchdog");
+        return SDWM_EXIT_ERROR;
+    }
+    watchdog.is_batch = strcmp(argv[1], "remember") != 0;
+    watchdog.races = strcmp(argv[1], "race") == 0;
+    watchdog.job = launcher_number("SLURM_JOB_ID");
+    watchdog.script = (pid_t)strtol(argv[2], NULL, 10);
+    watchdog.script_end = process_open(watchdog.script);
+    if (watchdog.is_batch)
+        job_prepare_to_fail();
+    send(WATCHDOG_LIFELINE_FD, &(char){0}, 1, MSG_NOSIGNAL);
+    for (;;) {
+        await_event();
+        bool is_alone = watchdog.lifeline < 0;
+        if (is_alone && (!watchdog.news.has_submitted || (watchdog.ended_s && !watchdog.is_batch)))
+            return EXIT_SUCCESS;
+        // Without the plugin, this process is in the workers' step, and so may soon be killed with the root.
+        if (watchdog.races
+                ? is_alone || watchdog.ended_s
+                : watchdog.is_batch && watchdog.ended_s && clock_now_s() >= watchdog.ended_s + CALL_S)
+            finish(-1, NO_STATUS);
+    }
+}
