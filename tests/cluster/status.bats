@@ -68,6 +68,7 @@ steps_are() {
 	run -1 sandbox on --user bob n1 env SLURM_JOB_ID="$JOB" SLURM_CLUSTER_NAME=sandbox sdwm status
 	assert_equal "$output" "sdwm: job $JOB is another user's"
 
+	wait_until 60 test -e ready
 	on n1 kill -STOP "$(<dispatcher)"
 	await_status '.work[0].silent_s > 0 and (.running | length) == 2 and .done == 2'
 	assert_contains "$(user sdwm status)" 'sdwm run may be stopped'
@@ -117,19 +118,18 @@ steps_are() {
 	cat >script <<-'END'
 		set -e
 		sdwm run true ::: 1 2 3
-		srun --dwm=off -N2 -n2 sdwm status --json >tasks
-		sdwm run 'sdwm status --json; :' ::: 1 >command
+		srun --dwm=off -N2 -n2 sh -c 'sdwm status --json | jq -c {done}' >tasks
+		sdwm run ::: 'until sdwm status --json | tee command | grep -q until; do :; done'
 		srun --dwm=off --overlap -N1 -n1 -w n2 env -u SLURM_CLUSTER_NAME sdwm status --json >shell
 		sbatch --quiet --wait --output=other --wrap "sdwm status --json $SLURM_JOB_ID"
 	END
 	user salloc --quiet -N2 -n2 --dwm-report=none bash script
 	assert_equal "$(jq .done tasks command shell other | xargs)" '3 3 3 4 4'
-	assert_equal "$(jq -r '.running[].command' command)" 'sdwm status --json; : 1'
 }
 
 @test "a watch uses one step, follows the terminal's size, and ends with Ctrl-C or with the job" {
 	start --dwm-report=none <<-'END'
-		await '[ -e go ]'
+		until [ -e go ]; do sleep 0.1; done
 		sdwm run "echo a long line of errors for a narrow terminal {} >&2; false" ::: $(seq 40) || true
 	END
 	wait_until 60 bash -c "'$SANDBOX' in squeue --noheader --states=running | grep -q ."

@@ -1,5 +1,5 @@
 # SPDX-License-Identifier: GPL-2.0-or-later
-"""terminal.py FIRST_LINE COMMAND...: checks that a live view fills a terminal at two sizes, and that Ctrl-C ends it."""
+"""terminal.py FIRST_LINE COMMAND...: checks that a live view fills a terminal at two sizes, and ends at Ctrl-C."""
 
 import fcntl
 import os
