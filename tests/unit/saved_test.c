@@ -128,9 +128,29 @@ static void a_saved_report_renders_exactly_as_the_live_one(void **state)
             fill_resources(&resources[i]);
             fill_timeline(&timelines[i], elapsed_s);
         }
+        for (int i = 0; i < round % 3 * round * 10; i++)
+            assert_true(report_peaks_add(&live.peaks, &(report_peak_t){i, "a <b>\n\xff", names[i % 5],
+                                                                       .bytes = lrand48() >> round % 20}));
         report_round(&live, nodes, &placement);
         assert_round_trip(&live);
+        report_peaks_free(&live.peaks);
     }
+}
+
+static void a_report_names_the_commands_with_the_most_memory(void **state)
+{
+    report_t report = {.elapsed_s = 1, .nodes = &(report_node_t){"n1", 1, .items = -1}, .node_count = 1};
+    assert_true(report_peaks_add(&report.peaks, &(report_peak_t){1, "unmeasured", "n1", .bytes = 0}));
+    for (uint64_t i = 1; i <= 2999; i++)
+        assert_true(report_peaks_add(&report.peaks, &(report_peak_t){i, "<sim>\033", "n1", .bytes = i << 20}));
+    assert_int_equal(report.peaks.count, REPORT_MOST_PEAKS);
+    assert_int_equal(report.peaks.largest[REPORT_MOST_PEAKS - 1].number, 2000);
+    char *text = rendering(report_print, &report), *page = rendering(report_print_html, &report);
+    assert_contains(text, "peak memory: 1.5 GiB on average, and at most 2.9 GiB, by command 2999: <sim>?\n");
+    assert_contains(page, "<td>2999<td class=wide><code>&lt;sim&gt;?</code><td>n1<td>2.9 GiB");
+    free(text);
+    free(page);
+    report_peaks_free(&report.peaks);
 }
 
 // Never change that file: it stands for the reports that users have kept.
@@ -216,6 +236,7 @@ int main(void)
 {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(a_saved_report_renders_exactly_as_the_live_one),
+        cmocka_unit_test(a_report_names_the_commands_with_the_most_memory),
         cmocka_unit_test(a_report_of_version_1_always_opens),
         cmocka_unit_test(unknown_keys_and_other_tools_habits_are_accepted),
         cmocka_unit_test(bad_input_names_its_cause),
