@@ -48,8 +48,7 @@ typedef struct {
     bool is_argv;   // and not a text for the caller's shell
     needs_t needs;  // 0 CPUs count as 1
     // For a submitted one: files for its output, or "". They are opened on its node, from the caller's
-    // folder.
-    // "%i" is its id, and "%%" a "%". With only the first, that file gets both streams.
+    // folder. "%i" is its id, and "%%" a "%". With only the first, that file gets both streams.
     const char *output_file, *error_file;
     bytes_t after;   // ids, each as wire_put_u64 puts it. It runs once they all have succeeded.
     bytes_t command; // the text, or each argument, with a '\0' at the end of each
@@ -110,8 +109,8 @@ typedef struct {
 } queue_added_t;
 MESSAGE(queue_added, 199, id, refusal);
 
-// Of an attached command. It comes again if the command runs again after a loss, which it does only if none
-// of its input or output has passed.
+// Of an attached command, once. After a loss the command starts again, with the same input, only if it has
+// neither read nor written anything. Otherwise it ends as QUEUE_BROKEN.
 typedef struct {
     uint64_t id;
     const char *node;

@@ -4,13 +4,13 @@
 #ifndef DWM_SERVICES_QUEUE_QUEUE_H
 #define DWM_SERVICES_QUEUE_QUEUE_H
 
-#include <stdbool.h>
-#include <stddef.h>
-#include <stdint.h>
-
-#include "sched/needs.h"
+#include "services/executors/executors.h"
+#include "services/queue/messages.h"
+#include "services/usage/usage.h"
 
 typedef struct queue queue_t;
+
+queue_t *queue_create(root_t *root, workers_t *workers, executors_t *executors, usage_t *usage);
 
 typedef struct {
     uint64_t waiting; // for other commands, or for room
@@ -23,11 +23,11 @@ typedef struct {
     // For the script's end.
     uint64_t submitted;       // ever, and not attached
     uint64_t unfinished;      // that wait or run, and are not being ended
-    uint64_t unseen;          // submitted ones that have ended, and that no wait has covered
+    uint64_t unseen;          // submitted ones whose output or failure no wait has taken
     uint64_t unseen_failures; // those of them that have not succeeded, unless they were cancelled
 } queue_counts_t;
 
-// The strings of these two last until the function that is given them returns.
+// The strings last until the function that is given them returns.
 typedef struct {
     uint64_t id;
     uint32_t node;
@@ -36,22 +36,15 @@ typedef struct {
     uint64_t peak_bytes;
 } queue_running_t;
 
-typedef struct {
-    uint64_t id;
-    const char *node_name, *command; // the first is "" if it never started
-    const char *reason;              // as in a `queue_ended`
-    const char *error_tail;          // the end of its standard error
-    int exit_status, signal;
-    double run_s;
-    uint64_t peak_bytes;
-} queue_failure_t;
+// `error_tail` is the end of the standard error of a command that has not succeeded, or "".
+typedef void queue_follow_f(void *follower, const queue_ended_t *ended, const char *error_tail,
+                            uint64_t peak_bytes);
 
 queue_counts_t queue_counts(const queue_t *queue);
 void queue_each_running(const queue_t *queue, void (*take)(void *taker, const queue_running_t *),
                         void *taker);
-// The latest 100, oldest first. Commands that were cancelled or skipped are not among them.
-void queue_each_failure(const queue_t *queue, void (*take)(void *taker, const queue_failure_t *),
-                        void *taker);
+// The function hears of each command's end. There can be one.
+void queue_follow(queue_t *queue, queue_follow_f *follow, void *follower);
 // Visits the needs of the commands that have not started, until the function returns false.
 void queue_each_waiting(const queue_t *queue, bool (*visit)(void *visitor, const needs_t *), void *visitor);
 // From now on it refuses to submit, to cancel and to wait, but for the script's end.
