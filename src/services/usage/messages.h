@@ -16,6 +16,13 @@ typedef struct {
 } usage_end_t;
 MESSAGE(usage_end, 201, run);
 
+// To all nodes: the record's work has stopped for now, or goes on. Meanwhile they take no samples for it.
+typedef struct {
+    uint32_t run;
+    bool is_resting;
+} usage_rest_t;
+MESSAGE(usage_rest, 247, run, is_resting);
+
 // From a node that measures: at its start, now and then, and at the end. Each replaces the one before.
 typedef struct {
     uint32_t run;

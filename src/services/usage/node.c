@@ -18,6 +18,7 @@ typedef struct account {
     uint32_t run;
     meter_span_t *span;
     double due_s;
+    bool is_resting;
     LIST_ENTRY(account) entry;
 } account_t;
 
@@ -52,6 +53,22 @@ static void on_sample(void *owner)
             tell(usage, account, false);
 }
 
+static void review_metering(const usage_node_t *usage)
+{
+    const account_t *account = LIST_FIRST(&usage->accounts);
+    while (account && account->is_resting)
+        account = LIST_NEXT(account, entry);
+    metering_run(usage->metering, account);
+}
+
+static account_t *find_account(const usage_node_t *usage, uint32_t run)
+{
+    account_t *account = LIST_FIRST(&usage->accounts);
+    while (account && account->run != run)
+        account = LIST_NEXT(account, entry);
+    return account;
+}
+
 static account_t *open_account(usage_node_t *usage, uint32_t run, meter_span_t *span)
 {
     account_t *account = NEW(account_t, .run = run, .span = span, .due_s = clock_now_s() + LEAST_GAP_S);
@@ -67,7 +84,7 @@ static void close_account(usage_node_t *usage, account_t *account)
         meter_end(account->span);
     LIST_REMOVE(account, entry);
     free(account);
-    metering_run(usage->metering, !LIST_EMPTY(&usage->accounts));
+    review_metering(usage);
 }
 
 static bool take_begin(void *owner, sender_t sender, const void *begin)
@@ -82,11 +99,21 @@ static bool take_begin(void *owner, sender_t sender, const void *begin)
 static bool take_end(void *owner, sender_t sender, const void *end)
 {
     usage_node_t *usage = owner;
-    account_t *account = LIST_FIRST(&usage->accounts);
-    while (account && account->run != ((const usage_end_t *)end)->run)
-        account = LIST_NEXT(account, entry);
+    account_t *account = find_account(usage, ((const usage_end_t *)end)->run);
     if (account)
         close_account(usage, account);
+    return true;
+}
+
+static bool take_rest(void *usage, sender_t sender, const void *fields)
+{
+    const usage_rest_t *rest = fields;
+    account_t *account = find_account(usage, rest->run);
+    if (!account)
+        return true;
+    if ((account->is_resting = rest->is_resting))
+        tell(usage, account, false);
+    review_metering(usage);
     return true;
 }
 
@@ -106,7 +133,8 @@ static void on_root_loss(void *usage, const char *reason)
 
 metering_t *usage_serve_node(node_t *node)
 {
-    static const route_t from_root[] = {{&usage_begin_type, take_begin}, {&usage_end_type, take_end}, {0}};
+    static const route_t from_root[] = {
+        {&usage_begin_type, take_begin}, {&usage_end_type, take_end}, {&usage_rest_type, take_rest}, {0}};
     static const node_service_t service = {from_root, .on_leave = close_all, .on_root_loss = on_root_loss};
     usage_node_t *usage = NEW(usage_node_t, .node = node);
     node_add_service(node, &service, usage);

@@ -8,7 +8,7 @@
 #include "services/usage/record.h"
 
 enum {
-    MOST_LISTENERS = 4
+    MOST_LISTENERS = 8
 };
 
 // A node that takes longer to send its last figures is reported with those that it sent before.
@@ -103,6 +103,12 @@ void record_stop_measuring(record_t *record)
         record->awaited += record->nodes[id].is_awaited;
     }
     root_flood(record->root, MSG(usage_end, record->run));
+}
+
+void record_set_resting(record_t *record, bool is_resting)
+{
+    if (record->is_measured)
+        root_flood(record->root, MSG(usage_rest, record->run, is_resting));
 }
 
 void record_note_close(record_t *record)

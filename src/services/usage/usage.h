@@ -41,6 +41,8 @@ void usage_listen(usage_t *usage, const usage_listener_t *functions, void *liste
 
 // Has the nodes stop measuring for this record, and send their last figures. Only the first call counts.
 void record_stop_measuring(record_t *record);
+// Whether its work has stopped for now, so that the nodes need no timer for it.
+void record_set_resting(record_t *record, bool is_resting);
 // A run is over. The step's record, which its runs may share, is measured on.
 void record_note_close(record_t *record);
 // Until when its report should wait for the last figures; -INFINITY if it need not.

@@ -8,7 +8,7 @@
 #include "services/workers/workers.h"
 
 enum {
-    MOST_USERS = 4
+    MOST_USERS = 8
 };
 
 typedef enum {
@@ -42,7 +42,7 @@ struct workers {
     bool has_lifetime, is_ready, is_closed, has_failed;
     bool is_damaged;      // a new set would do better
     bool has_lost_rank_0; // and so the client of a step's workers
-    uint32_t uses;
+    uint32_t uses, keepers;
 };
 
 // NOLINTBEGIN(bugprone-macro-parentheses): the second argument is a name
@@ -131,7 +131,8 @@ static void review(workers_t *workers)
                        workers->has_failed || (!workers->is_closed &&
                                                workers_count(workers) + workers->counts[WORKER_WAITING] > 0));
     } else if (workers->is_ready) {
-        if (workers->lifetime == WORKERS_FOR_JOB && (workers->is_damaged || workers_count(workers) == 0))
+        if (workers->lifetime == WORKERS_FOR_JOB &&
+            ((workers->is_damaged && workers->keepers == 0) || workers_count(workers) == 0))
             close_for_good(workers, false);
     } else if (all_have_come(workers)) {
         // A step's tasks end so after their last run. Other workers have a client that may be on its way.
@@ -302,6 +303,14 @@ void workers_retire(workers_t *workers)
 void workers_dismiss(workers_t *workers)
 {
     close_for_good(workers, false);
+}
+
+void workers_keep(workers_t *workers, bool is_kept)
+{
+    if (is_kept)
+        workers->keepers++;
+    else if (--workers->keepers == 0 && workers->is_ready)
+        review(workers);
 }
 
 static bool wants_watch(const void *owner)

@@ -48,6 +48,8 @@ bool workers_take(workers_t *workers);
 void workers_release(workers_t *workers, bool has_failed);
 // Those of a job leave once nobody uses them, which may be at once.
 void workers_retire(workers_t *workers);
+// While anybody keeps them, they do not leave for a new set, since the root would end with them. Calls nest.
+void workers_keep(workers_t *workers, bool is_kept);
 // They leave now, whoever uses them.
 void workers_dismiss(workers_t *workers);
 
