@@ -72,6 +72,8 @@ static void find_own_place(route_plan_t *plan)
 static route_plan_t make_plan(const reach_t *reach, reached_t *result)
 {
     route_plan_t plan = {.of = reach, .result = result, .lock = -1};
+    if (reach->session)
+        return plan;
     uint32_t job = launcher_number("SLURM_JOB_ID");
     const char *socket = read_root(&job);
     snprintf(plan.job, sizeof plan.job, "%u", job);
@@ -146,6 +148,10 @@ static int connect_through_step(route_plan_t *plan, bool would_start)
 static int connect_to_brokers(route_plan_t *plan)
 {
     int fd;
+    if (plan->of->session)
+        return (fd = rendezvous_connect(plan->of->session)) >= 0
+                   ? fd
+                   : GIVE_UP(plan->result, REACH_ENDED, "this session's commands have ended");
     if (plan->socket)
         return (fd = socket_connect_locally(plan->socket)) >= 0
                    ? fd

@@ -15,6 +15,7 @@
 #include "sdwm/client/jobs.h"
 #include "sdwm/client/line.h"
 #include "sdwm/client/reach.h"
+#include "sdwm/client/script.h"
 #include "sdwm/sdwm.h"
 #include "sdwm/status/view.h"
 
@@ -38,6 +39,7 @@ enum {
 static struct {
     bool is_json, is_watching, has_terminal;
     char job[64]; // "" for this process's own
+    const char *session; // or the name of this login session's own brokers
     view_t view;
     parcel_t *answer;    // that the view lies in
     struct winsize size; // at the last drawing
@@ -145,7 +147,7 @@ static reached_t call(void)
 {
     return reach_call(&(reach_t){*status.job ? status.job : NULL, question(),
                                  .on_absence = status.is_watching ? on_absence : NULL,
-                                 .patience_s = PATIENCE_S});
+                                 .session = status.session, .patience_s = PATIENCE_S});
 }
 
 static int show_once(void)
@@ -223,6 +225,12 @@ static bool choose_job(void)
 {
     if (*status.job || reach_has_job())
         return true;
+    int brokers = rendezvous_connect(script_session_name());
+    if (brokers >= 0) {
+        close(brokers);
+        status.session = script_session_name();
+        return true;
+    }
     job_facts_t job = jobs_find_only();
     if (job.standing == JOB_RUNS)
         snprintf(status.job, sizeof status.job, "%u", job.id);
