@@ -147,7 +147,7 @@ static void a_report_names_the_commands_with_the_most_memory(void **state)
     assert_int_equal(report.peaks.largest[REPORT_MOST_PEAKS - 1].number, 2000);
     char *text = rendering(report_print, &report), *page = rendering(report_print_html, &report);
     assert_contains(text, "peak memory: 1.5 GiB on average, and at most 2.9 GiB, by command 2999: <sim>?\n");
-    assert_contains(page, "<td>2999<td class=wide><code>&lt;sim&gt;?</code><td>n1<td>2.9 GiB");
+    assert_contains(page, "<td>2999<td class=wide><code>&#60;sim&#62;?</code><td>n1<td>2.9 GiB");
     free(text);
     free(page);
     report_peaks_free(&report.peaks);
