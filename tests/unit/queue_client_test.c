@@ -56,7 +56,7 @@ static void put(int fd, const char *text)
 static void has_no_input_from_dev_null(void **state)
 {
     int null = open("/dev/null", O_RDONLY);
-    assert_null(feed_open(null));
+    assert_null(feed_from(null));
     close(null);
 }
 
@@ -65,7 +65,7 @@ static void moves_on_in_a_file_by_what_was_read(void **state)
     int file = memfd_create("input", 0);
     put(file, "zero one two");
     lseek(file, 5, SEEK_SET);
-    feed_t *input = feed_open(file);
+    feed_t *input = feed_from(file);
     assert_gives(input, "one two");
     assert_gives(input, "");
     assert_false(feed_next(input, &(bytes_t){0}));
@@ -78,7 +78,7 @@ static void moves_on_in_a_file_by_what_was_read(void **state)
 
 static void check_stream(const int ends[2])
 {
-    feed_t *input = feed_open(ends[0]);
+    feed_t *input = feed_from(ends[0]);
     assert_false(feed_next(input, &(bytes_t){0}));
     put(ends[1], "one ");
     assert_gives(input, "one ");
@@ -120,7 +120,7 @@ static void passes_a_long_stream_whole_and_in_order(void **state)
     };
     int ends[2];
     assert_int_equal(pipe2(ends, O_NONBLOCK), 0);
-    feed_t *input = feed_open(ends[0]);
+    feed_t *input = feed_from(ends[0]);
     size_t written = 0, given = 0, taken = 0;
     while (taken < TOTAL) {
         uint8_t part[PART];

@@ -184,7 +184,7 @@ int sdwm_exec(int argc, char **argv)
     bytes_t caller = caller_describe();
     if (!connection_open(CONNECTION_TO_RUN, add.needs))
         forward_die_of(interrupts_take());
-    command.input = feed_open(STDIN_FILENO);
+    command.input = feed_from(STDIN_FILENO);
     add.has_input = command.input;
     int events = forward_begin(command.input ? STDIN_FILENO : -1);
     if (interrupts_take())

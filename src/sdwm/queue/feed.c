@@ -37,7 +37,7 @@ struct feed {
     uint8_t buffer[QUEUE_INPUT_BYTES];
 };
 
-feed_t *feed_open(int fd)
+feed_t *feed_from(int fd)
 {
     struct stat file, null;
     if (fstat(fd, &file) != 0 || S_ISDIR(file.st_mode) || (fcntl(fd, F_GETFL) & O_ACCMODE) == O_WRONLY ||

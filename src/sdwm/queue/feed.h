@@ -9,7 +9,7 @@
 typedef struct feed feed_t;
 
 // Returns NULL if there is nothing to read, as from /dev/null.
-feed_t *feed_open(int fd);
+feed_t *feed_from(int fd);
 void feed_close(feed_t *input);
 
 // Gives the next bytes for the command, which last until the next call; or, once, none for the end. Returns
