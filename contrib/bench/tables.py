@@ -43,6 +43,16 @@ def python_calls(output: str) -> Tables:
     yield "| Empty calls a second |", 1, [[f"{int(rate):,}" for rate in row] for row in rows]
 
 
+def pipeline(output: str) -> Tables:
+    rows = grep(output, r"\d+ samples \w+ #")
+    yield "| The pipeline's time ÷ its lower bound |", 1, columns(rows, 4)
+
+
+def exec_latency(output: str) -> Tables:
+    ((own, peer, ratio),) = grep(output, "exec # ms, srun # ms, ratio #")
+    yield "| One call, median |", 1, [[f"{own} ms", f"{peer} ms", ratio]]
+
+
 def start_up(output: str) -> Tables:
     rows = grep(output, r"(?:later run|loop) # s, \w+ # s, ratio #")
     yield "| Start-up |", 1, [[f"{own} s", f"{peer} s", f"{float(ratio):.2f}"] for own, peer, ratio in rows]
@@ -215,6 +225,8 @@ TABLES: dict[str, Callable[[str], Tables]] = {
         farm,
         farm_rate,
         python_calls,
+        pipeline,
+        exec_latency,
         start_up,
         speculate,
         faults,
