@@ -30,10 +30,11 @@ services_t *services_add_to_root(root_t *root, const char *command)
     bcast_serve_root(root, program, owners);
 
     workers_t *workers = workers_create(root);
+    executors_t *executors = executors_create(root, workers, owners);
     services_t *services = NEW(services_t, usage, workers);
     static const workers_user_t user = {.on_ready = on_workers_ready};
     workers_add_user(workers, &user, services);
-    commands_serve_root(root, workers, owners, usage);
+    commands_serve_root(root, workers, executors, usage);
     copy_serve_root(root, workers);
     status_serve_root(root, workers);
     return services;

@@ -12,6 +12,10 @@
 
 #define CAPACITY_NO_NODE UINT32_MAX
 
+enum {
+    CAPACITY_MOST_WORKERS = 16384 // on one node
+};
+
 typedef struct capacity capacity_t;
 
 // A bit for each GPU.
@@ -43,6 +47,7 @@ typedef struct booking {
     uint32_t worker; // the task whose share it is; or else the node's lowest free number beyond the tasks'
     needs_t needs;
     booking_state_t state;
+    uint32_t mem_mib;
     uint64_t gpus;                 // a bit for each
     struct booking *next_resuming; // on its node
     uint32_t cpu_count;
@@ -59,7 +64,7 @@ typedef struct capacity_request {
     // The ledger's own.
     double since_s;
     uint32_t reserved; // nodes
-    uint32_t first_reserved;
+    struct capacity_entry *first_reserved;
 } capacity_request_t;
 
 // NULL if memory runs out.
@@ -100,6 +105,9 @@ uint32_t capacity_find(capacity_t *capacity, const capacity_request_t *request, 
 booking_t *capacity_book(capacity_t *capacity, capacity_request_t *request, uint32_t node);
 void capacity_release(capacity_t *capacity, booking_t *booking);
 
+// Whether any open node will have room for these needs once its active bookings are released. This visits
+// every node.
+bool capacity_can_drain(const capacity_t *capacity, needs_t needs);
 // Sets room aside on one more node, and returns that; or CAPACITY_NO_NODE. It may take the place of a request
 // that has not waited since as early. This visits every node.
 uint32_t capacity_reserve(capacity_t *capacity, capacity_request_t *request, double since_s, double now_s);
@@ -110,6 +118,7 @@ void capacity_withdraw(capacity_t *capacity, capacity_request_t *request);
 void capacity_pause(capacity_t *capacity, booking_t *booking);
 // It wants the same back, which nobody can book from now on. It is active again as soon as all of that is
 // free, which may be at once, or in a later call that frees something on its node.
+// A task's share comes back without the memory and GPUs that others have booked and will not soon release.
 void capacity_resume(capacity_t *capacity, booking_t *booking);
 // Those whose commands are not paused.
 uint64_t capacity_active(const capacity_t *capacity);

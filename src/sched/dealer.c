@@ -15,21 +15,24 @@ struct dealer {
     double copy_look_s; // until then, nothing is worth a copy
     uint32_t busy, most_busy;
     double wake_s;
-    pace_t paces[];
+    double scale; // the speed that counts as 1
+    pace_t *paces;
 };
 
 dealer_t *dealer_create(const double *speeds, size_t slots, uint32_t most_busy)
 {
-    dealer_t *dealer = calloc(1, sizeof *dealer + slots * sizeof(pace_t));
-    if (!dealer || !sched_queue_init(&dealer->askers, slots) ||
-        !sched_queue_init(&dealer->originals, slots)) {
+    dealer_t *dealer = calloc(1, sizeof *dealer);
+    if (!dealer || !(dealer->paces = calloc(slots + 1, sizeof(pace_t))) ||
+        !sched_queue_init(&dealer->askers, slots) || !sched_queue_init(&dealer->originals, slots)) {
         dealer_destroy(dealer);
         return NULL;
     }
     dealer->rates = (rates_t){.each = dealer->paces, .count = slots};
     dealer->most_busy = most_busy;
-    for (size_t i = 0; i < slots; i++)
+    for (size_t i = 0; i < slots; i++) {
         dealer->paces[i].speed = speeds[i];
+        dealer->scale = fmax(dealer->scale, speeds[i]);
+    }
     rates_begin(&dealer->rates);
     return dealer;
 }
@@ -40,7 +43,25 @@ void dealer_destroy(dealer_t *dealer)
         return;
     sched_queue_free(&dealer->askers);
     sched_queue_free(&dealer->originals);
+    free(dealer->paces);
     free(dealer);
+}
+
+bool dealer_add_slots(dealer_t *dealer, size_t slots, double speed, uint32_t most_busy)
+{
+    rates_t *rates = &dealer->rates;
+    pace_t *paces = reallocarray(dealer->paces, rates->count + slots + 1, sizeof *paces);
+    if (paces)
+        rates->each = dealer->paces = paces;
+    if (!paces || !sched_queue_grow(&dealer->askers, rates->count, slots) ||
+        !sched_queue_grow(&dealer->originals, rates->count, slots))
+        return false;
+    if (rates->count == 0)
+        dealer->scale = speed;
+    while (slots-- > 0)
+        paces[rates->count++] = (pace_t){.speed = speed / dealer->scale, .trust = 1};
+    dealer->most_busy = most_busy;
+    return true;
 }
 
 void dealer_ask(dealer_t *dealer, size_t slot)

@@ -22,6 +22,8 @@ typedef struct {
 // once. NULL if memory runs out.
 dealer_t *dealer_create(const double *speeds, size_t slots, uint32_t most_busy);
 void dealer_destroy(dealer_t *dealer);
+// So many more, closed, whose speed is on the same scale. Returns false if memory runs out.
+bool dealer_add_slots(dealer_t *dealer, size_t slots, double speed, uint32_t most_busy);
 
 // A closed slot gets no more, but keeps what it has.
 void dealer_set_open(dealer_t *dealer, size_t slot, bool is_open);

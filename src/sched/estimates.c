@@ -211,7 +211,7 @@ void estimates_note_length(estimates_t *estimates, const likeness_t *likeness, d
         number_t *number =
             &estimates->numbers[number_of(estimates, likeness->numbers[i]) - estimates->numbers];
         if (number->hash != likeness->numbers[i])
-            *number = (number_t){likeness->numbers[i]};
+            *number = (number_t){.hash = likeness->numbers[i]};
         if (number->ends < MEMORY) {
             number->ends++;
             number->sizes += size;

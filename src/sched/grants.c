@@ -1,304 +1,478 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
-#include "sched/grants.h"
-
 #include <math.h>
 #include <stdlib.h>
+#include <string.h>
 #include <sys/param.h>
-#include <sys/queue.h>
 
-// A run that leaves a slot idle for this long has no use for it, or cannot answer.
-static const double STALE_S = 0.25;
-// Until such a run shows life, it gets one slot from the others this often, so that it has the chance to.
-static const double DOZE_S = 1;
+#include "sched/claims.h"
 
-struct claim {
-    grants_t *grants;
-    void *run;
-    uint32_t most, wanted, held;
-    uint64_t commands;
-    uint64_t turn;   // of its latest grant, or of its coming
-    uint32_t cursor; // in a review: the slots before it are not to be had
-    uint32_t shunned;
-    double dozes_until_s; // 0 unless it has let a slot go stale, and has not been heard from since
-    LIST_ENTRY(claim) entry;
-    uint64_t *shuns, holds[]; // sets of slots, in one block
-};
-
-typedef struct {
-    claim_t *holder, *user;
-    uint32_t commands;
-    bool is_lost, is_used; // the second since its grant
-    double idle_s;         // since when
-} slot_t;
-
-struct grants {
-    const slots_t *slots;
-    grants_tell_f *tell;
-    LIST_HEAD(, claim) claims;
-    uint32_t open_claims, alive;
-    uint64_t turns;
-    uint64_t *idle;       // the set of slots that live and have no commands
-    uint64_t *idle_words; // likewise, the words of that set that are not 0; in the same block
-    slot_t each[];
-};
-
-static void set_idle(grants_t *grants, uint32_t slot, bool is_idle)
+static bool is_full(const void *owner, uint32_t node)
 {
-    slots_mark(grants->idle, slot, is_idle);
-    slots_mark(grants->idle_words, slot / SLOTS_A_WORD, grants->idle[slot / SLOTS_A_WORD]);
+    const claim_t *claim = ((const wish_t *)owner)->claim;
+    return claim->nodes[node].used == claim->nodes[node].places;
 }
 
-// Returns the number of words if there is none from there on.
-static uint32_t next_idle_word(const grants_t *grants, uint32_t word)
+// To drain a node is of no use to a claim that has filled it, unless its slots there will soon be gone.
+static bool avoids(const void *owner, uint32_t node)
 {
-    uint32_t words = slots_words(grants->slots);
-    for (; word < words; word += SLOTS_A_WORD - word % SLOTS_A_WORD) {
-        uint64_t rest = grants->idle_words[word / SLOTS_A_WORD] >> word % SLOTS_A_WORD;
-        if (rest)
-            return word + __builtin_ctzll(rest);
-    }
-    return words;
+    const wish_t *wish = owner;
+    const claim_t *claim = wish->claim;
+    if ((!claim->terms.asks || claim->paused > 0) && is_full(wish, node))
+        return true;
+    if (wish->is_pinned)
+        return node != wish->node;
+    return !wish->is_cornered && (claim->nodes[node].is_shunned || node == wish->node);
 }
 
-grants_t *grants_create(const slots_t *slots, grants_tell_f *tell)
+static wish_t *add_wish(claim_t *claim, const grants_ask_t *ask)
 {
-    grants_t *grants = calloc(1, sizeof *grants + slots->count * sizeof(slot_t));
-    if (!grants || !(grants->idle = calloc(2 * slots_words(slots), sizeof *grants->idle))) {
-        free(grants);
+    wish_t *wish = malloc(sizeof *wish);
+    claim->grants->has_failed |= !wish;
+    if (!wish)
         return NULL;
-    }
-    grants->idle_words = grants->idle + slots_words(slots);
-    grants->slots = slots;
-    grants->tell = tell;
-    grants->alive = slots->count;
-    for (uint32_t slot = 0; slot < slots->count; slot++)
-        set_idle(grants, slot, true);
-    return grants;
+    *wish = (wish_t){{.needs = ask->needs}, claim, ask->ticket, ask->node, .is_pinned = ask->is_pinned};
+    if (!claim_is_booker(claim))
+        wish->request = (capacity_request_t){ask->needs, avoids, is_full, .owner = wish};
+    TAILQ_INSERT_TAIL(&claim->wishes, wish, entry);
+    claim->wish_count++;
+    return wish;
 }
 
-void grants_destroy(grants_t *grants)
+void claim_stop_waiting(claim_t *claim)
 {
-    if (grants)
-        free(grants->idle);
-    free(grants);
+    claim->waits_since_s = claim->sweep_s = INFINITY;
+    if (!TAILQ_EMPTY(&claim->wishes))
+        capacity_withdraw(claim->grants->capacity, &TAILQ_FIRST(&claim->wishes)->request);
 }
 
-claim_t *grants_join(grants_t *grants, void *run, uint32_t most_slots)
+static void drop_wish(claim_t *claim, wish_t *wish)
 {
-    uint32_t words = slots_words(grants->slots);
-    claim_t *claim = calloc(1, sizeof *claim + 2 * words * sizeof(uint64_t));
+    if (wish == TAILQ_FIRST(&claim->wishes))
+        claim_stop_waiting(claim);
+    TAILQ_REMOVE(&claim->wishes, wish, entry);
+    claim->wish_count--;
+    free(wish);
+}
+
+static claim_t *open_claim(grants_t *grants, const claim_terms_t *terms)
+{
+    claim_t *claim = malloc(sizeof *claim);
     if (!claim)
         return NULL;
-    claim->grants = grants;
-    claim->run = run;
-    claim->shuns = claim->holds + words;
-    claim->most = MAX(most_slots, 1);
-    claim->turn = ++grants->turns;
+    *claim = (claim_t){grants,
+                       *terms,
+                       .is_open = true,
+                       .turn = ++grants->turns,
+                       .waits_since_s = INFINITY,
+                       .sweep_s = INFINITY};
+    if (!claim->terms.most_slots)
+        claim->terms.most_slots = UINT32_MAX;
+    TAILQ_INIT(&claim->wishes);
+    TAILQ_INIT(&claim->idle);
     LIST_INSERT_HEAD(&grants->claims, claim, entry);
-    grants->open_claims++;
     return claim;
 }
 
-void grants_leave(claim_t *claim)
+grants_t *grants_create(capacity_t *capacity)
 {
-    LIST_REMOVE(claim, entry);
+    grants_t *grants = calloc(1, sizeof *grants);
+    if (grants && !(grants->booker = open_claim(grants, &(claim_terms_t){0}))) {
+        free(grants);
+        return NULL;
+    }
+    if (grants)
+        *grants = (grants_t){capacity, grants->claims, .booker = grants->booker, .changes = 1};
+    return grants;
+}
+
+// Numbers its slots on the nodes from this one on.
+static bool lay_out(claim_t *claim, uint32_t from)
+{
+    const capacity_t *capacity = claim->grants->capacity;
+    uint32_t count = capacity_node_count(capacity), numbers = claim->numbers;
+    claim_node_t *nodes = reallocarray(claim->nodes, count + 1, sizeof *nodes);
+    if (!nodes)
+        return false;
+    claim->nodes = nodes;
+    for (uint32_t node = from; node < count; node++) {
+        nodes[node] = (claim_node_t){
+            numbers, .places = capacity_places(capacity_node(capacity, node), claim->terms.needs)};
+        numbers += nodes[node].places;
+    }
+    // The pages of a new block cost nothing until they are used.
+    grant_t **slots = calloc(numbers + 1, sizeof(grant_t *));
+    if (!slots)
+        return false;
+    if (claim->slots)
+        memcpy(slots, claim->slots, claim->numbers * sizeof(grant_t *));
+    free(claim->slots);
+    claim->slots = slots;
+    claim->numbers = numbers;
+    return true;
+}
+
+claim_t *grants_join(grants_t *grants, const claim_terms_t *terms)
+{
+    claim_t *claim = open_claim(grants, terms);
+    if (!claim)
+        return NULL;
+    grants->runs++;
+    claim->holds_spare = grants->booker->wish_count + grants->booker->slot_count == 0;
+    if (lay_out(claim, 0) &&
+        (terms->asks || add_wish(claim, &(grants_ask_t){.needs = terms->needs, .node = CAPACITY_NO_NODE})))
+        return claim;
+    grants_leave(claim);
+    return NULL;
+}
+
+static void free_if_gone(claim_t *claim)
+{
+    if (!claim->has_left || claim->slot_count > 0)
+        return;
+    free(claim->nodes);
+    free(claim->slots);
     free(claim);
 }
 
-static void revoke_slot(grants_t *grants, uint32_t slot)
+static void release_if_done(grant_t *grant)
 {
-    claim_t *holder = grants->each[slot].holder;
-    if (!holder)
+    claim_t *claim = grant->claim;
+    if (!grant->is_revoked || grant->commands > 0 || grant->is_kept)
         return;
-    holder->held--;
-    slots_mark(holder->holds, slot, false);
-    grants->each[slot].holder = NULL;
-    if (holder->most > 0 && !grants->each[slot].is_lost)
-        grants->tell(holder->run, slot, false);
-}
-
-void grants_want(claim_t *claim, uint32_t slots)
-{
-    claim->wanted = MIN(slots, claim->most);
-    claim->dozes_until_s = 0;
-}
-
-void grants_shun(claim_t *claim, uint32_t node, bool shuns)
-{
-    grants_t *grants = claim->grants;
-    for (uint32_t task = 0; task < grants->slots->nodes[node].tasks; task++) {
-        uint32_t slot = slots_number(grants->slots, node, task);
-        claim->shunned += shuns - slots_contain(claim->shuns, slot);
-        slots_mark(claim->shuns, slot, shuns);
-        if (shuns && grants->each[slot].holder == claim)
-            revoke_slot(grants, slot);
+    if (claim->slots) {
+        claim->slots[grant->number] = NULL;
+        claim->nodes[grant->booking->node].used--;
     }
+    claim->paused -= grant->has_paused;
+    claim->slot_count--;
+    capacity_release(claim->grants->capacity, grant->booking);
+    free(grant);
+    free_if_gone(claim);
+}
+
+// The booker's slots are never idle for long, and only the booker can free them.
+static void set_idle(grant_t *grant, bool is_idle)
+{
+    claim_t *claim = grant->claim;
+    if (claim_is_booker(claim))
+        return;
+    claim->idle_count += is_idle ? 1 : -1;
+    if (is_idle)
+        TAILQ_INSERT_TAIL(&claim->idle, grant, idle);
+    else
+        TAILQ_REMOVE(&claim->idle, grant, idle);
+}
+
+static void take_away(grant_t *grant)
+{
+    if (grant->is_revoked)
+        return;
+    grant->is_revoked = true;
+    grant->claim->held--;
+    if (grant->commands == 0)
+        set_idle(grant, false);
+}
+
+void claim_revoke(grant_t *grant)
+{
+    const claim_t *claim = grant->claim;
+    bool is_news = !grant->is_revoked && claim->is_open && claim->terms.on_grant;
+    take_away(grant);
+    if (is_news)
+        claim->terms.on_grant(claim->terms.run, grant);
+    release_if_done(grant);
+}
+
+static void number_slot(claim_t *claim, grant_t *grant)
+{
+    claim_node_t *node = &claim->nodes[grant->booking->node];
+    grant->number = node->first + (claim->terms.needs.cpus ? 0 : grant->booking->worker);
+    while (claim->slots[grant->number])
+        grant->number++;
+    claim->slots[grant->number] = grant;
+    node->used++;
+}
+
+grant_t *claim_grant(wish_t *wish, uint32_t node, double now_s)
+{
+    claim_t *claim = wish->claim;
+    grants_t *grants = claim->grants;
+    grant_t *grant = malloc(sizeof *grant);
+    booking_t *booking = grant ? capacity_book(grants->capacity, &wish->request, node) : NULL;
+    if (!booking) {
+        free(grant);
+        grants->has_failed = true;
+        return NULL;
+    }
+    *grant =
+        (grant_t){.booking = booking, .claim = claim, .is_kept = claim_is_booker(claim), .idle_s = now_s};
+    booking->owner = grant;
+    claim->held++;
+    claim->slot_count++;
+    claim->turn = ++grants->turns;
+    if (wish == TAILQ_FIRST(&claim->wishes))
+        claim_stop_waiting(claim);
+    if (claim_is_booker(claim))
+        return grant;
+    number_slot(claim, grant);
+    set_idle(grant, true);
+    if (claim->terms.asks) {
+        grant->ticket = wish->ticket;
+        drop_wish(claim, wish);
+    } else if (claim->terms.needs.cpus) {
+        grant->ticket = 1 + claim->losses;
+    }
+    claim->terms.on_grant(claim->terms.run, grant);
+    return grant;
 }
 
 void grants_close(claim_t *claim)
 {
-    grants_t *grants = claim->grants;
-    grants->open_claims -= claim->most > 0;
-    claim->most = claim->wanted = 0;
-    for (uint32_t slot = 0; claim->held > 0; slot++)
-        if (grants->each[slot].holder == claim)
-            revoke_slot(grants, slot);
+    if (!claim->is_open)
+        return;
+    claim->is_open = false;
+    claim->grants->runs -= !claim_is_booker(claim);
+    LIST_REMOVE(claim, entry);
+    while (!TAILQ_EMPTY(&claim->wishes))
+        drop_wish(claim, TAILQ_FIRST(&claim->wishes));
+    for (uint32_t number = 0; claim->held > 0 && number < claim->numbers; number++)
+        if (claim->slots[number])
+            claim_revoke(claim->slots[number]);
 }
 
-static bool is_short(const claim_t *claim)
+void grants_leave(claim_t *claim)
 {
-    const grants_t *grants = claim->grants;
-    return claim->held < MIN(grants->open_claims == 1 ? claim->most : claim->wanted, grants->alive);
+    grants_close(claim);
+    claim->has_left = true;
+    free_if_gone(claim);
 }
 
-static bool is_dozing(const claim_t *claim, double now_s)
+grant_t *grants_at(const grants_t *grants, uint32_t node, uint32_t worker)
 {
-    return now_s < claim->dozes_until_s;
+    const booking_t *booking = capacity_booking(grants->capacity, node, worker);
+    return booking ? booking->owner : NULL;
 }
 
-// Of those that are short and not through with the review, the one with the fewest, and then with the longest
-// wait. With `slot`, only of those that would take it from another.
-static claim_t *find_neediest(const grants_t *grants, const uint32_t *slot, double now_s)
+static void drop(grant_t *grant)
 {
-    claim_t *best = NULL;
-    for (claim_t *claim = LIST_FIRST(&grants->claims); claim; claim = LIST_NEXT(claim, entry)) {
-        bool is_candidate =
-            is_short(claim) && (slot ? !slots_contain(claim->shuns, *slot) && !is_dozing(claim, now_s)
-                                     : claim->cursor < grants->slots->count);
-        if (is_candidate &&
-            (!best || claim->held < best->held || (claim->held == best->held && claim->turn < best->turn)))
-            best = claim;
-    }
-    return best;
+    take_away(grant);
+    grant->commands = 0;
+    grant->is_kept = false;
+    grant->claim->losses++;
+    release_if_done(grant);
 }
 
-static bool is_spare(const slot_t *slot)
+void grants_destroy(grants_t *grants)
 {
-    return !slot->holder || slot->holder->held > slot->holder->wanted;
+    if (!grants)
+        return;
+    for (uint32_t node = 0; node < capacity_node_count(grants->capacity); node++)
+        for (uint32_t worker = 0; worker < capacity_workers(grants->capacity, node); worker++)
+            if (grants_at(grants, node, worker))
+                drop(grants_at(grants, node, worker));
+    grants_leave(grants->booker);
+    free(grants);
 }
 
-// Where there are more runs than slots, they take turns.
-static bool is_owed(const slot_t *slot, const claim_t *claim)
+bool grants_have_failed(const grants_t *grants)
 {
-    const claim_t *holder = slot->holder;
-    return holder != claim &&
-           (is_spare(slot) || holder->held > claim->held + 1 || (claim->held == 0 && slot->is_used));
+    return grants->has_failed;
 }
 
-bool grants_note_sent(claim_t *claim, uint32_t number, uint32_t commands)
+void grants_want(claim_t *claim, uint32_t slots)
 {
-    slot_t *slot = &claim->grants->each[number];
+    claim->wanted = MIN(slots, claim->terms.most_slots);
     claim->dozes_until_s = 0;
-    if (slot->holder != claim)
+}
+
+bool grants_ask(claim_t *claim, const grants_ask_t *ask)
+{
+    if (!claim->terms.asks || claim->wish_count == GRANTS_MOST_ASKS || ask->ticket == 0 ||
+        !needs_are_valid(ask->needs) || !ask->needs.cpus != !claim->terms.needs.cpus)
         return false;
-    slot->user = claim;
-    slot->commands += commands;
-    claim->commands += commands;
-    set_idle(claim->grants, number, false);
+    claim->dozes_until_s = 0;
+    add_wish(claim, ask);
     return true;
 }
 
-static void drop_commands(slot_t *slot, uint32_t commands)
+void grants_withdraw(claim_t *claim, uint32_t ticket)
 {
-    if (slot->user)
-        slot->user->commands -= commands;
-    slot->commands -= commands;
-    if (slot->commands == 0)
-        slot->user = NULL;
+    if (!claim->terms.asks)
+        return;
+    wish_t *wish = TAILQ_FIRST(&claim->wishes);
+    while (wish && wish->ticket != ticket)
+        wish = TAILQ_NEXT(wish, entry);
+    grant_t *grant = wish ? NULL : TAILQ_FIRST(&claim->idle);
+    while (grant && grant->ticket != ticket)
+        grant = TAILQ_NEXT(grant, idle);
+    if (wish)
+        drop_wish(claim, wish);
+    if (grant)
+        claim_revoke(grant);
+}
+
+void grants_shun(claim_t *claim, uint32_t id, bool shuns)
+{
+    claim_node_t *node = &claim->nodes[id];
+    claim->shunned += shuns - node->is_shunned;
+    node->is_shunned = shuns;
+    claim->grants->changes++;
+    if (shuns)
+        claim_stop_waiting(claim);
+    for (uint32_t number = node->first; shuns && number < node->first + node->places; number++)
+        if (claim->slots[number])
+            claim_revoke(claim->slots[number]);
+}
+
+grant_t *grants_slot(const claim_t *claim, uint32_t number)
+{
+    return number < claim->numbers ? claim->slots[number] : NULL;
+}
+
+// A run that has met the booker may soon meet it again, and would give up its spare slots each time.
+static void note_booker(grants_t *grants)
+{
+    for (claim_t *claim = LIST_FIRST(&grants->claims); claim; claim = LIST_NEXT(claim, entry))
+        claim->holds_spare = false;
+    contest_give_way(grants);
+}
+
+void grants_wait(grants_t *grants, const needs_t *needs)
+{
+    wish_t *wish = TAILQ_FIRST(&grants->booker->wishes);
+    if (wish && needs && needs_are_equal(wish->request.needs, *needs))
+        return;
+    if (wish)
+        drop_wish(grants->booker, wish);
+    if (needs && add_wish(grants->booker, &(grants_ask_t){.needs = *needs}))
+        note_booker(grants);
+}
+
+// The one for which room may be set aside, or else `other`.
+static wish_t *bookers_wish(grants_t *grants, needs_t needs, wish_t *other)
+{
+    wish_t *wish = TAILQ_FIRST(&grants->booker->wishes);
+    note_booker(grants);
+    *other = (wish_t){{.needs = needs}, .claim = grants->booker};
+    return wish && needs_are_equal(wish->request.needs, needs) ? wish : other;
+}
+
+uint32_t grants_find(grants_t *grants, needs_t needs, bool (*avoids_node)(const void *owner, uint32_t node),
+                     const void *owner, double now_s)
+{
+    wish_t other;
+    capacity_request_t *request = &bookers_wish(grants, needs, &other)->request;
+    request->avoids = avoids_node;
+    request->owner = owner;
+    uint32_t node = capacity_find(grants->capacity, request, now_s);
+    request->avoids = NULL;
+    return node;
+}
+
+grant_t *grants_book(grants_t *grants, needs_t needs, uint32_t node, double now_s)
+{
+    wish_t other, *wish = bookers_wish(grants, needs, &other);
+    return capacity_has_room(grants->capacity, &wish->request, node, now_s) ? claim_grant(wish, node, now_s)
+                                                                            : NULL;
+}
+
+void grants_unbook(grants_t *grants, grant_t *grant)
+{
+    grant->is_kept = false;
+    claim_revoke(grant);
+}
+
+bool grants_note_sent(grants_t *grants, grant_t *grant, uint32_t commands, double now_s)
+{
+    const booking_t *booking = grant->booking;
+    grant->claim->dozes_until_s = 0;
+    if (grant->is_revoked)
+        return false;
+    // The booker has only just found room for its first.
+    if (booking->needs.time_s && (grant->is_used || !grant->is_kept) &&
+        now_s + booking->needs.time_s > capacity_node(grants->capacity, booking->node)->end_s) {
+        claim_revoke(grant);
+        return false;
+    }
+    if (grant->commands == 0 && commands > 0)
+        set_idle(grant, false);
+    grant->commands += commands;
+    return true;
 }
 
 // A run that keeps commands waiting behind each other would never leave its slots idle.
-void grants_note_finished(grants_t *grants, uint32_t number, uint32_t commands, double now_s)
+void grants_note_finished(grants_t *grants, grant_t *grant, uint32_t commands, double now_s)
 {
-    slot_t *slot = &grants->each[number];
-    if (commands == 0 || slot->commands == 0)
+    if (commands == 0 || grant->commands == 0)
         return;
-    drop_commands(slot, MIN(commands, slot->commands));
-    slot->is_used = true;
-    slot->idle_s = now_s;
-    set_idle(grants, number, slot->commands == 0);
-    const claim_t *neediest = find_neediest(grants, &number, now_s);
-    if (slot->commands > 0 && neediest && is_owed(slot, neediest))
-        revoke_slot(grants, number);
-}
-
-void grants_lose(grants_t *grants, uint32_t number)
-{
-    slot_t *slot = &grants->each[number];
-    grants->alive -= !slot->is_lost;
-    slot->is_lost = true;
-    revoke_slot(grants, number);
-    drop_commands(slot, slot->commands);
-    set_idle(grants, number, false);
-}
-
-void *grants_user(const grants_t *grants, uint32_t slot)
-{
-    return grants->each[slot].user ? grants->each[slot].user->run : NULL;
-}
-
-uint64_t grants_commands(const claim_t *claim)
-{
-    return claim->commands;
-}
-
-// Moves the cursor to the next slot that the run can have, and lowers `*due_s` to when one more may be had.
-static bool find_slot(claim_t *claim, double now_s, double *due_s)
-{
-    const grants_t *grants = claim->grants;
-    uint32_t from = claim->cursor;
-    for (uint32_t word = from / SLOTS_A_WORD;
-         (word = next_idle_word(grants, word)) < slots_words(grants->slots); word++) {
-        uint64_t bits = grants->idle[word] & ~claim->holds[word] & ~claim->shuns[word];
-        if (word == from / SLOTS_A_WORD)
-            bits &= UINT64_MAX << from % SLOTS_A_WORD;
-        while (bits) {
-            const slot_t *slot = &grants->each[claim->cursor = slots_first(word, bits)];
-            if (is_spare(slot))
-                return true;
-            double from_s = is_owed(slot, claim) ? 0 : slot->idle_s + STALE_S;
-            bits &= bits - 1;
-            if (is_dozing(claim, now_s)) {
-                from_s = claim->dozes_until_s;
-                bits &= ~slot->holder->holds[word];
-            }
-            if (now_s >= from_s)
-                return true;
-            *due_s = fmin(*due_s, from_s);
-        }
+    if (grant->claim->terms.asks)
+        take_away(grant);
+    grant->commands -= MIN(commands, grant->commands);
+    grant->is_used = true;
+    grant->idle_s = now_s;
+    if (grant->is_revoked) {
+        release_if_done(grant);
+        return;
     }
-    claim->cursor = grants->slots->count;
-    return false;
+    if (grant->commands == 0)
+        set_idle(grant, true);
+    if ((grant->commands > 0 || grant->is_kept) && !grants_are_uncontested(grants) &&
+        contest_is_owed(grant, now_s))
+        claim_revoke(grant);
 }
 
-static void grant_slot(claim_t *claim, uint32_t number, double now_s)
+void grants_pause(grants_t *grants, grant_t *grant)
 {
-    grants_t *grants = claim->grants;
-    slot_t *slot = &grants->each[number];
-    if (!is_spare(slot) && now_s >= slot->idle_s + STALE_S)
-        slot->holder->dozes_until_s = now_s + DOZE_S;
-    if (claim->dozes_until_s > 0)
-        claim->dozes_until_s = now_s + DOZE_S;
-    revoke_slot(grants, number);
-    *slot = (slot_t){.holder = claim, .idle_s = now_s};
-    claim->held++;
-    slots_mark(claim->holds, number, true);
-    claim->turn = ++grants->turns;
-    grants->tell(claim->run, number, true);
+    claim_t *claim = grant->claim;
+    claim->paused += !grant->has_paused;
+    grant->has_paused = true;
+    if (claim->terms.asks)
+        claim_stop_waiting(claim);
+    capacity_pause(grants->capacity, grant->booking);
+    claim_revoke(grant);
 }
 
-double grants_review(grants_t *grants, double now_s)
+void grants_resume(grants_t *grants, grant_t *grant)
 {
-    double due_s = INFINITY;
-    for (claim_t *claim = LIST_FIRST(&grants->claims); claim; claim = LIST_NEXT(claim, entry))
-        claim->cursor = 0;
-    for (claim_t *claim; (claim = find_neediest(grants, NULL, now_s));) {
-        if (find_slot(claim, now_s, &due_s)) {
-            grant_slot(claim, claim->cursor, now_s);
-        } else if (claim->held == 0 && claim->shunned == 0 && !is_dozing(claim, now_s)) {
-            // Nobody has a better right to any slot.
-            break;
-        }
+    const booking_t *booking = grant->booking;
+    capacity_resume(grants->capacity, grant->booking);
+    for (uint32_t worker = 0;
+         booking->state == BOOKING_RESUMING && worker < capacity_workers(grants->capacity, booking->node);
+         worker++) {
+        grant_t *other = grants_at(grants, booking->node, worker);
+        if (other && capacity_is_in_way(other->booking, booking))
+            claim_revoke(other);
     }
-    return due_s;
+}
+
+bool grants_add_node(grants_t *grants, const capacity_node_t *node)
+{
+    bool is_added = capacity_add_node(grants->capacity, node);
+    grants->changes++;
+    for (claim_t *claim = LIST_FIRST(&grants->claims); is_added && claim; claim = LIST_NEXT(claim, entry))
+        is_added = claim_is_booker(claim) || lay_out(claim, capacity_node_count(grants->capacity) - 1);
+    return is_added;
+}
+
+void grants_set_open(grants_t *grants, uint32_t node, bool is_open)
+{
+    capacity_set_open(grants->capacity, node, is_open);
+    grants->changes++;
+    for (uint32_t worker = 0; !is_open && worker < capacity_workers(grants->capacity, node); worker++)
+        if (grants_at(grants, node, worker))
+            claim_revoke(grants_at(grants, node, worker));
+}
+
+void grants_lose(grants_t *grants, uint32_t node, uint32_t worker)
+{
+    if (worker < capacity_node(grants->capacity, node)->tasks)
+        capacity_lose_task(grants->capacity, node, worker);
+    grants->changes++;
+    if (grants_at(grants, node, worker))
+        drop(grants_at(grants, node, worker));
+}
+
+bool grants_are_uncontested(const grants_t *grants)
+{
+    return grants->runs + (grants->booker->wish_count + grants->booker->slot_count > 0) <= 1;
 }

@@ -34,7 +34,7 @@ graph_t *graph_create(const graph_user_t *user, void *owner)
 {
     graph_t *graph = calloc(1, sizeof *graph);
     if (graph)
-        *graph = (graph_t){user, owner};
+        *graph = (graph_t){user, .owner = owner};
     return graph;
 }
 

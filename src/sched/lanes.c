@@ -49,7 +49,7 @@ bool lanes_put(lanes_t *lanes, needs_t needs, lane_entry_t entry)
     if (index == lanes->count) {
         if (!ROOM_ENSURE(lanes->each, lanes->room, index + 1))
             return false;
-        lanes->each[lanes->count++] = (lane_t){grade};
+        lanes->each[lanes->count++] = (lane_t){.grade = grade};
     }
     lane_t *lane = &lanes->each[index];
     if (!ROOM_ENSURE(lane->entries, lane->room, lane->count + 1))

@@ -2,6 +2,8 @@ noinst_LTLIBRARIES += libsched.la
 libsched_la_SOURCES = \
 	src/sched/account.c src/sched/account.h \
 	src/sched/choice.c src/sched/choice.h \
+	src/sched/capacity.c src/sched/capacity.h \
+	src/sched/claims.h src/sched/contest.c \
 	src/sched/copies.c src/sched/copies.h \
 	src/sched/dealer.c src/sched/dealer.h \
 	src/sched/estimates.c src/sched/estimates.h \
@@ -19,7 +21,9 @@ libsched_la_SOURCES = \
 	src/sched/room.h \
 	src/sched/rules.c src/sched/rules.h \
 	src/sched/sched.c src/sched/sched.h \
-	src/sched/slots.c src/sched/slots.h
+	src/sched/slots.c src/sched/slots.h \
+	src/sched/split.c src/sched/split.h \
+	src/sched/stock.c src/sched/stock.h
 libsched_la_LIBADD = -lm
 
 unit_tests += tests/unit/quiet_test tests/unit/ranges_test tests/unit/sched_test

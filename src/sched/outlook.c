@@ -61,7 +61,7 @@ double outlook_progress_s(outlook_t *node, const stay_t *stay, double now_s)
 
 outlook_ends_t outlook_ends(outlook_t *node, double now_s)
 {
-    outlook_ends_t ends = {LIST_EMPTY(&node->stays) ? 0 : INFINITY};
+    outlook_ends_t ends = {.first_s = LIST_EMPTY(&node->stays) ? 0 : INFINITY};
     for (const stay_t *stay = LIST_FIRST(&node->stays); stay; stay = LIST_NEXT(stay, entry)) {
         double done_s = outlook_progress_s(node, stay, now_s);
         double left_s = fmax(outlook_alone_s(node, &stay->estimate) - done_s, OVERDUE_SHARE * done_s) *

@@ -336,8 +336,11 @@ static bool start(planner_t *planner, const choice_command_t *command, uint32_t 
         free(running);
         return false;
     }
-    *running = (running_t){
-        {command->needs.cpus, command->estimate}, command->id, node, .began_s = now_s, .seen_s = now_s};
+    *running = (running_t){{command->needs.cpus, .estimate = command->estimate},
+                           command->id,
+                           node,
+                           .began_s = now_s,
+                           .seen_s = now_s};
     double run_s =
         command->estimate.is_known ? outlook_alone_s(outlook_of(planner, running), &command->estimate) : 0;
     bool is_sample = !command->estimate.is_well_seen || command->id % LOOK_SAMPLE == 0;

@@ -10,6 +10,19 @@ bool sched_queue_init(sched_queue_t *queue, size_t nodes)
     return queue->each && queue->places;
 }
 
+bool sched_queue_grow(sched_queue_t *queue, size_t nodes, size_t more)
+{
+    sched_entry_t *each = reallocarray(queue->each, nodes + more + 1, sizeof *each);
+    if (each)
+        queue->each = each;
+    size_t *places = reallocarray(queue->places, nodes + more + 1, sizeof *places);
+    if (places)
+        queue->places = places;
+    for (size_t node = nodes; places && node < nodes + more; node++)
+        places[node] = 0;
+    return each && places;
+}
+
 void sched_queue_free(sched_queue_t *queue)
 {
     free(queue->each);

@@ -20,6 +20,8 @@ typedef struct {
 
 // Returns false if memory runs out. Free the queue even then.
 bool sched_queue_init(sched_queue_t *queue, size_t nodes);
+// From so many nodes to more. Returns false if memory runs out.
+bool sched_queue_grow(sched_queue_t *queue, size_t nodes, size_t more);
 void sched_queue_free(sched_queue_t *queue);
 // Adds the node, or changes its key.
 void sched_queue_put(sched_queue_t *queue, size_t node, double key);

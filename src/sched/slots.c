@@ -40,6 +40,29 @@ bool slots_rank(slots_t *slots, slots_node_t *nodes, uint32_t node_count)
     return true;
 }
 
+bool slots_add(slots_t *slots, slots_node_t node)
+{
+    size_t count = (size_t)slots->count + node.tasks + 1;
+    slots_node_t *nodes = reallocarray(slots->nodes, slots->node_count + 1, sizeof *nodes);
+    if (nodes)
+        slots->nodes = nodes;
+    slot_place_t *places = reallocarray(slots->places, count, sizeof *places);
+    if (places)
+        slots->places = places;
+    uint32_t *numbers = reallocarray(slots->numbers, count, sizeof *numbers);
+    if (numbers)
+        slots->numbers = numbers;
+    if (!nodes || !places || !numbers)
+        return false;
+    node.first = slots->count;
+    for (uint32_t task = 0; task < node.tasks; task++, slots->count++) {
+        places[slots->count] = (slot_place_t){slots->node_count, task};
+        numbers[slots->count] = slots->count;
+    }
+    nodes[slots->node_count++] = node;
+    return true;
+}
+
 void slots_free(slots_t *slots)
 {
     free(slots->nodes);

@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
-// A slot is a place in which one command runs at a time: one task of the step. Slots are numbered fastest
-// first, and among equals one task of each node comes before a second of any.
+// A slot is a place in which one of a run's commands runs at a time. The run numbers its slots fastest first,
+// and among equals one of each node comes before a second of any. Those of nodes that are added later come
+// last.
 #ifndef DWM_SCHED_SLOTS_H
 #define DWM_SCHED_SLOTS_H
 
@@ -8,7 +9,7 @@
 #include <stdint.h>
 
 typedef struct {
-    uint32_t tasks;
+    uint32_t tasks; // its slots
     double speed;   // of one task. If any node's is unknown, slots_rank makes them all 1
     uint32_t first; // slots_rank sets this
 } slots_node_t;
@@ -26,6 +27,8 @@ typedef struct {
 
 // Takes over `nodes`. Returns false if memory runs out. Free the slots even then.
 bool slots_rank(slots_t *slots, slots_node_t *nodes, uint32_t node_count);
+// Returns false if memory runs out.
+bool slots_add(slots_t *slots, slots_node_t node);
 void slots_free(slots_t *slots);
 
 static inline uint32_t slots_number(const slots_t *slots, uint32_t node, uint32_t task)

@@ -37,6 +37,13 @@ libservices_la_SOURCES = \
 	src/services/copy/messages.h \
 	src/services/copy/node.c \
 	src/services/copy/root.c \
+	src/services/executors/channel.c \
+	src/services/executors/executors.h \
+	src/services/executors/limit.c src/services/executors/limit.h \
+	src/services/executors/pause.c \
+	src/services/executors/root.c \
+	src/services/executors/roster.c \
+	src/services/executors/state.h \
 	src/services/executors/forks.c src/services/executors/forks.h \
 	src/services/executors/layout.c src/services/executors/layout.h \
 	src/services/executors/local.h \

@@ -84,6 +84,8 @@ rows_status_t input_next(input_t *input, job_text_t *job)
         return ROWS_WAIT;
     snprintf(command, sizeof command, "c%" PRIu64, ++current->read);
     *job = (job_text_t){.number = current->read, .command = current->run.plan.text};
+    job->needs =
+        current->run.plan.needs ? current->run.plan.needs(job->number) : current->run.plan.options.needs;
     if (!job->command)
         job->command = command;
     return ROWS_MORE;
@@ -152,6 +154,10 @@ client_t *client_create(plan_t plan)
     run->plan = plan;
     run->plan.options.tries = plan.options.tries ? plan.options.tries : 1;
     run->plan.options.longest_first = plan.log ? "log" : NULL;
+    if (plan.needs) {
+        run->plan.options.needs.cpus = 1;
+        run->plan.options.need_templates[NEED_CPUS] = "{}";
+    }
     run->fates = sdwm_need(calloc(plan.commands + 1, sizeof *run->fates));
     run->ledger = (ledger_t){.options = &run->plan.options, .counts.total = plan.commands, .halt_status = -1};
     client->opened_s = clock_now_s();
@@ -193,7 +199,9 @@ static bool is_at_end(const client_t *client)
     farm_state_t state = farm_state(run->farm);
     if (client->is_stopping)
         return state.busy_slots == 0 || clock_now_s() >= client->gives_up_s;
-    return is_all_settled(run) || state.usable_slots == 0 ||
+    uint64_t ended = run->ledger.counts.succeeded + run->ledger.counts.failed + run->ledger.cut;
+    return ended + state.left_out == run->plan.commands || state.usable_slots == 0 ||
+           (state.obstacle && state.busy_slots == 0) ||
            (run->ledger.halt_status >= 0 &&
             (state.busy_slots == 0 || run->plan.options.halt.when == HALT_NOW));
 }

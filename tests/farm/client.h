@@ -16,6 +16,7 @@ typedef struct client {
 
     // The root's.
     claim_t *claim;
+    uint64_t commands;
     bool is_closed;
     wire_writer_t grants;
 

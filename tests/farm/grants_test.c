@@ -5,6 +5,7 @@
 #include <sys/param.h>
 
 #include "../unit/unit.h"
+#include "sched/slots.h"
 
 enum {
     MOST_SLOTS = 5000,
@@ -20,7 +21,8 @@ typedef struct {
 
 // What the runs have been told, and what they have sent.
 static struct {
-    slots_t slots;
+    slots_t slots; // which this file numbers fastest first
+    capacity_t *capacity;
     grants_t *grants;
     run_t runs[MOST_RUNS];
     run_t *holders[MOST_SLOTS], *users[MOST_SLOTS];
@@ -30,10 +32,13 @@ static struct {
 } job;
 
 // So every test checks that no slot is granted twice, or while it has another run's commands.
-static void tell(void *argument, uint32_t slot, bool is_granted)
+static void tell(void *argument, const grant_t *grant)
 {
     run_t *run = argument;
+    uint32_t slot = job.slots.numbers[grant->number];
+    bool is_granted = !grant->is_revoked;
     assert_false(run->is_closed || job.is_lost[slot]);
+    assert_int_equal(slot, slots_number(&job.slots, grant->booking->node, grant->booking->worker));
     assert_ptr_equal(job.holders[slot], is_granted ? NULL : run);
     assert_false(is_granted && (job.commands[slot] > 0 || run->shuns[job.slots.places[slot].node]));
     job.holders[slot] = is_granted ? run : NULL;
@@ -48,18 +53,51 @@ static void begin(uint32_t tasks_a_node)
         if (run->claim)
             grants_leave(run->claim);
     grants_destroy(job.grants);
+    capacity_destroy(job.capacity);
     slots_free(&job.slots);
     memset(&job, 0, sizeof job);
     slots_node_t *nodes = calloc(NODES, sizeof *nodes);
     for (uint32_t id = 0; nodes && id < NODES; id++)
         nodes[id] = (slots_node_t){tasks_a_node, .speed = 1 + id};
     assert_true(slots_rank(&job.slots, nodes, NODES));
-    assert_non_null(job.grants = grants_create(&job.slots, tell));
+    assert_non_null(job.capacity = capacity_create());
+    assert_non_null(job.grants = grants_create(job.capacity));
+    for (uint32_t id = 0; id < NODES; id++)
+        assert_true(grants_add_node(job.grants, &(capacity_node_t){1 + id, INFINITY, tasks_a_node,
+                                                                   .tasks = tasks_a_node, .task_cpus = 1}));
+}
+
+static grant_t *grant_of(uint32_t slot)
+{
+    return grants_at(job.grants, job.slots.places[slot].node, job.slots.places[slot].task);
+}
+
+static run_t *user_of(uint32_t slot)
+{
+    return grant_of(slot) && grant_of(slot)->commands > 0 ? grant_of(slot)->channel : NULL;
+}
+
+static uint64_t commands_of(const run_t *run)
+{
+    uint64_t commands = 0;
+    for (uint32_t number = 0; number < job.slots.count; number++)
+        commands += grants_slot(run->claim, number) ? grants_slot(run->claim, number)->commands : 0;
+    return commands;
+}
+
+static bool try_to_send(run_t *run, uint32_t slot, uint32_t commands)
+{
+    slot_place_t place = job.slots.places[slot];
+    grant_t *grant = grants_slot(run->claim, job.slots.nodes[place.node].first + place.task);
+    if (!grant || !grants_note_sent(job.grants, grant, commands, job.now_s))
+        return false;
+    grant->channel = run;
+    return true;
 }
 
 static double review(void)
 {
-    double due_s = grants_review(job.grants, job.now_s);
+    double due_s = grants_review(job.grants, job.now_s, NULL);
     assert_true(due_s > job.now_s);
     return due_s;
 }
@@ -75,14 +113,16 @@ static run_t *join(uint32_t most, uint32_t wanted)
     run_t *run = job.runs;
     while (run->claim)
         run++;
-    *run = (run_t){grants_join(job.grants, run, most), .most = most};
+    *run =
+        (run_t){grants_join(job.grants, &(claim_terms_t){.most_slots = most, .on_grant = tell, .run = run}),
+                .most = most};
     want(run, wanted);
     return run;
 }
 
 static void send_to(run_t *run, uint32_t slot, uint32_t commands)
 {
-    assert_int_equal(grants_note_sent(run->claim, slot, commands), job.holders[slot] == run);
+    assert_int_equal(try_to_send(run, slot, commands), job.holders[slot] == run);
     if (job.holders[slot] != run)
         return;
     job.users[slot] = run;
@@ -104,7 +144,7 @@ static void end_one(uint32_t slot)
     job.users[slot]->ended++;
     if (--job.commands[slot] == 0)
         job.users[slot] = NULL;
-    grants_note_finished(job.grants, slot, 1, job.now_s);
+    grants_note_finished(job.grants, grant_of(slot), 1, job.now_s);
     review();
 }
 
@@ -142,7 +182,7 @@ static void lose(uint32_t slot)
     job.is_lost[slot] = true;
     job.users[slot] = NULL;
     job.commands[slot] = 0;
-    grants_lose(job.grants, slot);
+    grants_lose(job.grants, job.slots.places[slot].node, job.slots.places[slot].task);
     review();
 }
 
@@ -195,11 +235,11 @@ static void a_busy_slot_passes_on_only_when_its_commands_have_left(void **state)
     run_t *second = join(2, 2);
     end_one(0);
     assert_int_equal(second->held, 0);
-    assert_ptr_equal(grants_user(job.grants, 0), first);
-    assert_false(grants_note_sent(first->claim, 0, 1));
+    assert_ptr_equal(user_of(0), first);
+    assert_false(try_to_send(first, 0, 1));
     end_one(0);
     assert_ptr_equal(job.holders[0], second);
-    assert_int_equal(grants_commands(first->claim), 2);
+    assert_int_equal(commands_of(first), 2);
 }
 
 static void runs_that_compete_get_equal_shares_as_far_as_they_want_them(void **state)
@@ -281,8 +321,8 @@ static void a_lost_slot_drops_its_commands_and_is_replaced(void **state)
     fill(run, 3);
     lose(0);
     lose(0);
-    assert_int_equal(grants_commands(run->claim), 3);
-    assert_null(grants_user(job.grants, 0));
+    assert_int_equal(commands_of(run), 3);
+    assert_null(user_of(0));
     assert_int_equal(run->held, 2);
     close_run(run);
     assert_int_equal(join(4, 4)->held, 2);
@@ -299,7 +339,7 @@ static void take_random_step(unsigned short seed[3])
         review();
     } else if (!run->claim) {
         join(1 + slot, nrand48(seed) % job.slots.count);
-    } else if (run->is_closed && grants_commands(run->claim) == 0) {
+    } else if (run->is_closed && commands_of(run) == 0) {
         grants_leave(run->claim);
         *run = (run_t){0};
     } else if (kind < 80) {
@@ -324,7 +364,7 @@ static void check_run(const run_t *run)
         bool is_free = !job.holders[slot] && !job.users[slot] && !job.is_lost[slot];
         assert_false(is_short && is_free && !run->shuns[job.slots.places[slot].node]);
     }
-    assert_int_equal(grants_commands(run->claim), commands);
+    assert_int_equal(commands_of(run), commands);
 }
 
 static void random_calls_keep_the_counts_right_and_no_wanted_slot_free(void **state)
@@ -338,7 +378,7 @@ static void random_calls_keep_the_counts_right_and_no_wanted_slot_free(void **st
                 if (run->claim)
                     check_run(run);
             for (uint32_t slot = 0; slot < job.slots.count; slot++)
-                assert_ptr_equal(grants_user(job.grants, slot), job.users[slot]);
+                assert_ptr_equal(user_of(slot), job.users[slot]);
         }
     }
 }

@@ -12,7 +12,8 @@ static const double WORLD_SILENCE_S = 8;
 typedef struct { // NOLINT(clang-analyzer-optin.performance.Padding): most tests give only the first two
     uint32_t tasks;
     double speed;
-    uint32_t cpus;
+    uint32_t cpus;   // of its quota; it has one for each task
+    uint32_t lent_s; // for how long, if it is not there until world_lend. Those come last.
 } world_node_t;
 
 typedef struct {
@@ -32,6 +33,7 @@ typedef struct {
     uint64_t commands;
     options_t options;                   // with no `tries`, one
     conduct_t (*conduct)(start_t start); // NULL for commands that succeed after `work_s`
+    needs_t (*needs)(uint64_t number);   // NULL for those of the options
     double work_s;
     double arrival_s; // between commands, if the list is a stream
     const char *text; // of every command, in place of such as "c7"
@@ -82,6 +84,10 @@ void world_lose_worker(uint32_t node, uint32_t task, int signal);
 void world_lose_node(uint32_t node);
 // While a node's owner needs it, the commands there crawl.
 void world_set_owner(uint32_t node, bool is_needed);
+// Adds the next node that is lent.
+void world_lend(void);
+// A closed node gets no more commands.
+void world_set_closed(uint32_t node, bool is_closed);
 // As after SIGSTOP: the client takes and sends nothing for so long.
 void world_freeze(run_t *run, double time_s);
 // As after SIGTERM. The client gives up on its commands after `patience_s`.

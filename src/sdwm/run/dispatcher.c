@@ -97,6 +97,8 @@ static void meet_workers(const backlog_t *backlog)
     if (!run.farm)
         line_close();
     parcel_drop(parcel);
+    if (run.farm && backlog)
+        farm_check_needs(run.farm);
 }
 
 static void send_news(work_state_t how)
@@ -158,6 +160,11 @@ static const char *reason_to_end(void)
         return naming_signal("the job got", now.quit_signal);
     if (!line_is_open())
         return run.farm ? "it lost its workers" : "its workers could not start";
+    if (now.obstacle && is_quiet && count_not_done() > run.ledger.cut)
+        return now.obstacle;
+    if (now.left_out > 0 && run.backlog.status != ROWS_MORE && run.backlog.status != ROWS_WAIT &&
+        count_not_done() == run.ledger.cut + now.left_out)
+        return "no other command can start";
     return now.usable_slots == 0 ? "no worker is left" : NULL;
 }
 
@@ -179,13 +186,19 @@ static double foresee(double now_s)
     return run.is_known_long ? INFINITY : run.began_s + LONG_S;
 }
 
+// Commands with a time cannot start until the job's limit is known.
+static bool have_time(void)
+{
+    return run.options->needs.time_s > 0 || run.options->need_templates[NEED_TIME];
+}
+
 // Returns when it is next due.
 static double tend(void)
 {
     double now_s = clock_now_s();
     // The time for which a job is suspended does not count against its limit.
     if (interrupts_was_continued())
-        deadline_forget(&run.deadline, now_s + 1);
+        deadline_forget(&run.deadline, have_time() ? now_s : now_s + 1);
     deadline_tend(&run.deadline, now_s);
     bool is_late = now_s >= run.deadline.end_s - LAST_START_S;
     double due_s = fmin(run.deadline.ask_s, run.deadline.end_s - (is_late ? LAST_END_S : LAST_START_S));
@@ -195,7 +208,9 @@ static double tend(void)
     // As srun would. Other workers get the signal by themselves, if it is meant for the commands.
     for (int signal; (signal = interrupts_next_warning()) && run.where.kind == DISPATCH_TO_JOB;)
         farm_warn(run.farm, signal);
-    due_s = fmin(due_s, farm_tend(run.farm, !is_late && !interrupts_take()));
+    bool awaits_limit = have_time() && run.deadline.squeue && isinf(run.deadline.end_s);
+    farm_set_end(run.farm, run.deadline.end_s - LAST_END_S);
+    due_s = fmin(due_s, farm_tend(run.farm, !is_late && !awaits_limit && !interrupts_take()));
     due_s = fmin(due_s, foresee(now_s));
     if (news_are_due(&due_s))
         send_news(run.backlog.status == ROWS_END ? WORK_OPEN : WORK_READING);
@@ -215,6 +230,8 @@ static const char *serve(void)
     // Even without select/dwm, a run that is over within a second never asks.
     run.began_s = clock_now_s();
     run.deadline = deadline_begin(launcher_number("SLURM_JOB_ID"), run.began_s + 1);
+    if (have_time())
+        deadline_forget(&run.deadline, run.began_s);
     progress_begin(run.options->progress, run.options->grouping != GROUP_NOTHING);
     for (;;) {
         double due_s = tend();

@@ -16,6 +16,8 @@ extent_t job_store(spool_t *spool, const job_text_t *text, uint64_t turn, job_t 
     wire_put_string(&packed, text->tag);
     wire_put_string(&packed, text->folder);
     wire_put_string(&packed, text->workdir);
+    wire_put_bytes(&packed, &text->needs,
+                   needs_are_equal(text->needs, (needs_t){0}) ? 0 : sizeof text->needs);
     if (finished) {
         message_put(&packed, (message_t){&ending_type, &finished->ending});
         wire_put_string(&packed, finished->host);
@@ -39,6 +41,10 @@ job_t *job_peek(spool_t *spool, extent_t extent)
     job->text.tag = wire_get_string(&packed);
     job->text.folder = wire_get_string(&packed);
     job->text.workdir = wire_get_string(&packed);
+    size_t needs_size;
+    const void *needs = wire_get_bytes(&packed, &needs_size);
+    if (needs_size == sizeof job->text.needs)
+        memcpy(&job->text.needs, needs, needs_size);
     if (packed.left == 0)
         return job;
     message_next(&packed, &ending_type, &job->ending);
@@ -65,6 +71,12 @@ void job_free(job_t *job)
         wire_writer_free(&job->printed.extents[i]);
     free(job->errors);
     free(job);
+}
+
+double job_timeout_s(const job_t *job, double timeout_s)
+{
+    uint32_t time_s = job->text.needs.time_s;
+    return time_s > 0 && (timeout_s == 0 || time_s < timeout_s) ? time_s : timeout_s;
 }
 
 bool job_succeeded(const job_t *job)

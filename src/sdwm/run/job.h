@@ -14,6 +14,7 @@ typedef struct {
     const char *command, *tag;
     const char *folder;  // for --results: the start of its files' names
     const char *workdir; // "" for the run's own
+    needs_t needs;
 } job_text_t;
 
 // What a command has printed: for each stream, an array of extent_t in the ledger's spool.
@@ -64,6 +65,8 @@ job_t *job_peek(spool_t *spool, extent_t extent);
 job_t *job_load(spool_t *spool, extent_t extent);
 void job_free(job_t *job);
 
+// The shorter of its -t and the run's --timeout; 0 for neither.
+double job_timeout_s(const job_t *job, double timeout_s);
 bool job_succeeded(const job_t *job);
 bool job_has_failed_on(const job_t *job, uint32_t node);
 // Takes the first of the list; NULL if it is empty.

@@ -9,6 +9,7 @@
 
 #include "sdwm/client/common.h"
 #include "sdwm/client/here.h"
+#include "sdwm/client/needs.h"
 #include "sdwm/run/defaults.h"
 
 static const char USAGE[] =
@@ -54,6 +55,7 @@ static const char USAGE[] =
     "      --halt WHEN,WHY=N  stop early: now or soon; fail, success or done; N or N%\n"
     "      --longest-first LOG  order the list by the run times in an earlier log\n"
     "      --speculate        run a second copy of stragglers; commands must be safe to repeat\n"
+    "\n" NEEDS_USAGE "                         each may come from a column, as in -c {threads}\n"
     "      --plain            ignore the options in $PARALLEL\n"
     "\n"
     "Exit status: 0 if all succeeded; else how many failed, or 101 for over 100; 255 if the run is "
@@ -94,7 +96,7 @@ enum {
     ALWAYS_SO,
 };
 
-static const char SHORT_OPTIONS[] = "+:0a:C:d:hI:j:kn:N:P:qrS:uv";
+static const char SHORT_OPTIONS[] = "+:0a:C:d:hI:j:kn:N:P:qrS:uv" NEEDS_SHORT_OPTIONS;
 
 static const struct option LONG_OPTIONS[] = {
     {"arg-file", required_argument, NULL, 'a'},
@@ -115,6 +117,7 @@ static const struct option LONG_OPTIONS[] = {
     {"help", no_argument, NULL, 'h'},
     {"joblog", required_argument, NULL, JOBLOG},
     {"jobs", required_argument, NULL, 'j'},
+    NEEDS_LONG_OPTIONS,
     {"keep-order", no_argument, NULL, 'k'},
     {"lb", no_argument, NULL, LINE_BUFFER},
     {"line-buffer", no_argument, NULL, LINE_BUFFER},
@@ -355,6 +358,8 @@ static char **read_options(options_t *options, int argc, char **argv)
     for (int option, at = 1; (option = next_option(argc, argv)) != -1; at = optind) {
         if (option == 'h')
             exit(fputs(USAGE, stdout) < 0);
+        if (option == ':' && optopt == 't')
+            sdwm_die("-t takes %s" OPTIONS_NOT_VERBOSE, needs_expected(NEED_TIME));
         if (option == ':')
             sdwm_die("%s needs a value", argv[at]);
         if (option == '?')
@@ -363,6 +368,8 @@ static char **read_options(options_t *options, int argc, char **argv)
         take_input_option(options, option);
         take_output_option(options, option);
         take_running_option(options, option);
+        if (needs_of_option(option) < NEED_KINDS)
+            options->need_templates[needs_of_option(option)] = optarg;
     }
     return argv + optind;
 }
@@ -395,6 +402,31 @@ static void read_defaults(options_t *options, const char *text)
     sdwm_on_death(NULL);
 }
 
+// Only now is it known what stands for {}. A text that has a blank beside that is the command, after a -t
+// that was meant as GNU parallel's.
+static void settle_needs(options_t *options)
+{
+    for (need_kind_t kind = 0; kind < NEED_KINDS; kind++) {
+        const char *text = options->need_templates[kind];
+        if (!text)
+            continue;
+        if (kind != NEED_TIME && options->needs.cpus == 0)
+            options->needs.cpus = 1;
+        if (needs_read(&options->needs, kind, text))
+            options->need_templates[kind] = NULL;
+        else if ((!strchr(text, '{') && !strstr(text, options->replace)) ||
+                 (kind == NEED_TIME && *text != '{' && strchr(text, ' ')))
+            sdwm_die("%s takes %s, not \"%s\"%s", needs_option(kind), needs_expected(kind), text,
+                     kind == NEED_TIME ? OPTIONS_NOT_VERBOSE : "");
+    }
+    if (options_vary_needs(options) && options->speculate)
+        sdwm_die("--speculate needs commands that all have the same needs; drop it, or take no needs from "
+                 "columns");
+    if (options_vary_needs(options) && options->retry_failed)
+        sdwm_die("a log has no columns to take needs from; give the list with --resume-failed in place of "
+                 "--retry-failed");
+}
+
 static void check(const options_t *options)
 {
     if (options->resume && !options->joblog)
@@ -422,5 +454,6 @@ options_t options_read(int argc, char **argv)
     if (options.joblog && !strcmp(options.joblog, "/dev/stdout"))
         options.joblog = "-";
     check(&options);
+    settle_needs(&options);
     return options;
 }

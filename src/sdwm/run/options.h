@@ -7,6 +7,7 @@
 #include <stddef.h>
 #include <stdint.h>
 
+#include "sched/needs.h"
 #include "sdwm/run/ledger/halt.h"
 
 // A file, where "-" is standard input; or else words.
@@ -48,12 +49,25 @@ typedef struct {
     double timeout_s, delay_s; // 0 for none
     halt_t halt;
 
+    needs_t needs;                          // for those that come from columns, the least there can be
+    const char *need_templates[NEED_KINDS]; // for those; else NULL
+
     const char *dispatcher; // only in the workers that it starts: its socket
     char **defaults;        // the words of $PARALLEL, or NULL
 } options_t;
 
 // Reads $PARALLEL first. Exits after --help or an error.
 options_t options_read(int argc, char **argv);
+
+// Whether each command has needs of its own.
+static inline bool options_vary_needs(const options_t *options)
+{
+    const char *const *texts = options->need_templates;
+    return texts[NEED_CPUS] || texts[NEED_MEM] || texts[NEED_GPUS] || texts[NEED_TIME];
+}
+
+// For a message about a bad -t.
+#define OPTIONS_NOT_VERBOSE "; GNU parallel's -t is -v here"
 
 // Whether output is printed while its command runs.
 static inline bool options_is_live(const options_t *options)

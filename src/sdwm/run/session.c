@@ -37,6 +37,9 @@ static wire_writer_t report_json;
 
 static uint32_t local_tasks(const options_t *options, const backlog_t *backlog)
 {
+    // Workers for commands with needs are forked as they are wanted.
+    if (options->needs.cpus)
+        return 1;
     // The broker has a socket open for each.
     struct rlimit files;
     getrlimit(RLIMIT_NOFILE, &files);
@@ -103,7 +106,11 @@ parcel_t *session_open(const options_t *options, dispatch_t where, const backlog
                           options->timeout_s,
                           command,
                           folder,
-                          where.caller};
+                          where.caller,
+                          options_is_live(options),
+                          options->needs,
+                          options_vary_needs(options),
+                          .may_split = where.kind != DISPATCH_HERE};
     parcel_t *answer = call(options, backlog, (message_t){&run_open_type, &request});
     free(folder);
     if (answer && where.kind == DISPATCH_TO_JOB)

@@ -1,10 +1,11 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
 // A run is one call of `sdwm run`: a client with a list of commands. The root grants it slots, and the client
 // sends orders to their workers. Each command that is accepted gets one last reply, unless its worker is
-// lost. Slots are numbered as in sched/slots.h.
+// lost. Slots are numbered node by node, from 0.
 #ifndef DWM_SERVICES_COMMANDS_MESSAGES_H
 #define DWM_SERVICES_COMMANDS_MESSAGES_H
 
+#include "sched/needs.h"
 #include "services/executors/messages.h"
 
 // Client to root.
@@ -16,14 +17,35 @@ typedef struct {
     double timeout_s;
     const char *command, *folder; // its own, for the report
     bytes_t caller;               // a `run_caller`; or empty, and each worker goes by its own
+    bool is_live;                 // as in a `run_setup`
+    needs_t needs;                // of each command; with `asks`, the least that any has
+    bool asks;                    // for a slot for each command, since their needs differ
+    bool may_split;               // the tasks, to reach `most_slots`
 } run_open_t;
-MESSAGE(run_open, 128, most_slots, wanted_slots, is_task, timeout_s, command, folder, caller);
+MESSAGE(run_open, 128, most_slots, wanted_slots, is_task, is_live, timeout_s, needs.cpus, needs.mem_mib,
+        needs.gpu_parts, needs.time_s, asks, may_split, command, folder, caller);
 
 // How many slots it could keep busy.
 typedef struct {
     uint32_t slots;
 } run_want_t;
 MESSAGE(run_want, 129, slots);
+
+// For one command, as a grants_ask_t. The slot that answers it is not revoked when that command has ended.
+typedef struct {
+    uint32_t ticket;
+    needs_t needs;
+    uint32_t node;
+    bool is_pinned;
+} run_ask_t;
+MESSAGE(run_ask, 180, ticket, needs.cpus, needs.mem_mib, needs.gpu_parts, needs.time_s, node, is_pinned);
+
+typedef struct {
+    uint32_t ticket;
+} run_withdraw_t;
+MESSAGE(run_withdraw, 181, ticket);
+
+// Its `run_orders` have the ticket of the slot's grant in place of the run.
 
 // Whether it is to have no slots on this node.
 typedef struct {
@@ -87,7 +109,7 @@ MESSAGE(run_peak, 222, number, command, node, bytes);
 typedef struct {
     uint64_t commands;
     double cpu_s, run_s, run_squares; // of those
-    double busy_s;                    // with any, finished or not
+    double busy_s;                    // of its slots, with any, finished or not
     bytes_t busy, wasted;             // strips
 } run_tally_t;
 MESSAGE(run_tally, 136, commands, cpu_s, run_s, run_squares, busy_s, busy, wasted);
@@ -100,16 +122,29 @@ typedef struct {
     double silence_s;                       // after which a node is lost
     const char *streams[WIRE_STREAM_COUNT]; // the names of those that the root prints for, or ""
     bytes_t nodes;                          // a `run_node` for each
+    needs_t needs;                          // as it has said, or what its tasks have been split into
 } run_roster_t;
-MESSAGE(run_roster, 137, age_s, silence_s, streams[0], streams[1], nodes);
+MESSAGE(run_roster, 137, age_s, silence_s, streams[0], streams[1], needs.cpus, needs.mem_mib, needs.gpu_parts,
+        needs.time_s, nodes);
 
+// One that is added later comes by itself, and its slots have the next numbers.
 typedef struct {
     const char *name;
-    uint32_t tasks;
+    uint32_t tasks; // the run's slots there, which may be none
     double speed;
     uint32_t cpus; // that its quota pays for, rounded up; 0 if unknown
+    needs_t size;  // the most that one command can have; its time is what a lent node has left, and else 0
+    bool is_lent;
 } run_node_t;
-MESSAGE(run_node, 138, name, tasks, speed, cpus);
+MESSAGE(run_node, 138, name, tasks, speed, cpus, size.cpus, size.mem_mib, size.gpu_parts, size.time_s,
+        is_lent);
+
+// A closed node gets no commands: it is being drained, has been given back, or has no task left.
+typedef struct {
+    uint32_t node;
+    bool is_closed;
+} run_closure_t;
+MESSAGE(run_closure, 182, node, is_closed);
 
 typedef struct {
     bytes_t changes; // `run_grant`s
@@ -119,15 +154,17 @@ MESSAGE(run_grants, 139, changes);
 typedef struct {
     uint32_t slot;
     bool is_granted;
+    uint32_t ticket;
 } run_grant_t;
-MESSAGE(run_grant, 140, slot, is_granted);
+MESSAGE(run_grant, 140, slot, is_granted, ticket);
 
 // These orders have come too late for their grant.
 typedef struct {
     uint32_t slot;
     bytes_t orders;
+    uint32_t ticket;
 } run_refused_t;
-MESSAGE(run_refused, 141, slot, orders);
+MESSAGE(run_refused, 141, slot, ticket, orders);
 
 typedef struct {
     uint32_t node, task;
@@ -135,6 +172,14 @@ typedef struct {
     uint8_t signal; // that made the worker quit; 0 if it has died
 } run_loss_t;
 MESSAGE(run_loss, 143, node, task, is_of_node, signal);
+
+// A worker that was forked for the slot is gone with its commands, and so is the grant. The slot may be
+// granted again.
+typedef struct {
+    uint32_t slot, ticket;
+    uint8_t signal;
+} run_slot_loss_t;
+MESSAGE(run_slot_loss, 183, slot, ticket, signal);
 
 typedef struct {
     uint32_t node;

@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
-// The open runs, and the slots that they share.
+// The open runs.
 #include <math.h>
 
 #include "common/clock.h"
@@ -8,21 +8,24 @@
 #include "services/commands/commands.h"
 #include "services/commands/step.h"
 
-typedef struct {
+struct commands {
     root_t *root;
     workers_t *workers;
-    owners_t *owners;
+    executors_t *executors;
     usage_t *usage;
     step_runs_t *step;
 
     LIST_HEAD(, run) runs;
-    uint32_t last_id, begun; // the second counts those that are not waiting
-    // Made anew when a run begins alone, from the speeds of that time.
-    slots_t slots;
-    grants_t *grants;
+    uint32_t last_id, count;
     watch_t *review;
+    run_listener_t listener;
     bool has_advised;
-} commands_t;
+};
+
+uint32_t commands_open_runs(const commands_t *commands)
+{
+    return commands->count;
+}
 
 static bool are_for_step(const commands_t *commands)
 {
@@ -33,7 +36,7 @@ static void forget(commands_t *commands, run_t *run)
 {
     LIST_REMOVE(run, entry);
     step_runs_forget(commands->step, run);
-    commands->begun -= run->state != RUN_WAITING;
+    commands->count--;
     run_destroy(run);
 }
 
@@ -45,52 +48,19 @@ static void finish(commands_t *commands, run_t *run)
         step_runs_note_outcome(commands->step, &run->outcome);
         run_end_in_step(run);
         forget(commands, run);
-        workers_release(commands->workers, has_failed);
+        executors_release(commands->executors, has_failed);
     } else {
-        workers_release(commands->workers, false);
+        executors_release(commands->executors, false);
         run_report(run);
         usage_close(run->record);
         forget(commands, run);
     }
 }
 
-static void rank_slots(commands_t *commands)
-{
-    uint32_t count = root_step(commands->root)->nodes;
-    slots_node_t *nodes = need(calloc(count, sizeof *nodes));
-    for (uint32_t id = 0; id < count; id++)
-        nodes[id] = (slots_node_t){.tasks = root_member(commands->root, id)->facts.tasks,
-                                   .speed = root_member(commands->root, id)->facts.usable};
-    grants_destroy(commands->grants);
-    slots_free(&commands->slots);
-    need_room(slots_rank(&commands->slots, nodes, count));
-    commands->grants = need(grants_create(&commands->slots, run_note_grant));
-}
-
-static void tell_of_absent(commands_t *commands, run_t *run)
-{
-    for (uint32_t slot = 0;
-         workers_count(commands->workers) < commands->slots.count && slot < commands->slots.count; slot++) {
-        slot_place_t place = commands->slots.places[slot];
-        if (workers_have(commands->workers, place.node, place.task))
-            continue;
-        grants_lose(commands->grants, slot);
-        run_note_loss(run, &(workers_loss_t){.node = place.node, .task = place.task}, false);
-        run_count_lost_tasks(run, commands->workers, place.node);
-    }
-}
-
-static void tell_of_owner(const commands_t *commands, run_t *run, uint32_t id)
-{
-    run_tell(run, MSG(run_owner, id, wire_owner_needs_node(owners_state(commands->owners, id))));
-}
-
 static void begin(commands_t *commands, run_t *run)
 {
     run_open_t request = run_request(run);
     const char *streams[WIRE_STREAM_COUNT] = {0};
-    if (commands->begun++ == 0)
-        rank_slots(commands);
     if (request.is_task)
         step_runs_offer_streams(commands->step, streams);
     // The first run has waited for the brokers to start.
@@ -98,12 +68,9 @@ static void begin(commands_t *commands, run_t *run)
     if (!are_for_step(commands))
         record =
             usage_open(commands->usage, run->id == 1 ? record_age_s(record) : clock_now_s() - run->opened_s);
-    run_begin(run, commands->grants, &commands->slots, record, streams);
+    run_begin(run, record, streams);
     run_check_report(run, are_for_step(commands));
-    tell_of_absent(commands, run);
-    for (uint32_t id = 0; id < commands->slots.node_count; id++)
-        if (wire_owner_needs_node(owners_state(commands->owners, id)))
-            tell_of_owner(commands, run, id);
+    executors_review(commands->executors);
 }
 
 // A new run may have the list of one that was killed, and must not start a command that is still running.
@@ -114,7 +81,7 @@ static double begin_waiting_runs(commands_t *commands)
         if (run_orphans_s(run) > clock_now_s())
             return run_orphans_s(run);
     for (run_t *run = LIST_FIRST(&commands->runs); run; run = LIST_NEXT(run, entry))
-        if (run->state == RUN_WAITING && workers_take(commands->workers))
+        if (run->state == RUN_WAITING && executors_take(commands->executors))
             begin(commands, run);
     return INFINITY;
 }
@@ -140,8 +107,6 @@ static void review(void *owner)
         }
     }
     double due_s = begin_waiting_runs(commands);
-    if (commands->begun)
-        due_s = fmin(due_s, grants_review(commands->grants, clock_now_s()));
     for (run_t *run = LIST_FIRST(&commands->runs); run; run = LIST_NEXT(run, entry)) {
         run_tell_grants(run);
         due_s = fmin(due_s, run_end_s(run));
@@ -176,67 +141,26 @@ static void on_failure(void *owner, const char *reason)
     }
 }
 
-static void on_loss(void *owner, const workers_loss_t *loss)
-{
-    commands_t *commands = owner;
-    if (commands->begun == 0)
-        return;
-    for (uint32_t task = 0; task < commands->slots.nodes[loss->node].tasks; task++)
-        if (loss->is_of_node || task == loss->task)
-            grants_lose(commands->grants, slots_number(&commands->slots, loss->node, task));
-    for (run_t *run = LIST_FIRST(&commands->runs); run; run = LIST_NEXT(run, entry)) {
-        if (run->state == RUN_WAITING)
-            continue;
-        run_note_loss(run, loss, true);
-        run_count_lost_tasks(run, commands->workers, loss->node);
-    }
-    review(commands);
-}
-
-static void on_silence(void *owner, uint32_t node, uint32_t task, const char *text)
-{
-    commands_t *commands = owner;
-    run_t *run =
-        commands->begun ? grants_user(commands->grants, slots_number(&commands->slots, node, task)) : NULL;
-    if (run)
-        run_tell(run, MSG(client_note, text));
-}
-
-static void on_owner(void *owner, uint32_t id)
+static void on_loss(void *owner, const executors_loss_t *loss)
 {
     commands_t *commands = owner;
     for (run_t *run = LIST_FIRST(&commands->runs); run; run = LIST_NEXT(run, entry))
-        if (run->state == RUN_OPEN)
-            tell_of_owner(commands, run, id);
+        if (run->state != RUN_WAITING)
+            run_note_loss(run, loss);
+    watch_after(commands->listener.news, 0);
 }
 
-static bool take_replies(void *owner, sender_t sender, const void *fields)
+static void on_node(void *owner, uint32_t id)
 {
     commands_t *commands = owner;
-    const run_replies_t *replies = fields;
-    if (commands->begun == 0 || replies->task >= commands->slots.nodes[sender.id].tasks)
-        return true;
-    uint32_t slot = slots_number(&commands->slots, sender.id, replies->task);
-    run_t *run = grants_user(commands->grants, slot);
-    if (!run || run->id != replies->run)
-        return true;
-    // The client must not answer these with orders for a slot that it is about to lose.
-    grants_note_finished(commands->grants, slot, replies->finished, clock_now_s());
-    if (replies->finished > 0 && commands->begun > 1)
-        grants_review(commands->grants, clock_now_s());
-    run_take_replies(run, sender.id, slot, replies);
-    if (replies->finished > 0 || run->outbox.error)
-        review(commands);
-    return true;
-}
-
-static bool take_leftovers(void *owner, sender_t sender, const void *fields)
-{
-    commands_t *commands = owner;
-    const run_leftovers_t *news = fields;
     for (run_t *run = LIST_FIRST(&commands->runs); run; run = LIST_NEXT(run, entry))
-        if (run->id == news->run)
-            run->workers_with_leftovers += news->are_running ? 1 : -1;
+        run_note_node(run, id);
+}
+
+// After a run has changed its claim.
+static bool review_claims(commands_t *commands)
+{
+    executors_review(commands->executors);
     review(commands);
     return true;
 }
@@ -259,14 +183,16 @@ static run_t *open_run_of(const commands_t *commands, sender_t sender)
 static bool take_open(void *owner, sender_t sender, const void *request)
 {
     commands_t *commands = owner;
-    if (run_of(commands, sender.id))
+    if (run_of(commands, sender.id) || !needs_are_valid(((const run_open_t *)request)->needs))
         return false;
     if (commands->last_id > 0 && root_launch(commands->root)->starter == LAUNCH_BY_PLUGIN &&
         admission_needs_new_root(request))
         workers_retire(commands->workers);
     if (workers_are_closed(commands->workers))
         return false;
-    run_t *run = run_create(commands->root, ++commands->last_id, sender.id, request);
+    run_t *run = run_create(commands->root, commands->executors, &commands->listener, ++commands->last_id,
+                            sender.id, request);
+    commands->count++;
     LIST_INSERT_HEAD(&commands->runs, run, entry);
     review(commands);
     return true;
@@ -278,8 +204,25 @@ static bool take_want(void *commands, sender_t sender, const void *want)
     if (!run)
         return false;
     grants_want(run->claim, ((const run_want_t *)want)->slots);
-    review(commands);
-    return true;
+    return review_claims(commands);
+}
+
+static bool take_ask(void *commands, sender_t sender, const void *fields)
+{
+    const run_ask_t *ask = fields;
+    run_t *run = open_run_of(commands, sender);
+    return run &&
+           grants_ask(run->claim, &(grants_ask_t){ask->ticket, ask->needs, ask->node, ask->is_pinned}) &&
+           review_claims(commands);
+}
+
+static bool take_withdraw(void *commands, sender_t sender, const void *withdraw)
+{
+    run_t *run = open_run_of(commands, sender);
+    if (!run)
+        return false;
+    grants_withdraw(run->claim, ((const run_withdraw_t *)withdraw)->ticket);
+    return review_claims(commands);
 }
 
 static bool take_shun(void *owner, sender_t sender, const void *fields)
@@ -287,26 +230,18 @@ static bool take_shun(void *owner, sender_t sender, const void *fields)
     commands_t *commands = owner;
     const run_shun_t *shun = fields;
     run_t *run = open_run_of(commands, sender);
-    if (!run || shun->node >= commands->slots.node_count)
+    if (!run || shun->node >= run->nodes)
         return false;
     grants_shun(run->claim, shun->node, shun->shuns);
-    review(commands);
-    return true;
+    return review_claims(commands);
 }
 
-static bool take_orders(void *owner, sender_t sender, const void *fields)
+static bool take_orders(void *commands, sender_t sender, const void *orders)
 {
-    commands_t *commands = owner;
-    const run_orders_t *orders = fields;
     run_t *run = open_run_of(commands, sender);
-    if (!run || orders->slot >= commands->slots.count)
-        return false;
-    if (orders->commands ? grants_note_sent(run->claim, orders->slot, orders->commands)
-                         : grants_user(commands->grants, orders->slot) == run)
-        run_send_orders(run, commands->slots.places[orders->slot], orders);
-    else if (orders->commands)
-        run_tell(run, MSG(run_refused, orders->slot, orders->orders));
-    return true;
+    if (run)
+        run_send_orders(run, orders);
+    return run;
 }
 
 static bool take_taken(void *commands, sender_t sender, const void *taken)
@@ -389,28 +324,29 @@ static void on_settled(void *commands)
     watch_after(((commands_t *)commands)->review, 0);
 }
 
-void commands_serve_root(root_t *root, workers_t *workers, owners_t *owners, usage_t *usage)
+commands_t *commands_serve_root(root_t *root, workers_t *workers, executors_t *executors, usage_t *usage)
 {
-    static const route_t from_nodes[] = {{&run_replies_type, take_replies},
-                                         {&run_leftovers_type, take_leftovers},
-                                         {&executor_offer_type, route_ignore},
-                                         {0}};
     static const route_t from_clients[] = {
         {&run_orders_type, take_orders},     {&run_taken_type, take_taken},
         {&run_want_type, take_want},         {&run_shun_type, take_shun},
         {&run_print_type, take_print},       {&run_is_long_type, take_is_long},
         {&run_open_type, take_open},         {&run_close_type, take_close},
-        {&run_starving_type, take_starving}, {0}};
-    static const root_service_t service = {from_nodes, from_clients, .on_client_close = on_client_close,
-                                           .on_end = on_end};
-    static const workers_user_t user = {on_ready, on_failure, on_loss, on_silence, is_waiting};
+        {&run_starving_type, take_starving}, {&run_ask_type, take_ask},
+        {&run_withdraw_type, take_withdraw}, {0}};
+    static const root_service_t service = {
+        .from_clients = from_clients, .on_client_close = on_client_close, .on_end = on_end};
+    static const workers_user_t user = {on_ready, on_failure, .is_waiting = is_waiting};
+    static const executors_listener_t of_nodes = {on_loss, .on_node = on_node};
     commands_t *commands =
-        NEW(commands_t, .root = root, .workers = workers, .owners = owners, .usage = usage);
+        NEW(commands_t, .root = root, .workers = workers, .executors = executors, .usage = usage);
     commands->step = step_runs_create(root, usage);
     commands->review = watch_timer(root_reactor(root), review, commands);
     workers_add_user(workers, &user, commands);
-    owners_listen(owners, on_owner, commands);
+    commands->listener =
+        (run_listener_t){review, watch_timer(root_reactor(root), review, commands), commands};
+    executors_listen(executors, &of_nodes, commands);
     static const usage_listener_t listener = {.on_settled = on_settled};
     usage_listen(usage, &listener, commands);
     root_add_service(root, &service, commands);
+    return commands;
 }

@@ -4,11 +4,14 @@
 #include <errno.h>
 #include <fcntl.h>
 #include <math.h>
+#include <sys/param.h>
 #include <unistd.h>
 
 #include "common/clock.h"
+#include "overlay/caps.h"
 #include "overlay/need.h"
 #include "report/filename.h"
+#include "sched/split.h"
 
 // A run's end may be its job's, which would kill a gzip that is still reading a command's >(...).
 static const double LEFTOVERS_S = 5;
@@ -21,21 +24,22 @@ enum {
     REPORT_PART_BYTES = 1 << 10
 };
 
-run_t *run_create(root_t *root, uint32_t id, uint32_t client, const run_open_t *request)
+run_t *run_create(root_t *root, executors_t *executors, const run_listener_t *listener, uint32_t id,
+                  uint32_t client, const run_open_t *request)
 {
-    return NEW(run_t, .root = root, .id = id, .has_client = true, .outbox = {.root = root, .client = client},
-               .opened_s = clock_now_s(), .request = parcel_of_message((message_t){&run_open_type, request}));
+    return NEW(run_t, root, executors, listener, id, .has_client = true,
+               .outbox = {.root = root, .client = client}, .opened_s = clock_now_s(),
+               .request = parcel_of_message((message_t){&run_open_type, request}));
 }
 
 void run_destroy(run_t *run)
 {
     if (run->claim)
         grants_leave(run->claim);
+    if (run->channel)
+        channel_close(run->channel);
     parcel_drop(run->request);
-    parcel_drop(run->setup);
-    free(run->has_setup);
     outbox_clear(&run->outbox);
-    credit_end(&run->credit);
     wire_writer_free(&run->grants);
     free(run);
 }
@@ -47,14 +51,14 @@ static bool lingers(const run_t *run)
 
 double run_end_s(const run_t *run)
 {
-    if (run->state != RUN_CLOSING || grants_commands(run->claim) > 0)
+    if (run->state != RUN_CLOSING || channel_commands(run->channel) > 0)
         return INFINITY;
     return fmax(record_settles_s(run->record), lingers(run) ? run->outcome.ended_s + LEFTOVERS_S : -INFINITY);
 }
 
 double run_orphans_s(const run_t *run)
 {
-    bool has_orphans = run->state == RUN_CLOSING && !run->has_client && grants_commands(run->claim) > 0;
+    bool has_orphans = run->state == RUN_CLOSING && !run->has_client && channel_commands(run->channel) > 0;
     return has_orphans ? run->outcome.ended_s + ORPHANS_S : -INFINITY;
 }
 
@@ -66,9 +70,12 @@ run_open_t run_request(const run_t *run)
     return request;
 }
 
-void run_note_grant(void *run, uint32_t slot, bool is_granted)
+static void note_grant(void *owner, const grant_t *grant)
 {
-    message_put(&((run_t *)run)->grants, MSG(run_grant, slot, is_granted));
+    run_t *run = owner;
+    if (run->grants.size == 0)
+        watch_after(run->listener->news, 0);
+    message_put(&run->grants, MSG(run_grant, grant->number, !grant->is_revoked, grant->ticket));
 }
 
 static void post(run_t *run, message_t message, size_t reply_bytes)
@@ -91,63 +98,183 @@ void run_tell(run_t *run, message_t message)
     post(run, message, 0);
 }
 
-static void grant_credit(void *owner, uint32_t node, uint64_t bytes)
+static void review_credit(run_t *run)
 {
-    const run_t *run = owner;
-    root_send(run->root, node, MSG(run_credit, run->id, bytes));
+    channel_hold(run->channel, run->untaken_bytes > caps_backlog_bytes(root_step(run->root)));
 }
 
-void run_begin(run_t *run, grants_t *grants, const slots_t *slots, record_t *record,
-               const char *streams[WIRE_STREAM_COUNT])
+static void on_replies(void *owner, grant_t *unused, const run_replies_t *replies)
 {
+    run_t *run = owner;
+    if (run->state == RUN_OPEN) {
+        run_tell_grants(run);
+        post(run, (message_t){&run_replies_type, replies}, run_replies_bytes(replies));
+        run->untaken_bytes += run->is_draining ? 0 : run_replies_bytes(replies);
+        review_credit(run);
+    }
+    if (replies->finished > 0 || run->outbox.error)
+        run->listener->on_finished(run->listener->service);
+}
+
+static bool is_lent(const run_t *run, uint32_t id)
+{
+    return executors_node(run->executors, id)->is_lent;
+}
+
+static void count_loss(run_t *run, const executors_loss_t *loss)
+{
+    if (!loss->signal && !run->outcome.is_told && !is_lent(run, loss->node))
+        outcome_note_loss(&run->outcome, loss->text, clock_now_s());
+}
+
+static bool is_of_forked(const run_t *run, const executors_loss_t *loss)
+{
+    return !loss->is_of_node && loss->worker >= executors_node(run->executors, loss->node)->has.tasks;
+}
+
+// Every run hears of the loss of a task or a node.
+static void on_lost(void *owner, grant_t *slot, const executors_loss_t *loss)
+{
+    run_t *run = owner;
+    if (!is_of_forked(run, loss))
+        return;
+    count_loss(run, loss);
+    if (run->state == RUN_OPEN)
+        run_tell(run, MSG(run_slot_loss, slot->number, slot->ticket, loss->signal));
+}
+
+static void on_leftovers(void *owner, bool are_running)
+{
+    run_t *run = owner;
+    run->workers_with_leftovers += are_running ? 1 : -1;
+    watch_after(run->listener->news, 0);
+}
+
+static void on_silence(void *run, const char *text)
+{
+    run_tell(run, MSG(client_note, text));
+}
+
+static void count_lost_tasks(run_t *run, uint32_t id)
+{
+    const executor_t *node = executors_node(run->executors, id);
+    if (!node->is_lent)
+        record_set_lost(run->record, id,
+                        node->state == EXECUTOR_REMOVED ? 0 : node->has.tasks - node->tasks_alive);
+}
+
+void run_note_loss(run_t *run, const executors_loss_t *loss)
+{
+    if (is_of_forked(run, loss))
+        return;
+    count_loss(run, loss);
+    if (run->state == RUN_OPEN)
+        run_tell(run, MSG(run_loss, loss->node, loss->worker, loss->is_of_node, loss->signal));
+    count_lost_tasks(run, loss->node);
+}
+
+static run_node_t describe_node(const run_t *run, uint32_t id)
+{
+    const executor_t *node = executors_node(run->executors, id);
+    const capacity_node_t *has = &node->has;
+    needs_t size = {has->cpus, has->mem_mib,
+                    .time_s = isinf(has->end_s) ? 0 : fmin(fmax(1, has->end_s - clock_now_s()), UINT32_MAX)};
+    for (uint32_t task = 0; has->shares && task < has->tasks; task++)
+        size.gpu_parts =
+            MAX(size.gpu_parts, NEEDS_WHOLE_GPU * (uint32_t)__builtin_popcountll(has->shares[task].reach));
+    return (run_node_t){node->name,   capacity_places(has, run->needs), has->speed, node->quota_cpus, size,
+                        node->is_lent};
+}
+
+void run_note_node(run_t *run, uint32_t id)
+{
+    const executor_t *node = executors_node(run->executors, id);
+    if (run->state != RUN_OPEN)
+        return;
+    for (; run->nodes <= id; run->nodes++) {
+        run_node_t added = describe_node(run, run->nodes);
+        run_tell(run, (message_t){&run_node_type, &added});
+    }
+    run_tell(run, MSG(run_closure, id, node->state != EXECUTOR_OPEN));
+    run_tell(run, MSG(run_owner, id, node->is_needed));
+}
+
+// Of what has happened to the node before the run.
+static void tell_past(run_t *run, uint32_t id)
+{
+    const executor_t *node = executors_node(run->executors, id);
+    count_lost_tasks(run, id);
+    for (uint32_t task = 0;
+         node->state != EXECUTOR_REMOVED && node->tasks_alive < node->has.tasks && task < node->has.tasks;
+         task++)
+        if (!executors_have_task(run->executors, id, task))
+            run_tell(run, MSG(run_loss, id, .task = task));
+    if (node->state != EXECUTOR_OPEN || node->is_needed)
+        run_note_node(run, id);
+}
+
+static needs_t settle_needs(const run_t *run, const run_open_t *request)
+{
+    if (request->needs.cpus || !request->may_split || request->most_slots == 0)
+        return request->needs;
+    capacity_node_t *nodes = need(calloc(executors_count(run->executors), sizeof *nodes));
+    uint32_t count = 0;
+    for (uint32_t id = 0; id < executors_count(run->executors); id++)
+        if (executors_node(run->executors, id)->state == EXECUTOR_OPEN)
+            nodes[count++] = executors_node(run->executors, id)->has;
+    needs_t needs = split_tasks(nodes, count, request->most_slots);
+    needs.time_s = request->needs.time_s;
+    free(nodes);
+    return needs;
+}
+
+void run_begin(run_t *run, record_t *record, const char *streams[WIRE_STREAM_COUNT])
+{
+    static const channel_user_t user = {on_replies, on_lost, on_leftovers, on_silence};
     run_open_t request = run_request(run);
     run->state = RUN_OPEN;
-    run->claim = need(grants_join(grants, run, request.most_slots ? request.most_slots : slots->count));
+    run->needs = settle_needs(run, &request);
+    run->claim = executors_claim(
+        run->executors, &(claim_terms_t){run->needs, request.asks, request.most_slots, note_grant, run});
     grants_want(run->claim, request.wanted_slots);
-    run->setup = parcel_of_message(MSG(run_setup, run->id, request.timeout_s, .caller = request.caller));
-    run->has_setup = need(calloc(slots->node_count, sizeof *run->has_setup));
-    run->credit = credit_begin(root_step(run->root), grant_credit, run);
+    run->channel = channel_open(
+        run->executors,
+        (run_setup_t){.timeout_s = request.timeout_s, .caller = request.caller, .is_live = request.is_live},
+        &user, run);
     run->record = record;
     record_note_ready(record);
     record_begin_work(record);
     record_set_outcome(record, &(record_outcome_t){.command = request.command});
 
     wire_writer_t nodes = {0};
-    for (uint32_t id = 0; id < slots->node_count; id++) {
-        const member_t *member = root_member(run->root, id);
-        message_put(&nodes, MSG(run_node, member->facts.name, member->facts.tasks, slots->nodes[id].speed,
-                                member->cpus));
-        record_set_lost(record, id, 0);
+    for (; run->nodes < executors_count(run->executors); run->nodes++) {
+        run_node_t node = describe_node(run, run->nodes);
+        message_put(&nodes, (message_t){&run_node_type, &node});
     }
     need_room(!nodes.failed);
     run_tell(run, MSG(run_roster, record_age_s(record), root_silence_s(run->root), {streams[0], streams[1]},
-                      bytes_of(&nodes)));
+                      bytes_of(&nodes), run->needs));
     wire_writer_free(&nodes);
+    for (uint32_t id = 0; id < run->nodes; id++)
+        tell_past(run, id);
 }
 
-void run_send_orders(run_t *run, slot_place_t place, const run_orders_t *orders)
+void run_send_orders(run_t *run, const run_orders_t *orders)
 {
-    if (!run->has_setup[place.node])
-        root_send_parcel(run->root, place.node, run->setup);
-    run->has_setup[place.node] = true;
-    root_send(run->root, place.node,
-              MSG(run_orders, run->id, orders->slot, place.task, orders->commands, .orders = orders->orders));
-}
-
-void run_take_replies(run_t *run, uint32_t node, uint32_t slot, const run_replies_t *replies)
-{
-    if (run->state != RUN_OPEN)
+    grant_t *slot = grants_slot(run->claim, orders->slot);
+    bool is_current = slot && (orders->commands == 0 || slot->ticket == orders->run);
+    if ((is_current && channel_order(run->channel, slot, orders->commands, orders->orders)) ||
+        orders->commands == 0)
         return;
-    run_tell_grants(run);
-    post(run, MSG(run_replies, run->id, slot, replies->task, replies->finished, replies->replies),
-         run_replies_bytes(replies));
-    credit_spend(&run->credit, node, run_replies_bytes(replies), !run->is_draining);
+    run_tell(run, MSG(run_refused, orders->slot, orders->orders, orders->run));
+    executors_review(run->executors);
 }
 
 void run_confirm(run_t *run, uint64_t bytes)
 {
     outbox_confirm(&run->outbox, bytes);
-    credit_confirm(&run->credit, bytes);
+    run->untaken_bytes -= MIN(bytes, run->untaken_bytes);
+    review_credit(run);
 }
 
 static void give_up(run_t *run)
@@ -166,27 +293,13 @@ void run_review_output(run_t *run, bool must_drain)
 {
     if (run->state != RUN_OPEN)
         return;
-    if (must_drain && !run->is_draining)
-        credit_confirm(&run->credit, UINT64_MAX);
+    if (must_drain && !run->is_draining) {
+        run->untaken_bytes = 0;
+        review_credit(run);
+    }
     run->is_draining = must_drain || outbox_has_waiting(&run->outbox);
     if (run->outbox.error)
         give_up(run);
-}
-
-void run_note_loss(run_t *run, const workers_loss_t *loss, bool is_new)
-{
-    if (is_new && !loss->signal && !run->outcome.is_told)
-        outcome_note_loss(&run->outcome, loss->text, clock_now_s());
-    if (run->state == RUN_OPEN)
-        run_tell(run, MSG(run_loss, loss->node, loss->task, loss->is_of_node, loss->signal));
-}
-
-void run_count_lost_tasks(run_t *run, const workers_t *workers, uint32_t node)
-{
-    uint32_t lost = 0;
-    for (uint32_t task = 0; task < root_member(run->root, node)->facts.tasks; task++)
-        lost += !workers_have(workers, node, task);
-    record_set_lost(run->record, node, lost);
 }
 
 static bool are_tallies(bytes_t list)
@@ -213,7 +326,7 @@ static void record_peaks(record_t *record, const run_close_t *summary)
 bool run_take_summary(run_t *run, const run_close_t *summary, bool has_no_worker)
 {
     uint32_t nodes = root_step(run->root)->nodes;
-    if (summary->longest.node >= nodes || !are_tallies(summary->tallies))
+    if (summary->longest.node >= run->nodes || !are_tallies(summary->tallies))
         return false;
     outcome_t *outcome = &run->outcome;
     outcome->is_told = true;
@@ -225,13 +338,15 @@ bool run_take_summary(run_t *run, const run_close_t *summary, bool has_no_worker
     record_add_commands(run->record,
                         &(report_commands_t){summary->failed,
                                              {summary->longest.number, summary->longest.command,
-                                              root_member(run->root, summary->longest.node)->facts.name,
+                                              executors_node(run->executors, summary->longest.node)->name,
                                               summary->longest.run_s}});
     record_peaks(run->record, summary);
     wire_reader_t tallies = bytes_reader(summary->tallies);
     run_tally_t tally;
     for (uint32_t id = 0; id < nodes && message_next(&tallies, &run_tally_type, &tally); id++) {
-        record_add_items(run->record, id, tally.commands, tally.busy_s);
+        const capacity_node_t *has = &executors_node(run->executors, id)->has;
+        record_add_items(run->record, id, tally.commands,
+                         tally.busy_s * has->tasks / MAX(capacity_places(has, run->needs), 1));
         record_add_times(
             run->record, id,
             &(record_times_t){tally.cpu_s, tally.run_s, tally.run_squares, tally.busy, tally.wasted});
@@ -253,9 +368,8 @@ void run_close(run_t *run)
         record_close_work(run->record);
     else
         record_stop_work(run->record);
-    for (uint32_t id = 0; id < root_step(run->root)->nodes; id++)
-        if (run->has_setup[id])
-            root_send(run->root, id, MSG(run_end, run->id));
+    channel_stop(run->channel);
+    executors_review(run->executors);
 }
 
 // Returns an errno, as report_check_file does. A step's report is saved from the root's own folder.

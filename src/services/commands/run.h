@@ -5,12 +5,10 @@
 
 #include <sys/queue.h>
 
-#include "overlay/credit.h"
-#include "sched/grants.h"
 #include "services/commands/messages.h"
 #include "services/commands/outbox.h"
 #include "services/commands/outcome.h"
-#include "services/workers/workers.h"
+#include "services/executors/executors.h"
 
 typedef enum {
     RUN_WAITING, // for the workers
@@ -18,8 +16,17 @@ typedef enum {
     RUN_CLOSING, // until its commands have left their slots
 } run_state_t;
 
+// The service, which looks at all runs when one has news.
+typedef struct {
+    void (*on_finished)(void *service); // some of its commands have, or it can keep no more output
+    watch_t *news;                      // to be set off for anything else
+    void *service;
+} run_listener_t;
+
 typedef struct run {
     root_t *root;
+    executors_t *executors;
+    const run_listener_t *listener;
     uint32_t id;
     run_state_t state;
     bool has_client;
@@ -29,11 +36,13 @@ typedef struct run {
 
     // From its beginning.
     claim_t *claim;
+    channel_t *channel;
     record_t *record;
-    parcel_t *setup;
-    bool *has_setup; // by node
-    credit_t credit;
-    wire_writer_t grants; // not yet told
+    needs_t needs;          // as in its roster
+    uint32_t nodes;         // that it has been told of
+    uint64_t untaken_bytes; // of replies
+    wire_writer_t grants;   // not yet told
+
     outcome_t outcome;
     uint32_t workers_with_leftovers;
     bool is_starving;
@@ -41,7 +50,8 @@ typedef struct run {
     LIST_ENTRY(run) entry;
 } run_t;
 
-run_t *run_create(root_t *root, uint32_t id, uint32_t client, const run_open_t *request);
+run_t *run_create(root_t *root, executors_t *executors, const run_listener_t *listener, uint32_t id,
+                  uint32_t client, const run_open_t *request);
 void run_destroy(run_t *run);
 // When a closing run may end; INFINITY while its commands are in their slots.
 double run_end_s(const run_t *run);
@@ -53,21 +63,18 @@ run_open_t run_request(const run_t *run);
 void run_tell(run_t *run, message_t message);
 
 // `streams` are for its roster.
-void run_begin(run_t *run, grants_t *grants, const slots_t *slots, record_t *record,
-               const char *streams[WIRE_STREAM_COUNT]);
-// Changes of its grants wait until the second call, or until anything else is told.
-grants_tell_f run_note_grant;
+void run_begin(run_t *run, record_t *record, const char *streams[WIRE_STREAM_COUNT]);
+// Changes of its grants wait until this call, or until anything else is told.
 void run_tell_grants(run_t *run);
 
-void run_send_orders(run_t *run, slot_place_t place, const run_orders_t *orders);
-void run_take_replies(run_t *run, uint32_t node, uint32_t slot, const run_replies_t *replies);
-// The client has taken so much of them.
+void run_send_orders(run_t *run, const run_orders_t *orders);
+// The client has taken so much of the replies.
 void run_confirm(run_t *run, uint64_t bytes);
 // Call it after each change, with whether another run is starving. It may close the run.
 void run_review_output(run_t *run, bool must_drain);
-// `is_new` if it has come about during the run.
-void run_note_loss(run_t *run, const workers_loss_t *loss, bool is_new);
-void run_count_lost_tasks(run_t *run, const workers_t *workers, uint32_t node);
+void run_note_loss(run_t *run, const executors_loss_t *loss);
+// The node is new, or has changed.
+void run_note_node(run_t *run, uint32_t id);
 
 // Returns false if the summary is malformed.
 bool run_take_summary(run_t *run, const run_close_t *summary, bool has_no_worker);

@@ -13,6 +13,7 @@
 
 #include "sched/grants.h"
 #include "services/executors/messages.h"
+#include "services/executors/origin.h"
 #include "services/workers/workers.h"
 
 #define EXECUTORS_NO_NODE CAPACITY_NO_NODE
@@ -70,7 +71,7 @@ typedef struct {
     void (*on_node)(void *listener, uint32_t id);
     // The last command has left a node.
     void (*on_idle)(void *listener, uint32_t id);
-    // Slots have been granted, released or lost. It comes once for many changes.
+    // The answer of executors_runs_wait has changed.
     void (*on_review)(void *listener);
 } executors_listener_t;
 
@@ -92,8 +93,8 @@ const char *executors_lateness(executors_t *executors, needs_t needs, char text[
 typedef struct channel channel_t;
 
 typedef struct {
-    // The slot's count of commands is already down by those that have finished. It is NULL for a run's
-    // slot, which may be gone by then; its number is in the replies.
+    // The slot's count of commands is already down by those that have finished. It is NULL for one that is
+    // not booked any more, and for a run's, whose number is in the replies.
     void (*on_replies)(void *owner, grant_t *slot, const run_replies_t *replies);
     // The slot had commands of this channel, and is gone with them when this returns.
     void (*on_lost)(void *owner, grant_t *slot, const executors_loss_t *loss);
@@ -142,12 +143,15 @@ void executors_unbook(executors_t *executors, grant_t *slot);
 // GPUs that it needs. Only a refusal ends that.
 bool executors_are_stuck(executors_t *executors);
 
+// Whether a run has commands for more slots than it has.
+bool executors_runs_wait(const executors_t *executors);
+
 // Commands that wait for others, whoever has sent them.
 
 typedef struct pause pause_t;
 
-// The slot with that worker, or NULL.
-grant_t *executors_slot(const executors_t *executors, uint32_t node, uint32_t worker);
+// The slot in which that command's channel has commands now, or NULL.
+grant_t *executors_slot(const executors_t *executors, const origin_t *origin);
 // The slot's command gives up its CPUs, until each of its pauses is over. The slot is revoked. A pause
 // outlasts its slot.
 pause_t *executors_pause(executors_t *executors, grant_t *slot);
@@ -162,7 +166,6 @@ void pause_free(pause_t *pause);
 // As in sched/grants.h, which has the other functions. Call executors_review after those.
 claim_t *executors_claim(executors_t *executors, const claim_terms_t *terms);
 void executors_review(executors_t *executors);
-const capacity_t *executors_capacity(const executors_t *executors);
 
 // Nodes that come and go.
 

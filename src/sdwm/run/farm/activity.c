@@ -20,7 +20,12 @@ enum {
 
 activity_t activity_begin(crew_t *crew)
 {
-    return (activity_t){crew, crew->slots[0].host->speed, .computing_s = PRESUMED_S};
+    return (activity_t){crew, crew->slot_count ? crew->slots[0].host->speed : 0, .computing_s = PRESUMED_S};
+}
+
+void activity_add_host(activity_t *activity, const host_t *host)
+{
+    activity->fastest = fmax(activity->fastest, host->speed);
 }
 
 void activity_note(activity_t *activity, const slot_t *slot, bool computes)

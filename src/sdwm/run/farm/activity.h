@@ -17,6 +17,7 @@ typedef struct {
 } activity_t;
 
 activity_t activity_begin(crew_t *crew);
+void activity_add_host(activity_t *activity, const host_t *host);
 void activity_note(activity_t *activity, const slot_t *slot, bool computes);
 // From above 0 to 1.
 double activity_computing_share(const activity_t *activity);

@@ -14,6 +14,8 @@
 // While a whole step is being killed, any command may pass through several dying workers. So the blame waits
 // this long.
 static const double QUIET_S = 5;
+// For the news that a lender has gone, so that its command does not start there again.
+static const double LENDER_S = 0.5;
 
 // A command that kills its worker must not use them all up.
 enum {
@@ -83,7 +85,7 @@ static void judge(endings_t *endings, job_t *job, host_t *host)
         settle(endings, job);
         return;
     }
-    crew_count_waste(endings->crew, host, job->ending.run_s);
+    crew_count_waste(endings->crew, host, job, job->ending.run_s);
     output_discard(&endings->ledger->spool, &job->printed);
     waiting_return(endings->waiting, job, 0);
     endings->crew->has_news = true;
@@ -92,10 +94,16 @@ static void judge(endings_t *endings, job_t *job, host_t *host)
 void endings_take_end(endings_t *endings, slot_t *slot, const ending_t *ending)
 {
     job_t *job = slot_running(slot);
-    crew_count_busy(endings->crew, slot->host, ending->run_s, true);
+    crew_count_busy(endings->crew, slot->host, job, ending->run_s, true);
+    // The signal was for the job that has lent the node, which is about to leave.
+    if (ending->cut_by && slot->host->is_lent && !endings->is_stopping) {
+        crew_count_waste(endings->crew, slot->host, job, ending->run_s);
+        forget(endings, slot, STAILQ_FIRST(&slot->attempts), NAN, LENDER_S);
+        return;
+    }
     // While another copy runs, a failure is not the last word. If new copies kept coming, none ever would be.
     if (job->is_settled || (job->holders > 1 && (ending->exit_status || ending->signal || ending->cut_by))) {
-        crew_count_waste(endings->crew, slot->host, ending->run_s);
+        crew_count_waste(endings->crew, slot->host, job, ending->run_s);
         crew_bar_copies(endings->crew, job);
         forget(endings, slot, STAILQ_FIRST(&slot->attempts), NAN, 0);
         return;
@@ -107,8 +115,8 @@ void endings_take_end(endings_t *endings, slot_t *slot, const ending_t *ending)
 
 void endings_count_waste(endings_t *endings, const slot_t *slot)
 {
-    crew_count_busy(endings->crew, slot->host, clock_now_s() - slot->began_s, false);
-    crew_count_waste(endings->crew, slot->host, clock_now_s() - slot->began_s);
+    crew_count_busy(endings->crew, slot->host, slot_running(slot), clock_now_s() - slot->began_s, false);
+    crew_count_waste(endings->crew, slot->host, slot_running(slot), clock_now_s() - slot->began_s);
 }
 
 static bool is_last_copy(const job_t *job)

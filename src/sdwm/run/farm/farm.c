@@ -28,6 +28,7 @@ struct farm {
     crew_t crew;
     waiting_t waiting;
     suspects_t *suspects;
+    asks_t *asks; // NULL where all commands have the same needs
     rest_t *rest;
     endings_t endings;
     bool pace_varies;
@@ -38,6 +39,7 @@ struct farm {
     uint64_t taken_bytes;
     int64_t told_wanted;
     bool may_start;
+    char obstacle[WIRE_TEXT_BYTES]; // or ""
     int quit_signal;
     bool has_lost_node, has_had_commands_cut_off;
 };
@@ -54,6 +56,24 @@ static double speed_of(const char *name, void *argument)
     return power / crew->slot_count;
 }
 
+static void say_if_short_of_slots(const crew_t *crew)
+{
+    char needs[NEEDS_TEXT_BYTES];
+    if (crew->most_jobs <= crew->slot_count || crew->slot_count == 0)
+        return;
+    if (crew->needs.cpus == 0)
+        sdwm_say("-j %u is more than the step's %u tasks; ask Slurm for more, as with --ntasks",
+                 crew->most_jobs, crew->slot_count);
+    else
+        sdwm_say("-j %u is more than the %u commands of %s that fit at once", crew->most_jobs,
+                 crew->slot_count, needs_describe(crew->needs, needs));
+}
+
+static void on_trial(void *farm, slot_t *slot)
+{
+    suspects_note_trial(((farm_t *)farm)->suspects, slot);
+}
+
 farm_t *farm_create(const farm_parts_t *parts, const run_roster_t *roster)
 {
     const options_t *options = parts->options;
@@ -62,15 +82,18 @@ farm_t *farm_create(const farm_parts_t *parts, const run_roster_t *roster)
     *crew = (crew_t){.send = parts->send,
                      .queues_ahead = options->halt.when == HALT_NEVER && options->delay_s == 0,
                      .copies = options->speculate,
-                     .delay_s = options->delay_s};
-    // GNU parallel's name for this machine.
-    if (!crew_enrol(crew, roster, options->slots, parts->is_local ? ":" : NULL)) {
+                     .delay_s = options->delay_s,
+                     .timeout_s = options->timeout_s,
+                     .asks = options_vary_needs(options),
+                     .most_jobs = options->slots,
+                     // GNU parallel's name for this machine.
+                     .name = parts->is_local ? ":" : NULL};
+    if (!crew_enrol(crew, roster)) {
         free(farm);
         return NULL;
     }
-    if (options->slots > crew->slot_count && !parts->is_local)
-        sdwm_say("-j %u is more than the step's %u tasks; ask Slurm for more, as with --ntasks",
-                 options->slots, crew->slot_count);
+    if (!parts->is_local)
+        say_if_short_of_slots(crew);
     if (options->longest_first)
         backlog_order(parts->backlog, parts->past, speed_of, crew);
     history_free(parts->past);
@@ -79,8 +102,10 @@ farm_t *farm_create(const farm_parts_t *parts, const run_roster_t *roster)
     farm->silence_s = roster->silence_s;
     farm->told_wanted = -1;
     waiting_begin(&farm->waiting, parts->backlog);
+    if (crew->asks)
+        farm->asks = asks_create(crew, &farm->waiting, parts->ledger->list_name, on_trial, farm);
     // With a --halt that counts failures, the run must end where it would under GNU parallel.
-    farm->suspects = suspects_create(crew, parts->backlog, !options->halt.counts_failures);
+    farm->suspects = suspects_create(crew, parts->backlog, farm->asks, !options->halt.counts_failures);
     farm->rest = rest_create(crew, farm->suspects);
     farm->endings = (endings_t){options,        parts->ledger,  crew,
                                 &farm->waiting, farm->suspects, .summary = summary_create(crew)};
@@ -92,9 +117,24 @@ farm_t *farm_create(const farm_parts_t *parts, const run_roster_t *roster)
     return farm;
 }
 
+void farm_check_needs(farm_t *farm)
+{
+    crew_t *crew = &farm->crew;
+    if (fit_latest_start_s(&crew->fit, crew->needs) == -INFINITY && !farm->asks)
+        sdwm_die("no command can start: %s", fit_explain(&crew->fit, crew->needs));
+    if (farm->asks)
+        asks_check(farm->asks);
+}
+
+void farm_set_end(farm_t *farm, double end_s)
+{
+    farm->crew.fit.end_s = end_s;
+}
+
 static bool may_start(const farm_t *farm)
 {
-    return farm->may_start && !farm->endings.is_stopping && farm->parts.ledger->halt_status < 0;
+    return farm->may_start && !*farm->obstacle && !farm->endings.is_stopping &&
+           farm->parts.ledger->halt_status < 0;
 }
 
 static slot_t *slot_of(farm_t *farm, sender_t sender)
@@ -171,12 +211,13 @@ static bool take_replies(void *owner, sender_t sender, const void *fields)
         farm->parts.send(MSG(run_taken, farm->taken_bytes));
         farm->taken_bytes = 0;
     }
-    if (replies->slot >= farm->crew.slot_count)
+    const slot_t *slot = crew_find_slot(&farm->crew, replies->slot);
+    if (!slot)
         return false;
     wire_reader_t list = bytes_reader(replies->replies);
     for (frame_t frame; message_next_frame(&list, &frame);)
-        if (!slot_running(&farm->crew.slots[replies->slot]) ||
-            !route_deliver(route_find(routes, &frame), farm, (sender_t){.id = replies->slot}, &frame))
+        if (!slot_running(slot) || !route_deliver(route_find(routes, &frame), farm,
+                                                  (sender_t){.id = slot - farm->crew.slots}, &frame))
             return false;
     return !list.failed;
 }
@@ -187,10 +228,11 @@ static bool take_refused(void *owner, sender_t sender, const void *fields)
     farm_t *farm = owner;
     const run_refused_t *refused = fields;
     wire_reader_t list = bytes_reader(refused->orders);
-    if (refused->slot >= farm->crew.slot_count)
-        return false;
+    slot_t *slot = crew_find_slot(&farm->crew, refused->slot);
+    if (!slot || (slot->void_ticket && refused->ticket == slot->void_ticket))
+        return slot;
     for (order_run_t order; message_next(&list, &order_run_type, &order);)
-        take_back(farm, &farm->crew.slots[refused->slot], order.number);
+        take_back(farm, slot, order.number);
     return !list.failed;
 }
 
@@ -199,9 +241,14 @@ static bool take_grants(void *owner, sender_t sender, const void *grants)
     farm_t *farm = owner;
     wire_reader_t list = bytes_reader(((const run_grants_t *)grants)->changes);
     for (run_grant_t grant; message_next(&list, &run_grant_type, &grant);) {
-        if (grant.slot >= farm->crew.slot_count)
+        slot_t *slot = crew_find_slot(&farm->crew, grant.slot);
+        if (!slot)
             return false;
-        slot_t *slot = &farm->crew.slots[grant.slot];
+        if (farm->asks && grant.is_granted)
+            asks_take_grant(farm->asks, slot, grant.ticket);
+        if (farm->asks)
+            continue;
+        crew_set_ticket(slot, grant.ticket);
         crew_set_granted(&farm->crew, slot, grant.is_granted);
         if (!grant.is_granted)
             pace_note_gone(&farm->pace, &farm->crew, slot->host);
@@ -209,8 +256,16 @@ static bool take_grants(void *owner, sender_t sender, const void *grants)
     return !list.failed;
 }
 
-// A node that is cut off, or whose broker has stalled, kills its commands at most half a period of silence
-// after the root has given it up. The hold is a whole one.
+// What becomes of a lender is no fault of this job's, or of its commands.
+static void recall(farm_t *farm, slot_t *slot, bool is_of_node, int signal)
+{
+    // A node that is cut off, or whose broker has stalled, kills its commands at most half a period of
+    // silence after the root has given it up. The hold is a whole one.
+    endings_recall(&farm->endings, slot, GUARD_S + (is_of_node ? farm->silence_s : 0),
+                   !is_of_node && !signal && !slot->host->is_lent);
+}
+
+// A command with needs is in no task's hands.
 static bool take_loss(void *owner, sender_t sender, const void *fields)
 {
     farm_t *farm = owner;
@@ -218,18 +273,57 @@ static bool take_loss(void *owner, sender_t sender, const void *fields)
     crew_t *crew = &farm->crew;
     if (loss->node >= crew->host_count)
         return false;
-    if (loss->signal)
+    host_t *host = &crew->hosts[loss->node];
+    if (loss->signal && !host->is_lent)
         farm->quit_signal = loss->signal;
-    farm->has_lost_node |= loss->is_of_node;
-    for (uint32_t task = 0; task < crew->hosts[loss->node].tasks; task++) {
-        if (!loss->is_of_node && task != loss->task)
+    farm->has_lost_node |= loss->is_of_node && !host->is_lent;
+    for (uint32_t task = 0; task < host->tasks; task++) {
+        if (!loss->is_of_node && (task != loss->task || crew->needs.cpus))
             continue;
-        slot_t *slot = crew_slot(crew, &crew->hosts[loss->node], task);
+        slot_t *slot = crew_slot(crew, host, task);
         crew_lose(crew, slot);
-        endings_recall(&farm->endings, slot, GUARD_S + (loss->is_of_node ? farm->silence_s : 0),
-                       !loss->is_of_node && !loss->signal);
+        recall(farm, slot, loss->is_of_node, loss->signal);
     }
-    pace_note_gone(&farm->pace, crew, &crew->hosts[loss->node]);
+    pace_note_gone(&farm->pace, crew, host);
+    return true;
+}
+
+static bool take_slot_loss(void *owner, sender_t sender, const void *fields)
+{
+    farm_t *farm = owner;
+    const run_slot_loss_t *loss = fields;
+    slot_t *slot = crew_find_slot(&farm->crew, loss->slot);
+    if (!slot)
+        return false;
+    if (loss->signal && !slot->host->is_lent)
+        farm->quit_signal = loss->signal;
+    crew_lose_grant(&farm->crew, slot, loss->ticket);
+    recall(farm, slot, false, loss->signal);
+    return true;
+}
+
+static bool take_node(void *owner, sender_t sender, const void *node)
+{
+    farm_t *farm = owner;
+    crew_t *crew = &farm->crew;
+    if (!crew_add_host(crew, node))
+        return false;
+    suspects_add_host(farm->suspects);
+    rest_add_host(farm->rest);
+    summary_add_host(farm->endings.summary);
+    activity_add_host(&farm->activity, &crew->hosts[crew->host_count - 1]);
+    farm->pace_varies = pace_varies(crew);
+    farm->pace = pace_begin(crew);
+    return true;
+}
+
+static bool take_closure(void *owner, sender_t sender, const void *fields)
+{
+    farm_t *farm = owner;
+    const run_closure_t *closure = fields;
+    if (closure->node >= farm->crew.host_count)
+        return false;
+    crew_set_closed(&farm->crew, &farm->crew.hosts[closure->node], closure->is_closed);
     return true;
 }
 
@@ -256,10 +350,17 @@ static bool take_poll(void *farm, sender_t sender, const void *poll)
 
 bool farm_take(farm_t *farm, const frame_t *frame)
 {
-    static const route_t routes[] = {{&run_replies_type, take_replies}, {&run_grants_type, take_grants},
-                                     {&run_refused_type, take_refused}, {&run_loss_type, take_loss},
-                                     {&run_owner_type, take_owner},     {&client_note_type, take_note},
-                                     {&status_poll_type, take_poll},    {0}};
+    static const route_t routes[] = {{&run_replies_type, take_replies},
+                                     {&run_grants_type, take_grants},
+                                     {&run_refused_type, take_refused},
+                                     {&run_loss_type, take_loss},
+                                     {&run_owner_type, take_owner},
+                                     {&run_slot_loss_type, take_slot_loss},
+                                     {&run_node_type, take_node},
+                                     {&run_closure_type, take_closure},
+                                     {&client_note_type, take_note},
+                                     {&status_poll_type, take_poll},
+                                     {0}};
     return route_deliver(route_find(routes, frame), farm, (sender_t){0}, frame);
 }
 
@@ -279,7 +380,26 @@ static void tell_wanted(farm_t *farm)
 
 static double deal(farm_t *farm)
 {
+    if (farm->asks)
+        return asks_tend(farm->asks, may_start(farm));
     return may_start(farm) ? deal_all(&farm->crew, &farm->waiting) : INFINITY;
+}
+
+// Returns when there will be one.
+static double look_for_obstacle(farm_t *farm)
+{
+    crew_t *crew = &farm->crew;
+    if (farm->asks || needs_are_equal(crew->needs, (needs_t){0}))
+        return INFINITY;
+    double latest_s = fit_latest_start_s(&crew->fit, crew->needs);
+    *farm->obstacle = '\0';
+    if (clock_now_s() < latest_s)
+        return latest_s;
+    // That no worker is left says more.
+    if (crew->alive > 0)
+        snprintf(farm->obstacle, sizeof farm->obstacle, "no other command can start: %.200s",
+                 fit_explain(&crew->fit, crew->needs));
+    return INFINITY;
 }
 
 double farm_tend(farm_t *farm, bool is_allowed_to_start)
@@ -289,6 +409,7 @@ double farm_tend(farm_t *farm, bool is_allowed_to_start)
     farm->may_start = is_allowed_to_start;
     crew->has_news |= waiting_release(waiting, clock_now_s());
     double due_s = fmin(waiting_due_s(waiting), endings_tend(&farm->endings));
+    due_s = fmin(due_s, look_for_obstacle(farm));
     due_s = fmin(due_s, suspects_review(farm->suspects, may_start(farm)));
     if (farm->pace_varies)
         pace_review(&farm->pace, crew, activity_computing_share(&farm->activity),
@@ -297,9 +418,10 @@ double farm_tend(farm_t *farm, bool is_allowed_to_start)
     due_s = fmin(due_s, deal(farm));
     due_s = fmin(due_s, rest_tend(farm->rest, may_start(farm),
                                   waiting_count(waiting) > 0 || !STAILQ_EMPTY(&waiting->retries)));
-    if (crew->has_news)
+    if (crew->has_news && !farm->asks)
         due_s = fmin(due_s, deal(farm));
-    tell_wanted(farm);
+    if (!farm->asks)
+        tell_wanted(farm);
     for (uint32_t i = 0; farm->parts.ledger->watches_running && i < crew->slot_count; i++)
         if (slot_running(&crew->slots[i]))
             ledger_note_running(farm->parts.ledger, slot_running(&crew->slots[i]), &crew->slots[i].printed);
@@ -308,25 +430,42 @@ double farm_tend(farm_t *farm, bool is_allowed_to_start)
                              : due_s;
 }
 
+static uint64_t count_waiting(const farm_t *farm)
+{
+    return waiting_count(&farm->waiting) + (farm->asks ? asks_count(farm->asks) : 0);
+}
+
+// The commands on a node that is being drained may yet finish.
 farm_state_t farm_state(const farm_t *farm)
 {
-    return (farm_state_t){.busy_slots = farm->crew.busy,
-                          .usable_slots = farm->crew.alive - suspects_slots_aside(farm->suspects),
-                          .waiting = waiting_count(&farm->waiting),
+    const crew_t *crew = &farm->crew;
+    return (farm_state_t){.busy_slots = crew->busy,
+                          .usable_slots =
+                              crew->alive ? crew->alive - suspects_slots_aside(farm->suspects) : crew->busy,
+                          .waiting = count_waiting(farm),
                           .quit_signal = farm->quit_signal,
                           .has_lost_node = farm->has_lost_node,
                           .has_set_aside = *suspects_set_aside(farm->suspects),
-                          .has_had_commands_cut_off = farm->has_had_commands_cut_off};
+                          .has_had_commands_cut_off = farm->has_had_commands_cut_off,
+                          .obstacle = *farm->obstacle ? farm->obstacle : NULL,
+                          .left_out = farm->asks ? asks_left_out(farm->asks) : 0};
 }
 
+// Slots for unlike commands have no rates of their own.
 double farm_left_s(const farm_t *farm)
 {
-    return dealer_left_s(farm->crew.dealer, waiting_count(&farm->waiting));
+    const halt_counts_t *counts = &farm->parts.ledger->counts;
+    double ended = counts->succeeded + counts->failed;
+    if (farm->asks)
+        return ended ? count_waiting(farm) * (clock_now_s() - farm->crew.began_s) / ended : 0;
+    return dealer_left_s(farm->crew.dealer, count_waiting(farm));
 }
 
 void farm_stop(farm_t *farm)
 {
     farm->endings.is_stopping = true;
+    if (farm->asks)
+        asks_tend(farm->asks, false);
     for (slot_t *slot = farm->crew.slots; slot < farm->crew.slots + farm->crew.slot_count; slot++)
         if (slot_running(slot))
             crew_order(&farm->crew, slot, MSG(order_stop));
@@ -342,7 +481,8 @@ void farm_warn(farm_t *farm, int signal)
 void farm_salvage(farm_t *farm)
 {
     waiting_t *waiting = &farm->waiting;
-    job_list_t *lists[] = {&waiting->held, &waiting->killers, &waiting->returned, &waiting->retries};
+    job_list_t *lists[] = {&waiting->held, &waiting->killers, &waiting->returned, &waiting->retries,
+                           &waiting->left_out};
     for (size_t i = 0; i < sizeof lists / sizeof(job_list_t *); i++)
         for (job_t *job = STAILQ_FIRST(lists[i]); job; job = STAILQ_NEXT(job, queued))
             ledger_salvage(farm->parts.ledger, job);

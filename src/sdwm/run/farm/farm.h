@@ -27,10 +27,16 @@ typedef struct {
     int quit_signal;       // the latest that made a worker quit
     bool has_lost_node, has_set_aside;
     bool has_had_commands_cut_off; // by farm_give_up
+    const char *obstacle;          // why no command can start, as in "since ..."; or NULL
+    uint64_t left_out;             // commands with needs of their own that will not start
 } farm_state_t;
 
 // NULL if the roster is malformed.
 farm_t *farm_create(const farm_parts_t *parts, const run_roster_t *roster);
+// Dies if a command that has been read fits no node.
+void farm_check_needs(farm_t *farm);
+// No command starts whose time would pass this moment.
+void farm_set_end(farm_t *farm, double end_s);
 // Returns false for a message that is malformed or out of place.
 bool farm_take(farm_t *farm, const frame_t *frame);
 // Deals what is due. Returns when it is next due, if nothing else happens.

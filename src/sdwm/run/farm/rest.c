@@ -25,15 +25,22 @@ struct rest {
     uint32_t needed, evictions;
     double evicted_s; // when a command first was, or 0
     double due_s;
-    shared_t nodes[];
+    shared_t *nodes;
 };
 
 rest_t *rest_create(crew_t *crew, const suspects_t *suspects)
 {
-    rest_t *rest = sdwm_need(calloc(1, sizeof *rest + crew->host_count * sizeof(shared_t)));
+    rest_t *rest = sdwm_need(calloc(1, sizeof *rest));
+    rest->nodes = sdwm_need(calloc(crew->host_count, sizeof *rest->nodes));
     rest->crew = crew;
     rest->suspects = suspects;
     return rest;
+}
+
+void rest_add_host(rest_t *rest)
+{
+    rest->nodes = sdwm_need(reallocarray(rest->nodes, rest->crew->host_count, sizeof *rest->nodes));
+    rest->nodes[rest->crew->host_count - 1] = (shared_t){0};
 }
 
 // None rests if that would leave no node that works.
@@ -53,6 +60,8 @@ static void review(rest_t *rest)
 
 void rest_note(rest_t *rest, const run_owner_t *news)
 {
+    if (news->is_needed == rest->nodes[news->node].is_needed)
+        return;
     rest->needed += news->is_needed - rest->nodes[news->node].is_needed;
     rest->nodes[news->node].is_needed = news->is_needed;
     review(rest);

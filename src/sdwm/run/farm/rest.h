@@ -9,6 +9,8 @@
 typedef struct rest rest_t;
 
 rest_t *rest_create(crew_t *crew, const suspects_t *suspects);
+// The crew has one more.
+void rest_add_host(rest_t *rest);
 void rest_note(rest_t *rest, const run_owner_t *news);
 // `has_waiting` if other commands could use an idle slot. Returns when it is next due.
 double rest_tend(rest_t *rest, bool may_start, bool has_waiting);

@@ -15,14 +15,22 @@ struct summary {
         report_brief_t command;
     } longest;
     report_peaks_t peaks;
-    run_tally_t tallies[]; // by node
+    run_tally_t *tallies; // by node
 };
 
 summary_t *summary_create(const crew_t *crew)
 {
-    summary_t *summary = sdwm_need(calloc(1, sizeof *summary + crew->host_count * sizeof(run_tally_t)));
+    summary_t *summary = sdwm_need(calloc(1, sizeof *summary));
     summary->crew = crew;
+    summary->tallies = sdwm_need(calloc(crew->host_count, sizeof *summary->tallies));
     return summary;
+}
+
+void summary_add_host(summary_t *summary)
+{
+    uint32_t count = summary->crew->host_count;
+    summary->tallies = sdwm_need(reallocarray(summary->tallies, count, sizeof *summary->tallies));
+    summary->tallies[count - 1] = (run_tally_t){0};
 }
 
 static void note_longest(summary_t *summary, const job_t *job, uint32_t node)

@@ -8,6 +8,8 @@
 typedef struct summary summary_t;
 
 summary_t *summary_create(const crew_t *crew);
+// The crew has one more.
+void summary_add_host(summary_t *summary);
 // The job has had its last try, on this node.
 void summary_note(summary_t *summary, const job_t *job, const host_t *host);
 // Completes the message, and sends it.

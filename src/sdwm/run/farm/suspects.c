@@ -35,40 +35,49 @@ typedef struct {
     uint64_t successes, failures;
 } tally_t;
 
-typedef struct suspect {
-    host_t *host;
+typedef struct {
     standing_t standing;
     tally_t tally;   // up to its last success
     uint64_t streak; // failures since then
     double longest_failure_s, benched_s, tried_s;
     uint32_t failed_trials;
-    const slot_t *trial; // where its trial runs, or NULL
-    const struct suspect *next_aside;
+    uint32_t trial;      // 1 + the slot where its trial runs, or 0
+    uint32_t next_aside; // likewise for a node
 } suspect_t;
 
 struct suspects {
     crew_t *crew;
     backlog_t *backlog;
+    asks_t *asks;
     bool may_act;
-    tally_t tally;          // of all nodes
-    uint32_t pending;       // nodes
-    const suspect_t *aside; // a list
+    tally_t tally;    // of all nodes
+    uint32_t pending; // nodes
+    uint32_t aside;   // the start of a list
     uint64_t trials;
     double proven_s; // when the latest command that has succeeded began
     double reviewed_s;
     char names_aside[400];
-    suspect_t each[];
+    suspect_t *each;
 };
 
-suspects_t *suspects_create(crew_t *crew, backlog_t *backlog, bool may_act)
+suspects_t *suspects_create(crew_t *crew, backlog_t *backlog, asks_t *asks, bool may_act)
 {
-    suspects_t *suspects = sdwm_need(calloc(1, sizeof *suspects + crew->host_count * sizeof(suspect_t)));
-    suspects->crew = crew;
-    suspects->backlog = backlog;
-    suspects->may_act = may_act;
-    for (uint32_t id = 0; id < crew->host_count; id++)
-        suspects->each[id].host = &crew->hosts[id];
+    suspects_t *suspects = sdwm_need(malloc(sizeof *suspects));
+    *suspects = (suspects_t){crew, backlog, asks, may_act,
+                             .each = sdwm_need(calloc(crew->host_count, sizeof(suspect_t)))};
     return suspects;
+}
+
+void suspects_add_host(suspects_t *suspects)
+{
+    uint32_t count = suspects->crew->host_count;
+    suspects->each = sdwm_need(reallocarray(suspects->each, count, sizeof *suspects->each));
+    suspects->each[count - 1] = (suspect_t){0};
+}
+
+static host_t *host_of(const suspects_t *suspects, const suspect_t *node)
+{
+    return &suspects->crew->hosts[node - suspects->each];
 }
 
 bool suspects_is_clear(const suspects_t *suspects, const host_t *host)
@@ -97,7 +106,7 @@ static standing_t standing_of(const suspects_t *suspects, const suspect_t *node)
     if (node->streak < LEAST_STREAK || !suspects->may_act)
         return SOUND;
     double chance = chance_of_streak(suspects, node);
-    if (chance >= TRIAL_CHANCE || !any_is_clear(suspects) || node->host->alive == 0)
+    if (chance >= TRIAL_CHANCE || !any_is_clear(suspects) || host_of(suspects, node)->alive == 0)
         return SOUND;
     if (node->failed_trials < LEAST_TRIALS || chance >= BENCH_CHANCE)
         return ON_TRIAL;
@@ -121,19 +130,19 @@ static void bar(suspects_t *suspects, const suspect_t *node)
     bool is_tried =
         node->trial || (is_due_for_trial(node, clock_now_s()) && backlog_count(suspects->backlog) > 0);
     unsigned barrier = node->standing == SOUND ? 0 : is_tried ? BARRED_FOR_TRIAL : BARRED_BY_FAILURES;
-    crew_bar(suspects->crew, node->host, BARRED_FOR_TRIAL | BARRED_BY_FAILURES, barrier);
+    crew_bar(suspects->crew, host_of(suspects, node), BARRED_FOR_TRIAL | BARRED_BY_FAILURES, barrier);
 }
 
 static void set_aside(suspects_t *suspects, suspect_t *node)
 {
     sdwm_say("set %s aside: it failed %" PRIu64
              " commands in a row, from all over the list, while other nodes succeeded",
-             node->host->name, node->streak);
+             host_of(suspects, node)->name, node->streak);
     size_t used = strlen(suspects->names_aside);
     snprintf(suspects->names_aside + used, sizeof suspects->names_aside - used, "%s%s", used ? "," : "",
-             node->host->name);
+             host_of(suspects, node)->name);
     node->next_aside = suspects->aside;
-    suspects->aside = node;
+    suspects->aside = 1 + (node - suspects->each);
 }
 
 static bool is_pending(standing_t standing)
@@ -146,7 +155,7 @@ static void judge(suspects_t *suspects, suspect_t *node)
     standing_t standing = standing_of(suspects, node);
     suspects->pending += is_pending(standing) - is_pending(node->standing);
     if (standing == SOUND) {
-        node->trial = NULL;
+        node->trial = 0;
         node->failed_trials = 0;
     } else if (standing == BENCHED && node->standing != BENCHED) {
         node->benched_s = clock_now_s();
@@ -163,15 +172,15 @@ static void end_streak(suspects_t *suspects, suspect_t *node)
     suspects->tally.failures += node->streak;
     node->streak = 0;
     node->longest_failure_s = 0;
-    crew_set_failing(node->host, false);
+    crew_set_failing(host_of(suspects, node), false);
 }
 
 void suspects_note(suspects_t *suspects, const slot_t *slot, const job_t *job)
 {
     suspect_t *node = &suspects->each[slot->host - suspects->crew->hosts];
-    bool was_trial = node->trial == slot;
+    bool was_trial = node->trial == 1 + (slot - suspects->crew->slots);
     if (was_trial)
-        node->trial = NULL;
+        node->trial = 0;
     if (job->ending.cut_by || node->standing == ASIDE)
         return;
     if (job_succeeded(job)) {
@@ -183,38 +192,51 @@ void suspects_note(suspects_t *suspects, const slot_t *slot, const job_t *job)
         node->streak++;
         node->failed_trials += was_trial;
         node->longest_failure_s = fmax(node->longest_failure_s, job->ending.run_s);
-        crew_set_failing(node->host, true);
+        crew_set_failing(host_of(suspects, node), true);
     }
     judge(suspects, node);
 }
 
-static void start_trial(suspects_t *suspects, suspect_t *node, double now_s)
+void suspects_note_trial(suspects_t *suspects, const slot_t *slot)
+{
+    suspect_t *node = &suspects->each[slot->host - suspects->crew->hosts];
+    node->trial = is_pending(node->standing) ? 1 + (slot - suspects->crew->slots) : 0;
+    node->tried_s = clock_now_s();
+}
+
+static size_t pick_trial(suspects_t *suspects)
+{
+    return backlog_count(suspects->backlog) * fmod(++suspects->trials * GOLDEN_SHARE, 1);
+}
+
+static void start_trial(suspects_t *suspects, suspect_t *node)
 {
     crew_t *crew = suspects->crew;
-    size_t count = backlog_count(suspects->backlog);
-    for (uint32_t task = 0; count > 0 && !node->trial && task < node->host->tasks; task++) {
-        slot_t *slot = crew_slot(crew, node->host, task);
+    const host_t *host = host_of(suspects, node);
+    if (node->trial || backlog_count(suspects->backlog) == 0)
+        return;
+    if (suspects->asks)
+        asks_pin(suspects->asks, host, pick_trial(suspects));
+    for (uint32_t task = 0; !node->trial && task < host->tasks; task++) {
+        slot_t *slot = crew_slot(crew, host, task);
         if (!STAILQ_EMPTY(&slot->attempts) || !crew_has_room(crew, slot))
             continue;
-        crew_give(crew, slot,
-                  backlog_take(suspects->backlog, count * fmod(++suspects->trials * GOLDEN_SHARE, 1)),
-                  INFINITY);
+        crew_give(crew, slot, backlog_take(suspects->backlog, pick_trial(suspects)), INFINITY);
         crew_flush(crew, slot);
-        node->trial = slot;
-        node->tried_s = now_s;
+        suspects_note_trial(suspects, slot);
     }
 }
 
 static void review(suspects_t *suspects, suspect_t *node, bool may_start, double now_s)
 {
-    const slot_t *trial = node->trial;
+    const slot_t *trial = node->trial ? &suspects->crew->slots[node->trial - 1] : NULL;
     if (trial && STAILQ_EMPTY(&trial->attempts))
-        node->trial = NULL;
+        node->trial = 0;
     else if (trial && now_s - trial->began_s > OUTLAST_FACTOR * node->longest_failure_s + OUTLAST_S)
         end_streak(suspects, node);
     judge(suspects, node);
-    if (may_start && node->host->barriers == BARRED_FOR_TRIAL)
-        start_trial(suspects, node, now_s);
+    if (may_start && host_of(suspects, node)->barriers == BARRED_FOR_TRIAL)
+        start_trial(suspects, node);
 }
 
 double suspects_review(suspects_t *suspects, bool may_start)
@@ -244,7 +266,7 @@ const char *suspects_set_aside(const suspects_t *suspects)
 uint32_t suspects_slots_aside(const suspects_t *suspects)
 {
     uint32_t slots = 0;
-    for (const suspect_t *node = suspects->aside; node; node = node->next_aside)
-        slots += node->host->alive;
+    for (uint32_t next = suspects->aside; next; next = suspects->each[next - 1].next_aside)
+        slots += suspects->crew->hosts[next - 1].alive;
     return slots;
 }

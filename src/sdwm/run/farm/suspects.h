@@ -6,13 +6,17 @@
 #ifndef DWM_SDWM_RUN_FARM_SUSPECTS_H
 #define DWM_SDWM_RUN_FARM_SUSPECTS_H
 
-#include "sdwm/run/farm/crew.h"
+#include "sdwm/run/farm/asks.h"
 #include "sdwm/run/input/backlog.h"
 
 typedef struct suspects suspects_t;
 
 // Unless it `may_act`, no node is ever barred.
-suspects_t *suspects_create(crew_t *crew, backlog_t *backlog, bool may_act);
+suspects_t *suspects_create(crew_t *crew, backlog_t *backlog, asks_t *asks, bool may_act);
+// The crew has one more.
+void suspects_add_host(suspects_t *suspects);
+// For a run that asks for its slots, which alone has `asks`: a trial has got this one.
+void suspects_note_trial(suspects_t *suspects, const slot_t *slot);
 // The job has had a try in the slot.
 void suspects_note(suspects_t *suspects, const slot_t *slot, const job_t *job);
 // Returns when it is next due.

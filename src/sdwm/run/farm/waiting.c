@@ -12,6 +12,7 @@ void waiting_begin(waiting_t *waiting, backlog_t *backlog)
     STAILQ_INIT(&waiting->retries);
     STAILQ_INIT(&waiting->held);
     STAILQ_INIT(&waiting->killers);
+    STAILQ_INIT(&waiting->left_out);
 }
 
 uint64_t waiting_count(const waiting_t *waiting)

@@ -13,6 +13,7 @@ typedef struct {
     job_list_t held;     // those of lost workers, which may not have ended yet
     double held_until_s; // the earliest of theirs
     job_list_t killers;  // several workers have died in each
+    job_list_t left_out; // they will not start again, and have output to deliver
 } waiting_t;
 
 void waiting_begin(waiting_t *waiting, backlog_t *backlog);

@@ -83,6 +83,12 @@ double backlog_first_estimate_s(const backlog_t *backlog)
     return backlog_count(backlog) ? entries_of(backlog)->estimate_s : 0;
 }
 
+job_t *backlog_peek(backlog_t *backlog, size_t at)
+{
+    const entry_t *entry = &entries_of(backlog)[at];
+    return job_peek(&backlog->spool, (extent_t){entry->offset, entry->size});
+}
+
 job_t *backlog_take(backlog_t *backlog, size_t at)
 {
     size_t count = backlog_count(backlog);

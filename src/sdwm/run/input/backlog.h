@@ -31,6 +31,8 @@ size_t backlog_count(const backlog_t *backlog);
 double backlog_first_estimate_s(const backlog_t *backlog);
 // `at` counts from 0, and is below their number. Only the first and the last are cheap to take.
 job_t *backlog_take(backlog_t *backlog, size_t at);
+// A copy, which the caller frees.
+job_t *backlog_peek(backlog_t *backlog, size_t at);
 
 // Puts the longest first. `speed_of` gives a host's speed, or 1 if that is unknown.
 void backlog_order(backlog_t *backlog, const history_t *history, double (*speed_of)(const char *, void *),

@@ -29,10 +29,12 @@ struct input {
 
     char *text;
     template_t *command, *tag, *workdir, *stem;
+    template_t *needs[NEED_KINDS];
+    char *named; // the command and those, whose names the header must have
     uint64_t number;
     results_t results;
     struct {
-        wire_writer_t command, tag, workdir, stem;
+        wire_writer_t command, tag, workdir, stem, need;
     } filled;
 };
 
@@ -49,6 +51,20 @@ static char *join_command(const options_t *options)
     return sdwm_text(&text);
 }
 
+static char *join_named(const input_t *input)
+{
+    wire_writer_t text = {0};
+    wire_put_raw(&text, input->text, strlen(input->text));
+    for (need_kind_t kind = 0; kind < NEED_KINDS; kind++) {
+        const char *need = input->options->need_templates[kind];
+        if (!need)
+            continue;
+        wire_put_u8(&text, ' ');
+        wire_put_raw(&text, need, strlen(need));
+    }
+    return sdwm_text(&text);
+}
+
 static void prepare_templates(input_t *input)
 {
     const options_t *options = input->options;
@@ -60,6 +76,10 @@ static void prepare_templates(input_t *input)
         input->workdir = template_path("--wd", options->workdir, options->replace, names);
     if (options->results)
         input->stem = template_path("--results", options->results, options->replace, names);
+    for (need_kind_t kind = 0; kind < NEED_KINDS; kind++)
+        if (options->need_templates[kind])
+            input->needs[kind] =
+                template_path(needs_option(kind), options->need_templates[kind], options->replace, names);
     if (options->repeats_words)
         template_repeat_words(input->command);
     if (options->repeats_words && input->tag)
@@ -87,10 +107,11 @@ input_t *input_open(const options_t *options)
 {
     input_t *input = sdwm_need(calloc(1, sizeof *input));
     *input = (input_t){.options = options, .text = join_command(options)};
+    input->named = join_named(input);
     if (options->retry_failed)
         open_failed(input);
     else
-        sources_open(&input->sources, options, input->text);
+        sources_open(&input->sources, options, input->named);
     return input;
 }
 
@@ -109,6 +130,10 @@ void input_close(input_t *input)
     template_free(input->tag);
     template_free(input->workdir);
     template_free(input->stem);
+    for (need_kind_t kind = 0; kind < NEED_KINDS; kind++)
+        template_free(input->needs[kind]);
+    wire_writer_free(&input->filled.need);
+    free(input->named);
     results_free(&input->results);
     free(input->values.each);
     free(input->text);
@@ -214,6 +239,9 @@ static bool first_row_is_wrong(input_t *input)
 {
     prepare_templates(input);
     values_add(&input->values, input->fields.data, input->fields.size);
+    for (need_kind_t kind = 0; kind < NEED_KINDS; kind++)
+        if (name_is_wrong(input, input->needs[kind]))
+            return true;
     return separator_is_wrong(input) || name_is_wrong(input, input->command) ||
            name_is_wrong(input, input->tag) || name_is_wrong(input, input->workdir) ||
            name_is_wrong(input, input->stem) || header_is_a_title(input);
@@ -316,6 +344,23 @@ static bool fill_stem(input_t *input, const values_t *values)
     return accept_path(input, "--results", stem, fault);
 }
 
+static bool fill_needs(input_t *input, const values_t *values, needs_t *needs)
+{
+    *needs = input->options->needs;
+    for (need_kind_t kind = 0; kind < NEED_KINDS; kind++) {
+        if (!input->needs[kind])
+            continue;
+        const char *text = fill(input, input->needs[kind], values, &input->filled.need);
+        if (text && needs_read(needs, kind, text))
+            continue;
+        sdwm_say("%s:%" PRIu64 ": %s %s gives \"%.60s\", which is not %s", source_name(input), input->line,
+                 needs_option(kind), input->options->need_templates[kind], text ? text : "",
+                 needs_expected(kind));
+        return false;
+    }
+    return true;
+}
+
 rows_status_t input_next(input_t *input, job_text_t *job)
 {
     rows_status_t status = input->failed ? gather_failed(input) : gather(input);
@@ -328,7 +373,8 @@ rows_status_t input_next(input_t *input, job_text_t *job)
     const values_t *values =
         input->options->is_batched && input->options->batch_rows == 0 ? &none : &input->values;
     *job = (job_text_t){.number = input->number, .line = input->line};
-    if (!fill_command(input, values, job) || !fill_workdir(input, values) || !fill_stem(input, values))
+    if (!fill_command(input, values, job) || !fill_workdir(input, values) || !fill_stem(input, values) ||
+        !fill_needs(input, values, &job->needs))
         return ROWS_ERROR;
     job->workdir = sdwm_text(&input->filled.workdir);
     job->folder = sdwm_text(&input->filled.stem);

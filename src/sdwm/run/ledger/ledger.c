@@ -70,7 +70,9 @@ static void name_ending(const ledger_t *ledger, const job_t *job)
     else if (cut_by)
         sprintf(how, "cut short by %s", sdwm_signal_name(cut_by));
     else if (status == ENDING_TIMED_OUT)
-        sprintf(how, "timed out after %g s", ledger->options->timeout_s);
+        sprintf(how, "timed out after %g s", job_timeout_s(job, ledger->options->timeout_s));
+    else if (job->ending.is_over_memory)
+        sprintf(how, "over its %u MiB of memory", job->text.needs.mem_mib);
     else if (job->ending.signal)
         sprintf(how, "killed by signal %d", job->ending.signal);
     else

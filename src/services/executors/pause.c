@@ -1,0 +1,99 @@
+// SPDX-License-Identifier: GPL-2.0-or-later
+// Commands that give up their CPUs while they wait for others.
+#include "overlay/need.h"
+#include "services/executors/state.h"
+
+struct pause {
+    executors_t *executors;
+    grant_t *slot; // NULL once its command is over
+    bool is_over;
+    pause_t *next; // on the slot's node
+
+    void (*on_resumed)(void *owner); // while it is among those that are resuming
+    void *owner;
+    LIST_ENTRY(pause) entry;
+};
+
+static pause_t **list_of(executors_t *executors, const grant_t *slot)
+{
+    return &executors->nodes[slot->booking->node].pauses;
+}
+
+pause_t *executors_pause(executors_t *executors, grant_t *slot)
+{
+    pause_t **list = list_of(executors, slot);
+    *list = NEW(pause_t, executors, slot, .next = *list);
+    grants_pause(executors->grants, slot);
+    executors_review_soon(executors);
+    return *list;
+}
+
+static void end(pause_t *pause)
+{
+    bool was_over = pause->is_over;
+    pause->is_over = true;
+    if (was_over || !pause->slot)
+        return;
+    for (const pause_t *other = *list_of(pause->executors, pause->slot); other; other = other->next)
+        if (other->slot == pause->slot && !other->is_over)
+            return;
+    grants_resume(pause->executors->grants, pause->slot);
+    executors_review_soon(pause->executors);
+}
+
+void pause_resume(pause_t *pause, void (*on_resumed)(void *owner), void *owner)
+{
+    end(pause);
+    if (!pause->on_resumed)
+        LIST_INSERT_HEAD(&pause->executors->resuming, pause, entry);
+    pause->on_resumed = on_resumed;
+    pause->owner = owner;
+    executors_review_soon(pause->executors);
+}
+
+void pause_free(pause_t *pause)
+{
+    end(pause);
+    if (pause->on_resumed)
+        LIST_REMOVE(pause, entry);
+    if (pause->slot) {
+        pause_t **link = list_of(pause->executors, pause->slot);
+        while (*link != pause)
+            link = &(*link)->next;
+        *link = pause->next;
+    }
+    free(pause);
+}
+
+// A command that was queued behind it has begun, and needs the CPUs.
+void pauses_end(executors_t *executors, grant_t *slot)
+{
+    if (!slot->has_paused)
+        return;
+    for (pause_t **link = list_of(executors, slot), *pause; (pause = *link);) {
+        if (pause->slot != slot) {
+            link = &pause->next;
+            continue;
+        }
+        pause->slot = NULL;
+        *link = pause->next;
+    }
+    if (slot->commands > 1)
+        grants_resume(executors->grants, slot);
+}
+
+// A user's function may free any pause.
+void pauses_review(executors_t *executors)
+{
+    for (pause_t *pause = LIST_FIRST(&executors->resuming); pause;) {
+        if (pause->slot && pause->slot->booking->state == BOOKING_RESUMING) {
+            pause = LIST_NEXT(pause, entry);
+            continue;
+        }
+        void (*on_resumed)(void *owner) = pause->on_resumed;
+        LIST_REMOVE(pause, entry);
+        pause->on_resumed = NULL;
+        on_resumed(pause->owner);
+        pause = LIST_FIRST(&executors->resuming);
+    }
+}

@@ -1,0 +1,86 @@
+// SPDX-License-Identifier: GPL-2.0-or-later
+// What the files of the root's half share: root.c has the ledger and its reviews, roster.c the nodes,
+// channel.c the orders and replies, and pause.c the commands that wait for others.
+#ifndef DWM_SERVICES_EXECUTORS_STATE_H
+#define DWM_SERVICES_EXECUTORS_STATE_H
+
+#include "services/executors/executors.h"
+#include "services/executors/limit.h"
+
+enum {
+    EXECUTORS_MOST_LISTENERS = 4
+};
+
+typedef struct {
+    executor_t shown;
+    double usable;  // its speed as it was told
+    bool *has_task; // for a lent node
+    void (*send)(void *lender, const frame_t *frame);
+    void *lender;
+    pause_t *pauses; // of its slots
+} roster_node_t;
+
+struct executors {
+    root_t *root;
+    workers_t *workers;
+    owners_t *owners;
+    struct {
+        const executors_listener_t *functions;
+        void *listener;
+    } listeners[EXECUTORS_MOST_LISTENERS + 1];
+    uint32_t uses;
+
+    roster_node_t *nodes;
+    uint32_t count, open_count, needed_count;
+    double usual_speed; // for a lent node that has told none; 0 if the step's are not all known
+
+    capacity_t *capacity; // NULL before the first use
+    grants_t *grants;
+    bool is_outdated; // the nodes have changed in a way that only a new ledger can follow
+    uint64_t commands;
+
+    LIST_HEAD(, channel) channels;
+    uint32_t last_channel;
+    LIST_HEAD(, pause) resuming;
+
+    void (*on_room)(void *booker);
+    void *booker;
+    bool is_booker_waiting;
+    needs_t awaited;
+    limit_t *limit;
+
+    watch_t *timer;
+    double due_s;
+    bool is_bookers_turn;
+    bool runs_wait; // as the listeners have heard
+};
+
+// NOLINTBEGIN(bugprone-macro-parentheses): the second argument is a name
+#define TELL_LISTENERS(executors, event, ...)                                                                \
+    for (int each = 0; (executors)->listeners[each].functions; each++)                                       \
+        if ((executors)->listeners[each].functions->event)                                                   \
+    (executors)->listeners[each].functions->event((executors)->listeners[each].listener, ##__VA_ARGS__)
+// NOLINTEND(bugprone-macro-parentheses)
+
+// Has a review made from the event loop.
+void executors_review_soon(executors_t *executors);
+
+void roster_begin(executors_t *executors);
+// Makes a new ledger, unless the last one still holds.
+void roster_refresh(executors_t *executors);
+void roster_send(const executors_t *executors, uint32_t id, parcel_t *parcel);
+bool roster_take_offer(void *executors, sender_t sender, const void *offer);
+bool roster_take_loss(void *executors, sender_t sender, const void *loss);
+
+bool channels_take_replies(void *executors, sender_t sender, const void *replies);
+bool channels_take_leftovers(void *executors, sender_t sender, const void *news);
+void channels_note_silence(void *executors, uint32_t node, uint32_t task, const char *text);
+// The worker's slot is gone, with its commands.
+void channels_lose(executors_t *executors, uint32_t worker, const executors_loss_t *loss);
+
+// The command that was running in the slot is over.
+void pauses_end(executors_t *executors, grant_t *slot);
+// Tells of those that are over.
+void pauses_review(executors_t *executors);
+
+#endif
