@@ -1,0 +1,166 @@
+# SPDX-License-Identifier: GPL-2.0-or-later
+# The job's queue in the root: order, dependencies, nesting, output, losses and the report.
+# shellcheck disable=SC2016 # scripts expand their own variables
+
+load helpers
+load run_job
+
+setup_file() {
+	cluster_up --dwm-conf 'NodeName=n1 Speed=1' --dwm-conf 'NodeName=n2 Speed=8' --node-conf 'n[1-2] CPUs=2' n1:max n2:max
+	install_waits
+}
+
+@test "the longest chain goes first and to the fastest node, and a failure stops only what depends on it" {
+	batch --dwm-report=r.json <<-'END'
+		note() { sdwm submit -c2 "${@:2}" sh -c 'echo $0 $SLURMD_NODENAME >>order; meet met 2' "$1"; }
+		gate=$(sdwm submit await '[ -e go ]')
+		for name in lone1 lone2 lone3; do note $name --after $gate; done >/dev/null
+		head=$(note head --after $gate)
+		bad=$(sdwm submit --after $head sh -c 'echo why >&2; exit 3')
+		good=$(sdwm submit --after $head echo fine)
+		last=$(sdwm submit --after $(sdwm submit --after $good,$bad touch skipped) touch skipped)
+		touch go
+		sdwm wait $good >good
+		sdwm wait $last 2>last || echo $? >>statuses
+		sdwm wait 2>all || echo $? >>statuses
+		sdwm submit -c3 true 2>refused || echo $? >>statuses
+		sdwm submit --after 99 true 2>>refused || echo $? >>statuses
+		sdwm exec -t 10 touch skipped 2>>refused || echo $? >>statuses
+	END
+	assert_equal "$(head -2 order | sort | xargs)" 'head n2 lone1 n1'
+	assert_equal "$(<good)" fine
+	assert_equal "$(xargs <statuses)" '1 3 255 255 255'
+	assert_contains "$(<last)" 'command 9: not run, since command 6 failed: touch skipped'
+	assert_contains "$(<all)" $'why\nsdwm: command 6: exit status 3 on n'
+	assert_contains "$(<refused)" 'it needs 3 CPUs'
+	assert_contains "$(<refused)" 'there is no command 99'
+	assert_contains "$(<refused)" 'it may take 10:00'
+	[ ! -e skipped ]
+	assert_equal "$(jq -cs 'map(select(.failed == 1) | [.nodes[].items] | add)' r*.json)" '[7]'
+}
+
+@test "commands that fill the job may submit and wait for more, but not for themselves" {
+	cat >tree <<-'END'
+		#!/bin/sh -e
+		[ "$1" -gt 0 ] || exec sdwm exec -c2 echo leaf
+		sdwm submit -c2 ./tree $(($1 - 1)) >/dev/null
+		sdwm submit -c2 ./tree $(($1 - 1)) >/dev/null
+		sdwm wait
+		echo "$1" >>levels
+	END
+	chmod +x tree
+	batch --dwm-report=none <<-'END'
+		sdwm submit sdwm wait 1
+		sdwm wait 2>circle || true
+		sdwm submit sh -c 'sdwm submit --after 2 true; sdwm wait'
+		sdwm wait 2>>circle || true
+		sdwm exec -c2 ./tree 3 >leaves
+	END
+	assert_contains "$(<circle)" 'command 1 cannot wait for itself'
+	assert_contains "$(<circle)" 'command 2 cannot wait for command 3, which comes after it'
+	assert_equal "$(grep -c leaf leaves) $(wc -l <levels) $(tail -1 levels)" '8 7 3'
+}
+
+@test "output comes in one piece or in files, and readers that stall or die lose none and hold nobody up" {
+	batch --dwm-report=none <<-'END'
+		for name in a b; do sdwm submit sh -c "echo $name; meet met 2; yes $name | head -n 3000000"; done
+		sdwm submit -o 'log.%i' sh -c 'echo out; echo err >&2'
+		mkfifo stalled
+		exec 7<>stalled
+		sdwm exec sh -c 'touch began; head -c 100000000 /dev/zero; touch overran' >stalled &
+		flooder=$!
+		sdwm wait 1 2 >stalled &
+		await '[ -e began ]'
+		sdwm wait 3
+		sdwm exec true
+		kill -KILL $! $flooder
+		wait || true
+		await 'sdwm wait >>pieces; [ $(wc -l <pieces) -ge 6000002 ]'
+	END
+	[ ! -e overran ]
+	assert_equal "$(uniq -c pieces | sort -k2 | xargs)" '3000001 a 3000001 b'
+	assert_equal "$(xargs <log.3)" 'out err'
+}
+
+@test "cancel returns once the command has gone, and what comes after it does not run" {
+	batch --dwm-report=none <<-'END'
+		id=$(sdwm submit flock lock sh -c 'touch began; sleep 600')
+		sdwm submit --after $id touch skipped
+		await '[ -e began ]'
+		sdwm cancel $id
+		flock -n lock true
+		sdwm wait || echo $? >status
+	END
+	assert_equal "$(<status)" 2
+	assert_contains "$(<err)" 'not run, since command 1 was cancelled'
+	[ ! -e skipped ]
+}
+
+@test "a lost worker's command runs again and counts once, unless its output has passed" {
+	cat >victim <<-'END'
+		#!/bin/sh
+		exec 9>"lock.$1"
+		flock -n 9 || touch twice
+		[ "$1" = quiet ] || echo "$1"
+		if mkdir "tried.$1" 2>/dev/null; then
+			await "[ $1 != loud ] || [ -s loud ]"
+			kill -KILL $PPID
+			sleep 600
+		fi
+		[ "$1" != quiet ] || cat
+	END
+	chmod +x victim
+	batch --dwm-report=none <<-'END'
+		sdwm submit ./victim submitted
+		sdwm wait >submitted
+		echo input | sdwm exec ./victim quiet >quiet
+		sdwm exec ./victim loud >loud || echo $? >>statuses
+		sdwm submit sh -c 'kill -KILL $PPID; sleep 600'
+		sdwm wait || echo $? >>statuses
+	END
+	[ ! -e twice ]
+	assert_equal "$(cat submitted quiet loud statuses | xargs)" 'submitted input loud 255 1'
+	assert_contains "$(<err)" 'the command is not repeated, since it had written some of its output'
+	assert_contains "$(<err)" '3 workers died while they ran it'
+}
+
+@test "the queue outlasts a node's broker, and avoids a node that lacks a command's folder" {
+	submit --no-kill --dwm-report=none <<-'END'
+		export DWM_SILENCE_TIMEOUT=4
+		(cd "$(mktemp -d)" && sdwm exec printenv SLURMD_NODENAME) >local
+		id=$(sdwm submit sh -c 'echo $SLURMD_NODENAME; [ $SLURMD_NODENAME = n1 ] || { touch began; sleep 600; }')
+		sdwm wait >moved
+		sdwm wait $id
+		sdwm exec printenv SLURMD_NODENAME >>moved
+	END
+	wait_until 60 test -e began
+	on n2 pkill -KILL -x dwm-broker
+	assert_job_succeeds
+	assert_equal "$(cat local moved | xargs)" 'n1 n1 n1'
+}
+
+wakeups() {
+	local node
+	for node in n1 n2; do
+		on --root $node sh -c 'for pid in $(pgrep -x "sdwm|dwm-broker"); do grep ctxt /proc/$pid/status; done'
+	done | awk '{ sum += $2 } END { print NR, sum }'
+}
+
+sleep_through() {
+	local before
+	before=$(wakeups) && sleep "$1" && [ "$(wakeups)" = "$before" ] && [ "${before% *}" -gt 0 ]
+}
+
+@test "an idle queue wakes nobody, and many calls of exec have one report" {
+	submit <<-'END'
+		for i in 1 2 3; do sdwm exec true; done
+		sdwm exec false || touch idle
+		until [ -e go ]; do sleep 0.1; done
+	END
+	wait_until 60 test -e idle
+	wait_until 40 sleep_through 2
+	[ ! -s err ]
+	touch go
+	assert_job_succeeds
+	assert_equal "$(grep -c '1 failed' err)" 1
+}
