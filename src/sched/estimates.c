@@ -160,7 +160,7 @@ estimate_t estimates_get(const estimates_t *estimates, const likeness_t *likenes
     double usual_s = timed->ends ? timed->length_s / timed->scale : FIRST_GUESS_S;
     double size = size_by(kind->ends ? kind : family, hint_of(estimates, likeness));
     return (estimate_t){.length_s = fmax(LEAST_LENGTH_S, usual_s * scale_of(likeness) * size),
-                        .size = size,
+
                         .spread = sqrt((timed->squares + PRIOR_SQUARES) / (timed->ends + 1)),
                         .computing = (seen->computing_s + PRESUMED_S) /
                                      (seen->computing_s + PRESUMED_S + seen->waiting_s),

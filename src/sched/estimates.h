@@ -25,7 +25,6 @@ typedef struct {
 
 typedef struct {
     double length_s;
-    double size;      // as a multiple of what its kind and its time limit alone suggest
     double spread;    // the standard deviation, as a share of the length
     double computing; // the share of the length in which it computes, and does not sleep or wait for I/O
     bool is_known;    // otherwise all is a guess

@@ -20,6 +20,7 @@ libsched_la_SOURCES = \
 	src/sched/rates.c src/sched/rates.h \
 	src/sched/room.h \
 	src/sched/rules.c src/sched/rules.h \
+	src/sched/stint.c src/sched/stint.h \
 	src/sched/sched.c src/sched/sched.h \
 	src/sched/slots.c src/sched/slots.h \
 	src/sched/split.c src/sched/split.h \

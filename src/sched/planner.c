@@ -7,13 +7,11 @@
 #include "sched/graph.h"
 #include "sched/lanes.h"
 #include "sched/room.h"
+#include "sched/stint.h"
 
 enum {
     // A round ends once so many commands have preferred to wait.
     MOST_PASSED = 32,
-    LOOKS_A_ROUND = 8,
-    // Of a kind that is well seen, one command in so many is still looked at early.
-    LOOK_SAMPLE = 8,
 };
 
 // Chains are measured anew once these have paid for it, in steps of some tens of nanoseconds. So a small
@@ -27,17 +25,6 @@ static const double AWAITED_KEY = 1e9;
 static const double HEAD_START = 8;
 // While a program refills the queue, it is taken to hold back this share of the work that it has so added.
 static const double HIDDEN_SHARE = 0.25;
-static const double FIRST_LOOK_S = 0.03, LATE_LOOK_S = 0.5;
-
-typedef struct running {
-    stay_t stay;
-    uint32_t id, node;
-    bool is_paused, was_paused;
-    double began_s, look_s;
-    double seen_s, seen_progress_s; // at the last look's answer
-    double computing_s, waiting_s;  // of its length, by the looks
-    LIST_ENTRY(running) entry;
-} running_t;
 
 // A command that has not ended.
 typedef struct {
@@ -47,7 +34,7 @@ typedef struct {
     float computing_s, waiting_s; // its part in the planner's sums
     bool is_awaited, is_open_ended, is_ready;
     double added_s;
-    running_t *running;
+    stint_t *running;
 } task_t;
 
 struct planner {
@@ -61,8 +48,7 @@ struct planner {
     task_t **tasks; // by id
     size_t task_room;
     uint64_t ready, steps;
-    LIST_HEAD(, running) running;
-    double look_s; // no look is due before
+    stints_t stints;
 
     // The lengths of the commands that have not started, times their CPUs.
     double computing_s, waiting_s;
@@ -118,16 +104,9 @@ static void note_change(planner_t *planner, size_t changes)
     planner->steps += changes;
 }
 
-static outlook_t *outlook_of(const planner_t *planner, const running_t *running)
+static void stop(planner_t *planner, task_t *task, double run_s, double now_s)
 {
-    return &planner->choice.nodes[running->node]->outlook;
-}
-
-static void stop(planner_t *planner, task_t *task, double now_s)
-{
-    if (!task->running->is_paused)
-        outlook_leave(outlook_of(planner, task->running), &task->running->stay, now_s);
-    LIST_REMOVE(task->running, entry);
+    planner->has_timed |= stint_end(&planner->stints, task->running, run_s, now_s);
     free(task->running);
     task->running = NULL;
 }
@@ -162,6 +141,7 @@ planner_t *planner_create(const planner_user_t *user, void *owner)
         return NULL;
     *planner = (planner_t){user, owner, .graph = graph_create(&graph_user, planner),
                            .estimates = estimates_create(), .choice = {user, owner}};
+    planner->stints.estimates = planner->estimates;
     if (planner->graph && planner->estimates)
         return planner;
     planner_destroy(planner);
@@ -222,67 +202,30 @@ void planner_add(planner_t *planner, const planner_command_t *command, double no
     }
 }
 
-// Its time counts by the share of it in which such commands compute on this node.
-static void learn(planner_t *planner, const task_t *task, double run_s, double now_s)
-{
-    running_t *running = task->running;
-    outlook_t *outlook = outlook_of(planner, running);
-    double computing = running->stay.estimate.computing, stayed_s = now_s - running->began_s;
-    double progress_s = outlook_progress_s(outlook, &running->stay, now_s);
-    double crowding = progress_s > 0 ? fmax(1, stayed_s / progress_s) : 1;
-    estimates_note_length(planner->estimates, &task->likeness,
-                          run_s / (1 - computing + computing * crowding / outlook->speed));
-    planner->has_timed = true;
-}
-
 void planner_note_end(planner_t *planner, uint32_t id, bool has_succeeded, double run_s, double now_s)
 {
     task_t *task = planner->tasks[id];
-    if (task->running && !task->running->was_paused && isfinite(run_s) && run_s >= 0)
-        learn(planner, task, run_s, now_s);
     if (task->running)
-        stop(planner, task, now_s);
+        stop(planner, task, run_s, now_s);
     forget(planner, id);
     graph_end(planner->graph, id, has_succeeded);
 }
 
 void planner_note_returned(planner_t *planner, uint32_t id, double now_s)
 {
-    stop(planner, planner->tasks[id], now_s);
+    stop(planner, planner->tasks[id], NAN, now_s);
     on_ready(planner, id);
     note_change(planner, 1);
 }
 
 void planner_note_paused(planner_t *planner, uint32_t id, bool is_paused, double now_s)
 {
-    running_t *running = planner->tasks[id]->running;
-    if (running->is_paused != is_paused)
-        (is_paused ? outlook_leave : outlook_enter)(outlook_of(planner, running), &running->stay, now_s);
-    running->is_paused = is_paused;
-    running->was_paused = true;
+    stint_set_paused(planner->tasks[id]->running, is_paused, now_s);
 }
 
-// What is seen of a long command outweighs its kind.
 void planner_note_seen(planner_t *planner, uint32_t id, bool computes, double now_s)
 {
-    const task_t *task = planner->tasks[id];
-    running_t *running = task->running;
-    if (running->was_paused)
-        return;
-    outlook_t *outlook = outlook_of(planner, running);
-    double progress_s = outlook_progress_s(outlook, &running->stay, now_s);
-    double length_s =
-        computes ? (progress_s - running->seen_progress_s) * outlook->speed : now_s - running->seen_s;
-    running->seen_s = now_s;
-    running->seen_progress_s = progress_s;
-    *(computes ? &running->computing_s : &running->waiting_s) += length_s;
-    estimates_note_seen(planner->estimates, &task->likeness, computes, length_s);
-
-    estimate_t estimate = estimates_get(planner->estimates, &task->likeness);
-    double prior_s = fmin(estimate.length_s, LATE_LOOK_S);
-    estimate.computing = (running->computing_s + prior_s * estimate.computing) /
-                         (running->computing_s + running->waiting_s + prior_s);
-    outlook_revise(outlook, &running->stay, estimate, now_s);
+    stint_note_seen(&planner->stints, planner->tasks[id]->running, computes, now_s);
 }
 
 static double length_of(void *owner, uint32_t id, double behind_s)
@@ -330,53 +273,24 @@ static double hidden_s(const planner_t *planner)
 
 static bool start(planner_t *planner, const choice_command_t *command, uint32_t node, double now_s)
 {
-    running_t *running = malloc(sizeof *running);
+    stint_t *running = malloc(sizeof *running);
     planner->has_failed |= !running;
     if (!running || !planner->user->start(planner->owner, command->id, node)) {
         free(running);
         return false;
     }
-    *running = (running_t){{command->needs.cpus, .estimate = command->estimate},
-                           command->id,
-                           node,
-                           .began_s = now_s,
-                           .seen_s = now_s};
-    double run_s =
-        command->estimate.is_known ? outlook_alone_s(outlook_of(planner, running), &command->estimate) : 0;
-    bool is_sample = !command->estimate.is_well_seen || command->id % LOOK_SAMPLE == 0;
-    running->look_s = now_s + (is_sample ? fmax(FIRST_LOOK_S, run_s / 3) : fmax(LATE_LOOK_S, 2 * run_s));
-    planner->look_s = fmin(planner->look_s, running->look_s);
-    LIST_INSERT_HEAD(&planner->running, running, entry);
-    outlook_enter(outlook_of(planner, running), &running->stay, now_s);
-    choice_note_start(&planner->choice, node);
-
     task_t *task = planner->tasks[command->id];
+    *running = (stint_t){{command->needs.cpus, command->estimate},
+                         command->id,
+                         &planner->choice.nodes[node]->outlook,
+                         &task->likeness};
+    stint_begin(&planner->stints, running, now_s);
+    choice_note_start(&planner->choice, node);
     task->running = running;
     task->is_ready = false;
     planner->ready--;
     weigh(planner, task, (estimate_t){0});
     return true;
-}
-
-// A command is looked at whenever its age has doubled. Returns when the next look is due.
-static double look(planner_t *planner, double now_s)
-{
-    if (LIST_EMPTY(&planner->running) || !planner->choice.is_uneven)
-        return INFINITY;
-    if (now_s < planner->look_s)
-        return planner->look_s;
-    double next_s = INFINITY;
-    int looks = 0;
-    for (running_t *each = LIST_FIRST(&planner->running); each; each = LIST_NEXT(each, entry)) {
-        if (each->was_paused)
-            continue;
-        if (each->look_s <= now_s && looks++ < LOOKS_A_ROUND) {
-            planner->user->look(planner->owner, each->id);
-            each->look_s = now_s + (now_s - each->began_s);
-        }
-        next_s = fmin(next_s, each->look_s);
-    }
-    return planner->look_s = fmax(next_s, now_s + FIRST_LOOK_S);
 }
 
 planner_outcome_t planner_deal(planner_t *planner, double now_s)
@@ -418,7 +332,10 @@ planner_outcome_t planner_deal(planner_t *planner, double now_s)
         lane_entry_t entry = passed[--passed_count];
         planner->has_failed |= !lanes_put(&planner->lanes, planner->tasks[entry.id]->needs, entry);
     }
-    return (planner_outcome_t){fmin(choice->wake_s, look(planner, now_s)), roomless};
+    double look_s = choice->is_uneven
+                        ? stints_look(&planner->stints, planner->user->look, planner->owner, now_s)
+                        : INFINITY;
+    return (planner_outcome_t){fmin(choice->wake_s, look_s), roomless};
 }
 
 uint64_t planner_ready_count(const planner_t *planner)

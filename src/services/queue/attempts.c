@@ -121,47 +121,20 @@ static void count_waste(queue_t *queue, const attempt_t *attempt, const char *lo
                            clock_now_s() - attempt->began_s, loss);
 }
 
+// One that has waited for others may have attached commands, which are only now being ended.
 static void hold(queue_t *queue, attempt_t *attempt, const char *why, double hold_s)
 {
     planner_note_paused(queue->planner, attempt->command->id, true, clock_now_s());
     attempt->loss = need(strdup(why));
-    attempt->held_until_s = clock_now_s() + hold_s;
+    attempt->held_until_s = clock_now_s() + hold_s + (attempt->has_paused ? GRACE_S : 0);
     LIST_INSERT_HEAD(&queue->attempts->held, attempt, entry);
-}
-
-static queue_result_t judge(const queue_t *queue, const command_t *command, const ending_t *ending,
-                            char reason[WIRE_TEXT_BYTES])
-{
-    char limit[NEEDS_TEXT_BYTES];
-    const char *node = node_name(queue, command);
-    if (ending->cut_by) {
-        snprintf(reason, WIRE_TEXT_BYTES, "cut short on %s by signal %d (%s) to the job", node,
-                 ending->cut_by, strsignal(ending->cut_by));
-        return QUEUE_BROKEN;
-    }
-    if (ending->exit_status == ENDING_TIMED_OUT) {
-        snprintf(reason, WIRE_TEXT_BYTES, "killed on %s at its time limit of %s", node,
-                 needs_describe_time(command->needs.time_s, limit));
-        return QUEUE_TIMED_OUT;
-    }
-    if (ending->is_over_memory)
-        snprintf(reason, WIRE_TEXT_BYTES, "killed on %s for using more than its %u MiB", node,
-                 command->needs.mem_mib);
-    else if (ending->signal)
-        snprintf(reason, WIRE_TEXT_BYTES, "signal %d (%s) on %s", ending->signal, strsignal(ending->signal),
-                 node);
-    else if (ending->exit_status)
-        snprintf(reason, WIRE_TEXT_BYTES, "exit status %d on %s", ending->exit_status, node);
-    else
-        return QUEUE_SUCCEEDED;
-    return QUEUE_FAILED;
 }
 
 // A signal to a lender's job is none to this one.
 static void take_ending(queue_t *queue, attempt_t *attempt, const ending_t *ending)
 {
     char reason[WIRE_TEXT_BYTES];
-    queue_result_t result = judge(queue, attempt->command, ending, reason);
+    queue_result_t result = endings_judge(queue, attempt->command, ending, reason);
     bool is_lenders_cut = ending->cut_by && executors_node(queue->executors, attempt->command->node)->is_lent;
     if (is_lenders_cut)
         count_waste(queue, attempt, NULL);

@@ -87,6 +87,7 @@ void client_block(client_t *client)
         return;
     client->paused_id = attempt->command->id;
     client->paused_attempt = attempt->serial;
+    attempt->has_paused = true;
     count_pause(client->queue, attempt, 1);
 }
 

@@ -6,6 +6,34 @@
 #include "overlay/need.h"
 #include "services/queue/state.h"
 
+queue_result_t endings_judge(const queue_t *queue, const command_t *command, const ending_t *ending,
+                             char reason[WIRE_TEXT_BYTES])
+{
+    char limit[NEEDS_TEXT_BYTES];
+    const char *node = executors_node(queue->executors, command->node)->name;
+    if (ending->cut_by) {
+        snprintf(reason, WIRE_TEXT_BYTES, "cut short on %s by signal %d (%s) to the job", node,
+                 ending->cut_by, strsignal(ending->cut_by));
+        return QUEUE_BROKEN;
+    }
+    if (ending->exit_status == ENDING_TIMED_OUT) {
+        snprintf(reason, WIRE_TEXT_BYTES, "killed on %s at its time limit of %s", node,
+                 needs_describe_time(command->needs.time_s, limit));
+        return QUEUE_TIMED_OUT;
+    }
+    if (ending->is_over_memory)
+        snprintf(reason, WIRE_TEXT_BYTES, "killed on %s for using more than its %u MiB", node,
+                 command->needs.mem_mib);
+    else if (ending->signal)
+        snprintf(reason, WIRE_TEXT_BYTES, "signal %d (%s) on %s", ending->signal, strsignal(ending->signal),
+                 node);
+    else if (ending->exit_status)
+        snprintf(reason, WIRE_TEXT_BYTES, "exit status %d on %s", ending->exit_status, node);
+    else
+        return QUEUE_SUCCEEDED;
+    return QUEUE_FAILED;
+}
+
 static void tell_client(command_t *command, const queue_ended_t *ended)
 {
     client_t *client = command->client;

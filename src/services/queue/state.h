@@ -70,7 +70,7 @@ struct attempt {
     double began_s;
     uint64_t peak_bytes;
     uint32_t pauses;
-    bool is_cancelled, is_evicted;
+    bool has_paused, is_cancelled, is_evicted;
     int spool_error;
     // After a loss.
     double held_until_s;
@@ -218,6 +218,9 @@ command_t *waits_first_untold(const queue_t *queue);
 
 // endings.c: all that follows from a command's end.
 
+// Words the reason, unless it has succeeded.
+queue_result_t endings_judge(const queue_t *queue, const command_t *command, const ending_t *ending,
+                             char reason[WIRE_TEXT_BYTES]);
 // It must have no attempt. `ending` is NULL unless it has run to its end; the last two may be NULL.
 void endings_conclude(queue_t *queue, command_t *command, queue_result_t result, const ending_t *ending,
                       const char *reason, const char *error_tail);
