@@ -8,7 +8,9 @@
 #include "services/executors/node.h"
 #include "services/loop/loop.h"
 #include "services/pool/pool.h"
+#include "services/queue/queue.h"
 #include "services/status/status.h"
+#include "services/watchdog/watchdog.h"
 
 // Workers that outlast their runs are measured only during those.
 static void on_workers_ready(void *owner)
@@ -35,6 +37,8 @@ services_t *services_add_to_root(root_t *root, const char *command)
     static const workers_user_t user = {.on_ready = on_workers_ready};
     workers_add_user(workers, &user, services);
     commands_serve_root(root, workers, executors, usage);
+    queue_t *queue = queue_create(root, workers, executors, usage);
+    watchdog_serve_root(root, workers, queue);
     copy_serve_root(root, workers);
     status_serve_root(root, workers);
     return services;

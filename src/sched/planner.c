@@ -280,10 +280,10 @@ static bool start(planner_t *planner, const choice_command_t *command, uint32_t 
         return false;
     }
     task_t *task = planner->tasks[command->id];
-    *running = (stint_t){{command->needs.cpus, command->estimate},
+    *running = (stint_t){{command->needs.cpus, .estimate = command->estimate},
                          command->id,
                          &planner->choice.nodes[node]->outlook,
-                         &task->likeness};
+                         .likeness = &task->likeness};
     stint_begin(&planner->stints, running, now_s);
     choice_note_start(&planner->choice, node);
     task->running = running;

@@ -67,6 +67,23 @@ libservices_la_SOURCES = \
 	src/services/pool/piles.c src/services/pool/piles.h \
 	src/services/pool/pool.h \
 	src/services/pool/root.c \
+	src/services/queue/account.c src/services/queue/account.h \
+	src/services/queue/attempts.c \
+	src/services/queue/callers.c src/services/queue/callers.h \
+	src/services/queue/client.c \
+	src/services/queue/command.c \
+	src/services/queue/conduits.c src/services/queue/conduits.h \
+	src/services/queue/endings.c \
+	src/services/queue/families.c src/services/queue/families.h \
+	src/services/queue/input.c \
+	src/services/queue/messages.h \
+	src/services/queue/nodes.c \
+	src/services/queue/queue.h \
+	src/services/queue/requests.c \
+	src/services/queue/root.c \
+	src/services/queue/spool.c src/services/queue/spool.h \
+	src/services/queue/state.h \
+	src/services/queue/waits.c \
 	src/services/script/call.c \
 	src/services/script/messages.h \
 	src/services/script/part.c src/services/script/part.h \
@@ -92,3 +109,7 @@ libservices_la_SOURCES = \
 	src/services/workers/node.c \
 	src/services/workers/root.c \
 	src/services/workers/workers.h
+
+unit_tests += tests/unit/queue_store_test
+tests_unit_queue_store_test_SOURCES = tests/unit/queue_store_test.c tests/unit/unit.h
+tests_unit_queue_store_test_LDADD = libservices.la libwire.la $(CMOCKA_LIBS)

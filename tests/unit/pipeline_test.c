@@ -19,8 +19,12 @@ static const struct {
 } STAGE[STAGES] = {{"trim", 1, 0.03}, {"align", 2, 0.1}, {"count", 1, 0.04}};
 static const double MERGE_S = 0.3;
 
-static const planner_node_t THROTTLED[] = {{0.4, 2, 1}, {0.2, 2, 1}, {0.1, 2, 1}, {0.1, 2, 1}};
-static const planner_node_t SLOW_CORES[] = {{0.4, 2}, {0.2, 2}, {0.1, 2}, {0.1, 2}};
+static const planner_node_t THROTTLED[] = {{0.4, 2, .quota_cpus = 1},
+                                           {0.2, 2, .quota_cpus = 1},
+                                           {0.1, 2, .quota_cpus = 1},
+                                           {0.1, 2, .quota_cpus = 1}};
+static const planner_node_t SLOW_CORES[] = {
+    {0.4, .cpus = 2}, {0.2, .cpus = 2}, {0.1, .cpus = 2}, {0.1, .cpus = 2}};
 
 typedef struct {
     const planner_node_t *nodes;
@@ -71,7 +75,8 @@ static void add_stage(rig_t *rig, int sample)
     char text[64];
     snprintf(text, sizeof text, "./%s s%d.in >s%d.out", STAGE[stage].program, sample, sample);
     double work_s = pipeline->work_s[sample][stage];
-    job_t job = {{STAGE[stage].cpus, .time_s = pipeline->setting.has_times ? 5 + 300 * work_s : 0}, work_s};
+    job_t job = {{STAGE[stage].cpus, .time_s = pipeline->setting.has_times ? 5 + 300 * work_s : 0},
+                 .work_s = work_s};
     bool is_made = pipeline->setting.jobs != SUBMITTED;
     pipeline->last_id[sample] = rig_add(rig, job,
                                         (planner_command_t){.text = text,
@@ -106,7 +111,7 @@ static void make(rig_t *rig, uint32_t ended)
 
 static double ratio_of(setting_t setting, unsigned short seed)
 {
-    pipeline_t pipeline = {setting};
+    pipeline_t pipeline = {.setting = setting};
     double bound_s = draw(&pipeline, seed);
     rig_t rig;
     rig_open(&rig, setting.nodes, 4);

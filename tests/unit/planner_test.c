@@ -1,9 +1,12 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
 #include "planner_rig.h"
 
-static const planner_node_t ONE_CPU[] = {{1, 1}};
-static const planner_node_t FAST_AND_SLOW[] = {{1, 1}, {0.1, 1}};
-static const planner_node_t THROTTLED[] = {{0.4, 2, 1}, {0.2, 2, 1}, {0.1, 2, 1}, {0.1, 2, 1}};
+static const planner_node_t ONE_CPU[] = {{1, .cpus = 1}};
+static const planner_node_t FAST_AND_SLOW[] = {{1, .cpus = 1}, {0.1, .cpus = 1}};
+static const planner_node_t THROTTLED[] = {{0.4, 2, .quota_cpus = 1},
+                                           {0.2, 2, .quota_cpus = 1},
+                                           {0.1, 2, .quota_cpus = 1},
+                                           {0.1, 2, .quota_cpus = 1}};
 
 static uint32_t add(rig_t *rig, job_t job)
 {
@@ -43,8 +46,8 @@ static void time_limits_weigh_the_chains(void **state)
 {
     rig_t rig;
     rig_open(&rig, ONE_CPU, 1);
-    add_after(&rig, (job_t){{.time_s = 60}}, add(&rig, (job_t){{.time_s = 60}}));
-    uint32_t hour = add(&rig, (job_t){{.time_s = 3600}});
+    add_after(&rig, (job_t){.needs = {.time_s = 60}}, add(&rig, (job_t){.needs = {.time_s = 60}}));
+    uint32_t hour = add(&rig, (job_t){.needs = {.time_s = 3600}});
     rig_deal(&rig);
     assert_int_equal(rig.jobs[hour].starts, 1);
     rig_close(&rig);
@@ -145,14 +148,15 @@ static void commands_that_serve_a_program_never_wait(void **state)
 static void later_small_commands_do_not_delay_a_large_one(void **state)
 {
     rig_t rig;
-    rig_open(&rig, (planner_node_t[]){{1, 4}}, 1);
+    rig_open(&rig, (planner_node_t[]){{1, .cpus = 4}}, 1);
     teach(&rig, (job_t){.work_s = 1});
     for (int i = 0; i < 100; i++)
         add(&rig, (job_t){.work_s = 0.8 + 0.1 * (i % 5)});
     for (int i = 0; i < 20; i++)
         rig_step(&rig);
     double added_s = rig.now_s;
-    uint32_t large = rig_add(&rig, (job_t){{4}, 1}, (planner_command_t){.is_awaited = true});
+    uint32_t large =
+        rig_add(&rig, (job_t){{.cpus = 4}, .work_s = 1}, (planner_command_t){.is_awaited = true});
     rig_run(&rig);
     assert_true(rig.jobs[large].began_s < added_s + 1.3);
     rig_close(&rig);
@@ -161,10 +165,10 @@ static void later_small_commands_do_not_delay_a_large_one(void **state)
 static void a_node_that_its_owner_needs_gets_only_what_fits_no_other(void **state)
 {
     rig_t rig;
-    rig_open(&rig, (planner_node_t[]){{1, 2, .is_needed = true}, {0.5, 1}}, 2);
+    rig_open(&rig, (planner_node_t[]){{1, 2, .is_needed = true}, {0.5, .cpus = 1}}, 2);
     for (int i = 0; i < 5; i++)
         add(&rig, (job_t){.work_s = 1});
-    uint32_t large = add(&rig, (job_t){{2}, 1});
+    uint32_t large = add(&rig, (job_t){{.cpus = 2}, .work_s = 1});
     rig_run(&rig);
     for (uint32_t id = 1; id <= large; id++)
         assert_int_equal(rig.jobs[id].node, id == large ? 0 : 1);
@@ -199,7 +203,7 @@ typedef enum {
 static double steps_a_command(shape_t shape, uint32_t count)
 {
     rig_t rig;
-    rig_open(&rig, (planner_node_t[]){{1, 4}}, 1);
+    rig_open(&rig, (planner_node_t[]){{1, .cpus = 4}}, 1);
     add(&rig, (job_t){.sleep_s = shape == BLOCKED ? count : 0});
     for (uint32_t id = 2; id <= count; id++) {
         uint32_t after[] = {shape == FAN ? 1 : id - 1, 0};

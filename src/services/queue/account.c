@@ -39,14 +39,14 @@ struct account {
 
 account_t *account_create(root_t *root, usage_t *usage, executors_t *executors)
 {
-    return NEW(account_t, root, usage, executors);
+    return NEW(account_t, root, usage, .executors = executors);
 }
 
 void account_begin_work(account_t *account, const char *program, const char *folder, double waited_s)
 {
     if (!account->open) {
         account->open = NEW(period_t, usage_open(account->usage, waited_s), need(strdup(folder)),
-                            need(calloc(root_step(account->root)->nodes, sizeof(tally_t))));
+                            .tallies = need(calloc(root_step(account->root)->nodes, sizeof(tally_t))));
         record_note_ready(account->open->record);
         record_set_outcome(account->open->record, &(record_outcome_t){.command = program, .wireup = "root"});
     }
@@ -104,7 +104,7 @@ void account_note_end(account_t *account, const queue_ended_t *ended, uint32_t n
     record_add_commands(period->record, &(report_commands_t){.longest = {ended->id, ended->command,
                                                                          ended->node, ending->run_s}});
     record_add_peak(period->record,
-                    &(report_peak_t){ended->id, ended->command, ended->node, ending->peak_bytes});
+                    &(report_peak_t){ended->id, ended->command, ended->node, .bytes = ending->peak_bytes});
     tally_t *tally = tally_of(account, node);
     if (!tally)
         return;
@@ -135,8 +135,9 @@ static void record_tallies(const account_t *account, const period_t *period)
         need_room(!busy.failed);
         record_add_items(period->record, id, tally->commands,
                          tally->busy_s * root_member(account->root, id)->facts.tasks);
-        record_add_times(period->record, id,
-                         &(record_times_t){tally->cpu_s, tally->run_s, tally->run_squares, bytes_of(&busy)});
+        record_add_times(
+            period->record, id,
+            &(record_times_t){tally->cpu_s, tally->run_s, tally->run_squares, .busy = bytes_of(&busy)});
     }
     wire_writer_free(&busy);
 }

@@ -189,7 +189,7 @@ static bool take_output(void *owner, sender_t sender, const void *fields)
     } else if (!command->is_attached && !attempt->spool_error &&
                (attempt->spool_error =
                     spool_add(&queue->spool, &command->output, output.stream, output.data))) {
-        order(queue, attempt, MSG(order_kill, command->id));
+        order(queue, attempt, MSG(order_kill, .number = command->id));
     }
     return true;
 }
@@ -283,15 +283,15 @@ static void put_run(const command_t *command, wire_writer_t *orders)
 
 bool attempts_start(void *owner, uint32_t id, uint32_t node)
 {
-    static const channel_user_t user = {on_replies, on_lost};
+    static const channel_user_t user = {on_replies, .on_lost = on_lost};
     queue_t *queue = owner;
     attempts_t *attempts = queue->attempts;
     command_t *command = queue_find(queue, id);
     grant_t *slot = executors_book(queue->executors, command->needs, node);
     if (!slot)
         return false;
-    attempt_t *attempt =
-        NEW(attempt_t, command, ++attempts->serial, slot, conduit_take(queue, command, &user), clock_now_s());
+    attempt_t *attempt = NEW(attempt_t, command, ++attempts->serial, slot,
+                             conduit_take(queue, command, &user), .began_s = clock_now_s());
     put_run(command, new_orders(queue));
     if (!send_orders(queue, attempt, 1)) {
         conduit_release(&attempts->idle, attempt->conduit);
@@ -359,7 +359,7 @@ bool attempts_give_input(queue_t *queue, command_t *command, bytes_t data)
 void attempts_evict(queue_t *queue, attempt_t *attempt)
 {
     attempt->is_evicted = true;
-    order(queue, attempt, MSG(order_kill, attempt->command->id));
+    order(queue, attempt, MSG(order_kill, .number = attempt->command->id));
 }
 
 void attempts_let_flow(const client_t *client)

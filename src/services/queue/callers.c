@@ -129,7 +129,7 @@ static caller_t *create(callers_t *callers, caller_t *base, bytes_t bytes)
 static caller_t *create_base(callers_t *callers, bytes_t bytes)
 {
     base_t *base = &callers->bases[callers->next_base++ % BASES];
-    *base = (base_t){create(callers, NULL, bytes)};
+    *base = (base_t){.caller = create(callers, NULL, bytes)};
     for (size_t from = 0; from + BLOCK_BYTES <= bytes.size; from += BLOCK_BYTES)
         base->blocks[hash_of(base->caller->bytes + from, BLOCK_BYTES) % INDEX_PLACES] = from;
     callers->excess_bytes = 0;

@@ -16,7 +16,7 @@ command_t *command_create(queue_t *queue, const queue_add_t *add, caller_t *call
     char *names = mempcpy(command->text, add->command.data, add->command.size);
     stpcpy(stpcpy(names, add->output_file) + 1, add->error_file);
     need_room(ROOM_ENSURE(queue->entries, queue->entry_room, (size_t)command->id + 1));
-    queue->entries[command->id] = (entry_t){command};
+    queue->entries[command->id] = (entry_t){.command = command};
     return command;
 }
 

@@ -7,7 +7,7 @@ conduit_t *conduit_take(queue_t *queue, const command_t *command, const channel_
 {
     conduit_t *conduit = command->is_attached ? NULL : *caller_note(command->caller);
     if (!conduit) {
-        conduit = NEW(conduit_t, queue);
+        conduit = NEW(conduit_t, .queue = queue);
         run_setup_t setup = {.caller = caller_bytes(command->caller), .is_live = command->is_attached};
         conduit->channel = channel_open(queue->executors, setup, functions, conduit);
         if (!command->is_attached) {

@@ -35,7 +35,7 @@ void input_replay(const command_t *command, wire_writer_t *orders)
     if (input && input->kept.size > 0)
         message_put(orders, MSG(order_input, command->id, bytes_of(&input->kept)));
     if (input && input->has_ended)
-        message_put(orders, MSG(order_input, command->id));
+        message_put(orders, MSG(order_input, .number = command->id));
 }
 
 void input_note_read(command_t *command, uint64_t bytes)

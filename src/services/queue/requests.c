@@ -168,7 +168,7 @@ static bool take_add(void *owner, sender_t sender, const void *fields)
     (add.is_attached ? attach : submit)(client, command);
     if (queue->unended_count == 1 || (!add.is_attached && queue->submitted == 1))
         queue_tell_listeners(queue);
-    client_send(client, MSG(queue_added, command->id), 0);
+    client_send(client, MSG(queue_added, .id = command->id), 0);
     plan(queue, command, add.after);
     queue_review_soon(queue);
     return true;
@@ -226,7 +226,7 @@ static bool begin_wait(client_t *client, bytes_t ids, bool is_cancel, bool is_la
                           : client->queue->refusal ? client->queue->refusal
                                                    : waits_check(client, ids, !is_cancel, text);
     if (refusal)
-        client_send(client, MSG(queue_waited, refusal), 0);
+        client_send(client, MSG(queue_waited, .refusal = refusal), 0);
     else
         waits_begin(client, ids, is_cancel, is_last);
     return !refusal;
@@ -314,8 +314,8 @@ static void replay(client_t *client)
     if (is_in_place)
         answer_open(client, &open);
     for (frame_t frame; is_in_place && message_next_frame(&frames, &frame);)
-        is_in_place =
-            route_deliver(route_find(QUEUE_REQUESTS, &frame), client->queue, (sender_t){client->id}, &frame);
+        is_in_place = route_deliver(route_find(QUEUE_REQUESTS, &frame), client->queue,
+                                    (sender_t){.id = client->id}, &frame);
     if (!is_in_place)
         requests_turn_away(client, "the root broker cannot understand this client");
     wire_writer_free(&early);

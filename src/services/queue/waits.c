@@ -206,7 +206,7 @@ static bool is_pending(const wait_t *wait)
 void waits_begin(client_t *client, bytes_t ids, bool is_cancel, bool is_last)
 {
     waits_t *waits = client->queue->waits;
-    wait_t *wait = client->wait = NEW(wait_t, client, is_cancel, is_last);
+    wait_t *wait = client->wait = NEW(wait_t, client, is_cancel, .is_last = is_last);
     TAILQ_INIT(&wait->claimed);
     TAILQ_INIT(&wait->sent);
     LIST_INSERT_HEAD(&waits->all, wait, entry);
@@ -350,7 +350,7 @@ static double conclude(wait_t *wait)
                              results->cancelled,
                              results->skipped,
                              results->broken,
-                             results->unfinished};
+                             .unfinished = results->unfinished};
     bool gets_report = is_for_all(wait) && !*client->within && queue->unended_count == 0;
     double ready_s = gets_report ? account_close(queue->account) : NAN;
     if (ready_s > clock_now_s())
@@ -369,7 +369,7 @@ static double tend(wait_t *wait)
         snprintf(text, sizeof text, "cannot read the output of command %u back from %s: %m", command->id,
                  spool_folder());
         forget(wait->client->queue, &wait->claimed, command);
-        answer(wait->client, (queue_waited_t){text});
+        answer(wait->client, (queue_waited_t){.refusal = text});
         return INFINITY;
     }
     return is_pending(wait) || !TAILQ_EMPTY(&wait->sent) || next_news(wait) ? INFINITY : conclude(wait);
