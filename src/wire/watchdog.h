@@ -49,6 +49,7 @@ enum {
 typedef struct {
     bool is_answer, has_submitted;
     bool is_last; // the root leaves, and has nothing that anybody will ask for
+    bool has_submitted_left; // or else all that is unfinished is attached
     uint64_t unfinished, unseen_failures;
 } watchdog_news_t;
 

@@ -8,8 +8,7 @@ setup_file() {
 	name_cluster
 	cat >"$BATS_FILE_TMPDIR/epilog" <<-'END'
 		#!/bin/sh
-		[ "$SLURM_TASK_PID" != "$(cat /tmp/script 2>/dev/null)" ] ||
-			timeout 60 sh -c 'while pgrep -x dwm-watchdog >/dev/null; do sleep 0.1; done'
+		timeout 60 sh -c 'while pgrep -x dwm-watchdog >/dev/null; do sleep 0.1; done'
 		exit 0
 	END
 	chmod 755 "$BATS_FILE_TMPDIR/epilog"
@@ -18,8 +17,7 @@ setup_file() {
 }
 
 @test "a script that leaves a command running fails its job" {
-	# shellcheck disable=SC2016 # for the job's shell
-	run -255 user timeout 120 sbatch --quiet --wait --output=out --wrap 'echo $$ >/tmp/script; sdwm submit sleep 1000'
+	run -255 user timeout 120 sbatch --quiet --wait --output=out --wrap 'sdwm submit sleep 1000'
 	assert_contains "$(<out)" 'the script has ended with 1 command still queued or running'
 	assert_no_node_drained
 }

@@ -30,6 +30,8 @@
 // From the script's end: for the root's answer, and for the commands' output and the report. The rest of
 // slurmstepd's patience is for slurmctld.
 static const double ANSWER_S = 8, COLLECT_S = 10;
+// A script may kill a background `sdwm exec` as its last act, and that command gets so long to end.
+static const double GRACE_S = 3;
 // Between the script's end and slurmstepd's call come the task epilogs.
 static const double CALL_S = 60;
 // Before Linux 5.3, a process's end has to be looked for.
@@ -68,10 +70,20 @@ static void take_news(void)
 
 static void ask_root(double until_s)
 {
+    watchdog.has_answer = false;
     send(watchdog.lifeline, &(char){1}, 1, MSG_NOSIGNAL);
     while (watchdog.lifeline >= 0 && !watchdog.has_answer && clock_now_s() < until_s) {
         poll(&(struct pollfd){.fd = watchdog.lifeline, .events = POLLIN}, 1, sdwm_wait_ms(until_s));
         take_news();
+    }
+}
+
+static void let_attached_commands_end(double began_s)
+{
+    while (watchdog.has_answer && watchdog.news.unfinished > 0 && !watchdog.news.has_submitted_left &&
+           clock_now_s() < began_s + GRACE_S) {
+        poll(NULL, 0, (int)(1000 * LOOK_S));
+        ask_root(began_s + ANSWER_S);
     }
 }
 
@@ -98,7 +110,7 @@ static int judge(char reason[WIRE_TEXT_BYTES])
     if (left > 0) {
         snprintf(reason, WIRE_TEXT_BYTES,
                  "the script has ended with %" PRIu64 " command%s still queued or running; end it with %s",
-                 left, left == 1 ? "" : "s", news->has_submitted ? "sdwm wait" : "wait");
+                 left, left == 1 ? "" : "s", news->has_submitted_left ? "sdwm wait" : "wait");
         return SDWM_EXIT_ERROR;
     }
     if (failures > 0)
@@ -149,6 +161,7 @@ static _Noreturn void finish(int stepd, int script_status)
     char reason[WIRE_TEXT_BYTES];
     double began_s = clock_now_s();
     ask_root(began_s + ANSWER_S);
+    let_attached_commands_end(began_s);
     int status = judge(reason);
     bool fails = status != 0 && script_status <= 0;
     explain(reason, stepd);

@@ -22,6 +22,7 @@ typedef struct {
 
     // For the script's end.
     uint64_t submitted;       // ever, and not attached
+    uint64_t submitted_left;  // those of them that have not ended
     uint64_t unfinished;      // that wait or run, and are not being ended
     uint64_t unseen;          // submitted ones whose output or failure no wait has taken
     uint64_t unseen_failures; // those of them that have not succeeded, unless they were cancelled

@@ -392,6 +392,7 @@ bool waits_are_closing(const queue_t *queue)
 
 void waits_count(const queue_t *queue, queue_counts_t *counts)
 {
+    counts->submitted_left = queue->waits->unended;
     counts->unseen = queue->waits->news;
     counts->unseen_failures = queue->waits->failure_news;
 }

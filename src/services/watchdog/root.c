@@ -37,6 +37,7 @@ static void tell(watchdog_t *watchdog, watchdog_news_t news)
 {
     queue_counts_t counts = queue_counts(watchdog->queue);
     news.has_submitted = counts.submitted > 0;
+    news.has_submitted_left = counts.submitted_left > 0;
     news.unfinished = counts.unfinished;
     news.unseen_failures = counts.unseen_failures;
     if (watchdog->pid)
