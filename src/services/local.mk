@@ -113,3 +113,7 @@ libservices_la_SOURCES = \
 unit_tests += tests/unit/queue_store_test
 tests_unit_queue_store_test_SOURCES = tests/unit/queue_store_test.c tests/unit/unit.h
 tests_unit_queue_store_test_LDADD = libservices.la libwire.la $(CMOCKA_LIBS)
+
+unit_tests += tests/unit/layout_test
+tests_unit_layout_test_SOURCES = tests/unit/layout_test.c tests/unit/unit.h
+tests_unit_layout_test_LDADD = $(broker_libraries) $(CMOCKA_LIBS)

@@ -70,7 +70,7 @@ differences() {
 		grep -vxE '_|SHLVL|OLDPWD|PARALLEL_(PID|HOME|.*TMP.*|SSH.*|RSYNC_OPTS|JOBSLOT0?)|SSHPASS|SSHLOGIN|DWM_(SPEED|SHELL)|ignores_QUIT|' | xargs
 }
 
-ON_PURPOSE='DWM_COMMAND_ID DWM_COMMAND_ONLY DWM_PARENT_RANK HYDRA_BOOTSTRAP OMPI_MCA_hwloc_base_binding_policy'
+ON_PURPOSE='DWM_COMMAND_ID DWM_COMMAND_ONLY DWM_ORIGIN DWM_PARENT_RANK DWM_ROOT HYDRA_BOOTSTRAP OMPI_MCA_hwloc_base_binding_policy'
 ON_PURPOSE+=' OMPI_MCA_rmaps_base_oversubscribe PRTE_MCA_hwloc_default_binding_policy PRTE_MCA_rmaps_default_mapping_policy'
 
 @test "in a batch script a command inherits what it does under GNU parallel, but for the manual's list" {

@@ -139,6 +139,11 @@ link_t *fake_task(uint32_t id, uint32_t task)
     return fake_node_add_task(fake_node(id), task);
 }
 
+link_t *fake_caller(uint32_t id)
+{
+    return fake_node_add_caller(fake_node(id));
+}
+
 void fake_exit(uint32_t rank)
 {
     node_note_exit(fake_node(rank / step.tasks), rank);

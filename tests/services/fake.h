@@ -86,6 +86,8 @@ const report_t *fake_report(record_t *record);
 
 node_t *fake_node(uint32_t id);
 link_t *fake_task(uint32_t id, uint32_t task);
+// A process that calls the node's broker, and is neither a task nor a client.
+link_t *fake_caller(uint32_t id);
 // The launcher has seen the rank exit.
 void fake_exit(uint32_t rank);
 void fake_lose_root(uint32_t id, const char *reason);

@@ -153,6 +153,20 @@ static void on_guest_close(void *node, link_t *link, const char *why)
 {
 }
 
+static bool on_caller(void *node, link_t *link, const frame_t *frame)
+{
+    return deliver(node, offsetof(node_service_t, from_callers), (sender_t){.link = link}, frame);
+}
+
+link_t *fake_node_add_caller(node_t *node)
+{
+    static const link_handler_t handler = {WIRE_TEXT_BYTES, .on_frame = on_caller,
+                                           .on_close = on_guest_close};
+    link_t *link = fake_link_pair(&node->reactor, NULL);
+    link_hand_over(link, &handler, node);
+    return fake_link_peer(link);
+}
+
 void node_admit_guests(node_t *node)
 {
     static const link_handler_t handler = {WIRE_TEXT_BYTES, .on_frame = on_guest, .on_close = on_guest_close};

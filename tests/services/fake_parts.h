@@ -46,6 +46,7 @@ bool fake_root_end(void);
 void fake_node_open(const fake_step_t *step, const launch_t *launch);
 void fake_node_take_guest(node_t *node, link_t *link);
 link_t *fake_node_add_task(node_t *node, uint32_t task);
+link_t *fake_node_add_caller(node_t *node);
 void fake_node_lose_root(node_t *node, const char *reason);
 // Returns whether its watch has changed.
 bool fake_node_tend(node_t *node, bool root_watches);

@@ -42,6 +42,11 @@ tests_services_disorder_test_SOURCES = tests/services/disorder_test.c $(fake_ove
 tests_services_disorder_test_LDADD = $(fake_libraries)
 tests_services_disorder_test_LDFLAGS = $(fake_flags)
 
+unit_tests += tests/services/executors_node_test
+tests_services_executors_node_test_SOURCES = tests/services/executors_node_test.c $(fake_overlay)
+tests_services_executors_node_test_LDADD = $(fake_libraries)
+tests_services_executors_node_test_LDFLAGS = $(fake_flags)
+
 unit_tests += tests/services/loop_test
 tests_services_loop_test_SOURCES = tests/services/loop_test.c $(fake_overlay)
 tests_services_loop_test_LDADD = $(fake_libraries)

@@ -56,6 +56,12 @@ static char *const MPI_SETTINGS[] = {
     // Hydra would use srun even for its own host. Its ssh launcher forks there.
     "HYDRA_BOOTSTRAP=ssh", NULL};
 
+static const char *value_in(char *const *list, const char *name)
+{
+    const char *entry = variables_find(list, name);
+    return entry ? variables_value(entry) : "";
+}
+
 static void copy_matching(char ***list, char *const *from, const char *patterns)
 {
     for (; from && *from; from++)
@@ -108,20 +114,17 @@ static void keep_mpi_on_cpus(char ***list)
     // From 23.11, Slurm itself tells Hydra to use srun, with arguments that only srun takes.
     if (variables_find(*list, "HYDRA_LAUNCHER_EXTRA_ARGS"))
         variables_remove(*list, "HYDRA_BOOTSTRAP HYDRA_LAUNCHER_EXTRA_ARGS");
+    // The caller may itself be a command, and have them from its worker.
+    const char *inherited = value_in(*list, WIRE_COMMAND_ONLY_ENV);
     char added[WIRE_COMMAND_ONLY_BYTES] = "", *end = added;
     for (char *const *entry = MPI_SETTINGS; *entry; entry++) {
-        if (variables_find(*list, *entry))
+        const char *own = variables_find(*list, *entry);
+        if (own && (strcmp(own, *entry) != 0 || !strstr(inherited, own)))
             continue;
-        variables_add(list, *entry);
+        variables_put(list, *entry);
         end += sprintf(end, "%s%s", end > added ? " " : "", *entry);
     }
     variables_print(list, WIRE_COMMAND_ONLY_ENV "=%s", added);
-}
-
-static const char *value_in(char *const *list, const char *name)
-{
-    const char *entry = variables_find(list, name);
-    return entry ? variables_value(entry) : "";
 }
 
 void environment_prepare(environment_t *environment, const caller_t *caller, const char *broker)
@@ -181,6 +184,10 @@ static void name_cpus(environment_t *environment, uint32_t cpus)
         return;
     PUT(environment, cpus[2], "OMP_NUM_THREADS=%u", cpus);
     PUT(environment, cpus[3], THREADS_ENV "=%u", cpus);
+    // A job that the command submits has other CPUs.
+    const char *only = variables_find(environment->entries, WIRE_COMMAND_ONLY_ENV);
+    if (only)
+        PUT(environment, only, "%s OMP_NUM_THREADS=%u " THREADS_ENV "=%u", only, cpus, cpus);
 }
 
 void environment_name_command(environment_t *environment, const assignment_t *assignment)

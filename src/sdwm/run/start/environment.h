@@ -21,7 +21,8 @@ typedef struct {
     bool has_root;  // which its commands can call
     uint32_t job;   // as they see it
     bool has_users_threads;
-    char number[48], slot[48], mark[64], origin[96], cpus[4][48], folder[PATH_MAX + 8];
+    char number[48], slot[48], mark[64], origin[96], cpus[4][48], only[2 * WIRE_COMMAND_ONLY_BYTES],
+        folder[PATH_MAX + 8];
 } environment_t;
 
 // In a worker, whose own variables describe its node, CPUs and GPUs. With the name of its `broker`, the

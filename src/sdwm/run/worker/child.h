@@ -15,6 +15,7 @@ typedef struct {
     int pipes[STREAMS][2];
     files_t files; // which take the place of those
     double began_s;
+    double deadline_s; // of its time limit, which the worker sets
     ending_t ending;
     double kill_s;       // when SIGKILL is due; INFINITY unless child_end was called
     int warned_by;       // the signal that it has had, or 0

@@ -7,6 +7,7 @@ librun_la_SOURCES += \
 	src/sdwm/run/worker/gpus.c src/sdwm/run/worker/gpus.h \
 	src/sdwm/run/worker/guard.c src/sdwm/run/worker/guard.h \
 	src/sdwm/run/worker/leftovers.c src/sdwm/run/worker/leftovers.h \
+	src/sdwm/run/worker/notice.c src/sdwm/run/worker/notice.h \
 	src/sdwm/run/worker/orders.c src/sdwm/run/worker/orders.h \
 	src/sdwm/run/worker/peak.c src/sdwm/run/worker/peak.h \
 	src/sdwm/run/worker/replies.c src/sdwm/run/worker/replies.h \

@@ -45,13 +45,14 @@ static uint64_t limit_in(const char *path)
     return bytes ? bytes : UINT64_MAX;
 }
 
-// Slurm sets this limit, which Linux ignores, to the step's memory on the node, whichever option has asked
-// for that. A worker does likewise for a command. Without it, there is the machine's or the container's.
+// Slurm sets this hard limit, which Linux ignores, to the step's memory on the node, whichever option has
+// asked for that. A worker does likewise for a command. Without it, there is the machine's or the
+// container's.
 static uint64_t memory_bytes(void)
 {
     struct rlimit limit;
-    if (getrlimit(RLIMIT_RSS, &limit) == 0 && limit.rlim_cur != RLIM_INFINITY && limit.rlim_cur > 0)
-        return limit.rlim_cur;
+    if (getrlimit(RLIMIT_RSS, &limit) == 0 && limit.rlim_max != RLIM_INFINITY && limit.rlim_max > 0)
+        return limit.rlim_max;
     uint64_t all = (uint64_t)sysconf(_SC_PHYS_PAGES) * sysconf(_SC_PAGESIZE);
     uint64_t of_v2 = limit_in("/sys/fs/cgroup/memory.max");
     uint64_t of_v1 = limit_in("/sys/fs/cgroup/memory/memory.limit_in_bytes");

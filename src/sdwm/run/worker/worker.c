@@ -2,31 +2,22 @@
 #include "sdwm/run/worker/worker.h"
 
 #include <math.h>
-#include <poll.h>
-#include <stdlib.h>
 #include <unistd.h>
 
 #include "common/clock.h"
 #include "common/process.h"
-#include "sdwm/client/common.h"
-#include "sdwm/client/interrupts.h"
-#include "sdwm/run/worker/child.h"
 #include "sdwm/run/worker/fence.h"
 #include "sdwm/run/worker/gpus.h"
 #include "sdwm/run/worker/leftovers.h"
+#include "sdwm/run/worker/notice.h"
 #include "sdwm/run/worker/orders.h"
 #include "sdwm/run/worker/resources.h"
 #include "sdwm/run/worker/setup.h"
 #include "sdwm/run/worker/signals.h"
-#include "sdwm/run/worker/stepd.h"
 
 // Between SIGTERM and SIGKILL: as in GNU parallel; and when the run is stopped, for a command to save its
 // state.
 static const double KILL_GRACE_S = 0.35, STOP_GRACE_S = 3;
-// For the worker's own signal to follow its command's, where the sender cannot be watched.
-static const double SIGNAL_SPREAD_S = 0.25;
-// Before it ends a job, Slurm sends each process SIGCONT.
-static const double NOTICE_S = 2;
 // How often it wakes while a command runs, which is how well it knows when it was suspended; and while it
 // waits for processes that are not its children.
 static const double WAKE_S = 0.25, WAKE_FOR_GROUP_S = 0.01;
@@ -54,19 +45,18 @@ static struct {
     bool is_asked;      // what its command is doing
     double held_s;      // since when the broker has not taken its replies, or 0
 
-    int signals, stop_signal, warning; // the last has yet to be passed to the command
-    double awake_s, continued_s;
+    notice_t notice;
 
     order_t *running;
     child_t child;
-    double deadline_s, grace_s;
+    double grace_s;
     bool is_recalled, end_is_checked;
-} worker = {.continued_s = -INFINITY, .claim_due_s = INFINITY};
+} worker = {.claim_due_s = INFINITY};
 
 // Slurm may kill the dispatcher and srun first, and that must not take the command's time to save its state.
 static bool is_quitting(void)
 {
-    return worker.stop_signal || !worker.enrolment.link;
+    return worker.notice.stop_signal || !worker.enrolment.link;
 }
 
 static void flush(void)
@@ -179,30 +169,6 @@ static bool take_fork(void *unused, sender_t sender, const void *order)
     return true;
 }
 
-// The time for which it was stopped does not count against the command.
-static void note_continuation(void)
-{
-    double now_s = clock_now_s(), stopped_s = now_s - fmax(worker.awake_s, worker.child.began_s);
-    worker.deadline_s += stopped_s;
-    worker.child.began_s += stopped_s;
-    worker.awake_s = worker.continued_s = now_s;
-}
-
-static void take_signals(void *unused)
-{
-    signals_t signals = signals_take(worker.signals);
-    if (signals.was_continued)
-        note_continuation();
-    if (!worker.stop_signal)
-        worker.stop_signal = signals.stop;
-    if (!worker.warning)
-        worker.warning = signals.warning;
-    if (signals.child_has_news) {
-        child_reap(&worker.child);
-        leftovers_review(worker.enrolment.link);
-    }
-}
-
 static size_t forward(int stream)
 {
     size_t size = child_read(&worker.child, stream, &worker.replies);
@@ -231,35 +197,10 @@ static void regulate(void)
 {
     bool is_held = link_backlog_bytes(worker.enrolment.link) > 0;
     if (worker.held_s)
-        worker.deadline_s += clock_now_s() - worker.held_s;
+        worker.child.deadline_s += clock_now_s() - worker.held_s;
     worker.held_s = is_held ? clock_now_s() : 0;
     for (int stream = 0; worker.running && stream < STREAMS; stream++)
         (is_held ? watch_stop : watch_start)(worker.outputs[stream]);
-}
-
-// A signal to the job may have ended the command, or a part of it, and not yet have reached the worker. Only
-// slurmstepd can be watched; for other senders, such as pkill, a sign of a signal earns a short wait.
-static void await_own_signal(void)
-{
-    const ending_t *ending = &worker.child.ending;
-    int signal = ending->signal ? ending->signal : ending->exit_status - 128;
-    bool is_signalled = signal == SIGKILL || interrupts_is_stop(signal) || worker.child.told_of_signal;
-    bool has_sign =
-        (is_signalled && !worker.child.was_signalled) || clock_now_s() < worker.continued_s + NOTICE_S;
-    stepd_await_idle(fmin(SIGNAL_SPREAD_S, ending->run_s / 10));
-    take_signals(NULL);
-    for (double end_s = clock_now_s() + SIGNAL_SPREAD_S;
-         has_sign && !worker.stop_signal && !worker.warning && clock_now_s() < end_s; take_signals(NULL))
-        poll(&(struct pollfd){.fd = worker.signals, .events = POLLIN}, 1, sdwm_wait_ms(end_s));
-}
-
-static void pass_on_warning(void)
-{
-    stepd_await_idle(SIGNAL_SPREAD_S);
-    take_signals(NULL);
-    if (worker.running)
-        child_note_warning(&worker.child, worker.warning);
-    worker.warning = 0;
 }
 
 // A command that the worker has ended gives no ending, unless it timed out. One that a worker which quits has
@@ -310,20 +251,21 @@ static void tend_command(void)
     if (!child->pid && !worker.end_is_checked && !child_is_being_ended(child)) {
         worker.end_is_checked = true;
         forward_the_rest();
-        await_own_signal();
+        notice_await_own(&worker.notice);
     }
-    if (worker.warning)
-        pass_on_warning();
+    if (worker.notice.warning)
+        notice_pass_on_warning(&worker.notice);
     if (child_is_running(child))
         tell_progress();
     bool is_stopping = worker.is_stopping || is_quitting();
-    bool is_due = is_stopping || worker.is_recalled || clock_now_s() >= worker.deadline_s;
+    bool is_due = is_stopping || worker.is_recalled || clock_now_s() >= worker.child.deadline_s;
     // It may just have ended by itself, or have been stopped for as long as it seems to have run.
     if (is_due)
-        take_signals(NULL);
-    if (worker.stop_signal || (is_stopping && child_is_running(child)))
+        notice_take(&worker.notice);
+    if (worker.notice.stop_signal || (is_stopping && child_is_running(child)))
         child_end(child, STOP_GRACE_S);
-    else if (is_due && child_is_running(child) && (worker.is_recalled || clock_now_s() >= worker.deadline_s))
+    else if (is_due && child_is_running(child) &&
+             (worker.is_recalled || clock_now_s() >= worker.child.deadline_s))
         child_end(child, worker.grace_s);
     if ((worker.end_is_checked || child_is_being_ended(child)) && child_is_over(child))
         finish();
@@ -332,7 +274,7 @@ static void tend_command(void)
 static void start(order_t *order)
 {
     worker.running = order;
-    worker.warning = 0;
+    worker.notice.warning = 0;
     worker.is_recalled = worker.end_is_checked = false;
     worker.grace_s = KILL_GRACE_S;
     resources_bind(order->binding.mask);
@@ -345,7 +287,7 @@ static void start(order_t *order)
         worker.outputs[stream] =
             watch_input(worker.reactor, worker.child.pipes[stream][0], on_output, &worker.outputs[stream]);
     double timeout_s = order->told.timeout_s > 0 ? order->told.timeout_s : worker.setup.timeout_s;
-    worker.deadline_s = timeout_s ? clock_now_s() + timeout_s : INFINITY;
+    worker.child.deadline_s = timeout_s ? clock_now_s() + timeout_s : INFINITY;
 }
 
 static void start_next(void)
@@ -388,7 +330,7 @@ static double next_due_s(double now_s)
         return now_s + WAKE_FOR_GROUP_S;
     if (!child->pid && !worker.end_is_checked)
         return now_s;
-    double due_s = fmin(orders_s, worker.held_s ? INFINITY : worker.deadline_s);
+    double due_s = fmin(orders_s, worker.held_s ? INFINITY : worker.child.deadline_s);
     return fmin(fmin(due_s, child->peak.due_s), now_s + WAKE_S);
 }
 
@@ -404,7 +346,7 @@ void worker_await_news(double until_s)
     else
         watch_stop(worker.timer);
     reactor_step(worker.reactor);
-    worker.awake_s = fmax(worker.awake_s, now_s);
+    worker.notice.awake_s = fmax(worker.notice.awake_s, now_s);
 }
 
 void worker_serve(void)
@@ -442,9 +384,9 @@ enrolment_t *worker_open(reactor_t *reactor, const start_t *place, workers_lifet
     worker.lifetime = lifetime;
     worker.broker = place->broker;
     worker.own_caller = own_caller;
-    worker.signals = signals_watch();
+    worker.notice = notice_begin(&worker.child, &worker.enrolment);
     worker.timer = watch_timer(reactor, on_time, NULL);
-    worker.signal_watch = watch_input(reactor, worker.signals, take_signals, NULL);
+    worker.signal_watch = watch_input(reactor, worker.notice.signals, notice_take, &worker.notice);
     watch_start(worker.signal_watch);
     enrolment_dial(&worker.enrolment, reactor, place, routes);
     return &worker.enrolment;
@@ -452,7 +394,7 @@ enrolment_t *worker_open(reactor_t *reactor, const start_t *place, workers_lifet
 
 int worker_stop_signal(void)
 {
-    return worker.stop_signal;
+    return worker.notice.stop_signal;
 }
 
 bool worker_has_leftovers(void)
