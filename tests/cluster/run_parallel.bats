@@ -252,8 +252,10 @@ timeless() {
 	{ head -n1 log && printf '1\t:\t1\t1\t0\t0\t1\t0\t"touch ""a b"""\n'; } >saved
 	run -255 sdwm run --joblog saved --retry-failed
 	assert_contains "$output" "saved:2: the command is in a spreadsheet's quotes"
-	run -255 sdwm run --joblog log --retry-failed --results 'out/{}'
-	assert_contains "$output" 'a log has no arguments'
+	for option in --results --wd -c; do
+		run -255 sdwm run --joblog log --retry-failed $option {1}
+		assert_contains "$output" 'a log has no arguments'
+	done
 	run -255 sdwm run --joblog missing --retry-failed
 	assert_contains "$output" 'cannot read missing'
 	sed -i 's/$/\r/; 2s/^1/3/' log
