@@ -153,10 +153,7 @@ class JobLauncher:
             command.read_bytes = figure
             self._senders.add(command)
         elif kind == _STARTED:
-            # It starts a second time if its node was lost before it had read anything.
-            command.outbox = Outbox()
-            command.sent_bytes = command.read_bytes = 0
-            command.has_started, command.has_input_ended = True, False
+            command.has_started = True
             command.listener.on_start(data.decode(errors="replace"))
         else:
             del self._numbered[command.id], self._commands[command.listener]
