@@ -273,6 +273,20 @@ static bool drain(const grants_t *grants, double now_s, double *due_s)
     return has_swept;
 }
 
+// The booker may have other commands than its first, and any of them may be what a paused one waits for.
+static bool free_stale(const grants_t *grants, double now_s)
+{
+    bool has_freed = false;
+    for (claim_t *claim = LIST_FIRST(&grants->claims); claim; claim = LIST_NEXT(claim, entry)) {
+        for (grant_t *grant; (grant = TAILQ_FIRST(&claim->idle)) && now_s >= grant->idle_s + STALE_S;) {
+            claim->dozes_until_s = now_s + DOZE_S;
+            claim_revoke(grant);
+            has_freed = true;
+        }
+    }
+    return has_freed;
+}
+
 // Returns false if it has stopped for the booker.
 static bool hand_out(grants_t *grants, double now_s, bool asks_booker, double *due_s)
 {
@@ -280,15 +294,14 @@ static bool hand_out(grants_t *grants, double now_s, bool asks_booker, double *d
     for (claim_t *claim; !grants->has_failed && (claim = find_neediest(grants));) {
         uint32_t node;
         wish_t *wish = asks_booker || !claim_is_booker(claim) ? find_room(claim, now_s, due_s, &node) : NULL;
-        if (!wish) {
-            pass_over(claim, now_s);
-        } else if (claim_is_booker(claim)) {
+        if (asks_booker && claim_is_booker(claim) && (wish || free_stale(grants, now_s)))
             return false;
-        } else {
-            if (claim->dozes_until_s > 0)
-                claim->dozes_until_s = now_s + DOZE_S;
+        if (wish && claim->dozes_until_s > 0)
+            claim->dozes_until_s = now_s + DOZE_S;
+        if (wish)
             claim_grant(wish, node, now_s);
-        }
+        else
+            pass_over(claim, now_s);
     }
     return true;
 }

@@ -4,6 +4,7 @@
 #define DWM_TESTS_FARM_CLIENT_H
 
 #include "sched/grants.h"
+#include "sched/slots.h"
 #include "world.h"
 
 typedef struct client {

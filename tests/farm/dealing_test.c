@@ -82,7 +82,7 @@ static void commands_that_sleep_use_slow_slots_too(void **state)
 
 static void a_node_with_few_cpus_gets_only_its_share_of_a_short_list(void **state)
 {
-    BEGIN({8, 1, 1}, {8, 1, 8});
+    BEGIN({8, 1, .cpus = 1}, {8, 1, .cpus = 8});
     run_t *run = run_to_end((plan_t){.commands = 9, .work_s = 1});
     assert_int_equal(count_settled_on(run, 0), 1);
 }

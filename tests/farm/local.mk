@@ -25,3 +25,9 @@ tests_farm_messages_test_SOURCES = tests/farm/messages_test.c $(farm_test_source
 tests_farm_messages_test_LDADD = $(farm_test_libraries)
 tests_farm_random_test_SOURCES = tests/farm/random_test.c $(farm_test_sources)
 tests_farm_random_test_LDADD = $(farm_test_libraries)
+
+unit_tests += tests/farm/capacity_test tests/farm/contest_test tests/farm/needs_test
+tests_farm_capacity_test_LDADD = libsched.la $(CMOCKA_LIBS)
+tests_farm_contest_test_LDADD = libsched.la $(CMOCKA_LIBS)
+tests_farm_needs_test_SOURCES = tests/farm/needs_test.c $(farm_test_sources)
+tests_farm_needs_test_LDADD = $(farm_test_libraries)

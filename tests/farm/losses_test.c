@@ -54,7 +54,7 @@ static void a_run_that_begins_after_a_loss_uses_the_rest(void **state)
 
 static void a_crowded_node_turns_to_another_slot_when_its_busy_one_is_lost(void **state)
 {
-    BEGIN({40, 1, 1}, {40, 1, 40});
+    BEGIN({40, 1, .cpus = 1}, {40, 1, .cpus = 40});
     run_t *run = world_start((plan_t){.commands = 41, .work_s = 100});
     world_pass(1);
     world_lose_worker(0, 0, 0);

@@ -115,7 +115,7 @@ static void news_of_slots_and_nodes_that_do_not_exist_is_refused(void **state)
 {
     run_t *run = start_one();
     assert_false(reply(run, 2, MSG(ending, .run_s = 1)));
-    assert_false(world_tell(run, MSG(run_grants, list_of(MSG(run_grant, 2, true)))));
+    assert_false(world_tell(run, MSG(run_grants, list_of(MSG(run_grant, 2, .is_granted = true)))));
     assert_false(world_tell(run, MSG(run_refused, .slot = 2)));
     assert_false(world_tell(run, MSG(run_loss, .node = 1)));
     assert_false(world_tell(run, MSG(run_owner, .node = 1)));

@@ -49,7 +49,7 @@ static void begin(uint32_t seed)
     job = (typeof(job)){seed, .random = {0x330e, seed, seed >> 16}};
     job.node_count = 1 + below(MOST_NODES);
     for (uint32_t id = 0; id < job.node_count; id++)
-        job.nodes[id] = (world_node_t){1 + below(4), below(2) ? 1 : 0.1 + uniform(), below(3)};
+        job.nodes[id] = (world_node_t){1 + below(4), below(2) ? 1 : 0.1 + uniform(), .cpus = below(3)};
     job.broken_node = below(2 * MOST_NODES);
     job.scale_s = pow(10, -2.5 + 3 * uniform());
     job.failing_share = below(2) ? 0 : uniform();
