@@ -93,6 +93,7 @@ setup_file() {
 	END
 	assert_equal "$(<status)" 2
 	assert_contains "$(<err)" 'not run, since command 1 was cancelled'
+	assert_equal "$(grep -c '^sdwm: commands:' err)" 1
 	[ ! -e skipped ]
 }
 
@@ -126,7 +127,6 @@ setup_file() {
 
 @test "the queue outlasts a node's broker, and avoids a node that lacks a command's folder" {
 	submit --no-kill --dwm-report=none <<-'END'
-		export DWM_SILENCE_TIMEOUT=4
 		(cd "$(mktemp -d)" && sdwm exec printenv SLURMD_NODENAME) >local
 		id=$(sdwm submit sh -c 'echo $SLURMD_NODENAME; [ $SLURMD_NODENAME = n1 ] || { touch began; sleep 600; }')
 		sdwm wait >moved
@@ -134,7 +134,7 @@ setup_file() {
 		sdwm exec printenv SLURMD_NODENAME >>moved
 	END
 	wait_until 60 test -e began
-	on n2 pkill -KILL -x dwm-broker
+	on n2 kill -KILL "$(on n2 pgrep -nx dwm-broker)"
 	assert_job_succeeds
 	assert_equal "$(cat local moved | xargs)" 'n1 n1 n1'
 }
@@ -162,5 +162,5 @@ sleep_through() {
 	[ ! -s err ]
 	touch go
 	assert_job_succeeds
-	assert_equal "$(grep -c '1 failed' err)" 1
+	assert_equal "$(grep -c '^dwm: 1 of 4 commands failed' err)" 1
 }

@@ -83,7 +83,8 @@ MESSAGE(queue_taken, 195, bytes);
 // As each ends, the link gets its `queue_output`s together and then its `queue_ended`, unless an earlier wait
 // has had them. A success without output is passed over. Last comes a `queue_waited`.
 typedef struct {
-    // The job's script has ended. All that has not ended is cancelled, and counts as `unfinished`.
+    // The job's script has ended. All that has not ended is cancelled, and counts as `unfinished`. If
+    // there is none, and no failure that an earlier wait has not told, all counts are 0.
     bool is_last;
     bytes_t ids;
 } queue_wait_t;

@@ -29,7 +29,7 @@ struct wait {
 
     command_list_t claimed; // the first is being sent
     off_t place;            // in that one's output
-    bool is_sending;
+    bool is_sending, has_told_failure;
     command_list_t sent;
     LIST_ENTRY(wait) entry;
 };
@@ -289,6 +289,7 @@ static bool send_part(wait_t *wait, command_t *command)
     ended_texts_t texts;
     queue_ended_t ended = command_describe(client->queue, command, &texts);
     client_send(client, (message_t){&queue_ended_type, &ended}, queue_ended_bytes(&ended));
+    wait->has_told_failure |= ended.result != QUEUE_SUCCEEDED;
     command->told_bytes = client->sent_bytes;
     TAILQ_REMOVE(&wait->claimed, command, entry);
     TAILQ_INSERT_TAIL(&wait->sent, command, entry);
@@ -351,6 +352,8 @@ static double conclude(wait_t *wait)
                              results->skipped,
                              results->broken,
                              .unfinished = results->unfinished};
+    if (wait->is_last && !wait->has_told_failure && results->unfinished == 0)
+        waited = (queue_waited_t){.refusal = ""};
     bool gets_report = is_for_all(wait) && !*client->within && queue->unended_count == 0;
     double ready_s = gets_report ? account_close(queue->account) : NAN;
     if (ready_s > clock_now_s())
