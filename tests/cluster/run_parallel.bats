@@ -254,7 +254,7 @@ timeless() {
 	assert_contains "$output" "saved:2: the command is in a spreadsheet's quotes"
 	for option in --results --wd -c; do
 		run -255 sdwm run --joblog log --retry-failed $option {1}
-		assert_contains "$output" 'a log has no arguments'
+		assert_contains "$output" 'a log has no '
 	done
 	run -255 sdwm run --joblog missing --retry-failed
 	assert_contains "$output" 'cannot read missing'

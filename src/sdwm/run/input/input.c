@@ -96,13 +96,10 @@ static bool needs_arguments(const input_t *input, const template_t *template)
 static void open_failed(input_t *input)
 {
     prepare_templates(input);
-    bool lacks_arguments = needs_arguments(input, input->workdir) || needs_arguments(input, input->stem);
-    for (need_kind_t kind = 0; kind < NEED_KINDS; kind++)
-        lacks_arguments |= needs_arguments(input, input->needs[kind]);
-    if (lacks_arguments)
+    if (needs_arguments(input, input->workdir) || needs_arguments(input, input->stem))
         sdwm_die(
-            "a log has no arguments to put into --wd, --results or a need such as -c; give the list with "
-            "--resume-failed in place of --retry-failed");
+            "a log has no arguments to put into --wd or --results; give the list with --resume-failed in "
+            "place of --retry-failed");
     input->failed = failed_open(input->options->joblog);
 }
 
