@@ -40,7 +40,7 @@ services_t *services_add_to_root(root_t *root, const char *command)
     queue_t *queue = queue_create(root, workers, executors, usage);
     watchdog_serve_root(root, workers, queue);
     copy_serve_root(root, workers);
-    status_serve_root(root, workers);
+    status_serve_root(root, workers, queue);
     return services;
 }
 

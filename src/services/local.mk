@@ -91,6 +91,7 @@ libservices_la_SOURCES = \
 	src/services/script/script.c src/services/script/script.h \
 	src/services/status/digest.c src/services/status/digest.h \
 	src/services/status/messages.h \
+	src/services/status/queued.c src/services/status/queued.h \
 	src/services/status/root.c \
 	src/services/status/status.h src/services/status/tail.h \
 	src/services/usage/launchers.c src/services/usage/launchers.h \

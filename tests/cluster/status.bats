@@ -77,8 +77,15 @@ steps_are() {
 	wait_until 60 steps_are sdwm
 }
 
+@test "it answers while a run is blocked on its output" {
+	start --dwm-report=none <<-'END'
+		sdwm run -j1 ::: true 'head -c 1000000 /dev/zero' true | sleep 600 &
+	END
+	await_status '.work[0].silent_s > 0 and .done + .running_count + .waiting == 3'
+}
+
 @test "it says that a job is pending, has run nothing, has ended or is unknown, and starts no brokers" {
-	start --hold --dwm <<-'END'
+	start --hold --dwm-report=r.json <<-'END'
 		sdwm status >inside
 	END
 	run -1 user sdwm status "$JOB"
@@ -93,7 +100,7 @@ steps_are() {
 	wait_until 60 steps_are ''
 	touch end
 	assert_job_succeeds
-	assert_lacks "$(<err)" relay
+	assert_equal "$(echo r*.json) $(jq -c '[.launcher, any(.nodes[]; .other_work)]' r.json)" 'r.json ["script",false]'
 	run -1 user sdwm status "$JOB"
 	assert_equal "$output" "sdwm: job $JOB has ended (COMPLETED)"
 	run -1 user sdwm status 4242
@@ -137,6 +144,7 @@ steps_are() {
 	local watcher=$!
 	wait_until 60 test -s log
 	first=$(admin squeue --noheader --steps --format='%i %j' | grep relay)
+	user srun --dwm=off --jobid="$JOB" --immediate=60 -N2 -n4 --exact true
 	touch go
 	wait_until 60 grep -q '"failed":40' log
 	assert_equal "$(admin squeue --noheader --steps --format='%i %j' | grep relay)" "$first"
@@ -147,4 +155,39 @@ steps_are() {
 	wait "$watcher"
 	assert_contains "$(<said)" "job $JOB has ended"
 	assert_equal "$(jq -sc '[first.failed, last.failed]' log)" '[0,40]'
+}
+
+@test "it shows the queue, and the report keeps the peaks of both kinds of work" {
+	printf '#!/bin/sh\nexec python3 -c "x = b\\"x\\" * ($1 << 20)"\n' | install /dev/stdin large
+	start --mem=1G --dwm-report=r.json <<-'END'
+		sdwm run ./large ::: 40 120
+		bad=$(sdwm submit sh -c 'echo broken >&2; exit 4')
+		sdwm submit --after "$bad" echo never
+		sdwm submit ./large 80
+		sdwm wait || true
+		sdwm submit --after "$(sdwm submit sleep 600)" true
+	END
+	await_status '[.done, .failed, .skipped, .waiting, .running[].command] == [3, 1, 1, 1, "sleep 600"]'
+	assert_equal "$(jq -c '.failures[] | [.run, .id, .exit_status, .stderr]' status.json)" '[null,1,4,"broken\n"]'
+	assert_equal "$(jq -c '[.largest[:3][].command]' status.json)" '["./large 120","./large 80","./large 40"]'
+	assert_contains "$(user sdwm status "$JOB")" '2  not run, since command 1 failed: echo never'
+	assert_contains "$(<err)" 'MiB, by command 2: ./large 120'
+	jq -e '.memory.largest[0] | .command == "./large 120" and .peak_bytes > 120e6' r.json
+	jq -e '.memory.largest[0] | .command == "./large 80" and .peak_bytes > 80e6' r.*.json
+}
+
+@test "a run on another node than the root's shares the job's brokers" {
+	batch --dwm-report=none <<-'END'
+		sdwm run true ::: 1
+		srun --dwm=off -N1 -n1 -w n2 env -u SLURM_STEP_ID sdwm run true ::: 1 2
+		sdwm status --json | jq .done
+	END
+	assert_equal "$(<out)" 3
+}
+
+@test "tasks that call at once on several nodes start one set of brokers" {
+	batch --dwm-report=none <<-'END'
+		srun --dwm=off sh -c 'sdwm exec meet met 4; sdwm status --json | jq ".done + .running_count"; meet shown 4'
+	END
+	assert_equal "$(xargs <out)" '4 4 4 4'
 }

@@ -227,7 +227,7 @@ static void on_wait(void *owner)
 static void call_or_start_brokers(route_plan_t *plan)
 {
     plan->result->answer = rendezvous_call(
-        &(rendezvous_t){plan->name, start, on_wait, plan, plan->of->request, .calls_nodes = true});
+        &(rendezvous_t){plan->name, start, on_wait, plan, plan->of->request});
     on_wait(plan);
     if (!plan->result->answer && plan->lock >= 0)
         close(plan->lock);

@@ -34,6 +34,7 @@ typedef struct {
     char name[NAME_BYTES], bell[NAME_BYTES + sizeof WORKERS_BELL_SUFFIX];
     unsigned names, starts;
     start_try_t last;
+    bool is_through_node, was_refused;
 } search_t;
 
 // A requeued job keeps its id, and a login node may serve several clusters.
@@ -94,16 +95,17 @@ int rendezvous_take_bell(const char *name)
 }
 
 // A failure leaves the errno of the call to the root.
-static bool open_line(const search_t *search)
+static bool open_line(search_t *search)
 {
+    search->is_through_node = false;
     if (line_open(search->name))
         return true;
     int error = errno;
-    int fd = search->of->calls_nodes ? connect_to_any(search->of->name, LOCAL_NODE_SUFFIX) : -1;
+    int fd = search->of->name ? connect_to_any(search->of->name, LOCAL_NODE_SUFFIX) : -1;
     if (fd >= 0)
         line_adopt(fd);
     errno = error;
-    return fd >= 0;
+    return search->is_through_node = fd >= 0;
 }
 
 static parcel_t *await_answer(const rendezvous_t *rendezvous, double until_s)
@@ -188,6 +190,11 @@ parcel_t *rendezvous_call(const rendezvous_t *rendezvous)
         if (!line_is_open())
             continue;
         parcel_t *answer = await_answer(rendezvous, INFINITY);
+        // A node's broker takes clients until it learns that its root has gone, and then turns them away.
+        if (!answer && *line_refusal() && search.is_through_node && !search.was_refused) {
+            search.was_refused = true;
+            line_forget_refusal();
+        }
         if (answer || *line_refusal() || !rendezvous->name)
             return answer;
         line_close();

@@ -27,7 +27,6 @@ typedef struct {
     void (*on_wait)(void *owner); // optional: a few times a second while they start
     void *owner;
     message_t request;
-    bool calls_nodes; // where this host has no root, its node's broker will do
 } rendezvous_t;
 
 // The name by which the processes of this job find its brokers.
@@ -37,8 +36,8 @@ int rendezvous_connect(const char *name);
 // The listening bell of that name; -1 if another process of the user has it.
 int rendezvous_take_bell(const char *name);
 
-// Opens the line, sends the request, and returns the root's first answer, which the caller drops. NULL if
-// none has come: after a signal, a refusal, or a failure to start them.
+// Opens the line, to the root or else to this node's broker. Sends the request, and returns the root's first
+// answer, which the caller drops. NULL if none has come: after a signal, a refusal, or a failure to start them.
 parcel_t *rendezvous_call(const rendezvous_t *rendezvous);
 // The same with the broker of the caller's own task, and a limit on the wait.
 parcel_t *rendezvous_call_node(const char *broker, message_t request, double until_s);

@@ -3,6 +3,8 @@
 #ifndef DWM_SERVICES_STATUS_MESSAGES_H
 #define DWM_SERVICES_STATUS_MESSAGES_H
 
+#include <math.h>
+
 #include "common/message.h"
 
 enum {
@@ -63,6 +65,12 @@ MESSAGE(status_work, 216, run, state, title, waiting, unfinished, counts[0], cou
 static inline bool status_work_is_over(const status_work_t *work)
 {
     return work->state >= WORK_FINISHED;
+}
+
+static inline double status_work_rate(const status_work_t *work)
+{
+    uint64_t ended = work->counts[STATUS_DONE] + work->counts[STATUS_FAILED];
+    return ended > 0 && work->elapsed_s > 0 ? ended / work->elapsed_s : NAN;
 }
 
 // Dispatcher to root: commands that have ended since the last of these.

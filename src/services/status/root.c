@@ -5,7 +5,7 @@
 
 #include "common/clock.h"
 #include "overlay/need.h"
-#include "services/status/digest.h"
+#include "services/status/queued.h"
 #include "services/status/status.h"
 
 // For the dispatchers to answer a poll. One that is stopped, or cannot write its output, never does.
@@ -29,17 +29,12 @@ typedef struct {
     root_t *root;
     workers_t *workers;
     digest_t *digest;
+    queued_t *queued;
     LIST_HEAD(, run) runs;
     uint32_t last_number;
     LIST_HEAD(, asker) askers;
     watch_t *deadline;
 } status_t;
-
-static double rate_of(const status_work_t *work)
-{
-    uint64_t ended = work->counts[STATUS_DONE] + work->counts[STATUS_FAILED];
-    return ended > 0 && work->elapsed_s > 0 ? ended / work->elapsed_s : NAN;
-}
 
 static status_news_t news_of(const run_t *run)
 {
@@ -57,7 +52,7 @@ static status_work_t describe_run(const run_t *run)
                           .elapsed_s = now_s - run->opened_s};
     memcpy(work.counts, run->counts, sizeof work.counts);
     work.counts[STATUS_RUNNING] = news.running;
-    work.rate = rate_of(&work);
+    work.rate = status_work_rate(&work);
     work.silent_s = isnan(run->polled_s) ? 0 : now_s - run->heard_s;
     work.left_s = work.silent_s > 0 ? NAN : news.left_s;
     return work;
@@ -79,6 +74,7 @@ static void list_run(const run_t *run, wire_writer_t *works, wire_writer_t *runn
 static void answer_all(status_t *status)
 {
     wire_writer_t works = {0}, running = {0};
+    queued_list(status->queued, &works, &running);
     for (const run_t *run = LIST_FIRST(&status->runs); run; run = LIST_NEXT(run, entry))
         list_run(run, &works, &running);
     need_room(!works.failed && !running.failed);
@@ -211,12 +207,13 @@ static void on_client_close(void *owner, uint32_t client)
     review(status);
 }
 
-void status_serve_root(root_t *root, workers_t *workers)
+void status_serve_root(root_t *root, workers_t *workers, queue_t *queue)
 {
     static const route_t from_clients[] = {
         {&status_ends_type, take_ends}, {&status_news_type, take_news}, {&status_ask_type, take_ask}, {0}};
     static const root_service_t service = {.from_clients = from_clients, .on_client_close = on_client_close};
     status_t *status = NEW(status_t, root, workers, .digest = digest_create());
+    status->queued = queued_follow(queue, status->digest);
     status->deadline = watch_timer(root_reactor(root), review, status);
     root_add_service(root, &service, status);
 }

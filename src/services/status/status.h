@@ -4,8 +4,9 @@
 #ifndef DWM_SERVICES_STATUS_STATUS_H
 #define DWM_SERVICES_STATUS_STATUS_H
 
+#include "services/queue/queue.h"
 #include "services/workers/workers.h"
 
-void status_serve_root(root_t *root, workers_t *workers);
+void status_serve_root(root_t *root, workers_t *workers, queue_t *queue);
 
 #endif
