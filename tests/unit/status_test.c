@@ -8,7 +8,7 @@
 #include "sdwm/client/jobs.h"
 #include "sdwm/status/view.h"
 #include "services/status/digest.h"
-#include "services/status/tail.h"
+#include "sdwm/run/farm/tail.h"
 
 static view_t view_of(const parcel_t *answer)
 {

@@ -226,8 +226,8 @@ static void on_wait(void *owner)
 // The relay ends by itself once its node has a broker, so after a start the lock stays open.
 static void call_or_start_brokers(route_plan_t *plan)
 {
-    plan->result->answer = rendezvous_call(
-        &(rendezvous_t){plan->name, start, on_wait, plan, plan->of->request});
+    plan->result->answer =
+        rendezvous_call(&(rendezvous_t){plan->name, start, on_wait, plan, plan->of->request});
     on_wait(plan);
     if (!plan->result->answer && plan->lock >= 0)
         close(plan->lock);

@@ -37,7 +37,8 @@ int rendezvous_connect(const char *name);
 int rendezvous_take_bell(const char *name);
 
 // Opens the line, to the root or else to this node's broker. Sends the request, and returns the root's first
-// answer, which the caller drops. NULL if none has come: after a signal, a refusal, or a failure to start them.
+// answer, which the caller drops. NULL if none has come: after a signal, a refusal, or a failure to start
+// them.
 parcel_t *rendezvous_call(const rendezvous_t *rendezvous);
 // The same with the broker of the caller's own task, and a limit on the wait.
 parcel_t *rendezvous_call_node(const char *broker, message_t request, double until_s);

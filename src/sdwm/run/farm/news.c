@@ -8,7 +8,7 @@
 #include "common/clock.h"
 #include "report/peaks.h"
 #include "sdwm/client/common.h"
-#include "services/status/tail.h"
+#include "sdwm/run/farm/tail.h"
 
 // A failure is told sooner, since its output may be what the dispatcher will be stuck on.
 static const double EVERY_S = 1, FAILURE_S = 0.1;

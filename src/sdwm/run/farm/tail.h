@@ -1,7 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
 // The end of what a command has written, as a string.
-#ifndef DWM_SERVICES_STATUS_TAIL_H
-#define DWM_SERVICES_STATUS_TAIL_H
+#ifndef DWM_SDWM_RUN_FARM_TAIL_H
+#define DWM_SDWM_RUN_FARM_TAIL_H
 
 #include <string.h>
 
