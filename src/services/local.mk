@@ -93,7 +93,7 @@ libservices_la_SOURCES = \
 	src/services/status/messages.h \
 	src/services/status/queued.c src/services/status/queued.h \
 	src/services/status/root.c \
-	src/services/status/status.h src/services/status/tail.h \
+	src/services/status/status.h \
 	src/services/usage/launchers.c src/services/usage/launchers.h \
 	src/services/usage/messages.h \
 	src/services/usage/node.c \

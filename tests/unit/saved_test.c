@@ -142,7 +142,8 @@ static void a_report_names_the_commands_with_the_most_memory(void **state)
     report_t report = {.elapsed_s = 1, .nodes = &(report_node_t){"n1", 1, .items = -1}, .node_count = 1};
     assert_true(report_peaks_add(&report.peaks, &(report_peak_t){1, "unmeasured", "n1", .bytes = 0}));
     for (uint64_t i = 1; i <= 2999; i++)
-        assert_true(report_peaks_add(&report.peaks, &(report_peak_t){i, "<sim>\033", "n1", .bytes = i << 20}));
+        assert_true(
+            report_peaks_add(&report.peaks, &(report_peak_t){i, "<sim>\033", "n1", .bytes = i << 20}));
     assert_int_equal(report.peaks.count, REPORT_MOST_PEAKS);
     assert_int_equal(report.peaks.largest[REPORT_MOST_PEAKS - 1].number, 2000);
     char *text = rendering(report_print, &report), *page = rendering(report_print_html, &report);

@@ -6,9 +6,9 @@
 #include <stdlib.h>
 
 #include "sdwm/client/jobs.h"
+#include "sdwm/run/farm/tail.h"
 #include "sdwm/status/view.h"
 #include "services/status/digest.h"
-#include "sdwm/run/farm/tail.h"
 
 static view_t view_of(const parcel_t *answer)
 {
@@ -60,7 +60,8 @@ static void assert_fits(const char *text, unsigned rows, unsigned columns)
 static void shows_each_kind_of_command(void **state)
 {
     digest_t *digest = digest_create();
-    digest_add_end(digest, &(status_command_t){1, 4, STATUS_DONE, "n1", "./sim 4", 8, .peak_bytes = 300 << 20});
+    digest_add_end(digest,
+                   &(status_command_t){1, 4, STATUS_DONE, "n1", "./sim 4", 8, .peak_bytes = 300 << 20});
     digest_add_end(digest, &(status_command_t){1, 5, STATUS_FAILED, "n2", "./sim 5", 2, 100 << 20, 3, 0,
                                                "exit status 3 on n2", "one\ntwo\n\n10%\r20%\nfour\n"});
     digest_add_end(digest, &(status_command_t){STATUS_QUEUE, 9, STATUS_SKIPPED, "", "./plot",
@@ -122,7 +123,8 @@ static void many_commands_take_bounded_room_and_fit_any_screen(void **state)
     for (uint64_t id = 1; id <= COMMANDS; id++) {
         digest_add_end(digest, &(status_command_t){1, id, STATUS_DONE + id % 3, "n1", text, 1, id, 1, 0,
                                                    "exit status 1 on n1", text});
-        message_put(&running, MSG(status_command, .id = id, .node = "n1", .command = "true", .elapsed_s = id));
+        message_put(&running,
+                    MSG(status_command, .id = id, .node = "n1", .command = "true", .elapsed_s = id));
     }
     for (uint32_t run = 1; run <= RUNS; run++)
         digest_add_past_run(digest, &(status_work_t){run, WORK_FINISHED, "run", .counts = {0, 20, 20, 20}});
@@ -139,7 +141,8 @@ static void many_commands_take_bounded_room_and_fit_any_screen(void **state)
     for (unsigned rows = 1; rows < 60; rows += 3)
         for (unsigned columns = 1; columns < 200; columns *= 3)
             assert_fits(text_of(&view, rows, columns), rows, columns);
-    for (const char *const *part = (const char *[]){"Running", "Failed (the latest", "of 10000;", "Skipped", "Most", NULL};
+    for (const char *const *part =
+             (const char *[]){"Running", "Failed (the latest", "of 10000;", "Skipped", "Most", NULL};
          *part; part++)
         assert_contains(text_of(&view, 23, 80), *part);
     json_object_put(json);

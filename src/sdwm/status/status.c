@@ -38,7 +38,7 @@ enum {
 
 static struct {
     bool is_json, is_watching, has_terminal;
-    char job[64]; // "" for this process's own
+    char job[64];        // "" for this process's own
     const char *session; // or the name of this login session's own brokers
     view_t view;
     parcel_t *answer;    // that the view lies in

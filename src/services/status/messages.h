@@ -79,7 +79,7 @@ typedef struct {
 } status_ends_t;
 MESSAGE(status_ends, 217, commands);
 
-// Likewise: at its start and its end, about once a second while anything changes, and when it is polled. So
+// Likewise: at its start and its end, a few times a second while anything changes, and when it is polled. So
 // the root has an answer even while the dispatcher is stopped.
 typedef struct {
     work_state_t state;

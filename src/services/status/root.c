@@ -14,7 +14,8 @@ static const double POLL_S = 1;
 typedef struct run {
     uint32_t client, number;
     parcel_t *news;
-    uint64_t counts[STATUS_RESULTS];
+    uint64_t ends[STATUS_RESULTS];
+    uint64_t counts[STATUS_RESULTS]; // the ends up to that news, which has the other counts
     double opened_s, heard_s;
     double polled_s; // NAN once it has answered
     LIST_ENTRY(run) entry;
@@ -151,6 +152,7 @@ static bool take_news(void *owner, sender_t sender, const void *fields)
     }
     parcel_drop(run->news);
     run->news = parcel_of_message((message_t){&status_news_type, news});
+    memcpy(run->counts, run->ends, sizeof run->counts);
     run->heard_s = clock_now_s();
     run->polled_s = NAN;
     if (news->state >= WORK_FINISHED)
@@ -170,7 +172,7 @@ static bool take_ends(void *owner, sender_t sender, const void *ends)
         if (command.result != STATUS_DONE && command.result != STATUS_FAILED)
             return false;
         command.run = run->number;
-        run->counts[command.result]++;
+        run->ends[command.result]++;
         digest_add_end(status->digest, &command);
     }
     return !list.failed;

@@ -11,4 +11,5 @@ librun_la_SOURCES += \
 	src/sdwm/run/farm/rest.c src/sdwm/run/farm/rest.h \
 	src/sdwm/run/farm/summary.c src/sdwm/run/farm/summary.h \
 	src/sdwm/run/farm/suspects.c src/sdwm/run/farm/suspects.h \
+	src/sdwm/run/farm/tail.h \
 	src/sdwm/run/farm/waiting.c src/sdwm/run/farm/waiting.h

@@ -10,8 +10,8 @@
 #include "sdwm/client/common.h"
 #include "sdwm/run/farm/tail.h"
 
-// A failure is told sooner, since its output may be what the dispatcher will be stuck on.
-static const double EVERY_S = 1, FAILURE_S = 0.1;
+// So much of its progress goes untold if the dispatcher gets stuck.
+static const double EVERY_S = 0.2;
 // The list of what runs grows with the slots, so a large run sends it less often.
 static const double SLOTS_A_SECOND = 2000;
 
@@ -101,7 +101,6 @@ void news_note_end(const job_t *job)
         command.reason = describe_failure(job, reason);
         if (job->errors && job->errors->failures + 1 >= job->failures)
             command.error_tail = job->errors->tail.text;
-        news.due_s = fmin(news.due_s, clock_now_s() + FAILURE_S);
     }
     news.ended++;
     news.run_s += job->ending.run_s;
