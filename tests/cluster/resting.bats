@@ -216,6 +216,14 @@ assert_rests_and_resumes() {
 	assert_contains "$(<err)" 'is stuck behind the owner of n2, so it starts again elsewhere'
 }
 
+@test "so is a submitted one, and the queue gives that node no more" {
+	command='if [ $SLURMD_NODENAME = n2 ]; then touch is-stuck; sleep 1000; fi; until [ -e is-stuck ]; do sleep 0.1; done; echo $SLURMD_NODENAME'
+	start salloc --quiet -w n1,n2 sh -c 'printf "%s\n" "$0" "$0" | sdwm submit --file - >/dev/null && sdwm wait' "$command"
+	wait_until 30 test -e is-stuck
+	memory_runs_short n2
+	finish $'n1\nn1'
+}
+
 @test "an owner's short visit does not kill a command that has run for long" {
 	start salloc --quiet -w n1,n2 sdwm run -j1 'echo >>ran; until [ -e go ]; do printf . >>trace.0; sleep 0.1; done; :' ::: 1
 	goes_on 0 150

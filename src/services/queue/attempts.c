@@ -358,6 +358,11 @@ bool attempts_give_input(queue_t *queue, command_t *command, bytes_t data)
 
 void attempts_evict(queue_t *queue, attempt_t *attempt)
 {
+    char text[WIRE_TEXT_BYTES];
+    snprintf(text, sizeof text, "the command is stuck behind the owner of %s, so it starts again elsewhere",
+             node_name(queue, attempt->command));
+    if (attempt->command->client)
+        client_send(attempt->command->client, MSG(client_note, text), 0);
     attempt->is_evicted = true;
     order(queue, attempt, MSG(order_kill, .number = attempt->command->id));
 }
