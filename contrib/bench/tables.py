@@ -53,6 +53,10 @@ def exec_latency(output: str) -> Tables:
     yield "| One call, median |", 1, [[f"{own} ms", f"{peer} ms", ratio]]
 
 
+def queue_size(output: str) -> Tables:
+    yield "| A million commands in |", 1, grep(output, "(?:chain|fan|layers) # # # # #")
+
+
 def start_up(output: str) -> Tables:
     rows = grep(output, r"(?:later run|loop) # s, \w+ # s, ratio #")
     yield "| Start-up |", 1, [[f"{own} s", f"{peer} s", f"{float(ratio):.2f}"] for own, peer, ratio in rows]
@@ -226,6 +230,7 @@ TABLES: dict[str, Callable[[str], Tables]] = {
         farm_rate,
         python_calls,
         pipeline,
+        queue_size,
         exec_latency,
         start_up,
         speculate,
