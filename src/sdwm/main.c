@@ -23,6 +23,7 @@ static const struct {
     {"bcast", sdwm_bcast},
     {"status", sdwm_status},
     {"relay", sdwm_relay},
+    {"bridge", sdwm_bridge},
     // clang-format on
 };
 

@@ -20,6 +20,7 @@ int sdwm_cancel(int argc, char **argv);
 int sdwm_bcast(int argc, char **argv);
 int sdwm_status(int argc, char **argv);
 int sdwm_relay(int argc, char **argv);
+int sdwm_bridge(int argc, char **argv);
 int sdwm_nodes(int argc, char **argv);
 int sdwm_why(int argc, char **argv);
 int sdwm_bench(int argc, char **argv);

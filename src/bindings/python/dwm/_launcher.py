@@ -20,8 +20,7 @@ STDOUT, STDERR = 0, 1
 class Listener(Protocol):
     """One interpreter's end of a launcher."""
 
-    def on_start(self, node: str) -> None:
-        """Again if it is moved, with its input, from a node that was lost before it had read any."""
+    def on_start(self, node: str) -> None: ...
 
     def on_output(self, stream: int, data: bytes) -> None: ...
 

@@ -119,9 +119,8 @@ class Remote:
             self._shared.launcher.dismiss(self)
 
     def on_start(self, node: str) -> None:
-        if self.state is State.QUEUED:
-            self._shared.launcher.send(self, [self._shared.first_line])
         self.state, self.node, self.started_s = State.BOOTING, node, time.monotonic()
+        self._shared.launcher.send(self, [self._shared.first_line])
 
     def on_output(self, stream: int, data: bytes) -> None:
         if stream == STDERR:

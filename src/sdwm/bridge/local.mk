@@ -1,0 +1,1 @@
+sdwm_SOURCES += src/sdwm/bridge/bridge.c
