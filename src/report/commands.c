@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: MIT
 #include "report/commands.h"
 
+#include <inttypes.h>
 #include <math.h>
 
 #include "report/rows.h"
@@ -64,4 +65,16 @@ double report_commands_wait_s(const report_t *report)
         if (node->items > 0)
             least_s = fmin(least_s, fmax(0, node->run_s - node->cpu_s) / node->items);
     return least_s;
+}
+
+const char *report_describe_idle_cpus(const report_t *report, char text[REPORT_IDLE_CPUS_BYTES])
+{
+    const report_idle_cpus_t *idle = report->commands ? &report->commands->idle : NULL;
+    if (!idle || idle->cpus == 0 || report->problem)
+        return NULL;
+    snprintf(text, REPORT_IDLE_CPUS_BYTES,
+             "%" PRId64 " of %" PRId64 " CPUs lay idle with one command to a task; sdwm run -c%" PRId64
+             " runs %" PRId64 " at once",
+             idle->cpus - idle->tasks * idle->command_cpus, idle->cpus, idle->command_cpus, idle->would_run);
+    return text;
 }

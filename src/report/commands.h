@@ -12,4 +12,12 @@ bool report_commands_compute(const report_t *report);
 // The most time that a mean command can have waited for something other than a CPU, on any node.
 double report_commands_wait_s(const report_t *report);
 
+enum {
+    REPORT_IDLE_CPUS_BYTES = 200
+};
+
+// For any report: words how many CPUs its run left idle, and what to type. Returns `text`, or NULL if none
+// were.
+const char *report_describe_idle_cpus(const report_t *report, char text[REPORT_IDLE_CPUS_BYTES]);
+
 #endif

@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: MIT
 // The report as one page, which has no script and loads nothing.
 #include "report/html.h"
+#include "report/commands.h"
 
 #include <inttypes.h>
 #include <math.h>
@@ -104,6 +105,8 @@ static void put_heading(const html_page_t *page, const report_verdict_t *verdict
     put_time_tile(out, "Predicted for the job", summary->predicted_s);
     fputs("</dl>\n", out);
     html_put(out, "<p class=problem><b>Problem:</b> ", report->problem, "</p>\n");
+    html_put(out, "<p class=recovered>", report_describe_idle_cpus(report, (char[REPORT_IDLE_CPUS_BYTES]){0}),
+             "</p>\n");
     html_put(out, "<p class=recovered><b>Recovered:</b> ", report->recovered, "</p>\n");
 }
 

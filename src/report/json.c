@@ -238,6 +238,18 @@ static json_object *longest_of(const report_commands_t *commands)
     return object;
 }
 
+static json_object *idle_cpus_of(const report_commands_t *commands)
+{
+    if (!commands || commands->idle.cpus == 0)
+        return NULL;
+    json_object *object = json_object_new_object();
+    report_json_count(object, "cpus", commands->idle.cpus);
+    report_json_count(object, "tasks", commands->idle.tasks);
+    report_json_count(object, "command_cpus", commands->idle.command_cpus);
+    report_json_count(object, "would_run", commands->idle.would_run);
+    return object;
+}
+
 static json_object *memory_of(const report_peaks_t *peaks)
 {
     if (peaks->count == 0)
@@ -311,6 +323,7 @@ bool report_print_json(const report_t *report, FILE *out)
     report_json_figure(document, "predicted_s", summary.predicted_s);
     report_json_count(document, "items", summary.items);
     json_object_object_add(document, "longest", longest_of(report->commands));
+    json_object_object_add(document, "idle_cpus", idle_cpus_of(report->commands));
     json_object_object_add(document, "memory", memory_of(&report->peaks));
     report_json_text(document, "recovered", report->recovered);
     report_json_text(document, "problem", report->problem);

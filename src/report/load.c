@@ -303,6 +303,11 @@ static const report_commands_t *read_commands(const place_t *top, report_command
     commands->longest.command = get_text(&longest, "command", MAX_TEXT_BYTES);
     commands->longest.node = get_text(&longest, "node", MAX_TEXT_BYTES);
     commands->longest.run_s = get_figure(&longest, "run_s", MAX_FIGURE, 0);
+    place_t idle = enter(top, "idle_cpus");
+    commands->idle.cpus = get_count(&idle, "cpus", INT32_MAX, 0);
+    commands->idle.tasks = get_count(&idle, "tasks", INT32_MAX, 0);
+    commands->idle.command_cpus = get_count(&idle, "command_cpus", INT32_MAX, 0);
+    commands->idle.would_run = get_count(&idle, "would_run", INT32_MAX, 0);
     return commands;
 }
 

@@ -27,6 +27,13 @@ typedef struct {
     bool has_other_work;    // the job's script, or its other steps or mpiruns, have used the node
 } report_node_t;
 
+// A run that has had one command to a task, where more would have fitted.
+typedef struct {
+    int64_t cpus, tasks;  // of its nodes; 0 for any other run
+    int64_t command_cpus; // that would do for one of its commands
+    int64_t would_run;    // at once, with that as -c
+} report_idle_cpus_t;
+
 // What sdwm run knows of its items.
 typedef struct {
     int64_t failed;
@@ -35,6 +42,7 @@ typedef struct {
         const char *command, *node;
         double run_s;
     } longest;
+    report_idle_cpus_t idle;
 } report_commands_t;
 
 // What started the work that a report is about.

@@ -199,6 +199,9 @@ report_summary_t report_summary(const report_t *report)
     summary.equal_split_s = known ? summary.items / tasks / least_task_rate : NAN;
     if (report->commands && summary.items > 0)
         correct_for_commands(report, ceil(summary.items / tasks) / most_task_rate, &summary);
+    // How much sooner the other CPUs would have ended it is not known.
+    if (report->commands && report->commands->idle.cpus > 0)
+        summary.ideal_s = NAN;
     return summary;
 }
 

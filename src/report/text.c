@@ -6,6 +6,7 @@
 
 #include "common/printable.h"
 #include "report/advice.h"
+#include "report/commands.h"
 #include "report/resources.h"
 #include "report/table.h"
 
@@ -209,6 +210,7 @@ static void print_below_table(const report_t *report, const report_summary_t *su
     print_use(report, out);
     print_peaks(report, out);
     print_outcome(report, summary, out);
+    report_print_line("dwm: ", report_describe_idle_cpus(report, (char[REPORT_IDLE_CPUS_BYTES]){0}), out);
     print_prediction(report, summary, out);
     report_print_line("dwm: ", report->recovered, out);
     report_print_line("dwm: ", report->problem, out);

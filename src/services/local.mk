@@ -26,6 +26,7 @@ libservices_la_SOURCES = \
 	src/services/collective/root/work.c \
 	src/services/commands/admission.c src/services/commands/admission.h \
 	src/services/commands/commands.h \
+	src/services/commands/idle.c src/services/commands/idle.h \
 	src/services/commands/messages.h \
 	src/services/commands/outbox.c src/services/commands/outbox.h \
 	src/services/commands/outcome.c src/services/commands/outcome.h \

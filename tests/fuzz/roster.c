@@ -38,6 +38,7 @@ static void free_crew(crew_t *crew)
     if (crew->dealer)
         dealer_destroy(crew->dealer);
     slots_free(&crew->layout);
+    capacity_destroy(crew->fit.sizes);
     free(crew->hosts);
     free(crew->slots);
     free(crew->idle);
@@ -51,7 +52,7 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
     if (tasks > MOST_QUICK_SLOTS && tasks < LEAST_REFUSED_SLOTS)
         return 0;
     crew_t crew = {0};
-    if (crew_enrol(&crew, &roster, 0, NULL)) {
+    if (crew_enrol(&crew, &roster)) {
         fuzz_assert(crew.slot_count == tasks);
         check_slots(&crew);
     }

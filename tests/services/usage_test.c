@@ -116,9 +116,9 @@ static void lists_add_their_failures_and_keep_the_longest_command(void **state)
     record_t *record = open_step();
     char command[] = "slow";
     record_begin_work(record);
-    record_add_commands(record, &(report_commands_t){1, {3, command, "n1", 9}});
+    record_add_commands(record, &(report_commands_t){1, .longest = {3, command, "n1", 9}});
     memset(command, 'x', strlen(command));
-    record_add_commands(record, &(report_commands_t){2, {4, "quick", "n0", 1}});
+    record_add_commands(record, &(report_commands_t){2, .longest = {4, "quick", "n0", 1}});
     const report_commands_t *commands = fake_report(record)->commands;
     assert_int_equal(commands->failed, 3);
     assert_int_equal(commands->longest.number, 3);

@@ -12,6 +12,7 @@
 #include "overlay/need.h"
 #include "report/filename.h"
 #include "sched/split.h"
+#include "services/commands/idle.h"
 
 // A run's end may be its job's, which would kill a gzip that is still reading a command's >(...).
 static const double LEFTOVERS_S = 5;
@@ -339,7 +340,10 @@ bool run_take_summary(run_t *run, const run_close_t *summary, bool has_no_worker
                         &(report_commands_t){summary->failed,
                                              {summary->longest.number, summary->longest.command,
                                               executors_node(run->executors, summary->longest.node)->name,
-                                              summary->longest.run_s}});
+                                              summary->longest.run_s},
+                                             .idle = run->needs.cpus || run_request(run).most_slots
+                                                         ? (report_idle_cpus_t){0}
+                                                         : idle_cpus_of(run->executors, summary)});
     record_peaks(run->record, summary);
     wire_reader_t tallies = bytes_reader(summary->tallies);
     run_tally_t tally;

@@ -179,6 +179,8 @@ void record_add_commands(record_t *record, const report_commands_t *commands)
 {
     record->has_commands = true;
     record->commands.failed = (uint64_t)record->commands.failed + commands->failed;
+    if (commands->idle.cpus > 0)
+        record->commands.idle = commands->idle;
     double run_s = report_as_saved(commands->longest.run_s);
     if (!(run_s > record->commands.longest.run_s))
         return;
