@@ -39,7 +39,7 @@ static bool keep(report_peaks_t *peaks, const report_peak_t *peak)
     size_t place = place_of(peaks, peak->bytes);
     if (place == REPORT_MOST_PEAKS)
         return true;
-    if (!peaks->largest && !(peaks->largest = malloc(REPORT_MOST_PEAKS * sizeof *peaks->largest)))
+    if (!peaks->largest && !(peaks->largest = calloc(REPORT_MOST_PEAKS, sizeof *peaks->largest)))
         return false;
     report_brief_t brief = report_brief(peak->command);
     size_t command_bytes = strlen(brief.text) + 1, node_bytes = strlen(peak->node) + 1;

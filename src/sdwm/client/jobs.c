@@ -165,23 +165,23 @@ static job_facts_t judge(const row_t *row, const char *name)
 // An array's number also lists its other tasks, and is the plain number of the last to start.
 job_facts_t jobs_read(char *answer, const char *name, uid_t user)
 {
-    row_t row, chosen = {0}, running = {0};
-    unsigned rows = 0;
-    for (; next_row(&answer, &row); rows++) {
-        if (rows == 0 || !strcmp(row.id, name) || !strcmp(row.name, name))
+    row_t row, chosen = {0};
+    const char *running = NULL;
+    while (next_row(&answer, &row)) {
+        if (!chosen.id || !strcmp(row.id, name) || !strcmp(row.name, name))
             chosen = row;
-        if (!running.id && is_running(&row))
-            running = row;
+        if (!running && is_running(&row))
+            running = row.name;
     }
-    if (rows == 0)
+    if (!chosen.id)
         return not_running(JOB_IS_OUT_OF_REACH,
                            "Slurm knows no job %s; it may have ended a while ago, or be another user's",
                            name);
     if (strtoul(chosen.user, NULL, 10) != user)
         return not_running(JOB_IS_OUT_OF_REACH, "job %s is another user's", name);
-    if (running.id && !is_running(&chosen))
+    if (running && !is_running(&chosen))
         return not_running(JOB_IS_OUT_OF_REACH, "job %s is an array; name one of its tasks, such as %s", name,
-                           running.name);
+                           running);
     return judge(&chosen, name);
 }
 

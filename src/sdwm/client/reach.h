@@ -24,7 +24,7 @@ typedef struct {
     bool (*on_absence)(void *owner);
     void *owner;
     const char *session; // optional: the name of brokers on this machine, to call instead of a job's
-    double patience_s; // without a starter: for the root's answer; 0 for no limit
+    double patience_s;   // without a starter: for the root's answer; 0 for no limit
 } reach_t;
 
 typedef enum {

@@ -108,6 +108,12 @@ static void review(void *owner)
         answer_all(status);
 }
 
+static void review_soon(const status_t *status)
+{
+    if (!LIST_EMPTY(&status->askers))
+        watch_after(status->deadline, 0);
+}
+
 static run_t *run_of(const status_t *status, uint32_t client)
 {
     run_t *run = LIST_FIRST(&status->runs);
@@ -157,7 +163,7 @@ static bool take_news(void *owner, sender_t sender, const void *fields)
     run->polled_s = NAN;
     if (news->state >= WORK_FINISHED)
         close_run(status, run);
-    review(status);
+    review_soon(status);
     return true;
 }
 
@@ -206,7 +212,7 @@ static void on_client_close(void *owner, uint32_t client)
     run_t *run = run_of(status, client);
     if (run)
         close_run(status, run);
-    review(status);
+    review_soon(status);
 }
 
 void status_serve_root(root_t *root, workers_t *workers, queue_t *queue)

@@ -1,5 +1,5 @@
 # SPDX-License-Identifier: GPL-2.0-or-later
-"""terminal.py FIRST_LINE COMMAND...: checks that a live view fills a terminal at two sizes, and ends at Ctrl-C."""
+"""terminal.py FIRST_LINE COMMAND...: checks that a live view follows two sizes, and ends at Ctrl-C."""
 
 import fcntl
 import os
@@ -18,7 +18,8 @@ def await_frame(terminal: int, first_line: str, rows: int, columns: int) -> None
         seen += os.read(terminal, 1 << 16)
         for frame in re.findall(rb"\033\[H(.*?)\033\[J", seen, re.DOTALL):
             lines = frame.decode().split("\033[K\r\n")[:-1]
-            if rows - 3 <= len(lines) < rows and max(map(len, lines)) == columns - 1 and lines[0] == first_line:
+            fills = rows - 3 <= len(lines) < rows and max(map(len, lines)) == columns - 1
+            if fills and lines[0] == first_line:
                 return
 
 
