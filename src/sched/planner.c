@@ -32,7 +32,7 @@ typedef struct {
     likeness_t likeness;
     float behind_s;
     float computing_s, waiting_s; // its part in the planner's sums
-    bool is_awaited, is_open_ended, is_ready;
+    bool is_awaited, is_open_ended, is_ready, is_hastened;
     double added_s;
     stint_t *running;
 } task_t;
@@ -43,7 +43,7 @@ struct planner {
     bool has_failed, has_timed;
     graph_t *graph;
     estimates_t *estimates;
-    lanes_t lanes; // with some that have ended since
+    lanes_t lanes; // with some that are no longer ready
     choice_t choice;
     task_t **tasks; // by id
     size_t task_room;
@@ -68,8 +68,10 @@ static double key_of(void *owner, uint32_t id)
 {
     const planner_t *planner = owner;
     const task_t *task = planner->tasks[id];
-    if (!task)
+    if (!task || !task->is_ready)
         return NAN;
+    if (task->is_hastened)
+        return INFINITY;
     estimate_t estimate = estimates_get(planner->estimates, &task->likeness);
     if (task->is_awaited)
         return AWAITED_KEY - task->added_s + HEAD_START * estimate.length_s;
@@ -223,6 +225,17 @@ void planner_note_paused(planner_t *planner, uint32_t id, bool is_paused, double
     stint_set_paused(planner->tasks[id]->running, is_paused, now_s);
 }
 
+// Its old place in the lane stays, and counts for nothing once it has started.
+bool planner_hasten(planner_t *planner, uint32_t id)
+{
+    task_t *task = planner->tasks[id];
+    if (task->is_hastened)
+        return false;
+    task->is_hastened = true;
+    planner->has_failed |= !lanes_put(&planner->lanes, task->needs, (lane_entry_t){INFINITY, id});
+    return true;
+}
+
 void planner_note_seen(planner_t *planner, uint32_t id, bool computes, double now_s)
 {
     stint_note_seen(&planner->stints, planner->tasks[id]->running, computes, now_s);
@@ -308,7 +321,7 @@ planner_outcome_t planner_deal(planner_t *planner, double now_s)
         uint32_t id = lane->entries[0].id;
         const task_t *task = planner->tasks[id];
         planner->steps++;
-        if (!task) {
+        if (!task || !task->is_ready) {
             lane_pop(lane);
             continue;
         }
@@ -330,12 +343,18 @@ planner_outcome_t planner_deal(planner_t *planner, double now_s)
     }
     while (passed_count > 0) {
         lane_entry_t entry = passed[--passed_count];
-        planner->has_failed |= !lanes_put(&planner->lanes, planner->tasks[entry.id]->needs, entry);
+        if (planner_is_ready(planner, entry.id))
+            planner->has_failed |= !lanes_put(&planner->lanes, planner->tasks[entry.id]->needs, entry);
     }
     double look_s = choice->is_uneven
                         ? stints_look(&planner->stints, planner->user->look, planner->owner, now_s)
                         : INFINITY;
     return (planner_outcome_t){fmin(choice->wake_s, look_s), roomless};
+}
+
+bool planner_is_ready(const planner_t *planner, uint32_t id)
+{
+    return planner->tasks[id] && planner->tasks[id]->is_ready;
 }
 
 uint64_t planner_ready_count(const planner_t *planner)

@@ -61,6 +61,8 @@ void planner_note_end(planner_t *planner, uint32_t id, bool has_succeeded, doubl
 void planner_note_returned(planner_t *planner, uint32_t id, double now_s);
 // Whether a running command waits for others, and has given up its CPUs.
 void planner_note_paused(planner_t *planner, uint32_t id, bool is_paused, double now_s);
+// Puts a ready command before all others. Returns false if it has done so before.
+bool planner_hasten(planner_t *planner, uint32_t id);
 void planner_note_seen(planner_t *planner, uint32_t id, bool computes, double now_s);
 
 typedef struct {
@@ -75,6 +77,7 @@ planner_outcome_t planner_deal(planner_t *planner, double now_s);
 uint32_t planner_find_follower(const planner_t *planner, uint32_t id,
                                bool (*is_wanted)(const void *owner, uint32_t id), const void *owner);
 
+bool planner_is_ready(const planner_t *planner, uint32_t id);
 uint64_t planner_ready_count(const planner_t *planner);
 // Until all have ended, by the estimates; NAN if no command has been timed yet.
 double planner_left_s(const planner_t *planner);

@@ -74,6 +74,7 @@ libservices_la_SOURCES = \
 	src/services/queue/client.c \
 	src/services/queue/command.c \
 	src/services/queue/conduits.c src/services/queue/conduits.h \
+	src/services/queue/deadlock.c \
 	src/services/queue/endings.c \
 	src/services/queue/families.c src/services/queue/families.h \
 	src/services/queue/input.c \

@@ -61,6 +61,25 @@ setup_file() {
 	assert_equal "$(grep -c leaf leaves) $(wc -l <levels) $(tail -1 levels)" '8 7 3'
 }
 
+@test "memory that a waiting command keeps fails only a child that can never have its own" {
+	cat >parent <<-'END'
+		#!/bin/sh
+		touch began
+		await '[ -e go ]'
+		sdwm submit --mem 300 echo child && sdwm wait && sdwm exec --mem 900 true
+	END
+	chmod +x parent
+	batch -N1 -n2 --mem=1000 --dwm-report=none <<-'END'
+		sdwm submit --mem 600 ./parent
+		await '[ -e began ]'
+		sdwm submit --mem 500 -o bystander echo ran
+		touch go
+		sdwm wait >printed || echo $? >status
+	END
+	assert_equal "$(cat printed bystander status | xargs)" '3 child ran 1'
+	assert_contains "$(<err)" 'commands that wait for others hold the memory or GPUs that it needs'
+}
+
 @test "output comes in one piece or in files, and readers that stall or die lose none and hold nobody up" {
 	batch --dwm-report=none <<-'END'
 		for name in a b; do sdwm submit sh -c "echo $name; meet met 2; yes $name | head -n 3000000"; done

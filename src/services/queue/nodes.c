@@ -97,8 +97,6 @@ static const char *why_hopeless(queue_t *queue, const command_t *command, char t
 {
     if (nodes_refusal(queue, command->needs, text))
         return text;
-    if (command->id == queue->roomless && executors_are_stuck(queue->executors))
-        return "commands that wait for others hold the memory or GPUs that it needs";
     if (!caller_trouble(command->caller))
         return NULL;
     for (uint32_t node = 0; node < queue->nodes->count; node++)

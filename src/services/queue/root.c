@@ -33,16 +33,13 @@ static void tell_of_crowding(queue_t *queue)
     }
 }
 
-// Whether the executors are stuck can be asked only about a command that they have been told of.
-static double deal(queue_t *queue)
+static double deal(queue_t *queue, bool has_held)
 {
     planner_outcome_t outcome = planner_deal(queue->planner, clock_now_s());
     need_room(!planner_has_failed(queue->planner));
     queue->roomless = outcome.roomless;
     executors_wait(queue->executors, outcome.roomless ? &queue_find(queue, outcome.roomless)->needs : NULL);
-    if (outcome.roomless && executors_are_stuck(queue->executors))
-        nodes_give_up(queue, outcome.roomless);
-    return fmin(outcome.wake_s, nodes_tend(queue));
+    return fmin(outcome.wake_s, fmin(nodes_tend(queue), deadlock_tend(queue, has_held)));
 }
 
 static void review(void *owner)
@@ -51,7 +48,7 @@ static void review(void *owner)
     watch_stop(queue->review);
     double due_s = attempts_release(queue);
     if (queue->has_executors)
-        due_s = fmin(due_s, deal(queue));
+        due_s = fmin(due_s, deal(queue, isfinite(due_s)));
     attempts_sweep(queue);
     due_s = fmin(due_s, waits_tend(queue));
     tell_of_crowding(queue);

@@ -132,6 +132,7 @@ struct queue {
 
     watch_t *review, *wake, *linger;
     uint32_t roomless; // the command that the executors are told of, or 0
+    double stuck_since_s; // or 0
     bool has_executors;
     char *refusal, *job_output;
 
@@ -212,6 +213,8 @@ void waits_abandon(client_t *client);
 double waits_tend(queue_t *queue);
 // Whether the script has ended, and its wait is not over.
 bool waits_are_closing(const queue_t *queue);
+// Whether a command that waits is about to go on.
+bool waits_are_ending(const queue_t *queue);
 void waits_count(const queue_t *queue, queue_counts_t *counts);
 // Of the list of those whose news no wait has.
 command_t *waits_first_untold(const queue_t *queue);
@@ -265,6 +268,11 @@ double nodes_tend(queue_t *queue);
 void nodes_visit_room(void *queue, needs_t needs, planner_visit_f *visit, const void *visitor);
 bool nodes_suit(void *queue, uint32_t id, uint32_t node);
 bool nodes_give_up(void *queue, uint32_t id);
+
+// deadlock.c
+
+// Call it after dealing, with whether an attempt is held after a loss. Returns when to look again.
+double deadlock_tend(queue_t *queue, bool has_held);
 
 // requests.c: what clients ask.
 

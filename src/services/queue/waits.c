@@ -393,6 +393,14 @@ bool waits_are_closing(const queue_t *queue)
     return queue->waits->last_waits > 0;
 }
 
+bool waits_are_ending(const queue_t *queue)
+{
+    const wait_t *wait = LIST_FIRST(&queue->waits->all);
+    while (wait && (!wait->client->pause || is_pending(wait)))
+        wait = LIST_NEXT(wait, entry);
+    return wait;
+}
+
 void waits_count(const queue_t *queue, queue_counts_t *counts)
 {
     counts->submitted_left = queue->waits->unended;
