@@ -19,8 +19,8 @@ static bool has_parent(const command_t *command)
     return command->family || (command->client && command->client->pause);
 }
 
-// The planner passes over a smaller command that is behind a like one, so it is told of any that fits. Failing
-// that, to give up a command's child lets that command go on, and free its room for the others.
+// The planner passes over a smaller command that is behind a like one, so it is told of any that fits.
+// Failing that, to give up a command's child lets that command go on, and free its room for the others.
 static void resolve(queue_t *queue, bool may_give_up)
 {
     command_t *victim = NULL;
@@ -38,7 +38,8 @@ static void resolve(queue_t *queue, bool may_give_up)
     }
     if (may_give_up)
         endings_conclude(queue, victim ? victim : queue_find(queue, queue->roomless), QUEUE_BROKEN, NULL,
-                         "not started: commands that wait for others hold the memory or GPUs that it needs", NULL);
+                         "not started: commands that wait for others hold the memory or GPUs that it needs",
+                         NULL);
 }
 
 double deadlock_tend(queue_t *queue, bool has_held)

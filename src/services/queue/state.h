@@ -131,7 +131,7 @@ struct queue {
     LIST_HEAD(, client) client_list;
 
     watch_t *review, *wake, *linger;
-    uint32_t roomless; // the command that the executors are told of, or 0
+    uint32_t roomless;    // the command that the executors are told of, or 0
     double stuck_since_s; // or 0
     bool has_executors;
     char *refusal, *job_output;
