@@ -94,15 +94,17 @@ void account_note_cpus(account_t *account, uint32_t node, int cpus)
     tally->cpus += cpus;
 }
 
-void account_note_end(account_t *account, const queue_ended_t *ended, uint32_t node, const ending_t *ending)
+void account_note_end(account_t *account, const queue_ended_t *ended, uint32_t node, const ending_t *ending,
+                      bool is_open_ended)
 {
     period_t *period = account->open;
     period->failed += ended->result == QUEUE_FAILED || ended->result == QUEUE_TIMED_OUT;
     period->unrun += ended->result == QUEUE_SKIPPED || ended->result == QUEUE_BROKEN;
     if (!ending)
         return;
-    record_add_commands(period->record, &(report_commands_t){.longest = {ended->id, ended->command,
-                                                                         ended->node, ending->run_s}});
+    if (!is_open_ended)
+        record_add_commands(period->record, &(report_commands_t){.longest = {ended->id, ended->command,
+                                                                             ended->node, ending->run_s}});
     record_add_peak(period->record,
                     &(report_peak_t){ended->id, ended->command, ended->node, .bytes = ending->peak_bytes});
     tally_t *tally = tally_of(account, node);

@@ -20,8 +20,10 @@ void account_rest(account_t *account);
 
 // So many more of the node's CPUs, or fewer, have commands.
 void account_note_cpus(account_t *account, uint32_t node, int cpus);
-// `ending` is NULL for a command that has not run to its end.
-void account_note_end(account_t *account, const queue_ended_t *ended, uint32_t node, const ending_t *ending);
+// `ending` is NULL for a command that has not run to its end. One that `is_open_ended`, as an interpreter of
+// a pool is, is never named as the longest.
+void account_note_end(account_t *account, const queue_ended_t *ended, uint32_t node, const ending_t *ending,
+                      bool is_open_ended);
 // An attempt on so many CPUs has come to nothing. `loss` may be NULL.
 void account_note_waste(account_t *account, uint32_t node, uint32_t cpus, double run_s, const char *loss);
 

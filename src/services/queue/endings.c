@@ -63,7 +63,7 @@ static void publish(queue_t *queue, command_t *command, const ending_t *ending, 
                       ending ? ending->peak_bytes : 0);
     if (command->is_unfinished && ended.result == QUEUE_CANCELLED)
         ended.result = QUEUE_BROKEN;
-    account_note_end(queue->account, &ended, command->node, ending);
+    account_note_end(queue->account, &ended, command->node, ending, command->is_open_ended);
     waits_note_end(queue, command);
     queue_review_soon(queue);
 
