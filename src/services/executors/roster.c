@@ -69,7 +69,7 @@ bool roster_take_offer(void *owner, sender_t sender, const void *offer)
 {
     executors_t *executors = owner;
     executors->is_outdated = true;
-    return read_offer(&executors->nodes[sender.id].shown.has, offer,
+    return read_offer(&executors->nodes[sender.id].offered, offer,
                       root_member(executors->root, sender.id)->facts.tasks);
 }
 
@@ -88,10 +88,11 @@ static void enter_in_ledger(executors_t *executors, uint32_t id)
 {
     roster_node_t *entry = &executors->nodes[id];
     executor_t *node = &entry->shown;
-    node->has.speed = executors->usual_speed == 0 ? 1
-                      : is_speed(entry->usable)   ? entry->usable
-                                                  : executors->usual_speed;
-    need_room(grants_add_node(executors->grants, &node->has));
+    entry->offered.speed = executors->usual_speed == 0 ? 1
+                           : is_speed(entry->usable)   ? entry->usable
+                                                       : executors->usual_speed;
+    need_room(grants_add_node(executors->grants, &entry->offered));
+    node->has = *capacity_node(executors->capacity, id);
     node->tasks_alive = 0;
     for (uint32_t task = 0; task < node->has.tasks; task++) {
         if (executors_have_task(executors, id, task))
@@ -116,8 +117,8 @@ static void read_member(executors_t *executors, uint32_t id)
     node->usable = member->facts.usable;
     node->shown.name = member->facts.name ? member->facts.name : "";
     node->shown.quota_cpus = member->cpus;
-    if (node->shown.has.tasks == 0)
-        node->shown.has = (capacity_node_t){
+    if (node->offered.tasks == 0)
+        node->offered = (capacity_node_t){
             .end_s = INFINITY, .cpus = member->facts.tasks, .tasks = member->facts.tasks, .task_cpus = 1};
 }
 
@@ -145,15 +146,17 @@ void roster_refresh(executors_t *executors)
 uint32_t executors_add_node(executors_t *executors, const executors_lent_t *lent)
 {
     roster_node_t node = {{.is_lent = true,
-                           .has.end_s = lent->end_s,
+
                            .quota_cpus = lent->quota_cpus,
                            .tasks_alive = lent->tasks,
                            .idle_since_s = clock_now_s()},
+                          {.end_s = lent->end_s},
                           lent->speed,
                           .send = lent->send,
                           .lender = lent->lender};
-    if (!read_offer(&node.shown.has, &lent->offer, lent->tasks))
+    if (!read_offer(&node.offered, &lent->offer, lent->tasks))
         return EXECUTORS_NO_NODE;
+    node.shown.has = node.offered;
     node.shown.name = need(strdup(lent->name));
     node.has_task = memset(need(calloc(lent->tasks, sizeof(bool))), true, lent->tasks);
     uint32_t id = executors->count++;
@@ -274,7 +277,8 @@ void roster_begin(executors_t *executors)
     executors->nodes = need(calloc(executors->count, sizeof *executors->nodes));
     executors->is_outdated = true;
     for (uint32_t id = 0; id < executors->count; id++)
-        executors->nodes[id].shown = (executor_t){"", .has.end_s = INFINITY, .idle_since_s = clock_now_s()};
+        executors->nodes[id] = (roster_node_t){{"", .has.end_s = INFINITY, .idle_since_s = clock_now_s()},
+                                               .offered.end_s = INFINITY};
     workers_add_user(executors->workers, &user, executors);
     owners_listen(executors->owners, on_owner, executors);
 }

@@ -13,8 +13,9 @@ enum {
 
 typedef struct {
     executor_t shown;
-    double usable;  // its speed as it was told
-    bool *has_task; // for a lent node
+    capacity_node_t offered; // a later offer counts only in the next ledger
+    double usable;           // its speed as it was told
+    bool *has_task;          // for a lent node
     void (*send)(void *lender, const frame_t *frame);
     void *lender;
     pause_t *pauses; // of its slots
