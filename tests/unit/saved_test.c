@@ -86,8 +86,8 @@ static void a_saved_report_renders_exactly_as_the_live_one(void **state)
         }
         bool has_work = round % 5;
         double elapsed_s = report_as_saved(pow(10, 8 * drand48() - 2));
-        report_commands_t commands = {round % 9,
-                                      {5, "a <b>\n", "n1", report_as_saved(elapsed_s * drand48())}};
+        report_commands_t commands = {
+            round % 9, .longest = {5, "a <b>\n", "n1", report_as_saved(elapsed_s * drand48())}};
         report_t live = {.job = round % 7,
                          .array_job = round % 4,
                          .array_task = round % 4 ? round % 3 : 0,
