@@ -88,7 +88,7 @@ has_ended() {
 		for name in "words", "sort", "count":
 		    workflow.get_rule(name).group = lambda w, name=name: None if w.sample in ("1", "7", "150") else name
 	END
-	submit --time=7 <<-'END'
+	submit --time=7 --mem=2G <<-'END'
 		. ../pipeline/test.bash
 		export PATH=$PWD/../spy:$PATH CI=true HOME=$PWD
 		run_twice snakemake all --quiet --profile ../pipeline/profile --scheduler=greedy --cores=2 \
@@ -154,8 +154,9 @@ has_ended() {
 		echo $? >statuses
 		sdwm submit --after "$id" true
 		echo $? >>statuses
+		echo end of the script
 	END
 	assert_equal "$(xargs <statuses)" '255 255'
 	assert_equal "$ending" 'FAILED 255:0'
-	assert_equal "$(grep -c 'submitted commands were lost' out)" 3
+	assert_contains "$(sed -n '/^end of the script/,$p' out)" 'submitted commands were lost'
 }

@@ -1,7 +1,7 @@
 #!/bin/sh
 # SPDX-License-Identifier: MIT
 # Counts the words of each file in samples/, in three stages, with no other program to keep track.
-#SBATCH --nodes=2 --ntasks-per-node=2
+#SBATCH --nodes=2 --ntasks-per-node=2 --mem=1G
 set -e
 mkdir -p words sorted counts
 for sample in samples/*.txt; do

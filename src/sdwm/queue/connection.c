@@ -36,6 +36,13 @@ static parcel_t *call_session(bool may_start, message_t request)
     return NULL;
 }
 
+static void die_if_lost(void)
+{
+    char name[WATCHDOG_NAME_BYTES];
+    if (watchdog_knows_of_loss(script_watchdog_name(name)))
+        sdwm_die(WATCHDOG_LOSS);
+}
+
 static parcel_t *call_job(bool may_start, message_t request)
 {
     reached_t reached =
@@ -43,9 +50,10 @@ static parcel_t *call_job(bool may_start, message_t request)
     workers_show_log();
     // A command's own root has the queue that it means, so the end of that root is no empty queue.
     bool is_empty = reached.verdict == REACH_NO_BROKERS && !may_start && !*origin_name();
-    if (!reached.answer && !is_empty && !interrupts_take())
-        sdwm_die("%s", reached.why);
-    return reached.answer;
+    if (reached.answer || is_empty || interrupts_take())
+        return reached.answer;
+    die_if_lost();
+    sdwm_die("%s", reached.why);
 }
 
 static bool take_note(const frame_t *frame)
@@ -73,7 +81,7 @@ static parcel_t *await_opening(parcel_t *first)
 
 parcel_t *connection_call(connection_purpose_t purpose, needs_t needs, bool gives_way)
 {
-    char output[PATH_MAX], watchdog[WATCHDOG_NAME_BYTES], *folder = get_current_dir_name();
+    char output[PATH_MAX], *folder = get_current_dir_name();
     bool may_start = purpose != CONNECTION_TO_ASK, has_job = reach_has_job();
     if (!folder && may_start)
         sdwm_die("cannot find the current folder; it may have been removed");
@@ -83,8 +91,8 @@ parcel_t *connection_call(connection_purpose_t purpose, needs_t needs, bool give
     message_t request = {&queue_open_type, &open};
     parcel_t *answer = has_job ? call_job(may_start, request) : call_session(may_start, request);
     free(folder);
-    if (!answer && !interrupts_take() && watchdog_knows_of_loss(script_watchdog_name(watchdog)))
-        sdwm_die(WATCHDOG_LOSS);
+    if (!answer && !interrupts_take())
+        die_if_lost();
     if (answer && purpose == CONNECTION_TO_SUBMIT && !has_job)
         line_send(MSG(session_hold, script_outermost()));
     return answer ? await_opening(answer) : NULL;
