@@ -1,5 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
-// What grants.c, which keeps the claims and their slots, shares with contest.c, which decides between them.
+// What grants.c, which keeps the claims and their slots, shares with contest.c, which decides between them,
+// and with booker.c.
 #ifndef DWM_SCHED_CLAIMS_H
 #define DWM_SCHED_CLAIMS_H
 
@@ -70,16 +71,19 @@ static inline bool claim_is_varied(const claim_t *claim)
     return claim->terms.asks || claim_is_booker(claim);
 }
 
+// NULL if memory runs out.
+wish_t *claim_add_wish(claim_t *claim, const grants_ask_t *ask);
+void claim_drop_wish(claim_t *claim, wish_t *wish);
 // Only where the wish has room. NULL if memory runs out.
 grant_t *claim_grant(wish_t *wish, uint32_t node, double now_s);
 // It is freed unless it has commands, or is the booker's.
 void claim_revoke(grant_t *grant);
+// So many of its commands have left. Returns false if it is revoked, and so may be gone.
+bool claim_finish(grant_t *grant, uint32_t commands, double now_s);
 // Nothing is set aside for it any more, and its wait begins anew.
 void claim_stop_waiting(claim_t *claim);
 
 // Frees the idle slots that their runs do not want.
 void contest_give_way(grants_t *grants);
-// Whether another claim has a better right to the room of a slot that has just finished a command.
-bool contest_is_owed(const grant_t *grant, double now_s);
 
 #endif

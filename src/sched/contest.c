@@ -98,7 +98,8 @@ static bool would_make_room(const grant_t *grant, const claim_t *claim, double n
                                      now_s);
 }
 
-bool contest_is_owed(const grant_t *grant, double now_s)
+// Whether another claim has a better right to its room.
+static bool is_owed_to_any(const grant_t *grant, double now_s)
 {
     const claim_t *best = NULL;
     for (const claim_t *claim = LIST_FIRST(&grant->claim->grants->claims); claim;
@@ -107,6 +108,16 @@ bool contest_is_owed(const grant_t *grant, double now_s)
             (claim == grant->claim || would_make_room(grant, claim, now_s)))
             best = claim;
     return best && is_owed(grant, best);
+}
+
+// A run that keeps commands waiting behind each other would never leave its slots idle.
+void grants_note_finished(grants_t *grants, grant_t *grant, uint32_t commands, double now_s)
+{
+    if (commands == 0 || grant->commands == 0 || !claim_finish(grant, commands, now_s))
+        return;
+    if ((grant->commands > 0 || grant->is_kept) && !grants_are_uncontested(grants) &&
+        is_owed_to_any(grant, now_s))
+        claim_revoke(grant);
 }
 
 // Finds an idle slot that the claim may take, and lowers `*due_s` to when one more may be had.

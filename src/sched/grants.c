@@ -24,7 +24,7 @@ static bool avoids(const void *owner, uint32_t node)
     return !wish->is_cornered && (claim->nodes[node].is_shunned || node == wish->node);
 }
 
-static wish_t *add_wish(claim_t *claim, const grants_ask_t *ask)
+wish_t *claim_add_wish(claim_t *claim, const grants_ask_t *ask)
 {
     wish_t *wish = malloc(sizeof *wish);
     claim->grants->has_failed |= !wish;
@@ -45,7 +45,7 @@ void claim_stop_waiting(claim_t *claim)
         capacity_withdraw(claim->grants->capacity, &TAILQ_FIRST(&claim->wishes)->request);
 }
 
-static void drop_wish(claim_t *claim, wish_t *wish)
+void claim_drop_wish(claim_t *claim, wish_t *wish)
 {
     if (wish == TAILQ_FIRST(&claim->wishes))
         claim_stop_waiting(claim);
@@ -119,7 +119,8 @@ claim_t *grants_join(grants_t *grants, const claim_terms_t *terms)
     grants->runs++;
     claim->holds_spare = grants->booker->wish_count + grants->booker->slot_count == 0;
     if (lay_out(claim, 0) &&
-        (terms->asks || add_wish(claim, &(grants_ask_t){.needs = terms->needs, .node = CAPACITY_NO_NODE})))
+        (terms->asks ||
+         claim_add_wish(claim, &(grants_ask_t){.needs = terms->needs, .node = CAPACITY_NO_NODE})))
         return claim;
     grants_leave(claim);
     return NULL;
@@ -218,7 +219,7 @@ grant_t *claim_grant(wish_t *wish, uint32_t node, double now_s)
     set_idle(grant, true);
     if (claim->terms.asks) {
         grant->ticket = wish->ticket;
-        drop_wish(claim, wish);
+        claim_drop_wish(claim, wish);
     } else if (claim->terms.needs.cpus) {
         grant->ticket = 1 + claim->losses;
     }
@@ -234,7 +235,7 @@ void grants_close(claim_t *claim)
     claim->grants->runs -= !claim_is_booker(claim);
     LIST_REMOVE(claim, entry);
     while (!TAILQ_EMPTY(&claim->wishes))
-        drop_wish(claim, TAILQ_FIRST(&claim->wishes));
+        claim_drop_wish(claim, TAILQ_FIRST(&claim->wishes));
     for (uint32_t number = 0; claim->held > 0 && number < claim->numbers; number++)
         if (claim->slots[number])
             claim_revoke(claim->slots[number]);
@@ -291,7 +292,7 @@ bool grants_ask(claim_t *claim, const grants_ask_t *ask)
         !needs_are_valid(ask->needs) || !ask->needs.cpus != !claim->terms.needs.cpus)
         return false;
     claim->dozes_until_s = 0;
-    add_wish(claim, ask);
+    claim_add_wish(claim, ask);
     return true;
 }
 
@@ -306,7 +307,7 @@ void grants_withdraw(claim_t *claim, uint32_t ticket)
     while (grant && grant->ticket != ticket)
         grant = TAILQ_NEXT(grant, idle);
     if (wish)
-        drop_wish(claim, wish);
+        claim_drop_wish(claim, wish);
     if (grant)
         claim_revoke(grant);
 }
@@ -329,59 +330,6 @@ grant_t *grants_slot(const claim_t *claim, uint32_t number)
     return number < claim->numbers ? claim->slots[number] : NULL;
 }
 
-// A run that has met the booker may soon meet it again, and would give up its spare slots each time.
-static void note_booker(grants_t *grants)
-{
-    for (claim_t *claim = LIST_FIRST(&grants->claims); claim; claim = LIST_NEXT(claim, entry))
-        claim->holds_spare = false;
-    contest_give_way(grants);
-}
-
-void grants_wait(grants_t *grants, const needs_t *needs)
-{
-    wish_t *wish = TAILQ_FIRST(&grants->booker->wishes);
-    if (wish && needs && needs_are_equal(wish->request.needs, *needs))
-        return;
-    if (wish)
-        drop_wish(grants->booker, wish);
-    if (needs && add_wish(grants->booker, &(grants_ask_t){.needs = *needs}))
-        note_booker(grants);
-}
-
-// The one for which room may be set aside, or else `other`.
-static wish_t *bookers_wish(grants_t *grants, needs_t needs, wish_t *other)
-{
-    wish_t *wish = TAILQ_FIRST(&grants->booker->wishes);
-    note_booker(grants);
-    *other = (wish_t){{.needs = needs}, .claim = grants->booker};
-    return wish && needs_are_equal(wish->request.needs, needs) ? wish : other;
-}
-
-uint32_t grants_find(grants_t *grants, needs_t needs, bool (*avoids_node)(const void *owner, uint32_t node),
-                     const void *owner, double now_s)
-{
-    wish_t other;
-    capacity_request_t *request = &bookers_wish(grants, needs, &other)->request;
-    request->avoids = avoids_node;
-    request->owner = owner;
-    uint32_t node = capacity_find(grants->capacity, request, now_s);
-    request->avoids = NULL;
-    return node;
-}
-
-grant_t *grants_book(grants_t *grants, needs_t needs, uint32_t node, double now_s)
-{
-    wish_t other, *wish = bookers_wish(grants, needs, &other);
-    return capacity_has_room(grants->capacity, &wish->request, node, now_s) ? claim_grant(wish, node, now_s)
-                                                                            : NULL;
-}
-
-void grants_unbook(grants_t *grants, grant_t *grant)
-{
-    grant->is_kept = false;
-    claim_revoke(grant);
-}
-
 bool grants_note_sent(grants_t *grants, grant_t *grant, uint32_t commands, double now_s)
 {
     const booking_t *booking = grant->booking;
@@ -400,11 +348,8 @@ bool grants_note_sent(grants_t *grants, grant_t *grant, uint32_t commands, doubl
     return true;
 }
 
-// A run that keeps commands waiting behind each other would never leave its slots idle.
-void grants_note_finished(grants_t *grants, grant_t *grant, uint32_t commands, double now_s)
+bool claim_finish(grant_t *grant, uint32_t commands, double now_s)
 {
-    if (commands == 0 || grant->commands == 0)
-        return;
     if (grant->claim->terms.asks)
         take_away(grant);
     grant->commands -= MIN(commands, grant->commands);
@@ -412,13 +357,11 @@ void grants_note_finished(grants_t *grants, grant_t *grant, uint32_t commands, d
     grant->idle_s = now_s;
     if (grant->is_revoked) {
         release_if_done(grant);
-        return;
+        return false;
     }
     if (grant->commands == 0)
         set_idle(grant, true);
-    if ((grant->commands > 0 || grant->is_kept) && !grants_are_uncontested(grants) &&
-        contest_is_owed(grant, now_s))
-        claim_revoke(grant);
+    return true;
 }
 
 void grants_pause(grants_t *grants, grant_t *grant)

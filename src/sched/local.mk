@@ -2,6 +2,7 @@ noinst_LTLIBRARIES += libsched.la
 libsched_la_SOURCES = \
 	src/sched/account.c src/sched/account.h \
 	src/sched/choice.c src/sched/choice.h \
+	src/sched/booker.c \
 	src/sched/capacity.c src/sched/capacity.h \
 	src/sched/claims.h src/sched/contest.c \
 	src/sched/copies.c src/sched/copies.h \

@@ -42,6 +42,7 @@ libservices_la_SOURCES = \
 	src/services/executors/executors.h \
 	src/services/executors/limit.c src/services/executors/limit.h \
 	src/services/executors/pause.c \
+	src/services/executors/review.c \
 	src/services/executors/root.c \
 	src/services/executors/roster.c \
 	src/services/executors/state.h \

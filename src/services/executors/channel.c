@@ -48,10 +48,20 @@ uint64_t channel_commands(const channel_t *channel)
     return channel->commands;
 }
 
+void channels_send(const executors_t *executors, uint32_t id, parcel_t *parcel)
+{
+    const roster_node_t *node = &executors->nodes[id];
+    frame_t frame = parcel_frame(parcel);
+    if (!node->shown.is_lent)
+        root_send_parcel(executors->root, id, parcel);
+    else if (node->send)
+        node->send(node->lender, &frame);
+}
+
 static void send_to(const channel_t *channel, uint32_t id, message_t message)
 {
     parcel_t *parcel = parcel_of_message(message);
-    roster_send(channel->executors, id, parcel);
+    channels_send(channel->executors, id, parcel);
     parcel_drop(parcel);
 }
 
@@ -72,7 +82,7 @@ static channel_node_t *reach(channel_t *channel, uint32_t id)
     memmove(channel->nodes + at + 1, channel->nodes + at,
             (channel->node_count++ - at) * sizeof *channel->nodes);
     channel->nodes[at] = (channel_node_t){.id = id};
-    roster_send(channel->executors, id, channel->setup);
+    channels_send(channel->executors, id, channel->setup);
     return &channel->nodes[at];
 }
 

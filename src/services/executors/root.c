@@ -6,43 +6,18 @@
 #include "overlay/need.h"
 #include "services/executors/state.h"
 
-static void schedule(executors_t *executors, double due_s)
-{
-    need_room(!grants_have_failed(executors->grants));
-    if (due_s >= executors->due_s)
-        return;
-    executors->due_s = due_s;
-    watch_after(executors->timer, fmax(0, due_s - clock_now_s()));
-}
-
-// A review follows the booker's turn anyway.
-void executors_review_soon(executors_t *executors)
-{
-    if (executors->grants && !executors->is_bookers_turn)
-        schedule(executors, -INFINITY);
-}
-
-void executors_review(executors_t *executors)
-{
-    bool is_bookers_turn;
-    schedule(executors, grants_review(executors->grants, clock_now_s(), &is_bookers_turn));
-    if (executors->is_booker_waiting || !LIST_EMPTY(&executors->resuming) ||
-        executors->runs_wait != executors_runs_wait(executors))
-        executors_review_soon(executors);
-}
-
 // Even where its first command has no room, the booker may have others that do.
 static void on_time(void *owner)
 {
     executors_t *executors = owner;
     bool is_bookers_turn;
     executors->due_s = INFINITY;
-    schedule(executors, grants_review(executors->grants, clock_now_s(), &is_bookers_turn));
+    executors_schedule(executors, grants_review(executors->grants, clock_now_s(), &is_bookers_turn));
     if (executors->is_booker_waiting) {
         executors->is_bookers_turn = true;
         executors->on_room(executors->booker);
         executors->is_bookers_turn = false;
-        schedule(executors, grants_review(executors->grants, clock_now_s(), NULL));
+        executors_schedule(executors, grants_review(executors->grants, clock_now_s(), NULL));
     }
     pauses_review(executors);
     if (executors->runs_wait == executors_runs_wait(executors))
@@ -113,11 +88,6 @@ void executors_release(executors_t *executors, bool has_failed)
 bool executors_are_used(const executors_t *executors)
 {
     return executors->uses > 0;
-}
-
-bool executors_runs_wait(const executors_t *executors)
-{
-    return executors->grants && grants_runs_wait(executors->grants);
 }
 
 bool executors_is_wanted(const executors_t *executors, uint32_t id)

@@ -35,16 +35,6 @@ bool executors_have_task(const executors_t *executors, uint32_t id, uint32_t tas
     return workers_have(executors->workers, id, task);
 }
 
-void roster_send(const executors_t *executors, uint32_t id, parcel_t *parcel)
-{
-    const roster_node_t *node = &executors->nodes[id];
-    frame_t frame = parcel_frame(parcel);
-    if (!node->shown.is_lent)
-        root_send_parcel(executors->root, id, parcel);
-    else if (node->send)
-        node->send(node->lender, &frame);
-}
-
 // Returns false, and changes nothing, if the offer is malformed.
 static bool read_offer(capacity_node_t *has, const executor_offer_t *offer, uint32_t tasks)
 {
@@ -237,7 +227,7 @@ bool roster_take_loss(void *owner, sender_t sender, const void *fields)
     if (!executors->grants || lost->worker < node->has.tasks)
         return false;
     parcel_t *answer = parcel_of_message((message_t){&executor_loss_type, lost});
-    roster_send(executors, sender.id, answer);
+    channels_send(executors, sender.id, answer);
     parcel_drop(answer);
     char text[WIRE_TEXT_BYTES];
     snprintf(text, sizeof text, "a worker on %s died", node->name);

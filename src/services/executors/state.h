@@ -1,6 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
-// What the files of the root's half share: root.c has the ledger and its reviews, roster.c the nodes,
-// channel.c the orders and replies, and pause.c the commands that wait for others.
+// What the files of the root's half share: root.c has the uses of the ledger, review.c its timing, roster.c
+// the nodes, channel.c the orders and replies, and pause.c the commands that wait for others.
 #ifndef DWM_SERVICES_EXECUTORS_STATE_H
 #define DWM_SERVICES_EXECUTORS_STATE_H
 
@@ -63,16 +63,18 @@ struct executors {
     (executors)->listeners[each].functions->event((executors)->listeners[each].listener, ##__VA_ARGS__)
 // NOLINTEND(bugprone-macro-parentheses)
 
-// Has a review made from the event loop.
+// Both have a review made from the event loop.
+void executors_schedule(executors_t *executors, double due_s);
 void executors_review_soon(executors_t *executors);
 
 void roster_begin(executors_t *executors);
 // Makes a new ledger, unless the last one still holds.
 void roster_refresh(executors_t *executors);
-void roster_send(const executors_t *executors, uint32_t id, parcel_t *parcel);
 bool roster_take_offer(void *executors, sender_t sender, const void *offer);
 bool roster_take_loss(void *executors, sender_t sender, const void *loss);
 
+// To any node, lent or not.
+void channels_send(const executors_t *executors, uint32_t id, parcel_t *parcel);
 bool channels_take_replies(void *executors, sender_t sender, const void *replies);
 bool channels_take_leftovers(void *executors, sender_t sender, const void *news);
 void channels_note_silence(void *executors, uint32_t node, uint32_t task, const char *text);
