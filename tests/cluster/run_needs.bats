@@ -105,3 +105,12 @@ job() {
 	assert_equal "$(xargs <out)" "a 1"
 	assert_contains "$(<err)" "timed out after 1 s"
 }
+
+@test "commands that wait in sdwm exec lend their CPUs, with and without needs" {
+	job -c2 <<-'END'
+		sdwm run 'sdwm exec -c2 echo {}' ::: a b
+		sdwm run -c1 'sdwm exec -c2 echo {}' ::: c d e
+		sdwm run -c {} 'sdwm exec -c2 echo {}' ::: 1 2
+	END
+	assert_equal "$(sort out | xargs)" "1 2 a b c d e"
+}
