@@ -154,7 +154,7 @@ void planner_destroy(planner_t *planner)
 {
     if (!planner)
         return;
-    for (uint32_t id = planner->graph ? graph_count(planner->graph) : 0; id > 0; id--) {
+    for (uint32_t id = planner->tasks ? graph_count(planner->graph) : 0; id > 0; id--) {
         if (planner->tasks[id])
             free(planner->tasks[id]->running);
         free(planner->tasks[id]);

@@ -199,6 +199,6 @@ static void deliver(void *owner, const report_t *report)
 
 void account_deliver(account_t *account, FILE *log)
 {
-    while (!isnan(account_close(account)))
+    for (account_close(account); account->closed; account_close(account))
         account_report(account, deliver, &(delivery_t){account, log});
 }

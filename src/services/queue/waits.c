@@ -90,12 +90,12 @@ void waits_note_end(queue_t *queue, command_t *command)
         waits->news++;
         waits->failure_news += is_failure(queue, command);
     }
-    for (watcher_t *watcher; (watcher = LIST_FIRST(&command->watchers)); watcher->wait = NULL) {
-        LIST_REMOVE(watcher, entry);
+    for (watcher_t *watcher = LIST_FIRST(&command->watchers); watcher; watcher = LIST_NEXT(watcher, entry)) {
         watcher->wait->pending--;
         results_add(&watcher->wait->results, result, command->is_unfinished);
         if (has_news)
             claim(watcher->wait, command);
+        watcher->wait = NULL;
     }
     if (has_news && command->family && command->family->wait)
         claim(command->family->wait, command);
