@@ -239,6 +239,14 @@ void root_send_client(root_t *root, uint32_t client, message_t message)
     link_send(client < MOST_CLIENTS ? root->clients[client] : NULL, message);
 }
 
+uint32_t root_client_count(const root_t *root)
+{
+    uint32_t count = 0;
+    for (uint32_t client = 0; client < MOST_CLIENTS; client++)
+        count += root->clients[client] != NULL;
+    return count;
+}
+
 bool root_listen(root_t *root, const char *name)
 {
     errno = fake_outside.listen_error;
