@@ -55,6 +55,18 @@ teardown() {
 	wait_until 30 all_are_gone left
 }
 
+@test "forked workers and their commands end with the task that they come from" {
+	local task
+	sdwm run -c1 -j1 ::: 'setsid sleep 300 & printf "%s\n" $PPID $! $$ >new; mv new pids; wait' 2>err 3>&- &
+	wait_until 30 test -e pids
+	task=$(ps -o ppid= -p "$(ps -o ppid= -p "$(head -1 pids)" | xargs)")
+	cp pids first
+	kill -9 $((task))
+	wait_until 30 all_are_gone first
+	kill $! 2>/dev/null || true
+	wait $! || true
+}
+
 @test "--mem holds for all of a command's processes together" {
 	run timeout 120 sdwm run --mem=100M ::: "$HOLD 60 held | $HOLD 60 held"
 	assert_equal "$status" 1

@@ -69,6 +69,17 @@ in_job() {
 	assert_lacks "$(<inherited)" OMPI_MCA_rmaps
 }
 
+@test "a forked worker's command gets the job's warnings, and may go on" {
+	printf '#!/bin/bash\ntrap "touch warned" USR1; touch ready; until [ -e warned ]; do sleep 0.05; done\n' >heeds
+	chmod +x heeds
+	local job
+	job=$(user sbatch --parsable -w n1 -c2 --output=warned.out --wrap 'sdwm run -c1 ::: ./heeds; echo $? >status')
+	wait_until 60 test -e ready
+	user scancel --signal=USR1 "$job"
+	wait_until 60 test -s status
+	assert_equal "$(<status)" 0
+}
+
 @test "no forked worker, nor what its command has left, outlives the job" {
 	user sbatch --quiet -w n1 -c2 --output=cancelled.out --wrap 'sdwm run -c1 "setsid sleep 4321 & ./meet begun 3 {}" ::: 1 2'
 	wait_until 60 awk 'END { exit NR < 2 }' begun
