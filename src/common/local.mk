@@ -7,6 +7,7 @@ libcommon_la_SOURCES = \
 	src/common/hostlist.c src/common/hostlist.h \
 	src/common/listen.c src/common/listen.h \
 	src/common/message.c src/common/message.h \
+	src/common/needs.h \
 	src/common/printable.h \
 	src/common/process.c src/common/process.h \
 	src/common/spawn.c src/common/spawn.h \

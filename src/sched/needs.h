@@ -1,11 +1,12 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
-// What a command needs of one node while it runs.
+// Reads, checks and describes a command's needs.
 #ifndef DWM_SCHED_NEEDS_H
 #define DWM_SCHED_NEEDS_H
 
 #include <stdbool.h>
 #include <stddef.h>
-#include <stdint.h>
+
+#include "common/needs.h"
 
 enum {
     NEEDS_WHOLE_GPU = 1000,
@@ -13,14 +14,6 @@ enum {
     NEEDS_MOST_GPUS = 64,
     NEEDS_TEXT_BYTES = 128,
 };
-
-// A message carries them as `needs.cpus, needs.mem_mib, needs.gpu_parts, needs.time_s`.
-typedef struct {
-    uint32_t cpus;      // 0 for one task's share of all three, and then the next two are 0
-    uint32_t mem_mib;   // 0 if it has not said, and none is booked
-    uint32_t gpu_parts; // of NEEDS_WHOLE_GPU: a fraction of one GPU, or whole ones
-    uint32_t time_s;    // after which it is killed; 0 for no limit
-} needs_t;
 
 typedef enum {
     NEED_CPUS,

@@ -46,12 +46,10 @@ libservices_la_SOURCES = \
 	src/services/executors/root.c \
 	src/services/executors/roster.c \
 	src/services/executors/state.h \
-	src/services/executors/forks.c src/services/executors/forks.h \
 	src/services/executors/layout.c src/services/executors/layout.h \
-	src/services/executors/local.h \
 	src/services/executors/node.c src/services/executors/node.h \
 	src/services/executors/offer.c src/services/executors/offer.h \
-	src/services/executors/messages.h src/services/executors/origin.h \
+	src/services/executors/messages.h \
 	src/services/loop/deal.c src/services/loop/deal.h \
 	src/services/loop/forecast.c src/services/loop/forecast.h \
 	src/services/loop/hands.c src/services/loop/hands.h \
@@ -109,6 +107,7 @@ libservices_la_SOURCES = \
 	src/services/watchdog/root.c \
 	src/services/watchdog/session.c src/services/watchdog/session.h \
 	src/services/watchdog/watchdog.h \
+	src/services/workers/forks.c src/services/workers/forks.h \
 	src/services/workers/messages.h \
 	src/services/workers/node.c \
 	src/services/workers/root.c \

@@ -1,5 +1,6 @@
 noinst_LTLIBRARIES += libwire.la libwireauth.la
-libwire_la_SOURCES = src/wire/gpus.c src/wire/gpus.h src/wire/job.h src/wire/placement.c src/wire/placement.h \
+libwire_la_SOURCES = src/wire/orders.h src/wire/origin.h \
+	src/wire/gpus.c src/wire/gpus.h src/wire/job.h src/wire/placement.c src/wire/placement.h \
 	src/wire/resources.c src/wire/resources.h src/wire/score.h src/wire/status.c src/wire/status.h \
 	src/wire/strip.c src/wire/strip.h
 libwire_la_SOURCES += src/wire/placed.c src/wire/placed.h

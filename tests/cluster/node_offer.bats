@@ -69,15 +69,14 @@ in_job() {
 	assert_lacks "$(<inherited)" OMPI_MCA_rmaps
 }
 
-@test "a forked worker's command gets the job's warnings, and may go on" {
-	printf '#!/bin/bash\ntrap "touch warned" USR1; touch ready; until [ -e warned ]; do sleep 0.05; done\n' >heeds
-	chmod +x heeds
+@test "a warning to the job cuts a forked worker's command short, which is no failure of its own" {
 	local job
-	job=$(user sbatch --parsable -w n1 -c2 --output=warned.out --wrap 'sdwm run -c1 ::: ./heeds; echo $? >status')
+	job=$(user sbatch --parsable -w n1 -c2 --output=warned.out --wrap 'sdwm run -c1 ::: "./meet ready 2"; echo $? >status')
 	wait_until 60 test -e ready
 	user scancel --signal=USR1 "$job"
 	wait_until 60 test -s status
-	assert_equal "$(<status)" 0
+	assert_equal "$(<status)" 255
+	assert_contains "$(<warned.out)" SIGUSR1
 }
 
 @test "no forked worker, nor what its command has left, outlives the job" {

@@ -55,16 +55,17 @@ teardown() {
 	wait_until 30 all_are_gone left
 }
 
-@test "forked workers and their commands end with the task that they come from" {
-	local task
-	sdwm run -c1 -j1 ::: 'setsid sleep 300 & printf "%s\n" $PPID $! $$ >new; mv new pids; wait' 2>err 3>&- &
-	wait_until 30 test -e pids
-	task=$(ps -o ppid= -p "$(ps -o ppid= -p "$(head -1 pids)" | xargs)")
-	cp pids first
+@test "forked workers and their commands end with their task, and a run that has no other says so" {
+	local guard task status=0
+	timeout 120 sdwm run -c1 -j1 ::: 'setsid sleep 300 & printf "%s\n" $PPID $! $$ >new; mv new pids; wait' 2>err 3>&- &
+	wait_until 60 test -e pids
+	guard=$(ps -o ppid= -p "$(head -1 pids)")
+	task=$(ps -o ppid= -p $((guard)))
 	kill -9 $((task))
-	wait_until 30 all_are_gone first
-	kill $! 2>/dev/null || true
-	wait $! || true
+	wait $! || status=$?
+	assert_equal "$status" 255
+	assert_contains "$(<err)" 'no worker is left'
+	wait_until 30 all_are_gone pids
 }
 
 @test "--mem holds for all of a command's processes together" {

@@ -3,7 +3,7 @@
 #include <signal.h>
 
 #include "fake_workers.h"
-#include "services/executors/local.h"
+#include "services/executors/messages.h"
 
 enum {
     RUN = 1,

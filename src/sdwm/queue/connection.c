@@ -11,8 +11,8 @@
 #include "sdwm/client/reach.h"
 #include "sdwm/client/script.h"
 #include "sdwm/run/start/workers.h"
-#include "services/executors/origin.h"
 #include "services/watchdog/messages.h"
+#include "wire/origin.h"
 
 static bool start_in_session(void *may_start, const char *name, start_try_t last)
 {

@@ -5,6 +5,7 @@
 
 #include <sys/queue.h>
 
+#include "sched/needs.h"
 #include "sdwm/run/spool.h"
 #include "services/commands/messages.h"
 

@@ -5,8 +5,8 @@
 #ifndef DWM_SERVICES_COMMANDS_MESSAGES_H
 #define DWM_SERVICES_COMMANDS_MESSAGES_H
 
-#include "sched/needs.h"
-#include "services/executors/messages.h"
+#include "common/needs.h"
+#include "wire/orders.h"
 
 // Client to root.
 

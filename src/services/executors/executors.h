@@ -12,9 +12,9 @@
 #define DWM_SERVICES_EXECUTORS_EXECUTORS_H
 
 #include "sched/grants.h"
-#include "services/executors/messages.h"
-#include "services/executors/origin.h"
 #include "services/workers/workers.h"
+#include "wire/orders.h"
+#include "wire/origin.h"
 
 #define EXECUTORS_NO_NODE CAPACITY_NO_NODE
 
@@ -88,7 +88,7 @@ const char *executors_misfit(const executors_t *executors, needs_t needs, char t
 // reason and no room for such a command; then `on_room` is called.
 const char *executors_lateness(executors_t *executors, needs_t needs, char text[WIRE_TEXT_BYTES]);
 
-// Channels. A channel is what messages.h calls a run: commands that share a caller and a credit.
+// Channels. A channel is what wire/orders.h calls a run: commands that share a caller and a credit.
 
 typedef struct channel channel_t;
 
@@ -175,7 +175,7 @@ typedef struct {
     double end_s; // on this root's clock; may be INFINITY
     uint32_t tasks, quota_cpus;
     executor_offer_t offer;
-    // For what messages.h has the root send to a node.
+    // For what wire/orders.h has the root send to a node.
     void (*send)(void *lender, const frame_t *frame);
     void *lender;
 } executors_lent_t;
@@ -183,7 +183,7 @@ typedef struct {
 // At any time, also between uses. It copies all. Returns the id, or EXECUTORS_NO_NODE if the offer is
 // malformed.
 uint32_t executors_add_node(executors_t *executors, const executors_lent_t *lent);
-// What messages.h has a node send to the root. Returns false if it is malformed or out of place.
+// What wire/orders.h has a node send to the root. Returns false if it is malformed or out of place.
 bool executors_take_from_lent(executors_t *executors, uint32_t id, const frame_t *frame);
 // A lent node, or one of its tasks, is lost. After the node's loss or removal, `send` is not called again.
 void executors_note_loss(executors_t *executors, const executors_loss_t *loss);

@@ -4,7 +4,7 @@
 #ifndef DWM_SERVICES_EXECUTORS_LAYOUT_H
 #define DWM_SERVICES_EXECUTORS_LAYOUT_H
 
-#include "services/executors/local.h"
+#include "services/executors/messages.h"
 
 typedef struct layout layout_t;
 

@@ -8,8 +8,8 @@
 
 #include "overlay/caps.h"
 #include "overlay/need.h"
-#include "services/executors/forks.h"
 #include "services/executors/offer.h"
+#include "services/workers/forks.h"
 
 typedef struct node_run {
     uint32_t id;
@@ -253,7 +253,8 @@ void executors_serve_node(node_t *node)
     static const route_t from_workers[] = {
         {&run_replies_type, take_replies}, {&run_leftovers_type, take_leftovers}, {0}};
     static const node_service_t service = {from_root, from_workers, .on_task_close = forget_worker};
-    static const forks_handler_t of_forks = {from_workers, on_fork_end};
+    static const route_t from_retired[] = {{&run_leftovers_type, take_leftovers}, {0}};
+    static const forks_handler_t of_forks = {from_workers, from_retired, on_fork_end};
     executor_t *executor = NEW(executor_t, .node = node, .tasks = node_launch(node)->node.tasks);
     make_room(executor, executor->tasks);
     node_add_service(node, &service, executor);

@@ -207,11 +207,13 @@ void executors_note_loss(executors_t *executors, const executors_loss_t *loss)
         node->send = NULL;
     }
     bool is_last = node->shown.tasks_alive == 0 && !is_gone(&node->shown);
+    // Forked workers die with their task. If that has only quit, the node tells when they have.
+    bool loses_all = loss->is_of_node || (is_last && !loss->signal);
     if (is_last)
         change_state(executors, id, EXECUTOR_LOST);
     for (uint32_t worker = 0; executors->grants && worker < capacity_workers(executors->capacity, id);
          worker++)
-        if (loss->is_of_node || worker == loss->worker)
+        if (loses_all || worker == loss->worker)
             channels_lose(executors, worker, loss);
     TELL_LISTENERS(executors, on_loss, loss);
     if (is_last)

@@ -4,8 +4,8 @@
 #include "overlay/caps.h"
 #include "overlay/need.h"
 #include "sched/room.h"
-#include "services/executors/origin.h"
 #include "services/queue/state.h"
+#include "wire/origin.h"
 
 client_t *client_create(queue_t *queue, uint32_t id, const queue_open_t *open)
 {

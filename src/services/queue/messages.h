@@ -11,7 +11,7 @@
 #define DWM_SERVICES_QUEUE_MESSAGES_H
 
 #include "common/message.h"
-#include "sched/needs.h"
+#include "common/needs.h"
 
 enum {
     // A client may have sent so much more input than the command has read.

@@ -60,4 +60,16 @@ typedef struct {
 } worker_dismiss_t;
 MESSAGE(worker_dismiss, 109, task, has_failed, serial);
 
+// To a task's worker, for its guard.
+typedef struct {
+    uint32_t serial;
+} worker_fork_t;
+MESSAGE(worker_fork, 176, serial);
+
+// A forked worker's first word. It is welcomed, dismissed and takes its leave as a task's is.
+typedef struct {
+    uint32_t serial;
+} worker_forked_t;
+MESSAGE(worker_forked, 177, serial);
+
 #endif

@@ -12,7 +12,7 @@
 #include <sys/resource.h>
 #include <sys/types.h>
 
-#include "services/executors/messages.h"
+#include "wire/orders.h"
 
 // Encodes a `run_caller` from this process, so call this before anything has been changed.
 bytes_t caller_describe(void);

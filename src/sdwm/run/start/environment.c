@@ -15,7 +15,7 @@
 #include "sdwm/run/start/srun.h"
 #include "sdwm/run/start/variables.h"
 #include "sdwm/run/worker/gpus.h"
-#include "services/executors/origin.h"
+#include "wire/origin.h"
 
 // The worker's process id, and how many commands it has started.
 #define MARK_ENV "DWM_COMMAND_ID"

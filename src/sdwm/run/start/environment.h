@@ -6,7 +6,7 @@
 #include <limits.h>
 
 #include "sdwm/run/start/caller.h"
-#include "services/executors/local.h"
+#include "services/executors/messages.h"
 
 // One command, as far as its variables tell.
 typedef struct {

@@ -6,7 +6,7 @@
 #include <limits.h>
 #include <sys/types.h>
 
-#include "services/executors/messages.h"
+#include "wire/orders.h"
 
 typedef struct {
     int outputs[STREAMS]; // -1 for none

@@ -3,7 +3,7 @@
 #ifndef DWM_SDWM_RUN_GPUS_H
 #define DWM_SDWM_RUN_GPUS_H
 
-#include "services/executors/local.h"
+#include "services/executors/messages.h"
 
 // All that describes a task's GPUs.
 #define GPUS_VARIABLES                                                                                       \

@@ -9,7 +9,7 @@
 
 #include "common/spawn.h"
 #include "overlay/need.h"
-#include "services/executors/messages.h"
+#include "wire/orders.h"
 
 enum {
     MOST_PIPES = 256, // a worker needs descriptors for its next command too

@@ -6,7 +6,7 @@
 #include <sys/queue.h>
 
 #include "sdwm/run/worker/feed.h"
-#include "services/executors/local.h"
+#include "services/executors/messages.h"
 
 typedef struct order {
     STAILQ_ENTRY(order) queued;

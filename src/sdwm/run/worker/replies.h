@@ -4,7 +4,7 @@
 #define DWM_SDWM_RUN_WORKER_REPLIES_H
 
 #include "overlay/link.h"
-#include "services/executors/messages.h"
+#include "wire/orders.h"
 
 // Start from {0}.
 typedef struct {

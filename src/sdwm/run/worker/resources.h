@@ -3,7 +3,7 @@
 #ifndef DWM_SDWM_RUN_WORKER_RESOURCES_H
 #define DWM_SDWM_RUN_WORKER_RESOURCES_H
 
-#include "services/executors/local.h"
+#include "services/executors/messages.h"
 
 // After gpus_prepare. `is_local` unless a launcher has started the task. The result lasts.
 const task_resources_t *resources_find(bool is_local);

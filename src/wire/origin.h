@@ -1,7 +1,7 @@
-// SPDX-License-Identifier: GPL-2.0-or-later
+// SPDX-License-Identifier: MIT
 // How a command of a job's workers, and whatever it starts, names itself to the root.
-#ifndef DWM_SERVICES_EXECUTORS_ORIGIN_H
-#define DWM_SERVICES_EXECUTORS_ORIGIN_H
+#ifndef DWM_WIRE_ORIGIN_H
+#define DWM_WIRE_ORIGIN_H
 
 #include <inttypes.h>
 #include <stdbool.h>

@@ -1,10 +1,9 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
-#include "services/executors/forks.h"
+#include "services/workers/forks.h"
 
 #include <sys/queue.h>
 
 #include "overlay/need.h"
-#include "services/executors/local.h"
 #include "services/workers/messages.h"
 #include "services/workers/workers.h"
 
@@ -46,15 +45,14 @@ static bool take_gone(void *forked, sender_t sender, const void *gone)
     return true;
 }
 
-// One that has been sent away can only speak of what its commands have left, which names no worker.
 static bool on_frame(void *owner, link_t *link, const frame_t *frame)
 {
     const forked_t *forked = owner;
     const forks_t *forks = forked->forks;
-    if (forked->is_retired && frame->type != run_leftovers_type.code)
-        return true;
-    return route_deliver(route_find(forks->handler->routes, frame), forks->owner,
-                         (sender_t){forked->number, link}, frame);
+    const route_t *route =
+        route_find(forked->is_retired ? forks->handler->of_retired : forks->handler->routes, frame);
+    return route ? route_deliver(route, forks->owner, (sender_t){forked->number, link}, frame)
+                 : forked->is_retired;
 }
 
 static void on_close(void *forked, link_t *link, const char *why)
@@ -122,11 +120,17 @@ static void on_tick(void *owner)
     }
 }
 
+// The root must hear of their end before the node takes its leave.
+static bool is_busy(const void *forks)
+{
+    return !LIST_EMPTY(&((const forks_t *)forks)->all);
+}
+
 forks_t *forks_serve(node_t *node, const forks_handler_t *handler, void *owner)
 {
     static const route_t from_callers[] = {{&worker_forked_type, take_forked}, {0}};
     static const node_service_t service = {
-        .from_callers = from_callers, .on_task_close = on_task_close, .on_tick = on_tick};
+        .from_callers = from_callers, .on_task_close = on_task_close, .on_tick = on_tick, .is_busy = is_busy};
     forks_t *forks = NEW(forks_t, .node = node, .handler = handler, .owner = owner);
     node_add_service(node, &service, forks);
     return forks;
