@@ -15,6 +15,7 @@ setup_file() {
 	chmod +x spy/sdwm
 	# They run in the job. A file that is made again has a new time.
 	cat >pipeline/test.bash <<-'END'
+		trap 'touch ended' EXIT
 		mkdir samples
 		for number in {1..200}; do echo "to be or not to be $number" >samples/$number.txt; done
 		echo 7 | tee samples/7.txt >samples/150.txt
@@ -30,6 +31,8 @@ setup_file() {
 }
 
 assert_only_the_mended_were_redone() {
+	wait_until 400 test -e ended
+	assert_job_succeeds
 	[ -s first.status ] || fail "the first run has passed for a success"
 	[ "$(wc -l <first)" = 594 ] || fail "the first run made $(wc -l <first) files" "$(tail -n 40 first.log)"
 	assert_equal "$(comm -3 first second | awk '{ print $1 }' | LC_ALL=C sort | xargs)" \
@@ -50,7 +53,7 @@ has_ended() {
 }
 
 @test "make runs 200 samples with each rule's needs, and a second run redoes only the two that failed" {
-	batch --time=5 <<-'END'
+	submit --time=7 <<-'END'
 		. ../pipeline/test.bash
 		PATH=../spy:$PATH
 		run_twice make -s -j50 -k -f ../pipeline/Makefile
@@ -85,7 +88,8 @@ has_ended() {
 @test "Snakemake runs 200 samples with each rule's needs, and a second run redoes only the two that failed" {
 	cat >Snakefile <<-'END'
 		include: "../pipeline/Snakefile"
-		for name in "words", "sort", "count":
+		# As with --groups, a job's own Snakemake is not told of them. It would pause for a second after each member.
+		for name in ["words", "sort", "count"] if workflow.mode == 0 else []:
 		    workflow.get_rule(name).group = lambda w, name=name: None if w.sample in ("1", "7", "150") else name
 	END
 	submit --time=7 --mem=2G <<-'END'
@@ -94,8 +98,6 @@ has_ended() {
 		run_twice snakemake all --quiet --profile ../pipeline/profile --scheduler=greedy --cores=2 \
 			--group-components words=200 sort=200 count=200
 	END
-	wait_until 400 queue_is_empty
-	assert_job_succeeds
 	assert_only_the_mended_were_redone
 	assert_equal "$(sed -nE 's/ \S*snakejob\.(words|sort|count)\.[0-9]+\.sh$/ \1/p' calls | sort | uniq -c | xargs)" \
 		'3 exec -c 1 --mem 300 count 5 exec -c 1 --mem 300 words 3 exec -c 2 --mem 400 sort'
