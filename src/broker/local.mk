@@ -3,7 +3,7 @@
 noinst_LTLIBRARIES += libwirebroker.la
 libwirebroker_la_SOURCES = src/wire/call.c src/wire/call.h src/wire/launch.c src/wire/launch.h src/wire/protocol.h \
 	src/wire/reduce.c src/wire/reduce.h src/wire/deque.c src/wire/deque.h src/wire/usage.h \
-	src/wire/watchdog.c src/wire/watchdog.h
+	src/wire/ended.h src/wire/watchdog.c src/wire/watchdog.h
 
 noinst_LTLIBRARIES += libdeadline.la
 libdeadline_la_SOURCES = src/conf/deadline.c src/conf/deadline.h

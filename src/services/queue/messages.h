@@ -12,6 +12,7 @@
 
 #include "common/message.h"
 #include "common/needs.h"
+#include "wire/ended.h"
 
 enum {
     // A client may have sent so much more input than the command has read.
@@ -131,24 +132,6 @@ typedef struct {
 } queue_read_t;
 MESSAGE(queue_read, 205, id, bytes);
 
-typedef enum {
-    QUEUE_SUCCEEDED,
-    QUEUE_FAILED,    // with its exit status or its signal
-    QUEUE_TIMED_OUT, // by its own limit
-    QUEUE_CANCELLED,
-    QUEUE_SKIPPED, // something that it comes after has not succeeded
-    QUEUE_BROKEN,  // DWM could not see it through: a loss, the job's time limit, a signal to the job
-} queue_result_t;
-
-typedef struct {
-    uint64_t id;
-    queue_result_t result;
-    int exit_status, signal;
-    double run_s;
-    const char *node;    // or "" if it never started
-    const char *reason;  // "" for a success; else such as "exit status 3 on n2" or "not run, since 7 failed"
-    const char *command; // its beginning, on one line
-} queue_ended_t;
 MESSAGE(queue_ended, 206, id, result, exit_status, signal, run_s, node, reason, command);
 
 // It counts all that the wait covers, including those that an earlier wait was told of.

@@ -5,8 +5,8 @@
 #define DWM_SERVICES_QUEUE_QUEUE_H
 
 #include "services/executors/executors.h"
-#include "services/queue/messages.h"
 #include "services/usage/usage.h"
+#include "wire/ended.h"
 
 typedef struct queue queue_t;
 
