@@ -3,7 +3,7 @@
 ACLOCAL_AMFLAGS = -I m4
 
 AM_CPPFLAGS = -D_GNU_SOURCE -I$(top_srcdir)/src -DDWM_LIBEXECDIR='"$(pkglibexecdir)"' \
-	-DDWM_PLUGINDIR='"$(slurmplugindir)"' \
+	-DDWM_BINDIR='"$(bindir)"' -DDWM_PLUGINDIR='"$(slurmplugindir)"' \
 	$(DW_CFLAGS) $(EVENT_CFLAGS) $(HWLOC_CFLAGS) $(JSON_CFLAGS) $(MUNGE_CFLAGS) $(PMIX_CFLAGS:-I%=-isystem %) $(SODIUM_CFLAGS)
 AM_CFLAGS = -std=gnu11 -Wall -Wextra -Wshadow -Wstrict-prototypes -Wmissing-prototypes -Wformat=2 \
 	-Wno-unused-parameter -Wno-format-truncation -fno-semantic-interposition -pthread $(WERROR)

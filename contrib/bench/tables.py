@@ -78,6 +78,14 @@ def farm_faults(output: str) -> Tables:
     yield "| Commands |", 1, [[str(int(runs) - int(resumed)), resumed, wrong]]
 
 
+def job_faults(output: str) -> Tables:
+    yield "| Commands come from |", 1, grep(output, "(?:exec|run|submit) # # # #$")
+
+
+def shrink(output: str) -> Tables:
+    yield "| Node-seconds, if", 1, grep(output, "(?:first|last) # # # # # #$")
+
+
 def placement(output: str) -> Tables:
     dwm, stock, weight = grep(output, "(?:DWM|stock|Weight=) # #")
     yield "| Time ÷ that on the best nodes |", 1, [dwm, weight, stock]
@@ -236,6 +244,8 @@ TABLES: dict[str, Callable[[str], Tables]] = {
         speculate,
         faults,
         farm_faults,
+        job_faults,
+        shrink,
         placement,
         workloads,
         replay,

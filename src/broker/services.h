@@ -4,12 +4,14 @@
 #define DWM_BROKER_SERVICES_H
 
 #include "overlay/node.h"
+#include "services/executors/executors.h"
 #include "services/usage/usage.h"
 #include "services/workers/workers.h"
 
 typedef struct {
     usage_t *usage;
     workers_t *workers;
+    executors_t *executors;
 } services_t;
 
 // `command` is that of srun, or of the program that has started the root.

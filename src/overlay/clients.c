@@ -8,8 +8,10 @@
 typedef struct {
     clients_t *all;
     uint32_t id;
-    link_t *link;          // NULL if it calls through a node
-    uint32_t node, number; // the second is that node's for it
+    link_t *link;                                    // NULL if it calls through a node or a service
+    uint32_t node, number;                           // the second is that node's for it
+    void (*send)(void *owner, const frame_t *frame); // the service's
+    void *owner;
 } client_t;
 
 struct clients {
@@ -107,8 +109,31 @@ void clients_send(clients_t *clients, uint32_t id, message_t message)
         return;
     }
     parcel_t *inner = parcel_of_message(message);
-    send_to_node(clients, client->node, MSG(tunnel, client->number, inner->type, parcel_bytes(inner)));
+    frame_t frame = parcel_frame(inner);
+    if (client->send)
+        client->send(client->owner, &frame);
+    else
+        send_to_node(clients, client->node, MSG(tunnel, client->number, inner->type, parcel_bytes(inner)));
     parcel_drop(inner);
+}
+
+uint32_t clients_add(clients_t *clients, void (*send)(void *owner, const frame_t *frame), void *owner)
+{
+    client_t *client = add(clients);
+    client->node = OVERLAY_ALL_NODES;
+    client->send = send;
+    client->owner = owner;
+    return client->id;
+}
+
+void clients_drop(clients_t *clients, uint32_t id)
+{
+    client_t *client = clients->each[id];
+    if (client->link)
+        link_close(client->link);
+    else if (!client->send)
+        send_to_node(clients, client->node, MSG(tunnel_close, client->number));
+    on_close(client, NULL, NULL);
 }
 
 uint32_t clients_count(const clients_t *clients)
@@ -135,8 +160,7 @@ void clients_take_tunnel(clients_t *clients, uint32_t node, const tunnel_t *tunn
         client->node = node;
         client->number = tunnel->client;
     } else if (client && !on_frame(client, NULL, &(frame_t){tunnel->type, bytes_reader(tunnel->body)})) {
-        send_to_node(clients, node, MSG(tunnel_close, tunnel->client));
-        on_close(client, NULL, NULL);
+        clients_drop(clients, client->id);
     }
 }
 

@@ -21,6 +21,10 @@ void clients_stop_listening(clients_t *clients);
 
 void clients_add_node(clients_t *clients, uint32_t node);
 
+// As root_add_client and root_drop_client.
+uint32_t clients_add(clients_t *clients, void (*send)(void *owner, const frame_t *frame), void *owner);
+void clients_drop(clients_t *clients, uint32_t client);
+
 void clients_send(clients_t *clients, uint32_t client, message_t message);
 uint32_t clients_count(const clients_t *clients);
 

@@ -264,6 +264,12 @@ static void on_root_loss(void *owner, const char *reason)
     TELL_SERVICES(node, on_root_loss, reason);
 }
 
+void node_give_up(node_t *node, const char *reason)
+{
+    if (!*node->root_loss)
+        on_root_loss(node, reason);
+}
+
 static void on_tick(void *node)
 {
     TELL_SERVICES((node_t *)node, on_tick);

@@ -58,6 +58,9 @@ void node_send(node_t *node, message_t message);
 // Tells the root the node's speed and load, if they have changed.
 void node_refresh_figures(node_t *node);
 
+// Acts as if the root were lost, so that the node's tasks and clients give up their work.
+void node_give_up(node_t *node, const char *reason);
+
 // NULL unless the task is attached.
 link_t *node_task_link(const node_t *node, uint32_t task);
 uint32_t node_task_rank(const node_t *node, uint32_t task);

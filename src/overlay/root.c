@@ -8,7 +8,7 @@
 #include "overlay/tree.h"
 
 enum {
-    MOST_SERVICES = 16,
+    MOST_SERVICES = 24,
     // Slurm starts a step's nodes together, so this long a gap means that a node has no broker.
     JOIN_GAP_S = 15,
 };
@@ -154,6 +154,9 @@ static bool take_tunnel_close(void *root, sender_t sender, const void *close)
 
 static bool on_node_frame(void *root, uint32_t id, const frame_t *frame)
 {
+    EACH_SERVICE (service, (root_t *)root)
+        if (service->of->diverts_node && service->of->diverts_node(service->owner, id, frame))
+            return true;
     return deliver(root, offsetof(root_service_t, from_nodes), (sender_t){.id = id}, frame);
 }
 
@@ -164,7 +167,25 @@ static bool on_guest(void *root, link_t *link, const frame_t *frame)
 
 static bool on_client_frame(void *root, uint32_t client, const frame_t *frame)
 {
+    EACH_SERVICE (service, (root_t *)root)
+        if (service->of->diverts_client && service->of->diverts_client(service->owner, client, frame))
+            return true;
     return deliver(root, offsetof(root_service_t, from_clients), (sender_t){.id = client}, frame);
+}
+
+uint32_t root_add_client(root_t *root, void (*send)(void *owner, const frame_t *frame), void *owner)
+{
+    return clients_add(root->clients, send, owner);
+}
+
+bool root_take_from_client(root_t *root, uint32_t client, const frame_t *frame)
+{
+    return on_client_frame(root, client, frame);
+}
+
+void root_drop_client(root_t *root, uint32_t client)
+{
+    clients_drop(root->clients, client);
 }
 
 static void on_client_close(void *root, uint32_t client)

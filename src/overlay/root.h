@@ -36,6 +36,9 @@ typedef struct {
     // While it watches: not all nodes will join, or a setting is wrong.
     void (*on_trouble)(void *owner, const char *reason);
     void (*on_client_close)(void *owner, uint32_t client);
+    // These see each message before any route does, and return whether they have taken it.
+    bool (*diverts_node)(void *owner, uint32_t id, const frame_t *frame);
+    bool (*diverts_client)(void *owner, uint32_t client, const frame_t *frame);
     // Whether silent nodes must be noticed, which costs every broker a timer.
     bool (*wants_watch)(const void *owner);
     // Whether a root that a task has started must outlive that task.
@@ -72,6 +75,13 @@ void root_send(root_t *root, uint32_t id, message_t message);
 void root_send_parcel(root_t *root, uint32_t id, parcel_t *parcel);
 void root_flood(root_t *root, message_t message);
 void root_send_client(root_t *root, uint32_t client, message_t message);
+
+// A client that reaches the root through a service. Returns its id. The second returns false for a message
+// that is out of place.
+uint32_t root_add_client(root_t *root, void (*send)(void *owner, const frame_t *frame), void *owner);
+bool root_take_from_client(root_t *root, uint32_t client, const frame_t *frame);
+// Hangs up on any client. Every service hears of that as of a close, before this returns.
+void root_drop_client(root_t *root, uint32_t client);
 
 // Lets clients call on an abstract socket. Returns false and errno on failure.
 bool root_listen(root_t *root, const char *name);

@@ -228,8 +228,8 @@ bool report_advise(const report_t *report, report_advice_t *advice)
                          .advice = advice};
     advice->count = 0;
     bool has_memory = report_find_verdict(report, &advice->verdict) && adviser.picked;
-    // The figures of a step that broke off are not whole.
-    if (has_memory && !report->problem && adviser.summary.items > 0) {
+    // The figures of a step that broke off are not whole, and nodes that come and go cannot be compared.
+    if (has_memory && !report->problem && !report_is_elastic(report) && adviser.summary.items > 0) {
         has_memory = judge_speeds(&adviser);
         judge_balance(&adviser);
         judge_overheads(&adviser);

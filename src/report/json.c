@@ -279,6 +279,10 @@ static void describe_node(const report_t *report, const report_node_t *node, jso
     report_json_count(element, "items", node->items);
     report_json_figure(element, "idle", node->idle);
     report_json_figure(element, "yielded_s", node->yielded_s);
+    if (node->is_lent)
+        json_object_object_add(element, "lent", json_object_new_boolean(true));
+    if (node->absent > 0)
+        report_json_figure(element, "absent", node->absent);
 #define X(name) report_json_figure(element, #name, report_used(node)->name);
     WIRE_RESOURCE_FIGURES(X)
 #undef X

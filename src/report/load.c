@@ -261,6 +261,8 @@ static void read_nodes(const place_t *top)
         node->tasks = get_count(&place, "tasks", UINT32_MAX, 0);
         require(&place, "tasks");
         node->has_other_work = get_flag(&place, "other_work");
+        node->is_lent = get_flag(&place, "lent");
+        node->absent = get_figure(&place, "absent", 1, 0);
         node->speed = get_figure(&place, "speed", MAX_FIGURE, NAN);
         node->load = get_figure(&place, "load", MAX_FIGURE, NAN);
         node->usable = get_figure(&place, "usable", MAX_FIGURE, NAN);

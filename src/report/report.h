@@ -25,6 +25,8 @@ typedef struct {
     double cpu_s, run_s, run_sd_s;
     wire_resources_t *used; // NULL if nothing was measured
     bool has_other_work;    // the job's script, or its other steps or mpiruns, have used the node
+    bool is_lent;           // by another job
+    double absent;          // the share of the time for which the job did not have it; `idle` is of the rest
 } report_node_t;
 
 // A run that has had one command to a task, where more would have fitted.

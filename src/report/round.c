@@ -60,6 +60,7 @@ void report_round(report_t *report, report_node_t *nodes, wire_placement_t *plac
         node->load = report_as_saved(node->load);
         node->usable = report_as_saved(node->usable);
         node->idle = report_as_saved(node->idle);
+        node->absent = report_as_saved(node->absent);
         node->yielded_s = report_as_saved(node->yielded_s);
         node->cpu_s = report_as_saved(node->cpu_s);
         node->run_s = report_as_saved(node->run_s);

@@ -42,7 +42,7 @@ static bool near(double a, double b, double margin)
 static bool ran_alike(const report_node_t *a, const report_node_t *b, double margin)
 {
     const wire_resources_t *x = report_used(a), *y = report_used(b);
-    return !a->tasks == !b->tasks &&
+    return !a->tasks == !b->tasks && a->is_lent == b->is_lent &&
            near(known_or(a->yielded_s, 0) + 1, known_or(b->yielded_s, 0) + 1, margin) &&
            !(fabs(x->mpi_wait - y->mpi_wait) > 2 * margin) &&
            near(known_or(x->mean_load, 0) + 3, known_or(y->mean_load, 0) + 3, margin) &&
@@ -120,12 +120,21 @@ int report_rows(const report_t *report, report_row_t *rows, int most)
     return row_count;
 }
 
+bool report_is_elastic(const report_t *report)
+{
+    EACH_NODE (node, report)
+        if (node->is_lent || node->absent > 0)
+            return true;
+    return false;
+}
+
 // For commands whose count says nothing of their cost: the busy time, spread evenly over all tasks.
 static double spread_busy_s(const report_t *report, bool by_speed)
 {
     double busy = 0, power = 0;
     EACH_NODE (node, report) {
-        double weight = node->tasks * (by_speed && report->node_count > 1 ? node->usable : 1);
+        double weight =
+            node->tasks * (1 - node->absent) * (by_speed && report->node_count > 1 ? node->usable : 1);
         busy += weight * (1 - node->idle);
         power += weight;
     }
@@ -150,7 +159,7 @@ static void correct_for_commands(const report_t *report, double whole_s, report_
 {
     double longest_s = report->commands->longest.run_s;
     bool computes = report_commands_compute(report);
-    if (!report_commands_are_alike(report)) {
+    if (!report_commands_are_alike(report) || report_is_elastic(report)) {
         summary->ideal_s = report->work_s >= LEAST_BUSY_S ? spread_busy_s(report, computes) : NAN;
         summary->equal_split_s = NAN;
     } else if (!isnan(summary->equal_split_s)) {

@@ -49,6 +49,9 @@ typedef struct {
 
 report_summary_t report_summary(const report_t *report);
 
+// Whether the job has given nodes back, or borrowed some.
+bool report_is_elastic(const report_t *report);
+
 // What to call one of the report's items: "command" or "item".
 const char *report_item_word(const report_t *report);
 

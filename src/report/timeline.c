@@ -36,17 +36,21 @@ void report_timeline_make(report_timeline_t *timeline, double elapsed_s, report_
     double bin_s = wire_strip_bin_s(elapsed_s), seconds[REPORT_USE_COUNT][WIRE_STRIP_BINS];
     for (int use = 0; use < REPORT_USE_COUNT; use++)
         wire_strip_read(sources[use], bin_s, seconds[use]);
+    double absent_s[WIRE_STRIP_BINS] = {0};
+    if (strips.absent)
+        wire_strip_read(strips.absent, bin_s, absent_s);
     *timeline = (report_timeline_t){0};
     for (int i = 0; i < REPORT_MAX_INTERVALS && i * bin_s < elapsed_s; i++) {
         double length_s = fmin(bin_s, elapsed_s - i * bin_s), room = 1, shares[REPORT_USE_COUNT];
         for (int use = 0; use < REPORT_USE_COUNT; use++)
             shares[use] = seconds[use][i] / length_s;
+        double absent = take(&room, absent_s[i] / length_s);
         shares[REPORT_STARTUP] = take(&room, shares[REPORT_STARTUP]);
         shares[REPORT_LOST] = take(&room, shares[REPORT_LOST]);
         shares[REPORT_YIELDED] = take(&room, shares[REPORT_YIELDED]);
         shares[REPORT_REDONE] = take(&room, shares[REPORT_REDONE]);
         shares[REPORT_WORK] = take(&room, shares[REPORT_WORK] - shares[REPORT_REDONE]);
-        shares[REPORT_IDLE] = take(&room, shares[REPORT_IDLE] - (1 - room - shares[REPORT_STARTUP]));
+        shares[REPORT_IDLE] = take(&room, shares[REPORT_IDLE] - (1 - absent - room - shares[REPORT_STARTUP]));
         report_timeline_set(timeline, i, shares);
     }
 }

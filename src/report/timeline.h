@@ -31,6 +31,7 @@ const char *report_use_key(report_use_t use);
 // wins. `busy` includes `wasted`; and `watched`, the time in which idleness would be known, includes both.
 typedef struct {
     const wire_strip_t *startup, *lost, *yielded, *wasted, *busy, *watched;
+    const wire_strip_t *absent; // optional: the job did not have the node, so that time is nothing else
 } report_strips_t;
 
 // Its intervals are wire_strip_bin_s(elapsed_s) long, but for the last.

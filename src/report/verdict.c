@@ -64,7 +64,7 @@ bool report_find_verdict(const report_t *report, report_verdict_t *verdict)
     for (size_t i = 0; i < sizeof JUDGES / sizeof *JUDGES && !verdict->cause && !judge.lacks_memory; i++) {
         judge.picked_count = 0;
         if ((!shares_work || JUDGES[i].holds_for_shared_work) &&
-            !(report->has_failed && JUDGES[i].needs_whole_run))
+            !((report->has_failed || report_is_elastic(report)) && JUDGES[i].needs_whole_run))
             verdict->cause = JUDGES[i].judge(&judge);
     }
     add_flags_to_remedy(verdict);

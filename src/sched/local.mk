@@ -13,6 +13,7 @@ libsched_la_SOURCES = \
 	src/sched/needs.c src/sched/needs.h \
 	src/sched/lanes.c src/sched/lanes.h \
 	src/sched/outlook.c src/sched/outlook.h \
+	src/sched/packing.c src/sched/packing.h \
 	src/sched/period.h \
 	src/sched/planner.c src/sched/planner.h \
 	src/sched/queue.c src/sched/queue.h \
@@ -25,7 +26,8 @@ libsched_la_SOURCES = \
 	src/sched/sched.c src/sched/sched.h \
 	src/sched/slots.c src/sched/slots.h \
 	src/sched/split.c src/sched/split.h \
-	src/sched/stock.c src/sched/stock.h
+	src/sched/stock.c src/sched/stock.h \
+	src/sched/surplus.c src/sched/surplus.h
 libsched_la_LIBADD = -lm
 
 unit_tests += tests/unit/quiet_test tests/unit/ranges_test tests/unit/sched_test

@@ -22,8 +22,11 @@ static const struct {
     {"cancel", sdwm_cancel},
     {"bcast", sdwm_bcast},
     {"status", sdwm_status},
+    {"join", sdwm_join},
+    {"env", sdwm_env},
     {"relay", sdwm_relay},
     {"bridge", sdwm_bridge},
+    {"give-back", sdwm_give_back},
     // clang-format on
 };
 

@@ -50,6 +50,12 @@ libservices_la_SOURCES = \
 	src/services/executors/node.c src/services/executors/node.h \
 	src/services/executors/offer.c src/services/executors/offer.h \
 	src/services/executors/messages.h \
+	src/services/loans/borrower.c src/services/loans/borrower.h \
+	src/services/loans/lender.c \
+	src/services/loans/loans.h \
+	src/services/loans/messages.h \
+	src/services/loans/node.c \
+	src/services/loans/terms.c src/services/loans/terms.h \
 	src/services/loop/deal.c src/services/loop/deal.h \
 	src/services/loop/forecast.c src/services/loop/forecast.h \
 	src/services/loop/hands.c src/services/loop/hands.h \
@@ -95,6 +101,9 @@ libservices_la_SOURCES = \
 	src/services/status/queued.c src/services/status/queued.h \
 	src/services/status/root.c \
 	src/services/status/status.h \
+	src/services/shrink/messages.h \
+	src/services/shrink/root.c \
+	src/services/shrink/shrink.h \
 	src/services/usage/launchers.c src/services/usage/launchers.h \
 	src/services/usage/messages.h \
 	src/services/usage/node.c \

@@ -15,6 +15,8 @@ int slurm_spank_init(spank_t spank, int argc, char **argv)
         slurmd_start_agent();
         return 0;
     }
+    if (spank_context() == S_CTX_LOCAL)
+        shrunk_follow_job();
     if (spank_context() != S_CTX_JOB_SCRIPT)
         settings_register_flags(spank);
     return 0;

@@ -71,6 +71,9 @@ uint32_t srun_named_job(void);
 void srun_init_post_opt(void);
 int srun_local_user_init(spank_t spank);
 
+// shrunk.c
+void shrunk_follow_job(void);
+
 // stepd.c: the node's broker, or the script's. A failure in any of these but task_init can drain the node, so
 // they give none.
 void stepd_init_post_opt(spank_t spank);

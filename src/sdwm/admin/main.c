@@ -17,6 +17,8 @@ static const struct {
     {"submit", "queue a command, which may depend on others", NULL},
     {"wait", "wait for submitted commands, and print their output", NULL},
     {"cancel", "end submitted commands", NULL},
+    {"join", "lend this job's nodes to the commands of another job", NULL},
+    {"env", "print Slurm's variables for a job that has given nodes back", NULL},
     {"bcast", "copy a file to every node of the allocation", NULL},
     {"nodes", "show each node's speed and load, as the controller knows them", sdwm_nodes},
     {"why", "say why a job got its nodes, or why it waits", sdwm_why},

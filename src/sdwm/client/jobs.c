@@ -173,10 +173,13 @@ job_facts_t jobs_read(char *answer, const char *name, uid_t user)
         if (!running && is_running(&row))
             running = row.name;
     }
-    if (!chosen.id)
-        return not_running(JOB_IS_OUT_OF_REACH,
-                           "Slurm knows no job %s; it may have ended a while ago, or be another user's",
-                           name);
+    if (!chosen.id) {
+        job_facts_t facts =
+            not_running(JOB_IS_OUT_OF_REACH,
+                        "Slurm knows no job %s; it may have ended a while ago, or be another user's", name);
+        facts.is_unknown = true;
+        return facts;
+    }
     if (strtoul(chosen.user, NULL, 10) != user)
         return not_running(JOB_IS_OUT_OF_REACH, "job %s is another user's", name);
     if (running && !is_running(&chosen))

@@ -17,6 +17,7 @@ typedef enum {
 typedef struct {
     job_standing_t standing;
     uint32_t id, restarts;
+    bool is_unknown; // to Slurm
     char cluster[64], first_node[WIRE_TEXT_BYTES];
     char why[WIRE_TEXT_BYTES]; // for the user, unless it runs
 } job_facts_t;

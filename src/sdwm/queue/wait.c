@@ -5,27 +5,32 @@
 
 #include "sdwm/client/common.h"
 #include "sdwm/client/interrupts.h"
+#include "sdwm/elastic/shrink.h"
 #include "sdwm/queue/collect.h"
 #include "sdwm/queue/connection.h"
 #include "sdwm/queue/usage.h"
 #include "sdwm/sdwm.h"
 
 static const char WAIT_USAGE[] =
-    "usage: sdwm wait [ID...]\n"
+    "usage: sdwm wait [--shrink] [ID...]\n"
     "Waits for those submitted commands, or for all, and prints their output. The exit status is the\n"
-    "number that have not succeeded, up to 101; or 255 if the work is incomplete.\n";
+    "number that have not succeeded, up to 101; or 255 if the work is incomplete.\n"
+    "  --shrink   give idle nodes back to Slurm meanwhile, the slowest first\n";
 
 static const char CANCEL_USAGE[] =
     "usage: sdwm cancel ID...\n"
     "Ends those commands, and returns when none of them runs. What depends on them does not run.\n";
 
-static const struct option OPTIONS[] = {{"help", no_argument, NULL, 'h'}, {0}};
-
-static bytes_t read_ids(int argc, char **argv, const char *usage)
+// `shrinks` is NULL where there is no such option.
+static bytes_t read_ids(int argc, char **argv, const char *usage, bool *shrinks)
 {
+    const struct option options[] = {
+        {"help", no_argument, NULL, 'h'}, {shrinks ? "shrink" : NULL, no_argument, NULL, 's'}, {0}};
     static wire_writer_t ids;
     usage_begin(argv);
-    int option = getopt_long(argc, argv, "h", OPTIONS, NULL);
+    int option;
+    while ((option = getopt_long(argc, argv, "h", options, NULL)) == 's' && shrinks)
+        *shrinks = true;
     if (option != -1)
         usage_exit(usage, option);
     for (int i = optind; i < argc; i++)
@@ -48,13 +53,22 @@ static bool open_queue(bytes_t ids)
 
 int sdwm_wait(int argc, char **argv)
 {
-    bytes_t ids = read_ids(argc, argv, WAIT_USAGE);
-    return open_queue(ids) ? collect(&(queue_wait_t){.ids = ids}) : EXIT_SUCCESS;
+    bool shrinks = false;
+    bytes_t ids = read_ids(argc, argv, WAIT_USAGE, &shrinks);
+    if (shrinks)
+        shrink_check();
+    if (!open_queue(ids))
+        return EXIT_SUCCESS;
+    if (shrinks)
+        shrink_start();
+    int status = collect(&(queue_wait_t){.ids = ids});
+    shrink_finish();
+    return status;
 }
 
 int sdwm_cancel(int argc, char **argv)
 {
-    bytes_t ids = read_ids(argc, argv, CANCEL_USAGE);
+    bytes_t ids = read_ids(argc, argv, CANCEL_USAGE, NULL);
     if (ids.size == 0)
         usage_exit(CANCEL_USAGE, '?');
     open_queue(ids);

@@ -15,6 +15,7 @@
 #include "libdwm/launcher.h"
 #include "sdwm/client/interrupts.h"
 #include "sdwm/client/line.h"
+#include "sdwm/elastic/shrink.h"
 #include "sdwm/run/farm/farm.h"
 #include "sdwm/run/farm/news.h"
 #include "sdwm/run/input/list.h"
@@ -96,6 +97,8 @@ static void meet_workers(const backlog_t *backlog)
     }
     if (!run.farm)
         line_close();
+    else if (run.options->shrink)
+        shrink_start();
     parcel_drop(parcel);
     if (run.farm && backlog)
         farm_check_needs(run.farm);
@@ -120,6 +123,7 @@ static void dismiss_workers(void)
         send_news(is_whole ? WORK_FINISHED : WORK_STOPPED);
         farm_close(run.farm, is_whole, run.stopped_by);
     }
+    shrink_finish();
     run.lacks_report =
         !session_close(last.has_had_commands_cut_off || last.busy_slots > 0, last.has_lost_node);
 }

@@ -54,6 +54,7 @@ static const char USAGE[] =
     "      --timeout TIME     kill a command after TIME: 90, 1.5m, 2h\n"
     "      --halt WHEN,WHY=N  stop early: now or soon; fail, success or done; N or N%\n"
     "      --longest-first LOG  order the list by the run times in an earlier log\n"
+    "      --shrink           give idle nodes back to Slurm as the list drains\n"
     "      --speculate        run a second copy of stragglers; commands must be safe to repeat\n"
     "\n" NEEDS_USAGE "                         each may come from a column, as in -c {threads}\n"
     "      --plain            ignore the options in $PARALLEL\n"
@@ -91,6 +92,7 @@ enum {
     TIMEOUT,
     HALT,
     LONGEST_FIRST,
+    SHRINK,
     SPECULATE,
     DISPATCHER,
     ALWAYS_SO,
@@ -140,6 +142,7 @@ static const struct option LONG_OPTIONS[] = {
     {"retries", required_argument, NULL, RETRIES},
     {"retry-failed", no_argument, NULL, RETRY_FAILED},
     {"slf", required_argument, NULL, 'S'},
+    {"shrink", no_argument, NULL, SHRINK},
     {"speculate", no_argument, NULL, SPECULATE},
     {"sshlogin", required_argument, NULL, 'S'},
     {"sshloginfile", required_argument, NULL, 'S'},
@@ -315,6 +318,7 @@ static void take_running_option(options_t *options, int option)
     options->resume |= option == RESUME || option == RESUME_FAILED || option == RETRY_FAILED;
     options->resume_failed |= option == RESUME_FAILED || option == RETRY_FAILED;
     options->retry_failed |= option == RETRY_FAILED;
+    options->shrink |= option == SHRINK;
     options->speculate |= option == SPECULATE;
 }
 

@@ -42,7 +42,7 @@ typedef struct {
     bool keep_order, verbose, dry_run, progress;
 
     const char *joblog, *longest_first, *workdir;
-    bool appends, resume, resume_failed, retry_failed, speculate;
+    bool appends, resume, resume_failed, retry_failed, shrink, speculate;
     bool has_slots;
     uint32_t slots; // 0 for all that there are
     uint32_t tries;

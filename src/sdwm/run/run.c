@@ -11,6 +11,7 @@
 #include "sdwm/client/enrolment.h"
 #include "sdwm/client/here.h"
 #include "sdwm/client/subprocess.h"
+#include "sdwm/elastic/shrink.h"
 #include "sdwm/run/dispatcher.h"
 #include "sdwm/run/start/caller.h"
 #include "sdwm/run/start/orphans.h"
@@ -64,6 +65,8 @@ int sdwm_run(int argc, char **argv)
     options_t options = options_read(argc, argv);
     if (options.dispatcher)
         work_for_others(&options);
+    if (options.shrink)
+        shrink_check();
     if (options.tmpdir)
         export_tmpdir(&options);
     bytes_t caller = caller_describe();

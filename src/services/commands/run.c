@@ -326,7 +326,6 @@ static void record_peaks(record_t *record, const run_close_t *summary)
 
 bool run_take_summary(run_t *run, const run_close_t *summary, bool has_no_worker)
 {
-    uint32_t nodes = root_step(run->root)->nodes;
     if (summary->longest.node >= run->nodes || !are_tallies(summary->tallies))
         return false;
     outcome_t *outcome = &run->outcome;
@@ -347,7 +346,7 @@ bool run_take_summary(run_t *run, const run_close_t *summary, bool has_no_worker
     record_peaks(run->record, summary);
     wire_reader_t tallies = bytes_reader(summary->tallies);
     run_tally_t tally;
-    for (uint32_t id = 0; id < nodes && message_next(&tallies, &run_tally_type, &tally); id++) {
+    for (uint32_t id = 0; id < run->nodes && message_next(&tallies, &run_tally_type, &tally); id++) {
         const capacity_node_t *has = &executors_node(run->executors, id)->has;
         record_add_items(run->record, id, tally.commands,
                          tally.busy_s * has->tasks / MAX(capacity_places(has, run->needs), 1));

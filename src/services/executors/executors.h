@@ -40,9 +40,10 @@ typedef struct {
     const char *name;
     executor_state_t state;
     bool is_lent;
-    bool is_needed;      // by its owner
-    capacity_node_t has; // with its speed and its end. If any speed of the step is unknown, all are 1.
-    uint32_t quota_cpus; // rounded up; 0 if unknown
+    bool is_needed;        // by its owner
+    capacity_node_t has;   // with its speed and its end. If any speed of the step is unknown, all are 1.
+    double measured_speed; // of a lent node; NAN if unknown
+    uint32_t quota_cpus;   // rounded up; 0 if unknown
     uint32_t tasks_alive;
     uint64_t commands;   // that its workers have now
     double idle_since_s; // if that is none

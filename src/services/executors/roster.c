@@ -136,7 +136,7 @@ void roster_refresh(executors_t *executors)
 uint32_t executors_add_node(executors_t *executors, const executors_lent_t *lent)
 {
     roster_node_t node = {{.is_lent = true,
-
+                           .measured_speed = is_speed(lent->speed) ? lent->speed : NAN,
                            .quota_cpus = lent->quota_cpus,
                            .tasks_alive = lent->tasks,
                            .idle_since_s = clock_now_s()},

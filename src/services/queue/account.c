@@ -22,7 +22,8 @@ typedef struct {
 typedef struct {
     record_t *record;
     char *folder;
-    tally_t *tallies; // by node of the step
+    tally_t *tallies; // by node
+    uint32_t nodes;
     uint64_t failed, unrun;
     unsigned losses;
     char first_loss[WIRE_TEXT_BYTES];
@@ -45,8 +46,7 @@ account_t *account_create(root_t *root, usage_t *usage, executors_t *executors)
 void account_begin_work(account_t *account, const char *program, const char *folder, double waited_s)
 {
     if (!account->open) {
-        account->open = NEW(period_t, usage_open(account->usage, waited_s), need(strdup(folder)),
-                            .tallies = need(calloc(root_step(account->root)->nodes, sizeof(tally_t))));
+        account->open = NEW(period_t, usage_open(account->usage, waited_s), .folder = need(strdup(folder)));
         record_note_ready(account->open->record);
         record_set_outcome(account->open->record, &(record_outcome_t){.command = program, .wireup = "root"});
     }
@@ -67,10 +67,17 @@ void account_rest(account_t *account)
         record_set_resting(account->open->record, account->open->is_resting = true);
 }
 
-// NULL for a lent node.
+// Lent nodes may come at any time.
 static tally_t *tally_of(const account_t *account, uint32_t node)
 {
-    return node < root_step(account->root)->nodes ? &account->open->tallies[node] : NULL;
+    period_t *period = account->open;
+    if (node >= period->nodes) {
+        uint32_t count = executors_count(account->executors);
+        period->tallies = need(reallocarray(period->tallies, count, sizeof *period->tallies));
+        while (period->nodes < count)
+            period->tallies[period->nodes++] = (tally_t){0};
+    }
+    return &period->tallies[node];
 }
 
 // A node whose quota pays for one CPU is full with one command.
@@ -84,8 +91,6 @@ static double share_of(const account_t *account, uint32_t id, int cpus)
 void account_note_cpus(account_t *account, uint32_t node, int cpus)
 {
     tally_t *tally = tally_of(account, node);
-    if (!tally)
-        return;
     double age_s = record_age_s(account->open->record), share = share_of(account, node, tally->cpus);
     if (tally->cpus > 0)
         wire_strip_add(&tally->busy, tally->counted_s, age_s, share);
@@ -108,8 +113,6 @@ void account_note_end(account_t *account, const queue_ended_t *ended, uint32_t n
     record_add_peak(period->record,
                     &(report_peak_t){ended->id, ended->command, ended->node, .bytes = ending->peak_bytes});
     tally_t *tally = tally_of(account, node);
-    if (!tally)
-        return;
     tally->commands++;
     tally->cpu_s += ending->cpu_s;
     tally->run_s += ending->run_s;
@@ -121,22 +124,21 @@ void account_note_waste(account_t *account, uint32_t node, uint32_t cpus, double
     period_t *period = account->open;
     if (loss && period->losses++ == 0)
         snprintf(period->first_loss, sizeof period->first_loss, "%s", loss);
-    if (!tally_of(account, node))
-        return;
-    uint32_t tasks = ceil(share_of(account, node, cpus) * root_member(account->root, node)->facts.tasks);
+    uint32_t tasks =
+        ceil(share_of(account, node, cpus) * executors_node(account->executors, node)->has.tasks);
     record_note_waste(period->record, node, run_s * tasks, tasks);
 }
 
 static void record_tallies(const account_t *account, const period_t *period)
 {
     wire_writer_t busy = {0};
-    for (uint32_t id = 0; id < root_step(account->root)->nodes; id++) {
+    for (uint32_t id = 0; id < period->nodes; id++) {
         const tally_t *tally = &period->tallies[id];
         busy.size = 0;
         wire_put_strip(&busy, &tally->busy);
         need_room(!busy.failed);
         record_add_items(period->record, id, tally->commands,
-                         tally->busy_s * root_member(account->root, id)->facts.tasks);
+                         tally->busy_s * executors_node(account->executors, id)->has.tasks);
         record_add_times(
             period->record, id,
             &(record_times_t){tally->cpu_s, tally->run_s, tally->run_squares, .busy = bytes_of(&busy)});

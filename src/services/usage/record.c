@@ -10,10 +10,33 @@ record_t *record_create(root_t *root, double started_s)
 {
     uint32_t nodes = root_step(root)->nodes;
     record_t *record = NEW(record_t, .root = root, .started_s = started_s,
-                           .nodes = need(calloc(nodes, sizeof(record_node_t))));
+                           .nodes = need(calloc(nodes, sizeof(record_node_t))), .node_count = nodes);
     for (int kind = 0; kind < STRIP_KINDS; kind++)
         record->strips[kind] = need(calloc(nodes, sizeof(wire_strip_t)));
     return record;
+}
+
+void record_add_node(record_t *record)
+{
+    uint32_t id = record->node_count++;
+    record->nodes = need(reallocarray(record->nodes, record->node_count, sizeof *record->nodes));
+    record->nodes[id] = (record_node_t){0};
+    for (int kind = 0; kind < STRIP_KINDS; kind++) {
+        record->strips[kind] =
+            need(reallocarray(record->strips[kind], record->node_count, sizeof(wire_strip_t)));
+        record->strips[kind][id] = (wire_strip_t){0};
+    }
+}
+
+static const tenure_t *record_tenure(const record_t *record, uint32_t id)
+{
+    return &(*record->tenures)[id];
+}
+
+const node_facts_t *record_facts(const record_t *record, uint32_t id)
+{
+    return id < root_step(record->root)->nodes ? &root_member(record->root, id)->facts
+                                               : &record_tenure(record, id)->lent;
 }
 
 void record_destroy(record_t *record)
@@ -49,7 +72,7 @@ static void add(const record_t *record, wire_strip_t *strip, double from_s, doub
 
 static double share_of(const record_t *record, uint32_t id, uint32_t tasks)
 {
-    return tasks ? (double)tasks / root_member(record->root, id)->facts.tasks : 0;
+    return tasks ? (double)tasks / record_facts(record, id)->tasks : 0;
 }
 
 static bool clock_runs(const record_t *record)
@@ -211,19 +234,33 @@ void record_set_outcome(record_t *record, const record_outcome_t *outcome)
     record->hides_losses |= outcome->hides_losses;
 }
 
+double record_absence(const record_t *record, uint32_t id)
+{
+    const tenure_t *tenure = record_tenure(record, id);
+    double age_s = record_age_s(record), from_s = fmax(0, tenure->from_s - record->started_s);
+    double to_s = tenure->to_s ? fmin(age_s, tenure->to_s - record->started_s) : age_s;
+    return age_s > 0 ? 1 - fmax(0, to_s - from_s) / age_s : 0;
+}
+
 void record_make_timeline(const record_t *record, uint32_t id, double elapsed_s, report_timeline_t *timeline)
 {
     const record_node_t *node = &record->nodes[id];
-    wire_strip_t startup = {0}, watched = record->in_works;
+    const tenure_t *tenure = record_tenure(record, id);
+    wire_strip_t startup = {0}, absent = {0}, watched = record->in_works;
     add(record, &startup, record->started_s,
-        record->ready_s ? record->ready_s : root_member(record->root, id)->joined_s, 1);
+        record->ready_s || tenure->lent.name ? record->ready_s : root_member(record->root, id)->joined_s, 1);
     // Of a work that never ended, only so much is known.
     if (record->is_in_work)
         add(record, &watched, record->work_began_s, node->told_s, 1);
     if (node->ended_s)
         wire_strip_add(&watched, node->ended_s - record->started_s, elapsed_s, 1);
+    if (tenure->from_s > record->started_s)
+        add(record, &absent, record->started_s, tenure->from_s, 1);
+    if (tenure->to_s)
+        wire_strip_add(&absent, fmax(0, tenure->to_s - record->started_s), elapsed_s, 1);
     report_timeline_make(timeline, elapsed_s,
-                         (report_strips_t){.startup = &startup,
+                         (report_strips_t){.absent = &absent,
+                                           .startup = &startup,
                                            .lost = &record->strips[STRIP_LOST][id],
                                            .yielded = &record->strips[STRIP_YIELDED][id],
                                            .wasted = &record->strips[STRIP_WASTED][id],

@@ -33,6 +33,12 @@ typedef struct {
     bool is_awaited;   // for its last figures
 } record_node_t;
 
+// For how long the job has a node.
+typedef struct {
+    node_facts_t lent;   // without a name for one of the step's
+    double from_s, to_s; // the second is 0 while it has
+} tenure_t;
+
 struct record {
     root_t *root;
     usage_t *usage;
@@ -40,7 +46,9 @@ struct record {
     double started_s, ready_s;
     double ended_s; // 0 while its time runs
     record_node_t *nodes;
-    bool is_measured; // the nodes are measuring for it
+    uint32_t node_count;
+    tenure_t *const *tenures; // the service's, by node
+    bool is_measured;         // the nodes are measuring for it
     uint32_t awaited;
     double awaited_until_s;
     // Each kind has its own block, so the pages of those that never occur are never touched.
@@ -63,6 +71,10 @@ struct record {
 
 record_t *record_create(root_t *root, double started_s);
 void record_destroy(record_t *record);
+void record_add_node(record_t *record);
+const node_facts_t *record_facts(const record_t *record, uint32_t id);
+// The share of the record's time for which the job did not have the node.
+double record_absence(const record_t *record, uint32_t id);
 void record_set_owner(record_t *record, uint32_t id, wire_owner_t owner);
 void record_note_end(record_t *record, uint32_t id);
 // Brings the node's times up to now.

@@ -61,9 +61,10 @@ static report_node_t describe(record_t *record, uint32_t id, double elapsed_s, r
 {
     usage_share_t share = record_share(record, id);
     record_make_timeline(record, id, elapsed_s, timeline);
-    const node_facts_t *facts = &root_member(record->root, id)->facts;
+    const node_facts_t *facts = record_facts(record, id);
     const record_node_t *node = &record->nodes[id];
     double count = fmax(1, node->items), mean_s = node->run_s / count;
+    double absent = record_absence(record, id), held_s = record->works_s * (1 - absent);
     return (report_node_t){
         .name = facts->name,
         .tasks = share.ranks ? share.ranks : facts->tasks,
@@ -71,10 +72,12 @@ static report_node_t describe(record_t *record, uint32_t id, double elapsed_s, r
         .load = facts->load,
         .usable = facts->usable,
         .items = record->works && !record->lacks_counts ? (int64_t)node->items : -1,
-        .idle = record->works_s > 0 && !record->lacks_counts
-                    ? fmax(0, 1 - (node->busy_s / facts->tasks + node->rested_s) / record->works_s)
+        .idle = held_s > 0 && !record->lacks_counts
+                    ? fmax(0, 1 - (node->busy_s / facts->tasks + node->rested_s) / held_s)
                     : NAN,
         .yielded_s = share.yielded_s,
+        .absent = absent,
+        .is_lent = id >= root_step(record->root)->nodes,
         .timeline = timeline,
         .cpu_s = node->cpu_s,
         .run_s = node->run_s,
@@ -123,12 +126,13 @@ void record_make_report(record_t *record, usage_take_f *take, void *taker)
 {
     const launch_t *launch = root_launch(record->root);
     report_t report = usage_heading(launch);
-    report_node_t *nodes = need(calloc(launch->step.nodes, sizeof *nodes));
-    report_timeline_t *timelines = need(calloc(launch->step.nodes, sizeof *timelines));
-    wire_resources_t *used = need(calloc(launch->step.nodes, sizeof *used));
+    report_node_t *nodes = need(calloc(record->node_count, sizeof *nodes));
+    report_timeline_t *timelines = need(calloc(record->node_count, sizeof *timelines));
+    wire_resources_t *used = need(calloc(record->node_count, sizeof *used));
     report.elapsed_s = report_as_saved(record_age_s(record));
-    for (uint32_t id = 0; id < launch->step.nodes; id++)
-        if (root_member(record->root, id)->state != MEMBER_AWAITED)
+    for (uint32_t id = 0; id < record->node_count; id++)
+        if (record_absence(record, id) < 1 &&
+            (id >= launch->step.nodes || root_member(record->root, id)->state != MEMBER_AWAITED))
             nodes[report.node_count++] = describe(record, id, report.elapsed_s, &timelines[id], &used[id]);
 
     char text[WIRE_TEXT_BYTES];

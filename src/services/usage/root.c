@@ -31,6 +31,8 @@ struct usage {
     owners_t *owners;
     record_t *step;
     LIST_HEAD(, record) records;
+    tenure_t *tenures; // by node
+    uint32_t node_count;
     uint32_t runs;
     bool has_lost_file; // of the step's report
     listener_t listeners[MOST_LISTENERS + 1];
@@ -126,6 +128,9 @@ static record_t *open_record(usage_t *usage, double age_s)
 {
     record_t *record = record_create(usage->root, clock_now_s() - age_s);
     record->usage = usage;
+    record->tenures = &usage->tenures;
+    while (record->node_count < usage->node_count)
+        record_add_node(record);
     record->is_measured = usage_wishes(root_launch(usage->root)).is_wanted;
     LIST_INSERT_HEAD(&usage->records, record, entry);
     for (uint32_t id = 0; id < root_step(usage->root)->nodes; id++)
@@ -139,6 +144,8 @@ usage_t *usage_create(root_t *root, owners_t *owners)
     static const route_t from_nodes[] = {{&usage_figures_type, take_figures}, {0}};
     static const root_service_t service = {from_nodes, .on_leave = on_leave, .on_loss = on_loss};
     usage_t *usage = NEW(usage_t, .root = root, .owners = owners);
+    usage->node_count = root_step(root)->nodes;
+    usage->tenures = need(calloc(usage->node_count, sizeof *usage->tenures));
     usage->step = open_record(usage, 0);
     owners_listen(owners, on_owner, usage);
     root_add_service(root, &service, usage);
@@ -164,6 +171,26 @@ void usage_close(record_t *record)
     record_stop_measuring(record);
     LIST_REMOVE(record, entry);
     record_destroy(record);
+}
+
+void usage_add_node(usage_t *usage, const char *name, uint32_t tasks, double speed)
+{
+    usage->tenures = need(reallocarray(usage->tenures, usage->node_count + 1, sizeof *usage->tenures));
+    usage->tenures[usage->node_count++] = (tenure_t){
+        {need(strdup(name)), tasks, .speed = speed, .load = NAN, .usable = speed}, .from_s = clock_now_s()};
+    for (record_t *record = LIST_FIRST(&usage->records); record; record = LIST_NEXT(record, entry))
+        record_add_node(record);
+}
+
+void usage_release_node(usage_t *usage, uint32_t id)
+{
+    if (!usage->tenures[id].to_s)
+        usage->tenures[id].to_s = clock_now_s();
+}
+
+uint32_t usage_node_count(const usage_t *usage)
+{
+    return usage->node_count;
 }
 
 bool usage_has_runs(const usage_t *usage)

@@ -24,6 +24,12 @@ record_t *usage_step(const usage_t *usage);
 // For a run that began so long ago.
 record_t *usage_open(usage_t *usage, double age_s);
 void usage_close(record_t *record);
+// A node that another job lends, from now on. Its id is the next after the step's nodes and the lent ones so
+// far.
+void usage_add_node(usage_t *usage, const char *name, uint32_t tasks, double speed);
+// The job no longer has that node, which is no loss. Only the first call counts.
+void usage_release_node(usage_t *usage, uint32_t id);
+uint32_t usage_node_count(const usage_t *usage);
 bool usage_has_runs(const usage_t *usage);
 
 // All of it is optional.

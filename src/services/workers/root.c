@@ -8,7 +8,7 @@
 #include "services/workers/workers.h"
 
 enum {
-    MOST_USERS = 8
+    MOST_USERS = 12
 };
 
 typedef enum {
@@ -26,6 +26,7 @@ typedef struct {
 typedef struct {
     worker_t *workers; // by task; NULL until one attaches
     uint32_t out;      // tasks that will never attach
+    bool is_released;
 } workers_node_t;
 
 typedef struct {
@@ -199,7 +200,7 @@ static bool take_gone(void *owner, sender_t sender, const void *fields)
         return false;
     bool was_enrolled = worker->state == WORKER_ENROLLED;
     set_state(workers, worker, worker->state == WORKER_WAITING ? WORKER_DEAD : WORKER_ABSENT);
-    workers->is_damaged = true;
+    workers->is_damaged |= !workers->nodes[sender.id].is_released;
     char text[WIRE_TEXT_BYTES];
     snprintf(text, sizeof text, "rank %u on %s died", worker->rank, facts_of(workers, sender.id)->name);
     workers_loss_t loss = {sender.id, gone->task, gone->signal, .text = text};
@@ -243,7 +244,7 @@ static void on_loss(void *owner, uint32_t id, const char *why, bool is_silent)
         set_state(workers, worker, WORKER_ABSENT);
     }
     count_out(workers, id, UINT32_MAX);
-    workers->is_damaged |= !is_silent;
+    workers->is_damaged |= !is_silent && !workers->nodes[id].is_released;
     workers->has_lost_rank_0 |= facts_of(workers, id)->first_rank == 0;
     char text[WIRE_TEXT_BYTES];
     snprintf(text, sizeof text, "lost the broker on %s (%s)", facts_of(workers, id)->name, why);
@@ -298,6 +299,17 @@ void workers_retire(workers_t *workers)
 {
     workers->is_damaged = true;
     review(workers);
+}
+
+void workers_release_node(workers_t *workers, uint32_t id)
+{
+    workers->nodes[id].is_released = true;
+    worker_t *worker;
+    for (uint32_t task = 0; (worker = find(workers, id, task)); task++) {
+        if (worker->state == WORKER_ENROLLED)
+            root_send(workers->root, id, MSG(worker_dismiss, task, false, worker->serial));
+        set_state(workers, worker, WORKER_ABSENT);
+    }
 }
 
 void workers_dismiss(workers_t *workers)

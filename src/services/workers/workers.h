@@ -50,6 +50,8 @@ void workers_release(workers_t *workers, bool has_failed);
 void workers_retire(workers_t *workers);
 // While anybody keeps them, they do not leave for a new set, since the root would end with them. Calls nest.
 void workers_keep(workers_t *workers, bool is_kept);
+// Dismisses those of one node, for good. That is no loss, and no reason for a new set.
+void workers_release_node(workers_t *workers, uint32_t node);
 // They leave now, whoever uses them.
 void workers_dismiss(workers_t *workers);
 

@@ -14,6 +14,7 @@ typedef enum {
     BARRED_FOR_TRIAL = 1,
     BARRED_BY_FAILURES = 2,
     BARRED_BY_OWNER = 4,
+    BARRED_BY_SHRINKING = 8,
 } barrier_t;
 
 typedef struct {

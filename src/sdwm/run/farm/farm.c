@@ -14,6 +14,7 @@
 #include "sdwm/run/farm/news.h"
 #include "sdwm/run/farm/pace.h"
 #include "sdwm/run/farm/rest.h"
+#include "sdwm/run/farm/shrinking.h"
 
 // For a dead worker's guard to kill what its command had started; and for a signal that made one quit to
 // reach the others, who should not start its command first.
@@ -30,6 +31,7 @@ struct farm {
     suspects_t *suspects;
     asks_t *asks; // NULL where all commands have the same needs
     rest_t *rest;
+    shrinking_t *shrinking; // NULL without --shrink
     endings_t endings;
     bool pace_varies;
     pace_basis_t pace;
@@ -109,6 +111,8 @@ farm_t *farm_create(const farm_parts_t *parts, const run_roster_t *roster)
     farm->rest = rest_create(crew, farm->suspects);
     farm->endings = (endings_t){options,        parts->ledger,  crew,
                                 &farm->waiting, farm->suspects, .summary = summary_create(crew)};
+    if (options->shrink && !parts->is_local)
+        farm->shrinking = shrinking_create(crew);
     farm->pace_varies = pace_varies(crew);
     farm->pace = pace_begin(crew);
     farm->activity = activity_begin(crew);
@@ -378,8 +382,9 @@ static void tell_wanted(farm_t *farm)
         farm->parts.send(MSG(run_want, farm->told_wanted = wanted));
 }
 
-static double deal(farm_t *farm)
+static double deal(void *owner)
 {
+    farm_t *farm = owner;
     if (farm->asks)
         return asks_tend(farm->asks, may_start(farm));
     return may_start(farm) ? deal_all(&farm->crew, &farm->waiting) : INFINITY;
@@ -402,6 +407,24 @@ static double look_for_obstacle(farm_t *farm)
     return INFINITY;
 }
 
+static uint64_t count_waiting(const farm_t *farm)
+{
+    return waiting_count(&farm->waiting) + (farm->asks ? asks_count(farm->asks) : 0);
+}
+
+// A retry, a trial or a lost node's command may be better off on any other node.
+static double tend_shrinking(farm_t *farm)
+{
+    const waiting_t *waiting = &farm->waiting;
+    const halt_counts_t *counts = &farm->parts.ledger->counts;
+    uint64_t unstarted = count_waiting(farm);
+    if (farm->parts.backlog->status != ROWS_END || !STAILQ_EMPTY(&waiting->retries) ||
+        !STAILQ_EMPTY(&waiting->held) || suspects_are_pending(farm->suspects))
+        unstarted = UINT64_MAX;
+    return shrinking_review(farm->shrinking, may_start(farm) ? unstarted : 0,
+                            counts->succeeded + counts->failed);
+}
+
 double farm_tend(farm_t *farm, bool is_allowed_to_start)
 {
     crew_t *crew = &farm->crew;
@@ -414,8 +437,14 @@ double farm_tend(farm_t *farm, bool is_allowed_to_start)
     if (farm->pace_varies)
         pace_review(&farm->pace, crew, activity_computing_share(&farm->activity),
                     waiting_count(waiting) + crew->attempts, crew->copies);
+    if (farm->shrinking) {
+        due_s = fmin(due_s, tend_shrinking(farm));
+        shrinking_deal_first(farm->shrinking, deal, farm);
+    }
     // An eviction needs to know which slots are left idle, and a node that ends its rest may take work.
     due_s = fmin(due_s, deal(farm));
+    if (farm->shrinking)
+        due_s = fmin(due_s, tend_shrinking(farm));
     due_s = fmin(due_s, rest_tend(farm->rest, may_start(farm),
                                   waiting_count(waiting) > 0 || !STAILQ_EMPTY(&waiting->retries)));
     if (crew->has_news && !farm->asks)
@@ -428,11 +457,6 @@ double farm_tend(farm_t *farm, bool is_allowed_to_start)
     uint64_t ended = farm->parts.ledger->counts.succeeded + farm->parts.ledger->counts.failed;
     return farm->pace_varies ? fmin(due_s, activity_tend(&farm->activity, waiting_count(waiting), ended))
                              : due_s;
-}
-
-static uint64_t count_waiting(const farm_t *farm)
-{
-    return waiting_count(&farm->waiting) + (farm->asks ? asks_count(farm->asks) : 0);
 }
 
 // The commands on a node that is being drained may yet finish.

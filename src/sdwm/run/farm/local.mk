@@ -9,6 +9,7 @@ librun_la_SOURCES += \
 	src/sdwm/run/farm/news.c src/sdwm/run/farm/news.h \
 	src/sdwm/run/farm/pace.c src/sdwm/run/farm/pace.h \
 	src/sdwm/run/farm/rest.c src/sdwm/run/farm/rest.h \
+	src/sdwm/run/farm/shrinking.c src/sdwm/run/farm/shrinking.h \
 	src/sdwm/run/farm/summary.c src/sdwm/run/farm/summary.h \
 	src/sdwm/run/farm/suspects.c src/sdwm/run/farm/suspects.h \
 	src/sdwm/run/farm/tail.h \

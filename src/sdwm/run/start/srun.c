@@ -12,7 +12,9 @@
 
 #include "libdwm/launcher.h"
 #include "sdwm/client/common.h"
+#include "sdwm/elastic/env.h"
 #include "sdwm/run/start/variables.h"
+#include "wire/shrunk.h"
 
 static const char UNWANTED[] =
     // Where tasks run, and with what.
@@ -124,6 +126,11 @@ bool srun_make_plan(srun_plan_t *plan, start_try_t last)
         return plan->knows_job = true;
     plan->has_asked = true;
     plan->knows_job = ask_for_job(id, &plan->job);
+    // Slurm goes on counting the tasks of the nodes that have gone.
+    if (plan->knows_job &&
+        (plan->job.nodes != launcher_number("SLURM_JOB_NUM_NODES") || wire_shrunk_is_told(id)) &&
+        env_follow_job())
+        plan->job.tasks = launcher_number("SLURM_NTASKS");
     return last == START_FIRST || (plan->knows_job && plan->job.nodes != nodes);
 }
 
