@@ -11,7 +11,7 @@
 #include "libdwm/launcher.h"
 #include "sdwm/client/common.h"
 #include "sdwm/client/here.h"
-#include "services/executors/origin.h"
+#include "wire/origin.h"
 
 static pid_t giver;
 static int lifeline = -1;
