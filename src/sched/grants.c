@@ -234,8 +234,13 @@ void grants_close(claim_t *claim)
     claim->is_open = false;
     claim->grants->runs -= !claim_is_booker(claim);
     LIST_REMOVE(claim, entry);
-    while (!TAILQ_EMPTY(&claim->wishes))
-        claim_drop_wish(claim, TAILQ_FIRST(&claim->wishes));
+    claim_stop_waiting(claim);
+    for (wish_t *wish = TAILQ_FIRST(&claim->wishes), *next; wish; wish = next) {
+        next = TAILQ_NEXT(wish, entry);
+        free(wish);
+    }
+    TAILQ_INIT(&claim->wishes);
+    claim->wish_count = 0;
     for (uint32_t number = 0; claim->held > 0 && number < claim->numbers; number++)
         if (claim->slots[number])
             claim_revoke(claim->slots[number]);

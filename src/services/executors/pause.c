@@ -86,7 +86,7 @@ void pauses_end(executors_t *executors, grant_t *slot)
 void pauses_review(executors_t *executors)
 {
     for (pause_t *pause = LIST_FIRST(&executors->resuming); pause;) {
-        if (pause->slot && pause->slot->booking->state == BOOKING_RESUMING) {
+        if (!pause->on_resumed || (pause->slot && pause->slot->booking->state == BOOKING_RESUMING)) {
             pause = LIST_NEXT(pause, entry);
             continue;
         }

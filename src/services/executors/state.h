@@ -21,6 +21,7 @@ typedef struct {
     pause_t *pauses; // of its slots
 } roster_node_t;
 
+// NOLINTNEXTLINE(clang-analyzer-optin.performance.Padding): there is only one
 struct executors {
     root_t *root;
     workers_t *workers;
