@@ -22,7 +22,7 @@ def main() -> int:
     here = Path.cwd()
     manager = vine.Manager(port=0, run_info_path="/tmp/vine-run-info")
     # Of the free workers, the one that has been fastest so far.
-    manager.set_scheduler(vine.cvine.VINE_SCHEDULE_TIME)
+    manager.set_scheduler("time")
     worker = [f"{sys.prefix}/bin/vine_worker", "--cores=1", "--memory=1000", "--disk=1000", "--single-shot"]
     step = subprocess.Popen(["srun", "--dwm=off", *worker, socket.gethostname(), str(manager.port)])
     places: dict[int, tuple[int, int]] = {}

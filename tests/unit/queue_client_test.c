@@ -85,8 +85,6 @@ static void check_stream(const int ends[2])
     assert_false(feed_next(input, &(bytes_t){0}));
     put(ends[1], "two ");
     assert_gives(input, "two ");
-    feed_restart(input);
-    assert_gives(input, "one two ");
     feed_note_read(input, 6);
     put(ends[1], "three");
     close(ends[1]);

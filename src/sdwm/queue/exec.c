@@ -83,8 +83,6 @@ static bool take_added(void *unused, sender_t sender, const void *fields)
 static bool take_started(void *unused, sender_t sender, const void *started)
 {
     command.has_started = true;
-    if (command.input)
-        feed_restart(command.input);
     return true;
 }
 

@@ -169,9 +169,3 @@ void feed_note_read(feed_t *input, uint64_t bytes)
         widen(input);
     input->read = bytes;
 }
-
-void feed_restart(feed_t *input)
-{
-    input->given = input->read;
-    input->has_ended = false;
-}

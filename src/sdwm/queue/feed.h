@@ -18,7 +18,5 @@ void feed_close(feed_t *input);
 bool feed_next(feed_t *input, bytes_t *data);
 // The command has read so much in all.
 void feed_note_read(feed_t *input, uint64_t bytes);
-// The command starts again, and is to be given all that it has not read.
-void feed_restart(feed_t *input);
 
 #endif
