@@ -1,8 +1,8 @@
 # SPDX-License-Identifier: GPL-2.0-or-later
 """Runs the plan of contrib/bench/pipeline with TaskVine, inside an allocation.
 
-The manager has no name, so it tells no catalog server of itself, and the workers call it directly. The commands
-use the shared folder, as those of the other drivers do, so TaskVine moves no files.
+The manager has no name, so it tells no catalog server of itself, and the workers call it directly. The
+commands use the shared folder, as those of the other drivers do, so TaskVine moves no files.
 """
 import importlib
 import os

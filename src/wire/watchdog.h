@@ -48,7 +48,7 @@ enum {
 // That is 0 to say that it is ready, and 1 to ask.
 typedef struct {
     bool is_answer, has_submitted;
-    bool is_last; // the root leaves, and has nothing that anybody will ask for
+    bool is_last;            // the root leaves, and has nothing that anybody will ask for
     bool has_submitted_left; // or else all that is unfinished is attached
     uint64_t unfinished, unseen_failures;
 } watchdog_news_t;
