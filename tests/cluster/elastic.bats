@@ -44,14 +44,13 @@ await_file() {
 		sdwm exec printenv SLURMD_NODENAME >exec
 		eval "$(sdwm env)"
 		echo $SLURM_JOB_NODELIST $SLURM_NTASKS $SLURM_GPUS >env
-		mpirun hostname | sort | xargs >mpirun
 	EOF
 	await_nodes "$job" 'n[1,4]'
 	assert_equal "$(user timeout 40 srun -w n2,n3 -n4 hostname | sort | xargs)" 'n2 n2 n3 n3'
 	touch go
 	assert_job_succeeds
 	assert_equal "$(cat long exec env | xargs)" 'n4 n4 n[1,4] 4 2'
-	assert_equal "$(sort -u srun run mpirun)" 'n1 n1 n4 n4'
+	assert_equal "$(sort -u srun run)" 'n1 n1 n4 n4'
 	assert_contains "$(<err)" 'gave n[2-3] back to Slurm, and kept n[1,4]'
 	run ! grep -iE 'lost|took over|killed|srun: error' err second
 	run ! grep -E '^ *n[23] ' second
@@ -93,7 +92,7 @@ await_file() {
 	assert_job_succeeds
 }
 
-@test "new brokers start in a job that has shrunk" {
+@test "new brokers start in a job that has shrunk, and mpirun works after sdwm env" {
 	start -N4 -n8 <<-'EOF'
 		sdwm run --shrink ::: 'await "[ -e go ]"'
 		root=$(pgrep -P "$(pgrep -d, -x srun)" -x dwm-broker)
@@ -101,11 +100,13 @@ await_file() {
 		await "! pgrep -x srun >/dev/null"
 		sdwm run 'meet all 4; echo $SLURMD_NODENAME; : {}' ::: 1 2 3 4 | sort | xargs >run
 		srun hostname | sort | xargs >srun
+		eval "$(sdwm env)"
+		mpirun hostname | sort | xargs >mpirun
 	EOF
 	await_nodes "$job" 'n[1,4]'
 	touch go
 	assert_job_succeeds
-	assert_equal "$(sort -u run srun)" 'n1 n1 n4 n4'
+	assert_equal "$(sort -u run srun mpirun)" 'n1 n1 n4 n4'
 }
 
 @test "--shrink is refused under srun" {
@@ -151,6 +152,20 @@ assert_each_once() {
 	await_file on.n3
 	user scancel "$lender"
 	assert_each_once 3
+}
+
+@test "a queued command whose lender is cancelled runs again elsewhere" {
+	DWM_SILENCE_TIMEOUT=4 start -N1 -n1 -w n1 <<-'EOF'
+		for i in 1 2; do
+			sdwm submit sh -c 'echo >on.$SLURMD_NODENAME; [ $SLURMD_NODENAME != n3 ] || exec sleep 600; await "[ -e on.n3 ]"; echo $0' $i >/dev/null
+		done
+		sdwm wait | sort | xargs >queue
+	EOF
+	lend n3 lender
+	await_file on.n3
+	user scancel "$lender"
+	assert_job_succeeds
+	assert_equal "$(<queue)" '1 2'
 }
 
 @test "a lender whose root stalls has ended its command before that starts elsewhere" {

@@ -26,6 +26,7 @@ typedef struct {
     loan_t *loan;
     uint32_t id; // the executors'; EXECUTORS_NO_NODE until it has come
     double added_s;
+    bool is_gone; // as a whole. One that has lost only its tasks may still have forked workers.
 } lent_node_t;
 
 typedef struct lent_client {
@@ -50,10 +51,9 @@ struct loan {
 // NULL unless the executors still count on it.
 static const executor_t *executor_of(const loan_t *loan, uint32_t node)
 {
-    if (node >= loan->terms.nodes || loan->nodes[node].id == EXECUTORS_NO_NODE)
+    if (node >= loan->terms.nodes || loan->nodes[node].id == EXECUTORS_NO_NODE || loan->nodes[node].is_gone)
         return NULL;
-    const executor_t *executor = executors_node(loan->borrower->executors, loan->nodes[node].id);
-    return executor->state == EXECUTOR_OPEN || executor->state == EXECUTOR_DRAINING ? executor : NULL;
+    return executors_node(loan->borrower->executors, loan->nodes[node].id);
 }
 
 static void drop_client(lent_client_t *client)
@@ -75,6 +75,7 @@ static void give_up_nodes(loan_t *loan, const char *why)
         const executor_t *executor = executor_of(loan, node);
         if (!executor)
             continue;
+        loan->nodes[node].is_gone = true;
         char text[WIRE_TEXT_BYTES];
         snprintf(text, sizeof text, "job %u no longer lends %s (%s)", loan->terms.job, executor->name, why);
         if (executor->commands == 0)
@@ -183,10 +184,12 @@ static bool take_loss(void *owner, sender_t sender, const void *fields)
     const executor_t *executor = executor_of(loan, loss->node);
     if (executor && !loss->is_of_node && loss->task >= executor->has.tasks)
         return false;
-    if (executor)
-        executors_note_loss(loan->borrower->executors,
-                            &(executors_loss_t){loan->nodes[loss->node].id, loss->task, loss->is_of_node,
-                                                loss->signal, loss->text});
+    if (!executor)
+        return true;
+    loan->nodes[loss->node].is_gone = loss->is_of_node;
+    executors_note_loss(loan->borrower->executors,
+                        &(executors_loss_t){loan->nodes[loss->node].id, loss->task, loss->is_of_node,
+                                            loss->signal, loss->text});
     return true;
 }
 
