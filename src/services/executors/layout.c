@@ -110,8 +110,8 @@ static void lay_out_cpus(layout_t *layout, const task_resources_t *const *tasks,
     layout->binds_shares = first->needs_binding && first->is_pinned && layout->are_own;
 
     executor_offer_t *offer = &layout->offer;
-    offer->task_cpus =
-        MAX(MIN(first->task_cpus ? first->task_cpus : cpus / count, EXECUTOR_MOST_CPUS / count), 1);
+    uint32_t shares = MAX(count, 1), wanted = first->task_cpus ? first->task_cpus : cpus / shares;
+    offer->task_cpus = MAX(MIN(wanted, EXECUTOR_MOST_CPUS / shares), 1);
     offer->cpus = MAX(cpus, count * offer->task_cpus);
     offer->threads = layout->count == offer->cpus && layout->count % cores == 0 ? layout->count / cores : 1;
 }
@@ -120,7 +120,8 @@ static void lay_out_cpus(layout_t *layout, const task_resources_t *const *tasks,
 static unsigned number_gpu(bytes_t names[EXECUTOR_MOST_GPUS], uint32_t *count, bytes_t name)
 {
     for (unsigned number = 0; number < *count; number++)
-        if (names[number].size == name.size && !memcmp(names[number].data, name.data, name.size))
+        if (names[number].data && names[number].size == name.size &&
+            !memcmp(names[number].data, name.data, name.size))
             return number;
     if (*count == EXECUTOR_MOST_GPUS)
         return EXECUTOR_MOST_GPUS;

@@ -211,10 +211,11 @@ void executors_note_loss(executors_t *executors, const executors_loss_t *loss)
     bool loses_all = loss->is_of_node || (is_last && !loss->signal);
     if (is_last)
         change_state(executors, id, EXECUTOR_LOST);
-    for (uint32_t worker = 0; executors->grants && worker < capacity_workers(executors->capacity, id);
-         worker++)
-        if (loses_all || worker == loss->worker)
-            channels_lose(executors, worker, loss);
+    executors_loss_t of_one = *loss;
+    for (of_one.worker = 0; executors->grants && of_one.worker < capacity_workers(executors->capacity, id);
+         of_one.worker++)
+        if (loses_all || of_one.worker == loss->worker)
+            channels_lose(executors, of_one.worker, &of_one);
     TELL_LISTENERS(executors, on_loss, loss);
     if (is_last)
         TELL_LISTENERS(executors, on_node, id);

@@ -76,7 +76,7 @@ static unsigned tasks_on_node(void)
 static void read_list(list_t *list, const char *text)
 {
     list->text = sdwm_need(strdup(text ? text : ""));
-    char *rest = *list->text ? sdwm_need(strdup(text)) : NULL;
+    char *rest = *list->text ? sdwm_need(strdup(list->text)) : NULL;
     while (rest && list->count < EXECUTOR_MOST_GPUS)
         list->items[list->count++] = strsep(&rest, ",");
 }
