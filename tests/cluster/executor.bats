@@ -75,7 +75,7 @@ python_job() {
 }
 
 @test "a node whose broker is killed loses no result" {
-	python_job -n2 --no-kill <<-'END'
+	python_job --dwm -n2 --no-kill <<-'END'
 		import dwm, os
 		from promises import await_file, touch
 		def square(x):
@@ -93,6 +93,8 @@ python_job() {
 	touch killed
 	assert_job_succeeds
 	assert_equal "$(<out)" 328350
+	assert_contains "$(<err)" dwm.Executor
+	assert_lacks "$(<err)" incomplete
 }
 
 @test "Ctrl-C and SIGKILL leave nothing running, while the job goes on" {

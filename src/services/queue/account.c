@@ -104,7 +104,8 @@ void account_note_end(account_t *account, const queue_ended_t *ended, uint32_t n
 {
     period_t *period = account->open;
     period->failed += ended->result == QUEUE_FAILED || ended->result == QUEUE_TIMED_OUT;
-    period->unrun += ended->result == QUEUE_SKIPPED || ended->result == QUEUE_BROKEN;
+    // A pool runs the calls of a lost interpreter again.
+    period->unrun += ended->result == QUEUE_SKIPPED || (ended->result == QUEUE_BROKEN && !is_open_ended);
     if (!ending)
         return;
     if (!is_open_ended)
