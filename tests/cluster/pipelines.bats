@@ -73,7 +73,7 @@ has_ended() {
 		<tab>$(MAKE) a b
 		a b: private CPUS = 2
 		a b:
-		<tab>meet both 2 && echo "$$SLURMD_NODENAME $$SLURM_CPUS_PER_TASK $(shell echo "it's")" >$@
+		<tab>meet both 2 && echo "$$SLURMD_NODENAME $$SLURM_CPUS_PER_TASK$$DWM_WATCHDOG $(shell echo "it's")" >$@
 	END
 	sed -i 's/^<tab>/\t/' Makefile
 	batch <<<'make -s -j2'
