@@ -12,6 +12,9 @@ setup_file() {
 	install_waits
 }
 
+# The last commands of a list would wait for the fast node. So where every slot must get one, the list is long, and only
+# each slot's first command does anything.
+
 # start FLAG...: as submit, and sets job.
 start() {
 	submit "$@"
@@ -40,7 +43,7 @@ await_file() {
 	start -N4 -n8 --gpus=4 --dwm <<-'EOF'
 		sdwm run --shrink ::: 'await "[ -e go ]"; echo $SLURMD_NODENAME' true true true >long
 		srun hostname | sort | xargs >srun
-		sdwm run 'meet all 4; echo $SLURMD_NODENAME; : {}' ::: 1 2 3 4 2>second | sort | xargs >run
+		sdwm run 'mkdir slot.{%} 2>/dev/null || exit 0; meet all 4; echo $SLURMD_NODENAME; : {}' ::: {1..60} 2>second | sort | xargs >run
 		sdwm exec printenv SLURMD_NODENAME >exec
 		eval "$(sdwm env)"
 		echo $SLURM_JOB_NODELIST $SLURM_NTASKS $SLURM_GPUS >env
@@ -63,10 +66,10 @@ await_file() {
 		srun -w n2 -N1 -n1 --overlap sh -c 'touch step; await "[ -e go ]"' &
 		{ echo 'touch opened'; await '[ -e end.other ]'; } | sdwm run &
 		await '[ -e step -a -e opened ]'
-		sdwm run --shrink 'meet all 8; : {}; case $SLURMD_NODENAME in
+		sdwm run --shrink 'mkdir slot.{%} 2>/dev/null || exit 0; meet all 8; : {}; case $SLURMD_NODENAME in
 			n1) await "[ -e go ]" ;;
 			n3) await "[ -e go ]" >/dev/null 2>&1 & ;;
-		esac' ::: {1..8}
+		esac' ::: {1..100}
 		wait
 	EOF
 	wait_until 60 sh -c '[ "$(cat all 2>/dev/null | wc -l)" = 8 ]' || fail "$(<err)"
@@ -98,7 +101,7 @@ await_file() {
 		root=$(pgrep -P "$(pgrep -d, -x srun)" -x dwm-broker)
 		kill -KILL "$root"
 		await "! pgrep -x srun >/dev/null"
-		sdwm run 'meet all 4; echo $SLURMD_NODENAME; : {}' ::: 1 2 3 4 | sort | xargs >run
+		sdwm run 'mkdir slot.{%} 2>/dev/null || exit 0; meet all 4; echo $SLURMD_NODENAME; : {}' ::: {1..60} | sort | xargs >run
 		srun hostname | sort | xargs >srun
 		eval "$(sdwm env)"
 		mpirun hostname | sort | xargs >mpirun
@@ -121,6 +124,7 @@ await_file() {
 		sdwm wait | sort | xargs >queue
 		sdwm exec printenv SLURMD_NODENAME >exec
 	EOF
+	wait_until 60 test -e all
 	lend n4 lender --array=1-2
 	wait_until 60 sh -c '[ "$(cat all 2>/dev/null | wc -l)" = 3 ]' || fail "$(cat err lender.out)"
 	assert_contains "$(user sdwm status "$job")" n4
