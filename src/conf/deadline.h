@@ -9,6 +9,12 @@
 #include <stdint.h>
 #include <sys/types.h>
 
+// Before the time limit: when the last command starts, and by when commands should have ended.
+enum {
+    DEADLINE_LAST_START_S = 6,
+    DEADLINE_LAST_END_S = 3,
+};
+
 typedef struct {
     uint32_t job;
     double end_s, due_s; // by its time limit, and by --deadline

@@ -50,7 +50,7 @@ typedef struct {
     bool is_answer, has_submitted;
     bool is_last;            // the root leaves, and has nothing that anybody will ask for
     bool has_submitted_left; // or else all that is unfinished is attached
-    uint64_t unfinished, unseen_failures;
+    uint64_t unfinished, unseen, unseen_failures;
 } watchdog_news_t;
 
 static inline const char *watchdog_name_of_job(char name[WATCHDOG_NAME_BYTES], uid_t user, uint32_t job)

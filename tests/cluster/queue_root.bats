@@ -61,6 +61,18 @@ setup_file() {
 	assert_equal "$(grep -c leaf leaves) $(wc -l <levels) $(tail -1 levels)" '8 7 3'
 }
 
+@test "commands that wait for each other get an error" {
+	batch --dwm-report=none <<-'END'
+		gate=$(sdwm submit await '[ -e go ]')
+		sdwm submit --after $gate sdwm wait 3
+		sdwm submit --after $gate sdwm wait 2
+		touch go
+		timeout 40 sdwm wait || echo $? >status
+	END
+	assert_equal "$(<status)" 2
+	assert_contains "$(<err)" 'the commands wait for each other'
+}
+
 @test "memory that a waiting command keeps fails only a child that can never have its own" {
 	cat >parent <<-'END'
 		#!/bin/sh
@@ -137,9 +149,11 @@ setup_file() {
 		sdwm exec ./victim loud >loud || echo $? >>statuses
 		sdwm submit sh -c 'kill -KILL $PPID; sleep 600'
 		sdwm wait || echo $? >>statuses
+		sdwm wait $(sdwm submit sh -c "sdwm wait $(sdwm submit echo taken) >taken; exec ./victim taker") || echo $? >>statuses
+		sdwm run echo ::: later >later
 	END
 	[ ! -e twice ]
-	assert_equal "$(cat submitted quiet loud statuses | xargs)" 'submitted input loud 255 1'
+	assert_equal "$(cat submitted quiet loud taken later statuses | xargs)" 'submitted input loud taken later 255 1 255'
 	assert_contains "$(<err)" 'the command is not repeated, since it had written some of its output'
 	assert_contains "$(<err)" '3 workers died while they ran it'
 }
@@ -151,11 +165,36 @@ setup_file() {
 		sdwm wait >moved
 		sdwm wait $id
 		sdwm exec printenv SLURMD_NODENAME >>moved
+		sdwm run 'printenv SLURMD_NODENAME #' ::: 1 2 3 >>moved
 	END
 	wait_until 60 test -e began
 	on n2 kill -KILL "$(on n2 pgrep -nx dwm-broker)"
 	assert_job_succeeds
-	assert_equal "$(cat local moved | xargs)" 'n1 n1 n1'
+	assert_equal "$(cat local moved | xargs)" 'n1 n1 n1 n1 n1 n1'
+}
+
+@test "output that no wait has taken outlasts scancel, and a job fails if it has nowhere to go" {
+	submit --dwm-report=none <<-'END'
+		sdwm wait $(sdwm submit --after $(sdwm submit echo kept) true)
+		sdwm submit sh -c 'touch began; sleep 600'
+		sleep 600
+	END
+	wait_until 60 test -e began
+	cancel_all_jobs
+	wait_until 60 grep -qx kept out
+	run -255 submit --wait --dwm-report=none <<-'END'
+		exec > >(cat)
+		sdwm wait $(sdwm submit --after $(sdwm submit echo lost) true)
+	END
+	assert_contains "$(<err)" 'cannot print the output that no wait has taken'
+}
+
+@test "under salloc, the report and the output that no wait has taken come at the end" {
+	user sh -c 'salloc --quiet -N2 sdwm exec false 2>report' || true
+	wait_until 60 grep -q '^dwm: 1 of 1 command' report
+	user sh -c 'salloc --quiet -N2 --dwm-report=none sh -c "$0" | cat >printed' \
+		'sdwm wait $(sdwm submit --after $(sdwm submit echo kept) true)'
+	assert_equal "$(<printed)" kept
 }
 
 wakeups() {

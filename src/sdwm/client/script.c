@@ -71,16 +71,6 @@ const char *script_describe(void)
     return text;
 }
 
-const char *script_output(char path[PATH_MAX])
-{
-    char link[48];
-    struct stat file;
-    pid_t task = (pid_t)launcher_number("SLURM_TASK_PID");
-    snprintf(link, sizeof link, "/proc/%d/fd/%d", task, STDOUT_FILENO);
-    bool is_file = task && stat(link, &file) == 0 && S_ISREG(file.st_mode) && is_batch_script(task);
-    return is_file && realpath(link, path) ? path : "";
-}
-
 pid_t script_outermost(void)
 {
     pid_t script = getppid();

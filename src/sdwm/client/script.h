@@ -3,7 +3,6 @@
 #ifndef DWM_SDWM_CLIENT_SCRIPT_H
 #define DWM_SDWM_CLIENT_SCRIPT_H
 
-#include <limits.h>
 #include <sys/types.h>
 
 #include "wire/watchdog.h"
@@ -16,8 +15,6 @@ const char *script_session_name(void);
 // The value of WATCHDOG_ENV for brokers that this process is about to start.
 const char *script_describe(void);
 
-// The batch script's standard output, if that is a regular file; else "".
-const char *script_output(char path[PATH_MAX]);
 // Outside Slurm: the outermost script of this process's group, or else the interactive shell above it.
 pid_t script_outermost(void);
 

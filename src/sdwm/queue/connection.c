@@ -81,13 +81,11 @@ static parcel_t *await_opening(parcel_t *first)
 
 parcel_t *connection_call(connection_purpose_t purpose, needs_t needs, bool gives_way)
 {
-    char output[PATH_MAX], *folder = get_current_dir_name();
+    char *folder = get_current_dir_name();
     bool may_start = purpose != CONNECTION_TO_ASK, has_job = reach_has_job();
     if (!folder && may_start)
         sdwm_die("cannot find the current folder; it may have been removed");
     queue_open_t open = {.within = origin_name(), .folder = folder, .gives_way = gives_way, .needs = needs};
-    if (purpose == CONNECTION_TO_SUBMIT && !*open.within)
-        open.job_output = script_output(output);
     message_t request = {&queue_open_type, &open};
     parcel_t *answer = has_job ? call_job(may_start, request) : call_session(may_start, request);
     free(folder);

@@ -24,7 +24,7 @@
 #include "sdwm/run/run.h"
 
 // Before the time limit: when the last command starts, and when those that still run are stopped.
-static const double LAST_START_S = 6, LAST_END_S = 3;
+static const double LAST_START_S = DEADLINE_LAST_START_S, LAST_END_S = DEADLINE_LAST_END_S;
 // After a stop: for the news of commands that had just ended, and for the others to save their state.
 static const double STOP_NEWS_S = 0.3, STOP_GRACE_S = 4;
 // In a run this long, the loss of a node would cost enough to be worth a word. Its pace is known after a

@@ -133,25 +133,41 @@ static void explain(const char *reason, int stepd)
         sdwm_say("%s", reason);
 }
 
-// In a child, so that neither an error nor a hung file can hold up the verdict.
-static void print_the_rest(double until_s)
+// A root that takes no more clients is about to end, and then prints the rest itself.
+static bool await_roots_end(double until_s)
 {
-    pid_t child = watchdog.lifeline >= 0 ? fork() : -1;
+    while (watchdog.lifeline >= 0 && clock_now_s() < until_s) {
+        poll(&(struct pollfd){.fd = watchdog.lifeline, .events = POLLIN}, 1, sdwm_wait_ms(until_s));
+        take_news();
+    }
+    return watchdog.lifeline < 0;
+}
+
+// In a child, so that neither an error nor a hung file can hold up the verdict. Returns whether all is
+// printed.
+static bool print_the_rest(double until_s)
+{
+    if (watchdog.lifeline < 0)
+        return true;
+    pid_t child = fork();
     if (child == 0) {
-        if (connection_open_to_own_root())
-            collect(&(queue_wait_t){.is_last = true});
+        if (!connection_open_to_own_root())
+            exit(await_roots_end(until_s) ? EXIT_SUCCESS : EXIT_FAILURE);
+        collect(&(queue_wait_t){.is_last = true});
         exit(EXIT_SUCCESS);
     }
     sigset_t end;
     sigemptyset(&end);
     sigaddset(&end, SIGCHLD);
-    while (child > 0 && waitpid(child, NULL, WNOHANG) == 0) {
+    int status = child > 0 ? 0 : NO_STATUS;
+    while (child > 0 && waitpid(child, &status, WNOHANG) == 0) {
         if (clock_now_s() >= until_s) {
             kill(child, SIGKILL);
-            return;
+            return false;
         }
         sigtimedwait(&end, NULL, &(struct timespec){.tv_nsec = (long)(1e9 * LOOK_S)});
     }
+    return status == 0;
 }
 
 // To fail the job also ends the brokers, so it comes last if slurmstepd waits. A script that has failed by
@@ -163,14 +179,19 @@ static _Noreturn void finish(int stepd, int script_status)
     ask_root(began_s + ANSWER_S);
     let_attached_commands_end(began_s);
     int status = judge(reason);
-    bool fails = status != 0 && script_status <= 0;
+    bool may_fail = script_status <= 0;
     explain(reason, stepd);
-    if (fails && !watchdog.is_batch)
+    if (may_fail && !watchdog.is_batch)
         job_prepare_to_fail();
-    if (fails && stepd < 0)
+    if (status != 0 && may_fail && stepd < 0) {
         job_fail(watchdog.job, status);
-    print_the_rest(began_s + COLLECT_S);
-    if (fails && stepd >= 0)
+        may_fail = false;
+    }
+    if (!print_the_rest(began_s + COLLECT_S) && watchdog.news.unseen > 0 && status == 0) {
+        explain("cannot print the output that no wait has taken; end the script with sdwm wait", stepd);
+        status = SDWM_EXIT_ERROR;
+    }
+    if (status != 0 && may_fail)
         job_fail(watchdog.job, status);
     exit(EXIT_SUCCESS);
 }

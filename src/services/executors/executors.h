@@ -85,8 +85,8 @@ void executors_listen(executors_t *executors, const executors_listener_t *functi
 // and the job has at most 4 on one node".
 const char *executors_misfit(const executors_t *executors, needs_t needs, char text[WIRE_TEXT_BYTES]);
 // Likewise if it would end before the job's time limit, and before that of a node that is large enough. The
-// first call for a command with a time asks Slurm for the limit. Until the answer has come, there is no
-// reason and no room for such a command; then `on_room` is called.
+// first call asks Slurm for the limit. Until the answer has come, there is no reason and no room for a
+// command with a time; then `on_room` is called.
 const char *executors_lateness(executors_t *executors, needs_t needs, char text[WIRE_TEXT_BYTES]);
 
 // Channels. A channel is what wire/orders.h calls a run: commands that share a caller and a credit.

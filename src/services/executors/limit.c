@@ -40,13 +40,19 @@ limit_t *limit_create(root_t *root, void (*on_answer)(void *owner), void *owner)
     return limit;
 }
 
+double limit_needed_s(double time_s)
+{
+    return fmax(DEADLINE_LAST_START_S, time_s + DEADLINE_LAST_END_S);
+}
+
 double limit_left_s(limit_t *limit, double time_s)
 {
     deadline_t *deadline = &limit->deadline;
     double now_s = clock_now_s(), left_s = deadline->end_s - now_s;
     if (deadline->job == 0)
         return INFINITY;
-    bool is_in_doubt = isinf(limit->answered_s) || (time_s > left_s && now_s > limit->answered_s + FRESH_S);
+    bool is_in_doubt = (time_s > 0 && isinf(limit->answered_s)) ||
+                       (limit_needed_s(time_s) > left_s && now_s > limit->answered_s + FRESH_S);
     if (!deadline->squeue && (is_in_doubt || now_s >= deadline->ask_s)) {
         deadline->ask_s = now_s;
         deadline_tend(deadline, now_s);

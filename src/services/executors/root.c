@@ -107,9 +107,13 @@ const char *executors_misfit(const executors_t *executors, needs_t needs, char t
 
 const char *executors_lateness(executors_t *executors, needs_t needs, char text[WIRE_TEXT_BYTES])
 {
+    double job_s = limit_left_s(executors->limit, needs.time_s);
+    if (limit_needed_s(needs.time_s) > job_s && (needs.time_s == 0 || needs.time_s <= job_s)) {
+        snprintf(text, WIRE_TEXT_BYTES, "the job's time limit is near");
+        return text;
+    }
     if (needs.time_s == 0)
         return NULL;
-    double job_s = limit_left_s(executors->limit, needs.time_s);
     double node_s =
         capacity_latest_end_s(executors->capacity, &(capacity_request_t){.needs = needs}) - clock_now_s();
     char asked[NEEDS_TEXT_BYTES], left[NEEDS_TEXT_BYTES];
@@ -142,7 +146,7 @@ void executors_wait(executors_t *executors, const needs_t *needs)
 
 static bool has_time(const executors_t *executors, needs_t needs)
 {
-    return needs.time_s == 0 || needs.time_s <= limit_left_s(executors->limit, needs.time_s);
+    return limit_needed_s(needs.time_s) <= limit_left_s(executors->limit, needs.time_s);
 }
 
 typedef struct {

@@ -28,13 +28,11 @@ typedef struct {
     // If the client is part of a command, the name that the worker has put in its environment; else "". That
     // command gives up its cores while this link waits, or has an attached command that has not ended.
     const char *within;
-    const char *folder;     // the client's own, for the report's file
-    const char *job_output; // a regular file, or "". If the root ends, it appends what no wait has taken.
-    bool gives_way;         // it wants `queue_crowded`s
-    needs_t needs;          // for the count in the answer
+    const char *folder; // the client's own, for the report's file
+    bool gives_way;     // it wants `queue_crowded`s
+    needs_t needs;      // for the count in the answer
 } queue_open_t;
-MESSAGE(queue_open, 190, within, folder, job_output, gives_way, needs.cpus, needs.mem_mib, needs.gpu_parts,
-        needs.time_s);
+MESSAGE(queue_open, 190, within, folder, gives_way, needs.cpus, needs.mem_mib, needs.gpu_parts, needs.time_s);
 
 // For the commands that this link adds from now on. It must come before the first.
 typedef struct {

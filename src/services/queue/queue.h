@@ -50,6 +50,9 @@ void queue_follow(queue_t *queue, queue_follow_f *follow, void *follower);
 void queue_each_waiting(const queue_t *queue, bool (*visit)(void *visitor, const needs_t *), void *visitor);
 // From now on it refuses to submit, to cancel and to wait, but for the script's end.
 void queue_refuse_submitted(queue_t *queue, const char *reason);
+// When the root ends, the output, failures and report that no client has taken go to these descriptors, which
+// the queue now owns. For one that is negative it uses the root's standard error.
+void queue_set_last_files(queue_t *queue, int out, int err);
 // Calls it before the first submitted command is confirmed, and whenever the queue gets work after having had
 // none, and when it has none again. There can be a few.
 void queue_listen(queue_t *queue, void (*on_change)(void *listener), void *listener);

@@ -51,8 +51,6 @@ static bool take_open(void *owner, sender_t sender, const void *fields)
                                           "so that its commands can add others"));
         return true;
     }
-    if (*open->job_output && !queue->job_output)
-        queue->job_output = need(strdup(open->job_output));
     client_t *client = client_create(queue, sender.id, open);
     if (nodes_take(queue))
         answer_open(client, open);

@@ -1,9 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
 // The queue's review, which follows any number of events, and its dealings with the other services.
-#include <fcntl.h>
 #include <inttypes.h>
 #include <math.h>
-#include <unistd.h>
 
 #include "common/clock.h"
 #include "overlay/need.h"
@@ -99,7 +97,7 @@ static bool is_waiting(const void *owner)
     return false;
 }
 
-static void write_untold(queue_t *queue, FILE *out)
+static void write_untold(queue_t *queue)
 {
     static uint8_t data[SPOOL_PIECE_BYTES];
     uint64_t failures = 0;
@@ -109,15 +107,16 @@ static void write_untold(queue_t *queue, FILE *out)
         ssize_t size;
         for (off_t place = command->output.first;
              place && (size = spool_read(&queue->spool, &place, &stream, data)) > 0;)
-            fwrite(data, 1, size, out);
+            fwrite(data, 1, size, stream ? queue->last_err : queue->last_out);
         if (queue->entries[command->id].result == QUEUE_SUCCEEDED || ++failures > MOST_LAST_LINES)
             continue;
         ended_texts_t texts;
         queue_ended_t ended = command_describe(queue, command, &texts);
-        fprintf(out, "sdwm: command %u: %s: %s\n", command->id, ended.reason, ended.command);
+        fprintf(queue->last_err, "sdwm: command %u: %s: %s\n", command->id, ended.reason, ended.command);
     }
     if (failures > MOST_LAST_LINES)
-        fprintf(out, "sdwm: %" PRIu64 " more commands have not succeeded\n", failures - MOST_LAST_LINES);
+        fprintf(queue->last_err, "sdwm: %" PRIu64 " more commands have not succeeded\n",
+                failures - MOST_LAST_LINES);
 }
 
 // As when the job is cancelled. No wait will come, so the job's output gets what is left.
@@ -128,12 +127,8 @@ static bool on_end(void *owner)
         waits_abandon(client);
     while (!TAILQ_EMPTY(&queue->unended))
         attempts_abandon(queue, TAILQ_LAST(&queue->unended, command_list), "the job's workers have ended");
-    int file = queue->job_output ? open(queue->job_output, O_WRONLY | O_APPEND | O_NONBLOCK | O_CLOEXEC) : -1;
-    FILE *out = file >= 0 ? need(fdopen(file, "a")) : stderr;
-    write_untold(queue, out);
-    account_deliver(queue->account, out);
-    if (out != stderr)
-        fclose(out);
+    write_untold(queue);
+    account_deliver(queue->account, queue->last_err);
     return false;
 }
 
@@ -147,9 +142,10 @@ queue_t *queue_create(root_t *root, workers_t *workers, executors_t *executors, 
     static const executors_listener_t executors_listener = {.on_node = nodes_note_change,
                                                             .on_review = on_executors_review};
     static const usage_listener_t usage_listener = {.on_settled = on_settled};
-    queue_t *queue = NEW(queue_t, root, workers, executors, .callers = callers_create(),
-                         .account = account_create(root, usage, executors), .attempts = attempts_create(),
-                         .nodes = nodes_create(), .waits = waits_create());
+    queue_t *queue =
+        NEW(queue_t, root, workers, executors, .callers = callers_create(),
+            .account = account_create(root, usage, executors), .attempts = attempts_create(),
+            .nodes = nodes_create(), .waits = waits_create(), .last_out = stderr, .last_err = stderr);
     TAILQ_INIT(&queue->unended);
     queue->planner = need(planner_create(&planner_user, queue));
     queue->review = watch_timer(root_reactor(root), review, queue);
@@ -209,6 +205,21 @@ void queue_refuse_submitted(queue_t *queue, const char *reason)
 {
     free(queue->refusal);
     queue->refusal = need(strdup(reason));
+}
+
+// Without buffers, the two keep their order where they are one file.
+static FILE *last_file(int fd)
+{
+    FILE *file = fd >= 0 ? fdopen(fd, "a") : NULL;
+    if (file)
+        setvbuf(file, NULL, _IONBF, 0);
+    return file ? file : stderr;
+}
+
+void queue_set_last_files(queue_t *queue, int out, int err)
+{
+    queue->last_out = last_file(out);
+    queue->last_err = last_file(err);
 }
 
 void queue_listen(queue_t *queue, void (*on_change)(void *listener), void *listener)

@@ -134,7 +134,8 @@ struct queue {
     uint32_t roomless;    // the command that the executors are told of, or 0
     double stuck_since_s; // or 0
     bool has_executors;
-    char *refusal, *job_output;
+    char *refusal;
+    FILE *last_out, *last_err; // for what no wait has taken when the root ends
 
     struct {
         void (*on_change)(void *listener);
@@ -215,6 +216,8 @@ double waits_tend(queue_t *queue);
 bool waits_are_closing(const queue_t *queue);
 // Whether a command that waits is about to go on.
 bool waits_are_ending(const queue_t *queue);
+// Ends the wait of one of the queue's commands with an error.
+void waits_break_circle(queue_t *queue);
 void waits_count(const queue_t *queue, queue_counts_t *counts);
 // Of the list of those whose news no wait has.
 command_t *waits_first_untold(const queue_t *queue);

@@ -283,6 +283,9 @@ static bool send_part(wait_t *wait, command_t *command)
         if (size < 0)
             return false;
         output.data.size = size;
+        command_t *taker = client_parent(client);
+        if (taker)
+            taker->unrepeatable = "had taken the output of others";
         client_send(client, (message_t){&queue_output_type, &output}, queue_output_bytes(&output));
         return true;
     }
@@ -399,6 +402,18 @@ bool waits_are_ending(const queue_t *queue)
     while (wait && (!wait->client->pause || is_pending(wait)))
         wait = LIST_NEXT(wait, entry);
     return wait;
+}
+
+// A family's wait is in a circle only together with another kind.
+void waits_break_circle(queue_t *queue)
+{
+    wait_t *victim = NULL;
+    for (wait_t *wait = LIST_FIRST(&queue->waits->all); wait; wait = LIST_NEXT(wait, entry))
+        if (wait->client->paused_id && (!victim || (victim->family && !wait->family)))
+            victim = wait;
+    if (victim)
+        answer(victim->client,
+               (queue_waited_t){.refusal = "stopped waiting, since the commands wait for each other"});
 }
 
 void waits_count(const queue_t *queue, queue_counts_t *counts)

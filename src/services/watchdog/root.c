@@ -7,6 +7,7 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
+#include "common/process.h"
 #include "common/spawn.h"
 #include "overlay/need.h"
 #include "services/watchdog/session.h"
@@ -25,7 +26,7 @@ typedef struct {
     workers_t *workers;
     queue_t *queue;
     pid_t script;
-    bool is_batch, has_told;
+    bool is_batch, has_told, has_had_work;
     const char *name;
     uint32_t starts;
     pid_t pid; // 0 while there is no watchdog
@@ -39,20 +40,48 @@ static void tell(watchdog_t *watchdog, watchdog_news_t news)
     news.has_submitted = counts.submitted > 0;
     news.has_submitted_left = counts.submitted_left > 0;
     news.unfinished = counts.unfinished;
+    news.unseen = counts.unseen;
     news.unseen_failures = counts.unseen_failures;
     if (watchdog->pid)
         send(watchdog->lifeline, &news, sizeof news, MSG_DONTWAIT | MSG_NOSIGNAL);
 }
 
-// To hold a pipe open would keep its reader from ending.
+// To hold a batch script's pipe open would keep its reader from ending, for which the script may wait. The
+// descriptor that stands in for it fails each write, so that no output is lost unnoticed.
 static int open_output(const watchdog_t *watchdog, int stream)
 {
     char path[48];
     struct stat file;
     snprintf(path, sizeof path, "/proc/%d/fd/%d", watchdog->script, stream);
-    if (!watchdog->is_batch || stat(path, &file) != 0 || !S_ISREG(file.st_mode))
+    if (!watchdog->is_batch || (stat(path, &file) == 0 && S_ISCHR(file.st_mode)))
         return SPAWN_NULL;
-    return open(path, O_WRONLY | O_APPEND | O_CLOEXEC);
+    int fd =
+        stat(path, &file) == 0 && S_ISREG(file.st_mode) ? open(path, O_WRONLY | O_APPEND | O_CLOEXEC) : -1;
+    return fd >= 0 ? fd : open("/dev/null", O_RDONLY | O_CLOEXEC);
+}
+
+// salloc has its own streams until the job ends, so to hold a pipe of its delays nobody for long.
+static int open_sallocs(const watchdog_t *watchdog, int stream)
+{
+    char path[48];
+    snprintf(path, sizeof path, "/proc/%d/fd/%d", watchdog->script, stream);
+    int fd = open(path, O_WRONLY | O_NONBLOCK | O_NOCTTY | O_CLOEXEC);
+    if (fd >= 0)
+        fcntl(fd, F_SETFL, O_APPEND);
+    return fd;
+}
+
+// Only a root beside srun is on salloc's host, and outlives the job's step.
+static void give_last_files(const watchdog_t *watchdog)
+{
+    process_t script;
+    if (watchdog->is_batch)
+        queue_set_last_files(watchdog->queue, open_output(watchdog, STDOUT_FILENO),
+                             open_output(watchdog, STDERR_FILENO));
+    else if (root_launch(watchdog->root)->starter == LAUNCH_BY_PLUGIN &&
+             process_read(watchdog->script, &script) && strcmp(script.name, "salloc") == 0)
+        queue_set_last_files(watchdog->queue, open_sallocs(watchdog, STDOUT_FILENO),
+                             open_sallocs(watchdog, STDERR_FILENO));
 }
 
 // The script may end at any moment from now on, so the watchdog gets its socket and its files from here.
@@ -123,6 +152,9 @@ static void on_change(void *owner)
 {
     watchdog_t *watchdog = owner;
     bool has_submitted = queue_counts(watchdog->queue).submitted > 0;
+    if (!watchdog->has_had_work)
+        give_last_files(watchdog);
+    watchdog->has_had_work = true;
     // In a job, it also prints the report of attached commands.
     if (watchdog->starts == 0 && (has_submitted || watchdog->is_batch)) {
         start(watchdog);
