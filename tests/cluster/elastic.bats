@@ -68,7 +68,7 @@ await_file() {
 		await '[ -e step -a -e opened ]'
 		sdwm run --shrink 'mkdir slot.{%} 2>/dev/null || exit 0; meet all 8; : {}; case $SLURMD_NODENAME in
 			n1) await "[ -e go ]" ;;
-			n3) await "[ -e go ]" >/dev/null 2>&1 & ;;
+			n3) until [ -e go ]; do sleep 0.1; done >/dev/null 2>&1 & ;;
 		esac' ::: {1..100}
 		wait
 	EOF
@@ -130,7 +130,7 @@ await_file() {
 	assert_contains "$(user sdwm status "$job")" n4
 	touch go
 	assert_job_succeeds
-	assert_equal "$(sort run | xargs) / $(<queue) / $(<exec)" 'n1 n4 n4 / 1 2 3 / n4'
+	assert_equal "$(sort run | xargs) / $(<queue) / $(cat exec)" 'n1 n4 n4 / 1 2 3 / n4'
 	assert_equal "$(<lender.status)" 0
 	assert_equal "$(jq -cs 'map(select(.nodes | map(.items) == [1, 1, 1]))[0].nodes | map([.name, .lent, .usable])' ./*.json)" \
 		'[["n1",null,1],["n4",true,4],["n4",true,4]]'
