@@ -2,6 +2,7 @@ noinst_LTLIBRARIES += librun.la
 librun_la_SOURCES = \
 	src/sdwm/run/defaults.c src/sdwm/run/defaults.h \
 	src/sdwm/run/dispatcher.c src/sdwm/run/dispatcher.h \
+	src/sdwm/run/help.c src/sdwm/run/help.h \
 	src/sdwm/run/job.c src/sdwm/run/job.h \
 	src/sdwm/run/options.c src/sdwm/run/options.h \
 	src/sdwm/run/run.h \

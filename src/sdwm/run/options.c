@@ -11,56 +11,7 @@
 #include "sdwm/client/here.h"
 #include "sdwm/client/needs.h"
 #include "sdwm/run/defaults.h"
-
-static const char USAGE[] =
-    "Usage: sdwm run [OPTION...] FILE                      each line is a command; - is standard input\n"
-    "       sdwm run [OPTION...] COMMAND ::: ARG...        once for each ARG\n"
-    "       sdwm run [OPTION...] COMMAND :::: FILE...      once for each line\n"
-    "       ... | sdwm run [OPTION...] COMMAND\n"
-    "Runs the commands on the tasks of the Slurm allocation, or else on this machine. Several ::: or ::::\n"
-    "give every combination, and :::+ or ::::+ pairs a source with the one before it.\n"
-    "COMMAND may hold {} {.} {/} {//} {/.} {#} {%} {1} {name}.\n"
-    "\n"
-    "  -j, --jobs N           run at most N at once\n"
-    "  -a, --arg-file FILE    as :::: FILE\n"
-    "      --link             pair all the sources, and repeat the shorter ones\n"
-    "  -N N, -n N             give each command N arguments; -N repeats a word that has {}\n"
-    "  -C, --colsep REGEX     split lines into {1}, {2} ...\n"
-    "      --csv              read CSV\n"
-    "      --header :         the first line names the columns\n"
-    "  -0, --null             arguments end with NUL\n"
-    "  -d, --delimiter CHAR   arguments end with CHAR\n"
-    "  -I TEXT                use TEXT in place of {}\n"
-    "  -q, --quote            the shell interprets nothing in COMMAND\n"
-    "      --dry-run          print the commands, and run none\n"
-    "\n"
-    "  -k, --keep-order       print output in the order of the list\n"
-    "      --line-buffer      print each line as soon as it is whole\n"
-    "  -u, --ungroup          print output at once, without order or tags\n"
-    "  -v                     print each command before its output\n"
-    "      --tag              start each line with the arguments\n"
-    "      --tagstring TEXT   start each line with TEXT, which may hold {}\n"
-    "      --results DIR      put output in DIR/1/ARG/stdout and stderr, or as in out/{/.}\n"
-    "      --tmpdir DIR       keep waiting output in DIR, and set TMPDIR to it\n"
-    "      --progress         tell of progress, also where there is no terminal\n"
-    "\n"
-    "      --joblog FILE      log each finished command; +FILE appends\n"
-    "      --resume           skip the commands in the log\n"
-    "      --resume-failed    skip those that succeeded\n"
-    "      --retry-failed     run the log's failed commands again; needs no list\n"
-    "      --wd DIR           run commands in DIR, which may hold {} and is made if missing\n"
-    "      --delay TIME       leave TIME between starts\n"
-    "      --retries N        try a command N times in all, on other nodes if possible\n"
-    "      --timeout TIME     kill a command after TIME: 90, 1.5m, 2h\n"
-    "      --halt WHEN,WHY=N  stop early: now or soon; fail, success or done; N or N%\n"
-    "      --longest-first LOG  order the list by the run times in an earlier log\n"
-    "      --shrink           give idle nodes back to Slurm as the list drains\n"
-    "      --speculate        run a second copy of stragglers; commands must be safe to repeat\n"
-    "\n" NEEDS_USAGE "                         each may come from a column, as in -c {threads}\n"
-    "      --plain            ignore the options in $PARALLEL\n"
-    "\n"
-    "Exit status: 0 if all succeeded; else how many failed, or 101 for over 100; 255 if the run is "
-    "incomplete.\n";
+#include "sdwm/run/help.h"
 
 enum {
     MAX_SLOTS = 1000000,
@@ -361,7 +312,7 @@ static char **read_options(options_t *options, int argc, char **argv)
     optind = 0;
     for (int option, at = 1; (option = next_option(argc, argv)) != -1; at = optind) {
         if (option == 'h')
-            exit(fputs(USAGE, stdout) < 0);
+            exit(fputs(RUN_HELP, stdout) < 0);
         if (option == ':' && optopt == 't')
             sdwm_die("-t takes %s" OPTIONS_NOT_VERBOSE, needs_expected(NEED_TIME));
         if (option == ':')
