@@ -23,12 +23,22 @@ static size_t count_whole_bytes(const char *data, size_t size)
     return whole;
 }
 
+static bool ends_in_cr(spool_t *spool, const wire_writer_t *extents)
+{
+    if (extents->size == 0)
+        return false;
+    const extent_t *last = (const extent_t *)(extents->data + extents->size) - 1;
+    char byte;
+    spool_read(spool, (extent_t){last->offset + last->size - 1, 1}, &byte);
+    return byte == '\r';
+}
+
 static bool pass_on(const char *data, size_t size, void *argument)
 {
     const flow_t *flow = argument;
     wire_writer_t *kept = &flow->printed->extents[flow->stream];
     size_t whole = flow->options->grouping == GROUP_NOTHING ? size : count_whole_bytes(data, size);
-    if (whole > 0) {
+    if (whole > 0 || (size > 0 && ends_in_cr(flow->spool, kept))) {
         sink_t sink = output_sink(flow->job, flow->options, flow->stream);
         spool_replay(flow->spool, kept, output_pour, &sink);
         output_pour(data, whole, &sink);
