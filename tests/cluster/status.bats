@@ -94,7 +94,8 @@ steps_are() {
 	assert_equal "$output" 'sdwm: you have no running job'
 	user scontrol release "$JOB"
 	wait_until 60 test -e ready
-	assert_equal "$(<inside)" "job $JOB has run nothing through sdwm so far"
+	assert_equal "$(<inside)" "job $JOB has no commands to show
+  runs that start as \"srun sdwm run\" or with DWM_LOCAL=1 are not shown"
 	assert_equal "$(user sdwm status "$JOB" 2>&1)" "$(<inside)"
 	status_is '[.waiting, .done, .failed, .running] == [0, 0, 0, []]'
 	wait_until 60 steps_are ''
@@ -155,6 +156,29 @@ steps_are() {
 	wait "$watcher"
 	assert_contains "$(<said)" "job $JOB has ended"
 	assert_equal "$(jq -sc '[first.failed, last.failed]' log)" '[0,40]'
+}
+
+@test "a relay ends when its srun is killed outright, but not while its caller is stopped" {
+	start --dwm-report=none <<<'sdwm run true ::: 1'
+	wait_until 60 test -e ready
+	cat >watch <<-'END'
+		DWM_SILENCE_TIMEOUT=1 sdwm status --watch >"$1" &
+		until [ -s "$1" ]; do sleep 0.1; done
+		kill -STOP $!
+		# srun has a child in its group, which would cancel the step.
+		[ "$1" = stopped ] || kill -KILL -- "-$(ps -o sid= -p "$(pgrep -nx srun)" | xargs)" $!
+		echo $! >"$1.pid"
+		wait
+	END
+	spawn in bash watch stopped
+	wait_until 60 test -s stopped.pid
+	first=$(admin squeue --noheader --steps --format='%i %j')
+	user bash watch killed
+	wait_until 60 steps_are 'sdwm sdwm-relay'
+	assert_equal "$(admin squeue --noheader --steps --format='%i %j')" "$first"
+	user bash -c 'kill -KILL "$(<stopped.pid)"'
+	wait_until 60 steps_are sdwm
+	wait_until 60 has_no_process ctl -f sdwm-relay
 }
 
 @test "it shows the queue, and the report keeps the peaks of both kinds of work" {

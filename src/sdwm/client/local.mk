@@ -7,7 +7,8 @@ librun_la_SOURCES += \
 	src/sdwm/client/line.c src/sdwm/client/line.h \
 	src/sdwm/client/needs.c src/sdwm/client/needs.h \
 	src/sdwm/client/reach.c src/sdwm/client/reach.h \
-	src/sdwm/client/relay.c src/sdwm/client/relay.h src/sdwm/client/relay_task.c \
+	src/sdwm/client/relay.c src/sdwm/client/relay.h \
+	src/sdwm/client/relay_keeper.c src/sdwm/client/relay_task.c \
 	src/sdwm/client/rendezvous.c src/sdwm/client/rendezvous.h \
 	src/sdwm/client/script.c src/sdwm/client/script.h \
 	src/sdwm/client/subprocess.c src/sdwm/client/subprocess.h

@@ -100,7 +100,7 @@ static int explain(const route_plan_t *plan, const job_facts_t *job)
 
 static int explain_absence(const route_plan_t *plan)
 {
-    return GIVE_UP(plan->result, REACH_NO_BROKERS, "job %s has run nothing through sdwm", plan->job);
+    return GIVE_UP(plan->result, REACH_NO_BROKERS, "job %s has no brokers for its commands", plan->job);
 }
 
 static int explain_relay(const route_plan_t *plan, const relay_t *relay, relay_news_t news)

@@ -11,35 +11,46 @@
 #include <unistd.h>
 
 #include "common/clock.h"
+#include "libdwm/launcher.h"
 #include "sdwm/client/common.h"
 #include "sdwm/client/interrupts.h"
 
 enum {
-    REMEMBERED_SRUNS = 8
+    REMEMBERED_KEEPERS = 8,
+    // As the brokers take DWM_SILENCE_TIMEOUT.
+    DEFAULT_BEAT_S = 8,
+    MOST_BEAT_S = 86400,
 };
 
 // Nobody waits for a relay's end, so each start collects those that have ended since.
-static void remember(pid_t srun)
+static void remember(pid_t keeper)
 {
-    static pid_t sruns[REMEMBERED_SRUNS];
-    for (pid_t *place = sruns; place < sruns + REMEMBERED_SRUNS; place++) {
+    static pid_t keepers[REMEMBERED_KEEPERS];
+    for (pid_t *place = keepers; place < keepers + REMEMBERED_KEEPERS; place++) {
         if (*place > 0 && waitpid(*place, NULL, WNOHANG) == 0)
             continue;
-        *place = srun;
-        srun = 0;
+        *place = keeper;
+        keeper = 0;
     }
 }
 
 relay_t relay_start(const job_facts_t *job, bool would_start)
 {
-    char id[16], restarts[16], host[HOST_NAME_MAX + 1] = "", *self = realpath("/proc/self/exe", NULL);
+    char id[16], restarts[16], beat[16], host[HOST_NAME_MAX + 1] = "",
+                                                              *self = realpath("/proc/self/exe", NULL);
     int ends[2], log = jobs_open_log();
     if (!self || socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, ends) != 0)
         sdwm_die("cannot start srun: %m");
     snprintf(id, sizeof id, "%u", job->id);
     snprintf(restarts, sizeof restarts, "%u", job->restarts);
+    uint32_t beat_s = launcher_number("DWM_SILENCE_TIMEOUT");
+    snprintf(beat, sizeof beat, "%u", beat_s > 0 && beat_s <= MOST_BEAT_S ? beat_s : DEFAULT_BEAT_S);
     gethostname(host, sizeof host - 1);
-    const char *const words[] = {"srun",
+    const char *const words[] = {self,
+                                 "relay",
+                                 RELAY_KEEPER,
+                                 beat,
+                                 "srun",
                                  "--jobid",
                                  id,
                                  "--nodelist",
@@ -56,14 +67,15 @@ relay_t relay_start(const job_facts_t *job, bool would_start)
                                  "--job-name=sdwm-relay",
                                  self,
                                  "relay",
+                                 beat,
                                  job->cluster,
                                  restarts,
                                  would_start ? host : NULL,
                                  NULL};
-    pid_t srun = jobs_spawn(words, ends[1], ends[1], log);
-    if (srun < 0 || fcntl(ends[0], F_SETFL, O_NONBLOCK) != 0)
+    pid_t keeper = jobs_spawn(words, ends[1], ends[1], log);
+    if (keeper < 0 || fcntl(ends[0], F_SETFL, O_NONBLOCK) != 0)
         sdwm_die("cannot start srun: %m");
-    remember(srun);
+    remember(keeper);
     close(ends[1]);
     free(self);
     return (relay_t){.socket = ends[0], .log = log};

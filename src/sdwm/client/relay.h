@@ -2,6 +2,10 @@
 // The relay is a step of one task on a job's first node, which passes bytes between its standard streams and
 // the job's brokers. Slurm starts it only for the job's user. It overlaps the job's other steps, and so takes
 // nothing from them.
+//
+// Slurm does not close a task's input when its srun is killed or loses its host. So a keeper stands between
+// the caller and srun, and adds a heartbeat, which goes on while the caller is stopped. Each piece of the
+// relay's input is a byte with its size, and that many bytes; an empty piece is a beat.
 #ifndef DWM_SDWM_CLIENT_RELAY_H
 #define DWM_SDWM_CLIENT_RELAY_H
 
@@ -9,6 +13,12 @@
 
 // A task prolog may print anything first. So the relay's news is this mark, and one letter.
 #define RELAY_MARK "\n\001dwm-relay:"
+
+#define RELAY_KEEPER "--keeper"
+
+enum {
+    RELAY_MISSED_BEATS = 8 // after which the relay ends
+};
 
 typedef enum {
     RELAY_SILENT = 0,   // so far
@@ -30,5 +40,8 @@ relay_t relay_start(const job_facts_t *job, bool would_start);
 relay_news_t relay_await(relay_t *relay, double until_s);
 // Returns the socket, which the caller takes over.
 int relay_finish(relay_t *relay);
+
+// The keeper's whole life. Its standard input and output are the caller's socket.
+int relay_keep(const char *const *srun_words, unsigned beat_s);
 
 #endif

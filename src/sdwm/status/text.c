@@ -251,7 +251,10 @@ void view_print(const view_t *view, screen_t screen)
     if (view->job)
         snprintf(job.text, sizeof job.text, "job %u", view->job);
     if (view_is_empty(view)) {
-        screen_line(&page.screen, "%s has run nothing through sdwm so far", job.text);
+        screen_line(&page.screen, "%s has no commands to show", job.text);
+        if (view->job)
+            screen_line(&page.screen,
+                        "  runs that start as \"srun sdwm run\" or with DWM_LOCAL=1 are not shown");
         return;
     }
     screen_line(&page.screen, "%s: %s", job.text, say_counts(&view->total).text);

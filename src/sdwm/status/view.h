@@ -10,7 +10,7 @@ enum {
     STATUS_FORMAT_VERSION = 1
 };
 
-// Start from {0}, which is a job that has run nothing.
+// Start from {0}, which is a job without brokers.
 typedef struct {
     uint32_t job;          // 0 outside Slurm
     status_work_t total;   // from the answer, whose `works` are then the rest
