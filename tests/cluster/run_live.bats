@@ -34,12 +34,12 @@ setup_file() {
 @test "a progress meter flows, and so does the output of srun sdwm run" {
 	batch <<-'END'
 		printf '%s\n' 'printf "%s\r" "$1"; grep -q % meter' >tick
-		sdwm run --lb --tag 'await "sh tick 5%" && echo; : {}' ::: a >meter
+		sdwm run --lb --tag 'await "sh tick {}"' ::: 5% >meter
 		srun -o ordered sdwm run -k --lb --tag 'echo early; await "grep -q {}.early ordered" && echo late' ::: a b
 		srun -o bytes sdwm run -u 'printf {}; await "[ -s bytes ]" && echo b' ::: a
 		srun --label sdwm run --lb 'echo {} >&2; await "grep -q {} labelled"' ::: hello 2>labelled
 	END
-	assert_contains "$(<meter)" $'a\t5%\ra\t5%\r'
+	assert_contains "$(<meter)" $'5%\t5%\r5%\t5%\r'
 	assert_equal "$(<ordered)" $'a\tearly\na\tlate\nb\tearly\nb\tlate'
 	assert_equal "$(<bytes)" ab
 	assert_contains "$(<labelled)" '0: hello'
