@@ -41,9 +41,10 @@ await_file() {
 
 @test "--shrink keeps only the first node and the long command's, and later steps work unchanged" {
 	start -N4 -n8 --gpus=4 --dwm <<-'EOF'
-		sdwm run --shrink ::: 'await "[ -e go ]"; echo $SLURMD_NODENAME' true true true >long
+		sdwm run --shrink ::: 'await "[ -e go ]"; echo $SLURMD_NODENAME' >long
 		srun hostname | sort | xargs >srun
-		sdwm run 'mkdir slot.{%} 2>/dev/null || exit 0; meet all 4; echo $SLURMD_NODENAME; : {}' ::: {1..60} 2>second | sort | xargs >run
+		sdwm run 'touch on.$SLURMD_NODENAME; await "[ -e on.n1 -a -e on.n4 ]"; echo $SLURMD_NODENAME; : {}' ::: {1..60} 2>second |
+			sort -u | xargs >run
 		sdwm exec printenv SLURMD_NODENAME >exec
 		eval "$(sdwm env)"
 		echo $SLURM_JOB_NODELIST $SLURM_NTASKS $SLURM_GPUS >env
@@ -53,7 +54,7 @@ await_file() {
 	touch go
 	assert_job_succeeds
 	assert_equal "$(cat long exec env | xargs)" 'n4 n4 n[1,4] 4 2'
-	assert_equal "$(sort -u srun run)" 'n1 n1 n4 n4'
+	assert_equal "$(<srun) / $(<run)" 'n1 n1 n4 n4 / n1 n4'
 	assert_contains "$(<err)" 'gave n[2-3] back to Slurm, and kept n[1,4]'
 	run ! grep -iE 'lost|took over|killed|srun: error' err second
 	run ! grep -E '^ *n[23] ' second
