@@ -176,12 +176,13 @@ setup_file() {
 @test "output that no wait has taken outlasts scancel, and a job fails if it has nowhere to go" {
 	submit --dwm-report=none <<-'END'
 		sdwm wait $(sdwm submit --after $(sdwm submit echo kept) true)
-		sdwm submit sh -c 'touch began; sleep 600'
-		sleep 600
+		sdwm submit sleep 600
+		exec sh -c ': >began; exec sleep 600'
 	END
 	wait_until 60 test -e began
 	cancel_all_jobs
 	wait_until 60 grep -qx kept out
+	assert_lacks "$(<err)" 'end it with sdwm wait'
 	run -255 submit --wait --dwm-report=none <<-'END'
 		exec > >(cat)
 		sdwm wait $(sdwm submit --after $(sdwm submit echo lost) true)

@@ -95,7 +95,7 @@ static bool is_terminated(void)
 }
 
 // Returns the job's exit status by the queue's account, as `sdwm wait` would give it.
-static int judge(char reason[WIRE_TEXT_BYTES])
+static int judge(bool is_killed, char reason[WIRE_TEXT_BYTES])
 {
     const watchdog_news_t *news = &watchdog.news;
     uint64_t left = news->unfinished, failures = news->unseen_failures;
@@ -106,6 +106,12 @@ static int judge(char reason[WIRE_TEXT_BYTES])
                      watchdog.lifeline < 0 ? WATCHDOG_LOSS
                                            : "the root broker does not answer; commands may not have run");
         return news->has_submitted ? SDWM_EXIT_ERROR : 0;
+    }
+    if (left > 0 && is_killed) {
+        snprintf(reason, WIRE_TEXT_BYTES,
+                 "the script was killed with %" PRIu64 " command%s still queued or running", left,
+                 left == 1 ? "" : "s");
+        return SDWM_EXIT_ERROR;
     }
     if (left > 0) {
         snprintf(reason, WIRE_TEXT_BYTES,
@@ -170,6 +176,12 @@ static bool print_the_rest(double until_s)
     return status == 0;
 }
 
+// A shell may see its command die of Slurm's SIGTERM before it gets its own.
+static bool was_killed(int status)
+{
+    return status > 0 && (WIFSIGNALED(status) || WEXITSTATUS(status) == 128 + SIGTERM);
+}
+
 // To fail the job also ends the brokers, so it comes last if slurmstepd waits. A script that has failed by
 // itself keeps its own status.
 static _Noreturn void finish(int stepd, int script_status)
@@ -178,7 +190,7 @@ static _Noreturn void finish(int stepd, int script_status)
     double began_s = clock_now_s();
     ask_root(began_s + ANSWER_S);
     let_attached_commands_end(began_s);
-    int status = judge(reason);
+    int status = judge(was_killed(script_status), reason);
     bool may_fail = script_status <= 0;
     explain(reason, stepd);
     if (may_fail && !watchdog.is_batch)

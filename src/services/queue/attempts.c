@@ -107,7 +107,6 @@ static void repeat(queue_t *queue, attempt_t *attempt, const char *why)
         command->signal = SIGKILL;
         conclude(queue, attempt, QUEUE_FAILED, NULL, reason);
     } else {
-        spool_drop(&queue->spool, &command->output);
         command->attempt = NULL;
         destroy(queue, attempt);
         planner_note_returned(queue->planner, command->id, clock_now_s());
@@ -299,6 +298,8 @@ bool attempts_start(void *owner, uint32_t id, uint32_t node)
         free(attempt);
         return false;
     }
+    // Until now, an earlier try's output might have been the last.
+    spool_drop(&queue->spool, &command->output);
     slot->owner = command->attempt = attempt;
     command->node = node;
     LIST_INSERT_HEAD(&attempts->running, attempt, entry);
