@@ -178,3 +178,22 @@ script() {
 	assert_equal "$output" $'255\nstill works\n255\n255\n255'
 	assert_equal "$(grep -c 'lost with it' <<<"$stderr")" 4
 }
+
+@test "dwm.mk keeps a Makefile's own shell and flags, and its own variable HERE" {
+	cat >Makefile <<-'END'
+		include $(RECIPES)/dwm.mk
+		HERE := $(CURDIR)
+		SHELL := /bin/bash
+		.SHELLFLAGS := -o pipefail -c
+		hidden: ; @false | cat >$@
+		odd%: ; @echo "$${DWM_ORIGIN:+queued}" "$$DWM_REFRESH" '$$(touch never)' "a  b"
+	END
+	RECIPES=$TOP/contrib/examples/pipeline run -0 script <<-'END'
+		unset MAKEFLAGS MAKELEVEL
+		status_of make hidden 2>/dev/null
+		make 'odd`touch never`'
+	END
+	assert_equal "$output" $'2\nqueued odd`touch never` $(touch never) a  b'
+	[ ! -e hidden ]
+	[ ! -e never ]
+}

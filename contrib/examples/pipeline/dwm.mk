@@ -8,12 +8,17 @@
 # $(MAKE) should. Without "private", a rule's prerequisites would inherit its needs.
 CPUS = 1
 dwm_needs = -c $(CPUS) $(MEM:%=--mem=%) $(GPUS:%=--gpus=%) $(TIME_LIMIT:%=--time=%)
-# What reads the recipes. Set it after the include, as in: RECIPE_SHELL = /bin/bash -o pipefail -c
-RECIPE_SHELL = /bin/sh -c
+dwm_is_here = $(filter yes,$(HERE))
+
+# The Makefile's own SHELL and .SHELLFLAGS read the recipes. A rule that needs others sets RECIPE_SHELL.
+RECIPE_SHELL = $(dwm_shell)
+dwm_shell := $(SHELL) $(.SHELLFLAGS)
+# They may be set after the include, and make expands GPATH once it has read all the files.
+GPATH += $(eval dwm_shell := $$(SHELL) $$(.SHELLFLAGS))
 
 # These are set for every target and not globally, so that $(shell ...) outside recipes stays on this node.
-%: SHELL = $(if $(HERE),env,sdwm)
-%: .SHELLFLAGS = $(if $(HERE),,exec $(dwm_needs) --) $(RECIPE_SHELL)
+%: SHELL = $(if $(dwm_is_here),env,sdwm)
+%: .SHELLFLAGS = $(if $(dwm_is_here),,exec $(dwm_needs) --) $(RECIPE_SHELL)
 # On NFS, make could otherwise miss that another node has written the target.
 %: export DWM_REFRESH = $@
 
