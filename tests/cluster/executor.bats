@@ -110,3 +110,27 @@ python_job() {
 		done
 	END
 }
+
+@test "when the root broker is killed, every future fails and no interpreter stays" {
+	python_job -n2 <<-'END'
+		import concurrent.futures, dwm, fcntl, os, subprocess
+		from promises import await_file, hold
+		def stay(name):
+		    alive = open("alive", "a")
+		    fcntl.flock(alive, fcntl.LOCK_SH)
+		    hold(name)
+		with dwm.Executor() as pool:
+		    futures = [pool.submit(stay, name) for name in "abcde"]
+		    await_file("a.began")
+		    await_file("b.began")
+		    os.kill(int(subprocess.check_output(["pgrep", "-nf", "^dwm-broker root"])), 9)
+		    for future in futures:
+		        error = future.exception()
+		        assert isinstance(error, concurrent.futures.BrokenExecutor) and "root broker" in str(error), error
+		subprocess.check_call(["flock", "--timeout", "60", "alive", "true"])
+		with dwm.Executor() as pool:
+		    print(pool.submit(abs, -7).result())
+	END
+	assert_job_succeeds
+	assert_equal "$(<out)" 7
+}
