@@ -44,11 +44,12 @@ enum {
     WATCHDOG_LIFELINE_FD = 4,
 };
 
-// From the root, on the lifeline: at the first submitted command, and for each byte that the watchdog sends.
-// That is 0 to say that it is ready, and 1 to ask.
+// From the root, on the lifeline: at the first submitted command, whenever `is_settled` changes after that,
+// and for each byte that the watchdog sends. That is 0 to say that it is ready, and 1 to ask.
 typedef struct {
     bool is_answer, has_submitted;
     bool is_last;            // the root leaves, and has nothing that anybody will ask for
+    bool is_settled;         // no command and no result would be lost with the root
     bool has_submitted_left; // or else all that is unfinished is attached
     uint64_t unfinished, unseen, unseen_failures;
 } watchdog_news_t;

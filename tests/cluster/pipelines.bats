@@ -162,3 +162,45 @@ has_ended() {
 	assert_equal "$ending" 'FAILED 255:0'
 	assert_contains "$(sed -n '/^end of the script/,$p' out)" 'submitted commands were lost'
 }
+
+@test "the root's end does not fail a job whose script has all its results" {
+	job_ends <<-'END'
+		set -e
+		sdwm submit echo result
+		sdwm wait
+		sdwm status
+		root=$(pgrep -nf '^dwm-broker root')
+		kill -KILL "$root"
+		await "! grep -qs '^State:.[^Z]' /proc/$root/status"
+	END
+	assert_equal "$ending" 'COMPLETED 0:0'
+	assert_lacks "$(<out)" 'were lost'
+}
+
+# As slurmstepd would for a job of the same number in another cluster that shares the host.
+@test "word of a script's end counts only if that script has ended" {
+	job_ends <<-'END'
+		set -e
+		sdwm submit await '[ -e go ]'
+		python3 -c 'import socket, sys
+		caller = socket.socket(socket.AF_UNIX)
+		caller.connect("\0" + sys.argv[1])
+		caller.send(bytes(4))
+		caller.recv(1)' "dwm-watchdog.$UID.$SLURM_JOB_ID.0"
+		touch go
+		sdwm wait
+	END
+	assert_equal "$ending" 'COMPLETED 0:0'
+}
+
+# The last task has the array's own number.
+@test "a task of an array that leaves a command fails alone" {
+	array=$(user sbatch --parsable --array=0-1 --time=5 --output=out.%a --wrap \
+		'if [ "$SLURM_ARRAY_TASK_ID" = 1 ]; then sdwm submit sleep 1000; else sdwm submit true && sdwm wait; fi')
+	job=${array}_1
+	wait_until 90 has_ended
+	assert_equal "$ending" 'FAILED 255:0'
+	job=${array}_0
+	wait_until 90 has_ended
+	assert_equal "$ending" 'COMPLETED 0:0'
+}

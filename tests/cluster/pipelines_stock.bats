@@ -21,3 +21,17 @@ setup_file() {
 	assert_contains "$(<out)" 'the script has ended with 1 command still queued or running'
 	assert_no_node_drained
 }
+
+@test "the root's end does not stop a script that has all its results" {
+	cat >job.sh <<-'END'
+		#!/bin/sh -e
+		sdwm submit echo result
+		sdwm wait
+		sdwm status
+		root=$(pgrep -nf '^dwm-broker root')
+		kill -KILL "$root"
+		while grep -qs '^State:.[^Z]' "/proc/$root/status"; do sleep 0.05; done
+	END
+	run -0 user timeout 120 sbatch --quiet --wait --output=settled job.sh
+	assert_lacks "$(<settled)" 'were lost'
+}

@@ -32,7 +32,10 @@ void job_fail(uint32_t job, int exit_status)
 
 #include <spawn.h>
 #include <stdio.h>
+#include <stdlib.h>
 #include <unistd.h>
+
+#include "libdwm/launcher.h"
 
 void job_prepare_to_fail(void)
 {
@@ -41,8 +44,13 @@ void job_prepare_to_fail(void)
 // No command can fail a job, but one that is cancelled is no success either.
 void job_fail(uint32_t job, int exit_status)
 {
-    char id[16], *words[] = {"scancel", id, NULL};
-    snprintf(id, sizeof id, "%u", job);
+    char id[32], *words[] = {"scancel", id, NULL};
+    // One task of an array has the array's own number, by which scancel would end them all.
+    const char *task = getenv("SLURM_ARRAY_TASK_ID");
+    if (task && launcher_number("SLURM_ARRAY_JOB_ID") == job)
+        snprintf(id, sizeof id, "%u_%s", job, task);
+    else
+        snprintf(id, sizeof id, "%u", job);
     pid_t child;
     if ((errno = posix_spawnp(&child, *words, NULL, NULL, words, environ)))
         sdwm_say("cannot start scancel: %m");

@@ -94,6 +94,11 @@ static bool is_terminated(void)
     return sigpending(&pending) == 0 && sigismember(&pending, SIGTERM) > 0;
 }
 
+static bool has_work_at_stake(void)
+{
+    return watchdog.news.has_submitted && !watchdog.news.is_settled;
+}
+
 // Returns the job's exit status by the queue's account, as `sdwm wait` would give it.
 static int judge(bool is_killed, char reason[WIRE_TEXT_BYTES])
 {
@@ -101,11 +106,11 @@ static int judge(bool is_killed, char reason[WIRE_TEXT_BYTES])
     uint64_t left = news->unfinished, failures = news->unseen_failures;
     *reason = '\0';
     if (!watchdog.has_answer) {
-        if (news->has_submitted && !is_terminated())
+        if (has_work_at_stake() && !is_terminated())
             snprintf(reason, WIRE_TEXT_BYTES, "%s",
                      watchdog.lifeline < 0 ? WATCHDOG_LOSS
                                            : "the root broker does not answer; commands may not have run");
-        return news->has_submitted ? SDWM_EXIT_ERROR : 0;
+        return has_work_at_stake() ? SDWM_EXIT_ERROR : 0;
     }
     if (left > 0 && is_killed) {
         snprintf(reason, WIRE_TEXT_BYTES,
@@ -221,7 +226,8 @@ static void serve(int caller)
     take_news();
     if (word == WATCHDOG_QUESTION)
         send(caller, &watchdog.news.has_submitted, 1, MSG_NOSIGNAL);
-    else if (watchdog.job)
+    // Another cluster on this host may have a job of the same number.
+    else if (watchdog.job && (watchdog.ended_s || !watchdog.is_batch))
         finish(caller, word);
 }
 
@@ -268,7 +274,7 @@ int main(int argc, char **argv)
             return EXIT_SUCCESS;
         // Without the plugin, this process is in the workers' step, and so may soon be killed with the root.
         if (watchdog.races
-                ? is_alone || watchdog.ended_s
+                ? (is_alone && has_work_at_stake()) || watchdog.ended_s
                 : watchdog.is_batch && watchdog.ended_s && clock_now_s() >= watchdog.ended_s + CALL_S)
             finish(-1, NO_STATUS);
     }

@@ -26,13 +26,19 @@ typedef struct {
     workers_t *workers;
     queue_t *queue;
     pid_t script;
-    bool is_batch, has_told, has_had_work;
+    bool is_batch, has_had_work;
     const char *name;
     uint32_t starts;
     pid_t pid; // 0 while there is no watchdog
     int lifeline;
     watch_t *input;
+    watchdog_news_t told;
 } watchdog_t;
+
+static bool is_settled(const queue_counts_t *counts)
+{
+    return counts->waiting + counts->running + counts->unseen == 0;
+}
 
 static void tell(watchdog_t *watchdog, watchdog_news_t news)
 {
@@ -42,8 +48,13 @@ static void tell(watchdog_t *watchdog, watchdog_news_t news)
     news.unfinished = counts.unfinished;
     news.unseen = counts.unseen;
     news.unseen_failures = counts.unseen_failures;
-    if (watchdog->pid)
-        send(watchdog->lifeline, &news, sizeof news, MSG_DONTWAIT | MSG_NOSIGNAL);
+    if (!watchdog->pid)
+        return;
+    // Only while there is room for the news that will take it back.
+    news.is_settled =
+        is_settled(&counts) && poll(&(struct pollfd){.fd = watchdog->lifeline, .events = POLLOUT}, 1, 0) > 0;
+    send(watchdog->lifeline, &news, sizeof news, MSG_DONTWAIT | MSG_NOSIGNAL);
+    watchdog->told = news;
 }
 
 // To hold a batch script's pipe open would keep its reader from ending, for which the script may wait. The
@@ -148,6 +159,20 @@ static void on_lifeline(void *owner)
         start(watchdog);
 }
 
+static void tell_changes(watchdog_t *watchdog)
+{
+    queue_counts_t counts = queue_counts(watchdog->queue);
+    if (counts.submitted > 0 &&
+        (!watchdog->told.has_submitted || watchdog->told.is_settled != is_settled(&counts)))
+        tell(watchdog, (watchdog_news_t){0});
+}
+
+// It may have been a wait that has taken the last results.
+static void on_client_close(void *watchdog, uint32_t client)
+{
+    tell_changes(watchdog);
+}
+
 static void on_change(void *owner)
 {
     watchdog_t *watchdog = owner;
@@ -163,9 +188,7 @@ static void on_change(void *owner)
             root_launch(watchdog->root)->starter != LAUNCH_BY_PLUGIN)
             poll(&(struct pollfd){.fd = watchdog->lifeline, .events = POLLIN}, 1, READY_MS);
     }
-    if (has_submitted && !watchdog->has_told)
-        tell(watchdog, (watchdog_news_t){0});
-    watchdog->has_told = has_submitted;
+    tell_changes(watchdog);
 }
 
 static void on_idle(void *owner)
@@ -177,6 +200,7 @@ static void on_idle(void *owner)
 
 void watchdog_serve_root(root_t *root, workers_t *workers, queue_t *queue)
 {
+    static const root_service_t service = {.on_client_close = on_client_close};
     char *text = getenv(WATCHDOG_ENV);
     if (!text)
         return;
@@ -189,6 +213,7 @@ void watchdog_serve_root(root_t *root, workers_t *workers, queue_t *queue)
     if (watchdog_knows_of_loss(watchdog->name))
         queue_refuse_submitted(queue, WATCHDOG_LOSS);
     queue_listen(queue, on_change, watchdog);
+    root_add_service(root, &service, watchdog);
     if (scope == WATCHDOG_OF_SESSION)
         session_watch(root, queue, script, on_idle, watchdog);
 }
