@@ -4,6 +4,7 @@ libcommon_la_SOURCES = \
 	src/common/codec.c src/common/codec.h \
 	src/common/command.c src/common/command.h \
 	src/common/frame.c src/common/frame.h \
+	src/common/gpuset.h \
 	src/common/hostlist.c src/common/hostlist.h \
 	src/common/listen.c src/common/listen.h \
 	src/common/message.c src/common/message.h \

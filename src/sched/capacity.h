@@ -18,10 +18,9 @@ enum {
 
 typedef struct capacity capacity_t;
 
-// A bit for each GPU.
 typedef struct {
-    uint64_t gpus;  // of its share
-    uint64_t reach; // the GPUs of any booking are all in one task's reach
+    gpuset_t gpus;  // of its share
+    gpuset_t reach; // the GPUs of any booking are all in one task's reach
 } capacity_task_t;
 
 typedef struct {
@@ -48,7 +47,7 @@ typedef struct booking {
     needs_t needs;
     booking_state_t state;
     uint32_t mem_mib;
-    uint64_t gpus;                 // a bit for each
+    gpuset_t gpus;
     struct booking *next_resuming; // on its node
     uint32_t cpu_count;
     uint16_t cpus[];

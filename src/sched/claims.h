@@ -12,6 +12,7 @@ typedef struct wish {
     claim_t *claim;
     uint32_t ticket, node; // as in an ask
     bool is_pinned;
+    double floor;
     bool is_cornered;     // it fits only where it would rather not be
     uint64_t cornered_at; // the count of changes when that was decided
     TAILQ_ENTRY(wish) entry;

@@ -177,7 +177,7 @@ static void decide_if_cornered(wish_t *wish, double now_s)
         return;
     wish->is_cornered = false;
     wish->is_cornered =
-        (claim->shunned > 0 || wish->node != CAPACITY_NO_NODE) &&
+        (claim->shunned > 0 || wish->node != CAPACITY_NO_NODE || wish->floor > 0) &&
         capacity_latest_end_s(claim->grants->capacity, &wish->request) < now_s + wish->request.needs.time_s;
     wish->cornered_at = claim->grants->changes;
 }

@@ -21,7 +21,8 @@ static bool avoids(const void *owner, uint32_t node)
         return true;
     if (wish->is_pinned)
         return node != wish->node;
-    return !wish->is_cornered && (claim->nodes[node].is_shunned || node == wish->node);
+    return !wish->is_cornered && (claim->nodes[node].is_shunned || node == wish->node ||
+                                  capacity_node(claim->grants->capacity, node)->speed < wish->floor);
 }
 
 wish_t *claim_add_wish(claim_t *claim, const grants_ask_t *ask)
@@ -30,7 +31,8 @@ wish_t *claim_add_wish(claim_t *claim, const grants_ask_t *ask)
     claim->grants->has_failed |= !wish;
     if (!wish)
         return NULL;
-    *wish = (wish_t){{.needs = ask->needs}, claim, ask->ticket, ask->node, .is_pinned = ask->is_pinned};
+    *wish =
+        (wish_t){{.needs = ask->needs}, claim, ask->ticket, ask->node, ask->is_pinned, .floor = ask->floor};
     if (!claim_is_booker(claim))
         wish->request = (capacity_request_t){ask->needs, avoids, is_full, .owner = wish};
     TAILQ_INSERT_TAIL(&claim->wishes, wish, entry);
@@ -301,13 +303,31 @@ bool grants_ask(claim_t *claim, const grants_ask_t *ask)
     return true;
 }
 
+static wish_t *find_wish(const claim_t *claim, uint32_t ticket)
+{
+    wish_t *wish = TAILQ_FIRST(&claim->wishes);
+    while (wish && wish->ticket != ticket)
+        wish = TAILQ_NEXT(wish, entry);
+    return wish;
+}
+
+// A node that is being drained for it may be too slow now.
+void grants_set_floor(claim_t *claim, uint32_t ticket, double floor)
+{
+    wish_t *wish = claim->terms.asks ? find_wish(claim, ticket) : NULL;
+    if (!wish)
+        return;
+    if (floor > wish->floor)
+        capacity_withdraw(claim->grants->capacity, &wish->request);
+    wish->floor = floor;
+    wish->cornered_at = 0;
+}
+
 void grants_withdraw(claim_t *claim, uint32_t ticket)
 {
     if (!claim->terms.asks)
         return;
-    wish_t *wish = TAILQ_FIRST(&claim->wishes);
-    while (wish && wish->ticket != ticket)
-        wish = TAILQ_NEXT(wish, entry);
+    wish_t *wish = find_wish(claim, ticket);
     grant_t *grant = wish ? NULL : TAILQ_FIRST(&claim->idle);
     while (grant && grant->ticket != ticket)
         grant = TAILQ_NEXT(grant, idle);

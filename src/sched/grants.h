@@ -55,6 +55,7 @@ typedef struct {
     needs_t needs;
     uint32_t node;  // the one to avoid, or CAPACITY_NO_NODE. If it fits no other, it avoids and shuns none.
     bool is_pinned; // to that node instead
+    double floor;   // it avoids slower nodes too
 } grants_ask_t;
 
 // Both give NULL if memory runs out. The ledger must last. Only these functions may book in it, or add nodes.
@@ -73,6 +74,8 @@ bool grants_have_failed(const grants_t *grants);
 void grants_want(claim_t *claim, uint32_t slots);
 // Returns false if it has GRANTS_MOST_ASKS that are not answered, or if the ask is not valid.
 bool grants_ask(claim_t *claim, const grants_ask_t *ask);
+// Does nothing if the ask has been answered.
+void grants_set_floor(claim_t *claim, uint32_t ticket, double floor);
 // Also if it has just been answered.
 void grants_withdraw(claim_t *claim, uint32_t ticket);
 // Whether it is to have none on this node.

@@ -3,7 +3,7 @@ libsched_la_SOURCES = \
 	src/sched/account.c src/sched/account.h \
 	src/sched/choice.c src/sched/choice.h \
 	src/sched/booker.c \
-	src/sched/capacity.c src/sched/capacity.h \
+	src/sched/capacity.c src/sched/capacity.h src/sched/entries.h src/sched/search.c \
 	src/sched/claims.h src/sched/contest.c \
 	src/sched/copies.c src/sched/copies.h \
 	src/sched/dealer.c src/sched/dealer.h \

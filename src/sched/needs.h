@@ -6,12 +6,13 @@
 #include <stdbool.h>
 #include <stddef.h>
 
+#include "common/gpuset.h"
 #include "common/needs.h"
 
 enum {
     NEEDS_WHOLE_GPU = 1000,
     NEEDS_MOST_CPUS = 65535,
-    NEEDS_MOST_GPUS = 64,
+    NEEDS_MOST_GPUS = GPUSET_MOST,
     NEEDS_TEXT_BYTES = 128,
 };
 

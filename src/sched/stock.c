@@ -49,15 +49,15 @@ static bool is_free(stock_cpu_t cpu)
     return !cpu.is_booked && cpu.awaited == 0;
 }
 
-static uint64_t gpus_of_task(const stock_t *stock, uint32_t task)
+static gpuset_t gpus_of_task(const stock_t *stock, uint32_t task)
 {
-    return stock->has.shares ? stock->has.shares[task].gpus : 0;
+    return stock->has.shares ? stock->has.shares[task].gpus : (gpuset_t){0};
 }
 
 needs_t stock_task_needs(const stock_t *stock, uint32_t task)
 {
     return (needs_t){stock->has.task_cpus, stock->has.mem_mib / stock->has.tasks,
-                     .gpu_parts = NEEDS_WHOLE_GPU * __builtin_popcountll(gpus_of_task(stock, task))};
+                     .gpu_parts = NEEDS_WHOLE_GPU * gpuset_count(gpus_of_task(stock, task))};
 }
 
 static uint32_t free_parts(stock_gpu_t gpu)
@@ -65,25 +65,25 @@ static uint32_t free_parts(stock_gpu_t gpu)
     return gpu.tasks || gpu.awaited ? 0 : NEEDS_WHOLE_GPU - gpu.parts;
 }
 
-static uint64_t gpus_with(const stock_t *stock, const stock_gpu_t *gpus, uint32_t parts)
+static gpuset_t gpus_with(const stock_t *stock, const stock_gpu_t *gpus, uint32_t parts)
 {
-    uint64_t set = 0;
+    gpuset_t set = {0};
     for (uint32_t gpu = 0; gpu < stock->has.gpus; gpu++)
-        set |= (uint64_t)(free_parts(gpus[gpu]) >= parts) << gpu;
+        if (free_parts(gpus[gpu]) >= parts)
+            gpuset_add(&set, gpu);
     return set;
 }
 
 static uint32_t gpu_room(const stock_t *stock, const stock_gpu_t *gpus)
 {
-    uint64_t whole = gpus_with(stock, gpus, NEEDS_WHOLE_GPU), reached = 0;
+    gpuset_t whole = gpus_with(stock, gpus, NEEDS_WHOLE_GPU), reached = {0};
     uint32_t room = 0;
     for (uint32_t task = 0; stock->has.shares && task < stock->has.tasks; task++) {
-        reached |= stock->has.shares[task].reach;
-        room = MAX(room,
-                   NEEDS_WHOLE_GPU * (uint32_t)__builtin_popcountll(whole & stock->has.shares[task].reach));
+        reached = gpuset_or(reached, stock->has.shares[task].reach);
+        room = MAX(room, NEEDS_WHOLE_GPU * gpuset_count(gpuset_and(whole, stock->has.shares[task].reach)));
     }
-    for (; reached; reached &= reached - 1)
-        room = MAX(room, free_parts(gpus[__builtin_ctzll(reached)]));
+    GPUSET_EACH (gpu, reached)
+        room = MAX(room, free_parts(gpus[gpu]));
     return room;
 }
 
@@ -101,11 +101,12 @@ needs_t stock_size(const stock_t *stock)
 }
 
 // Those of which commands with needs have a part.
-static uint64_t gpus_in_parts(const stock_t *stock, const stock_gpu_t *gpus)
+static gpuset_t gpus_in_parts(const stock_t *stock, const stock_gpu_t *gpus)
 {
-    uint64_t set = 0;
+    gpuset_t set = {0};
     for (uint32_t gpu = 0; gpu < stock->has.gpus; gpu++)
-        set |= (uint64_t)(gpus[gpu].parts > 0) << gpu;
+        if (gpus[gpu].parts > 0)
+            gpuset_add(&set, gpu);
     return set;
 }
 
@@ -122,11 +123,11 @@ uint32_t stock_free_task(const stock_t *stock)
     const capacity_node_t *has = &stock->has;
     if (has->tasks == 0 || stock->free_cpus < has->task_cpus || stock->free_mib < has->mem_mib / has->tasks)
         return has->tasks;
-    uint64_t taken = gpus_in_parts(stock, stock->gpus);
+    gpuset_t taken = gpus_in_parts(stock, stock->gpus);
     uint32_t task = 0;
-    while (task < has->tasks &&
-           (stock->workers[task] || stock->is_lost[task] || gpus_of_task(stock, task) & taken ||
-            !has_free_cpus(stock, task * has->task_cpus, has->task_cpus)))
+    while (task < has->tasks && (stock->workers[task] || stock->is_lost[task] ||
+                                 gpuset_overlap(gpus_of_task(stock, task), taken) ||
+                                 !has_free_cpus(stock, task * has->task_cpus, has->task_cpus)))
         task++;
     return task;
 }
@@ -138,8 +139,8 @@ bool stock_has_room(const stock_t *stock, needs_t needs)
 
 static void count_gpus(stock_gpu_t *gpus, const booking_t *booking, int sign)
 {
-    for (uint64_t set = booking->gpus; set; set &= set - 1) {
-        stock_gpu_t *gpu = &gpus[__builtin_ctzll(set)];
+    GPUSET_EACH (number, booking->gpus) {
+        stock_gpu_t *gpu = &gpus[number];
         if (!is_share(booking))
             gpu->parts += sign * (int)MIN(booking->needs.gpu_parts, NEEDS_WHOLE_GPU);
         else if (booking->state == BOOKING_ACTIVE)
@@ -171,9 +172,9 @@ bool stock_can_drain(const stock_t *stock, needs_t needs)
     uint32_t left_mib = stock->has.mem_mib - find_kept(stock, kept);
     if (needs.cpus)
         return needs_cover((needs_t){stock->has.cpus, left_mib, .gpu_parts = gpu_room(stock, kept)}, needs);
-    uint64_t taken = gpus_in_parts(stock, kept);
+    gpuset_t taken = gpus_in_parts(stock, kept);
     for (uint32_t task = 0; task < stock->has.tasks; task++)
-        if (!stock->is_lost[task] && !(gpus_of_task(stock, task) & taken) &&
+        if (!stock->is_lost[task] && !gpuset_overlap(gpus_of_task(stock, task), taken) &&
             (!stock->workers[task] || stock->workers[task]->state == BOOKING_ACTIVE))
             return stock_task_needs(stock, task).mem_mib <= left_mib;
     return false;
@@ -226,22 +227,20 @@ static void pick_cpus(const stock_t *stock, booking_t *booking)
 }
 
 // A fraction goes to the fullest GPU that has room, which keeps the others whole.
-static uint64_t pick_gpus(const stock_t *stock, uint32_t parts)
+static gpuset_t pick_gpus(const stock_t *stock, uint32_t parts)
 {
-    uint64_t usable = gpus_with(stock, stock->gpus, MIN(parts, NEEDS_WHOLE_GPU)), best = 0;
-    int wanted = MAX(parts / NEEDS_WHOLE_GPU, 1);
+    gpuset_t usable = gpus_with(stock, stock->gpus, MIN(parts, NEEDS_WHOLE_GPU)), reached = {0};
     for (uint32_t task = 0; parts && task < stock->has.tasks; task++) {
-        uint64_t set = usable & stock->has.shares[task].reach;
-        if (parts >= NEEDS_WHOLE_GPU && __builtin_popcountll(set) >= wanted) {
-            while (__builtin_popcountll(set) > wanted)
-                set &= ~(1ULL << (63 - __builtin_clzll(set)));
-            return set;
-        }
-        for (; parts < NEEDS_WHOLE_GPU && set; set &= set - 1)
-            if (!best || stock->gpus[__builtin_ctzll(set)].parts > stock->gpus[__builtin_ctzll(best)].parts)
-                best = set & -set;
+        gpuset_t set = gpuset_and(usable, stock->has.shares[task].reach);
+        if (parts >= NEEDS_WHOLE_GPU && gpuset_count(set) >= parts / NEEDS_WHOLE_GPU)
+            return gpuset_lowest(set, parts / NEEDS_WHOLE_GPU);
+        reached = gpuset_or(reached, set);
     }
-    return best;
+    unsigned best = gpuset_next(reached, 0);
+    GPUSET_EACH (gpu, reached)
+        if (stock->gpus[gpu].parts > stock->gpus[best].parts)
+            best = gpu;
+    return gpuset_range(best, best < GPUSET_MOST);
 }
 
 static bool pick_worker(stock_t *stock, booking_t *booking)
@@ -287,7 +286,7 @@ bool capacity_is_in_way(const booking_t *booking, const booking_t *resuming)
 {
     if (booking->state != BOOKING_ACTIVE)
         return false;
-    if (is_share(resuming) && !is_share(booking) && booking->gpus & resuming->gpus)
+    if (is_share(resuming) && !is_share(booking) && gpuset_overlap(booking->gpus, resuming->gpus))
         return true;
     for (uint32_t i = 0; i < booking->cpu_count; i++)
         for (uint32_t j = 0; j < resuming->cpu_count; j++)
@@ -320,8 +319,9 @@ static void set_state(stock_t *stock, booking_t *booking, booking_state_t state)
         bool is_active = state == BOOKING_ACTIVE;
         booking->mem_mib =
             is_active ? MIN(stock_task_needs(stock, booking->worker).mem_mib, stock->free_mib) : 0;
-        booking->gpus =
-            gpus_of_task(stock, booking->worker) & ~(is_active ? gpus_in_parts(stock, stock->gpus) : 0);
+        booking->gpus = gpus_of_task(stock, booking->worker);
+        if (is_active)
+            booking->gpus = gpuset_without(booking->gpus, gpus_in_parts(stock, stock->gpus));
     }
     count(stock, booking, 1);
 }
@@ -367,13 +367,12 @@ uint32_t capacity_places(const capacity_node_t *node, needs_t needs)
     if (needs.gpu_parts == 0)
         return places;
     uint32_t of_gpus = 0;
-    uint64_t counted = 0;
+    gpuset_t counted = {0};
     for (uint32_t task = 0; node->shares && task < node->tasks; task++) {
-        uint64_t set = node->shares[task].reach & ~counted;
+        gpuset_t set = gpuset_without(node->shares[task].reach, counted);
         uint32_t whole = MAX(needs.gpu_parts / NEEDS_WHOLE_GPU, 1);
-        of_gpus += __builtin_popcountll(set) / whole * MAX(NEEDS_WHOLE_GPU / needs.gpu_parts, 1);
-        for (uint32_t left = __builtin_popcountll(set) / whole * whole; left > 0; left--, set &= set - 1)
-            counted |= set & -set;
+        of_gpus += gpuset_count(set) / whole * MAX(NEEDS_WHOLE_GPU / needs.gpu_parts, 1);
+        counted = gpuset_or(counted, gpuset_lowest(set, gpuset_count(set) / whole * whole));
     }
     return MIN(places, of_gpus);
 }

@@ -31,6 +31,7 @@ libservices_la_SOURCES = \
 	src/services/commands/outbox.c src/services/commands/outbox.h \
 	src/services/commands/outcome.c src/services/commands/outcome.h \
 	src/services/commands/printer.c src/services/commands/printer.h \
+	src/services/commands/report.c src/services/commands/report.h \
 	src/services/commands/root.c \
 	src/services/commands/run.c src/services/commands/run.h \
 	src/services/commands/step.c src/services/commands/step.h \
@@ -40,6 +41,7 @@ libservices_la_SOURCES = \
 	src/services/copy/root.c \
 	src/services/executors/channel.c \
 	src/services/executors/executors.h \
+	src/services/executors/held.c \
 	src/services/executors/limit.c src/services/executors/limit.h \
 	src/services/executors/pause.c \
 	src/services/executors/review.c \

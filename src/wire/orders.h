@@ -11,6 +11,7 @@
 #ifndef DWM_WIRE_ORDERS_H
 #define DWM_WIRE_ORDERS_H
 
+#include "common/gpuset.h"
 #include "wire/protocol.h"
 
 enum {
@@ -21,7 +22,7 @@ enum {
 
 enum {
     EXECUTOR_MOST_CPUS = 4096,
-    EXECUTOR_MOST_GPUS = 64,
+    EXECUTOR_MOST_GPUS = GPUSET_MOST,
     EXECUTOR_MOST_WORKERS = 16384,
     EXECUTOR_WHOLE_GPU = 1000,
     // Of a command's input, beyond the last `reply_input`'s `taken_bytes`.
@@ -44,12 +45,11 @@ typedef struct {
 } executor_offer_t;
 MESSAGE(executor_offer, 167, cpus, threads, task_cpus, memory_bytes, gpus, shares);
 
-// A bit for each GPU.
 typedef struct {
-    uint64_t gpus;  // of its share. With more tasks than GPUs, shares overlap.
-    uint64_t reach; // that the task can use. All GPUs of a booking must be in one task's reach.
+    gpuset_t gpus;  // of its share. With more tasks than GPUs, shares overlap.
+    gpuset_t reach; // that the task can use. All GPUs of a booking must be in one task's reach.
 } executor_share_t;
-MESSAGE(executor_share, 168, gpus, reach);
+MESSAGE(executor_share, 168, GPUSET_FIELDS(gpus), GPUSET_FIELDS(reach));
 
 // A forked worker has gone with its commands, or cannot be had. Orders for that number are dropped until the
 // root has answered with the same message; the next then fork a new worker. The workers service tells of a
@@ -97,8 +97,8 @@ MESSAGE(run_setup, 147, run, timeout_s, is_live, caller);
 
 // What commands are bound to. All zero for a task's own worker, which keeps to its share.
 typedef struct {
-    bytes_t cpus;      // CPU N is bit N % 8 of byte N / 8
-    uint64_t gpus;     // a bit for each
+    bytes_t cpus; // CPU N is bit N % 8 of byte N / 8
+    gpuset_t gpus;
     uint32_t gpu_part; // of each of those, up to EXECUTOR_WHOLE_GPU
 } binding_t;
 
@@ -110,7 +110,8 @@ typedef struct {
     bytes_t orders;
     binding_t binding; // of those commands
 } run_orders_t;
-MESSAGE(run_orders, 131, run, slot, task, commands, binding.cpus, binding.gpus, binding.gpu_part, orders);
+MESSAGE(run_orders, 131, run, slot, task, commands, binding.cpus, GPUSET_FIELDS(binding.gpus),
+        binding.gpu_part, orders);
 
 // A run starts with caps_credit_bytes on each node.
 typedef struct {

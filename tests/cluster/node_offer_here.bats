@@ -90,3 +90,14 @@ teardown() {
 	assert_equal "$(xargs <used)" '3 0.5 3 0.5'
 	assert_equal "$(sdwm run -c1 'echo $CUDA_VISIBLE_DEVICES #' ::: 1)" 3,5
 }
+
+@test "a node may have 256 GPUs" {
+	local show='echo $CUDA_VISIBLE_DEVICES >>used; until [ $(wc -l <used) = 2 ]; do sleep 0.05; done #'
+	CUDA_VISIBLE_DEVICES=$(seq -s, 0 255)
+	export CUDA_VISIBLE_DEVICES
+	timeout 120 sdwm run --gpus=128 "$show" ::: 1 2
+	assert_equal "$(sort used | paste -sd,)" "$CUDA_VISIBLE_DEVICES"
+	rm used
+	SLURM_STEP_GPUS=$CUDA_VISIBLE_DEVICES timeout 120 sdwm run -j2 "$show" ::: 1 2
+	assert_equal "$(sort used | paste -sd,)" "$CUDA_VISIBLE_DEVICES"
+}

@@ -8,7 +8,9 @@ load gpus
 # A command notes its GPUs, and fails if another holds one. With a count, it waits until so many have begun.
 setup_file() {
 	gpu_cluster_up 'Name=gpu File=$DEV/gpu[0-3]
-		Name=shard Count=16' --node-conf 'n[1-2] CPUs=8 Gres=gpu:4,shard:16' --dwm-conf 'NodeName=n[1-2] Speed=1' n1:max n2:max
+		NodeName=n1 Name=shard Count=16
+		NodeName=n2 Name=mps Count=400' --conf GresTypes=gpu,shard,mps \
+		--node-conf 'n1 CPUs=8 Gres=gpu:4,shard:16' --node-conf 'n2 CPUs=8 Gres=gpu:4,mps:400' --dwm-conf 'NodeName=n[1-2] Speed=1' n1:max n2:max
 	cat >use <<-'END'
 		#!/bin/bash
 		list=$CUDA_VISIBLE_DEVICES
@@ -46,6 +48,23 @@ assert_uses() {
 	assert_uses 'n1:0,1,2' -w n1 -n1 --gpus=3 sdwm run
 }
 
+@test "--gpus gives commands whole GPUs, however many tasks there are" {
+	assert_uses 'n1:0 n1:1 n2:0 n2:1' -N2 -n2 -c4 --gpus-per-node=2 sdwm run --gpus=1
+	assert_uses 'n1:0,1 n1:2,3' -w n1 -n4 --gpus=4 sdwm run --gpus=2
+}
+
+@test "sdwm exec and sdwm run book whole and half GPUs in one ledger" {
+	rm -f used
+	user timeout -k 5 120 salloc --quiet -w n1 -c5 --gpus=4 bash -ec '
+		half="echo \$CUDA_VISIBLE_DEVICES/\$DWM_GPU_FRACTION >>used; until [ \$(wc -l <used) = 4 ]; do sleep 0.05; done #"
+		sdwm exec --gpus=2 ./use 4 &
+		sdwm exec --gpus=1 ./use 4 &
+		sdwm exec --gpus=0.5 sh -c "$half" &
+		sdwm run --gpus=0.5 "$half" ::: 1 &
+		for job in $(jobs -p); do wait "$job"; done' </dev/null
+	assert_equal "$(grep -c '/0.5$' used) $(sort -u used | sed 's/^n1://; s,/.*,,' | tr , '\n' | sort | xargs)" '2 0 1 2 3'
+}
+
 @test "two runs of one job share no GPU, nor do the commands of a run inside a run" {
 	assert_uses 'n1:0 n1:1' -w n1 -n2 --gpus=2 bash -c 'for from in 4 12; do
 		srun --overlap sdwm run "${@:1:3}" "${@:from:8}" & done; wait -n && wait -n' -
@@ -60,4 +79,14 @@ assert_uses() {
 	user timeout -k 5 60 salloc --quiet -w n1 -n3 --gres=shard:3 sdwm run \
 		'echo $CUDA_VISIBLE_DEVICES >>shared; until [ $(wc -l <shared) = 3 ]; do sleep 0.05; done; :' ::: 1 2 3
 	assert_equal "$(xargs <shared)" '0 0 0'
+}
+
+@test "with shards or MPS, commands with needs see the job's GPU and cannot book it" {
+	for gres in shard:3 mps:30; do
+		user timeout -k 5 120 salloc --quiet -c2 --gres=$gres bash -c '
+			sdwm run -c1 printenv ::: CUDA_VISIBLE_DEVICES
+			sdwm exec printenv CUDA_VISIBLE_DEVICES
+			sdwm exec --gpus=1 true 2>/dev/null || echo refused' </dev/null >seen
+		assert_equal "$gres $(xargs <seen)" "$gres 0 0 refused"
+	done
 }

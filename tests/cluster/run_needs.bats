@@ -114,3 +114,24 @@ job() {
 	END
 	assert_equal "$(sort out | xargs)" "1 2 a b c d e"
 }
+
+@test "what a command has left behind does not lend the CPU of the next" {
+	job -c1 <<-'END'
+		sdwm run ::: '(await "test -e second"; touch asking; sdwm exec touch nested) >/dev/null 2>&1 &' \
+			'touch second; await "test -e asking"; sleep 1; test ! -e nested'
+		await 'test -e nested'
+	END
+}
+
+# The short ones make the run send commands ahead. The sleep gives those the time to be handed back.
+@test "a command still lends its CPU when those behind it have been handed back" {
+	{ seq -f 'true %g' 60 && echo 'sdwm exec -c2 echo both' && seq -f 'true %g' 60; } >list
+	job -n2 -N1 <<-'END'
+		sdwm exec -c1 sh -c 'touch holds; await "test -e free"' &
+		await 'test -e holds'
+		(await 'grep -q "^60[[:space:]]" log 2>/dev/null'; sleep 2; touch free) &
+		sdwm run --joblog log list
+		wait
+	END
+	assert_equal "$(<out)" both
+}

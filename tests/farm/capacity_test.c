@@ -70,7 +70,7 @@ static void other_texts_are_refused(void **state)
     static const char *const BAD[NEED_KINDS][8] = {
         {"", "0", "-1", "1.5", "four", "1e3", "99999999999", "2 3"},
         {"", "0", "G", "4X", "4GG", "1,5G", "9999999T", "-1"},
-        {"", "1.5", "1/0", "0/0", "0.0001", "a100:1", "65", "."},
+        {"", "1.5", "1/0", "0/0", "0.0001", "a100:1", "257", "."},
         {"", "1h", "1:", "1:2:3:4", "-5", "1.5", "1-", "99999-0"}};
     for (need_kind_t kind = 0; kind < NEED_KINDS; kind++)
         for (int i = 0; i < 8; i++)
@@ -104,10 +104,10 @@ static void commands_share_a_core_only_when_they_must(void **state)
 
 static void fractions_fill_one_gpu_and_leave_the_other_whole(void **state)
 {
-    add((capacity_node_t){.cpus = 8, .gpus = 2, .shares = &(capacity_task_t){3, 3}});
+    add((capacity_node_t){.cpus = 8, .gpus = 2, .shares = &(capacity_task_t){{{3}}, {{3}}}});
     for (int i = 0; i < 3; i++)
-        assert_int_equal(book((needs_t){1, .gpu_parts = GPU / 3})->gpus, 1);
-    assert_int_equal(book((needs_t){1, .gpu_parts = GPU})->gpus, 2);
+        assert_int_equal(book((needs_t){1, .gpu_parts = GPU / 3})->gpus.words[0], 1);
+    assert_int_equal(book((needs_t){1, .gpu_parts = GPU})->gpus.words[0], 2);
     assert_null(book((needs_t){1, .gpu_parts = GPU / 3}));
     assert_null(book((needs_t){0}));
 }
@@ -116,8 +116,11 @@ static void a_misfit_is_told_what_is_lacking(void **state)
 {
     char text[256];
     add((capacity_node_t){.cpus = 8, .mem_mib = 1024});
-    add((capacity_node_t){
-        .cpus = 2, .mem_mib = 4096, .gpus = 2, .tasks = 2, .shares = (capacity_task_t[]){{1, 1}, {2, 2}}});
+    add((capacity_node_t){.cpus = 2,
+                          .mem_mib = 4096,
+                          .gpus = 2,
+                          .tasks = 2,
+                          .shares = (capacity_task_t[]){{{{1}}, {{1}}}, {{{2}}, {{2}}}}});
     assert_null(capacity_misfit(ledger, (needs_t){2, 4096, .gpu_parts = GPU}, text, sizeof text));
     assert_string_equal(capacity_misfit(ledger, (needs_t){.cpus = 9}, text, sizeof text),
                         "it needs 9 CPUs, and there are at most 8 on one node");
@@ -141,7 +144,7 @@ static void a_node_that_ends_too_soon_is_passed_over(void **state)
 
 static void a_wait_for_a_gpu_keeps_no_more_cpus_idle_than_it_needs(void **state)
 {
-    add((capacity_node_t){.cpus = 5, .gpus = 1, .shares = &(capacity_task_t){1, 1}});
+    add((capacity_node_t){.cpus = 5, .gpus = 1, .shares = &(capacity_task_t){{{1}}, {{1}}}});
     booking_t *first = book((needs_t){1, .gpu_parts = GPU / 2});
     capacity_request_t waiting = {.needs = {2, .gpu_parts = GPU}};
     assert_int_equal(capacity_reserve(ledger, &waiting, 0, 1), 0);
@@ -195,7 +198,7 @@ static void tasks_are_split_into_the_largest_equal_parts(void **state)
     assert_int_equal(split_tasks(nodes, 2, 5).cpus, 2);
     assert_int_equal(split_tasks(nodes, 2, 99).cpus, 1);
     nodes[0].gpus = 2;
-    nodes[0].shares = &(capacity_task_t){3, 3};
+    nodes[0].shares = &(capacity_task_t){{{3}}, {{3}}};
     assert_int_equal(split_tasks(nodes, 1, 2).gpu_parts, GPU);
     assert_int_equal(split_tasks(nodes, 1, 6).gpu_parts, GPU / 3);
     assert_int_equal(split_tasks(nodes, 2, 6).cpus, 0);

@@ -79,7 +79,7 @@ static void add_node(void)
     uint32_t gpus = is_first ? MOST_GPUS : pick(MOST_GPUS + 1);
     capacity_task_t shares[MOST_CPUS];
     for (uint32_t task = 0; gpus && task < tasks; task++)
-        shares[task] = (capacity_task_t){1 << task % gpus, (1 << gpus) - 1};
+        shares[task] = (capacity_task_t){gpuset_range(task % gpus, 1), gpuset_range(0, gpus)};
     assert_true(
         grants_add_node(job.grants, &(capacity_node_t){1 + pick(3), INFINITY, cpus, 1 + pick(2), MEM_MIB,
                                                        gpus, tasks, cpus / tasks, gpus ? shares : NULL}));
@@ -282,13 +282,13 @@ static void check_node(uint32_t node)
         }
         mem_mib += needs.cpus ? needs.mem_mib : booking->mem_mib;
         if (needs.cpus == 0) {
-            of_tasks |= booking->state == BOOKING_ACTIVE ? booking->gpus : 0;
+            of_tasks |= booking->state == BOOKING_ACTIVE ? booking->gpus.words[0] : 0;
             continue;
         }
-        assert_int_equal(booking->gpus >> has->gpus, 0);
-        assert_int_equal(__builtin_popcountll(booking->gpus), (needs.gpu_parts + GPU - 1) / GPU);
+        assert_int_equal(gpuset_next(booking->gpus, has->gpus), GPUSET_MOST);
+        assert_int_equal(gpuset_count(booking->gpus), (needs.gpu_parts + GPU - 1) / GPU);
         for (uint32_t gpu = 0; gpu < has->gpus; gpu++)
-            parts[gpu] += (booking->gpus >> gpu & 1) * MIN(needs.gpu_parts, GPU);
+            parts[gpu] += gpuset_has(booking->gpus, gpu) * MIN(needs.gpu_parts, GPU);
     }
     assert_true(mem_mib <= has->mem_mib);
     for (uint32_t gpu = 0; gpu < has->gpus; gpu++)

@@ -30,6 +30,26 @@ static needs_t an_hour_for_each_tenth(uint64_t number)
     return (needs_t){1, .time_s = number % 10 ? 10 : 3600};
 }
 
+static needs_t long_for_the_fifth(uint64_t number)
+{
+    return (needs_t){1, .time_s = number == 5 ? 200 : 2};
+}
+
+static conduct_t takes_half_its_time(start_t start)
+{
+    return (conduct_t){.work_s = long_for_the_fifth(start.number).time_s / 2.0};
+}
+
+static conduct_t sleeps(start_t start)
+{
+    return (conduct_t){10, .sleeps = true};
+}
+
+static needs_t four_for_the_first(uint64_t number)
+{
+    return (needs_t){.cpus = number == 1 ? 4 : 1};
+}
+
 // Without needs, with the same for all, and with each command's own.
 static plan_t plan_of(int kind, uint64_t commands)
 {
@@ -67,6 +87,61 @@ static void the_end_game_holds_for_equal_needs(void **state)
     BEGIN(NODE(4, 1), NODE(4, 0.1));
     run_t *run = run_to_end((plan_t){6, .options.needs.cpus = 2, .work_s = 1});
     assert_int_equal(count_settled_on(run, 1), 0);
+}
+
+static void the_end_game_holds_for_unlike_needs(void **state)
+{
+    BEGIN(NODE(4, 1), NODE(4, 0.1));
+    run_t *run = run_to_end(plan_of(2, 8));
+    assert_ran_once(run);
+    assert_int_equal(count_settled_on(run, 1), 0);
+}
+
+static void a_slow_node_works_until_the_end_game(void **state)
+{
+    BEGIN(NODE(6, 1), NODE(6, 0.1));
+    run_t *run = run_to_end(plan_of(2, 400));
+    assert_true(count_settled_on(run, 1) > 25);
+    assert_near(run->over_s, 400 * 1.5 / 6.6, 3);
+}
+
+static void a_command_with_a_long_time_waits_for_a_fast_node(void **state)
+{
+    BEGIN(NODE(4, 1), NODE(4, 0.1));
+    run_t *run = run_to_end((plan_t){200, .conduct = takes_half_its_time, .needs = long_for_the_fifth});
+    assert_int_equal(run->fates[5].node, 0);
+    assert_true(run->over_s < 105 && count_settled_on(run, 1) > 10);
+}
+
+static void unlike_commands_that_sleep_use_a_slow_node(void **state)
+{
+    BEGIN(NODE(6, 1), NODE(6, 0.1));
+    assert_true(run_to_end((plan_t){8, .conduct = sleeps, .needs = one_or_two})->over_s < 11);
+}
+
+static void so_do_those_whose_fast_node_another_run_has(void **state)
+{
+    BEGIN(NODE(2, 1), NODE(2, 0.1));
+    world_start((plan_t){2, .work_s = 1000});
+    world_pass(1);
+    assert_true(run_to_end(plan_of(2, 1))->over_s < 13);
+}
+
+static void an_unlike_command_behind_an_owner_moves_if_it_fits_elsewhere(void **state)
+{
+    for (uint32_t cpus = 3; cpus <= 4; cpus++) {
+        BEGIN(NODE(5, 1), NODE(cpus, 1));
+        run_t *run = world_start((plan_t){2, .needs = four_for_the_first, .work_s = 10});
+        world_pass(0.5);
+        world_set_owner(0, true);
+        world_pass(60);
+        world_set_owner(0, false);
+        finish(run);
+        assert_settled_once(run);
+        assert_int_equal(run->fates[1].kills, cpus == 4);
+        assert_int_equal(run->fates[1].node, cpus == 4);
+        assert_int_equal(run->fates[2].node, 1);
+    }
 }
 
 static void unlike_commands_keep_the_cpus_busy(void **state)
@@ -222,6 +297,12 @@ int main(void)
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(as_many_run_at_once_as_fit),
         cmocka_unit_test(the_end_game_holds_for_equal_needs),
+        cmocka_unit_test(the_end_game_holds_for_unlike_needs),
+        cmocka_unit_test(a_slow_node_works_until_the_end_game),
+        cmocka_unit_test(a_command_with_a_long_time_waits_for_a_fast_node),
+        cmocka_unit_test(unlike_commands_that_sleep_use_a_slow_node),
+        cmocka_unit_test(so_do_those_whose_fast_node_another_run_has),
+        cmocka_unit_test(an_unlike_command_behind_an_owner_moves_if_it_fits_elsewhere),
         cmocka_unit_test(unlike_commands_keep_the_cpus_busy),
         cmocka_unit_test(they_respect_j_and_the_delay),
         cmocka_unit_test(a_large_command_starts_long_before_the_small_ones_run_out),

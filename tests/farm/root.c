@@ -234,7 +234,8 @@ static void pass_orders(client_t *client, run_orders_t *orders)
 
 static void take_ask(client_t *client, const run_ask_t *ask)
 {
-    if (!grants_ask(client->claim, &(grants_ask_t){ask->ticket, ask->needs, ask->node, ask->is_pinned}))
+    if (!grants_ask(client->claim,
+                    &(grants_ask_t){ask->ticket, ask->needs, ask->node, ask->is_pinned, ask->floor}))
         world_fail("a run has asked out of turn");
 }
 
@@ -255,6 +256,7 @@ void root_take_from_client(void *target, const frame_t *frame)
     run_shun_t shun;
     run_ask_t ask;
     run_withdraw_t withdraw;
+    run_floor_t change;
     if (client->is_closed)
         world_fail("a run has sent something after its close");
     if (message_get(frame, &run_orders_type, &orders)) {
@@ -269,6 +271,8 @@ void root_take_from_client(void *target, const frame_t *frame)
         take_ask(client, &ask);
     else if (message_get(frame, &run_withdraw_type, &withdraw))
         grants_withdraw(client->claim, withdraw.ticket);
+    else if (message_get(frame, &run_floor_type, &change))
+        grants_set_floor(client->claim, change.ticket, change.floor);
     else if (message_get(frame, &run_taken_type, &taken))
         client->taken_bytes += taken.bytes;
     else if (frame->type == run_close_type.code)

@@ -16,7 +16,7 @@ static link_t *root;
 static void come(uint32_t task)
 {
     worker[task] = fake_task(0, task);
-    SAY(worker[task], task_resources, .cpus = 2, .mask = {"\3", 1}, .gpus = task ? "7" : "5", .share = 1);
+    SAY(worker[task], task_resources, .cpus = 2, .mask = {"\3", 1}, .gpus = task ? "7" : "5", .share = {{1}});
     SAY(worker[task], worker_attach, .lifetime = WORKERS_FOR_JOB, .name = "");
 }
 
@@ -32,7 +32,7 @@ static void open_node(uint32_t tasks)
 static void order(uint64_t gpus)
 {
     SAY(root, run_orders, RUN, .task = FORKED, .commands = 1, .orders = bytes_of_text("a"),
-        .binding = {{"\2", 1}, gpus, 500});
+        .binding = {{"\2", 1}, {{gpus}}, 500});
 }
 
 static link_t *be_forked(uint32_t task)
@@ -91,7 +91,7 @@ static void a_worker_comes_from_a_task_that_can_use_the_gpus(void **state)
     HEAR(first, worker_dismiss);
     link_t *second = be_forked(1);
     const worker_binding_t *binding = HEAR(second, worker_binding);
-    assert_true(binding->gpus == 0x1 && binding->gpu_part == 500);
+    assert_true(binding->gpus.words[0] == 0x1 && binding->gpu_part == 500);
     fake_hang_up(first);
     finish(second);
     order(0x3);

@@ -49,7 +49,7 @@ static inline uint32_t rank_of_slot(uint32_t slot)
     return slot % fake_step()->nodes * fake_step()->tasks + slot / fake_step()->nodes;
 }
 
-// The brokers do not look inside orders and replies, so a text will do.
+// The brokers pass on orders and replies that they cannot read, so a text will do.
 static inline bytes_t bytes_of_text(const char *text)
 {
     return (bytes_t){text, strlen(text) + 1};

@@ -100,7 +100,7 @@ static const char *surplus(uint32_t busy, const needs_t *waiting, size_t count)
         has[id] = (capacity_node_t){1 + id, INFINITY, 4, 1, 1000, id == 1, 1, 4, .shares = NULL};
         nodes[id] = (surplus_node_t){id, &has[id], id == busy, .is_pinned = id == 0};
     }
-    has[1].shares = &(const capacity_task_t){1, 1};
+    has[1].shares = &(const capacity_task_t){{{1}}, {{1}}};
     uint32_t found[4];
     size_t size = surplus_choose(nodes, 4, waiting, count, found);
     for (size_t i = 0; i < size; i++)

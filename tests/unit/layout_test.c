@@ -37,7 +37,7 @@ static const executor_offer_t *lay_out(uint32_t count, job_t job)
         tasks[i].mask = (bytes_t){masks[i], 2};
         tasks[i].allowed = job.allowed ? (bytes_t){allowed, 2} : tasks[i].mask;
         tasks[i].gpus = job.gpus[i] ? job.gpus[i] : "";
-        tasks[i].share = job.shares[i];
+        tasks[i].share = (gpuset_t){{job.shares[i]}};
         told[i] = job.masks[i] ? &tasks[i] : NULL;
     }
     cores = job.threads ? 16 / job.threads : 16;
@@ -138,15 +138,16 @@ static void gpus_are_the_same_if_their_names_are(void **state)
         LAY_OUT(3, .masks = {1, 1, 1}, .gpus = {"4,10", "10,1", ""}, .shares = {0x1, 0x2});
     assert_int_equal(offer->gpus, 3);
     wire_reader_t shares = bytes_reader(offer->shares);
-    static const executor_share_t wanted[] = {{0x1, 0x3}, {0x4, 0x6}, {0, 0}};
+    static const executor_share_t wanted[] = {{{{0x1}}, {{0x3}}}, {{{0x4}}, {{0x6}}}, {{{0}}, {{0}}}};
     for (int task = 0; task < 3; task++) {
         executor_share_t share;
         assert_true(message_next(&shares, &executor_share_type, &share));
         assert_memory_equal(&share, &wanted[task], sizeof share);
     }
-    assert_true(layout_reaches(layout, 1, 0x6) && !layout_reaches(layout, 0, 0x6));
+    assert_true(layout_reaches(layout, 1, gpuset_range(1, 2)) &&
+                !layout_reaches(layout, 0, gpuset_range(1, 2)));
     uint8_t mask[EXECUTOR_MASK_BYTES];
-    assert_int_equal(layout_bind(layout, 1, (binding_t){.gpus = 0x2}, mask).gpus, 0x1);
+    assert_int_equal(layout_bind(layout, 1, (binding_t){.gpus = {{0x2}}}, mask).gpus.words[0], 0x1);
 }
 
 int main(void)

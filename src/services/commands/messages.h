@@ -37,8 +37,17 @@ typedef struct {
     needs_t needs;
     uint32_t node;
     bool is_pinned;
+    double floor;
 } run_ask_t;
-MESSAGE(run_ask, 180, ticket, needs.cpus, needs.mem_mib, needs.gpu_parts, needs.time_s, node, is_pinned);
+MESSAGE(run_ask, 180, ticket, needs.cpus, needs.mem_mib, needs.gpu_parts, needs.time_s, node, is_pinned,
+        floor);
+
+// Changes an ask's, unless that has been answered.
+typedef struct {
+    uint32_t ticket;
+    double floor;
+} run_floor_t;
+MESSAGE(run_floor, 179, ticket, floor);
 
 typedef struct {
     uint32_t ticket;

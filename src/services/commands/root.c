@@ -6,6 +6,7 @@
 #include "overlay/need.h"
 #include "services/commands/admission.h"
 #include "services/commands/commands.h"
+#include "services/commands/report.h"
 #include "services/commands/step.h"
 
 struct commands {
@@ -212,8 +213,19 @@ static bool take_ask(void *commands, sender_t sender, const void *fields)
     const run_ask_t *ask = fields;
     run_t *run = open_run_of(commands, sender);
     return run &&
-           grants_ask(run->claim, &(grants_ask_t){ask->ticket, ask->needs, ask->node, ask->is_pinned}) &&
+           grants_ask(run->claim,
+                      &(grants_ask_t){ask->ticket, ask->needs, ask->node, ask->is_pinned, ask->floor}) &&
            review_claims(commands);
+}
+
+static bool take_floor(void *commands, sender_t sender, const void *fields)
+{
+    const run_floor_t *change = fields;
+    run_t *run = open_run_of(commands, sender);
+    if (!run)
+        return false;
+    grants_set_floor(run->claim, change->ticket, change->floor);
+    return review_claims(commands);
 }
 
 static bool take_withdraw(void *commands, sender_t sender, const void *withdraw)
@@ -326,13 +338,19 @@ static void on_settled(void *commands)
 
 commands_t *commands_serve_root(root_t *root, workers_t *workers, executors_t *executors, usage_t *usage)
 {
-    static const route_t from_clients[] = {
-        {&run_orders_type, take_orders},     {&run_taken_type, take_taken},
-        {&run_want_type, take_want},         {&run_shun_type, take_shun},
-        {&run_print_type, take_print},       {&run_is_long_type, take_is_long},
-        {&run_open_type, take_open},         {&run_close_type, take_close},
-        {&run_starving_type, take_starving}, {&run_ask_type, take_ask},
-        {&run_withdraw_type, take_withdraw}, {0}};
+    static const route_t from_clients[] = {{&run_orders_type, take_orders},
+                                           {&run_taken_type, take_taken},
+                                           {&run_want_type, take_want},
+                                           {&run_shun_type, take_shun},
+                                           {&run_print_type, take_print},
+                                           {&run_is_long_type, take_is_long},
+                                           {&run_open_type, take_open},
+                                           {&run_close_type, take_close},
+                                           {&run_starving_type, take_starving},
+                                           {&run_ask_type, take_ask},
+                                           {&run_withdraw_type, take_withdraw},
+                                           {&run_floor_type, take_floor},
+                                           {0}};
     static const root_service_t service = {
         .from_clients = from_clients, .on_client_close = on_client_close, .on_end = on_end};
     static const workers_user_t user = {on_ready, on_failure, .is_waiting = is_waiting};

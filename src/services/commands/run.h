@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
-// One run as the root has it: what it tells the run's client and the nodes, and what it keeps for the report.
+// One run as the root has it: what it tells the run's client and the nodes.
 #ifndef DWM_SERVICES_COMMANDS_RUN_H
 #define DWM_SERVICES_COMMANDS_RUN_H
 
@@ -55,6 +55,8 @@ run_t *run_create(root_t *root, executors_t *executors, const run_listener_t *li
 void run_destroy(run_t *run);
 // When a closing run may end; INFINITY while its commands are in their slots.
 double run_end_s(const run_t *run);
+// Whether it waits for processes that its commands have left in the background.
+bool run_lingers(const run_t *run);
 // Until when a new run waits for this one, whose client has gone while commands ran; -INFINITY for any other.
 double run_orphans_s(const run_t *run);
 // Its strings lie in the run.
@@ -76,17 +78,7 @@ void run_note_loss(run_t *run, const executors_loss_t *loss);
 // The node is new, or has changed.
 void run_note_node(run_t *run, uint32_t id);
 
-// Returns false if the summary is malformed.
-bool run_take_summary(run_t *run, const run_close_t *summary, bool has_no_worker);
 // Has the nodes end what still runs.
 void run_close(run_t *run);
-// Has the client refuse the run if its report cannot be saved. `is_steps` if the report is the whole step's.
-void run_check_report(run_t *run, bool is_steps);
-// For a run that has no record of its own: tells the client of its end.
-void run_end_in_step(run_t *run);
-// For a run that has a record of its own: gives its client the report, or saves that for one that has gone.
-void run_report(run_t *run);
-// Some, but not all.
-bool run_root_has_lost_some_nodes(root_t *root);
 
 #endif

@@ -2,6 +2,7 @@
 #include "services/commands/step.h"
 
 #include "overlay/need.h"
+#include "services/commands/report.h"
 #include "services/commands/printer.h"
 
 struct step_runs {

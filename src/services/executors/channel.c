@@ -103,7 +103,10 @@ grant_t *executors_slot(const executors_t *executors, const origin_t *origin)
     grant_t *slot = executors->grants && node < executors->count
                         ? grants_at(executors->grants, node, origin->slot % CAPACITY_MOST_WORKERS)
                         : NULL;
-    return channel_of(slot) && channel_of(slot)->id == origin->run ? slot : NULL;
+    return channel_of(slot) && channel_of(slot)->id == origin->run &&
+                   held_has(executors, slot, origin->number)
+               ? slot
+               : NULL;
 }
 
 static binding_t binding_of(const booking_t *booking, uint8_t mask[NEEDS_MOST_CPUS / 8 + 1])
@@ -128,6 +131,8 @@ bool channel_order(channel_t *channel, grant_t *slot, uint32_t commands, bytes_t
         return false;
     const booking_t *booking = slot->booking;
     slot->channel = channel;
+    if (commands > 0)
+        held_note_orders(executors, slot, orders);
     channel->commands += commands;
     executors->commands += commands;
     executors->nodes[booking->node].shown.commands += commands;
@@ -135,7 +140,7 @@ bool channel_order(channel_t *channel, grant_t *slot, uint32_t commands, bytes_t
     uint8_t mask[NEEDS_MOST_CPUS / 8 + 1];
     send_to(channel, booking->node,
             MSG(run_orders, channel->id, address_of(booking), booking->worker, commands, orders,
-                booking->needs.cpus ? binding_of(booking, mask) : (binding_t){.gpus = 0}));
+                booking->needs.cpus ? binding_of(booking, mask) : (binding_t){.gpu_part = 0}));
     return true;
 }
 
@@ -207,7 +212,12 @@ bool channels_take_replies(void *owner, sender_t sender, const void *fields)
     grant_t *booked = slot->is_kept ? slot : NULL;
     if (replies.finished > 0) {
         count_down(channel, sender.id, replies.finished);
-        pauses_end(executors, slot);
+        bool has_more = replies.finished < slot->commands;
+        if (has_more)
+            held_note_replies(executors, slot, replies.replies);
+        else
+            held_clear(executors, slot);
+        pauses_end(executors, slot, has_more);
         grants_note_finished(executors->grants, slot, replies.finished, clock_now_s());
         executors_review(executors);
     }
@@ -249,7 +259,8 @@ void channels_lose(executors_t *executors, uint32_t worker, const executors_loss
     grant_t *slot = grants_at(executors->grants, loss->node, worker);
     channel_t *channel = channel_of(slot);
     if (channel) {
-        pauses_end(executors, slot);
+        held_clear(executors, slot);
+        pauses_end(executors, slot, false);
         if (channel->functions)
             channel->functions->on_lost(channel->owner, slot, loss);
         count_down(channel, loss->node, slot->commands);

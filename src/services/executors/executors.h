@@ -151,11 +151,11 @@ bool executors_runs_wait(const executors_t *executors);
 
 typedef struct pause pause_t;
 
-// The slot in which that command's channel has commands now, or NULL.
+// That command's slot, or NULL once it has left that.
 grant_t *executors_slot(const executors_t *executors, const origin_t *origin);
-// The slot's command gives up its CPUs, until each of its pauses is over. The slot is revoked. A pause
-// outlasts its slot.
-pause_t *executors_pause(executors_t *executors, grant_t *slot);
+// The slot's command of that number gives up its CPUs, until each of its pauses is over. The slot is revoked.
+// A pause outlasts its slot.
+pause_t *executors_pause(executors_t *executors, grant_t *slot, uint64_t number);
 // The pause is over. Calls the function once the command may go on: when it has its CPUs back, or is still
 // paused for another reason, or has gone.
 void pause_resume(pause_t *pause, void (*on_resumed)(void *owner), void *owner);

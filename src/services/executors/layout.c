@@ -20,8 +20,8 @@ typedef struct {
 } cpu_t;
 
 typedef struct {
-    uint8_t count, numbers[EXECUTOR_MOST_GPUS]; // the node's, of the GPUs that the task has named
-    uint64_t reach;
+    uint16_t count, numbers[EXECUTOR_MOST_GPUS]; // the node's, of the GPUs that the task has named
+    gpuset_t reach;
 } task_gpus_t;
 
 struct layout {
@@ -135,14 +135,15 @@ static void lay_out_gpus(layout_t *layout, const task_resources_t *const *tasks,
     layout->gpus = need(calloc(count, sizeof *layout->gpus));
     for (uint32_t task = 0; task < count; task++) {
         task_gpus_t *own = &layout->gpus[task];
-        uint64_t share = 0;
+        gpuset_t share = {0};
         for (const char *at = tasks[task] ? tasks[task]->gpus : ""; *at && own->count < EXECUTOR_MOST_GPUS;) {
             size_t size = strcspn(at, ",");
             unsigned number = number_gpu(names, &layout->offer.gpus, (bytes_t){at, size});
             if (number == EXECUTOR_MOST_GPUS)
                 break;
-            own->reach |= 1ULL << number;
-            share |= (tasks[task]->share >> own->count & 1) << number;
+            gpuset_add(&own->reach, number);
+            if (gpuset_has(tasks[task]->share, own->count))
+                gpuset_add(&share, number);
             own->numbers[own->count++] = number;
             at += size + (at[size] == ',');
         }
@@ -179,9 +180,9 @@ const executor_offer_t *layout_offer(const layout_t *layout)
     return &layout->offer;
 }
 
-bool layout_reaches(const layout_t *layout, uint32_t task, uint64_t gpus)
+bool layout_reaches(const layout_t *layout, uint32_t task, gpuset_t gpus)
 {
-    return (gpus & ~layout->gpus[task].reach) == 0;
+    return gpuset_is_empty(gpuset_without(gpus, layout->gpus[task].reach));
 }
 
 // A number stands for a whole core where the site counts so, and several share a CPU under --overcommit.
@@ -220,7 +221,8 @@ worker_binding_t layout_bind(const layout_t *layout, uint32_t task, binding_t bi
         CPU_SET_S(layout->cpus[i].id, sizeof chosen, chosen.sets);
     bound.mask = export_mask(&chosen, mask);
     for (unsigned i = 0; i < layout->gpus[task].count; i++)
-        bound.gpus |= (binding.gpus >> layout->gpus[task].numbers[i] & 1) << i;
+        if (gpuset_has(binding.gpus, layout->gpus[task].numbers[i]))
+            gpuset_add(&bound.gpus, i);
     return bound;
 }
 

@@ -19,7 +19,7 @@ layout_t *layout_create(const task_resources_t *const *tasks, uint32_t count, la
 void layout_destroy(layout_t *layout);
 
 const executor_offer_t *layout_offer(const layout_t *layout);
-bool layout_reaches(const layout_t *layout, uint32_t task, uint64_t gpus);
+bool layout_reaches(const layout_t *layout, uint32_t task, gpuset_t gpus);
 // For a worker that was forked from that task. The result's mask lies in `mask`.
 worker_binding_t layout_bind(const layout_t *layout, uint32_t task, binding_t binding,
                              uint8_t mask[EXECUTOR_MASK_BYTES]);

@@ -20,18 +20,18 @@ typedef struct {
     bytes_t mask;
     bytes_t allowed;  // the mask that it could have
     const char *gpus; // their names, with commas between
-    uint64_t share;   // a bit for each of those
+    gpuset_t share;   // by their places in that list
 } task_resources_t;
 MESSAGE(task_resources, 175, cpus, task_cpus, memory_bytes, is_pinned, needs_binding, mask, allowed, gpus,
-        share);
+        GPUSET_FIELDS(share));
 
 // For the commands that follow. A worker that has had none keeps to its task's share.
 typedef struct {
     uint32_t cpus; // that are booked; 0 for the task's share
     bytes_t mask;  // empty to leave it
-    uint64_t gpus; // a bit for each that its task has named
+    gpuset_t gpus; // by their places among those that its task has named
     uint32_t gpu_part;
 } worker_binding_t;
-MESSAGE(worker_binding, 178, cpus, mask, gpus, gpu_part);
+MESSAGE(worker_binding, 178, cpus, mask, GPUSET_FIELDS(gpus), gpu_part);
 
 #endif

@@ -100,7 +100,7 @@ static void on_fork_end(void *owner, uint32_t number, int signal)
 }
 
 // With a device cgroup for each task, only the task's own descendants can open its GPUs.
-static void provide_worker(executor_t *executor, uint32_t number, uint64_t gpus)
+static void provide_worker(executor_t *executor, uint32_t number, gpuset_t gpus)
 {
     const layout_t *layout = offer_layout(executor->offer);
     worker_t *worker = &executor->workers[number];

@@ -5,7 +5,8 @@
 
 struct pause {
     executors_t *executors;
-    grant_t *slot; // NULL once its command is over
+    grant_t *slot;   // NULL once its command is over
+    uint64_t number; // of that command
     bool is_over;
     pause_t *next; // on the slot's node
 
@@ -19,13 +20,21 @@ static pause_t **list_of(executors_t *executors, const grant_t *slot)
     return &executors->nodes[slot->booking->node].pauses;
 }
 
-pause_t *executors_pause(executors_t *executors, grant_t *slot)
+pause_t *executors_pause(executors_t *executors, grant_t *slot, uint64_t number)
 {
     pause_t **list = list_of(executors, slot);
-    *list = NEW(pause_t, executors, slot, .next = *list);
+    *list = NEW(pause_t, executors, slot, number, .next = *list);
     grants_pause(executors->grants, slot);
     executors_review_soon(executors);
     return *list;
+}
+
+static void resume_if_free(executors_t *executors, grant_t *slot)
+{
+    for (const pause_t *pause = *list_of(executors, slot); pause; pause = pause->next)
+        if (pause->slot == slot && !pause->is_over)
+            return;
+    grants_resume(executors->grants, slot);
 }
 
 static void end(pause_t *pause)
@@ -34,10 +43,7 @@ static void end(pause_t *pause)
     pause->is_over = true;
     if (was_over || !pause->slot)
         return;
-    for (const pause_t *other = *list_of(pause->executors, pause->slot); other; other = other->next)
-        if (other->slot == pause->slot && !other->is_over)
-            return;
-    grants_resume(pause->executors->grants, pause->slot);
+    resume_if_free(pause->executors, pause->slot);
     executors_review_soon(pause->executors);
 }
 
@@ -65,21 +71,21 @@ void pause_free(pause_t *pause)
     free(pause);
 }
 
-// A command that was queued behind it has begun, and needs the CPUs.
-void pauses_end(executors_t *executors, grant_t *slot)
+// One that was queued behind a paused command may have been handed back, or have begun and need the CPUs.
+void pauses_end(executors_t *executors, grant_t *slot, bool has_more)
 {
     if (!slot->has_paused)
         return;
     for (pause_t **link = list_of(executors, slot), *pause; (pause = *link);) {
-        if (pause->slot != slot) {
+        if (pause->slot != slot || held_has(executors, slot, pause->number)) {
             link = &pause->next;
             continue;
         }
         pause->slot = NULL;
         *link = pause->next;
     }
-    if (slot->commands > 1)
-        grants_resume(executors->grants, slot);
+    if (has_more)
+        resume_if_free(executors, slot);
 }
 
 // A user's function may free any pause.

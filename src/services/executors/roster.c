@@ -43,11 +43,11 @@ static bool read_offer(capacity_node_t *has, const executor_offer_t *offer, uint
         return false;
     capacity_task_t *shares = offer->gpus ? need(calloc(tasks, sizeof *shares)) : NULL;
     wire_reader_t list = bytes_reader(offer->shares);
-    uint64_t all = offer->gpus < NEEDS_MOST_GPUS ? (1ULL << offer->gpus) - 1 : UINT64_MAX;
+    gpuset_t all = gpuset_range(0, offer->gpus);
     executor_share_t share;
     for (uint32_t task = 0; shares && task < tasks && message_next(&list, &executor_share_type, &share);
          task++)
-        shares[task] = (capacity_task_t){share.gpus & all, share.reach & all};
+        shares[task] = (capacity_task_t){gpuset_and(share.gpus, all), gpuset_and(share.reach, all)};
     free((void *)has->shares);
     *has = (capacity_node_t){
         has->speed,  has->end_s, offer->cpus,      offer->threads, MIN(offer->memory_bytes >> 20, UINT32_MAX),

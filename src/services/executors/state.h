@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
 // What the files of the root's half share: root.c has the uses of the ledger, review.c its timing, roster.c
-// the nodes, channel.c the orders and replies, and pause.c the commands that wait for others.
+// the nodes, channel.c the orders and replies, held.c the commands of each worker, and pause.c the commands
+// that wait for others.
 #ifndef DWM_SERVICES_EXECUTORS_STATE_H
 #define DWM_SERVICES_EXECUTORS_STATE_H
 
@@ -12,6 +13,11 @@ enum {
 };
 
 typedef struct {
+    uint64_t *numbers; // in the order in which they run
+    size_t count, room;
+} held_t;
+
+typedef struct {
     executor_t shown;
     capacity_node_t offered; // a later offer counts only in the next ledger
     double usable;           // its speed as it was told
@@ -19,6 +25,8 @@ typedef struct {
     void (*send)(void *lender, const frame_t *frame);
     void *lender;
     pause_t *pauses; // of its slots
+    held_t *held;    // by worker
+    size_t held_room;
 } roster_node_t;
 
 // NOLINTNEXTLINE(clang-analyzer-optin.performance.Padding): there is only one
@@ -82,8 +90,13 @@ void channels_note_silence(void *executors, uint32_t node, uint32_t task, const 
 // The worker's slot is gone, with its commands.
 void channels_lose(executors_t *executors, uint32_t worker, const executors_loss_t *loss);
 
-// The command that was running in the slot is over.
-void pauses_end(executors_t *executors, grant_t *slot);
+void held_note_orders(executors_t *executors, const grant_t *slot, bytes_t orders);
+void held_note_replies(executors_t *executors, const grant_t *slot, bytes_t replies);
+void held_clear(executors_t *executors, const grant_t *slot);
+bool held_has(const executors_t *executors, const grant_t *slot, uint64_t number);
+
+// Some commands have left the slot, and their pauses end. `has_more` if others are still there.
+void pauses_end(executors_t *executors, grant_t *slot, bool has_more);
 // Tells of those that are over.
 void pauses_review(executors_t *executors);
 

@@ -25,19 +25,15 @@ client_t *client_find(const queue_t *queue, uint32_t id)
 }
 
 // The slot of the command that the client is part of; NULL if that has ended, and left the client behind.
-static grant_t *slot_of(const client_t *client)
+static grant_t *slot_of(const client_t *client, origin_t *origin)
 {
-    origin_t origin;
-    if (!origin_read(client->within, &origin))
-        return NULL;
-    grant_t *slot = executors_slot(client->queue->executors, &origin);
-    const attempt_t *attempt = slot ? slot->owner : NULL;
-    return attempt && attempt->command->id != origin.number ? NULL : slot;
+    return origin_read(client->within, origin) ? executors_slot(client->queue->executors, origin) : NULL;
 }
 
 command_t *client_parent(const client_t *client)
 {
-    const grant_t *slot = slot_of(client);
+    origin_t origin;
+    const grant_t *slot = slot_of(client, &origin);
     return slot && slot->owner ? ((attempt_t *)slot->owner)->command : NULL;
 }
 
@@ -78,10 +74,11 @@ void client_block(client_t *client)
 {
     if (client->last_word)
         end_pause(client);
-    grant_t *slot = client->pause ? NULL : slot_of(client);
+    origin_t origin;
+    grant_t *slot = client->pause ? NULL : slot_of(client, &origin);
     if (!slot)
         return;
-    client->pause = executors_pause(client->queue->executors, slot);
+    client->pause = executors_pause(client->queue->executors, slot, origin.number);
     attempt_t *attempt = slot->owner;
     if (!attempt)
         return;

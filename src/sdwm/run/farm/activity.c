@@ -67,7 +67,7 @@ static void look(activity_t *activity, double gap_s, uint64_t ended)
     }
 }
 
-double activity_tend(activity_t *activity, uint64_t waiting, uint64_t ended)
+double activity_tend(activity_t *activity, uint64_t waiting, uint64_t ended, bool withholds)
 {
     const crew_t *crew = activity->crew;
     double now_s = clock_now_s();
@@ -77,7 +77,7 @@ double activity_tend(activity_t *activity, uint64_t waiting, uint64_t ended)
     }
     if (activity->looked_s == 0)
         activity->looked_s = now_s;
-    if (crew->busy >= crew->granted)
+    if (!withholds)
         activity->withheld_s = 0;
     else if (activity->withheld_s == 0)
         activity->withheld_s = now_s;

@@ -22,6 +22,7 @@ void activity_note(activity_t *activity, const slot_t *slot, bool computes);
 // From above 0 to 1.
 double activity_computing_share(const activity_t *activity);
 // After dealing, with the number of commands that wait and that have ended. Returns when it is next due.
-double activity_tend(activity_t *activity, uint64_t waiting, uint64_t ended);
+// `withholds` if slow slots may be idle for their speed.
+double activity_tend(activity_t *activity, uint64_t waiting, uint64_t ended, bool withholds);
 
 #endif

@@ -8,6 +8,12 @@
 #include "common/clock.h"
 #include "sched/grants.h"
 #include "sdwm/client/common.h"
+#include "sdwm/run/farm/floors.h"
+
+// For the root to find a command room on the fast nodes, even if another run must give up idle slots first.
+static const double NEW_S = 0.5;
+// A review of the floors may visit each slot, so they are this far apart for each.
+static const double REVIEW_GAP_S = 2e-6;
 
 enum {
     MOST_UNPINNED = GRANTS_MOST_ASKS - 2,
@@ -18,6 +24,8 @@ typedef struct {
     job_t *job;
     uint32_t ticket;
     uint32_t pinned_to, slot; // UINT32_MAX for none
+    double floor;
+    double sent_s; // NAN until then
 } ask_t;
 
 struct asks {
@@ -28,6 +36,8 @@ struct asks {
     void *owner;
     uint32_t count, last_ticket;
     uint64_t left_out;
+    floors_t *floors;
+    double next_review_s;
     ask_t each[GRANTS_MOST_ASKS]; // the oldest first
 };
 
@@ -35,7 +45,7 @@ asks_t *asks_create(crew_t *crew, waiting_t *waiting, const char *list_name,
                     void (*on_pinned)(void *owner, slot_t *slot), void *owner)
 {
     asks_t *asks = sdwm_need(malloc(sizeof *asks));
-    *asks = (asks_t){crew, waiting, list_name, on_pinned, .owner = owner};
+    *asks = (asks_t){crew, waiting, list_name, on_pinned, .owner = owner, .floors = floors_create(crew)};
     return asks;
 }
 
@@ -69,15 +79,23 @@ void asks_take_grant(asks_t *asks, slot_t *slot, uint32_t ticket)
 }
 
 // A retry avoids the node of its last failure.
-static void ask_for(asks_t *asks, job_t *job, uint32_t pinned_to)
+static void send_ask(const asks_t *asks, ask_t *ask)
 {
+    const job_t *job = ask->job;
     uint32_t avoided =
         job->failures ? job->failed_on[(job->failures - 1) % JOB_REMEMBERED_NODES] : CAPACITY_NO_NODE;
-    bool is_pinned = pinned_to != UINT32_MAX;
+    bool is_pinned = ask->pinned_to != UINT32_MAX;
+    ask->sent_s = clock_now_s();
+    asks->crew->send(MSG(run_ask, ask->ticket, job->text.needs, is_pinned ? ask->pinned_to : avoided,
+                         is_pinned, ask->floor));
+}
+
+static ask_t *add_ask(asks_t *asks, job_t *job, uint32_t pinned_to)
+{
     asks->last_ticket = asks->last_ticket % UINT32_MAX + 1;
-    asks->each[asks->count++] = (ask_t){job, asks->last_ticket, pinned_to, UINT32_MAX};
-    asks->crew->send(
-        MSG(run_ask, asks->last_ticket, job->text.needs, is_pinned ? pinned_to : avoided, is_pinned));
+    asks->each[asks->count] = (ask_t){job, asks->last_ticket, pinned_to, UINT32_MAX, .sent_s = NAN};
+    floors_note(asks->floors, job);
+    return &asks->each[asks->count++];
 }
 
 // An ask may be answered at any moment, and must then not be held back by -j or --delay.
@@ -98,7 +116,7 @@ void asks_pin(asks_t *asks, const host_t *host, size_t at)
         return;
     job_t *job = backlog_peek(asks->waiting->backlog, at);
     if (fit_suits_node(&asks->crew->fit, job->text.needs, node))
-        ask_for(asks, backlog_take(asks->waiting->backlog, at), node);
+        send_ask(asks, add_ask(asks, backlog_take(asks->waiting->backlog, at), node));
     job_free(job);
 }
 
@@ -137,7 +155,44 @@ static void leave_out(asks_t *asks, job_t *job)
         job_free(job);
 }
 
-double asks_tend(asks_t *asks, bool may_start)
+// Sends the new asks too. Returns when it is next due.
+static double set_floors(asks_t *asks, double computing)
+{
+    floors_basis_t basis = {floors_waiting_work(asks->floors, asks->waiting), computing};
+    for (const ask_t *ask = asks->each; ask < asks->each + asks->count; ask++)
+        basis.unstarted_work += floors_work(asks->floors, ask->job);
+    double now_s = clock_now_s(), due_s = INFINITY;
+    bool reviews_all = now_s >= asks->next_review_s;
+    if (reviews_all) {
+        floors_forget(asks->floors);
+        asks->next_review_s = now_s + REVIEW_GAP_S * asks->crew->slot_count;
+    }
+    for (ask_t *ask = asks->each; ask < asks->each + asks->count; ask++) {
+        bool is_sent = !isnan(ask->sent_s), is_new = !is_sent || now_s < ask->sent_s + NEW_S;
+        double before = ask->floor;
+        if ((reviews_all || !is_sent) && ask->pinned_to == UINT32_MAX && ask->job->failures == 0)
+            ask->floor = floors_of(asks->floors, ask->job, basis, is_new);
+        if (!is_sent)
+            send_ask(asks, ask);
+        else if (ask->floor != before)
+            asks->crew->send(MSG(run_floor, ask->ticket, ask->floor));
+        if (ask->floor > 0 && !reviews_all)
+            due_s = fmin(due_s, asks->next_review_s);
+        if (ask->floor > 0 && is_new)
+            due_s = fmin(due_s, ask->sent_s + NEW_S);
+    }
+    return due_s;
+}
+
+bool asks_have_floor(const asks_t *asks)
+{
+    for (const ask_t *ask = asks->each; ask < asks->each + asks->count; ask++)
+        if (ask->floor > 0)
+            return true;
+    return false;
+}
+
+double asks_tend(asks_t *asks, bool may_start, double computing)
 {
     waiting_t *waiting = asks->waiting;
     double due_s = INFINITY;
@@ -155,9 +210,10 @@ double asks_tend(asks_t *asks, bool may_start)
             leave_out(asks, job);
             continue;
         }
-        ask_for(asks, job, UINT32_MAX);
+        add_ask(asks, job, UINT32_MAX);
         due_s = fmin(due_s, latest_s);
     }
+    due_s = fmin(due_s, set_floors(asks, computing));
     return may_start && crew_is_pausing(asks->crew) ? fmin(due_s, asks->crew->next_start_s) : due_s;
 }
 

@@ -19,8 +19,11 @@ void asks_check(asks_t *asks);
 void asks_take_grant(asks_t *asks, slot_t *slot, uint32_t ticket);
 // Asks for the command at this place in the backlog, on this node alone. Does nothing if one is pinned there.
 void asks_pin(asks_t *asks, const host_t *host, size_t at);
-// Starts the commands that have slots, and asks for more. Returns when it is next due.
-double asks_tend(asks_t *asks, bool may_start);
+// Starts the commands that have slots, and asks for more. `computing` is the share of their time that the
+// commands do. Returns when it is next due.
+double asks_tend(asks_t *asks, bool may_start, double computing);
+// Whether a command is being kept from slow nodes.
+bool asks_have_floor(const asks_t *asks);
 
 // Commands that wait for their slots; and those that will not start, for want of a node or of time.
 uint32_t asks_count(const asks_t *asks);

@@ -15,7 +15,7 @@ fit_t fit_begin(void)
 void fit_add_node(fit_t *fit, const run_node_t *node)
 {
     uint32_t gpus = MIN(node->size.gpu_parts / NEEDS_WHOLE_GPU, NEEDS_MOST_GPUS);
-    capacity_task_t share = {.reach = gpus ? UINT64_MAX >> (NEEDS_MOST_GPUS - gpus) : 0};
+    capacity_task_t share = {.reach = gpuset_range(0, gpus)};
     capacity_node_t size = {.speed = 1,
                             .end_s = node->size.time_s ? clock_now_s() + node->size.time_s : INFINITY,
                             .cpus = MIN(MAX(node->size.cpus, 1), NEEDS_MOST_CPUS),

@@ -6,10 +6,13 @@ librun_la_SOURCES += \
 	src/sdwm/run/farm/endings.c src/sdwm/run/farm/endings.h \
 	src/sdwm/run/farm/farm.c src/sdwm/run/farm/farm.h \
 	src/sdwm/run/farm/fit.c src/sdwm/run/farm/fit.h \
+	src/sdwm/run/farm/floors.c src/sdwm/run/farm/floors.h \
+	src/sdwm/run/farm/inbox.c \
 	src/sdwm/run/farm/news.c src/sdwm/run/farm/news.h \
 	src/sdwm/run/farm/pace.c src/sdwm/run/farm/pace.h \
 	src/sdwm/run/farm/rest.c src/sdwm/run/farm/rest.h \
 	src/sdwm/run/farm/shrinking.c src/sdwm/run/farm/shrinking.h \
+	src/sdwm/run/farm/state.h \
 	src/sdwm/run/farm/summary.c src/sdwm/run/farm/summary.h \
 	src/sdwm/run/farm/suspects.c src/sdwm/run/farm/suspects.h \
 	src/sdwm/run/farm/tail.h \

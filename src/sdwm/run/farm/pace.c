@@ -22,7 +22,7 @@ pace_basis_t pace_begin(const crew_t *crew)
 bool pace_varies(const crew_t *crew)
 {
     for (const host_t *host = crew->hosts; host < crew->hosts + crew->host_count; host++)
-        if (!crew->asks && (host->speed != crew->hosts->speed || is_crowded(host, host->tasks)))
+        if (host->speed != crew->hosts->speed || is_crowded(host, host->tasks))
             return true;
     return false;
 }

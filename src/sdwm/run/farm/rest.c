@@ -88,6 +88,66 @@ static void evict(rest_t *rest, slot_t *slot, double now_s)
                  slot_running(slot)->text.number, slot->host->name);
 }
 
+static void evict_to_idle_slots(rest_t *rest, double now_s)
+{
+    slot_t *first = rest->crew->slots, *end = first + rest->crew->slot_count;
+    uint32_t room = 0;
+    for (const slot_t *slot = first; slot < end; slot++)
+        room += slot->is_granted && !slot->host->barriers && STAILQ_EMPTY(&slot->attempts);
+    for (slot_t *slot = first; slot < end && room > 0; slot++) {
+        if (is_stuck(rest, slot, now_s)) {
+            evict(rest, slot, now_s);
+            room--;
+        }
+    }
+}
+
+typedef struct {
+    uint32_t commands;
+    needs_t needs; // of all together, but the time of the last
+} load_t;
+
+static load_t load_with(load_t load, needs_t needs)
+{
+    needs.cpus += load.needs.cpus;
+    needs.mem_mib += load.needs.mem_mib;
+    needs.gpu_parts += load.needs.gpu_parts;
+    return (load_t){load.commands + 1, needs};
+}
+
+static bool take_room(crew_t *crew, load_t *loads, needs_t needs)
+{
+    for (uint32_t id = 0; id < crew->host_count; id++) {
+        load_t load = load_with(loads[id], needs);
+        if (!crew->hosts[id].barriers && load.commands <= crew->hosts[id].alive &&
+            fit_suits_node(&crew->fit, load.needs, id)) {
+            loads[id] = load;
+            return true;
+        }
+    }
+    return false;
+}
+
+// A run that asks holds no idle slots, so it goes by what its own commands leave of each node.
+static void evict_to_room(rest_t *rest, double now_s)
+{
+    crew_t *crew = rest->crew;
+    slot_t *end = crew->slots + crew->slot_count;
+    load_t *loads = sdwm_need(calloc(crew->host_count, sizeof *loads));
+    for (const slot_t *slot = crew->slots; slot < end; slot++) {
+        load_t *load = &loads[slot->host - crew->hosts];
+        if (slot_running(slot))
+            *load = load_with(*load, slot_running(slot)->text.needs);
+    }
+    for (const slot_t *slot = crew->slots; slot < end; slot++)
+        if (slot->is_evicted)
+            take_room(crew, loads, slot_running(slot)->text.needs);
+    for (slot_t *slot = crew->slots; slot < end; slot++)
+        if (is_stuck(rest, slot, now_s) && take_room(crew, loads, slot_running(slot)->text.needs))
+            evict(rest, slot, now_s);
+    free(loads);
+}
+
 double rest_tend(rest_t *rest, bool may_start, bool has_waiting)
 {
     crew_t *crew = rest->crew;
@@ -95,17 +155,8 @@ double rest_tend(rest_t *rest, bool may_start, bool has_waiting)
     if (rest->needed == 0 || now_s < rest->due_s)
         return rest->needed ? rest->due_s : INFINITY;
     review(rest);
-    slot_t *end = crew->slots + crew->slot_count;
-    uint32_t room = 0;
     // With -j, the stuck commands may be all that can run, however many wait.
-    for (const slot_t *slot = crew->slots;
-         may_start && (!has_waiting || crew->busy == crew->most_busy) && slot < end; slot++)
-        room += slot->is_granted && !slot->host->barriers && STAILQ_EMPTY(&slot->attempts);
-    for (slot_t *slot = crew->slots; slot < end && room > 0; slot++) {
-        if (is_stuck(rest, slot, now_s)) {
-            evict(rest, slot, now_s);
-            room--;
-        }
-    }
+    if (may_start && (!has_waiting || crew->busy == crew->most_busy))
+        (crew->asks ? evict_to_room : evict_to_idle_slots)(rest, now_s);
     return rest->due_s = now_s + LOOK_S;
 }

@@ -41,7 +41,8 @@ static struct {
     list_t lists[LIST_COUNT];
     const list_t *names; // what tells one GPU from another; NULL if none is DWM's to share out
     unsigned wanted;     // by a share; 0 unless they are a step's
-    uint64_t share, scope;
+    gpuset_t share;
+    uint64_t scope;
     int turn, claims[EXECUTOR_MOST_GPUS];
     unsigned held;
 } gpus = {.turn = -1};
@@ -144,8 +145,7 @@ void gpus_take_place(uint32_t local_id)
         return;
     // Shares are the same or have nothing in common, so that none keeps two others waiting.
     unsigned first = local_id % (gpus.names->count / gpus.wanted) * gpus.wanted;
-    for (unsigned i = 0; i < gpus.wanted; i++)
-        gpus.share |= 1ULL << (first + i);
+    gpus.share = gpuset_range(first, gpus.wanted);
 }
 
 const char *gpus_names(void)
@@ -153,19 +153,19 @@ const char *gpus_names(void)
     return gpus.names ? gpus.names->text : "";
 }
 
-uint64_t gpus_share(void)
+gpuset_t gpus_share(void)
 {
     return gpus.share;
 }
 
-static uint64_t set_of(const worker_binding_t *binding)
+static gpuset_t set_of(const worker_binding_t *binding)
 {
     return binding->cpus ? binding->gpus : gpus.share;
 }
 
 static bool is_fraction(const worker_binding_t *binding)
 {
-    return binding->gpus && binding->gpu_part < EXECUTOR_WHOLE_GPU;
+    return !gpuset_is_empty(binding->gpus) && binding->gpu_part < EXECUTOR_WHOLE_GPU;
 }
 
 // Returns -1 if another task has the name.
@@ -198,17 +198,18 @@ static void drop_turn(void)
 
 double gpus_claim(const worker_binding_t *binding)
 {
-    uint64_t set = set_of(binding), group = 0;
-    if (!gpus.wanted || !set || is_fraction(binding))
+    gpuset_t set = set_of(binding);
+    uint64_t group = 0;
+    if (!gpus.wanted || gpuset_is_empty(set) || is_fraction(binding))
         return 0;
     for (unsigned i = 0; i < gpus.names->count; i++)
-        if (set >> i & 1)
+        if (gpuset_has(set, i))
             group = hash(group, gpus.names->items[i]);
     // Without turns, a task would always take back the GPU that it has just let go.
     if (gpus.turn < 0 && (gpus.turn = take("turn", group)) < 0)
         return LATER_RETRY_S;
     for (unsigned i = 0; i < gpus.names->count; i++) {
-        if (!(set >> i & 1))
+        if (!gpuset_has(set, i))
             continue;
         if ((gpus.claims[gpus.held] = take("gpu", hash(0, gpus.names->items[i]))) < 0) {
             drop_claims();
@@ -228,17 +229,17 @@ void gpus_release(void)
 
 bool gpus_are_used_by(const worker_binding_t *binding)
 {
-    return gpus.names ? set_of(binding) != 0 : getenv(LISTS[0]) != NULL;
+    return gpus.names ? !gpuset_is_empty(set_of(binding)) : getenv(LISTS[0]) != NULL;
 }
 
-static char *entry_of(list_t *list, uint64_t set)
+static char *entry_of(list_t *list, gpuset_t set)
 {
     const char *name = LISTS[list - gpus.lists];
     list->entry.size = 0;
     wire_put_raw(&list->entry, name, strlen(name));
     wire_put_u8(&list->entry, '=');
     for (unsigned i = 0, named = 0; i < list->count; i++) {
-        if (!(set >> i & 1))
+        if (!gpuset_has(set, i))
             continue;
         if (named++)
             wire_put_u8(&list->entry, ',');
@@ -251,7 +252,7 @@ static char *entry_of(list_t *list, uint64_t set)
 void gpus_name(const worker_binding_t *binding, char ***variables)
 {
     static char scope[48], fraction[48];
-    if (!gpus.names || (!gpus.wanted && !binding->gpus))
+    if (!gpus.names || (!gpus.wanted && gpuset_is_empty(binding->gpus)))
         return;
     for (list_t *list = gpus.lists; list < gpus.lists + LIST_COUNT; list++)
         if (list->count == gpus.names->count)

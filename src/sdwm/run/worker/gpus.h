@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
-// The GPUs that a task sees, and which of them a command gets. A set of them has a bit for each.
+// The GPUs that a task sees, and which of them a command gets. A set goes by their places in its lists.
 #ifndef DWM_SDWM_RUN_GPUS_H
 #define DWM_SDWM_RUN_GPUS_H
 
@@ -16,7 +16,7 @@ void gpus_take_place(uint32_t local_id);
 // With commas between.
 const char *gpus_names(void);
 // Those of a command that has no needs.
-uint64_t gpus_share(void);
+gpuset_t gpus_share(void);
 
 // The root books GPUs only among the commands of one step. This keeps the next command's from those of the
 // job's other steps. Returns 0 once it has them, or needs none; else the seconds after which to try again.
