@@ -350,6 +350,11 @@ void grants_shun(claim_t *claim, uint32_t id, bool shuns)
             claim_revoke(claim->slots[number]);
 }
 
+uint32_t grants_numbers(const claim_t *claim)
+{
+    return claim->numbers;
+}
+
 grant_t *grants_slot(const claim_t *claim, uint32_t number)
 {
     return number < claim->numbers ? claim->slots[number] : NULL;

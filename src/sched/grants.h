@@ -82,6 +82,8 @@ void grants_withdraw(claim_t *claim, uint32_t ticket);
 void grants_shun(claim_t *claim, uint32_t node, bool shuns);
 // It gives up all, and gets no more. It is not told.
 void grants_close(claim_t *claim);
+// Its slots have numbers below this.
+uint32_t grants_numbers(const claim_t *claim);
 // Its slot of that number, which may be revoked and still have commands; or NULL.
 grant_t *grants_slot(const claim_t *claim, uint32_t number);
 

@@ -13,6 +13,15 @@ gpu_cluster_up() {
 	cluster_up --etc "$BATS_FILE_TMPDIR/gres.conf" --conf GresTypes=gpu,shard --dwm-conf ReportInterval=1 "${@:2}"
 }
 
+# assert_gpu_is_shared GRES
+assert_gpu_is_shared() {
+	user timeout -k 5 120 salloc --quiet -c2 --gres="$1" bash -c '
+		sdwm run -c1 printenv ::: CUDA_VISIBLE_DEVICES
+		sdwm exec printenv CUDA_VISIBLE_DEVICES
+		sdwm exec --gpus=1 true || echo refused' </dev/null >seen
+	assert_equal "$(xargs <seen)" '0 0 refused'
+}
+
 teardown_file() {
 	cluster_down
 	rm -rf "${DEV:-}"

@@ -7,8 +7,9 @@ load gpus
 
 # n2 claims more CPUs than this machine may have.
 setup_file() {
-	gpu_cluster_up 'NodeName=n2 Name=gpu File=$DEV/gpu[0-1]' --conf TaskPlugin=task/affinity --dwm-conf 'NodeName=DEFAULT Speed=1' \
-		--node-conf 'n1 CPUs=2' --node-conf 'n2 CPUs=6 Gres=gpu:2' n1:max n2:max
+	gpu_cluster_up 'NodeName=n2 Name=gpu File=$DEV/gpu[0-1]
+		NodeName=n2 Name=mps Count=200' --conf GresTypes=gpu,mps --conf TaskPlugin=task/affinity --dwm-conf 'NodeName=DEFAULT Speed=1' \
+		--node-conf 'n1 CPUs=2' --node-conf 'n2 CPUs=6 Gres=gpu:2,mps:200' n1:max n2:max
 	# meet FILE COUNT TEXT: adds a line, and returns once there are so many.
 	printf '#!/bin/sh\necho "$3" >>"$1"; until [ $(wc -l <"$1") -ge $2 ]; do sleep 0.05; done\n' >meet
 	chmod +x meet
@@ -51,6 +52,10 @@ in_job() {
 	END
 	assert_equal "$(sort halves | xargs) / $(sort wholes | xargs) / $(<none)" '0 0 1 1 / 0 1 / '
 	[ -s gpus-refused ]
+}
+
+@test "with MPS, commands with needs see the job's GPU and cannot book it" {
+	assert_gpu_is_shared mps:30
 }
 
 @test "input reaches a command whole, far beyond what the brokers hold" {

@@ -8,9 +8,7 @@ load gpus
 # A command notes its GPUs, and fails if another holds one. With a count, it waits until so many have begun.
 setup_file() {
 	gpu_cluster_up 'Name=gpu File=$DEV/gpu[0-3]
-		NodeName=n1 Name=shard Count=16
-		NodeName=n2 Name=mps Count=400' --conf GresTypes=gpu,shard,mps \
-		--node-conf 'n1 CPUs=8 Gres=gpu:4,shard:16' --node-conf 'n2 CPUs=8 Gres=gpu:4,mps:400' --dwm-conf 'NodeName=n[1-2] Speed=1' n1:max n2:max
+		Name=shard Count=16' --node-conf 'n[1-2] CPUs=8 Gres=gpu:4,shard:16' --dwm-conf 'NodeName=n[1-2] Speed=1' n1:max n2:max
 	cat >use <<-'END'
 		#!/bin/bash
 		list=$CUDA_VISIBLE_DEVICES
@@ -81,12 +79,6 @@ assert_uses() {
 	assert_equal "$(xargs <shared)" '0 0 0'
 }
 
-@test "with shards or MPS, commands with needs see the job's GPU and cannot book it" {
-	for gres in shard:3 mps:30; do
-		user timeout -k 5 120 salloc --quiet -c2 --gres=$gres bash -c '
-			sdwm run -c1 printenv ::: CUDA_VISIBLE_DEVICES
-			sdwm exec printenv CUDA_VISIBLE_DEVICES
-			sdwm exec --gpus=1 true 2>/dev/null || echo refused' </dev/null >seen
-		assert_equal "$gres $(xargs <seen)" "$gres 0 0 refused"
-	done
+@test "with shards, commands with needs see the job's GPU and cannot book it" {
+	assert_gpu_is_shared shard:3
 }

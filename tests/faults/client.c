@@ -6,7 +6,6 @@
 #include "faults.h"
 #include "network.h"
 #include "overlay/local.h"
-#include "overlay/need.h"
 #include "runs.h"
 #include "sched/slots.h"
 #include "services/workers/messages.h"
@@ -80,16 +79,14 @@ static void dispatch(client_t *client)
 static bool take_roster(void *owner, sender_t sender, const void *roster)
 {
     client_t *client = owner;
-    slots_node_t *nodes = need(calloc(CLUSTER_MOST_NODES, sizeof *nodes));
-    uint32_t count = 0;
     wire_reader_t list = bytes_reader(((const run_roster_t *)roster)->nodes);
-    for (run_node_t node; count < CLUSTER_MOST_NODES && message_next(&list, &run_node_type, &node);)
-        nodes[count++] = (slots_node_t){.tasks = node.tasks, .speed = node.speed};
-    slots_t slots;
-    need_room(slots_rank(&slots, nodes, count));
-    for (client->slot_count = 0; client->slot_count < slots.count; client->slot_count++)
-        client->slots[client->slot_count].place = slots.places[client->slot_count];
-    slots_free(&slots);
+    run_node_t node;
+    for (uint32_t id = 0; message_next(&list, &run_node_type, &node); id++) {
+        if (node.tasks > CLUSTER_MOST_RANKS - client->slot_count)
+            return false;
+        for (uint32_t task = 0; task < node.tasks; task++)
+            client->slots[client->slot_count++].place = (slot_place_t){id, task};
+    }
     faults_note(MOMENT_PHASE);
     return client->is_open = true;
 }
@@ -225,17 +222,12 @@ static void on_close(void *owner, link_t *link, const char *why)
 
 static void call(void *owner)
 {
-    static const route_t routes[] = {{&run_replies_type, take_replies},
-                                     {&run_grants_type, take_grants},
-                                     {&run_refused_type, take_refused},
-                                     {&run_loss_type, take_loss},
-                                     {&run_roster_type, take_roster},
-                                     {&run_closed_type, take_closed},
-                                     {&refusal_type, take_refusal},
-                                     {&hello_type, route_ignore},
-                                     {&run_owner_type, route_ignore},
-                                     {&client_note_type, route_ignore},
-                                     {0}};
+    static const route_t routes[] = {{&run_replies_type, take_replies}, {&run_grants_type, take_grants},
+                                     {&run_refused_type, take_refused}, {&run_loss_type, take_loss},
+                                     {&run_roster_type, take_roster},   {&run_closed_type, take_closed},
+                                     {&refusal_type, take_refusal},     {&hello_type, route_ignore},
+                                     {&run_owner_type, route_ignore},   {&run_closure_type, route_ignore},
+                                     {&client_note_type, route_ignore}, {0}};
     static const link_handler_t handler = {WIRE_BODY_BYTES, routes, .on_close = on_close};
     client_t *client = owner;
     const run_plan_t *plan = client->plan;

@@ -52,11 +52,11 @@ static void a_busy_slot_passes_on_only_when_its_command_has_ended(void **state)
     client_t second = BEGIN_RUN(SLOTS);
     fake_pass(10);
     assert_int_equal(client_count_slots(&second), 0);
-    worker_finish(rank_of_slot(2), "done");
-    assert_int_equal(client_first_slot(&second), 2);
-    client_order(&first, 2, "too late");
+    worker_finish(1, "done");
+    assert_int_equal(client_first_slot(&second), 1);
+    client_order(&first, 1, "too late");
     assert_string_equal(HEAR(first.link, run_refused)->orders.data, "too late");
-    assert_null(TAKE(worker[rank_of_slot(2)], run_orders));
+    assert_null(TAKE(worker[1], run_orders));
 }
 
 static void a_run_that_cannot_answer_keeps_no_idle_slot(void **state)
@@ -110,11 +110,11 @@ static void a_run_cannot_touch_anothers_command(void **state)
     client_t first = BEGIN_RUN(SLOTS), second = BEGIN_RUN(SLOTS);
     uint32_t slot = client_first_slot(&first);
     client_order(&first, slot, "a");
-    HEAR(worker[rank_of_slot(slot)], run_orders);
+    HEAR(worker[slot], run_orders);
     SAY(second.link, run_orders, .slot = slot, .orders = bytes_of_text("kill"));
-    assert_null(TAKE(worker[rank_of_slot(slot)], run_orders));
+    assert_null(TAKE(worker[slot], run_orders));
     SAY(first.link, run_orders, .slot = slot, .orders = bytes_of_text("kill"));
-    HEAR(worker[rank_of_slot(slot)], run_orders);
+    HEAR(worker[slot], run_orders);
 }
 
 static void a_client_that_goes_has_its_commands_ended_and_leaves_nothing_to_its_successor(void **state)
@@ -155,8 +155,8 @@ static void a_failure_belongs_to_one_run(void **state)
     client_order(&second, slot, "b");
     SAY(first.link, run_close, .is_whole = false, .failed = 1);
     assert_contains(client_report(&first)->problem, "stopped early");
-    assert_null(TAKE(worker[rank_of_slot(slot)], run_end));
-    worker_finish(rank_of_slot(slot), "done");
+    assert_null(TAKE(worker[slot], run_end));
+    worker_finish(slot, "done");
     client_close(&second);
     const report_t *report = client_report(&second);
     assert_null(report->problem);
@@ -209,7 +209,7 @@ static void only_the_run_that_waits_for_a_silent_worker_hears_of_it(void **state
     client_t first = BEGIN_RUN(SLOTS), second = BEGIN_RUN(SLOTS);
     uint32_t slot = client_first_slot(&second);
     client_order(&second, slot, "b");
-    link_pause(worker[rank_of_slot(slot)], true);
+    link_pause(worker[slot], true);
     fake_pass(2 * FAKE_SILENCE_TICKS);
     assert_contains(HEAR(second.link, client_note)->text, "has not answered");
     assert_null(TAKE(first.link, client_note));
@@ -234,8 +234,8 @@ static void a_slow_client_holds_back_only_its_own_output(void **state)
     unsigned chunks = COUNT(slow.link, run_replies);
     assert_in_range(chunks, 1, CHUNKS / 4);
 
-    client_order(&other, 2, "b");
-    worker_finish(rank_of_slot(2), "done");
+    client_order(&other, 1, "b");
+    worker_finish(1, "done");
     HEAR(other.link, run_replies);
 
     for (unsigned taken = chunks; taken > 0; chunks += taken = COUNT(slow.link, run_replies))

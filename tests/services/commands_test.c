@@ -44,10 +44,10 @@ static void a_worker_gets_the_setup_once_and_its_replies_bear_the_slot(void **st
     OPEN_WORKERS(WORKERS_FOR_JOB, 2, 2);
     client_t client = BEGIN_RUN(4, .timeout_s = 9, .caller = bytes_of_text("caller"));
     for (int i = 0; i < 2; i++) {
-        client_order(&client, 1, "a");
+        client_order(&client, 2, "a");
         worker_finish(2, "done");
         const run_replies_t *replies = HEAR(client.link, run_replies);
-        assert_true(replies->slot == 1 && replies->finished == 1);
+        assert_true(replies->slot == 2 && replies->finished == 1);
         assert_string_equal(replies->replies.data, "done");
     }
     const run_setup_t *setup = HEAR(worker[2], run_setup);

@@ -239,6 +239,11 @@ void node_send(node_t *node, message_t message)
     link_send(node->has_lost_root ? NULL : node->uplink, message);
 }
 
+void node_give_up(node_t *node, const char *reason)
+{
+    fail_msg("a node has given up: %s", reason);
+}
+
 void node_refresh_figures(node_t *node)
 {
     fake_outside.refreshes++;

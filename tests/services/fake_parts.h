@@ -7,7 +7,7 @@
 #include "fake.h"
 
 enum {
-    FAKE_MOST_SERVICES = 16
+    FAKE_MOST_SERVICES = 24
 };
 
 // It stands for one broker's life.

@@ -247,6 +247,24 @@ uint32_t root_client_count(const root_t *root)
     return count;
 }
 
+// Only loans have such clients, and tests/cluster tests those.
+uint32_t root_add_client(root_t *root, void (*send)(void *owner, const frame_t *frame), void *owner)
+{
+    fail_msg("the stand-in has no clients behind a service");
+    return 0;
+}
+
+bool root_take_from_client(root_t *root, uint32_t client, const frame_t *frame)
+{
+    fail_msg("the stand-in has no clients behind a service");
+    return false;
+}
+
+void root_drop_client(root_t *root, uint32_t client)
+{
+    fail_msg("the stand-in cannot drop a client");
+}
+
 bool root_listen(root_t *root, const char *name)
 {
     errno = fake_outside.listen_error;

@@ -11,7 +11,7 @@ enum {
     MOST_SLOTS = FAKE_MOST_NODES * FAKE_MOST_TASKS
 };
 
-// By rank.
+// By rank, which is also the number of its slot.
 extern link_t *worker[MOST_SLOTS];
 
 // Unless they are the step's, they ask the root to listen on "name".
@@ -42,12 +42,6 @@ void client_order(client_t *client, uint32_t slot, const char *text);
 void client_close(client_t *client);
 // Takes the `run_closed`, and gives the report in it.
 const report_t *client_report(client_t *client);
-
-// Holds while all nodes are equally fast.
-static inline uint32_t rank_of_slot(uint32_t slot)
-{
-    return slot % fake_step()->nodes * fake_step()->tasks + slot / fake_step()->nodes;
-}
 
 // The brokers pass on orders and replies that they cannot read, so a text will do.
 static inline bytes_t bytes_of_text(const char *text)

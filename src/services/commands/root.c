@@ -251,9 +251,10 @@ static bool take_shun(void *owner, sender_t sender, const void *fields)
 static bool take_orders(void *commands, sender_t sender, const void *orders)
 {
     run_t *run = open_run_of(commands, sender);
-    if (run)
-        run_send_orders(run, orders);
-    return run;
+    if (!run || ((const run_orders_t *)orders)->slot >= grants_numbers(run->claim))
+        return false;
+    run_send_orders(run, orders);
+    return true;
 }
 
 static bool take_taken(void *commands, sender_t sender, const void *taken)
