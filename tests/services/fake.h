@@ -42,6 +42,7 @@ typedef struct {
 typedef struct {
     wire_owner_t owners[FAKE_MOST_NODES];
     int listen_error, bell_error; // an errno for any listening, and for ringing the workers' bell
+    bool is_found_at_once;        // by the client, which then gives up the bell
     bool has_firewall;            // between any two brokers, but for the tree
     pid_t task_pid;               // of every task
 

@@ -271,6 +271,8 @@ bool root_listen(root_t *root, const char *name)
     if (fake_outside.listen_error)
         return false;
     snprintf(fake_outside.listened, sizeof fake_outside.listened, "%s", name);
+    if (fake_outside.is_found_at_once)
+        fake_outside.bell_error = ECONNREFUSED;
     return true;
 }
 

@@ -90,6 +90,15 @@ static void the_root_listens_and_rings_at_the_first_worker(void **state)
     assert_string_equal(fake_outside.rung, "name" WORKERS_BELL_SUFFIX);
 }
 
+static void a_client_may_find_the_root_before_it_rings(void **state)
+{
+    open_step(LAUNCH_BY_PLUGIN);
+    fake_outside.is_found_at_once = true;
+    workers_come(WORKERS_FOR_JOB);
+    assert_string_equal(user.failure, "");
+    assert_int_equal(user.readies, 1);
+}
+
 static void a_second_set_for_one_job_is_sent_away(void **state)
 {
     open_step(LAUNCH_BY_PLUGIN);
@@ -362,6 +371,7 @@ int main(void)
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(none_is_enrolled_until_all_have_come),
         cmocka_unit_test(the_root_listens_and_rings_at_the_first_worker),
+        cmocka_unit_test(a_client_may_find_the_root_before_it_rings),
         cmocka_unit_test(a_second_set_for_one_job_is_sent_away),
         cmocka_unit_test(a_root_on_another_host_than_sdwm_says_where_to_start_it),
         cmocka_unit_test(tasks_that_have_exited_and_lost_nodes_are_not_awaited),

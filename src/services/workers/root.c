@@ -148,21 +148,32 @@ static void review(workers_t *workers)
     }
 }
 
+static bool ring(const char *bell)
+{
+    int rung = socket_connect_locally(bell);
+    if (rung >= 0)
+        socket_close(rung);
+    return rung >= 0;
+}
+
 // Whoever has started the workers waits for this. If it has gone, another may be starting a set of its own.
+// It gives up the bell as soon as it finds the root listening, so only a ring before that tells.
 static void open_to_clients(workers_t *workers, const char *name)
 {
     char bell[WIRE_TEXT_BYTES];
     snprintf(bell, sizeof bell, "%s" WORKERS_BELL_SUFFIX, name);
-    int rung = root_listen(workers->root, name) ? socket_connect_locally(bell) : -1;
-    if (rung >= 0)
-        socket_close(rung);
-    else if (errno == ECONNREFUSED && root_launch(workers->root)->starter == LAUNCH_BY_TASK)
+    int error = ring(bell) ? 0 : errno;
+    if (!root_listen(workers->root, name))
+        error = errno;
+    if (!error)
+        ring(bell);
+    else if (error == ECONNREFUSED && root_launch(workers->root)->starter == LAUNCH_BY_TASK)
         on_trouble(
             workers,
             "cannot reach sdwm; without DWM's plugin, start it on the job's first node, as sbatch does");
     else
         on_trouble(workers,
-                   errno == EADDRINUSE ? "other brokers serve this job already" : "cannot reach sdwm");
+                   error == EADDRINUSE ? "other brokers serve this job already" : "cannot reach sdwm");
 }
 
 static bool take_attach(void *owner, sender_t sender, const void *fields)
