@@ -146,6 +146,9 @@ script() {
 		refused 'fewer lines' submit --file two --after-each one
 		refused 'more lines' submit --file one --after-each <(seq 2)
 		refused %i submit --file two -o out
+		refused %i submit --file two -o out.%%i
+		refused %j submit -o %j.out touch never
+		refused 'bash -c' exec cp <(echo) never
 		sdwm wait
 	END
 	assert_equal "$output" ''
@@ -179,7 +182,7 @@ script() {
 	assert_equal "$(grep -c 'lost with it' <<<"$stderr")" 4
 }
 
-@test "dwm.mk keeps a Makefile's own shell and flags, and its own variable HERE" {
+@test "dwm.mk keeps a Makefile's own shell and flags, and leaves others' variables alone" {
 	cat >Makefile <<-'END'
 		include $(RECIPES)/dwm.mk
 		HERE := $(CURDIR)
@@ -191,7 +194,7 @@ script() {
 	RECIPES=$TOP/contrib/examples/pipeline run -0 script <<-'END'
 		unset MAKEFLAGS MAKELEVEL
 		status_of make hidden 2>/dev/null
-		make 'odd`touch never`'
+		GPUS=0,1 make SHELL=/bin/bash 'odd`touch never`'
 	END
 	assert_equal "$output" $'2\nqueued odd`touch never` $(touch never) a  b'
 	[ ! -e hidden ]

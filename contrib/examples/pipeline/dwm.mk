@@ -7,7 +7,9 @@
 # GPUS and TIME_LIMIT work likewise. With HERE = yes, a recipe runs beside make itself, as one that calls
 # $(MAKE) should. Without "private", a rule's prerequisites would inherit its needs.
 CPUS = 1
-dwm_needs = -c $(CPUS) $(MEM:%=--mem=%) $(GPUS:%=--gpus=%) $(TIME_LIMIT:%=--time=%)
+# The environment may have a variable of the same name for another purpose.
+dwm_option = $(if $(filter environment%,$(origin $1)),,$($1:%=--$2=%))
+dwm_needs = -c $(CPUS) $(call dwm_option,MEM,mem) $(call dwm_option,GPUS,gpus) $(call dwm_option,TIME_LIMIT,time)
 dwm_is_here = $(filter yes,$(HERE))
 
 # The Makefile's own SHELL and .SHELLFLAGS read the recipes. A rule that needs others sets RECIPE_SHELL.
@@ -17,8 +19,8 @@ dwm_shell := $(SHELL) $(.SHELLFLAGS)
 GPATH += $(eval dwm_shell := $$(SHELL) $$(.SHELLFLAGS))
 
 # These are set for every target and not globally, so that $(shell ...) outside recipes stays on this node.
-%: SHELL = $(if $(dwm_is_here),env,sdwm)
-%: .SHELLFLAGS = $(if $(dwm_is_here),,exec $(dwm_needs) --) $(RECIPE_SHELL)
+%: override SHELL = $(if $(dwm_is_here),env,sdwm)
+%: override .SHELLFLAGS = $(if $(dwm_is_here),,exec $(dwm_needs) --) $(RECIPE_SHELL)
 # On NFS, make could otherwise miss that another node has written the target.
 %: export DWM_REFRESH = $@
 

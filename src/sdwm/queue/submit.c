@@ -142,10 +142,17 @@ static void read_list(void)
     wire_writer_free(&ids);
 }
 
-// Commands that share a file would each empty it.
+// Commands that share a file would each empty it, as they would with one of sbatch's patterns.
 static void check_file_name(const char *name)
 {
-    if (name && submission.count > 1 && !strstr(name, "%i") && strcmp(name, "/dev/null") != 0)
+    bool has_id = false;
+    for (const char *at = name; at && (at = strchr(at, '%')); at += 2) {
+        if (at[1] != 'i' && at[1] != '%')
+            sdwm_die("%s has %.2s, which is no pattern here; %%i stands for the id, and %%%% for %%", name,
+                     at);
+        has_id |= at[1] == 'i';
+    }
+    if (name && submission.count > 1 && !has_id && strcmp(name, "/dev/null") != 0)
         sdwm_die("all the commands would write to %s; put %%i in the name, which stands for the id", name);
 }
 

@@ -2,6 +2,7 @@
 #include "sdwm/queue/usage.h"
 
 #include <fcntl.h>
+#include <limits.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
@@ -28,13 +29,30 @@ void usage_exit(const char *usage, int option)
     exit(SDWM_EXIT_ERROR);
 }
 
+// As a shell makes of <(...). Where the command runs, that name would be missing, or another file's.
+static void refuse_own_descriptor(const char *word)
+{
+    const char *equals = strchr(word, '='), *path = equals ? equals + 1 : word;
+    for (const char *const *folder = (const char *[]){"/dev/fd/", "/proc/self/fd/", NULL}; *folder;
+         folder++) {
+        if (strncmp(path, *folder, strlen(*folder)) != 0)
+            continue;
+        char *end;
+        long fd = strtol(path + strlen(*folder), &end, 10);
+        if (!*end && fd > STDERR_FILENO && fd <= INT_MAX && fcntl((int)fd, F_GETFD) >= 0)
+            sdwm_die("%s is open only in this process; for <(...), give the whole command to bash -c", path);
+    }
+}
+
 bytes_t usage_command(int argc, char **argv)
 {
     static wire_writer_t words;
     if (optind == argc || !*argv[optind])
         sdwm_die("the command is missing");
-    for (int i = optind; i < argc; i++)
+    for (int i = optind; i < argc; i++) {
+        refuse_own_descriptor(argv[i]);
         wire_put_raw(&words, argv[i], strlen(argv[i]) + 1);
+    }
     if (words.failed || words.size > QUEUE_COMMAND_BYTES)
         sdwm_die("the command is over 1 MiB; pass its arguments in a file");
     return bytes_of(&words);
