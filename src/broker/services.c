@@ -55,7 +55,7 @@ services_t *services_add_to_root(root_t *root, const char *command)
     queue_t *queue = queue_create(root, workers, executors, usage);
     watchdog_serve_root(root, workers, queue);
     shrink_serve_root(root, workers, executors, commands, queue);
-    loans_serve_root(root, workers, executors);
+    loans_serve_root(root, workers, executors, owners);
     copy_serve_root(root, workers);
     status_serve_root(root, workers, queue);
     return services;

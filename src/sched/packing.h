@@ -19,6 +19,7 @@ typedef struct {
     double speed;
     bool is_home;         // the job keeps it to the end in any case
     uint32_t slots, busy; // the first that the run could use
+    uint32_t held_up;     // busy ones whose command has outlasted the patience
     packing_verdict_t verdict;
 } packing_node_t;
 
@@ -32,8 +33,14 @@ typedef struct {
 void packing_rank(packing_node_t *nodes, size_t count);
 // Gives each of the ranked nodes its verdict.
 void packing_choose(packing_node_t *nodes, size_t count, packing_demand_t demand);
+
+typedef struct {
+    double each_s; // a command that has run for longer is not waited for
+    double total_s;
+} packing_patience_t;
+
 // For how long the last commands may wait for better nodes, where commands take `mean_s` and the run has
-// taken `elapsed_s`. It is 0 where that wait could cost more than a small part of the run.
-double packing_patience_s(double mean_s, double elapsed_s);
+// taken `elapsed_s`. Both are 0 where one command is a large part of the run.
+packing_patience_t packing_patience(double mean_s, double elapsed_s);
 
 #endif

@@ -69,7 +69,7 @@ await_file() {
 		await '[ -e step -a -e opened ]'
 		sdwm run --shrink 'mkdir slot.{%} 2>/dev/null || exit 0; meet all 8; : {}; case $SLURMD_NODENAME in
 			n1) await "[ -e go ]" ;;
-			n3) until [ -e go ]; do sleep 0.1; done >/dev/null 2>&1 & ;;
+			n3) setsid -f sh -c "until [ -e go ]; do sleep 0.1; done" >/dev/null 2>&1 ;;
 		esac' ::: {1..100}
 		wait
 	EOF
@@ -152,7 +152,7 @@ assert_each_once() {
 }
 
 @test "a cancelled lender loses no result, also without the plugin" {
-	DWM_SILENCE_TIMEOUT=4 start_locked -N2 -n2 -w n1,n2 --dwm=off
+	start_locked -N2 -n2 -w n1,n2 --dwm=off
 	lend n3 lender --dwm=off
 	await_file on.n3
 	user scancel "$lender"
@@ -178,6 +178,14 @@ assert_each_once() {
 	lend n3 lender
 	await_file on.n3
 	on n3 sh -c 'kill -STOP $(pgrep -P "$(pgrep -d, -x srun)" -x dwm-broker)'
+	assert_each_once 2
+}
+
+@test "a lender that is being suspended ends its command first" {
+	start_locked -N1 -n1 -w n1
+	lend n3 lender
+	await_file on.n3
+	admin scontrol suspend "$lender"
 	assert_each_once 2
 }
 

@@ -242,3 +242,13 @@ assert_rests_and_resumes() {
 	touch hurry
 	finish ''
 }
+
+@test "a lent node gets no command while its owner needs it" {
+	memory_runs_short n2
+	start salloc --quiet -w n1 sdwm run 'echo $SLURM_JOB_ID >>own.job; until [ -e go ]; do sleep 0.1; done; hostname; : {}' ::: 1 2
+	wait_until 60 test -s own.job
+	run -0 user timeout 60 salloc --quiet -w n2 sdwm join --wait 0:03 "$(<own.job)"
+	assert_contains "$output" 'lending n2'
+	touch go
+	finish $'n1\nn1'
+}

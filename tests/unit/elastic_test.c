@@ -86,8 +86,12 @@ static void no_node_is_spared_while_commands_may_need_it(void **state)
 
 static void only_short_commands_are_waited_for(void **state)
 {
-    assert_true(packing_patience_s(1, 100) == 2);
-    assert_true(packing_patience_s(50, 100) == 0);
+    assert_true(packing_patience(1, 100).each_s == 2 && packing_patience(1, 100).total_s == 8);
+    assert_true(packing_patience(20, 100).total_s == 50);
+    assert_true(packing_patience(50, 100).total_s == 0);
+    packing_node_t nodes[] = {{.slots = 1, .busy = 1, .held_up = 1}, {.slots = 1, .busy = 1}, {.slots = 1}};
+    packing_choose(nodes, 3, (packing_demand_t){1, 3, true});
+    assert_true(nodes[1].verdict == PACKING_OPEN && nodes[2].verdict == PACKING_RESERVE);
 }
 
 // Nodes 0 to 3 get faster. The first is pinned and idle, and node 1 alone has a GPU.

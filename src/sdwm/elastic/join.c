@@ -150,8 +150,8 @@ static void open_secret(const join_t *join, loan_terms_t *terms, uint8_t secret[
 static parcel_t *start_lender(join_t *join, loan_terms_t terms)
 {
     char name[WIRE_TEXT_BYTES], silence[32];
-    snprintf(name, sizeof name, "dwm-loan.%u.%u.%d.%u", getuid(), launcher_number("SLURM_JOB_ID"), getpid(),
-             join->loans++);
+    snprintf(name, sizeof name, WORKERS_OF_LOAN "%u.%u.%d.%u", getuid(), launcher_number("SLURM_JOB_ID"),
+             getpid(), join->loans++);
     snprintf(silence, sizeof silence, "%.0f", terms.silence_s);
     setenv("DWM_SILENCE_TIMEOUT", silence, 1);
     double now_s = clock_now_s();

@@ -176,6 +176,7 @@ typedef struct {
     double end_s; // on this root's clock; may be INFINITY
     uint32_t tasks, quota_cpus;
     executor_offer_t offer;
+    bool is_needed; // by its owner
     // For what wire/orders.h has the root send to a node.
     void (*send)(void *lender, const frame_t *frame);
     void *lender;
@@ -188,6 +189,8 @@ uint32_t executors_add_node(executors_t *executors, const executors_lent_t *lent
 bool executors_take_from_lent(executors_t *executors, uint32_t id, const frame_t *frame);
 // A lent node, or one of its tasks, is lost. After the node's loss or removal, `send` is not called again.
 void executors_note_loss(executors_t *executors, const executors_loss_t *loss);
+// Whether a lent node's owner needs it.
+void executors_note_owner(executors_t *executors, uint32_t id, bool is_needed);
 // Any node, lent or not. Its commands run to their end, and `on_idle` tells when they have.
 void executors_set_draining(executors_t *executors, uint32_t id, bool is_draining);
 // Only once it has no commands. Whatever then becomes of its broker is no loss.

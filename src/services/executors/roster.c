@@ -136,6 +136,7 @@ void roster_refresh(executors_t *executors)
 uint32_t executors_add_node(executors_t *executors, const executors_lent_t *lent)
 {
     roster_node_t node = {{.is_lent = true,
+                           .is_needed = lent->is_needed,
                            .measured_speed = is_speed(lent->speed) ? lent->speed : NAN,
                            .quota_cpus = lent->quota_cpus,
                            .tasks_alive = lent->tasks,
@@ -153,6 +154,7 @@ uint32_t executors_add_node(executors_t *executors, const executors_lent_t *lent
     executors->nodes = need(reallocarray(executors->nodes, executors->count, sizeof node));
     executors->nodes[id] = node;
     executors->open_count++;
+    executors->needed_count += lent->is_needed;
     if (executors->grants)
         enter_in_ledger(executors, id);
     TELL_LISTENERS(executors, on_node, id);
@@ -252,14 +254,20 @@ static void on_workers_loss(void *executors, const workers_loss_t *loss)
         executors, &(executors_loss_t){loss->node, loss->task, loss->is_of_node, loss->signal, loss->text});
 }
 
-static void on_owner(void *owner, uint32_t id)
+void executors_note_owner(executors_t *executors, uint32_t id, bool is_needed)
 {
-    executors_t *executors = owner;
     executor_t *node = &executors->nodes[id].shown;
-    bool is_needed = wire_owner_needs_node(owners_state(executors->owners, id));
+    if (is_needed == node->is_needed)
+        return;
     executors->needed_count += is_needed - node->is_needed;
     node->is_needed = is_needed;
     TELL_LISTENERS(executors, on_node, id);
+}
+
+static void on_owner(void *owner, uint32_t id)
+{
+    executors_t *executors = owner;
+    executors_note_owner(executors, id, wire_owner_needs_node(owners_state(executors->owners, id)));
 }
 
 void roster_begin(executors_t *executors)

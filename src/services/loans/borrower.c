@@ -85,6 +85,9 @@ static void give_up_nodes(loan_t *loan, const char *why)
                 executors,
                 &(executors_loss_t){.node = loan->nodes[node].id, .is_of_node = true, .text = text});
     }
+    for (uint32_t node = 0; node < loan->terms.nodes; node++)
+        if (loan->nodes[node].id != EXECUTORS_NO_NODE)
+            executors_note_owner(executors, loan->nodes[node].id, false);
     while (!LIST_EMPTY(&loan->clients))
         drop_client(LIST_FIRST(&loan->clients));
 }
@@ -133,6 +136,7 @@ static bool take_node(void *owner, sender_t sender, const void *fields)
                              .end_s = loan->opened_s + loan->terms.left_s,
                              .tasks = told->tasks,
                              .quota_cpus = told->quota_cpus,
+                             .is_needed = told->is_needed,
                              .send = send_to_node,
                              .lender = node};
     wire_reader_t offer = bytes_reader(told->offer);
@@ -193,6 +197,15 @@ static bool take_loss(void *owner, sender_t sender, const void *fields)
     return true;
 }
 
+static bool take_owner(void *owner, sender_t sender, const void *fields)
+{
+    const loan_t *loan = owner;
+    const loan_owner_t *news = fields;
+    if (executor_of(loan, news->node))
+        executors_note_owner(loan->borrower->executors, loan->nodes[news->node].id, news->is_needed);
+    return true;
+}
+
 static bool take_hang_up(void *loan, sender_t sender, const void *fields)
 {
     lent_client_t *client = find_client(loan, ((const loan_hang_up_t *)fields)->client);
@@ -243,13 +256,10 @@ static void on_tick(void *owner)
 
 static bool take_open(void *owner, sender_t sender, const void *fields)
 {
-    static const route_t routes[] = {{&loan_frame_type, take_frame},
-                                     {&loan_lease_type, route_ignore},
-                                     {&loan_node_type, take_node},
-                                     {&loan_loss_type, take_loss},
-                                     {&loan_hang_up_type, take_hang_up},
-                                     {&loan_end_type, take_end},
-                                     {0}};
+    static const route_t routes[] = {{&loan_frame_type, take_frame}, {&loan_lease_type, route_ignore},
+                                     {&loan_node_type, take_node},   {&loan_loss_type, take_loss},
+                                     {&loan_owner_type, take_owner}, {&loan_hang_up_type, take_hang_up},
+                                     {&loan_end_type, take_end},     {0}};
     static const link_handler_t handler = {WIRE_BODY_BYTES, routes, .on_close = on_close};
     borrower_t *borrower = owner;
     const loan_open_t *terms = fields;

@@ -205,7 +205,7 @@ static void lend_node(lender_t *lender, uint32_t id, double speed)
     wire_writer_t offer = {0};
     put_offer(&offer, &executor->has);
     link_send(lender->link, MSG(loan_node, id, executor->name, speed, executor->has.tasks,
-                                executor->quota_cpus, bytes_of(&offer)));
+                                executor->quota_cpus, executor->is_needed, bytes_of(&offer)));
     wire_writer_free(&offer);
     for (uint32_t task = 0; task < executor->has.tasks; task++)
         if (!executors_have_task(lender->executors, id, task))
@@ -284,12 +284,19 @@ static void on_loss(void *owner, const workers_loss_t *loss)
         end(lender, LOAN_BROKEN, "all its workers have ended");
 }
 
+static void on_owner(void *owner, uint32_t id)
+{
+    lender_t *lender = owner;
+    if (lender->state == LENDER_LENDING)
+        link_send(lender->link, MSG(loan_owner, id, executors_node(lender->executors, id)->is_needed));
+}
+
 static bool is_waiting(const void *lender)
 {
     return ((const lender_t *)lender)->state == LENDER_WAITING;
 }
 
-void loans_serve_root(root_t *root, workers_t *workers, executors_t *executors)
+void loans_serve_root(root_t *root, workers_t *workers, executors_t *executors, owners_t *owners)
 {
     static const route_t from_clients[] = {{&loan_lend_type, take_lend}, {0}};
     static const root_service_t service = {.from_clients = from_clients,
@@ -302,6 +309,7 @@ void loans_serve_root(root_t *root, workers_t *workers, executors_t *executors)
     lender->expiry = watch_timer(root_reactor(root), on_expiry, lender);
     workers_add_user(workers, &user, lender);
     root_add_service(root, &service, lender);
+    owners_listen(owners, on_owner, lender);
     terms_serve(root);
     borrower_serve(root, workers, executors);
 }

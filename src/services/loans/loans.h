@@ -6,7 +6,7 @@
 #include "services/executors/executors.h"
 
 // A root can be either borrower or lender.
-void loans_serve_root(root_t *root, workers_t *workers, executors_t *executors);
+void loans_serve_root(root_t *root, workers_t *workers, executors_t *executors, owners_t *owners);
 void loans_serve_node(node_t *node);
 
 #endif

@@ -51,9 +51,17 @@ typedef struct {
     const char *name;
     double speed; // on the borrower's scale; 0 if unknown
     uint32_t tasks, quota_cpus;
-    bytes_t offer; // an `executor_offer`
+    bool is_needed; // by its owner
+    bytes_t offer;  // an `executor_offer`
 } loan_node_t;
-MESSAGE(loan_node, 232, node, name, speed, tasks, quota_cpus, offer);
+MESSAGE(loan_node, 232, node, name, speed, tasks, quota_cpus, is_needed, offer);
+
+// At each change, for a shared node.
+typedef struct {
+    uint32_t node;
+    bool is_needed;
+} loan_owner_t;
+MESSAGE(loan_owner, 253, node, is_needed);
 
 // Either way: a message of a node's executor, or of a client that a command has started.
 typedef struct {

@@ -22,6 +22,7 @@ struct shrinking {
     bool has_dealt, has_told, has_barred;
     double due_s;
     double patient_until_s; // 0 until the last commands have come
+    double each_s;          // as in a packing_patience_t
 };
 
 shrinking_t *shrinking_create(crew_t *crew)
@@ -53,6 +54,25 @@ static double count_slots(shrinking_t *shrinking)
             node->busy += slot_running(crew_slot(shrinking->crew, host, task)) != NULL;
     }
     return busy_s;
+}
+
+// Returns when the next slot will be held up.
+static double count_held_up(shrinking_t *shrinking, double now_s)
+{
+    double next_s = INFINITY;
+    for (packing_node_t *node = shrinking->nodes; node < shrinking->nodes + shrinking->count; node++) {
+        const host_t *host = &shrinking->crew->hosts[node->id];
+        node->held_up = 0;
+        for (uint32_t task = 0; task < host->tasks; task++) {
+            const slot_t *slot = crew_slot(shrinking->crew, host, task);
+            double from_s = slot_running(slot) ? slot->began_s + shrinking->each_s : INFINITY;
+            if (from_s <= now_s)
+                node->held_up++;
+            else
+                next_s = fmin(next_s, from_s);
+        }
+    }
+    return next_s;
 }
 
 static void follow_verdicts(shrinking_t *shrinking)
@@ -87,12 +107,16 @@ double shrinking_review(shrinking_t *shrinking, uint64_t waiting, uint64_t ended
         return shrinking->due_s;
     shrinking->due_s = pause_s < NO_TIME_S ? 0 : now_s + pause_s;
     double busy_s = count_slots(shrinking);
-    if (!shrinking->patient_until_s && ended > 0 && waiting <= crew->slot_count)
-        shrinking->patient_until_s = now_s + packing_patience_s(busy_s / ended, now_s - crew->began_s);
-    bool is_patient = now_s < shrinking->patient_until_s;
+    if (!shrinking->patient_until_s && ended > 0 && waiting <= crew->slot_count) {
+        packing_patience_t patience = packing_patience(busy_s / ended, now_s - crew->began_s);
+        shrinking->patient_until_s = now_s + patience.total_s;
+        shrinking->each_s = patience.each_s;
+    }
+    bool is_patient = waiting > 0 && now_s < shrinking->patient_until_s;
+    double next_s = is_patient ? fmin(shrinking->patient_until_s, count_held_up(shrinking, now_s)) : INFINITY;
     packing_choose(shrinking->nodes, shrinking->count, (packing_demand_t){waiting, most_busy, is_patient});
     follow_verdicts(shrinking);
-    return is_patient ? shrinking->patient_until_s : INFINITY;
+    return next_s;
 }
 
 // `held` marks the slots that this has closed.

@@ -9,6 +9,8 @@
 
 // The start of --worker-of's value, which says where the workers are. The name for the root follows.
 #define WORKERS_IN_JOB "job:"
+// How the name of workers begins that are lent to another job.
+#define WORKERS_OF_LOAN "dwm-loan."
 #define WORKERS_HERE "here:"
 #define WORKERS_IN_SESSION "session:"
 

@@ -67,6 +67,7 @@ void child_start(child_t *child, starter_t *starter, const assignment_t *assignm
     struct timespec now;
     clock_gettime(CLOCK_REALTIME, &now);
     child->ending = (ending_t){.started_s = now.tv_sec + now.tv_nsec * 1e-9};
+    child->is_open = true;
     child->began_s = clock_now_s();
     child->kill_s = INFINITY;
     child->warned_by = 0;
@@ -145,9 +146,11 @@ bool child_is_running(const child_t *child)
     return child->pid || (awaits_group && kill(-child->group, 0) == 0);
 }
 
-static bool is_stray(pid_t process, const void *context)
+bool child_is_stray(pid_t process, const void *context)
 {
     const child_t *child = context;
+    if (!child->is_open)
+        return true;
     for (size_t i = 0; i < child->stray_count; i++)
         if (child->strays[i] == process)
             return true;
@@ -176,7 +179,7 @@ void child_check_memory(child_t *child, replies_t *replies)
     pid_t roots[GUARD_MAX_CHILDREN];
     size_t count = 0;
     for (size_t all = guard_list_children(roots), i = 0; i < all; i++)
-        if (roots[i] == child->pid || !is_stray(roots[i], child))
+        if (roots[i] == child->pid || !child_is_stray(roots[i], child))
             roots[count++] = roots[i];
     if (count == 0 && child->pid)
         roots[count++] = child->pid;
@@ -197,7 +200,7 @@ bool child_is_over(child_t *child)
         return false;
     if (!child_is_being_ended(child))
         return true;
-    guard_kill_descendants(is_stray, child);
+    guard_kill_descendants(child_is_stray, child);
     child->pid = 0;
     child->ending.run_s = clock_now_s() - child->began_s;
     child->ending.exit_status = child->ending.is_over_memory ? 0 : ENDING_TIMED_OUT;
@@ -228,6 +231,7 @@ size_t child_unread_bytes(const child_t *child, int stream)
 
 void child_close(child_t *child, reactor_t *reactor)
 {
+    child->is_open = false;
     files_close(&child->files);
     if (child->has_strays)
         fence_bind_group(0);

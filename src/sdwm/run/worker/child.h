@@ -24,6 +24,7 @@ typedef struct {
     peak_t peak;
     uint64_t told_peak_bytes;
 
+    bool is_open;    // from child_start to child_close
     bool has_strays; // earlier commands have left processes behind, which are spared when this one is killed
     pid_t strays[GUARD_MAX_CHILDREN];
     size_t stray_count;
@@ -42,6 +43,9 @@ void child_warn(child_t *child, int signal);
 void child_signal(child_t *child, int signal);
 // Call it when `peak` is due. It may add to the replies, and may end a command that is over its limit.
 void child_check_memory(child_t *child, replies_t *replies);
+
+// Whether a child of the worker has been left by an earlier command than `context`, a child_t.
+bool child_is_stray(pid_t process, const void *context);
 
 // Sends SIGTERM. After `grace_s`, child_is_over sends SIGKILL to all that the command started.
 void child_end(child_t *child, double grace_s);

@@ -62,10 +62,15 @@ void guard_die_of(int signal_number)
 }
 
 // The broker then sees a killed task, which the others can do without.
-static void on_guard_lost(int number)
+static void die_with_descendants(int number)
 {
     guard_kill_descendants(NULL, NULL);
     raise(SIGKILL);
+}
+
+void guard_end_all_on(int signal_number)
+{
+    signal(signal_number, die_with_descendants);
 }
 
 void guard_ask_for_worker(uint32_t serial)
@@ -180,7 +185,7 @@ uint32_t guard_start(void)
     }
     // In a group of its own, it outlives a kill of the task's group for long enough.
     setpgid(0, 0);
-    signal(SIGRTMIN, on_guard_lost);
+    guard_end_all_on(SIGRTMIN);
     prctl(PR_SET_CHILD_SUBREAPER, 1);
     prctl(PR_SET_PDEATHSIG, SIGRTMIN);
     if (getppid() != own_guard)

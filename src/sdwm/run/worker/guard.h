@@ -23,6 +23,9 @@ uint32_t guard_start(void);
 // dies with this worker if that is killed, and else the task lasts until it has ended.
 void guard_ask_for_worker(uint32_t serial);
 
+// In a worker: from now on, this signal kills all its descendants, and then itself.
+void guard_end_all_on(int signal_number);
+
 // Both are safe in a signal handler. The children include adopted orphans.
 size_t guard_list_children(pid_t children[GUARD_MAX_CHILDREN]);
 // `is_spared` may be NULL.

@@ -9,6 +9,7 @@
 
 #include "common/spawn.h"
 #include "overlay/need.h"
+#include "sdwm/run/worker/guard.h"
 #include "wire/orders.h"
 
 enum {
@@ -84,18 +85,6 @@ static void forget_group(link_t *link, unsigned index)
         link_send(link, MSG(run_leftovers, run, false));
 }
 
-void leftovers_note_group(link_t *link, uint32_t run, pid_t group)
-{
-    if (group <= 0 || kill(-group, 0) != 0)
-        return;
-    if (group_count == MOST_GROUPS)
-        forget_group(link, 0);
-    if (!has_some_of(run))
-        link_send(link, MSG(run_leftovers, run, true));
-    groups[group_count].run = run;
-    groups[group_count++].id = group;
-}
-
 bool leftovers_have_group(pid_t group)
 {
     for (unsigned i = 0; i < group_count; i++)
@@ -104,11 +93,43 @@ bool leftovers_have_group(pid_t group)
     return false;
 }
 
-void leftovers_review(link_t *link)
+static void add_group(link_t *link, uint32_t run, pid_t group)
 {
-    for (unsigned i = group_count; i-- > 0;)
-        if (kill(-groups[i].id, 0) != 0)
-            forget_group(link, i);
+    if (group <= 0 || group_count == MOST_GROUPS || leftovers_have_group(group))
+        return;
+    if (!has_some_of(run))
+        link_send(link, MSG(run_leftovers, run, true));
+    groups[group_count].run = run;
+    groups[group_count++].id = group;
+}
+
+// Whatever is left descends from a child of the worker, which adopts orphans.
+static void add_children(link_t *link, uint32_t run, leftovers_test_f *is_left, const void *context)
+{
+    pid_t children[GUARD_MAX_CHILDREN];
+    for (size_t all = guard_list_children(children), i = 0; i < all; i++)
+        if (!is_left || is_left(children[i], context))
+            add_group(link, run, getpgid(children[i]));
+}
+
+void leftovers_note(link_t *link, uint32_t run, pid_t group)
+{
+    if (group_count == MOST_GROUPS)
+        forget_group(link, 0);
+    if (group > 0 && kill(-group, 0) == 0)
+        add_group(link, run, group);
+    add_children(link, run, NULL, NULL);
+}
+
+// A group also ends when its last process moves to another, as under setsid.
+void leftovers_review(link_t *link, leftovers_test_f *is_left, const void *context)
+{
+    for (unsigned i = group_count; i-- > 0;) {
+        if (kill(-groups[i].id, 0) == 0)
+            continue;
+        add_children(link, groups[i].run, is_left, context);
+        forget_group(link, i);
+    }
 }
 
 static bool is_kept(int fd)

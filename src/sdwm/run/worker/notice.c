@@ -42,7 +42,7 @@ void notice_take(void *owner)
         notice->warning = signals.warning;
     if (signals.child_has_news) {
         child_reap(notice->child);
-        leftovers_review(notice->enrolment->link);
+        leftovers_review(notice->enrolment->link, child_is_stray, notice->child);
     }
 }
 

@@ -4,14 +4,17 @@
 #include <dirent.h>
 #include <fcntl.h>
 #include <math.h>
+#include <signal.h>
 #include <stdio.h>
 #include <stdlib.h>
+#include <string.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
 #include "common/clock.h"
 #include "libdwm/launcher.h"
 #include "sdwm/client/common.h"
+#include "sdwm/run/start/workers.h"
 #include "sdwm/run/worker/gpus.h"
 #include "sdwm/run/worker/guard.h"
 #include "sdwm/run/worker/leftovers.h"
@@ -84,6 +87,10 @@ void task_serve(const start_t *place, workers_lifetime_t lifetime, const char *n
     uint32_t serial = guard_start();
     if (serial)
         start_forget();
+    // Slurm sends this some seconds before it suspends a job. The borrower goes on, and runs the command
+    // again.
+    if (!strncmp(name, WORKERS_OF_LOAN, strlen(WORKERS_OF_LOAN)))
+        guard_end_all_on(SIGTSTP);
     reactor_t *reactor = reactor_create(true);
     enrolment_t *enrolment = worker_open(reactor, place, lifetime, own_caller);
     if (serial)

@@ -214,7 +214,7 @@ static void finish(void)
         feed_tell(worker.running->feed, &worker.replies, true);
     // A step's workers wait for them at its end.
     if (child->has_strays && worker.lifetime != WORKERS_FOR_STEP)
-        leftovers_note_group(worker.enrolment.link, worker.setup.run, child->group);
+        leftovers_note(worker.enrolment.link, worker.setup.run, child->group);
     if (!was_ended || !(worker.is_recalled || worker.is_stopping || is_quitting())) {
         replies_add(&worker.replies, (message_t){&ending_type, &child->ending});
         worker.failures = child->ending.exit_status || child->ending.signal ? worker.failures + 1 : 0;
