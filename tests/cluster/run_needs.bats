@@ -6,7 +6,7 @@ load helpers
 load run_job
 
 setup_file() {
-	cluster_up --node-conf 'n[1-2] CPUs=3 RealMemory=3000' n1:max n2:max
+	cluster_up --node-conf 'n[1-2] CPUs=3 RealMemory=3000' --dwm-conf 'NodeName=n[1-2] Speed=1' n1:max n2:max
 	install_waits
 	# hold CPUS: fails if its node now has more than three booked.
 	cat >bin/hold <<-'END'

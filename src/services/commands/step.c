@@ -2,8 +2,8 @@
 #include "services/commands/step.h"
 
 #include "overlay/need.h"
-#include "services/commands/report.h"
 #include "services/commands/printer.h"
+#include "services/commands/report.h"
 
 struct step_runs {
     root_t *root;
