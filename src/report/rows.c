@@ -81,7 +81,9 @@ void report_row_fill(report_row_t *row, report_node_t *nodes, size_t count)
     *row = (report_row_t){.count = count, .total.yielded_s = NAN};
     qsort(nodes, count, sizeof *nodes, report_by_name);
     for (const report_node_t *node = nodes; node < nodes + count; node++) {
-        wire_hostlist_add(&row->names, node->name);
+        // Several jobs may have lent the same node.
+        if (node == nodes || strcmp(node[-1].name, node->name) != 0)
+            wire_hostlist_add(&row->names, node->name);
         row->total.tasks += node->tasks;
         row->total.items += node->items > 0 ? node->items : 0;
         row->total.speed += node->speed / count;

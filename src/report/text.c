@@ -203,24 +203,25 @@ static void print_above_table(const report_t *report, const report_summary_t *su
 // Those that were lent, or else those of its own that the job has given back.
 static void print_passing_nodes(const report_t *report, bool are_lent, FILE *out)
 {
-    wire_hostlist_t names = {0};
-    double tasks = 0, held = 0;
-    int64_t items = 0;
+    report_node_t *nodes = calloc(report->node_count + 1, sizeof *nodes);
+    size_t count = 0;
+    double held = 0;
     EACH_NODE (node, report) {
-        if (node->is_lent != are_lent || (!are_lent && !(node->absent > 0)))
-            continue;
-        if (node == report->nodes || node[-1].is_lent != are_lent || strcmp(node[-1].name, node->name) != 0)
-            wire_hostlist_add(&names, node->name);
-        tasks += node->tasks;
-        held += node->tasks * (1 - node->absent);
-        items += node->items > 0 ? node->items : 0;
+        if (nodes && node->is_lent == are_lent && (are_lent || node->absent > 0)) {
+            nodes[count++] = *node;
+            held += node->tasks * (1 - node->absent);
+        }
     }
-    if (tasks == 0)
+    report_row_t row = {0};
+    if (count > 0)
+        report_row_fill(&row, nodes, count);
+    free(nodes);
+    if (row.total.tasks == 0)
         return;
     fputs(are_lent ? "dwm:   lent by other jobs: " : "dwm:   given back: ", out);
-    report_put_text(wire_hostlist_finish(&names), out);
-    fprintf(out, ", held for %.0f%% of the time, with %" PRId64 " %s%s\n", 100 * held / tasks, items,
-            report_item_word(report), items == 1 ? "" : "s");
+    report_put_text(row.total.name, out);
+    fprintf(out, ", held for %.0f%% of the time, with %" PRId64 " %s%s\n", 100 * held / row.total.tasks,
+            row.total.items, report_item_word(report), row.total.items == 1 ? "" : "s");
 }
 
 static void print_below_table(const report_t *report, const report_summary_t *summary,

@@ -133,6 +133,8 @@ await_file() {
 	assert_job_succeeds
 	assert_equal "$(sort run | xargs) / $(<queue) / $(cat exec)" 'n1 n4 n4 / 1 2 3 / n4'
 	assert_equal "$(<lender.status)" 0
+	assert_contains "$(<err)" 'lent by other jobs: n4, held'
+	assert_lacks "$(<err)" 'n[4,4]'
 	assert_equal "$(jq -cs 'map(select(.nodes | map(.items) == [1, 1, 1]))[0].nodes | map([.name, .lent, .usable])' ./*.json)" \
 		'[["n1",null,1],["n4",true,4],["n4",true,4]]'
 }
@@ -160,7 +162,7 @@ assert_each_once() {
 }
 
 @test "a queued command whose lender is cancelled runs again elsewhere" {
-	DWM_SILENCE_TIMEOUT=4 start -N1 -n1 -w n1 <<-'EOF'
+	start -N1 -n1 -w n1 <<-'EOF'
 		for i in 1 2; do
 			sdwm submit sh -c 'echo >on.$SLURMD_NODENAME; [ $SLURMD_NODENAME != n3 ] || exec sleep 600; await "[ -e on.n3 ]"; echo $0' $i >/dev/null
 		done

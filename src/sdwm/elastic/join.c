@@ -40,7 +40,8 @@ static const double LOOK_S = 2;
 static const double ANSWER_S = 30, WORKERS_S = 8;
 
 enum {
-    MOST_BREAKS = 5 // of loans in a row that have been short
+    MOST_BREAKS = 5, // of loans in a row that have been short
+    MOST_CALLS = 3,  // of a job that Slurm shows as running
 };
 
 typedef struct {
@@ -112,15 +113,25 @@ static bool is_forgotten(const join_t *join)
            jobs_find(join->target).is_unknown;
 }
 
+// The steps of a job whose script has ended are killed before the controller knows of that end.
+static reached_t call(join_t *join, const reach_t *reach)
+{
+    for (unsigned failures = 0;; pause_for(LOOK_S)) {
+        reached_t reached = reach_call(reach);
+        bool may_be_ending =
+            reached.verdict == REACH_FAILED && reached.job && !*line_refusal() && !interrupts_take();
+        line_close();
+        if (may_be_ending ? ++failures == MOST_CALLS : reached.verdict != REACH_PENDING || !is_patient(join))
+            return reached;
+    }
+}
+
 // Returns NULL if there is no work to wait for, and has then said why.
 static parcel_t *ask_for_terms(join_t *join)
 {
     reach_t reach = {join->target, MSG(loan_ask, {join->public_key, sizeof join->public_key}),
                      .on_absence = is_patient, .owner = join, .patience_s = ANSWER_S};
-    reached_t reached;
-    while ((reached = reach_call(&reach)).verdict == REACH_PENDING && is_patient(join))
-        pause_for(LOOK_S);
-    line_close();
+    reached_t reached = call(join, &reach);
     if (reached.answer || interrupts_take())
         return reached.answer;
     if (reached.verdict == REACH_FAILED && !is_forgotten(join))
@@ -131,7 +142,7 @@ static parcel_t *ask_for_terms(join_t *join)
     else if (reached.verdict == REACH_NO_BROKERS)
         sdwm_say("job %s has no work for this job; --wait waits longer for some", join->target);
     else
-        sdwm_say("%s, so there is no work to do", reached.why);
+        sdwm_say("%s, so %s", reached.why, join->loans ? "the loan is over" : "there is no work to do");
     return NULL;
 }
 

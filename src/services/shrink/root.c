@@ -18,7 +18,7 @@ static const double APART_S = 0.5, APART_SHARE = 0.02;
 // Before a node that the giver has declined is offered again; at first, and at most.
 static const double DECLINED_S = 1, MOST_DECLINED_S = 30;
 // For dismissed workers to exit. Slurm kills those that have not.
-static const double LEAVE_S = 3;
+static const double LEAVE_S = 10;
 
 enum {
     MOST_WAITING = 1024 // commands; with more, the queue is taken to need every node
