@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: MIT
-// A process's command line, for the report.
+// A command line, for the report.
 #ifndef DWM_COMMON_COMMAND_H
 #define DWM_COMMON_COMMAND_H
 
@@ -9,8 +9,10 @@ enum {
     WIRE_COMMAND_BYTES = 512
 };
 
-// Joins the words, and quotes those that a shell would change. A long line ends in "...", and one that cannot
-// be read is "". The bytes are the user's, so they need not be printable.
+// Joins words that each end in '\0', and quotes those that a shell would change. A long line ends in "...".
+// The bytes are the user's, so they need not be printable.
+void wire_command_join(const char *words, size_t size, char *text, size_t room);
+// The same for a process; "" if its words cannot be read.
 void wire_command_of(pid_t process, char text[WIRE_COMMAND_BYTES]);
 
 #endif

@@ -25,6 +25,8 @@ static const double AWAITED_KEY = 1e9;
 static const double HEAD_START = 8;
 // While a program refills the queue, it is taken to hold back this share of the work that it has so added.
 static const double HIDDEN_SHARE = 0.25;
+// Less than this is noise, however short the command.
+static const double LEAST_OVERRUN_S = 2;
 
 // A command that has not ended.
 typedef struct {
@@ -368,9 +370,19 @@ uint32_t planner_find_follower(const planner_t *planner, uint32_t id,
     return graph_find_follower(planner->graph, id, is_wanted, owner);
 }
 
-double planner_left_s(const planner_t *planner)
+// A command that has overrun may go on for as long again, which only a longer rest can hide.
+double planner_left_s(const planner_t *planner, double now_s)
 {
-    return planner->has_timed ? fmax(0, work_left_s(planner, 0)) : NAN;
+    double left_s = fmax(0, work_left_s(planner, 0)), overrun_s = 0;
+    for (const stint_t *stint = LIST_FIRST(&planner->stints.all); stint; stint = LIST_NEXT(stint, entry)) {
+        double expected_s =
+            outlook_alone_s(stint->node, &stint->stay.estimate) * outlook_crowding(stint->node, 0);
+        double late_s = now_s - stint->began_s - expected_s;
+        left_s = fmax(left_s, -late_s);
+        if (late_s > fmax(expected_s, LEAST_OVERRUN_S))
+            overrun_s = fmax(overrun_s, late_s);
+    }
+    return planner->has_timed && overrun_s <= left_s ? left_s : NAN;
 }
 
 uint64_t planner_steps(const planner_t *planner)

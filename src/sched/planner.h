@@ -79,8 +79,8 @@ uint32_t planner_find_follower(const planner_t *planner, uint32_t id,
 
 bool planner_is_ready(const planner_t *planner, uint32_t id);
 uint64_t planner_ready_count(const planner_t *planner);
-// Until all have ended, by the estimates; NAN if no command has been timed yet.
-double planner_left_s(const planner_t *planner);
+// Until all have ended, by the estimates; NAN if no command has been timed yet, or one is far past its own.
+double planner_left_s(const planner_t *planner, double now_s);
 // All the steps that it has taken so far, which tests hold to a bound.
 uint64_t planner_steps(const planner_t *planner);
 

@@ -91,6 +91,7 @@ libservices_la_SOURCES = \
 	src/services/queue/requests.c \
 	src/services/queue/root.c \
 	src/services/queue/spool.c src/services/queue/spool.h \
+	src/services/queue/stalls.c \
 	src/services/queue/state.h \
 	src/services/queue/waits.c \
 	src/services/script/call.c \

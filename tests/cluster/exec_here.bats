@@ -40,6 +40,33 @@ script() {
 	assert_equal "$output" $'-12\ny\n141'
 }
 
+@test "a pipe with more stages than CPUs ends, with its stages in any order" {
+	run -0 script <<-'END'
+		all=$(sdwm exec -c 60000 true 2>&1 | sed -n 's/.*at most \([0-9]*\).*/\1/p')
+		{ await '[ -e up ]'; sdwm exec -c "$all" seq 3000000; } |
+			sdwm exec -c "$all" sh -c 'touch up; exec cat' | cat | sdwm exec -c "$all" wc -l
+	END
+	assert_equal "$output" 3000000
+}
+
+@test "a stage whose memory the rest of its pipe holds ends with advice" {
+	run -0 script <<-'END'
+		most=$(sdwm exec --mem 1000T true 2>&1 | sed -n 's/.*at most \([0-9]*\)[.0-9]* \(.\)iB.*/\1\2/p')
+		sdwm exec --mem "$most" sh -c 'touch up; exec yes' 2>/dev/null |
+			{ await '[ -e up ]'; status_of sdwm exec --mem "$most" touch never; }
+	END
+	assert_contains "$output" $'put the whole pipe in one sdwm exec sh -c: touch never\n255'
+	[ ! -e never ]
+}
+
+@test "wait quotes a command as a shell would" {
+	run -0 script <<-'END'
+		sdwm submit sh -c 'true; exit 3'
+		sdwm wait || true
+	END
+	assert_contains "$output" ": sh -c 'true; exit 3'"
+}
+
 @test "exec's output is live, signals reach its command, and SIGKILL ends that too" {
 	run -0 script <<-'END'
 		sdwm exec sh -c 'trap "echo warned" USR1; trap "exit 3" TERM; echo ready; while :; do sleep 0.05 & wait; done' >out 2>err &

@@ -114,7 +114,7 @@ setup_file() {
 }
 
 @test "cancel returns once the command has gone, and what comes after it does not run" {
-	batch --dwm-report=none <<-'END'
+	batch --dwm <<-'END'
 		id=$(sdwm submit flock lock sh -c 'touch began; sleep 600')
 		sdwm submit --after $id touch skipped
 		await '[ -e began ]'
@@ -124,6 +124,7 @@ setup_file() {
 	END
 	assert_equal "$(<status)" 2
 	assert_contains "$(<err)" 'not run, since command 1 was cancelled'
+	assert_contains "$(<err)" 'dwm: 1 command was skipped, and 1 cancelled'
 	assert_equal "$(grep -c '^sdwm: commands:' err)" 1
 	[ ! -e skipped ]
 }

@@ -246,6 +246,19 @@ static void a_failure_at_the_head_of_a_very_long_chain_needs_no_stack(void **sta
     rig_close(&rig);
 }
 
+static void no_time_is_promised_once_a_command_is_far_past_its_estimate(void **state)
+{
+    rig_t rig;
+    rig_open(&rig, ONE_CPU, 1);
+    add(&rig, (job_t){.work_s = 10});
+    rig_run(&rig);
+    add(&rig, (job_t){.work_s = 1000});
+    planner_deal(rig.planner, rig.now_s);
+    assert_true(planner_left_s(rig.planner, rig.now_s + 1) > 5);
+    assert_true(isnan(planner_left_s(rig.planner, rig.now_s + 100)));
+    rig_close(&rig);
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -263,6 +276,7 @@ int main(void)
         cmocka_unit_test(it_finds_what_depends_on_a_command),
         cmocka_unit_test(the_steps_for_each_command_do_not_grow_with_their_number),
         cmocka_unit_test(a_failure_at_the_head_of_a_very_long_chain_needs_no_stack),
+        cmocka_unit_test(no_time_is_promised_once_a_command_is_far_past_its_estimate),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

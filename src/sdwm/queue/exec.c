@@ -9,6 +9,7 @@
 #include <signal.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/stat.h>
 #include <unistd.h>
 
 #include "sdwm/client/common.h"
@@ -174,6 +175,14 @@ static void refresh(const char *path)
     free(copy);
 }
 
+// 0 unless it is a pipe whose other end is open. ksh joins its stages with sockets.
+static uint32_t pipe_number(int fd)
+{
+    struct stat file;
+    bool is_pipe = fstat(fd, &file) == 0 && (S_ISFIFO(file.st_mode) || S_ISSOCK(file.st_mode));
+    return is_pipe && poll(&(struct pollfd){.fd = fd}, 1, 0) == 0 ? file.st_ino : 0;
+}
+
 int sdwm_exec(int argc, char **argv)
 {
     usage_begin(argv);
@@ -184,6 +193,8 @@ int sdwm_exec(int argc, char **argv)
         forward_die_of(interrupts_take());
     command.input = feed_from(STDIN_FILENO);
     add.has_input = command.input;
+    add.input_pipe = pipe_number(STDIN_FILENO);
+    add.output_pipe = pipe_number(STDOUT_FILENO);
     int events = forward_begin(command.input ? STDIN_FILENO : -1);
     if (interrupts_take())
         forward_die_of(interrupts_take());

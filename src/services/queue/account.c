@@ -24,7 +24,7 @@ typedef struct {
     char *folder;
     tally_t *tallies; // by node
     uint32_t nodes;
-    uint64_t failed, unrun;
+    uint64_t failed, broken, skipped, cancelled;
     unsigned losses;
     char first_loss[WIRE_TEXT_BYTES];
     double ended_s;
@@ -47,6 +47,7 @@ void account_begin_work(account_t *account, const char *program, const char *fol
 {
     if (!account->open) {
         account->open = NEW(period_t, usage_open(account->usage, waited_s), .folder = need(strdup(folder)));
+        usage_note_queue(account->usage);
         record_note_ready(account->open->record);
         record_set_outcome(account->open->record, &(record_outcome_t){.command = program, .wireup = "root"});
     }
@@ -105,7 +106,9 @@ void account_note_end(account_t *account, const queue_ended_t *ended, uint32_t n
     period_t *period = account->open;
     period->failed += ended->result == QUEUE_FAILED || ended->result == QUEUE_TIMED_OUT;
     // A pool runs the calls of a lost interpreter again.
-    period->unrun += ended->result == QUEUE_SKIPPED || (ended->result == QUEUE_BROKEN && !is_open_ended);
+    period->broken += ended->result == QUEUE_BROKEN && !is_open_ended;
+    period->cancelled += ended->result == QUEUE_CANCELLED && !is_open_ended;
+    period->skipped += ended->result == QUEUE_SKIPPED;
     if (!ending)
         return;
     if (!is_open_ended)
@@ -147,16 +150,30 @@ static void record_tallies(const account_t *account, const period_t *period)
     wire_writer_free(&busy);
 }
 
+// "Incomplete" goes with the exit status 255. NULL if every command has run, or was not meant to.
+static const char *describe_problem(const period_t *period, char text[WIRE_TEXT_BYTES])
+{
+    uint64_t unrun = period->broken + period->skipped + period->cancelled;
+    if (period->broken) {
+        snprintf(text, WIRE_TEXT_BYTES, "the work is incomplete: %" PRIu64 " %s not run to the end", unrun,
+                 unrun == 1 ? "command has" : "commands have");
+        return text;
+    }
+    int length = snprintf(text, WIRE_TEXT_BYTES, "%" PRIu64 " %s skipped", period->skipped,
+                          period->skipped == 1 ? "command was" : "commands were");
+    if (period->cancelled)
+        snprintf(text + length, WIRE_TEXT_BYTES - length, ", and %" PRIu64 " cancelled", period->cancelled);
+    return period->skipped ? text : NULL;
+}
+
 static void record_outcome(const period_t *period)
 {
     char problem[WIRE_TEXT_BYTES], recovered[3 * WIRE_TEXT_BYTES];
-    snprintf(problem, sizeof problem, "the work is incomplete: %" PRIu64 " %s not run to the end",
-             period->unrun, period->unrun == 1 ? "command has" : "commands have");
     if (period->losses)
         report_describe_recovery(period->first_loss, period->losses, period->failed == 0, recovered,
                                  sizeof recovered);
     record_add_commands(period->record, &(report_commands_t){.failed = period->failed});
-    record_set_outcome(period->record, &(record_outcome_t){.problem = period->unrun ? problem : NULL,
+    record_set_outcome(period->record, &(record_outcome_t){.problem = describe_problem(period, problem),
                                                            .recovered = period->losses ? recovered : NULL});
 }
 

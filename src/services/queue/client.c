@@ -37,7 +37,7 @@ command_t *client_parent(const client_t *client)
     return slot && slot->owner ? ((attempt_t *)slot->owner)->command : NULL;
 }
 
-static void count_pause(queue_t *queue, attempt_t *attempt, int change)
+void client_count_pause(queue_t *queue, attempt_t *attempt, int change)
 {
     const command_t *command = attempt->command;
     bool was_paused = attempt->pauses > 0;
@@ -55,7 +55,7 @@ static void end_pause(void *owner)
     const command_t *paused = queue_find(client->queue, client->paused_id);
     if (paused && paused->attempt && paused->attempt->serial == client->paused_attempt &&
         paused->attempt->slot)
-        count_pause(client->queue, paused->attempt, -1);
+        client_count_pause(client->queue, paused->attempt, -1);
     client->paused_id = 0;
     if (client->pause)
         pause_free(client->pause);
@@ -85,7 +85,7 @@ void client_block(client_t *client)
     client->paused_id = attempt->command->id;
     client->paused_attempt = attempt->serial;
     attempt->has_paused = true;
-    count_pause(client->queue, attempt, 1);
+    client_count_pause(client->queue, attempt, 1);
 }
 
 void client_send(client_t *client, message_t message, size_t bytes)

@@ -1,5 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
 // One command's texts and memory.
+#include "common/command.h"
 #include "common/printable.h"
 #include "overlay/need.h"
 #include "sched/room.h"
@@ -13,6 +14,8 @@ command_t *command_create(queue_t *queue, const queue_add_t *add, caller_t *call
                            add->command.size,         add->is_argv,
                            add->is_attached,          add->is_attached && add->has_input,
                            .node = EXECUTORS_NO_NODE, .caller = caller_hold(caller)};
+    command->input_pipe = add->has_input ? add->input_pipe : 0;
+    command->output_pipe = add->output_pipe;
     char *names = mempcpy(command->text, add->command.data, add->command.size);
     stpcpy(stpcpy(names, add->output_file) + 1, add->error_file);
     need_room(ROOM_ENSURE(queue->entries, queue->entry_room, (size_t)command->id + 1));
@@ -28,13 +31,18 @@ void command_destroy(queue_t *queue, command_t *command)
     free(command);
 }
 
+// What a pool passes to Python means nothing to its user.
 report_brief_t command_brief(const command_t *command)
 {
     char line[sizeof(report_brief_t) + 8];
-    size_t size = command->text_size < sizeof line ? command->text_size - 1 : sizeof line - 1;
-    for (size_t i = 0; i < size; i++)
-        line[i] = command->text[i] && !strchr("\t\n\r", command->text[i]) ? command->text[i] : ' ';
-    line[size] = '\0';
+    if (command->is_open_ended)
+        snprintf(line, sizeof line, "an interpreter of dwm.Executor (%.60s)", command->text);
+    else if (command->is_argv)
+        wire_command_join(command->text, command->text_size, line, sizeof line);
+    else
+        *stpncpy(line, command->text, sizeof line - 1) = '\0';
+    for (char *gap = line; (gap = strpbrk(gap, "\t\n\r"));)
+        *gap = ' ';
     report_brief_t brief = report_brief(line);
     wire_make_printable(brief.text);
     return brief;

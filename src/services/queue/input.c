@@ -51,6 +51,17 @@ void input_note_read(command_t *command, uint64_t bytes)
         client_send(command->client, MSG(queue_read, command->id, bytes), 0);
 }
 
+uint64_t input_read_bytes(const command_t *command)
+{
+    return command->input ? command->input->read_bytes : 0;
+}
+
+bool input_is_used_up(const command_t *command)
+{
+    const input_t *input = command->input;
+    return !input || (!input->has_ended && input->read_bytes == input->given_bytes);
+}
+
 void input_drop(command_t *command)
 {
     if (command->input)

@@ -51,9 +51,11 @@ typedef struct {
     const char *output_file, *error_file;
     bytes_t after;   // ids, each as wire_put_u64 puts it. It runs once they all have succeeded.
     bytes_t command; // the text, or each argument, with a '\0' at the end of each
+    // For an attached one: the inodes of the pipes that its client reads and writes, or 0.
+    uint32_t input_pipe, output_pipe;
 } queue_add_t;
 MESSAGE(queue_add, 192, is_attached, has_input, is_argv, needs.cpus, needs.mem_mib, needs.gpu_parts,
-        needs.time_s, output_file, error_file, after, command);
+        needs.time_s, output_file, error_file, after, command, input_pipe, output_pipe);
 
 // For an attached command, from its `queue_started` on. No data is the end of its input.
 typedef struct {

@@ -37,7 +37,8 @@ static double deal(queue_t *queue, bool has_held)
     need_room(!planner_has_failed(queue->planner));
     queue->roomless = outcome.roomless;
     executors_wait(queue->executors, outcome.roomless ? &queue_find(queue, outcome.roomless)->needs : NULL);
-    return fmin(outcome.wake_s, fmin(nodes_tend(queue), deadlock_tend(queue, has_held)));
+    double due_s = fmin(outcome.wake_s, fmin(nodes_tend(queue), deadlock_tend(queue, has_held)));
+    return fmin(due_s, stalls_tend(queue));
 }
 
 static void review(void *owner)
@@ -142,10 +143,10 @@ queue_t *queue_create(root_t *root, workers_t *workers, executors_t *executors, 
     static const executors_listener_t executors_listener = {.on_node = nodes_note_change,
                                                             .on_review = on_executors_review};
     static const usage_listener_t usage_listener = {.on_settled = on_settled};
-    queue_t *queue =
-        NEW(queue_t, root, workers, executors, .callers = callers_create(),
-            .account = account_create(root, usage, executors), .attempts = attempts_create(),
-            .nodes = nodes_create(), .waits = waits_create(), .last_out = stderr, .last_err = stderr);
+    queue_t *queue = NEW(queue_t, root, workers, executors, .callers = callers_create(),
+                         .account = account_create(root, usage, executors), .attempts = attempts_create(),
+                         .nodes = nodes_create(), .waits = waits_create(), .stalls = stalls_create(),
+                         .last_out = stderr, .last_err = stderr);
     TAILQ_INIT(&queue->unended);
     queue->planner = need(planner_create(&planner_user, queue));
     queue->review = watch_timer(root_reactor(root), review, queue);
@@ -165,7 +166,7 @@ queue_counts_t queue_counts(const queue_t *queue)
                              .done = queue->succeeded,
                              .failed = queue->last_id - queue->unended_count - queue->succeeded,
                              .busy_s = queue->busy_s,
-                             .left_s = planner_left_s(queue->planner),
+                             .left_s = planner_left_s(queue->planner, clock_now_s()),
                              .submitted = queue->submitted};
     attempts_count(queue, &counts);
     waits_count(queue, &counts);

@@ -21,6 +21,7 @@ typedef struct client client_t;
 typedef struct family family_t;
 typedef struct input input_t;
 typedef struct nodes nodes_t;
+typedef struct stalls stalls_t;
 typedef struct wait wait_t;
 typedef struct waits waits_t;
 
@@ -42,6 +43,7 @@ typedef struct command {
     attempt_t *attempt;
     client_t *client; // if it is attached, and that is still there
     input_t *input;
+    uint32_t input_pipe, output_pipe; // as in its queue_add
 
     // For the waits.
     family_t *family, *children;
@@ -117,6 +119,7 @@ struct queue {
     attempts_t *attempts;
     nodes_t *nodes;
     waits_t *waits;
+    stalls_t *stalls;
     spool_t spool;
 
     entry_t *entries; // by id
@@ -184,6 +187,8 @@ void client_send(client_t *client, message_t message, size_t bytes);
 bool client_is_behind(const client_t *client);
 // The running command of the queue that it is part of, or NULL.
 command_t *client_parent(const client_t *client);
+// An attempt that has its slot gets one pause more, or one fewer.
+void client_count_pause(queue_t *queue, attempt_t *attempt, int change);
 // It begins to wait for commands.
 void client_block(client_t *client);
 // For the end of an attached command, or of a wait, which must no longer be among the client's.
@@ -196,6 +201,9 @@ bool input_add(command_t *command, bytes_t data, wire_writer_t *orders);
 // Puts the orders that give a new attempt all of it.
 void input_replay(const command_t *command, wire_writer_t *orders);
 void input_note_read(command_t *command, uint64_t bytes);
+uint64_t input_read_bytes(const command_t *command);
+// Whether the command has read all that has come, and more may.
+bool input_is_used_up(const command_t *command);
 void input_drop(command_t *command);
 
 // waits.c: who waits for what, and who is told.
@@ -276,6 +284,12 @@ bool nodes_give_up(void *queue, uint32_t id);
 
 // Call it after dealing, with whether an attempt is held after a loss. Returns when to look again.
 double deadlock_tend(queue_t *queue, bool has_held);
+
+// stalls.c: pipes of attached commands that have more stages than room.
+
+stalls_t *stalls_create(void);
+// Call it after dealing. Returns when to look again.
+double stalls_tend(queue_t *queue);
 
 // requests.c: what clients ask.
 

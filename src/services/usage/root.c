@@ -34,6 +34,7 @@ struct usage {
     tenure_t *tenures; // by node
     uint32_t node_count;
     uint32_t runs;
+    bool has_queue;
     bool has_lost_file; // of the step's report
     listener_t listeners[MOST_LISTENERS + 1];
 };
@@ -196,6 +197,16 @@ uint32_t usage_node_count(const usage_t *usage)
 bool usage_has_runs(const usage_t *usage)
 {
     return LIST_FIRST(&usage->records) != usage->step;
+}
+
+void usage_note_queue(usage_t *usage)
+{
+    usage->has_queue = true;
+}
+
+bool usage_has_queue(const usage_t *usage)
+{
+    return usage->has_queue;
 }
 
 void usage_listen(usage_t *usage, const usage_listener_t *functions, void *listener)

@@ -31,6 +31,9 @@ void usage_add_node(usage_t *usage, const char *name, uint32_t tasks, double spe
 void usage_release_node(usage_t *usage, uint32_t id);
 uint32_t usage_node_count(const usage_t *usage);
 bool usage_has_runs(const usage_t *usage);
+// Some record is the queue's, or has been.
+void usage_note_queue(usage_t *usage);
+bool usage_has_queue(const usage_t *usage);
 
 // All of it is optional.
 typedef struct {
