@@ -39,6 +39,14 @@ report_id_t report_step_id(const report_t *report)
     return id;
 }
 
+report_id_t report_step_title(const report_t *report)
+{
+    report_id_t title = report_step_id(report);
+    if (report->launcher != REPORT_BY_SCRIPT && report->step < WIRE_FIRST_SPECIAL_STEP && report->run > 1)
+        snprintf(title.text, sizeof title.text, "%u, part %u", report->step, report->run);
+    return title;
+}
+
 static int put_field(const report_t *report, char letter, int width, char *to, size_t room)
 {
     switch (letter) {

@@ -58,7 +58,7 @@ static const char HEAD[] =
 static void put_step(const report_t *report, FILE *out)
 {
     if (report->job)
-        fprintf(out, "Job %s, step %s", report_id(report).text, report_step_id(report).text);
+        fprintf(out, "Job %s, step %s", report_id(report).text, report_step_title(report).text);
     else
         fputs("A run outside Slurm", out);
 }

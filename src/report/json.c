@@ -311,6 +311,8 @@ bool report_print_json(const report_t *report, FILE *out)
     bool has_step = report->launcher != REPORT_BY_SCRIPT && report->step < WIRE_FIRST_SPECIAL_STEP;
     report_json_count(document, "step", has_step ? (int64_t)report->step : -1);
     json_object_object_add(document, "has_failed", json_object_new_boolean(report->has_failed));
+    if (report->has_queue)
+        json_object_object_add(document, "has_queue", json_object_new_boolean(true));
     report_json_text(document, "launcher", report_launcher_name(report->launcher));
     report_json_count(document, "run", report->run ? (int64_t)report->run : -1);
     report_json_text(document, "name", report->name);

@@ -338,7 +338,9 @@ report_cause_t judge_script_node(judge_t *judge)
         else if (node->usable > (best ? best->usable : 0))
             best = node;
     }
-    if (report->launcher != REPORT_BY_SCRIPT || !own || !best || report_used(own)->ranks > 1)
+    // A script that feeds the queue works while the commands do, which have the faster node.
+    if (report->launcher != REPORT_BY_SCRIPT || report->has_queue || !own || !best ||
+        report_used(own)->ranks > 1)
         return REPORT_HEALTHY;
     report_pace_t pace = report_pace_of(report, own);
     double speed = pace.speed * pace.load_share;

@@ -344,6 +344,7 @@ static void read_step(const place_t *top)
     report->scale_version = get_count(top, "scale_version", UINT32_MAX, 0);
     report->job = get_count(top, "job", UINT32_MAX, 0);
     report->launcher = read_launcher(top);
+    report->has_queue = get_flag(top, "has_queue");
     report->has_failed = get_flag(top, "has_failed");
     report->step =
         get_count(top, "step", UINT32_MAX, report->launcher == REPORT_BY_SRUN ? 0 : WIRE_FIRST_SPECIAL_STEP);

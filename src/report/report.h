@@ -76,16 +76,19 @@ typedef struct {
     bool has_failed;         // srun or the script is known to have failed, or to have been ended by Slurm
     const wire_job_t *asked; // NULL unless select/dwm placed the job
     report_peaks_t peaks;    // of the commands
+    bool has_queue;          // the script has given work to the job's queue
 } report_t;
 
 // The job as squeue names it: "40", or "38_3" for a task of an array.
 typedef struct {
-    char text[24];
+    char text[40];
 } report_id_t;
 
 report_id_t report_id(const report_t *report);
 // The step, as "2"; or for its third run, "2-3"; or "batch".
 report_id_t report_step_id(const report_t *report);
+// The same for a heading, where that run is "2, part 3".
+report_id_t report_step_title(const report_t *report);
 
 // Cuts figures down to the digits that JSON keeps, so that a saved report renders as the live one did.
 // `nodes` and `placement`, which may be NULL, are the report's own.

@@ -7,6 +7,8 @@
 
 #include "report/resources.h"
 
+static const double LEAST_RUNNABLE_S = 0.1;
+
 enum {
     BAR_WIDTH = 10,
     MAX_NAME_WIDTH = 32,
@@ -102,7 +104,9 @@ static bool cpu(const table_t *table, const report_node_t *row, char cell[CELL_B
 
 static bool cpu_wait(const table_t *table, const report_node_t *row, char cell[CELL_BYTES])
 {
-    return figure(cell, 100 * report_cpu_wait_share(row->used), 0, "%");
+    // A node that has run next to nothing may have spent most of that waiting.
+    bool is_idle = row->used->cpu_s + row->used->cpu_wait_s < LEAST_RUNNABLE_S;
+    return figure(cell, is_idle ? 0 : 100 * report_cpu_wait_share(row->used), 0, "%");
 }
 
 static bool memory(const table_t *table, const report_node_t *row, char cell[CELL_BYTES])

@@ -105,13 +105,13 @@ static void print_heading(const report_t *report, FILE *out)
     }
     if (!placement) {
         fprintf(out, "dwm: job %s placed by Slurm, not by select/dwm; step %s\n", report_id(report).text,
-                report_step_id(report).text);
+                report_step_title(report).text);
         return;
     }
     fprintf(out, "dwm: job %s placed by \"", report_id(report).text);
     report_put_text(placement->policy, out);
     fprintf(out, "\" on %u of %u nodes; step %s\n", placement->chosen_count, placement->candidate_count,
-            report_step_id(report).text);
+            report_step_title(report).text);
     report_print_line("dwm: ", placement->note, out);
 }
 
@@ -121,6 +121,14 @@ void report_put_figure(double value, int width, int decimals, const char *unit, 
         fprintf(out, " %*.*f%s", width - (int)strlen(unit), decimals, value, unit);
     else
         fprintf(out, " %*s", width, "?");
+}
+
+static bool has_lent_nodes(const report_t *report)
+{
+    EACH_NODE (node, report)
+        if (node->is_lent)
+            return true;
+    return false;
 }
 
 static void print_use(const report_t *report, FILE *out)
@@ -138,7 +146,8 @@ static void print_use(const report_t *report, FILE *out)
     }
     fprintf(out, "dwm: %s elapsed", report_time(report->elapsed_s).text);
     if (cpus > 0 && report->elapsed_s > 0)
-        fprintf(out, "; %.0f%% of %.0f CPU%s used", 100 * busy_cpus / cpus, cpus, cpus == 1 ? "" : "s");
+        fprintf(out, "; %.0f%% of %s%.0f CPU%s used", 100 * busy_cpus / cpus,
+                has_lent_nodes(report) ? "the job's own " : "", cpus, cpus == 1 ? "" : "s");
     if (fullest)
         fprintf(out, "; peak memory %s", report_bytes(fullest->used->max_rss_bytes).text);
     if (fullest && fullest->used->memory_bytes > 0)
@@ -228,7 +237,9 @@ static void print_below_table(const report_t *report, const report_summary_t *su
                               const report_advice_t *advice, FILE *out)
 {
     if (report->placement) {
-        report_print_groups(report->placement, false, "dwm:   passed over: ", out);
+        // Those that the placement has passed over may be the very nodes that were lent.
+        if (!has_lent_nodes(report))
+            report_print_groups(report->placement, false, "dwm:   passed over: ", out);
         report_print_forecasts(report->placement, "dwm:   ", out);
     }
     print_passing_nodes(report, false, out);

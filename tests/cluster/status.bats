@@ -95,7 +95,8 @@ steps_are() {
 	user scontrol release "$JOB"
 	wait_until 60 test -e ready
 	assert_equal "$(<inside)" "job $JOB has no commands to show
-  runs that start as \"srun sdwm run\" or with DWM_LOCAL=1 are not shown"
+  runs that start as \"srun sdwm run\" or with DWM_LOCAL=1 are not shown
+  if it runs \"sdwm join JOBID\", see \"sdwm status JOBID\""
 	assert_equal "$(user sdwm status "$JOB" 2>&1)" "$(<inside)"
 	status_is '[.waiting, .done, .failed, .running] == [0, 0, 0, []]'
 	wait_until 60 steps_are ''

@@ -66,6 +66,22 @@ static void the_text_says_which_nodes_why_and_who_did_the_work(void **state)
         "dwm: 4000 items in 12.0 s, 100% of ideal; an equal split would have taken about 16 s\n");
 }
 
+static void a_node_that_is_lent_again_is_named_once(void **state)
+{
+    report_node_t nodes[] = {NODES[0], NODES[0], NODES[2], NODES[0]};
+    for (int i = 0; i < 4; i++)
+        nodes[i].is_lent = true;
+    report_t report = REPORT;
+    report.nodes = nodes;
+    report.node_count = 4;
+    report.run = 3;
+    const char *text = render(report_print, &report);
+    assert_contains(text, "; step 0, part 3\n");
+    assert_contains(text, "dwm:   n[3-4] ");
+    assert_contains(text, "lent by other jobs: n[3-4],");
+    assert_null(strstr(text, "passed over"));
+}
+
 static void a_plain_program_shows_what_each_node_used(void **state)
 {
     wire_resources_t used[] = {wire_resources_unknown(), wire_resources_unknown()};
@@ -426,6 +442,7 @@ int main(void)
 {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(the_text_says_which_nodes_why_and_who_did_the_work),
+        cmocka_unit_test(a_node_that_is_lent_again_is_named_once),
         cmocka_unit_test(a_plain_program_shows_what_each_node_used),
         cmocka_unit_test(like_nodes_that_yielded_differently_get_their_own_rows),
         cmocka_unit_test(a_run_too_short_to_measure_gets_no_estimate),

@@ -45,7 +45,7 @@ static void fill_timeline(report_timeline_t *timeline, double elapsed_s)
         wire_strip_add(&strips[i], figure(elapsed_s), figure(elapsed_s), figure(1));
     report_timeline_make(
         timeline, elapsed_s,
-        (report_strips_t){strips, strips + 1, strips + 2, strips + 3, strips + 4, strips + 5});
+        (report_strips_t){strips, strips + 1, strips + 2, strips + 3, strips + 4, .watched = strips + 5});
 }
 
 static void fill_resources(wire_resources_t *used)
@@ -124,7 +124,7 @@ static void a_saved_report_renders_exactly_as_the_live_one(void **state)
                                        figure(elapsed_s),
                                        figure(1e-6),
                                        round % 10 ? &resources[i] : NULL,
-                                       i % 4 == 3};
+                                       .has_other_work = i % 4 == 3};
             fill_resources(&resources[i]);
             fill_timeline(&timelines[i], elapsed_s);
         }

@@ -447,6 +447,9 @@ static void a_script_on_a_slower_node_is_told_what_that_cost(void **state)
     used[0].cpus = used[1].cpus = 4;
     keep_busy(0, 4, 40);
     assert_string_equal(judged(), "slow_script_node: srun -N1 -n1 -c4");
+    report.has_queue = true;
+    assert_null(strstr(judged(), "srun"));
+    report.has_queue = false;
     keep_busy(0, 1, 1);
     assert_string_equal(judged(), "healthy");
     run_script(1, 0.25);

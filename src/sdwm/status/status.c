@@ -38,6 +38,7 @@ enum {
 
 static struct {
     bool is_json, is_watching, has_terminal;
+    bool is_chosen;      // the user has named no job
     char job[64];        // "" for this process's own
     const char *session; // or the name of this login session's own brokers
     view_t view;
@@ -104,7 +105,7 @@ static bool has_same_counts(const view_t *a, const view_t *b)
 // Takes over `answer`, which is NULL for a job without brokers. A log gets only the changes.
 static void show(uint32_t job, parcel_t *answer)
 {
-    view_t view = {.job = job};
+    view_t view = {.job = job, .name = *status.job ? status.job : NULL};
     frame_t frame = answer ? parcel_frame(answer) : (frame_t){0};
     if (answer && !view_read(&view, &frame))
         sdwm_die("a broker sent an invalid message");
@@ -150,9 +151,25 @@ static reached_t call(void)
                                  .session = status.session, .patience_s = PATIENCE_S});
 }
 
+static bool choose_only_job(void)
+{
+    job_facts_t job = jobs_find_only();
+    if (job.standing == JOB_RUNS)
+        snprintf(status.job, sizeof status.job, "%u", job.id);
+    else if (!interrupts_take())
+        sdwm_say("%s", job.why);
+    return job.standing == JOB_RUNS;
+}
+
 static int show_once(void)
 {
     reached_t reached = call();
+    // The user has not named it, so word of its end would be a riddle.
+    if (reached.verdict == REACH_ENDED && status.is_chosen) {
+        if (!choose_only_job())
+            return EXIT_FAILURE;
+        reached = call();
+    }
     if (reached.verdict == REACH_ANSWERED || reached.verdict == REACH_NO_BROKERS) {
         show(reached.job, reached.answer);
         return EXIT_SUCCESS;
@@ -231,12 +248,8 @@ static bool choose_job(void)
         status.session = script_session_name();
         return true;
     }
-    job_facts_t job = jobs_find_only();
-    if (job.standing == JOB_RUNS)
-        snprintf(status.job, sizeof status.job, "%u", job.id);
-    else if (!interrupts_take())
-        sdwm_say("%s", job.why);
-    return job.standing == JOB_RUNS;
+    status.is_chosen = true;
+    return choose_only_job();
 }
 
 int sdwm_status(int argc, char **argv)

@@ -248,13 +248,17 @@ void view_print(const view_t *view, screen_t screen)
                    {lists->works, lists->running, lists->failures, lists->skips, lists->largest},
                    .names_runs = count_works(lists->works) > 1};
     phrase_t job = {"this session"}, pace = say_pace(&view->total);
-    if (view->job)
+    if (view->name)
+        snprintf(job.text, sizeof job.text, "job %s", view->name);
+    else if (view->job)
         snprintf(job.text, sizeof job.text, "job %u", view->job);
     if (view_is_empty(view)) {
         screen_line(&page.screen, "%s has no commands to show", job.text);
         if (view->job)
             screen_line(&page.screen,
                         "  runs that start as \"srun sdwm run\" or with DWM_LOCAL=1 are not shown");
+        if (view->job)
+            screen_line(&page.screen, "  if it runs \"sdwm join JOBID\", see \"sdwm status JOBID\"");
         return;
     }
     screen_line(&page.screen, "%s: %s", job.text, say_counts(&view->total).text);

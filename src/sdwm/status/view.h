@@ -15,6 +15,7 @@ typedef struct {
     uint32_t job;          // 0 outside Slurm
     status_work_t total;   // from the answer, whose `works` are then the rest
     status_answer_t lists; // these lie in the root's message
+    const char *name;      // of the job as the user has written it, or NULL
 } view_t;
 
 // Returns false if the frame is no answer, or a malformed one.

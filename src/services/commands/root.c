@@ -64,11 +64,11 @@ static void begin(commands_t *commands, run_t *run)
     const char *streams[WIRE_STREAM_COUNT] = {0};
     if (request.is_task)
         step_runs_offer_streams(commands->step, streams);
-    // The first run has waited for the brokers to start.
+    // The first run has waited for the brokers to start, unless the queue has started them.
+    bool is_first = run->id == 1 && !usage_has_queue(commands->usage);
     record_t *record = usage_step(commands->usage);
     if (!are_for_step(commands))
-        record =
-            usage_open(commands->usage, run->id == 1 ? record_age_s(record) : clock_now_s() - run->opened_s);
+        record = usage_open(commands->usage, is_first ? record_age_s(record) : clock_now_s() - run->opened_s);
     run_begin(run, record, streams);
     run_check_report(run, are_for_step(commands));
     executors_review(commands->executors);

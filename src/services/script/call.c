@@ -35,9 +35,10 @@ static void on_figures(void *call, uint32_t id)
         tell_of_node(call, id);
 }
 
-static void on_report(void *call)
+static void on_report(void *owner)
 {
-    link_send(((script_call_t *)call)->link, MSG(script_reported));
+    const script_call_t *call = owner;
+    link_send(call->link, MSG(script_reported, usage_has_queue(call->usage)));
 }
 
 static bool take_welcome(void *owner, sender_t sender, const void *welcome)

@@ -21,7 +21,10 @@ MESSAGE(script_node, 209, id, name, speed, load, usable, share.ranks, share.yiel
         share.measured);
 
 // The root has made a report of its own.
-MESSAGE_WITHOUT_FIELDS(script_reported, 210);
+typedef struct {
+    bool has_queue; // that has had commands
+} script_reported_t;
+MESSAGE(script_reported, 210, has_queue);
 
 // The script has ended, and Slurm is about to kill what it has left. The root hangs up when it has no more to
 // say.

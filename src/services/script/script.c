@@ -70,7 +70,7 @@ struct script {
     double looked_s, cost_s; // of the last look
     double due_s;            // of the reports, ahead of Slurm's SIGKILL; else INFINITY
     watch_t *look, *deadline;
-    bool is_released, is_late;
+    bool is_released, is_late, has_queue;
     bool has_failed; // or Slurm has ended it
 };
 
@@ -214,6 +214,7 @@ static void report_all(script_t *script)
     report_t report = usage_heading(script->launch);
     report.launcher = REPORT_BY_SCRIPT;
     report.command = script->command;
+    report.has_queue = script->has_queue;
     report.has_failed = script->has_failed;
     part_report(script->own, report);
 }
@@ -235,6 +236,7 @@ static bool take_reported(void *owner, sender_t sender, const void *reported)
 {
     caller_t *caller = owner;
     caller->script->reports++;
+    caller->script->has_queue |= ((const script_reported_t *)reported)->has_queue;
     caller->script->has_file |= caller->has_same_file;
     return true;
 }
