@@ -15,8 +15,8 @@ typedef enum {
 } packing_verdict_t;
 
 typedef struct {
-    uint32_t id;
     double speed;
+    uint32_t id;
     bool is_home;         // the job keeps it to the end in any case
     uint32_t slots, busy; // the first that the run could use
     uint32_t held_up;     // busy ones whose command has outlasted the patience

@@ -6,8 +6,8 @@
 #include "sched/capacity.h"
 
 typedef struct {
-    uint32_t id;
     const capacity_node_t *has;
+    uint32_t id;
     bool is_busy;   // with commands, which may outlast all others
     bool is_pinned; // it stays in any case, as a busy one does
     double filled;  // the function's own

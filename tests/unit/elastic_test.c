@@ -58,7 +58,7 @@ static const char *pack(const double speeds[4], const uint32_t busy[4], packing_
     static char verdicts[5];
     packing_node_t nodes[4];
     for (uint32_t id = 0; id < 4; id++)
-        nodes[id] = (packing_node_t){id, speeds[id], id == 0, 2, .busy = busy[id]};
+        nodes[id] = (packing_node_t){speeds[id], id, id == 0, 2, .busy = busy[id]};
     packing_rank(nodes, 4);
     packing_choose(nodes, 4, demand);
     for (int i = 0; i < 4; i++)
@@ -102,7 +102,7 @@ static const char *surplus(uint32_t busy, const needs_t *waiting, size_t count)
     surplus_node_t nodes[4];
     for (uint32_t id = 0; id < 4; id++) {
         has[id] = (capacity_node_t){1 + id, INFINITY, 4, 1, 1000, id == 1, 1, 4, .shares = NULL};
-        nodes[id] = (surplus_node_t){id, &has[id], id == busy, .is_pinned = id == 0};
+        nodes[id] = (surplus_node_t){&has[id], id, id == busy, .is_pinned = id == 0};
     }
     has[1].shares = &(const capacity_task_t){{{1}}, {{1}}};
     uint32_t found[4];

@@ -88,8 +88,10 @@ static void give_up_nodes(loan_t *loan, const char *why)
     for (uint32_t node = 0; node < loan->terms.nodes; node++)
         if (loan->nodes[node].id != EXECUTORS_NO_NODE)
             executors_note_owner(executors, loan->nodes[node].id, false);
-    while (!LIST_EMPTY(&loan->clients))
-        drop_client(LIST_FIRST(&loan->clients));
+    for (lent_client_t *client = LIST_FIRST(&loan->clients), *next; client; client = next) {
+        next = LIST_NEXT(client, entry);
+        drop_client(client);
+    }
 }
 
 static void on_close(void *owner, link_t *link, const char *why)

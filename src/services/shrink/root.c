@@ -127,7 +127,7 @@ static void choose_batch(shrink_t *shrink)
     for (uint32_t id = 0; id < own_nodes(shrink); id++) {
         const executor_t *node = executors_node(shrink->executors, id);
         if (node->state == EXECUTOR_OPEN)
-            nodes[count++] = (surplus_node_t){id, &node->has, .is_busy = node->commands > 0,
+            nodes[count++] = (surplus_node_t){&node->has, id, .is_busy = node->commands > 0,
                                               .is_pinned = is_pinned(shrink, id, node)};
     }
     waiting_t waiting = {.count = 0};

@@ -33,7 +33,7 @@ shrinking_t *shrinking_create(crew_t *crew)
     for (uint32_t id = 0; id < crew->host_count; id++)
         if (!crew->hosts[id].is_lent)
             shrinking->nodes[shrinking->count++] =
-                (packing_node_t){id, crew->hosts[id].speed, .is_home = id == 0};
+                (packing_node_t){crew->hosts[id].speed, id, .is_home = id == 0};
     packing_rank(shrinking->nodes, shrinking->count);
     shrinking->spare_bytes = crew->host_count / 8 + 1;
     shrinking->spare = sdwm_need(calloc(shrinking->spare_bytes, 1));
