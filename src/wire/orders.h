@@ -167,9 +167,10 @@ typedef struct {
     bool has_input;        // from `order_input`s, and not /dev/null
     // Files for its output, from its folder. With only the first, that gets both streams.
     const char *output_file, *error_file;
+    bool joins_streams; // without a file, its standard error is its standard output
 } order_run_t;
 MESSAGE(order_run, 153, number, job_slot, keep_s, command, words, variables, folder, timeout_s, memory_bytes,
-        has_input, output_file, error_file);
+        has_input, output_file, error_file, joins_streams);
 
 // Hand it back, unless it has ended by itself.
 typedef struct {

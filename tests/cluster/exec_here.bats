@@ -59,6 +59,15 @@ script() {
 	[ ! -e never ]
 }
 
+@test "exec keeps the order of two streams in one file, and says why a program may not be found" {
+	run -0 script <<-'END'
+		sdwm exec sh -c 'for i in 1 3 5; do echo $i; echo $((i + 1)) >&2; done' 2>&1 | xargs
+		printf '#!/bin/sh\r\n' >crlf && chmod +x crlf
+		for program in ./crlf crlf 'echo | wc' A=1; do sdwm exec "$program" || true; done
+	END
+	[[ $output == '1 2 3 4 5 6'*CRLF*'put ./ before'*'sh -c before'*'env before'* ]] || fail "$output"
+}
+
 @test "wait quotes a command as a shell would" {
 	run -0 script <<-'END'
 		sdwm submit sh -c 'true; exit 3'
@@ -176,6 +185,11 @@ script() {
 		refused %i submit --file two -o out.%%i
 		refused %j submit -o %j.out touch never
 		refused 'bash -c' exec cp <(echo) never
+		! sdwm submit tee never <two 2>err || echo input
+		grep -q 'reads no input' err
+		refused ': touch never' exec -c 60000 touch never
+		[ "$(status_of sdwm wait 2>err)" = 2 ]
+		grep -q 'refused: there is no command 99: touch never' err
 		sdwm wait
 	END
 	assert_equal "$output" ''

@@ -132,6 +132,8 @@ has_ended() {
 	assert_equal "$ending" 'FAILED 1:0'
 	assert_contains "$(<out)" '1 submitted command did not succeed, and the script has not waited for it'
 	assert_contains "$(<out)" 'its output'
+	job_ends <<<'sdwm submit -c 999 true; true'
+	assert_equal "$ending" 'FAILED 1:0'
 	job_ends <<-'END'
 		sdwm submit false
 		sdwm wait || true
@@ -156,9 +158,11 @@ has_ended() {
 		echo $? >statuses
 		sdwm submit --after "$id" true
 		echo $? >>statuses
+		srun --overlap -N1 -n1 -r1 sh -c 'sdwm exec true; sdwm wait'
+		echo $? >>statuses
 		echo end of the script
 	END
-	assert_equal "$(xargs <statuses)" '255 255'
+	assert_equal "$(xargs <statuses)" '255 255 255'
 	assert_equal "$ending" 'FAILED 255:0'
 	assert_contains "$(sed -n '/^end of the script/,$p' out)" 'submitted commands were lost'
 }

@@ -12,6 +12,7 @@
 #include "sdwm/client/interrupts.h"
 #include "sdwm/client/line.h"
 #include "sdwm/client/relay.h"
+#include "wire/watchdog.h"
 
 static const double LOOK_S = 0.25;
 // A busy controller, or a slow prolog, can hold a step up for long.
@@ -100,6 +101,8 @@ static int explain(const route_plan_t *plan, const job_facts_t *job)
 
 static int explain_absence(const route_plan_t *plan)
 {
+    if (plan->result->has_lost_queue)
+        return GIVE_UP(plan->result, REACH_NO_BROKERS, WATCHDOG_LOSS);
     return GIVE_UP(plan->result, REACH_NO_BROKERS, "job %s has no brokers for its commands", plan->job);
 }
 
@@ -131,6 +134,8 @@ static int connect_through_step(route_plan_t *plan, bool would_start)
     plan->result->job = job.id;
     relay_t relay = relay_start(&job, would_start);
     relay_news_t news = relay_await(&relay, clock_now_s() + STEP_S);
+    if ((plan->result->has_lost_queue = news == RELAY_LOST))
+        news = RELAY_ABSENT;
     while (news == RELAY_ABSENT && waits_for_brokers(plan))
         if (!(news = relay_await(&relay, clock_now_s() + LOOK_S)))
             news = RELAY_ABSENT;

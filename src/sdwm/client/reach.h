@@ -39,6 +39,7 @@ typedef struct {
     reach_verdict_t verdict;
     parcel_t *answer;          // the root's first message, which the caller drops
     uint32_t job;              // Slurm's plain number for it, if that is known
+    bool has_lost_queue;       // by the word of a relay
     char why[WIRE_TEXT_BYTES]; // for the user, if there is no answer: "job 12 has ended"
 } reached_t;
 

@@ -91,7 +91,9 @@ relay_news_t relay_await(relay_t *relay, double until_s)
             return RELAY_GONE;
         if (size > 0 && relay->matched == strlen(RELAY_MARK)) {
             relay->matched = 0;
-            return byte == RELAY_OPEN || byte == RELAY_ABSENT || byte == RELAY_YOURS ? byte : RELAY_GONE;
+            return byte == RELAY_OPEN || byte == RELAY_ABSENT || byte == RELAY_YOURS || byte == RELAY_LOST
+                       ? byte
+                       : RELAY_GONE;
         }
         if (size > 0) {
             relay->matched = byte == RELAY_MARK[relay->matched] ? relay->matched + 1 : byte == *RELAY_MARK;

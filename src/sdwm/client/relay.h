@@ -25,6 +25,7 @@ typedef enum {
     RELAY_OPEN = 'o',   // all that follows is the brokers'
     RELAY_ABSENT = 'a', // there are none; it goes on looking
     RELAY_YOURS = 'y',  // there are none, and nobody else will start any while the relay lasts
+    RELAY_LOST = 'l',   // there are none, and an earlier root had submitted commands
     RELAY_GONE = 'g',   // it has ended, or has never begun
 } relay_news_t;
 

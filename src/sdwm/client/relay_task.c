@@ -12,6 +12,7 @@
 #include "sdwm/client/common.h"
 #include "sdwm/client/relay.h"
 #include "sdwm/client/rendezvous.h"
+#include "sdwm/client/script.h"
 #include "sdwm/sdwm.h"
 
 enum {
@@ -76,11 +77,23 @@ static void pause_for(int ms)
     pump(-1, ms);
 }
 
+// Only this node has the watchdog, which also answers for a root that has just come.
+static bool has_lost_queue(const char *name)
+{
+    char watchdog[WATCHDOG_NAME_BYTES];
+    if (!watchdog_knows_of_loss(script_watchdog_name(watchdog)))
+        return false;
+    int brokers = rendezvous_connect(name);
+    if (brokers >= 0)
+        socket_close(brokers);
+    return brokers < 0;
+}
+
 static int await_brokers(const char *name)
 {
     int brokers = rendezvous_connect(name);
     if (brokers < 0)
-        tell(RELAY_ABSENT);
+        tell(has_lost_queue(name) ? RELAY_LOST : RELAY_ABSENT);
     for (; brokers < 0; brokers = rendezvous_connect(name))
         pause_for(LOOK_MS);
     return brokers;
@@ -89,7 +102,8 @@ static int await_brokers(const char *name)
 // Those who wait for the bell ring it, to see whose it is.
 static _Noreturn void hold_bell(const char *name, int bell)
 {
-    tell(RELAY_YOURS);
+    // Brokers that start from another node would have an empty queue, and know of no loss.
+    tell(has_lost_queue(name) ? RELAY_LOST : RELAY_YOURS);
     while (rendezvous_connect(name) < 0) {
         for (int ringer; (ringer = socket_accept(bell)) >= 0;)
             socket_close(ringer);

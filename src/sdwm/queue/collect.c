@@ -5,6 +5,7 @@
 #include <math.h>
 #include <stdio.h>
 #include <string.h>
+#include <unistd.h>
 
 #include "common/write.h"
 #include "report/load.h"
@@ -19,7 +20,7 @@ enum {
 };
 
 typedef struct {
-    bool is_cancel, is_over;
+    bool is_cancel, is_last, is_over;
     int status;
     uint64_t taken_bytes, failure_lines, other_lines;
     wire_writer_t report;
@@ -97,19 +98,21 @@ static bool take_waited(void *owner, sender_t sender, const void *fields)
         return true;
     summarize(waited);
     collector->status = queue_exit_status(waited);
+    // The script's last wait is not its own, and so is not in its folder.
+    if (collector->is_last && *waited->pattern && chdir(waited->folder) != 0)
+        sdwm_say("cannot enter the report's folder: %m");
     if (waited->report.size > 0 && !deliver_report(&collector->report, waited) && collector->status == 0)
         collector->status = SDWM_EXIT_ERROR;
     return true;
 }
 
-static int serve(message_t request, bool is_cancel)
+static int serve(message_t request, collector_t collector)
 {
     static const route_t routes[] = {{&queue_output_type, take_output},
                                      {&queue_ended_type, take_ended},
                                      {&queue_report_part_type, take_report_part},
                                      {&queue_waited_type, take_waited},
                                      {0}};
-    collector_t collector = {.is_cancel = is_cancel};
     line_send(request);
     for (;;) {
         bool is_open = connection_deliver(routes, &collector);
@@ -130,10 +133,10 @@ static int serve(message_t request, bool is_cancel)
 
 int collect(const queue_wait_t *wait)
 {
-    return serve((message_t){&queue_wait_type, wait}, false);
+    return serve((message_t){&queue_wait_type, wait}, (collector_t){.is_last = wait->is_last});
 }
 
 int collect_cancelled(const queue_cancel_t *cancel)
 {
-    return serve((message_t){&queue_cancel_type, cancel}, true);
+    return serve((message_t){&queue_cancel_type, cancel}, (collector_t){.is_cancel = true});
 }

@@ -49,7 +49,8 @@ static parcel_t *call_job(bool may_start, message_t request)
         reach_call(&(reach_t){.request = request, .starter = may_start ? &workers_of_job : NULL});
     workers_show_log();
     // A command's own root has the queue that it means, so the end of that root is no empty queue.
-    bool is_empty = reached.verdict == REACH_NO_BROKERS && !may_start && !*origin_name();
+    bool is_empty =
+        reached.verdict == REACH_NO_BROKERS && !reached.has_lost_queue && !may_start && !*origin_name();
     if (reached.answer || is_empty || interrupts_take())
         return reached.answer;
     die_if_lost();
@@ -99,16 +100,9 @@ parcel_t *connection_call(connection_purpose_t purpose, needs_t needs, bool give
 bool connection_open(connection_purpose_t purpose, needs_t needs)
 {
     parcel_t *answer = connection_call(purpose, needs, false);
-    if (!answer)
-        return false;
-    frame_t frame = parcel_frame(answer);
-    queue_opened_t opened;
-    if (!message_get(&frame, &queue_opened_type, &opened))
-        sdwm_die("cannot understand the root broker");
-    if (*opened.refusal && purpose != CONNECTION_TO_ASK)
-        sdwm_die("%s", opened.refusal);
+    bool is_open = answer;
     parcel_drop(answer);
-    return true;
+    return is_open;
 }
 
 bool connection_open_to_own_root(void)

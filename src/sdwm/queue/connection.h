@@ -17,7 +17,7 @@ typedef enum {
 // Returns the `queue_opened`, which the caller drops; or NULL after a signal, or if there is nobody to ask.
 // Dies if the brokers cannot be reached or started, or have been lost with submitted commands.
 parcel_t *connection_call(connection_purpose_t purpose, needs_t needs, bool gives_way);
-// The same, and also dies if no node can meet `needs`.
+// The same, for one that has no use for the answer.
 bool connection_open(connection_purpose_t purpose, needs_t needs);
 // For a process that the job's root has started. Says nothing if that has gone.
 bool connection_open_to_own_root(void);

@@ -39,6 +39,7 @@ enum {
 };
 
 static struct {
+    bytes_t words;
     uint64_t id; // 0 until the root has given one
     bool has_started, has_ended;
     feed_t *input;
@@ -76,7 +77,7 @@ static bool take_added(void *unused, sender_t sender, const void *fields)
 {
     const queue_added_t *added = fields;
     if (!added->id)
-        sdwm_die("%s", added->refusal);
+        usage_die_of_refusal(added->refusal, command.words);
     command.id = added->id;
     return true;
 }
@@ -183,16 +184,24 @@ static uint32_t pipe_number(int fd)
     return is_pipe && poll(&(struct pollfd){.fd = fd}, 1, 0) == 0 ? file.st_ino : 0;
 }
 
+static bool streams_are_one_file(void)
+{
+    struct stat out, err;
+    return fstat(STDOUT_FILENO, &out) == 0 && fstat(STDERR_FILENO, &err) == 0 && out.st_dev == err.st_dev &&
+           out.st_ino == err.st_ino && (fcntl(STDOUT_FILENO, F_GETFL) & O_ACCMODE) != O_RDONLY;
+}
+
 int sdwm_exec(int argc, char **argv)
 {
     usage_begin(argv);
     queue_add_t add = {.is_attached = true, .is_argv = true, .needs = read_options(argc, argv)};
-    add.command = usage_command(argc, argv);
+    add.command = command.words = usage_command(argc, argv);
     bytes_t caller = caller_describe();
     if (!connection_open(CONNECTION_TO_RUN, add.needs))
         forward_die_of(interrupts_take());
     command.input = feed_from(STDIN_FILENO);
     add.has_input = command.input;
+    add.joins_streams = streams_are_one_file();
     add.input_pipe = pipe_number(STDIN_FILENO);
     add.output_pipe = pipe_number(STDOUT_FILENO);
     int events = forward_begin(command.input ? STDIN_FILENO : -1);

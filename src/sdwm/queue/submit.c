@@ -6,6 +6,8 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/stat.h>
+#include <unistd.h>
 
 #include "sdwm/client/common.h"
 #include "sdwm/client/interrupts.h"
@@ -156,6 +158,18 @@ static void check_file_name(const char *name)
         sdwm_die("all the commands would write to %s; put %%i in the name, which stands for the id", name);
 }
 
+// A file that the caller has too, as in a loop that reads it, is not meant for the command.
+static void check_input(void)
+{
+    char path[48];
+    struct stat own, callers;
+    snprintf(path, sizeof path, "/proc/%d/fd/0", getppid());
+    if (fstat(STDIN_FILENO, &own) == 0 && S_ISREG(own.st_mode) && own.st_size > 0 &&
+        lseek(STDIN_FILENO, 0, SEEK_CUR) == 0 && stat(path, &callers) == 0 &&
+        (own.st_dev != callers.st_dev || own.st_ino != callers.st_ino))
+        sdwm_die("a submitted command reads no input; write sh -c 'COMMAND <FILE', or give </dev/null");
+}
+
 static uint64_t take_from_list(wire_reader_t *list, bytes_t *command, bytes_t *ids)
 {
     uint64_t line = wire_get_u64(list);
@@ -186,7 +200,7 @@ static bool take_added(void *unused, sender_t sender, const void *fields)
     uint64_t line = take_from_list(&submission.unanswered, &command, &ids);
     submission.answered++;
     if (!added->id && !submission.file)
-        sdwm_die("%s", added->refusal);
+        usage_die_of_refusal(added->refusal, command);
     if (!added->id && !submission.is_refused)
         sdwm_say("%s:%" PRIu64 ": %s", strcmp(submission.file, "-") ? submission.file : "standard input",
                  line, added->refusal);
@@ -217,6 +231,8 @@ int sdwm_submit(int argc, char **argv)
     usage_begin(argv);
     read_options(argc, argv);
     submission.common.is_argv = !submission.file;
+    if (!submission.file)
+        check_input();
     if (submission.file)
         read_list();
     else

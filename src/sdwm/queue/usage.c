@@ -8,6 +8,8 @@
 #include <string.h>
 #include <unistd.h>
 
+#include "common/command.h"
+#include "common/printable.h"
 #include "sdwm/client/common.h"
 #include "sdwm/queue/ids.h"
 #include "services/queue/messages.h"
@@ -56,6 +58,14 @@ bytes_t usage_command(int argc, char **argv)
     if (words.failed || words.size > QUEUE_COMMAND_BYTES)
         sdwm_die("the command is over 1 MiB; pass its arguments in a file");
     return bytes_of(&words);
+}
+
+void usage_die_of_refusal(const char *refusal, bytes_t words)
+{
+    char line[120];
+    wire_command_join(words.data, words.size, line, sizeof line);
+    wire_make_printable(line);
+    sdwm_die("%s: %s", refusal, line);
 }
 
 void usage_ids(wire_writer_t *ids, const char *what, const char *text)

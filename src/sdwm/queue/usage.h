@@ -14,5 +14,7 @@ _Noreturn void usage_exit(const char *usage, int option);
 bytes_t usage_command(int argc, char **argv);
 // Dies unless the text has ids, which are then appended. `what` says where it is from.
 void usage_ids(wire_writer_t *ids, const char *what, const char *text);
+// For the words of usage_command.
+_Noreturn void usage_die_of_refusal(const char *refusal, bytes_t words);
 
 #endif

@@ -189,6 +189,11 @@ double account_close(account_t *account)
     return account->closed ? record_settles_s(account->closed->record) : NAN;
 }
 
+const char *account_folder(const account_t *account)
+{
+    return account->closed->folder;
+}
+
 void account_report(account_t *account, usage_take_f *take, void *taker)
 {
     period_t *period = account->closed;

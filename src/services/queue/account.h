@@ -30,6 +30,8 @@ void account_note_waste(account_t *account, uint32_t node, uint32_t cpus, double
 // Only while there is no work. Returns when the report will be ready, which may have passed; or NAN if there
 // is nothing to report. `on_settled` of a usage listener tells if it is ready sooner.
 double account_close(account_t *account);
+// Where that work was asked for.
+const char *account_folder(const account_t *account);
 // Gives that report to the function, unless the user wants none, and forgets it.
 void account_report(account_t *account, usage_take_f *take, void *taker);
 // For reports that no client has taken: saves them, and prints them on `log`.

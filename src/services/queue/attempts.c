@@ -178,7 +178,7 @@ static bool take_output(void *owner, sender_t sender, const void *fields)
     command_t *command = attempt->command;
     const reply_output_t *reply = fields;
     queue_output_t output = {command->id, reply->stream != STREAM_OUT, reply->data};
-    if (output.stream == STREAM_ERR)
+    if (output.stream == STREAM_ERR || command->joins_streams)
         keep_tail(attempt, output.data);
     if (command->client) {
         command->unrepeatable = "had written some of its output";
@@ -267,14 +267,14 @@ static void put_run(const command_t *command, wire_writer_t *orders)
         command_put_file(command, stream, &files[stream]);
         need_room(!files[stream].failed);
     }
-    message_put(orders,
-                MSG(order_run, .number = command->id, .keep_s = INFINITY,
-                    .command = command->is_argv ? "" : command->text,
-                    .words = {command->text, command->is_argv ? command->text_size : 0},
-                    .timeout_s = command->needs.time_s,
-                    .memory_bytes = (uint64_t)command->needs.mem_mib << 20, .has_input = command->has_input,
-                    .output_file = (const char *)files[STREAM_OUT].data,
-                    .error_file = (const char *)files[STREAM_ERR].data));
+    message_put(
+        orders,
+        MSG(order_run, .number = command->id, .keep_s = INFINITY,
+            .command = command->is_argv ? "" : command->text,
+            .words = {command->text, command->is_argv ? command->text_size : 0},
+            .timeout_s = command->needs.time_s, .memory_bytes = (uint64_t)command->needs.mem_mib << 20,
+            .has_input = command->has_input, .output_file = (const char *)files[STREAM_OUT].data,
+            .error_file = (const char *)files[STREAM_ERR].data, .joins_streams = command->joins_streams));
     for (int stream = 0; stream < STREAMS; stream++)
         wire_writer_free(&files[stream]);
     input_replay(command, orders);

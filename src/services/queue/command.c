@@ -15,6 +15,7 @@ command_t *command_create(queue_t *queue, const queue_add_t *add, caller_t *call
                            add->is_attached,          add->is_attached && add->has_input,
                            .node = EXECUTORS_NO_NODE, .caller = caller_hold(caller)};
     command->input_pipe = add->has_input ? add->input_pipe : 0;
+    command->joins_streams = add->joins_streams;
     command->output_pipe = add->output_pipe;
     char *names = mempcpy(command->text, add->command.data, add->command.size);
     stpcpy(stpcpy(names, add->output_file) + 1, add->error_file);

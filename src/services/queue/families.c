@@ -13,6 +13,13 @@ void results_add(results_t *results, queue_result_t result, bool is_unfinished)
     results->broken += result == QUEUE_BROKEN;
 }
 
+results_t results_since(const results_t *results, const results_t *earlier)
+{
+    return (results_t){results->succeeded - earlier->succeeded, results->failed - earlier->failed,
+                       results->cancelled - earlier->cancelled, results->skipped - earlier->skipped,
+                       results->broken - earlier->broken,       results->unfinished - earlier->unfinished};
+}
+
 static void add_all(results_t *sum, const results_t *more)
 {
     sum->succeeded += more->succeeded;

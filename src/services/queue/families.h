@@ -11,16 +11,17 @@ typedef struct {
 } results_t;
 
 struct family {
-    family_t *above;  // of its head, until this one is complete
-    uint64_t open;    // members that have not ended, or whose own families are not complete
-    uint32_t holders; // besides those
-    bool has_head;    // which may submit more
-    results_t results;
-    LIST_HEAD(, command) news; // the members that are untold
+    family_t *above;            // of its head, until this one is complete
+    uint64_t open;              // members that have not ended, or whose own families are not complete
+    uint32_t holders;           // besides those
+    bool has_head;              // which may submit more
+    results_t results, counted; // the second, by its waits
+    LIST_HEAD(, command) news;  // the members that are untold
     wait_t *wait;
 };
 
 void results_add(results_t *results, queue_result_t result, bool is_unfinished);
+results_t results_since(const results_t *results, const results_t *earlier);
 
 // That of the command's children, which is made if need be.
 family_t *family_of(command_t *head);

@@ -53,9 +53,10 @@ typedef struct {
     bytes_t command; // the text, or each argument, with a '\0' at the end of each
     // For an attached one: the inodes of the pipes that its client reads and writes, or 0.
     uint32_t input_pipe, output_pipe;
+    bool joins_streams; // its standard error comes as standard output, so that the two keep their order
 } queue_add_t;
 MESSAGE(queue_add, 192, is_attached, has_input, is_argv, needs.cpus, needs.mem_mib, needs.gpu_parts,
-        needs.time_s, output_file, error_file, after, command, input_pipe, output_pipe);
+        needs.time_s, output_file, error_file, after, command, input_pipe, output_pipe, joins_streams);
 
 // For an attached command, from its `queue_started` on. No data is the end of its input.
 typedef struct {
@@ -106,7 +107,7 @@ typedef struct {
 MESSAGE(queue_opened, 198, room, refusal);
 
 typedef struct {
-    uint64_t id;         // from 1; or 0 if it is refused
+    uint64_t id;         // from 1; or 0 if it is refused, which a wait counts as skipped
     const char *refusal; // such as "it needs 8 CPUs, and the largest node has 4"
 } queue_added_t;
 MESSAGE(queue_added, 199, id, refusal);
@@ -134,7 +135,8 @@ MESSAGE(queue_read, 205, id, bytes);
 
 MESSAGE(queue_ended, 206, id, result, exit_status, signal, run_s, node, reason, command);
 
-// It counts all that the wait covers, including those that an earlier wait was told of.
+// It counts all that the wait covers. One without ids leaves out what such a wait had counted before it
+// began.
 typedef struct {
     const char *refusal; // such as "there is no command 12"; then nothing was waited for, or cancelled
     uint64_t succeeded, failed, cancelled, skipped; // the second includes those that timed out
@@ -143,10 +145,11 @@ typedef struct {
     // Only a wait for all that is not within a command gets one.
     bool is_printed;
     const char *pattern;
-    bytes_t report; // JSON, which follows that of the `queue_report_part`s; empty if there is none
+    const char *folder; // of the first client of that work
+    bytes_t report;     // JSON, which follows that of the `queue_report_part`s; empty if there is none
 } queue_waited_t;
 MESSAGE(queue_waited, 207, refusal, succeeded, failed, cancelled, skipped, broken, unfinished, is_printed,
-        pattern, report);
+        pattern, folder, report);
 
 typedef struct {
     bytes_t json;

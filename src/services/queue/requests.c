@@ -79,20 +79,22 @@ static bool is_well_formed(const queue_add_t *add)
            (add->is_argv || strlen(text) == size - 1);
 }
 
-static const char *refusal_of(client_t *client, const queue_add_t *add, char text[WIRE_TEXT_BYTES])
+static const char *why_closed(queue_t *queue, const queue_add_t *add)
 {
-    queue_t *queue = client->queue;
     if (queue->refusal && !add->is_attached)
         return queue->refusal;
     if (waits_are_closing(queue))
         return "the job's script has ended";
+    return nodes_take(queue) ? NULL : "no worker is left";
+}
+
+static const char *refusal_of(client_t *client, const queue_add_t *add, char text[WIRE_TEXT_BYTES])
+{
     if (add->command.size > QUEUE_COMMAND_BYTES)
         return "the command is over 1 MiB; put it in a script";
-    if (!nodes_take(queue))
-        return "no worker is left";
     if (waits_check(client, add->after, add->is_attached && add->after.size > 0, text))
         return text;
-    return nodes_refusal(queue, add->needs, text);
+    return nodes_refusal(client->queue, add->needs, text);
 }
 
 static void plan(queue_t *queue, const command_t *command, bytes_t after)
@@ -142,6 +144,15 @@ static void begin_work(const client_t *client, const command_t *command)
                        client->folder, queue->busy_since_s - client->called_s);
 }
 
+// A script may overlook the refusal, so its wait and its end must not pass for a success.
+static void conclude_refused(queue_t *queue, command_t *command, const char *refusal)
+{
+    char reason[2 * WIRE_TEXT_BYTES];
+    snprintf(reason, sizeof reason, "refused: %s", refusal);
+    plan(queue, command, (bytes_t){0});
+    endings_conclude(queue, command, QUEUE_SKIPPED, NULL, reason, NULL);
+}
+
 static bool take_add(void *owner, sender_t sender, const void *fields)
 {
     queue_t *queue = owner;
@@ -153,8 +164,9 @@ static bool take_add(void *owner, sender_t sender, const void *fields)
     if (!client->caller || !is_well_formed(&add))
         return false;
     char text[WIRE_TEXT_BYTES];
-    const char *refusal = refusal_of(client, &add, text);
-    if (refusal) {
+    const char *closure = why_closed(queue, &add);
+    const char *refusal = closure ? closure : refusal_of(client, &add, text);
+    if (closure || (refusal && add.is_attached)) {
         client_send(client, MSG(queue_added, 0, refusal), 0);
         return true;
     }
@@ -166,8 +178,11 @@ static bool take_add(void *owner, sender_t sender, const void *fields)
     (add.is_attached ? attach : submit)(client, command);
     if (queue->unended_count == 1 || (!add.is_attached && queue->submitted == 1))
         queue_tell_listeners(queue);
-    client_send(client, MSG(queue_added, .id = command->id), 0);
-    plan(queue, command, add.after);
+    client_send(client, MSG(queue_added, refusal ? 0 : command->id, refusal), 0);
+    if (refusal)
+        conclude_refused(queue, command, refusal);
+    else
+        plan(queue, command, add.after);
     queue_review_soon(queue);
     return true;
 }

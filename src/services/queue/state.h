@@ -30,7 +30,7 @@ typedef struct command {
     uint32_t id;
     needs_t needs;
     uint32_t text_size; // of the text or the words. The names of its two files follow.
-    bool is_argv, is_attached, has_input, is_open_ended;
+    bool is_argv, is_attached, has_input, is_open_ended, joins_streams;
     bool has_ended, is_unfinished; // the second, at the script's end
     bool has_started;
     uint8_t deaths;              // of its workers

@@ -26,6 +26,7 @@ struct wait {
     size_t watcher_count, pending;
     results_t results;
     family_t *family;
+    results_t counted; // by the waits for the same that were over when it began
 
     command_list_t claimed; // the first is being sent
     off_t place;            // in that one's output
@@ -39,7 +40,7 @@ struct waits {
     command_list_t untold;
     // Of the submitted commands.
     uint64_t unended, news, failure_news;
-    results_t results;
+    results_t results, counted; // the second, by the waits for all
     uint32_t last_waits;
 };
 
@@ -216,6 +217,8 @@ void waits_begin(client_t *client, bytes_t ids, bool is_cancel, bool is_last)
         watch(wait, ids);
     else if (parent)
         watch_family(wait, family_of(parent));
+    if (!wait->watchers)
+        wait->counted = wait->family ? wait->family->counted : waits->counted;
     if (!is_cancel && is_pending(wait))
         client_block(client);
     queue_review_soon(client->queue);
@@ -328,6 +331,7 @@ static void answer_with_report(client_t *client, queue_waited_t waited)
     char *json = NULL;
     size_t size = 0, sent = 0;
     FILE *out = need(open_memstream(&json, &size));
+    char *folder = need(strdup(account_folder(client->queue->account)));
     account_report(client->queue->account, print_report, out);
     need_room(fclose(out) == 0);
     for (; size - sent > REPORT_PART_BYTES; sent += REPORT_PART_BYTES)
@@ -335,8 +339,10 @@ static void answer_with_report(client_t *client, queue_waited_t waited)
     usage_wishes_t wishes = usage_wishes(root_launch(client->queue->root));
     waited.is_printed = wishes.is_printed;
     waited.pattern = wishes.pattern;
+    waited.folder = folder;
     waited.report = (bytes_t){json + sent, size - sent};
     answer(client, waited);
+    free(folder);
     free(json);
 }
 
@@ -345,22 +351,25 @@ static double conclude(wait_t *wait)
 {
     client_t *client = wait->client;
     const queue_t *queue = client->queue;
-    const results_t *results = wait->watchers ? &wait->results
-                               : wait->family ? &wait->family->results
-                                              : &queue->waits->results;
+    const results_t *all = wait->watchers ? &wait->results
+                           : wait->family ? &wait->family->results
+                                          : &queue->waits->results;
+    results_t results = results_since(all, &wait->counted);
     queue_waited_t waited = {"",
-                             results->succeeded,
-                             results->failed,
-                             results->cancelled,
-                             results->skipped,
-                             results->broken,
-                             .unfinished = results->unfinished};
-    if (wait->is_last && !wait->has_told_failure && results->unfinished == 0)
+                             results.succeeded,
+                             results.failed,
+                             results.cancelled,
+                             results.skipped,
+                             results.broken,
+                             .unfinished = results.unfinished};
+    if (wait->is_last && !wait->has_told_failure && results.unfinished == 0)
         waited = (queue_waited_t){.refusal = ""};
     bool gets_report = is_for_all(wait) && !*client->within && queue->unended_count == 0;
     double ready_s = gets_report ? account_close(queue->account) : NAN;
     if (ready_s > clock_now_s())
         return ready_s;
+    if (!wait->watchers)
+        *(wait->family ? &wait->family->counted : &queue->waits->counted) = *all;
     (isnan(ready_s) ? answer : answer_with_report)(client, waited);
     return INFINITY;
 }

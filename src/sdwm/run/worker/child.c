@@ -13,6 +13,8 @@
 #include <unistd.h>
 
 #include "common/clock.h"
+#include "common/command.h"
+#include "common/printable.h"
 #include "common/process.h"
 #include "sdwm/client/common.h"
 #include "sdwm/run/start/shell.h"
@@ -36,6 +38,17 @@ static int output_of(const child_t *child, int stream)
     return child->files.outputs[stream] >= 0 ? child->files.outputs[stream] : child->pipes[stream][1];
 }
 
+// For a program that is not found.
+static const char *hint_for(const char *program)
+{
+    if (access(program, F_OK) == 0)
+        return strchr(program, '/') ? "; check its #! line, which may end in CRLF"
+                                    : "; put ./ before its name";
+    if (strpbrk(program, " |;<>&"))
+        return "; no shell reads the command, so write sh -c before it";
+    return strchr(program, '=') ? "; to set a variable, write env before it" : "";
+}
+
 static void launch(child_t *child, starter_t *starter, const assignment_t *assignment, int input)
 {
     const order_run_t *order = assignment->order;
@@ -46,7 +59,8 @@ static void launch(child_t *child, starter_t *starter, const assignment_t *assig
         return;
     }
     pid_t pid;
-    int streams[] = {input, output_of(child, STREAM_OUT), output_of(child, STREAM_ERR)};
+    int streams[] = {input, output_of(child, STREAM_OUT),
+                     output_of(child, order->joins_streams ? STREAM_OUT : STREAM_ERR)};
     int error = command_start(starter, assignment, streams, &pid);
     if (!error) {
         child->pid = child->group = pid;
@@ -54,8 +68,20 @@ static void launch(child_t *child, starter_t *starter, const assignment_t *assig
         return;
     }
     const char *program = order->words.size ? order->words.data : starter->shell;
-    dprintf(output_of(child, STREAM_ERR), "sdwm: cannot start %.256s: %s\n", program, strerror(error));
+    dprintf(output_of(child, STREAM_ERR), "sdwm: cannot start %.256s: %s%s\n", program, strerror(error),
+            order->words.size && error == ENOENT ? hint_for(program) : "");
     child->ending.exit_status = order->words.size && error == ENOENT ? NOT_FOUND : CANNOT_START;
+}
+
+static void note_command(child_t *child, const order_run_t *order)
+{
+    if (!order->memory_bytes)
+        return;
+    if (order->words.size)
+        wire_command_join(order->words.data, order->words.size, child->brief, sizeof child->brief);
+    else
+        snprintf(child->brief, sizeof child->brief, "%s", order->command);
+    wire_make_printable(child->brief);
 }
 
 // This process keeps the pipes' other ends open, so a command that prints nothing wakes it just once.
@@ -74,6 +100,7 @@ void child_start(child_t *child, starter_t *starter, const assignment_t *assignm
     child->told_of_signal = child->was_signalled = false;
     child->peak = peak_begin(assignment->order->memory_bytes);
     child->told_peak_bytes = 0;
+    note_command(child, assignment->order);
     launch(child, starter, assignment, input);
     files_leave_folder(&child->files);
 }
@@ -159,11 +186,11 @@ bool child_is_stray(pid_t process, const void *context)
 
 static void end_for_memory(child_t *child, replies_t *replies)
 {
-    char text[160];
-    int size =
-        snprintf(text, sizeof text,
-                 "sdwm: killed the command, since it uses %.0f MiB and its --mem is %.0f MiB; ask for more\n",
-                 ceil(ldexp(child->peak.over_bytes, -20)), ldexp(child->peak.limit_bytes, -20));
+    char text[320];
+    int size = snprintf(
+        text, sizeof text,
+        "sdwm: killed the command, since it uses %.0f MiB and its --mem is %.0f MiB; ask for more: %s\n",
+        ceil(ldexp(child->peak.over_bytes, -20)), ldexp(child->peak.limit_bytes, -20), child->brief);
     if (child->files.outputs[STREAM_ERR] >= 0)
         dprintf(child->files.outputs[STREAM_ERR], "%s", text);
     else

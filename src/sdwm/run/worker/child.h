@@ -28,6 +28,7 @@ typedef struct {
     bool has_strays; // earlier commands have left processes behind, which are spared when this one is killed
     pid_t strays[GUARD_MAX_CHILDREN];
     size_t stray_count;
+    char brief[100]; // the start of its command, if it has a limit on its memory
 } child_t;
 
 // A command that cannot start has ended at once, with a message as its output.
