@@ -212,7 +212,7 @@ sleep_through() {
 }
 
 @test "an idle queue wakes nobody, and many calls of exec have one report" {
-	submit --dwm-report=last.json <<-'END'
+	submit <<-'END'
 		for i in 1 2 3; do sdwm exec true; done
 		sdwm exec false || touch idle
 		until [ -e go ]; do sleep 0.1; done
@@ -223,5 +223,9 @@ sleep_through() {
 	touch go
 	assert_job_succeeds
 	assert_equal "$(grep -c '^dwm: 1 of 4 commands failed' err)" 1
+}
+
+@test "a report that no wait has taken is saved in the script's folder" {
+	batch --dwm-report=last.json <<<'sdwm exec false || true'
 	assert_equal "$(jq .failed last.json)" 1
 }
