@@ -79,7 +79,7 @@ static void each_moment_has_one_use(void **state)
     wire_strip_add(&lost, 30, 40.5, 0.25);
     report_timeline_t timeline;
     report_timeline_make(&timeline, 40.5,
-                         (report_strips_t){&startup, &lost, &yielded, &wasted, &busy, &watched});
+                         (report_strips_t){&startup, &lost, &yielded, &wasted, &busy, &watched, NULL});
     assert_interval(&timeline, 1, USES([REPORT_STARTUP] = 25, [REPORT_WORK] = 25, [REPORT_IDLE] = 25));
     assert_interval(&timeline, 15, USES([REPORT_YIELDED] = 100));
     assert_interval(&timeline, 29, USES([REPORT_WORK] = 25, [REPORT_REDONE] = 25, [REPORT_IDLE] = 50));
