@@ -73,6 +73,9 @@ double report_computing_s(const report_t *report, const wire_resources_t *used)
         first_threads += fmin(1, threads);
     }
     double computing_s = sum > 0 ? all_s * first_threads / sum : all_s / fmax(1, used->threads);
+    // A wait is seen only once it is over, so the series can show more threads at once than there ever were.
+    if (used->threads > 0)
+        computing_s = fmax(computing_s, all_s / fmax(1, used->threads));
     return computing_s > report->elapsed_s ? report->elapsed_s : computing_s;
 }
 

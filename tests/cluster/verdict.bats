@@ -54,7 +54,7 @@ read_verdict() {
 }
 
 @test "a script on the slower node is told what to type, and that runs on the faster" {
-	local busy='timeout 3 sh -c "while :; do :; done"'
+	local busy='timeout 5 sh -c "while :; do :; done"'
 	user sbatch --quiet --dwm-report=r.json -w 'n[1-2]' --wrap "$busy"
 	wait_until 40 test -s r.json
 	read_verdict

@@ -444,6 +444,10 @@ static void a_script_on_a_slower_node_is_told_what_that_cost(void **state)
     assert_contains(verdict.finding,
                     "worked on n1 (speed 25%), though the job has n2 (100%); that cost about 30.0 s");
     assert_near(verdict.predicted_s, 10, 0.1);
+    // A starved meter learns of a long wait all at once.
+    used[0].series[WIRE_SERIES_CPU_WAIT][REPORT_MAX_INTERVALS - 1] = REPORT_MAX_INTERVALS;
+    assert_string_equal(judged(), "slow_script_node: srun -N1 -n1");
+    used[0].series[WIRE_SERIES_CPU_WAIT][REPORT_MAX_INTERVALS - 1] = 0;
     used[0].cpus = used[1].cpus = 4;
     keep_busy(0, 4, 40);
     assert_string_equal(judged(), "slow_script_node: srun -N1 -n1 -c4");
