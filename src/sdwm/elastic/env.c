@@ -15,7 +15,7 @@
 static const char USAGE[] =
     "usage: eval \"$(sdwm env)\"\n"
     "Prints shell commands that set Slurm's variables for the nodes which the job has\n"
-    "now. After --shrink, mpirun needs them.\n"
+    "now. Once the job has shrunk, mpirun needs them.\n"
     "  --plain   print NAME=VALUE lines instead\n";
 
 // Returns lines as in resized.h, to free; or NULL if Slurm cannot tell.
