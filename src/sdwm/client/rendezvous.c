@@ -18,6 +18,10 @@
 #include "sdwm/client/subprocess.h"
 #include "services/workers/messages.h"
 
+// Whoever starts the brokers listens here too, and accepts nobody. So its callers hear at once when it is
+// done, and the hundreds that make starts need not take the CPUs from srun by asking again and again.
+#define LOBBY_SUFFIX ".lobby"
+
 static const double LOOK_S = 0.25;
 // Before the next call to brokers that are on their way out, or to one that has yet to listen.
 static const double PAUSE_S = 0.01;
@@ -32,6 +36,8 @@ enum {
 typedef struct {
     const rendezvous_t *of;
     char name[NAME_BYTES], bell[NAME_BYTES + sizeof WORKERS_BELL_SUFFIX];
+    char lobby[NAME_BYTES + sizeof LOBBY_SUFFIX];
+    int seat; // in the lobby, or -1
     unsigned names, starts;
     start_try_t last;
     bool is_through_node, was_refused;
@@ -75,6 +81,7 @@ static void take_next_name(search_t *search)
     else
         sdwm_die("cannot get random bytes: %m");
     snprintf(search->bell, sizeof search->bell, "%s" WORKERS_BELL_SUFFIX, search->name);
+    snprintf(search->lobby, sizeof search->lobby, "%s" LOBBY_SUFFIX, search->name);
 }
 
 static bool is_strangers(const char *name)
@@ -154,11 +161,22 @@ static bool start_with_bell(search_t *search, int bell)
     return true;
 }
 
+static void leave_lobby(search_t *search)
+{
+    if (search->seat >= 0)
+        socket_close(search->seat);
+    search->seat = -1;
+}
+
+// The starter may have been stopped, so this returns now and then to look for the root.
 static void await_bell(search_t *search)
 {
-    if (is_strangers(search->bell))
+    if (search->seat < 0 && is_strangers(search->bell))
         take_next_name(search);
-    line_wait(clock_now_s() + PAUSE_S, -1);
+    if (search->seat < 0)
+        search->seat = socket_connect_locally(search->lobby);
+    if (line_wait(clock_now_s() + (search->seat < 0 ? PAUSE_S : LOOK_S), search->seat))
+        leave_lobby(search);
 }
 
 // Returns false to give up. Otherwise the line may be open.
@@ -177,14 +195,18 @@ static bool try_once(search_t *search, unsigned *calls)
         await_bell(search);
         return true;
     }
+    leave_lobby(search);
+    int lobby = socket_listen_locally(search->lobby);
     bool is_open = start_with_bell(search, bell);
     socket_close(bell);
+    if (lobby >= 0)
+        socket_close(lobby);
     return is_open;
 }
 
 parcel_t *rendezvous_call(const rendezvous_t *rendezvous)
 {
-    search_t search = {.of = rendezvous};
+    search_t search __attribute__((cleanup(leave_lobby))) = {.of = rendezvous, .seat = -1};
     take_next_name(&search);
     for (unsigned calls = 0; !interrupts_take() && try_once(&search, &calls);) {
         if (!line_is_open())
