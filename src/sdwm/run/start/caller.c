@@ -3,6 +3,7 @@
 
 #include <inttypes.h>
 #include <sched.h>
+#include <search.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <sys/stat.h>
@@ -46,35 +47,49 @@ static wire_writer_t variables_at_task_start(void)
     FILE *in = fopen(path, "re");
     if (!in)
         return all;
-    wire_put_u8(&all, '\0');
     for (size_t size; (size = fread(part, 1, sizeof part, in)) > 0;)
         wire_put_raw(&all, part, size);
     fclose(in);
     return all;
 }
 
-static bool is_set_by_script(const char *entry, const wire_writer_t *at_start)
+static void keep_entry(void *entry)
 {
-    if (at_start->size <= 1)
-        return false;
-    const uint8_t *end = at_start->data + at_start->size;
-    for (const uint8_t *at = at_start->data; (at = memmem(at, end - at, entry, strlen(entry) + 1)); at++)
-        if (at > at_start->data && at[-1] == '\0')
-            return false;
-    return true;
+}
+
+static int compare_entries(const void *left, const void *right)
+{
+    return strcmp(left, right);
+}
+
+// Whatever the task did not start with is the script's, unless that is unknown.
+static void put_variables(wire_writer_t *variables)
+{
+    wire_writer_t at_start = variables_at_task_start();
+    wire_put_u8(&at_start, '\0');
+    if (at_start.failed)
+        sdwm_die("out of memory");
+    void *known = NULL;
+    const char *text = (const char *)at_start.data;
+    for (size_t at = 0; at < at_start.size; at += strlen(text + at) + 1)
+        if (text[at] && !tsearch(text + at, &known, compare_entries))
+            sdwm_die("out of memory");
+    for (char **entry = environ; *entry; entry++)
+        message_put(variables, MSG(run_variable, known && !tfind(*entry, &known, compare_entries), *entry));
+    tdestroy(known, keep_entry);
+    wire_writer_free(&at_start);
 }
 
 bytes_t caller_describe(void)
 {
     static wire_writer_t description;
-    wire_writer_t limits = {0}, variables = {0}, at_start = variables_at_task_start();
+    wire_writer_t limits = {0}, variables = {0};
     for (int resource = 0; resource < RLIM_NLIMITS; resource++) {
         struct rlimit limit = {0};
         getrlimit(resource, &limit);
         message_put(&limits, MSG(run_limit, limit.rlim_cur, limit.rlim_max));
     }
-    for (char **entry = environ; *entry; entry++)
-        message_put(&variables, MSG(run_variable, is_set_by_script(*entry, &at_start), *entry));
+    put_variables(&variables);
 
     char *folder = get_current_dir_name();
     // On a shared node DWM has itself lowered the priority, which is not to spread to other nodes.
@@ -97,7 +112,6 @@ bytes_t caller_describe(void)
     free(folder);
     wire_writer_free(&limits);
     wire_writer_free(&variables);
-    wire_writer_free(&at_start);
     return bytes_of(&description);
 }
 

@@ -22,18 +22,26 @@ static bool is_usable(const char *path)
     return path && shell_is_like_sh(path) && access(path, X_OK) == 0;
 }
 
+static bool read_program(uint32_t pid, char path[PATH_MAX])
+{
+    char link[64];
+    snprintf(link, sizeof link, "/proc/%u/exe", pid);
+    ssize_t size = readlink(link, path, PATH_MAX - 1);
+    path[size > 0 ? size : 0] = '\0';
+    return size > 0;
+}
+
 // A program such as timeout, env or make may stand between. Above a worker of another run there is only what
 // started that run's workers.
 static const char *nearest_ancestor(void)
 {
-    char own[PATH_MAX] = "", link[64];
+    char own[PATH_MAX];
     static char path[PATH_MAX];
-    realpath("/proc/self/exe", own);
+    read_program(getpid(), own);
     for (uint32_t pid = getppid(); pid; pid = launcher_parent_in_task(pid)) {
-        snprintf(link, sizeof link, "/proc/%u/exe", pid);
-        if (!realpath(link, path))
+        if (!read_program(pid, path))
             continue;
-        if (shell_is_like_sh(path))
+        if (is_usable(path))
             return path;
         if (strcmp(path, own) == 0)
             break;
