@@ -85,6 +85,8 @@ static void on_launchers_exit(void *owner)
     if (launcher->exit)
         watch_stop(launcher->exit);
     part_end(launcher->part);
+    // Its parent may reap it in the middle of a sample, and only the next then has its last CPU time.
+    meter_sample(meter_of(launcher->script));
     meter_sample(meter_of(launcher->script));
 }
 
