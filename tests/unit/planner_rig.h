@@ -117,7 +117,8 @@ static inline void rig_close(rig_t *rig)
 
 static inline uint32_t rig_add(rig_t *rig, job_t job, planner_command_t command)
 {
-    assert_true(ROOM_ENSURE(rig->jobs, rig->room, (size_t)rig->count + 2));
+    if (!ROOM_ENSURE(rig->jobs, rig->room, (size_t)rig->count + 2))
+        abort();
     job.needs.cpus += !job.needs.cpus;
     rig->jobs[++rig->count] = job;
     command.needs = job.needs;

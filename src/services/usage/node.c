@@ -82,9 +82,10 @@ static void close_account(usage_node_t *usage, account_t *account)
     tell(usage, account, true);
     if (account->run)
         meter_end(account->span);
+    account->is_resting = true;
+    review_metering(usage);
     LIST_REMOVE(account, entry);
     free(account);
-    review_metering(usage);
 }
 
 static bool take_begin(void *owner, sender_t sender, const void *begin)
