@@ -82,8 +82,6 @@ static void close_account(usage_node_t *usage, account_t *account)
     tell(usage, account, true);
     if (account->run)
         meter_end(account->span);
-    account->is_resting = true;
-    review_metering(usage);
     LIST_REMOVE(account, entry);
     free(account);
 }
@@ -101,8 +99,11 @@ static bool take_end(void *owner, sender_t sender, const void *end)
 {
     usage_node_t *usage = owner;
     account_t *account = find_account(usage, ((const usage_end_t *)end)->run);
-    if (account)
-        close_account(usage, account);
+    if (!account)
+        return true;
+    account->is_resting = true;
+    review_metering(usage);
+    close_account(usage, account);
     return true;
 }
 
@@ -121,6 +122,8 @@ static bool take_rest(void *usage, sender_t sender, const void *fields)
 static void close_all(void *owner)
 {
     usage_node_t *usage = owner;
+    if (usage->metering)
+        metering_run(usage->metering, false);
     for (account_t *account = LIST_FIRST(&usage->accounts), *next; account; account = next) {
         next = LIST_NEXT(account, entry);
         close_account(usage, account);
