@@ -1,6 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
 // Who should get how much of what is left, for loops and for commands alike: after adaptive weighted
-// factoring, with bounds on a lease's duration and an end game. docs/scheduling.md explains them.
+// factoring, with bounds on a lease's duration and an end game. docs/design/scheduling.md explains them.
 #ifndef DWM_SCHED_RULES_H
 #define DWM_SCHED_RULES_H
 

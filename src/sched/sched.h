@@ -1,7 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
 // Decides which node is leased which items of a loop, and keeps the account by which each counts once.
 // Pure: the caller supplies the time and the messages. Only `create`, `begin` and `destroy` visit every node.
-// docs/scheduling.md gives the rules.
+// docs/design/scheduling.md gives the rules.
 #ifndef DWM_SCHED_H
 #define DWM_SCHED_H
 

@@ -1,5 +1,5 @@
 # SPDX-License-Identifier: GPL-2.0-or-later
-# The steps at the top of docs/admin.md, in order: measure with placement off, replay, enable a partition, watch.
+# The steps at the top of docs/operations.md, in order: measure with placement off, replay, enable a partition, watch.
 
 load helpers
 load operations
