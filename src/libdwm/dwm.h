@@ -1,9 +1,12 @@
 // SPDX-License-Identifier: MIT
-// libdwm: shares a loop or a search among the tasks of a job, each taking work as fast as it can do it.
+// libdwm divides a loop or a search among the tasks of a job. Each task asks for a packet of work whenever it
+// is ready for one, so faster tasks do more. The man page dwm(3) has a whole example.
 //
-// Call these from one thread. Every rank makes the collective calls, in the same order and with the same
-// arguments. An error, here or on any other rank, prints its cause and ends the program through exit(1).
-// After dwm_return_errors(1) it makes the call return -1 or NULL instead, and so do all later calls.
+// Call these functions from one thread. Some are marked "collective": every rank must call those in the same
+// order, and with the same arguments. A function returns 0 on success, unless its comment says otherwise.
+//
+// An error on any rank prints its cause, and ends the program on all ranks with exit(1). To handle errors
+// yourself, see dwm_return_errors.
 #ifndef DWM_H
 #define DWM_H
 
@@ -14,32 +17,37 @@
 extern "C" {
 #endif
 
-// Collective. In an MPI program, call it after MPI_Init. Like the others, it returns 0 on success.
+// Collective. Connects this task to the others. In an MPI program, call it after MPI_Init.
 int dwm_init(void);
-// Collective. A rank that exits without it fails the program.
+// Collective. Disconnects this task. If a rank exits without calling it, the whole program fails.
 int dwm_finalize(void);
 
+// Returns this task's number, counted from 0.
 int dwm_rank(void);
+// Returns the number of tasks.
 int dwm_size(void);
-// The lowest rank that was alive at the last collective call. Let it print the answer, and that survives the
-// loss of rank 0.
+// Returns the lowest rank that was alive at the last collective call. Let that rank print the answer, so that
+// the answer appears even if rank 0 was killed.
 int dwm_leader(void);
 
+// With `yes` set to 1, an error no longer ends the program. The call that meets the error returns -1 or NULL
+// instead, and so do all later calls.
 void dwm_return_errors(int yes);
-// The cause of the first error, or "".
+// Returns the cause of the first error, or "" if there has been none.
 const char *dwm_error(void);
-// Raises an error of the program's own, on all ranks. The current packet is not committed.
+// Raises an error of your own on all ranks. The work of the current packet does not count.
 int dwm_abort(const char *reason);
 
-// Collective. Copies `size` bytes at `data` from rank `root` to all others.
+// Collective. Copies `size` bytes from `data` on the rank `root` to `data` on all other ranks.
 int dwm_bcast(void *data, size_t size, int root);
 
 // Flags of dwm_loop_begin and dwm_pool_begin.
 enum {
-    // Loops only: one item in each packet, for items that are long or very unequal.
+    // Puts one item in each packet of a loop. Use it for items that are long or very unequal.
     DWM_SINGLE = 1,
-    // Packets may run twice, and matter only through results, reductions, children and the bound. The work
-    // then survives the loss of a task, and a loop that of a node.
+    // Promises that a packet may safely run twice, because all its output goes through libdwm: as reductions,
+    // results, new packets or the bound. The work then survives a killed task. A loop also survives a lost
+    // node.
     DWM_REPEATABLE = 2
 };
 
@@ -55,53 +63,60 @@ typedef enum {
     DWM_MAX
 } dwm_op_t;
 
-// What `end` returns, on every rank, if one of them called it before its `next` had returned 0.
+// dwm_loop_end and dwm_pool_end return this on every rank, if any rank has cancelled the work.
 #define DWM_CANCELLED 1
 
-// The most bytes in a packet or a result.
+// The largest packet of a pool and the largest result, in bytes.
 #define DWM_PACKET_MAX (1 << 20)
 #define DWM_RESULT_MAX (1 << 20)
 
-// `data` may be unaligned, and lasts only for the call, which must not call libdwm.
+// A function that receives one result from `rank`. It must not call libdwm. `data` may be unaligned, and is
+// valid only until the function returns.
 typedef void dwm_gather_t(int rank, const void *data, size_t size, void *argument);
 
-// Loops. One loop or pool runs at a time. `reduce`, `bound`, `gather` and `least` come before the first
-// `next`.
+// Loops. A loop is a range of integers, called items. Only one loop or pool can be open at a time.
+//
+// Call dwm_loop_reduce, dwm_loop_bound, dwm_loop_gather and dwm_loop_least before the first dwm_loop_next.
+// Every rank must declare the same reductions and the same bound.
 
 typedef struct dwm_loop dwm_loop_t;
 
-// Collective. Starts a loop over the items lo <= i < hi.
+// Collective. Starts a loop over the items lo <= i < hi, and returns it.
 dwm_loop_t *dwm_loop_begin(int64_t lo, int64_t hi, unsigned flags);
 
-// Sets `count` variables to the operation's identity. Each packet adds its share to them, and `next` may take
-// that and reset them. After `end` they hold the totals, on every rank. Up to 16 calls and 16 MiB.
+// Declares a reduction: a sum, minimum or maximum over all packets, for each of `count` variables. The call
+// sets the variables to a neutral value, such as 0 for a sum. Update them as you work on a packet, but do not
+// rely on their values, since dwm_loop_next may collect and reset them. After dwm_loop_end they hold the
+// totals, on every rank. A loop can have 16 reductions, of 16 MiB in all.
 int dwm_loop_reduce(dwm_loop_t *loop, void *variables, size_t count, dwm_type_t type, dwm_op_t op);
 
-// Shares the best value so far; `op` is DWM_MIN or DWM_MAX. Set `*best` to a better value whenever you find
-// one. Each `next` passes that on, and brings in the other ranks'. After `end` it is the best of all.
+// Declares a bound: the best value that any rank has found so far. `op` is DWM_MIN or DWM_MAX. Give `*best` a
+// starting value, and set it whenever you find a better one. Each dwm_loop_next sends your value to the other
+// ranks, and updates `*best` from theirs. After dwm_loop_end, `*best` is the best value of all.
 int dwm_loop_bound(dwm_loop_t *loop, double *best, dwm_op_t op);
 
-// Names the function that takes the results on rank 0. It runs inside libdwm's calls, and has had every
-// result by the time that `end` returns.
+// Names the function that receives the results on rank 0. The function runs during rank 0's calls to libdwm.
+// It has received every result by the time that dwm_loop_end returns.
 int dwm_loop_gather(dwm_loop_t *loop, dwm_gather_t *gather, void *argument);
 
-// States the fewest items that are worth a packet to this task, as when each launches a GPU's kernel. Ranks
-// may differ. A packet is smaller only where fewer items are left in a row.
+// Asks for at least `items` items in each of this task's packets, such as enough to be worth launching a GPU
+// kernel. Each rank may give its own number. A packet is smaller only if too few consecutive items are left.
 int dwm_loop_least(dwm_loop_t *loop, int64_t items);
 
-// Commits the previous packet and waits for another: returns 1 and the items *lo <= i < *hi, or 0 once the
-// work is finished everywhere, or cancelled.
+// Commits the previous packet, which makes its work count, and waits for another. Returns 1 and gives the
+// items *lo <= i < *hi. Returns 0 once all ranks have finished the loop, or one has cancelled it.
 int dwm_loop_next(dwm_loop_t *loop, int64_t *lo, int64_t *hi);
 
-// Sends a result of the current packet to rank 0. A packet's results arrive in order, and once. Waits while
-// rank 0 is far behind. A repeatable packet may have 1 GiB of results in all.
+// Sends a result of the current packet to rank 0. Each result arrives once, and those of one packet arrive in
+// order. The call waits if rank 0 is far behind. A repeatable packet can have 1 GiB of results in all.
 int dwm_loop_result(dwm_loop_t *loop, const void *data, size_t size);
 
-// Collective. Frees the loop. Before `next` has returned 0, it commits the current packet and cancels the
-// rest.
+// Collective. Ends the loop and frees it. If dwm_loop_next has not yet returned 0, this call commits the
+// current packet and cancels the rest of the loop, on all ranks.
 int dwm_loop_end(dwm_loop_t *loop);
 
-// Pools: packets of bytes, which may spawn packets. The functions that loops have too work alike.
+// Pools. A pool is work that grows as it is done. Each packet is some bytes that describe a piece of the
+// work. A function that has no comment here works like the loop function of the same name.
 
 typedef struct dwm_pool dwm_pool_t;
 
@@ -110,20 +125,23 @@ int dwm_pool_reduce(dwm_pool_t *pool, void *variables, size_t count, dwm_type_t 
 int dwm_pool_bound(dwm_pool_t *pool, double *best, dwm_op_t op);
 int dwm_pool_gather(dwm_pool_t *pool, dwm_gather_t *gather, void *argument);
 
-// Adds a copy of a packet: a child of the current one, or a seed before the first `next`. Any rank may seed,
-// after its `reduce`, `bound` and `gather`. A task takes its highest priority first, and of equals the
-// newest. Waits while this task is far ahead of the others.
+// Copies a new packet into the pool. Any rank may put the first packets, after it has declared its
+// reductions, bound and gather function, and before its first dwm_pool_next. Later packets are put while
+// working on another. A task takes its packet with the highest priority first, and the newest if priorities
+// are equal. The call waits if this task puts packets much faster than the others take them.
 int dwm_pool_put(dwm_pool_t *pool, const void *packet, size_t size, int priority);
 
-// `*packet` is aligned as malloc's memory is, and lasts until the next `next` or `end`.
+// Like dwm_loop_next, but gives a packet's bytes. They are aligned like memory from malloc, and are valid
+// until you call dwm_pool_next again, or dwm_pool_end.
 int dwm_pool_next(dwm_pool_t *pool, const void **packet, size_t *size);
 int dwm_pool_result(dwm_pool_t *pool, const void *data, size_t size);
 int dwm_pool_end(dwm_pool_t *pool);
 
-// For long packets. Gathers results, brings in the bound, and acts on errors, without waiting. Returns 1 if
-// the work is over, so that the current packet no longer matters. If the work was cancelled, a dropped packet
-// counts as far as it got. A task that sleeps can wait for dwm_fd to be readable.
+// Call this now and then during a long packet. It gathers results, updates the bound and acts on errors, and
+// never waits. It returns 1 if the work is over, and you may then drop the packet. If the work is over
+// because it was cancelled, what the dropped packet has done so far still counts.
 int dwm_progress(void);
+// Returns a file descriptor for poll or select. When it is readable, call dwm_progress.
 int dwm_fd(void);
 
 #ifdef __cplusplus
