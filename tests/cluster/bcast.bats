@@ -214,7 +214,7 @@ end_large() {
 	cancel_all_jobs
 	: >"$STATE/etc/plugstack.conf"
 	user sbatch --quiet --wait -N4 --output=plain --wrap 'sdwm bcast data /tmp/copy'
-	assert_equal "$(not_slurmstepds plain)" ''
+	assert_equal "$(without_chatter plain)" ''
 	assert_copies data /tmp/copy
 }
 

@@ -17,7 +17,7 @@ teardown() {
 
 # batch OPTION...: runs the script on standard input, and prints its output.
 batch() {
-	user sbatch --quiet --output=batch.out "$@" && wait_until 20 queue_is_empty && not_slurmstepds batch.out
+	user sbatch --quiet --output=batch.out "$@" && wait_until 20 queue_is_empty && without_chatter batch.out
 }
 
 @test "a job without flags follows its partition's default policy" {

@@ -89,11 +89,32 @@ has_no_process() {
 	[ "$(on --root "$1" pgrep --count "${@:2}")" = 0 ]
 }
 
-# not_slurmstepds FILE: its other lines. With its cgroup plugins, Slurm complains of the sandbox's cgroups.
-# It also complains, and retries, if a PMIx message arrives while it is changing its own group.
-not_slurmstepds() {
-	sed -E '/^slurmstepd.*(cgroup|munge|authentication)/Id' "$1" || echo "there is no $1"
+# without_chatter FILE: its lines, but for those that Slurm prints only now and then, whatever DWM does.
+# - A job is queued for a moment if the job before it is still completing.
+# - With its cgroup plugins, slurmstepd complains of the sandbox's cgroups.
+# - It also complains, and retries, if a PMIx message arrives while it is changing its own group.
+without_chatter() {
+	sed -E -e '/dwm: /b' -e '/^(srun|salloc): job [0-9]+ (queued and waiting for|has been allocated) resources$/d' \
+		-e '/^salloc: (Pending job allocation [0-9]+|Waiting for resource configuration|Nodes \S+ are ready for job)$/d' \
+		-e '/^slurmstepd.*(cgroup|munge|authentication)/Id' "$1" || echo "there is no $1"
 }
+
+# drop_chatter TEXT LINES: from the variables with these names.
+drop_chatter() {
+	[[ ${!1:-} =~ srun:|salloc:|slurmstepd ]] || return 0
+	printf -v "$1" %s "$(without_chatter - <<<"${!1}")"
+	mapfile -t "$2" < <(grep . <<<"${!1}")
+}
+
+# bats's own run, whose results then have no chatter. tests/install loads this file without bats.
+if declare -F run >/dev/null && ! declare -F plain_run >/dev/null; then
+	eval "plain_$(declare -f run)"
+	run() {
+		plain_run "$@" || return
+		drop_chatter output lines
+		drop_chatter stderr stderr_lines
+	}
+fi
 
 # assert_equal ACTUAL EXPECTED
 assert_equal() {

@@ -40,10 +40,10 @@ assert_nothing_remains() {
 	wait_until 10 is_clean || fail "$(leftovers)"
 }
 
-# says OUTPUT COMMAND...: it succeeds, with these lines and nothing on standard error. srun may wait for the last job to end.
+# says OUTPUT COMMAND...: it succeeds, with these lines and nothing on standard error.
 says() {
 	run -0 --separate-stderr user timeout 60 "${@:2}"
-	assert_equal "$(paste -sd, <<<"$output")|$(not_slurmstepds - <<<"$stderr" | sed -E '/^srun: job [0-9]+ (queued and waiting for|has been allocated) resources$/d')" "$1|"
+	assert_equal "$(paste -sd, <<<"$output")|$stderr" "$1|"
 }
 
 # refuses MESSAGE COMMAND...: it fails by itself, and gives no answer.

@@ -131,7 +131,7 @@ no_sleep_remains() {
 @test "in a job with --dwm=off the list runs, and prints no report" {
 	batch 'sdwm run count.txt' --dwm=off -N2
 	assert_each_once <job.out
-	assert_equal "$(not_slurmstepds job.err)" ""
+	assert_equal "$(without_chatter job.err)" ""
 	user srun --dwm=off -N2 sdwm run count.txt | assert_each_once
 }
 

@@ -71,9 +71,10 @@ logged() {
 	run ! grep -Ei 'died|or more' out
 }
 
+# Slurm may signal a shell's child well before the shell, so the one with a trap spins until its own signal comes.
 @test "what a warning ends stays out of the log, the run goes on, and a resume does the rest" {
 	printf '%s\n' 'sleep 999' 'sleep 999 >/dev/null' 'sleep 999; true' 'sleep 999 | cat' 'sleep 999 || true' \
-		'../two-steps.sh >/dev/null 2>&1' 'trap "exit 3" USR1; sleep 999' 'echo $(sleep 999)' ./trapped 'echo last' >list
+		'../two-steps.sh >/dev/null 2>&1' 'trap "exit 3" USR1; sleep 999; while :; do :; done' 'echo $(sleep 999)' ./trapped 'echo last' >list
 	printf '%s\n' '#!/bin/bash' 'trap "echo warned" USR1' 'sleep 999' 'sleep 1' >trapped
 	chmod +x trapped
 	start_job 9 'sdwm run --joblog log list'

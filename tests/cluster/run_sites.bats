@@ -51,7 +51,7 @@ batch() {
 	remove_plugin_from ctl n1 n2
 	batch "sdwm run -q sbatch --quiet -o ran -N2 --ntasks-per-node=2 --wrap ::: 'mpirun hostname'"
 	wait_until 60 queue_is_empty
-	assert_equal "$(not_slurmstepds ran | sort | xargs)" "n1 n1 n2 n2"
+	assert_equal "$(without_chatter ran | sort | xargs)" "n1 n1 n2 n2"
 }
 
 @test "with neither the plugin nor PMIx, nothing runs" {

@@ -60,6 +60,12 @@ cpu_stat() {
 	assert_equal "$(on n1 ip route show default)" ""
 }
 
+@test "a job that had to wait gives a test the same output as one that did not" {
+	run -0 user sh -c 'srun --begin=now+2 sh -c "echo out; sleep 0.1; echo srun: error: kept" 2>&1 | tee waited'
+	grep -q 'queued and waiting' waited
+	assert_equal "$output|${#lines[@]}" $'out\nsrun: error: kept|2'
+}
+
 @test "orphans are reaped" {
 	local pid
 	pid=$(on n2 sh -c 'sleep 0.1 >/dev/null & echo $!')
