@@ -25,8 +25,8 @@ Requires:       libdwm%{?_isa} = %{version}-%{release}
 Requires:       sdwm%{?_isa} = %{version}-%{release}
 
 %description
-DWM places jobs by each node's benchmarked speed and local load, and gives
-each step brokers through which fast nodes take more of the work. This package
+DWM measures the speed and the load of each node in a Slurm cluster. It places
+jobs on the best nodes, and gives fast nodes more of a job's work. This package
 has the select plugin, the SPANK plugin and the nodes' agent, for exactly one
 version of Slurm. They stay inactive until an admin enables them.
 
@@ -35,11 +35,11 @@ Summary:        Run a list of commands over a Slurm job's unequal nodes
 Requires:       libdwm%{?_isa} = %{version}-%{release}
 
 %description -n sdwm
-The sdwm command runs lists of commands and copies files within a Slurm job,
-with or without DWM's plugins.
+The sdwm command runs lists of commands and pipelines within a Slurm job, and
+copies files to its nodes, with or without DWM's plugins.
 
 %package -n libdwm
-Summary:        Library that shares work among the tasks of a job
+Summary:        Library that divides work among the tasks of a job
 License:        MIT AND GPL-2.0-or-later
 Requires:       pmix%{?_isa}
 
@@ -63,7 +63,7 @@ Requires:       sdwm%{?_isa} = %{version}-%{release}
 Recommends:     python3-cloudpickle
 
 %description -n python3-dwm
-Shares a loop or a search among the Python tasks of a job, or runs the calls
+Divides a loop or a search among the Python tasks of a job, or runs the calls
 of a plain script on all of its nodes.
 
 %prep
