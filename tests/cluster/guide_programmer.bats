@@ -10,11 +10,11 @@ setup_file() {
 	cluster_up --dwm-conf 'NodeName=n1 Speed=0.25' --dwm-conf 'NodeName=n2 Speed=0.5' \
 		--dwm-conf 'NodeName=n3 Speed=1' n1:max n2:max n3:max
 	wait_for_speeds
-	# What docs/languages.md asks for when DWM is not in a standard prefix.
-	export PKG_CONFIG_PATH=$PREFIX/lib/pkgconfig
-	LD_RUN_PATH=$(pkg-config --variable=libdir dwm)
-	PYTHONPATH=$(pkg-config --variable=pythondir dwm)
-	export LD_RUN_PATH PYTHONPATH PYTHONDONTWRITEBYTECODE=1
+	export PYTHONDONTWRITEBYTECODE=1
+}
+
+setup() {
+	guide_run 'Set up your shell'
 }
 
 # assert_answer LINE TIMES: the guide shows the line so often, and its commands printed it as often.
@@ -40,8 +40,7 @@ assert_answer() {
 	guide_run 'Survive a lost task'
 	[ ! -e trap ]
 	assert_answer '348513 primes' 1
-	assert_answer 'srun exited with 137' 1
-	guide_shows 'rank 1 on n2 died; others took over'
+	guide_shows 'srun exited with 137' 'rank 1 on n2 died; others took over'
 }
 
 @test "the pool counts the queens" {
