@@ -14,6 +14,7 @@ setup_file() {
 		--conf "JobCompLoc=$(name_cluster && echo "$WORK")/completed" n1:25 n2:70 n3:100
 	sort "$STATE/etc/slurm.conf" >stock.conf
 	# It fills n2, which leaves the other jobs a choice between the slowest node and the fastest.
+	# shellcheck disable=SC2016 # for the job's shell
 	LONG_JOB=$(user sbatch --parsable --no-requeue --exclusive -w n2 --output=job-%j.out --wrap '
 		srun -n1 sh -c "touch started; until [ -e finish-\$SLURM_JOB_ID ]; do sleep 1; done" && srun -n1 echo second step')
 	export LONG_JOB PLUGINS=$STATE/plugins
