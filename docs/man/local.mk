@@ -6,3 +6,7 @@ $(man_pages): %: %.in Makefile
 	$(fill_template)
 
 doc_DATA = $(wildcard $(top_srcdir)/docs/*.*)
+guidesdir = $(docdir)/guides
+guides_DATA = $(wildcard $(top_srcdir)/docs/guides/*.*)
+designdir = $(docdir)/design
+design_DATA = $(wildcard $(top_srcdir)/docs/design/*.*)
