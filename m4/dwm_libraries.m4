@@ -48,7 +48,7 @@ AS_IF([test -z "$$1_LIBS"], [DWM_LACK([lib$2 and $3, through LDFLAGS and CPPFLAG
 AC_DEFUN([DWM_SUMMARY], [
 AS_IF([test -n "$lacks_for_sdwm"], [AC_MSG_WARN([sdwm will not be built; it needs:$lacks_for_sdwm])])
 AS_IF([test -n "$lacks_for_slurm"],
-    [AC_MSG_WARN([the plugins, and sdwm's commands other than run and bcast, will not be built; they need:$lacks_for_slurm])],
+    [AC_MSG_WARN([the plugins, and sdwm's subcommands for admins, such as nodes and doctor, will not be built; they need:$lacks_for_slurm])],
     [test -z "$SLURM_SOURCE"],
     [AC_MSG_WARN([select/dwm will not be built; it needs --with-slurm-source=DIR])])
 AS_IF([test "$have_fortran" = no],

@@ -40,7 +40,7 @@ restart_slurm() {
 	done
 }
 
-# enable_dwm PLUGINS DATA: as "Enable" in docs/install.md.
+# enable_dwm PLUGINS DATA: as "Load the plugins" in docs/guides/admin.md.
 enable_dwm() {
 	sed -i "s|^PluginDir=|&$1/dwm-overlay:|" "$STATE/etc/slurm.conf"
 	cp "$2/spank_dwm.conf" "$STATE/etc/plugstack.conf"
