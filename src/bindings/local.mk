@@ -20,6 +20,7 @@ dist_pythonpackage_DATA = \
 	src/bindings/python/dwm/__init__.py src/bindings/python/dwm/_bridge.py \
 	src/bindings/python/dwm/_buffers.py src/bindings/python/dwm/_definitions.py \
 	src/bindings/python/dwm/_executor.py src/bindings/python/dwm/_failures.py \
+	src/bindings/python/dwm/_generators.py \
 	src/bindings/python/dwm/_interpreter.py src/bindings/python/dwm/_iterator.py \
 	src/bindings/python/dwm/_launcher.py src/bindings/python/dwm/_library.py \
 	src/bindings/python/dwm/_local.py src/bindings/python/dwm/_manager.py \

@@ -60,6 +60,35 @@ load executor
 	assert_equal "$output" '3 4,5'
 }
 
+@test "a global random generator gives no two calls the same numbers" {
+	"$PYTHON" - <<-'END'
+		import dwm, numpy, os, random, time
+		plain, modern, legacy = random.Random(1), numpy.random.default_rng(), numpy.random.RandomState(1)
+		method, held = modern.random, [numpy.random.mtrand._rand]
+		def begin():
+		    global first
+		    first = plain.random()
+		def draw(own, other):
+		    open(own, "w").close()
+		    while not os.path.exists(other):
+		        time.sleep(0.01)
+		    return first, plain.random(), modern.random(), legacy.rand(), method(), held[0].rand()
+		with dwm.Executor(2, initializer=begin) as pool:
+		    one, two = pool.map(draw, "ab", "ba")
+		    assert one[0] == two[0] == random.Random(1).random(), (one, two)
+		    assert len({*one, *two}) == 11, (one, two)
+		with dwm.Executor(1) as pool:
+		    def several():
+		        return [legacy.rand() for _ in range(3)]
+		    # One interpreter alone has the script's numbers. The script's own draws make it repeat none.
+		    drawn = pool.submit(several).result()
+		    assert drawn[0] == legacy.rand()
+		    assert len({*drawn, *pool.submit(several).result()}) == 6
+		    seeded = [random.Random(7)]
+		    assert pool.submit(lambda: seeded[0].random()).result() == random.Random(7).random()
+	END
+}
+
 @test "a large argument and result take memory in proportion" {
 	"$PYTHON" - <<-'END'
 		import dwm, resource

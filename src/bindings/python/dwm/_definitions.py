@@ -10,15 +10,17 @@ from __future__ import annotations
 
 import enum
 import importlib
+import itertools
 import operator
 import os
 import pickle
 import sys
 import weakref
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from types import BuiltinFunctionType, FunctionType, ModuleType
 from typing import Any
 
+from ._generators import generator_of
 from ._pickling import ATOMS, Pickled, main_namespace, module_of_method, name_in_main
 
 # These cannot be the names of globals.
@@ -36,6 +38,8 @@ class Definition:
         self.name = name
         self.pieces = pieces
         self.built_on = built_on
+        # For a random generator: the numbers of its copies, which go on from one version to the next.
+        self.copies: Iterator[int] | None = None
 
 
 def _stamp(value: Any, name: str, parts: list[object], depth: int = 0) -> bool:
@@ -77,6 +81,7 @@ class _Global:
         self.to_load = pickled.to_load
         self.to_run = pickled.to_run
         self.stamp = stamp
+        self.generator: object = None
 
 
 def _enter(folder: str, path: list[str]) -> None:
@@ -119,6 +124,10 @@ class Script:
         if last is None or last[0] != now.value:
             last = self._place = now.value, Definition(PLACE, [pickle.dumps(now)], [])
         return last[1]
+
+    def copies_of(self, generator: object) -> Iterator[int]:
+        known = (each.definition.copies for each in list(self.globals.values()) if each.generator is generator)
+        return next(known, None) or itertools.count()
 
     def share(self, pieces: list[bytes]) -> list[bytes]:
         """Calls in a row that have the same large argument hold one copy of it."""
@@ -200,4 +209,7 @@ class Snapshot:
             raise pickle.PicklingError(
                 f"the call uses the global '{name}', which cannot be pickled ({error}); "
                 "let the pool's initializer create it instead") from error
-        return _Global(Definition(name, pickled.snapshot(), self._add_all(pickled.to_load)), pickled, stamp)
+        defined = _Global(Definition(name, pickled.snapshot(), self._add_all(pickled.to_load)), pickled, stamp)
+        if not module_of_method(value) and (generator := generator_of(value)) is not None:
+            defined.generator, defined.definition.copies = generator, self._script.copies_of(generator)
+        return defined

@@ -16,6 +16,7 @@ from typing import Any
 
 from . import _failures
 from ._definitions import MAPPED, PLACE
+from ._generators import branch, generator_of
 from ._pickling import ATOMS, PROTOCOL, Pickled, main_namespace
 from ._protocol import CALL, DEFINE, FAILURE, READY, RECALL, REQUEST, RESULT, RETURNED, Buffer, encode
 
@@ -83,8 +84,12 @@ class _Mirror:
         # Why the calls that follow cannot run, as a reply.
         self.failure = b""
         self._unloaded: dict[str, bytes] = {}
+        # Random generators as they have come from the script, and the numbers of those copies.
+        self._generators: dict[str, Any] = {}
+        self._copies: dict[str, int] = {}
 
-    def use(self, sent: list[str], needed: list[str]) -> None:
+    def use(self, sent: list[str], needed: list[str], copies: dict[str, int]) -> None:
+        self._copies.update(copies)
         self._unloaded.update(zip(sent, self.arrived))
         self.arrived.clear()
         self.failure = b""
@@ -93,6 +98,8 @@ class _Mirror:
                 if name in self._unloaded:
                     self._bind(name, pickle.loads(self._unloaded[name]))
                     del self._unloaded[name]
+                if name in self._copies and name in self._generators:
+                    branch(self._generators.pop(name), self._copies.pop(name))
         except BaseException as error:
             self.failure = self.pack(error)
 
@@ -107,6 +114,8 @@ class _Mirror:
         elif name != PLACE and (name in self.defined or namespace.get(name) is None):
             namespace[name] = value
             self.defined.add(name)
+            if (generator := generator_of(value)) is not None:
+                self._generators[name] = generator
 
 
 _mirror = _Mirror()

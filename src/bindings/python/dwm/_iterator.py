@@ -80,8 +80,8 @@ class Use:
 
 
 def refuse_list() -> NoReturn:
-    raise RuntimeError("list(), sorted() and the like would commit a loop's or pool's items before they are "
-                       "done; take them one at a time, with for")
+    raise RuntimeError("list(), sorted() and the like would count a loop's or pool's work as done before it "
+                       "is; take the items one at a time, in a for statement")
 
 
 class Watched(itertools.chain[_Item]):

@@ -20,6 +20,7 @@ from collections.abc import Callable
 from types import BuiltinMethodType, CodeType, FunctionType, MethodType, ModuleType
 from typing import TYPE_CHECKING, Any, NamedTuple
 
+from ._generators import is_numpys_own, numpys_own
 from ._protocol import Buffer
 
 
@@ -143,6 +144,8 @@ class _Pickler(CloudPickler):
             return functools.cached_property, (value.func,), {"attrname": value.attrname}
         if module := module_of_method(value):
             return _imported, (module, value.__name__)
+        if is_numpys_own(value):
+            return numpys_own, ()
         # Before 3.0 cloudpickle copies this module's sentinels, and a dataclass then seems to have no fields.
         if type(value).__module__ == "dataclasses":
             for name, offered in vars(sys.modules["dataclasses"]).items():

@@ -85,6 +85,7 @@ class Remote:
         self._printers = Printer(STDOUT), Printer(STDERR)
         self._has: dict[str, Definition] = {}
         self._uses: tuple[Definition, ...] = ()
+        self._branched: dict[str, Definition] = {}
 
     def send(self, calls: list[Call]) -> None:
         if not self.calls:
@@ -104,9 +105,20 @@ class Remote:
         for each in missing:
             self._has[each.name] = each
             pieces += REQUEST.pack(DEFINE, sum(map(len, each.pieces))), *each.pieces
-        names = pickle.dumps(([each.name for each in missing], [each.name for each in definitions]))
+        copies = self._number_copies(definitions) if self.state is State.SERVING else {}
+        names = pickle.dumps(([each.name for each in missing], [each.name for each in definitions], copies))
         pieces += REQUEST.pack(USE, len(names)), names
         self._uses = definitions
+
+    def _number_copies(self, definitions: tuple[Definition, ...]) -> dict[str, int]:
+        """Of the random generators that its calls have not used yet. Initializers all get the script's own
+        numbers, since they may have to build the same thing from them."""
+        copies = {}
+        for each in definitions:
+            if each.copies and self._branched.get(each.name) is not each:
+                self._branched[each.name] = each
+                copies[each.name] = next(each.copies)
+        return copies
 
     def recall(self) -> None:
         """It must get no call until it has answered."""
@@ -148,6 +160,7 @@ class Remote:
     def _serve(self) -> None:
         self.state, self.since_s = State.SERVING, time.monotonic()
         self.start_up_s = self.since_s - self.started_s
+        self._uses = ()
 
     def _take_outcome(self, is_result: bool, seconds: float, body: Buffer) -> None:
         self._printers[STDOUT].flush()
