@@ -183,13 +183,15 @@ bool stock_can_drain(const stock_t *stock, needs_t needs)
 // Adds or takes away all that the booking has in its state.
 static void count(stock_t *stock, booking_t *booking, int sign)
 {
-    for (uint32_t i = 0; booking->state != BOOKING_PAUSED && i < booking->cpu_count; i++) {
+    for (uint32_t i = 0; i < booking->cpu_count; i++) {
         stock_cpu_t *cpu = &stock->cpus[booking->cpus[i]];
         stock->free_cpus -= is_free(*cpu);
         if (booking->state == BOOKING_ACTIVE)
             cpu->is_booked = sign > 0;
-        else
+        else if (booking->state == BOOKING_RESUMING)
             cpu->awaited += sign;
+        else
+            cpu->lent += sign;
         stock->free_cpus += is_free(*cpu);
     }
     count_gpus(stock->gpus, booking, sign);
@@ -210,7 +212,7 @@ void stock_put_back(stock_t *stock, booking_t *booking)
 }
 
 // Cores that are wholly free come first, so that commands share one only when they must.
-static void pick_cpus(const stock_t *stock, booking_t *booking)
+static void pick_among(const stock_t *stock, booking_t *booking, bool are_lent)
 {
     uint32_t threads = stock->has.threads;
     for (int wants_whole = 1; wants_whole >= 0; wants_whole--) {
@@ -220,10 +222,18 @@ static void pick_cpus(const stock_t *stock, booking_t *booking)
             if (has_free_cpus(stock, first, size) != wants_whole)
                 continue;
             for (uint32_t cpu = first; cpu < first + size && booking->cpu_count < booking->needs.cpus; cpu++)
-                if (is_free(stock->cpus[cpu]))
+                if (is_free(stock->cpus[cpu]) && (stock->cpus[cpu].lent > 0) == are_lent)
                     booking->cpus[booking->cpu_count++] = cpu;
         }
     }
+}
+
+// A paused command's CPUs come last. It may still compute, as beside a `sdwm exec` in the background; and it
+// cannot go on before it has them back.
+static void pick_cpus(const stock_t *stock, booking_t *booking)
+{
+    pick_among(stock, booking, false);
+    pick_among(stock, booking, true);
 }
 
 // A fraction goes to the fullest GPU that has room, which keeps the others whole.

@@ -8,6 +8,7 @@
 typedef struct {
     bool is_booked;
     uint16_t awaited; // by so many bookings that are resuming
+    uint16_t lent;    // by so many that are paused
 } stock_cpu_t;
 
 typedef struct {

@@ -35,6 +35,13 @@ in_job() {
 	assert_contains "$(<refusal)" '600 MiB'
 }
 
+@test "a command's sdwm exec in the background takes an idle CPU, and not the command's own" {
+	in_job -w n1 -c2 <<-'END'
+		sdwm exec sh -c 'sdwm exec $0 & $0; wait' 'grep Cpus_allowed_list /proc/self/status' >masks
+	END
+	assert_equal "$(sort -u masks | wc -l)" 2
+}
+
 @test "an exclusive job has all of a node's CPUs, also if it has given -c" {
 	in_job -w n2 --exclusive -n1 -c2 <<-'END'
 		sdwm run -c1 './meet all 6 {}' ::: {1..6}
