@@ -6,6 +6,7 @@
 #ifndef DWM_WIRE_WATCHDOG_H
 #define DWM_WIRE_WATCHDOG_H
 
+#include <inttypes.h>
 #include <stdbool.h>
 #include <stdint.h>
 #include <stdio.h>
@@ -25,14 +26,20 @@ typedef enum {
 #define WATCHDOG_LOSS                                                                                        \
     "the root broker has ended, and the submitted commands were lost with it; some may not have run"
 
+// For a count, and "s" or "".
+#define WATCHDOG_LEFT_IN_SALLOC                                                                              \
+    "the job has ended with %" PRIu64                                                                        \
+    " submitted command%s unfinished or failed; call sdwm wait before you "                                  \
+    "leave salloc"
+
 enum {
     // Any user can take an abstract name, and a later root has a watchdog of its own. So each takes the first
     // of so many names that is free, and callers try them all.
     WATCHDOG_NAMES = 8,
     WATCHDOG_NAME_BYTES = 80,
     // A caller's word. The answer is one byte: whether commands have been submitted to that watchdog's root.
-    // Any other word is the batch script's wait status, from slurmstepd. The answer, if there is one, is a
-    // line for the job's output.
+    // Any other word is the batch script's wait status from slurmstepd, or salloc's own once it has ended its
+    // job. The answer, if there is one, is a line for the job's output, and tells salloc to fail.
     WATCHDOG_QUESTION = -1,
     // The longest that it takes over either.
     WATCHDOG_PATIENCE_S = 15,
@@ -45,7 +52,8 @@ enum {
 };
 
 // From the root, on the lifeline: at the first submitted command, whenever `is_settled` changes after that,
-// and for each byte that the watchdog sends. That is 0 to say that it is ready, and 1 to ask.
+// and for each byte that the watchdog sends. That is 0 to say that it is ready, and 1 to ask. Under salloc,
+// the root answers unasked as it ends.
 typedef struct {
     bool is_answer, has_submitted;
     bool is_last;            // the root leaves, and has nothing that anybody will ask for

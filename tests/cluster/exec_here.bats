@@ -161,6 +161,41 @@ script() {
 	[ ! -e never ]
 }
 
+@test "lists in which different commands are commented out are not paired" {
+	run -0 script <<-'END'
+		pair() {
+			printf '%b\n' "$1" | sed 's/^[a-c]$/echo &/' | sdwm submit --file - >ids
+			printf '%b\n' "$2" | sed 's/^[a-c]$/echo &/' >second
+			sdwm submit --file second --after-each ids >/dev/null 2>>err && echo paired || echo refused
+		}
+		pair 'a\n#b\nc' 'a\nb\n#c'
+		pair '#a\nb\nc' 'a\nb\n#c'
+		pair 'a\nb\n#c' '#a\nb\nc'
+		pair '# title\na\n\nc' '# title\n\nb\nc'
+		pair 'a\n#b\nc' '# title\na\n\nc'
+		pair '# title\na\n\nb\nc' 'a\nb\nc\n\n'
+		tr '\n' , <ids | tr -s 0-9 N
+		sdwm wait >/dev/null 2>&1 || true
+	END
+	assert_equal "$(xargs <<<"$output")" 'refused refused refused refused paired paired ,N,,N,N,'
+	assert_contains "$(<err)" 'second:3 and ids:2 are blank lines or comments in different places'
+}
+
+@test "wait counts a submit that had a mistake, unless it was typed at a prompt" {
+	run -0 --separate-stderr script <<-'END'
+		sdwm submit --mem lots touch never || true
+		status_of sdwm wait
+		sdwm submit --frobnicate true || sdwm submit --file missing || sdwm submit --help >/dev/null
+		status_of sdwm wait
+		sdwm submit sh -c 'sdwm submit -o %j true; sdwm wait; echo inner $?' >/dev/null
+		status_of sdwm wait
+	END
+	assert_equal "$(xargs <<<"$output")" '1 2 inner 1 1'
+	assert_contains "$stderr" 'a mistake in its options or files: sdwm submit --mem lots touch never'
+	timeout 120 python3 -c 'import pty; pty.spawn(["bash", "-mc", "sdwm submit --typo; sdwm wait; echo $? >status"])' </dev/null 3>&-
+	assert_equal "$(<status)" 0
+}
+
 @test "mistakes are refused with the reason, and nothing runs" {
 	run -0 script <<-'END'
 		refused() { [ "$(status_of sdwm "${@:2}" 2>err)" = 255 ] && grep -qF -- "$1" err || echo "${*:2}: $(<err)"; }
@@ -188,7 +223,7 @@ script() {
 		! sdwm submit tee never <two 2>err || echo input
 		grep -q 'reads no input' err
 		refused ': touch never' exec -c 60000 touch never
-		[ "$(status_of sdwm wait 2>err)" = 2 ]
+		[ "$(status_of sdwm wait 2>err)" = 10 ]
 		grep -q 'refused: there is no command 99: touch never' err
 		sdwm wait
 	END

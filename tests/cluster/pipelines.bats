@@ -132,8 +132,8 @@ has_ended() {
 	assert_equal "$ending" 'FAILED 1:0'
 	assert_contains "$(<out)" '1 submitted command did not succeed, and the script has not waited for it'
 	assert_contains "$(<out)" 'its output'
-	job_ends <<<'sdwm submit -c 999 true; true'
-	assert_equal "$ending" 'FAILED 1:0'
+	job_ends <<<'sdwm submit --mem lots true; sdwm submit -c 999 true; true'
+	assert_equal "$ending" 'FAILED 2:0'
 	job_ends <<-'END'
 		sdwm submit false
 		sdwm wait || true

@@ -1,5 +1,6 @@
 # SPDX-License-Identifier: GPL-2.0-or-later
-# The end of a batch script on a cluster without DWM's plugins.
+# The end of a batch script, and of salloc, on a cluster without DWM's plugins.
+# shellcheck disable=SC2016 # scripts expand their own variables
 
 load helpers
 
@@ -34,4 +35,12 @@ setup_file() {
 	END
 	run -0 user timeout 120 sbatch --quiet --wait --output=settled job.sh
 	assert_lacks "$(<settled)" 'were lost'
+}
+
+# Without the plugin, sdwm must run on the job's first node.
+@test "salloc's end prints the output that no wait has taken, and says what was left" {
+	on n1 sh -c 'salloc --quiet sh -c "$0" >session 2>&1' \
+		'sdwm wait $(sdwm submit --after $(sdwm submit echo kept) true); sdwm submit sleep 600'
+	wait_until 60 grep -q 'the job has ended with 1 submitted command unfinished or failed' session || fail "$(<session)"
+	grep -qx kept session
 }

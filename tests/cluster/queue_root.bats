@@ -199,6 +199,22 @@ setup_file() {
 	assert_equal "$(<printed)" kept
 }
 
+@test "salloc fails, and says why, if its commands are left undone" {
+	run -255 user salloc --quiet --dwm-report=none sh -c 'sdwm submit sleep 600; sdwm submit --after 1 true'
+	assert_contains "$output" 'the job has ended with 2 submitted commands unfinished or failed; call sdwm wait'
+	run -9 user salloc --quiet --dwm-report=none sh -c 'sdwm submit sleep 600; exit 9'
+	run -0 user salloc --quiet --dwm-report=none sh -c 'sdwm submit false; sdwm wait; true'
+	assert_lacks "$output" 'call sdwm wait'
+}
+
+@test "a run inside a submitted command may submit and wait, even if that fills the job" {
+	batch -N1 -n2 --dwm-report=none <<-'END'
+		sdwm submit -c2 sdwm run -j2 'sdwm submit -c2 echo {} >/dev/null; sdwm wait' ::: 1 2 3 4 >/dev/null
+		sdwm wait >printed
+	END
+	assert_equal "$(sort printed | xargs)" '1 2 3 4'
+}
+
 wakeups() {
 	local node
 	for node in n1 n2; do

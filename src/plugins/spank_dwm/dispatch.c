@@ -29,6 +29,7 @@ int slurm_spank_init_post_opt(spank_t spank, int argc, char **argv)
         floor_check_submission(spank);
         settings_submit(spank);
         script_init_post_opt();
+        verdict_init_post_opt();
         return 0;
     case S_CTX_LOCAL:
         floor_check_submission(spank);

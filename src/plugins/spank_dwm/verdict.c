@@ -3,12 +3,27 @@
 // job has failed, and this only makes sure that its word comes before slurmstepd's.
 #include "verdict.h"
 
+#include <errno.h>
 #include <slurm/slurm.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/wait.h>
+#include <unistd.h>
 
 #include "common/printable.h"
 #include "wire/watchdog.h"
 
-static void print_answer(void *unused, const char *answer)
+enum {
+    EXIT_INCOMPLETE = 255 // as from sdwm wait
+};
+
+static struct {
+    pid_t pid;
+    uint32_t outer_job; // in which it was called, or 0
+} salloc;
+
+// `has_failed` may be NULL.
+static void print_answer(void *has_failed, const char *answer)
 {
     char line[512];
     if (answer && !*answer)
@@ -17,6 +32,8 @@ static void print_answer(void *unused, const char *answer)
              answer ? answer : "dwm-watchdog has not answered; commands may have been left undone");
     wire_make_printable(line);
     slurm_error("sdwm: %s", line);
+    if (has_failed)
+        *(bool *)has_failed = true;
 }
 
 void verdict_task_exit(spank_t spank)
@@ -30,4 +47,33 @@ void verdict_task_exit(spank_t spank)
         spank_get_item(spank, S_JOB_UID, &user) == ESPANK_SUCCESS &&
         spank_get_item(spank, S_TASK_EXIT_STATUS, &status) == ESPANK_SUCCESS && status >= 0)
         watchdog_call(watchdog_name_of_job(name, user, job), user, status, print_answer, NULL);
+}
+
+// salloc puts its job's variables in its own environment.
+static uint32_t current_job(void)
+{
+    const char *id = getenv("SLURM_JOB_ID");
+    return id ? strtoul(id, NULL, 10) : 0;
+}
+
+// In glibc, which alone has on_exit, a handler's exit runs the remaining handlers and replaces the status.
+static void end_salloc(int status, void *unused)
+{
+    char name[WATCHDOG_NAME_BYTES];
+    bool has_failed = false;
+    if (getpid() != salloc.pid || current_job() == salloc.outer_job)
+        return;
+    watchdog_call(watchdog_name_of_job(name, getuid(), current_job()), getuid(), W_EXITCODE(status & 0xff, 0),
+                  print_answer, &has_failed);
+    if (has_failed && status == 0)
+        exit(EXIT_INCOMPLETE);
+}
+
+void verdict_init_post_opt(void)
+{
+    if (salloc.pid || strcmp(program_invocation_short_name, "salloc") != 0)
+        return;
+    salloc.pid = getpid();
+    salloc.outer_job = current_job();
+    on_exit(end_salloc, NULL);
 }

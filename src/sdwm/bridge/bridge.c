@@ -183,7 +183,7 @@ static bool open_queue(needs_t needs)
     frame_t frame = parcel_frame(answer);
     queue_opened_t opened;
     if (!message_get(&frame, &queue_opened_type, &opened))
-        sdwm_die("cannot understand the root broker");
+        sdwm_die("cannot understand the root broker; all nodes need the same version of DWM");
     if (*opened.refusal)
         sdwm_die("cannot start an interpreter: %s", opened.refusal);
     put(RECORD_OPENED, opened.room, QUEUE_INPUT_BYTES, (bytes_t){0});

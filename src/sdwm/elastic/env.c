@@ -13,10 +13,18 @@
 #include "wire/shrunk.h"
 
 static const char USAGE[] =
-    "usage: eval \"$(sdwm env)\"\n"
-    "Prints shell commands that set Slurm's variables for the nodes which the job has\n"
-    "now. Once the job has shrunk, mpirun needs them.\n"
-    "  --plain   print NAME=VALUE lines instead\n";
+    "usage: sdwm env [--plain]\n"
+    "Prints shell commands that bring Slurm's variables, such as SLURM_JOB_NODELIST, up to date after the\n"
+    "job has given nodes back. mpirun needs that. It prints nothing in a job that still has all its nodes.\n"
+    "\n"
+    "Example: start an MPI program on the nodes that are left.\n"
+    "  eval \"$(sdwm env)\"\n"
+    "  mpirun ./solve\n"
+    "\n"
+    "Options:\n"
+    "  --plain  print NAME=VALUE lines instead of shell commands\n"
+    "\n"
+    "More: man sdwm, and elastic.md in DWM's manual.\n";
 
 // Returns lines as in resized.h, to free; or NULL if Slurm cannot tell.
 static char *find_changes(void)

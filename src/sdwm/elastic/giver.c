@@ -30,7 +30,7 @@ typedef struct {
 
 static bool give_up(const char *why)
 {
-    sdwm_say("--shrink gives no more nodes back: %s", why);
+    sdwm_say("the job keeps its remaining nodes despite --shrink: %s", why);
     return false;
 }
 

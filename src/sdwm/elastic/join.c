@@ -25,10 +25,22 @@
 
 static const char USAGE[] =
     "usage: sdwm join [--wait TIME] JOBID\n"
-    "Lends this job's nodes to the commands of another job of yours, until that has no\n"
-    "more work or this job is near its time limit.\n"
-    "  --wait TIME   leave after so long without a command: minutes, or M:S or H:M:S\n"
-    "                (default: 1 minute before the first command, and 5 s after one)\n";
+    "Lends the nodes of the job that it runs in to another job of yours. That job's sdwm run, sdwm exec\n"
+    "and sdwm submit then start commands on these nodes too. It returns when the other job has no more\n"
+    "work for them, or 10 seconds before this job's time limit.\n"
+    "\n"
+    "Example: to help job 1234, give sbatch a script with this line.\n"
+    "  sdwm join 1234\n"
+    "\n"
+    "Options:\n"
+    "  --wait TIME  return only after this long without a command; TIME is as in Slurm: 10 (minutes),\n"
+    "               0:45 or 1:30:00, and 0 means until either job ends. By default it waits 1 minute\n"
+    "               for the first command, and 5 seconds for each later one.\n"
+    "\n"
+    "It says when it begins to lend, and why it stops. The commands' output goes to the other job.\n"
+    "The exit status is 0 even if there was no work, and 255 if it cannot join.\n"
+    "\n"
+    "More: man sdwm, and elastic.md in DWM's manual.\n";
 
 static const double FIRST_WAIT_S = 60, NEXT_WAIT_S = 5;
 // Before the time limit: for commands to save their state, and the step and the script to end.
@@ -89,7 +101,7 @@ static void find_time_limit(join_t *join)
         sdwm_die("cannot find this job's time limit: %s", slurm_complaint());
     if (!strcmp(job.name, join->target) ||
         (!strchr(job.name, '_') && job.id == strtoul(join->target, NULL, 10)))
-        sdwm_die("job %s is this job; run sdwm join in another", join->target);
+        sdwm_die("job %s cannot lend to itself; run sdwm join in a second job", join->target);
     join->end_s = clock_now_s() + job.left_s - MARGIN_S;
     slurm_free_job(&job);
 }
@@ -137,12 +149,13 @@ static parcel_t *ask_for_terms(join_t *join)
     if (reached.verdict == REACH_FAILED && !is_forgotten(join))
         sdwm_die("cannot join: %s", reached.why);
     if (reached.verdict == REACH_PENDING)
-        sdwm_say("%s, so this job leaves; sbatch --dependency=after:%s starts a lender only after it",
+        sdwm_say("%s, so there is no work to do yet; submit a lender with --dependency=after:%s, so that it "
+                 "starts later",
                  reached.why, join->target);
     else if (reached.verdict == REACH_NO_BROKERS)
-        sdwm_say("job %s has no work for this job; --wait waits longer for some", join->target);
+        sdwm_say("job %s has no work for this job; to wait longer for some, use --wait", join->target);
     else
-        sdwm_say("%s, so %s", reached.why, join->loans ? "the loan is over" : "there is no work to do");
+        sdwm_say("%s, so %s", reached.why, join->loans ? "this job stops lending" : "there is no work to do");
     return NULL;
 }
 
@@ -213,7 +226,7 @@ static bool lend(join_t *join, const parcel_t *answer)
     uint8_t secret[WIRE_SECRET_BYTES];
     frame_t frame = parcel_frame(answer);
     if (!message_get(&frame, &loan_terms_type, &terms))
-        sdwm_die("cannot join: the brokers of job %s do not know sdwm join", join->target);
+        sdwm_die("cannot join: job %s runs a version of DWM that cannot borrow nodes", join->target);
     open_secret(join, &terms, secret);
     double began_s = clock_now_s();
     parcel_t *first = start_lender(join, terms);
@@ -240,11 +253,11 @@ int sdwm_join(int argc, char **argv)
     interrupts_watch();
     find_time_limit(&join);
     if (sodium_init() < 0 || crypto_box_keypair(join.public_key, join.private_key) != 0)
-        sdwm_die("cannot make a key");
+        sdwm_die("cannot make a key to encrypt the link to the other job");
     join.patience_end_s = clock_now_s() + join.first_wait_s;
     for (bool goes_on = true; goes_on;) {
         if (clock_now_s() + LEAST_WAIT_S >= join.end_s) {
-            sdwm_say("this job is near its time limit, and leaves job %s", join.target);
+            sdwm_say("this job is near its time limit, so it stops lending to job %s", join.target);
             break;
         }
         parcel_t *answer = ask_for_terms(&join);

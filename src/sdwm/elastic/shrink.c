@@ -23,7 +23,8 @@ void shrink_check(void)
     if (getenv("SLURM_HET_SIZE"))
         sdwm_die("--shrink cannot work here, since Slurm does not resize a heterogeneous job");
     if (launcher_is_inside_rank() || *origin_name() || here_is_asked())
-        sdwm_die("--shrink is for the job's script; here the commands run within another's share of the job");
+        sdwm_die(
+            "--shrink does not work inside another command or with DWM_LOCAL=1; use it in the job's script");
     if (launcher_find().kind != LAUNCHER_NONE)
         sdwm_die("with --shrink, start sdwm without srun or mpirun, whose step would hold every node");
 }

@@ -85,7 +85,7 @@ parcel_t *connection_call(connection_purpose_t purpose, needs_t needs, bool give
     char *folder = get_current_dir_name();
     bool may_start = purpose != CONNECTION_TO_ASK, has_job = reach_has_job();
     if (!folder && may_start)
-        sdwm_die("cannot find the current folder; it may have been removed");
+        sdwm_die("cannot find the current folder, which may have been removed; cd to a folder that exists");
     queue_open_t open = {.within = origin_name(), .folder = folder, .gives_way = gives_way, .needs = needs};
     message_t request = {&queue_open_type, &open};
     parcel_t *answer = has_job ? call_job(may_start, request) : call_session(may_start, request);
@@ -123,7 +123,7 @@ bool connection_deliver(const route_t *routes, void *owner)
     for (parcel_t *parcel; (parcel = line_next()); parcel_drop(parcel)) {
         frame_t frame = parcel_frame(parcel);
         if (!take_note(&frame) && !route_deliver(route_find(routes, &frame), owner, (sender_t){0}, &frame))
-            sdwm_die("cannot understand the root broker");
+            sdwm_die("cannot understand the root broker; all nodes need the same version of DWM");
     }
     return line_is_open();
 }

@@ -28,8 +28,21 @@
 
 static const char USAGE[] =
     "usage: sdwm exec [OPTION...] [--] COMMAND [ARGUMENT...]\n"
-    "Runs a command on the job's fastest node that has room, and waits. Its folder, environment, input,\n"
-    "output, signals and exit status pass through. Outside Slurm it runs on this machine.\n" NEEDS_USAGE;
+    "Runs one command on the job's fastest node that has room, and waits for it. The command gets your\n"
+    "folder, variables, input and signals. Outside Slurm it runs on this machine.\n"
+    "\n"
+    "Example: align reads with 8 CPUs and 4 GiB of memory.\n"
+    "  sdwm exec -c 8 --mem 4G ./align reads.fq >reads.sam\n"
+    "\n"
+    "Options (without any, the command gets one CPU):\n" NEEDS_USAGE "\n"
+    "No shell reads the command. For a pipe, write: sdwm exec sh -c 'sort data | uniq'\n"
+    "\n"
+    "The output and the exit status are the command's, except for these:\n"
+    "  124       the command ran past its --time\n"
+    "  126, 127  its program could not be started, or was not found\n"
+    "  255       the command was refused, cancelled or lost with its node; a message says which\n"
+    "\n"
+    "More: man sdwm, and pipelines.md in DWM's manual.\n";
 
 // After a signal to stop, a reader that takes nothing for this long is given up.
 static const double STUCK_S = 5;

@@ -5,7 +5,7 @@ librun_la_SOURCES += \
 	src/sdwm/queue/feed.c src/sdwm/queue/feed.h
 
 sdwm_SOURCES += src/sdwm/queue/exec.c src/sdwm/queue/forward.c src/sdwm/queue/forward.h src/sdwm/queue/submit.c \
-	src/sdwm/queue/usage.c src/sdwm/queue/usage.h src/sdwm/queue/wait.c
+	src/sdwm/queue/list.c src/sdwm/queue/list.h src/sdwm/queue/usage.c src/sdwm/queue/usage.h src/sdwm/queue/wait.c
 
 unit_tests += tests/unit/queue_client_test
 tests_unit_queue_client_test_SOURCES = tests/unit/queue_client_test.c tests/unit/unit.h

@@ -2,7 +2,6 @@
 // sdwm submit.
 #include <inttypes.h>
 #include <math.h>
-#include <poll.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
@@ -14,20 +13,36 @@
 #include "sdwm/client/line.h"
 #include "sdwm/client/needs.h"
 #include "sdwm/queue/connection.h"
+#include "sdwm/queue/list.h"
 #include "sdwm/queue/usage.h"
-#include "sdwm/run/input/lines.h"
 #include "sdwm/run/start/caller.h"
 #include "sdwm/sdwm.h"
 
 static const char USAGE[] =
     "usage: sdwm submit [OPTION...] [--] COMMAND [ARGUMENT...]\n"
     "       sdwm submit [OPTION...] --file FILE\n"
-    "Queues a command for the job's nodes, and prints its id. End the script with sdwm wait.\n" NEEDS_USAGE
-    "      --after ID,...     it runs once those commands have succeeded, and otherwise not at all\n"
-    "  -o, --output FILE      its output goes there, and not to sdwm wait; %i is its id\n"
-    "  -e, --error FILE       its standard error goes there, apart from the rest\n"
-    "      --file FILE        queues each line as a command for the shell; - is standard input\n"
-    "      --after-each FILE  line N has more ids for command N to come after, or - for none\n";
+    "Adds a command to the job's command queue, prints its id, and returns at once. The command runs when\n"
+    "a node has room for it. End the script with sdwm wait, or the job ends before its commands have run.\n"
+    "\n"
+    "Example: align two samples once their index is built.\n"
+    "  index=$(sdwm submit -c 16 ./index genome.fa)\n"
+    "  sdwm submit --after \"$index\" -c 4 ./align a.fq\n"
+    "  sdwm submit --after \"$index\" -c 4 ./align b.fq\n"
+    "  sdwm wait\n"
+    "\n"
+    "Options (without any, the command gets one CPU):\n" NEEDS_USAGE
+    "      --after ID,...     run it once these commands have succeeded, and never if one of them fails\n"
+    "  -o, --output FILE      write its output to FILE, in whose name %i stands for the command's id\n"
+    "  -e, --error FILE       write its standard error to a FILE of its own\n"
+    "      --file FILE        submit each line of FILE as a shell command; a FILE of - is standard input\n"
+    "      --after-each FILE  with --file: the Nth command also comes after the Nth line of ids in FILE;\n"
+    "                         write - for a command that has none\n"
+    "\n"
+    "The id is for --after, sdwm wait and sdwm cancel. With --file, each id is on the same line as its\n"
+    "command in the file. The command reads no input, and without -o its output is printed by sdwm wait.\n"
+    "The exit status is 0 if the command is queued, and 255 if it is refused.\n"
+    "\n"
+    "More: man sdwm, and pipelines.md in DWM's manual.\n";
 
 enum {
     OPTION_AFTER = 256,
@@ -35,15 +50,18 @@ enum {
     OPTION_FILE,
     // That are on their way to the root at once.
     MOST_UNANSWERED = 2048,
+    // Of each word of a wrong call, and of them all, for the message that names the call.
+    MISTAKE_BYTES = 256,
 };
 
 static struct {
+    char **words;
     const char *file, *after_each;
     queue_add_t common;
     wire_writer_t after;
-    wire_writer_t list; // for each command: its line's number, its text and its own ids
+    list_t list;
     wire_reader_t unanswered;
-    uint64_t count, sent, answered;
+    uint64_t sent, answered, printed_lines;
     bool is_refused;
 } submission = {.common.needs.cpus = 1};
 
@@ -81,80 +99,18 @@ static void read_options(int argc, char **argv)
         sdwm_die("only one of --file and --after-each can be standard input");
 }
 
-// Returns the next line that is neither blank nor a comment, or NULL at the end.
-static const char *next_line(lines_t *lines, uint64_t *number)
-{
-    for (const char *text;;) {
-        rows_status_t status = lines_get(lines, *number + 1, &text);
-        if (status == ROWS_ERROR)
-            sdwm_abort();
-        if (status == ROWS_END)
-            return NULL;
-        if (status == ROWS_WAIT) {
-            poll(&(struct pollfd){.fd = lines_fd(lines), .events = POLLIN}, 1, -1);
-            continue;
-        }
-        ++*number;
-        char first = text[strspn(text, " \t")];
-        if (first && first != '#')
-            return text;
-    }
-}
-
-static void add_to_list(uint64_t line, bytes_t command, const wire_writer_t *ids)
-{
-    wire_put_u64(&submission.list, line);
-    wire_put_bytes(&submission.list, command.data, command.size);
-    wire_put_bytes(&submission.list, ids->data, ids->size);
-    submission.count++;
-}
-
-static void read_own_ids(lines_t *afters, uint64_t *number, wire_writer_t *ids)
-{
-    char place[WIRE_TEXT_BYTES];
-    const char *text = next_line(afters, number);
-    if (!text)
-        sdwm_die("%s has fewer lines than there are commands; write - for a command that has no ids",
-                 lines_name(afters));
-    snprintf(place, sizeof place, "%s:%" PRIu64 ":", lines_name(afters), *number);
-    if (strcmp(text, "-") != 0)
-        usage_ids(ids, place, text);
-}
-
-// All of it is checked before the first command is queued.
-static void read_list(void)
-{
-    lines_t *commands = lines_open(&(source_t){.path = submission.file}, -1);
-    lines_t *afters =
-        submission.after_each ? lines_open(&(source_t){.path = submission.after_each}, -1) : NULL;
-    wire_writer_t ids = {0};
-    uint64_t line = 0, after_line = 0;
-    for (const char *text; (text = next_line(commands, &line)); ids.size = 0) {
-        if (strlen(text) >= QUEUE_COMMAND_BYTES)
-            sdwm_die("%s:%" PRIu64 ": line is over 1 MiB; put it in a script", lines_name(commands), line);
-        if (afters)
-            read_own_ids(afters, &after_line, &ids);
-        add_to_list(line, (bytes_t){text, strlen(text) + 1}, &ids);
-    }
-    if (afters && next_line(afters, &after_line))
-        sdwm_die("%s has more lines than there are commands", lines_name(afters));
-    if (afters)
-        lines_close(afters);
-    lines_close(commands);
-    wire_writer_free(&ids);
-}
-
 // Commands that share a file would each empty it, as they would with one of sbatch's patterns.
 static void check_file_name(const char *name)
 {
     bool has_id = false;
     for (const char *at = name; at && (at = strchr(at, '%')); at += 2) {
         if (at[1] != 'i' && at[1] != '%')
-            sdwm_die("%s has %.2s, which is no pattern here; %%i stands for the id, and %%%% for %%", name,
-                     at);
+            sdwm_die("cannot fill in %.2s in the file name %s; write %%i for the command's id, or %%%% for a "
+                     "plain %%",
+                     at, name);
         has_id |= at[1] == 'i';
     }
-    if (name && submission.count > 1 && !has_id && strcmp(name, "/dev/null") != 0)
+    if (name && submission.list.count > 1 && !has_id && strcmp(name, "/dev/null") != 0)
         sdwm_die("all the commands would write to %s; put %%i in the name, which stands for the id", name);
 }
 
@@ -170,20 +126,12 @@ static void check_input(void)
         sdwm_die("a submitted command reads no input; write sh -c 'COMMAND <FILE', or give </dev/null");
 }
 
-static uint64_t take_from_list(wire_reader_t *list, bytes_t *command, bytes_t *ids)
-{
-    uint64_t line = wire_get_u64(list);
-    command->data = wire_get_bytes(list, &command->size);
-    ids->data = wire_get_bytes(list, &ids->size);
-    return line;
-}
-
 static void send_next(wire_reader_t *list)
 {
     queue_add_t add = submission.common;
     bytes_t own;
     size_t common_bytes = submission.after.size;
-    take_from_list(list, &add.command, &own);
+    list_take(list, &add.command, &own);
     wire_put_raw(&submission.after, own.data, own.size);
     sdwm_need(submission.after.failed ? NULL : &submission.after);
     add.after = bytes_of(&submission.after);
@@ -192,12 +140,19 @@ static void send_next(wire_reader_t *list)
     submission.sent++;
 }
 
+// A line of the file that has no command gets an empty line, by which --after-each knows of it.
+static void print_gap(uint64_t last_line)
+{
+    for (; submission.printed_lines < last_line; submission.printed_lines++)
+        putchar('\n');
+}
+
 // A refused line gets a 0, so that each id stays on its command's line, and nothing can come after that one.
 static bool take_added(void *unused, sender_t sender, const void *fields)
 {
     const queue_added_t *added = fields;
     bytes_t command, ids;
-    uint64_t line = take_from_list(&submission.unanswered, &command, &ids);
+    uint64_t line = list_take(&submission.unanswered, &command, &ids);
     submission.answered++;
     if (!added->id && !submission.file)
         usage_die_of_refusal(added->refusal, command);
@@ -205,17 +160,19 @@ static bool take_added(void *unused, sender_t sender, const void *fields)
         sdwm_say("%s:%" PRIu64 ": %s", strcmp(submission.file, "-") ? submission.file : "standard input",
                  line, added->refusal);
     submission.is_refused |= !added->id;
+    print_gap(line - 1);
     printf("%" PRIu64 "\n", added->id);
+    submission.printed_lines++;
     return true;
 }
 
 static void send_list(void)
 {
     static const route_t routes[] = {{&queue_added_type, take_added}, {0}};
-    wire_reader_t list = submission.unanswered = bytes_reader(bytes_of(&submission.list));
+    wire_reader_t list = submission.unanswered = bytes_reader(bytes_of(&submission.list.entries));
     for (;;) {
         bool is_open = connection_deliver(routes, NULL);
-        while (submission.sent < submission.count && !submission.is_refused && !interrupts_take() &&
+        while (submission.sent < submission.list.count && !submission.is_refused && !interrupts_take() &&
                submission.sent - submission.answered < MOST_UNANSWERED)
             send_next(&list);
         if (submission.answered == submission.sent)
@@ -226,21 +183,49 @@ static void send_list(void)
     }
 }
 
+// A shell with job control gives each command that is typed the terminal.
+static bool is_typed(void)
+{
+    return tcgetpgrp(STDERR_FILENO) == getpid();
+}
+
+// A script may overlook that this call has failed, so the queue counts it as a command that has not run.
+static void record_mistake(void)
+{
+    wire_writer_t words = {0};
+    wire_put_raw(&words, "sdwm\0submit", sizeof "sdwm\0submit");
+    for (char **word = submission.words; *word && words.size < MISTAKE_BYTES; word++) {
+        wire_put_raw(&words, *word, strnlen(*word, MISTAKE_BYTES));
+        wire_put_u8(&words, '\0');
+    }
+    sdwm_need(words.failed ? NULL : &words);
+    bytes_t caller = caller_describe();
+    if (connection_open(CONNECTION_TO_SUBMIT, (needs_t){.cpus = 1})) {
+        line_send(MSG(queue_caller, caller));
+        line_send(MSG(queue_add, .is_argv = true, .command = bytes_of(&words), .is_mistake = true));
+        parcel_drop(line_await(&queue_added_type, INFINITY));
+    }
+    wire_writer_free(&words);
+}
+
 int sdwm_submit(int argc, char **argv)
 {
     usage_begin(argv);
+    submission.words = argv + 1;
+    if (!is_typed())
+        sdwm_on_death(record_mistake);
     read_options(argc, argv);
     submission.common.is_argv = !submission.file;
     if (!submission.file)
         check_input();
     if (submission.file)
-        read_list();
+        list_read(&submission.list, submission.file, submission.after_each);
     else
-        add_to_list(0, usage_command(argc, argv), &(wire_writer_t){0});
-    sdwm_need(submission.list.failed ? NULL : &submission.list);
+        list_add(&submission.list, 1, usage_command(argc, argv), (bytes_t){0});
     check_file_name(submission.common.output_file);
     check_file_name(submission.common.error_file);
-    if (submission.count == 0)
+    sdwm_on_death(NULL);
+    if (submission.list.count == 0)
         return EXIT_SUCCESS;
 
     bytes_t caller = caller_describe();
@@ -248,10 +233,12 @@ int sdwm_submit(int argc, char **argv)
         line_send(MSG(queue_caller, caller));
         send_list();
     }
+    if (submission.answered == submission.list.count)
+        print_gap(submission.list.lines);
     if (fflush(stdout) != 0 || ferror(stdout))
         sdwm_die("cannot write the ids: %m");
-    if (submission.answered < submission.count)
+    if (submission.answered < submission.list.count)
         sdwm_die("stopped before the last %" PRIu64 " of %" PRIu64 " commands",
-                 submission.count - submission.answered, submission.count);
+                 submission.list.count - submission.answered, submission.list.count);
     return submission.is_refused ? SDWM_EXIT_ERROR : EXIT_SUCCESS;
 }

@@ -27,8 +27,8 @@ void usage_exit(const char *usage, int option)
 {
     if (option == 'h')
         exit(fputs(usage, stdout) < 0 || fflush(stdout) != 0 ? SDWM_EXIT_ERROR : EXIT_SUCCESS);
-    fprintf(stderr, "%.*s\n", (int)strcspn(usage, "\n"), usage);
-    exit(SDWM_EXIT_ERROR);
+    fprintf(stderr, "%.*s\nAdd --help for the options and an example.\n", (int)strcspn(usage, "\n"), usage);
+    sdwm_abort();
 }
 
 // As a shell makes of <(...). Where the command runs, that name would be missing, or another file's.
@@ -42,7 +42,9 @@ static void refuse_own_descriptor(const char *word)
         char *end;
         long fd = strtol(path + strlen(*folder), &end, 10);
         if (!*end && fd > STDERR_FILENO && fd <= INT_MAX && fcntl((int)fd, F_GETFD) >= 0)
-            sdwm_die("%s is open only in this process; for <(...), give the whole command to bash -c", path);
+            sdwm_die("the command could not read %s, which is open only in this process; to use <(...), give "
+                     "the whole command to bash -c",
+                     path);
     }
 }
 
@@ -50,7 +52,7 @@ bytes_t usage_command(int argc, char **argv)
 {
     static wire_writer_t words;
     if (optind == argc || !*argv[optind])
-        sdwm_die("the command is missing");
+        sdwm_die("the command is missing; give a program and its arguments after the options");
     for (int i = optind; i < argc; i++) {
         refuse_own_descriptor(argv[i]);
         wire_put_raw(&words, argv[i], strlen(argv[i]) + 1);

@@ -13,13 +13,39 @@
 
 static const char WAIT_USAGE[] =
     "usage: sdwm wait [--shrink] [ID...]\n"
-    "Waits for those submitted commands, or for all, and prints their output. The exit status is the\n"
-    "number that have not succeeded, up to 101; or 255 if the work is incomplete.\n"
-    "  --shrink   give idle nodes back to Slurm meanwhile, the slowest first\n";
+    "Waits for commands of sdwm submit: for those with the given ids, or else for all. It prints each\n"
+    "command's output in one piece, and names the commands that did not succeed.\n"
+    "\n"
+    "Example: submit two commands, and wait for both.\n"
+    "  sdwm submit ./fit a.dat\n"
+    "  sdwm submit ./fit b.dat\n"
+    "  sdwm wait\n"
+    "\n"
+    "Options:\n"
+    "  --shrink  give nodes back to Slurm as soon as the commands no longer need them\n"
+    "\n"
+    "Exit status:\n"
+    "  0         all the commands succeeded\n"
+    "  1 to 101  so many failed, were cancelled or were not run; 101 stands for more than 100\n"
+    "  255       some work is unfinished, as after a lost node or a signal; a message says why\n"
+    "\n"
+    "More: man sdwm, and pipelines.md in DWM's manual.\n";
 
 static const char CANCEL_USAGE[] =
     "usage: sdwm cancel ID...\n"
-    "Ends those commands, and returns when none of them runs. What depends on them does not run.\n";
+    "Ends the submitted commands that have these ids, whether they wait or run, and returns when they\n"
+    "have gone. Commands that were to come after them are not run. A running command gets SIGTERM, and\n"
+    "SIGKILL 3 seconds later.\n"
+    "\n"
+    "Example: stop a server once its client is done.\n"
+    "  server=$(sdwm submit ./serve)\n"
+    "  ./client\n"
+    "  sdwm cancel \"$server\"\n"
+    "\n"
+    "It prints nothing. The exit status is 0, or 255 if an id is unknown. A later sdwm wait counts a\n"
+    "cancelled command among those that did not succeed.\n"
+    "\n"
+    "More: man sdwm, and pipelines.md in DWM's manual.\n";
 
 // `shrinks` is NULL where there is no such option.
 static bytes_t read_ids(int argc, char **argv, const char *usage, bool *shrinks)

@@ -19,11 +19,31 @@
 #include "sdwm/sdwm.h"
 #include "sdwm/status/view.h"
 
-static const char USAGE[] = "usage: sdwm status [--json] [--watch] [JOBID]\n"
-                            "Shows what waits, runs, is done and has failed in a job's runs and its queue.\n"
-                            "  --json   print JSON, which has longer lists\n"
-                            "  --watch  go on showing it until the job ends\n"
-                            "Without JOBID it shows this job, or else your only running one.\n";
+static const char USAGE[] =
+    "usage: sdwm status [--json] [--watch] [JOBID]\n"
+    "Shows how far a job's commands have come: those of sdwm run, sdwm exec and sdwm submit. Call it on\n"
+    "the login node or inside the job. Without a JOBID it shows the job that you are in, or else your only\n"
+    "running job.\n"
+    "\n"
+    "Example: follow job 4711 until it ends.\n"
+    "  sdwm status --watch 4711\n"
+    "\n"
+    "Options:\n"
+    "  --watch  keep the view up to date until the job ends, or until you press Ctrl-C\n"
+    "  --json   print JSON, which has longer lists\n"
+    "\n"
+    "The first lines count the commands, and estimate the time left:\n"
+    "  done        succeeded\n"
+    "  failed      failed at their last try, or ran out of time or memory\n"
+    "  skipped     were not run, as when a command that they come after failed\n"
+    "  cancelled   were ended by sdwm cancel, or together with their sdwm exec\n"
+    "  unfinished  had not ended when their run was stopped\n"
+    "  running     run now\n"
+    "  waiting     have not started yet\n"
+    "Then come the running commands with their id, node, time and peak memory, the failed ones with\n"
+    "their last errors, and those that used the most memory.\n"
+    "\n"
+    "More: man sdwm, and status.md in DWM's manual.\n";
 
 static const double PATIENCE_S = 30, LOOK_S = 0.25;
 // A watch asks the root this often, and Slurm about a pending job ever less often.
@@ -108,7 +128,7 @@ static void show(uint32_t job, parcel_t *answer)
     view_t view = {.job = job, .name = *status.job ? status.job : NULL};
     frame_t frame = answer ? parcel_frame(answer) : (frame_t){0};
     if (answer && !view_read(&view, &frame))
-        sdwm_die("a broker sent an invalid message");
+        sdwm_die("cannot understand the job's answer; this host and the job need the same version of DWM");
     bool is_news = !status.has_drawn || !has_same_counts(&view, &status.view);
     parcel_drop(status.answer);
     status.answer = answer;

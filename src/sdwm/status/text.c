@@ -107,7 +107,7 @@ static void print_work(page_t *page, const status_work_t *work)
         screen_line(&page->screen, "  run %u: %s%s: %s", work->run, say_counts(work).text, end.text,
                     work->title);
     if (work->silent_s > 0)
-        screen_line(&page->screen, "    as of %s ago; sdwm run may be stopped, or blocked on its output",
+        screen_line(&page->screen, "    as of %s ago; sdwm run may be stopped, or nothing reads its output",
                     report_time(work->silent_s).text);
 }
 

@@ -3,7 +3,8 @@
 //
 //     listen    slurmstepd will call when the batch script has ended, and wait
 //     race      it will not, since the plugin is missing; the watchdog must be quicker
-//     remember  the script is no batch script
+//     salloc    the script is salloc, which with the plugin will call when it has ended the job
+//     remember  the script is neither
 //
 // All signals stay blocked, as they are when it starts.
 #include <errno.h>
@@ -42,7 +43,7 @@ enum {
 };
 
 static struct {
-    bool is_batch, races;
+    bool is_batch, races, is_sallocs;
     uint32_t job;
     pid_t script;
     int script_end, lifeline; // -1 if there is none, or no longer
@@ -121,7 +122,7 @@ static int judge(bool is_killed, char reason[WIRE_TEXT_BYTES])
     if (left > 0) {
         snprintf(reason, WIRE_TEXT_BYTES,
                  "the script has ended with %" PRIu64 " command%s still queued or running; end it with %s",
-                 left, left == 1 ? "" : "s", news->has_submitted_left ? "sdwm wait" : "wait");
+                 left, left == 1 ? "" : "s", news->has_submitted_left ? "sdwm wait" : "the shell's wait");
         return SDWM_EXIT_ERROR;
     }
     if (failures > 0)
@@ -213,6 +214,22 @@ static _Noreturn void finish(int stepd, int script_status)
     exit(EXIT_SUCCESS);
 }
 
+// salloc has ended the job, and so the root is about to print the rest and leave. To wait for that also keeps
+// its output ahead of the user's next prompt.
+static _Noreturn void answer_salloc(int salloc)
+{
+    char reason[WIRE_TEXT_BYTES] = "";
+    if (has_work_at_stake())
+        await_roots_end(clock_now_s() + COLLECT_S);
+    uint64_t left = watchdog.news.unseen_failures;
+    if (watchdog.has_answer && left > 0)
+        snprintf(reason, sizeof reason, WATCHDOG_LEFT_IN_SALLOC, left, left == 1 ? "" : "s");
+    else if (!watchdog.has_answer)
+        judge(false, reason);
+    send(salloc, reason, strlen(reason), MSG_NOSIGNAL);
+    exit(EXIT_SUCCESS);
+}
+
 static void serve(int caller)
 {
     struct ucred peer;
@@ -227,7 +244,9 @@ static void serve(int caller)
     if (word == WATCHDOG_QUESTION)
         send(caller, &watchdog.news.has_submitted, 1, MSG_NOSIGNAL);
     // Another cluster on this host may have a job of the same number.
-    else if (watchdog.job && (watchdog.ended_s || !watchdog.is_batch))
+    else if (watchdog.is_sallocs && peer.pid == watchdog.script)
+        answer_salloc(caller);
+    else if (watchdog.job && !watchdog.is_sallocs && (watchdog.ended_s || !watchdog.is_batch))
         finish(caller, word);
 }
 
@@ -259,8 +278,9 @@ int main(int argc, char **argv)
         sdwm_say("only the root broker starts dwm-watchdog");
         return SDWM_EXIT_ERROR;
     }
-    watchdog.is_batch = strcmp(argv[1], "remember") != 0;
     watchdog.races = strcmp(argv[1], "race") == 0;
+    watchdog.is_batch = watchdog.races || strcmp(argv[1], "listen") == 0;
+    watchdog.is_sallocs = strcmp(argv[1], "salloc") == 0;
     watchdog.job = launcher_number("SLURM_JOB_ID");
     watchdog.script = (pid_t)strtol(argv[2], NULL, 10);
     watchdog.script_end = process_open(watchdog.script);

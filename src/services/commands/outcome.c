@@ -34,7 +34,7 @@ static const char *describe_problem(outcome_t *outcome, bool was_killed)
     else if (was_killed)
         snprintf(cause, size, "sdwm was ended from outside, as when its job is cancelled");
     else if (!outcome->is_told)
-        snprintf(cause, size, "%s, and sdwm run had no other broker", outcome->first_loss);
+        snprintf(cause, size, "%s, which cut sdwm run off from its commands", outcome->first_loss);
     else if (has_lost_all_workers(outcome))
         snprintf(cause, size, "%s, and no task is left", outcome->first_loss);
     else

@@ -122,7 +122,7 @@ const char *executors_lateness(executors_t *executors, needs_t needs, char text[
         return NULL;
     snprintf(text, WIRE_TEXT_BYTES, "it may take %.20s, and %s %.20s left",
              needs_describe_time(needs.time_s, asked),
-             is_jobs ? "the job has" : "the lent nodes that it fits have",
+             is_jobs ? "the job has" : "the lent nodes that are large enough for it have",
              needs_describe_time(is_jobs ? job_s : node_s, left));
     return text;
 }

@@ -241,7 +241,7 @@ static void on_tick(void *owner)
     loan_t *loan = owner;
     loan->silent_ticks = link_take_news(loan->link) ? 0 : loan->silent_ticks + 1;
     if (loan->silent_ticks >= SILENCE_TICKS) {
-        hang_up(loan, "it has fallen silent");
+        hang_up(loan, "it has stopped answering");
         return;
     }
     watch_after(loan->tick, root_silence_s(loan->borrower->root) / SILENCE_TICKS);

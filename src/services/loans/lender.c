@@ -120,12 +120,12 @@ static void on_tick(void *owner)
     watch_after(lender->tick, lender->asked.terms.silence_s / SILENCE_TICKS);
     lender->silent_ticks = link_take_news(lender->link) ? 0 : lender->silent_ticks + 1;
     if (lender->silent_ticks >= SILENCE_TICKS)
-        end(lender, LOAN_BROKEN, "the link has fallen silent");
+        end(lender, LOAN_BROKEN, "the other job has stopped answering");
 }
 
 static void on_expiry(void *lender)
 {
-    end(lender, LOAN_EXPIRED, "its time is up");
+    end(lender, LOAN_EXPIRED, "this job is near its time limit");
 }
 
 static void on_dialed(void *owner, link_t *link, const char *error)

@@ -21,7 +21,7 @@ static void on_tick(void *owner)
     if (++lease->silent_ticks < SILENCE_TICKS)
         watch_after(lease->tick, node_tick_s(lease->node));
     else
-        node_give_up(lease->node, "the job that borrows this node has fallen silent");
+        node_give_up(lease->node, "the job that borrows this node has stopped answering");
 }
 
 static bool take_lease(void *owner, sender_t sender, const void *fields)

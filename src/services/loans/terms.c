@@ -33,9 +33,8 @@ static void answer(const terms_t *terms, const asker_t *asker)
     if (step->secret.size && root_step(terms->root)->nodes == 1 &&
         root_launch(terms->root)->starter != LAUNCH_BY_PLUGIN)
         root_send_client(terms->root, asker->client,
-                         MSG(refusal, .reason =
-                                          "without DWM's plugin, the brokers of a job with one node take "
-                                          "no calls from other nodes; give that job two nodes"));
+                         MSG(refusal, .reason = "without DWM's SPANK plugin, a job of one node cannot "
+                                                "borrow others; give that job two nodes"));
     else
         root_send_client(terms->root, asker->client,
                          MSG(loan_terms, terms->endpoint, step->job, step->step, terms->scale,

@@ -95,8 +95,10 @@ static void repeat(queue_t *queue, attempt_t *attempt, const char *why)
     if (attempt->is_cancelled) {
         conclude(queue, attempt, QUEUE_CANCELLED, NULL, NULL);
     } else if (attempt->spool_error) {
-        snprintf(reason, sizeof reason, "cannot keep its output in %s: %s; give it a file, or set TMPDIR",
-                 spool_folder(), strerror(attempt->spool_error));
+        snprintf(
+            reason, sizeof reason,
+            "cannot keep its output in %s: %s; submit it with -o FILE, or set TMPDIR to a folder with room",
+            spool_folder(), strerror(attempt->spool_error));
         conclude(queue, attempt, QUEUE_BROKEN, NULL, reason);
     } else if (command->unrepeatable) {
         snprintf(reason, sizeof reason, "%s; the command is not repeated, since it %s", why,
@@ -360,7 +362,8 @@ bool attempts_give_input(queue_t *queue, command_t *command, bytes_t data)
 void attempts_evict(queue_t *queue, attempt_t *attempt)
 {
     char text[WIRE_TEXT_BYTES];
-    snprintf(text, sizeof text, "the command is stuck behind the owner of %s, so it starts again elsewhere",
+    snprintf(text, sizeof text,
+             "the command gets almost no CPU while the owner of %s is busy, so it starts again elsewhere",
              node_name(queue, attempt->command));
     if (attempt->command->client)
         client_send(attempt->command->client, MSG(client_note, text), 0);

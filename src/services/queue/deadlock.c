@@ -35,7 +35,8 @@ static void give_up(queue_t *queue, command_t *victim)
                !(is_awaited_with(earlier, family) && planner_is_ready(queue->planner, earlier->id)))
             earlier = TAILQ_PREV(earlier, command_list, entry);
         endings_conclude(queue, command, QUEUE_BROKEN, NULL,
-                         "not started: commands that wait for others hold the memory or GPUs that it needs",
+                         "not started: commands that wait for others hold the memory or GPUs that it needs; "
+                         "ask for less in the waiting ones",
                          NULL);
     }
 }

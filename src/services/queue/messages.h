@@ -54,9 +54,11 @@ typedef struct {
     // For an attached one: the inodes of the pipes that its client reads and writes, or 0.
     uint32_t input_pipe, output_pipe;
     bool joins_streams; // its standard error comes as standard output, so that the two keep their order
+    bool is_mistake;    // it stands for a call of `sdwm submit` that was wrong, and is only to be counted
 } queue_add_t;
 MESSAGE(queue_add, 192, is_attached, has_input, is_argv, needs.cpus, needs.mem_mib, needs.gpu_parts,
-        needs.time_s, output_file, error_file, after, command, input_pipe, output_pipe, joins_streams);
+        needs.time_s, output_file, error_file, after, command, input_pipe, output_pipe, joins_streams,
+        is_mistake);
 
 // For an attached command, from its `queue_started` on. No data is the end of its input.
 typedef struct {

@@ -45,10 +45,11 @@ static bool take_open(void *owner, sender_t sender, const void *fields)
         workers_are_closed(queue->workers))
         return false;
     if (!workers_are_for_job(queue->workers)) {
-        root_send_client(queue->root, sender.id,
-                         MSG(refusal, .reason =
-                                          "these workers serve only one run; start sdwm run without srun, "
-                                          "so that its commands can add others"));
+        root_send_client(
+            queue->root, sender.id,
+            MSG(refusal,
+                .reason =
+                    "a command of \"srun sdwm run\" cannot add other commands; start sdwm run without srun"));
         return true;
     }
     client_t *client = client_create(queue, sender.id, open);
@@ -90,6 +91,8 @@ static const char *why_closed(queue_t *queue, const queue_add_t *add)
 
 static const char *refusal_of(client_t *client, const queue_add_t *add, char text[WIRE_TEXT_BYTES])
 {
+    if (add->is_mistake)
+        return "this call has a mistake in its options or files";
     if (add->command.size > QUEUE_COMMAND_BYTES)
         return "the command is over 1 MiB; put it in a script";
     if (waits_check(client, add->after, add->is_attached && add->after.size > 0, text))

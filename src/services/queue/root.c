@@ -127,7 +127,8 @@ static bool on_end(void *owner)
     for (client_t *client = LIST_FIRST(&queue->client_list); client; client = LIST_NEXT(client, entry))
         waits_abandon(client);
     while (!TAILQ_EMPTY(&queue->unended))
-        attempts_abandon(queue, TAILQ_LAST(&queue->unended, command_list), "the job's workers have ended");
+        attempts_abandon(queue, TAILQ_LAST(&queue->unended, command_list),
+                         "not finished, since the job or its workers have ended");
     write_untold(queue);
     account_deliver(queue->account, queue->last_err);
     return false;

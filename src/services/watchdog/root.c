@@ -26,7 +26,8 @@ typedef struct {
     workers_t *workers;
     queue_t *queue;
     pid_t script;
-    bool is_batch, has_had_work;
+    bool is_batch, is_salloc, has_had_work;
+    int sallocs_errors; // or -1
     const char *name;
     uint32_t starts;
     pid_t pid; // 0 while there is no watchdog
@@ -82,15 +83,23 @@ static int open_sallocs(const watchdog_t *watchdog, int stream)
     return fd;
 }
 
-// Only a root beside srun is on salloc's host, and outlives the job's step.
-static void give_last_files(const watchdog_t *watchdog)
+static bool has_plugin(const watchdog_t *watchdog)
+{
+    return root_launch(watchdog->root)->starter == LAUNCH_BY_PLUGIN;
+}
+
+// The root is on the host of whoever has started it, also without the plugin.
+static void give_last_files(watchdog_t *watchdog)
 {
     process_t script;
+    watchdog->is_salloc =
+        !watchdog->is_batch && process_read(watchdog->script, &script) && strcmp(script.name, "salloc") == 0;
+    if (watchdog->is_salloc && !has_plugin(watchdog))
+        watchdog->sallocs_errors = open_sallocs(watchdog, STDERR_FILENO);
     if (watchdog->is_batch)
         queue_set_last_files(watchdog->queue, open_output(watchdog, STDOUT_FILENO),
                              open_output(watchdog, STDERR_FILENO));
-    else if (root_launch(watchdog->root)->starter == LAUNCH_BY_PLUGIN &&
-             process_read(watchdog->script, &script) && strcmp(script.name, "salloc") == 0)
+    else if (watchdog->is_salloc)
         queue_set_last_files(watchdog->queue, open_sallocs(watchdog, STDOUT_FILENO),
                              open_sallocs(watchdog, STDERR_FILENO));
 }
@@ -100,8 +109,9 @@ static pid_t spawn_watchdog(const watchdog_t *watchdog, int lifeline)
 {
     char script[16];
     snprintf(script, sizeof script, "%d", watchdog->script);
-    bool has_plugin = root_launch(watchdog->root)->starter == LAUNCH_BY_PLUGIN;
-    char *role = !watchdog->is_batch ? "remember" : has_plugin ? "listen" : "race";
+    char *role = watchdog->is_salloc ? "salloc" : "remember";
+    if (watchdog->is_batch)
+        role = has_plugin(watchdog) ? "listen" : "race";
     spawn_t spawn = {.program = PROGRAM,
                      .words = (char *[]){"dwm-watchdog", role, script, NULL},
                      .files = {SPAWN_NULL, open_output(watchdog, STDOUT_FILENO),
@@ -184,11 +194,23 @@ static void on_change(void *owner)
     if (watchdog->starts == 0 && (has_submitted || watchdog->is_batch)) {
         start(watchdog);
         // Without the plugin, nothing would wait for one that is still starting when the script ends.
-        if (has_submitted && watchdog->is_batch && watchdog->pid &&
-            root_launch(watchdog->root)->starter != LAUNCH_BY_PLUGIN)
+        if (has_submitted && watchdog->is_batch && watchdog->pid && !has_plugin(watchdog))
             poll(&(struct pollfd){.fd = watchdog->lifeline, .events = POLLIN}, 1, READY_MS);
     }
     tell_changes(watchdog);
+}
+
+// The queue has just given up its commands, and printed what no wait had taken. With the plugin, salloc asks
+// the watchdog for the verdict.
+static bool on_end(void *owner)
+{
+    watchdog_t *watchdog = owner;
+    uint64_t left = queue_counts(watchdog->queue).unseen_failures;
+    if (watchdog->is_salloc)
+        tell(watchdog, (watchdog_news_t){.is_answer = true});
+    if (watchdog->sallocs_errors >= 0 && left > 0)
+        dprintf(watchdog->sallocs_errors, "sdwm: " WATCHDOG_LEFT_IN_SALLOC "\n", left, left == 1 ? "" : "s");
+    return false;
 }
 
 static void on_idle(void *owner)
@@ -200,7 +222,7 @@ static void on_idle(void *owner)
 
 void watchdog_serve_root(root_t *root, workers_t *workers, queue_t *queue)
 {
-    static const root_service_t service = {.on_client_close = on_client_close};
+    static const root_service_t service = {.on_client_close = on_client_close, .on_end = on_end};
     char *text = getenv(WATCHDOG_ENV);
     if (!text)
         return;
@@ -208,8 +230,8 @@ void watchdog_serve_root(root_t *root, workers_t *workers, queue_t *queue)
     long scope = *text == ':' ? strtol(text + 1, &text, 10) : 0;
     if (*text != ':')
         return;
-    watchdog_t *watchdog =
-        NEW(watchdog_t, root, workers, queue, script, scope == WATCHDOG_OF_BATCH_SCRIPT, .name = text + 1);
+    watchdog_t *watchdog = NEW(watchdog_t, root, workers, queue, script, scope == WATCHDOG_OF_BATCH_SCRIPT,
+                               .sallocs_errors = -1, .name = text + 1);
     if (watchdog_knows_of_loss(watchdog->name))
         queue_refuse_submitted(queue, WATCHDOG_LOSS);
     queue_listen(queue, on_change, watchdog);

@@ -139,7 +139,7 @@ static void review(workers_t *workers)
         // A step's tasks end so after their last run. Other workers have a client that may be on its way.
         if (workers->counts[WORKER_WAITING] == 0 &&
             (workers->lifetime != WORKERS_FOR_STEP || has_waiting_client(workers)))
-            on_trouble(workers, "all workers ended before they had begun");
+            on_trouble(workers, "all workers ended while they were starting");
         workers->is_ready = workers->counts[WORKER_WAITING] > 0;
         move_all(workers, WORKER_WAITING, WORKER_ENROLLED, false);
         move_all(workers, WORKER_DEAD, WORKER_ABSENT, false);
