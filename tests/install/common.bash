@@ -56,7 +56,12 @@ assert_runs_commands() {
 	quietly user sbatch --wait -N2 --output=list.out --error=list.err "$@" --wrap 'seq 20 | sdwm run -k echo' ||
 		fail "$(<list.err)"
 	assert_equal "$(<list.out)" "$(seq 20)"
-	ok "sbatch${*:+ $*} runs 20 commands with sdwm run"
+	# shellcheck disable=SC2016 # for the job's shell
+	quietly user sbatch --wait -N2 --output=pipeline.out --error=pipeline.err "$@" --wrap 'set -e
+		id=$(sdwm submit echo first) && sdwm submit --after "$id" echo second >/dev/null && sdwm wait && sdwm exec echo third' ||
+		fail "$(<pipeline.err)"
+	assert_equal "$(xargs <pipeline.out)" 'first second third'
+	ok "sbatch${*:+ $*} runs 20 commands with sdwm run, and a pipeline"
 }
 
 assert_placed_by_dwm() {
