@@ -27,7 +27,7 @@ const char *inventory_veto(const char *node)
     slurm_free_node_info_msg(answer);
     // So it is after a restart of slurmctld, whatever runs on the node, until that has registered.
     if (base == NODE_STATE_UNKNOWN)
-        return "slurmctld does not say whether it is allocated";
+        return "slurmctld does not say whether this node has a job";
     bool has_job = base == NODE_STATE_ALLOCATED || base == NODE_STATE_MIXED || state & NODE_STATE_COMPLETING;
     return has_job ? "a job is allocated on this node" : NULL;
 }

@@ -47,7 +47,8 @@ int main(int argc, char **argv)
     openlog("dwm-agent", LOG_PID, LOG_DAEMON);
     // slurmd waits for this first process, so it never stops with an agent in its cgroup.
     if (!service_leave(""))
-        syslog(LOG_ERR, "cannot leave slurmd's cgroup: %m; end dwm-agent if slurmd then fails to restart");
+        syslog(LOG_ERR,
+               "cannot leave slurmd's cgroup: %m; if slurmd later fails to restart, kill dwm-agent first");
     // detach closes all files.
     closelog();
     detach();
@@ -63,7 +64,8 @@ int main(int argc, char **argv)
         if (watcher < 0 || waitpid(watcher, &status, 0) < 0)
             status = -1;
         if (status != 0)
-            syslog(LOG_ERR, "the watcher ended with status %#x; starting another", status);
+            syslog(LOG_ERR, "the process that watches this node ended with status %#x; starting another",
+                   status);
     } while (poll(&lifeline, 1, status ? RESTART_AFTER_FAILURE_MS : RESTART_MS) <= 0);
     return 0;
 }

@@ -172,8 +172,8 @@ static void log_score(const speed_t *speed)
     speed_describe(speed, &status);
     bool is_degraded = wire_status_is_degraded(&status);
     syslog(is_degraded ? LOG_WARNING : LOG_INFO, "this node scores %.3g%s%s",
-           status.speed[WIRE_PROFILE_MIXED], status.is_provisional ? " for now" : "",
-           is_degraded ? ", well below its past" : "");
+           status.speed[WIRE_PROFILE_MIXED], status.is_provisional ? " (provisional)" : "",
+           is_degraded ? ", which is much less than it used to" : "");
 }
 
 static void record(speed_t *speed, const history_run_t *run, double now_s)
@@ -238,7 +238,7 @@ static void finish_full(speed_t *speed, double now_s)
         int error = probe_child_finish_bench(&speed->child, &result);
         cause = error ? strerror(error) : NULL;
     } else if (!probe_child_finish_program(&speed->child, result.speed)) {
-        cause = "it must print only scores and exit with 0";
+        cause = "BenchmarkProgram must print only scores, and exit with 0";
     }
     history_run_t run = {.at = time(NULL), .share = result.share};
     memcpy(run.speed, result.speed, sizeof run.speed);

@@ -246,7 +246,8 @@ static const char *set(void *context, const char *key, const char *value)
     if (!strcasecmp(key, "DefaultPolicy"))
         return set_policy(cursor, value);
     if (cursor->scope)
-        return "to be a setting of a NodeName=, SwitchName= or PartitionName= line; see docs/operations.md";
+        return "another key or a line of its own, since this kind of line has no such setting; see man "
+               "dwm.conf";
     if (!strcasecmp(key, "Inject"))
         return set_inject(conf, value);
     if (!strcasecmp(key, "SampleMPI"))

@@ -19,11 +19,13 @@ static void check_table(conf_t *conf, conf_table_t *table, const char *kind, con
     for (const conf_origin_t *origin = table->first_origin; origin; origin = origin->next) {
         char others[64] = "";
         if (origin->unknown_count > 1)
-            snprintf(others, sizeof others, ", nor %zu more of this line", origin->unknown_count - 1);
+            snprintf(others, sizeof others, ", nor %zu more of the names on this line",
+                     origin->unknown_count - 1);
         if (origin->unknown_count)
-            conf_mistake(conf, origin->path, origin->line,
-                         "Slurm has no %s %.64s%s; check the spelling, unless it is yet to be created", kind,
-                         origin->first_unknown->name, others);
+            conf_mistake(
+                conf, origin->path, origin->line,
+                "Slurm has no %s %.64s%s; check the spelling, or ignore this if you will add it later", kind,
+                origin->first_unknown->name, others);
     }
 }
 

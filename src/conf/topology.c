@@ -152,14 +152,15 @@ static bool join(reader_t *reader, item_t *item, int depth)
         if (!(*child)->twin && !(*child)->line)
             return refuse(reader, item, "which has no SwitchName= line", *child);
         if ((*child)->is_open || depth >= NET_MAX_DEPTH)
-            return refuse(reader, item, "which makes a loop, or over 48 levels", *child);
+            return refuse(reader, item, "which makes a loop, or a tree of over 48 levels", *child);
         if (!(*child)->twin && !join(reader, *child, depth + 1))
             return false;
     }
     item_t *elder = item->listed[0]->twin->parent;
     item->twin = elder ? elder : item;
-    const char *const OVERLAP = "as another does that has other children; the model needs a tree, in which "
-                                "switches side by side have the same children";
+    const char *const OVERLAP =
+        "which is also below another switch that has different children; the model needs a tree, in which "
+        "two switches have the same children or none in common";
     for (size_t i = 0; i < item->listed_count; i++) {
         item_t *child = item->listed[i]->twin;
         if (child->seen_by != item && child->parent != elder)

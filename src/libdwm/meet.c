@@ -105,8 +105,10 @@ static bool read_contacts(brokers_plan_t *plan, start_t *start)
         for (uint32_t rank = 0; !found && !error_occurred && rank < plan->ranks; rank++)
             found = follow(rank, start);
     }
-    return found || error_raise("PMIx has no word of some node's broker; every rank must call dwm_init, and "
-                                "SLURM_PMIX_FENCE=tree or SLURM_PMIX_DIRECT_CONN=false can lose it");
+    return found ||
+           error_raise(
+               "PMIx does not have the address of every node's broker; check that every rank calls dwm_init, "
+               "and that neither SLURM_PMIX_FENCE=tree nor SLURM_PMIX_DIRECT_CONN=false is set");
 }
 
 bool meet(const launcher_t *launcher, uint32_t timeout_s, brokers_plan_t *plan, start_t *start)

@@ -61,8 +61,8 @@ static bool put(work_t *work, const deque_packet_t *packet)
     work->put_bytes += work->children.size - before;
     if (work->state == WORK_IN_PACKET && work->call.flags & DWM_REPEATABLE)
         return work->put_bytes <= MAX_CHILDREN_BYTES ||
-               error_raise(
-                   "a repeatable packet has over 1 GiB of children; let it put packets that put the rest");
+               error_raise("a repeatable packet has put over 1 GiB of new packets; put fewer, and let those "
+                           "put the rest");
     bool is_wanted = work->state != WORK_IN_PACKET || work->put_bytes > PRODUCER_BYTES ||
                      atomic_load_explicit(&channel_deque.shared->hungry, memory_order_relaxed);
     return !is_wanted || publish(work);

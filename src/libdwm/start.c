@@ -115,8 +115,8 @@ static bool run_locally(start_t *start)
 static bool run_under_pmix(const launcher_t *launcher, start_t *start)
 {
     if (wireup_mpi_state() == WIREUP_MPI_UNSTARTED)
-        return error_raise(
-            "call MPI_Init before dwm_init, whose use of PMIx would break it; or use srun --dwm");
+        return error_raise("call MPI_Init before dwm_init, or use srun --dwm; otherwise libdwm's use of PMIx "
+                           "would break MPI_Init");
     brokers_plan_t plan = {.wireup = "pmix", .report = settings.report, .one_program = true};
     if (!brokers_find() || !meet(launcher, settings.timeout_s, &plan, start))
         return false;
@@ -166,7 +166,8 @@ static bool find_place(start_t *start)
     if (launcher.kind == LAUNCHER_PLUGIN)
         return use_plugins_broker(start);
     if (launcher.lacks_broker)
-        return error_raise("this node has no broker; each needs spank_dwm.so in plugstack.conf");
+        return error_raise("this node has no broker; ask the admin to check that every node has spank_dwm.so "
+                           "in plugstack.conf");
     return launcher.kind == LAUNCHER_PMIX && !launcher.heterogeneous ? run_under_pmix(&launcher, start)
                                                                      : refuse(&launcher);
 }

@@ -229,8 +229,8 @@ static bool drop_last_packet(work_t *work, wire_call_t *call)
         return true;
     call->marks = 0;
     return drop_packet(work, WAIT_FOR_END, &is_over) &&
-           (is_over || error_raise("rank %d cancelled the work from a packet that had been moved to another "
-                                   "node, where it has not done so",
+           (is_over || error_raise("rank %d cancelled the work from a packet that had already been moved to "
+                                   "another node, and the packet did not cancel it there",
                                    dwm_rank())) &&
            channel_lock();
 }

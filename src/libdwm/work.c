@@ -144,8 +144,8 @@ bool work_result(work_t *work, const void *data, size_t size)
         return error_raise("a result has %zu bytes; send at most %d at a time", size, DWM_RESULT_MAX);
     bool repeatable = work->call.flags & DWM_REPEATABLE;
     if (repeatable && (work->result_bytes += size + FRAME_HEADER_BYTES) > MAX_HELD_BYTES)
-        return error_raise(
-            "a repeatable packet has over 1 GiB of results; make it smaller, as DWM_SINGLE does");
+        return error_raise("a repeatable packet has over 1 GiB of results; use smaller packets, for example "
+                           "with DWM_SINGLE");
     if (!repeatable && dwm_rank() == 0)
         return deliver(0, data, size);
     work->frames++;

@@ -187,7 +187,8 @@ const char *net_flows_trace(net_flows_t *flows, const net_t *net, net_traffic_t 
     uint32_t kind_count = 0, stages = 0;
     for (uint32_t i = 1; i < net->count; i++) {
         if (net->parts[i].kind == NET_NODE && kind_count == MAX_KINDS)
-            return "it has over 2048 groups of like nodes, where a group shares a leaf switch";
+            return "it has over 2048 groups of nodes, where a group is the nodes of one kind on one leaf "
+                   "switch";
         if (net->parts[i].kind == NET_NODE)
             kinds[kind_count++] = &net->parts[i];
     }

@@ -40,7 +40,10 @@ static chunk_t *map_chunk(size_t size)
     if (fd >= 0 && unlink(path) == 0 && (errno = posix_fallocate(fd, 0, size)) == 0)
         chunk = mmap(NULL, size, PROT_READ | PROT_WRITE, MAP_SHARED, fd, 0);
     if (chunk == MAP_FAILED) {
-        fprintf(stderr, "dwm: error: the broker is at BrokerMemory, and cannot write to %s: %m\n", folder);
+        fprintf(stderr,
+                "dwm: error: the broker has used all the memory that BrokerMemory allows, and cannot write "
+                "the rest to %s: %m\n",
+                folder);
         exit(EXIT_FAILURE);
     }
     close(fd);

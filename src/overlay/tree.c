@@ -268,7 +268,7 @@ static bool take_join(void *owner, sender_t sender, const void *fields)
     tree_t *tree = owner;
     const tree_join_t *join = fields;
     if (join->id >= tree->shape.count)
-        return refuse(sender.link, "it is no node of this step");
+        return refuse(sender.link, "it is not a node of this step");
     stream_t *stream = &tree->streams[join->id];
     if (stream->state == STREAM_LOST)
         return refuse(sender.link, stream->why_lost);
@@ -320,7 +320,7 @@ static void on_tick(void *owner)
         if (stream->state != STREAM_OPEN || is_attached(tree, id))
             stream->adrift_ticks = 0;
         else if (++stream->adrift_ticks >= ADRIFT_TICKS)
-            lose(tree, id, "it fell silent with the node that relayed for it", true);
+            lose(tree, id, "the node that passed on its messages fell silent", true);
     }
 }
 

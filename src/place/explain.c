@@ -118,9 +118,9 @@ static const char *remark(const place_t *place, reason_t reason)
     if (place->outcome == PLACE_YIELDED)
         return ", but a later component may need it";
     if (place->weighs_network)
-        return ", but no faster set of nodes has it";
+        return ", but the job would be no faster with it, given the network";
     if (place->job.contiguous)
-        return ", but not in a row with enough others";
+        return ", but not part of a long enough --contiguous range";
     return place->leaves > 1 && !place->job.one_node ? ", but the request does not fit on as few switches"
                                                      : ", but the request does not fit";
 }
@@ -133,7 +133,7 @@ static void describe(const place_t *place, reason_t reason, const cell_t *cell, 
         [OWNED] = "its owner is busy",
         [LACKS_MEMORY] = "shared, and short of memory",
         [UNHEARD] = "no report since slurmctld started",
-        [OUTRANKED] = "later by Weight= or power state",
+        [OUTRANKED] = "ranked lower by Weight= or power state",
         [NOT_NAMED] = "not in --nodelist",
         [BUSY] = "busy",
         [EXCLUDED] = "excluded",
@@ -141,7 +141,7 @@ static void describe(const place_t *place, reason_t reason, const cell_t *cell, 
         [UNAVAILABLE] = "not available to this job",
     };
     if (reason == OUTRANKED && place->tiers_follow_load) {
-        snprintf(text, size, "later by Weight=, power state or LLN");
+        snprintf(text, size, "ranked lower by Weight=, power state or LLN");
         return;
     }
     double reference = isnan(place->reference) ? place->neutral_speed : place->reference;
@@ -208,9 +208,9 @@ static void name_nodes(tally_t *tally, wire_placement_t *placement)
 static const char *network_note(const place_t *place)
 {
     if (!place->weighs_network && place->job.contiguous)
-        return "--dwm-comm does not steer a contiguous job";
+        return "--dwm-comm has no effect on a job with --contiguous";
     if (!place->weighs_network && place->job.request.policy == PLACE_THRIFTY)
-        return "--dwm-comm does not steer a thrifty job";
+        return "--dwm-comm has no effect on a job with --dwm=thrifty";
     if (!place->network->is_assumed || place->job.one_node)
         return "";
     return place->leaves ? "dwm.conf has no LinkSpeed=, so all links count as alike"
@@ -251,7 +251,7 @@ static void write_note(const place_t *place, uint32_t chosen, char *text, size_t
         note = of_range;
     }
     if (chosen && place->outcome == PLACE_NO_DATA && place->job.floor > 0)
-        note = "no node has a fresh report, so it was held against their last benchmarks";
+        note = "no node has a fresh report, so the floor was compared with the nodes' last benchmarks";
     char of_gpus[200];
     if (place->gpus >= PLACE_GPUS_UNKNOWN && place->outcome != PLACE_NO_DATA) {
         snprintf(of_gpus, sizeof of_gpus, "%s, so CPU speed counts%s%s",
@@ -271,7 +271,8 @@ static void write_note(const place_t *place, uint32_t chosen, char *text, size_t
     bool is_stated = place->job.floor == place_request_floor(request, INFINITY);
     snprintf(text, size, "the floor is %.4g%%%s%s%s",
              is_stated ? request->min_speed_permille / 10.0 : round(1000 * place->job.floor) / 10,
-             is_stated ? "" : ", at which --dwm-runtime fits the time allowed", *note ? "; " : "", note);
+             is_stated ? "" : ", the least speed at which --dwm-runtime fits the time allowed",
+             *note ? "; " : "", note);
 }
 
 static void tally_chosen(tally_t *tally, wire_placement_t *placement)

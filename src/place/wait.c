@@ -29,18 +29,19 @@ static void explain_unmeasured(const place_t *place, char *text, size_t size)
         any_asleep |= isnan(node->benchmark) && node->asleep && place_is_eligible(place, node);
     }
     const char *device = place->gpus == PLACE_GPUS_COUNT ? "GPU" : "node";
-    const char *remedy = "sdwm doctor tells why";
+    const char *remedy = "run sdwm doctor to find out why";
     if (any_due)
         remedy = "the job starts by itself once they are measured";
     else if (any_asleep)
         remedy = "an admin must wake the sleeping nodes once, or state their speeds in dwm.conf";
     else if (place->gpus == PLACE_GPUS_COUNT)
-        remedy = "an admin can state GpuSpeed=, or --dwm-profile=mixed puts the floor on CPUs";
+        remedy = "ask an admin to set GpuSpeed=, or use --dwm-profile=mixed to apply the floor to CPUs";
 
     if (!any_measured)
         snprintf(text, size, "it has a floor, and no %s has a speed yet; %s", device, remedy);
     else if (place->awaits_reference)
-        snprintf(text, size, "its floor is a share of the fastest %s's speed, and some have no speed yet; %s",
+        snprintf(text, size,
+                 "its floor is a percentage of the fastest %s's speed, and some have no speed yet; %s",
                  device, remedy);
     else
         snprintf(text, size, "too few %ss are known to meet its floor, and some have no speed yet; %s",

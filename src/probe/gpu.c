@@ -137,7 +137,7 @@ static void move_near(const probe_device_t *device, probe_rates_t *rates)
 // A silent controller must not pass for a hanging driver.
 static void end_unanswered(int signal)
 {
-    static const char CAUSE[] = "no answer came on whether it is allocated";
+    static const char CAUSE[] = "Slurm did not say whether a job is using the GPU";
     _exit(write(STDOUT_FILENO, CAUSE, sizeof CAUSE - 1) > 0 ? EXIT_VETOED : EXIT_FAILED);
 }
 
@@ -181,7 +181,8 @@ probe_gpu_outcome_t probe_gpu_finish_bench(probe_child_t *child, probe_rates_t *
     else if (code < 0)
         snprintf(child->text, sizeof child->text, "its driver did not finish within %d s", PROBE_GPU_LIMIT_S);
     else if (code != EXIT_FAILED || !*child->text)
-        snprintf(child->text, sizeof child->text, "it ended with status %d and no usable rates", code);
+        snprintf(child->text, sizeof child->text,
+                 "its benchmark ended with status %d and gave no usable result", code);
     return PROBE_GPU_FAILED;
 }
 

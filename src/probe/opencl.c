@@ -212,7 +212,7 @@ static const char *measure(bench_t *bench, probe_rates_t *rates)
     // A device that does nothing would seem very fast.
     for (size_t i = 0; i < floats && !bench->error; i++)
         if (bench->host[i] != pattern(i))
-            return "it gave back other data than it was given";
+            return "data that was copied to the GPU came back changed";
     return NULL;
 }
 
@@ -220,7 +220,7 @@ const char *probe_opencl_measure(const probe_device_t *device, probe_rates_t *ra
 {
     static char text[64];
     if (!device->cpu_device && !*device->address)
-        return "its file leads to no GPU on the PCI bus";
+        return "its device file belongs to no GPU on the PCI bus";
     if (!load())
         return "libOpenCL.so.1 is missing";
     cl_device_id id = find(device);

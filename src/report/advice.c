@@ -74,7 +74,9 @@ static void name_slow_nodes(adviser_t *adviser, const report_rates_t *rates, boo
     report_row_t row;
     char text[16];
     if (take_picked(adviser, &row))
-        say(adviser, "%s ran at about %s of %s benchmark, going by the other nodes and if %ss cost alike. %s",
+        say(adviser,
+            "%s ran at about %s of %s benchmark speed, compared with the other nodes. This assumes that all "
+            "%ss are equally hard. %s",
             row.total.name, in_words(sum / row.count, text), row.count > 1 ? "their" : "its", adviser->item,
             by_load ? "Local load at the start accounts for that; --dwm-min-speed keeps a job off busy nodes."
                     : "Look for load that came later, or try another --dwm-profile.");
@@ -150,7 +152,7 @@ static void name_longest(adviser_t *adviser, double idle_percent)
         "Tasks were idle for %.0f%% of the work, and command %" PRId64 " alone took %.1f s on %s. %s: %s",
         idle_percent, commands->longest.number, commands->longest.run_s, commands->longest.node,
         began_late ? "Split such commands, or start them first, as sdwm run --longest-first does"
-                   : "More tasks cannot shorten that, so split it",
+                   : "More tasks would not help, so split this command",
         commands->longest.command);
 }
 
@@ -178,7 +180,7 @@ static void judge_balance(adviser_t *adviser)
             "start them first, as sdwm run --longest-first does.",
             percent, adviser->item, adviser->item);
     else
-        say(adviser, "Tasks were idle for %.0f%% of the work, so the job may do as well with fewer.",
+        say(adviser, "Tasks were idle for %.0f%% of the work, so the job may be as fast with fewer tasks.",
             percent);
 }
 
@@ -195,7 +197,9 @@ static void judge_overheads(adviser_t *adviser)
     // The end of a work can wait for a task that is stuck behind an owner.
     if (outside_s >= fmax(REPORT_LEAST_S, 2 * LARGE * report->elapsed_s) &&
         adviser->spent.share[REPORT_YIELDED] == 0)
-        say(adviser, "%.0f%% of the step passed outside its shared work, where DWM balances nothing.",
+        say(adviser,
+            "%.0f%% of the step passed before, between or after the work that DWM divides. DWM cannot speed "
+            "up that part.",
             100 * outside_s / report->elapsed_s);
 }
 
@@ -213,7 +217,9 @@ static void judge_losses(adviser_t *adviser)
             adviser->picked[adviser->picked_count++] = *node;
     report_row_t row;
     if (take_picked(adviser, &row))
-        say(adviser, "%s yielded to %s for %.0f%% of the step. If that is usual, use --exclude.",
+        say(adviser,
+            "%s yielded to %s for %.0f%% of the step. If that happens often, avoid such nodes with "
+            "--exclude.",
             row.total.name, row.count > 1 ? "their owners" : "its owner",
             fmin(100, 100 * row.total.yielded_s / report->elapsed_s));
 }

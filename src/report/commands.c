@@ -73,7 +73,8 @@ const char *report_describe_idle_cpus(const report_t *report, char text[REPORT_I
     if (!idle || idle->cpus == 0 || report->problem)
         return NULL;
     snprintf(text, REPORT_IDLE_CPUS_BYTES,
-             "%" PRId64 " of %" PRId64 " CPUs lay idle with one command to a task; sdwm run -c%" PRId64
+             "%" PRId64 " of %" PRId64
+             " CPUs were idle, since each task runs one command at a time; sdwm run -c%" PRId64
              " runs %" PRId64 " at once",
              idle->cpus - idle->tasks * idle->command_cpus, idle->cpus, idle->command_cpus, idle->would_run);
     return text;

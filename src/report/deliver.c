@@ -41,5 +41,5 @@ void report_describe_recovery(const char *first_loss, unsigned losses, bool is_w
     if (losses > 1)
         snprintf(more, sizeof more, ", the first of %u losses", losses);
     snprintf(text, size, "%s%s; others took over%s", first_loss, more,
-             is_whole ? ", and the work is whole" : "");
+             is_whole ? ", and no work is missing" : "");
 }

@@ -96,7 +96,7 @@ static void put_heading(const html_page_t *page, const report_verdict_t *verdict
     if (summary->items >= 0) {
         fprintf(out, "<div><dt>%s<dd>%" PRId64 "</div>", report->commands ? "Commands" : "Items",
                 summary->items);
-        put_time_tile(out, "Shared work", report->work_s);
+        put_time_tile(out, "Divided work", report->work_s);
     }
     if (!isnan(summary->ideal_s) && !report->problem) {
         fprintf(out, "<div><dt>Of ideal<dd>%.0f%%</div>", 100 * summary->ideal_s / report->work_s);
@@ -190,11 +190,10 @@ static void put_shares(const html_page_t *page)
         power += power_of(row);
     for (const report_row_t *row = page->rows; row < end; row++)
         largest = fmax(largest, fmax(power_of(row) / power, row->total.items / items));
-    fprintf(
-        out,
-        "<h2>%s</h2>\n<table><thead><tr><th><th>Tasks<th>Speed<th>Load<th>Usable<th class=\"wide legend\">"
-        "<span><i class=u%d></i>Due by usable speed</span> ",
-        has_items ? "Shares against speeds" : "Speeds", REPORT_STARTUP);
+    fprintf(out,
+            "<h2>%s</h2>\n<table><thead><tr><th><th>Tasks<th>Speed<th>Load<th>Usable<th class=\"wide "
+            "legend\"><span><i class=u%d></i>Expected from usable speed</span> ",
+            has_items ? "Work done, compared with speed" : "Speeds", REPORT_STARTUP);
     if (has_items)
         fprintf(out, "<span><i class=u%d></i>%s done</span>", REPORT_WORK,
                 page->report->commands ? "Commands" : "Items");

@@ -20,9 +20,9 @@ static const double LEAST_SHOWN = 0.0005;
 static const struct {
     const char *title, *meaning;
 } USES[REPORT_USE_COUNT] = {
-    [REPORT_WORK] = {"Work", "tasks had items to do"},
+    [REPORT_WORK] = {"Work", "tasks had work to do"},
     [REPORT_REDONE] = {"Redone", "work that did not count: cut off, failed and retried, or beaten by a copy"},
-    [REPORT_IDLE] = {"Idle", "tasks waited for items, or had ended before the step did"},
+    [REPORT_IDLE] = {"Idle", "tasks waited for work, or had ended before the step did"},
     [REPORT_YIELDED] = {"Yielded", "the owner needed the node"},
     [REPORT_LOST] = {"Lost", "tasks had died, or the node was lost"},
     [REPORT_STARTUP] = {"Start-up", "until the program could begin"},
@@ -93,7 +93,7 @@ static void put_legend(const html_page_t *page, const report_spent_t *spent)
         fprintf(page->out, "<span><i></i>%s <b>%.1f%%</b></span>",
                 page->summary.items < 0 ? "Running"
                 : page->report->problem ? "Not measured"
-                                        : "Outside shared work",
+                                        : "Outside the divided work",
                 100 * rest);
     fputs("</p>\n", page->out);
 }
@@ -167,7 +167,7 @@ void html_put_timelines(const html_page_t *page)
     }
     bool are_many = report->node_count > HTML_FEW_NODES;
     if (are_many)
-        fputs("\n<tr><td colspan=5 class=part>Like nodes, fastest first", page->out);
+        fputs("\n<tr><td colspan=5 class=part>Groups of similar nodes, fastest first", page->out);
     for (int i = 0; i < page->row_count; i++)
         put_row(page, &page->rows[i], LEVELS);
     if (are_many)

@@ -117,7 +117,7 @@ static void say_wait(judge_t *judge, const report_delays_t *delays, size_t first
             judge->verdict->finding,
             delays->is_mpi
                 ? " held the other nodes up: their ranks waited %.0f%% of the time"
-                : " came last: the other nodes' tasks ended early, and were idle for %.0f%% of the time",
+                : " finished last: the other nodes' tasks ended early, and were idle for %.0f%% of the time",
             100 * wait / ranks);
 }
 
@@ -140,9 +140,8 @@ static report_cause_t blame_slow_nodes(judge_t *judge, const report_delays_t *de
     if (!isnan(plan.time_s))
         offer_plan(judge, delays, &plan, slow.count);
     else if (delays->is_mpi)
-        judge_add(judge->verdict->remedy,
-                  "on fewer nodes it would gain little, or lack memory; give slower nodes "
-                  "less of the work, if the program can");
+        judge_add(judge->verdict->remedy, "leaving out the slow nodes would gain little, or leave too little "
+                                          "memory; give slower nodes less of the work, if the program can");
     else
         judge_add(judge->verdict->remedy, "sdwm run or libdwm would give slower nodes less of the work");
     return REPORT_SLOW_NODE;
@@ -208,7 +207,7 @@ static report_cause_t blame_early_ends(judge_t *judge, const report_delays_t *de
               "the tasks on %s ended early, which left %.0f%% of the step's task time idle", early.total.name,
               100 * report_spent(report, report->nodes, report->node_count).share[REPORT_IDLE]);
     judge_add(judge->verdict->remedy,
-              "unless they failed, sdwm run or libdwm could share the work out evenly");
+              "unless those tasks failed, sdwm run or libdwm could divide the work evenly");
     return REPORT_UNEVEN_WORK;
 }
 
@@ -227,12 +226,13 @@ static report_cause_t blame_program(judge_t *judge, const report_delays_t *delay
     } else {
         judge_add(verdict->nodes, "%s", delays->last->node->name);
         judge_add(verdict->finding,
-                  "a rank on %s worked for %.0f%% of the time, and the mean rank for %.0f%%", verdict->nodes,
-                  100 * delays->last->busiest_s / report->elapsed_s, 100 * busy_s / report->elapsed_s);
+                  "a rank on %s worked for %.0f%% of the time, and the average rank for %.0f%%",
+                  verdict->nodes, 100 * delays->last->busiest_s / report->elapsed_s,
+                  100 * busy_s / report->elapsed_s);
         say_time(judge, "split evenly,", report->elapsed_s - delays->unevenness_s + delays->turns_s);
         judge_add(verdict->remedy, "; ");
     }
-    judge_add(verdict->remedy, "no flag mends that, so see whether the program can balance its load");
+    judge_add(verdict->remedy, "no flag fixes that, so see whether the program can balance its work");
     return REPORT_UNEVEN_WORK;
 }
 
@@ -292,7 +292,7 @@ static report_cause_t blame_starved_nodes(judge_t *judge, const report_delays_t 
         judge->verdict->finding,
         "the ranks on %s had no CPU for %.0f%% of the time, so all ranks probably waited for their messages",
         row.total.name, 100 * report_cpu_wait_share(&row.used));
-    judge_add(judge->verdict->remedy, "see that no two ranks are bound to one CPU, or try it without %s",
+    judge_add(judge->verdict->remedy, "check that no two ranks are bound to one CPU, or try it without %s",
               row.total.name);
     return load_share < STARVED ? REPORT_OWNER_LOAD : REPORT_SLOW_NODE;
 }
@@ -355,7 +355,7 @@ report_cause_t judge_script_node(judge_t *judge)
               verdict->nodes, pace.load_share < REPORT_ALIKE ? "with its local load, speed" : "speed",
               percent_speed(report, speed), best->name, percent_speed(report, best->usable),
               report_time(loss_s).text);
-    say_time(judge, best->has_other_work ? "there, while no other step needs that node," : "there",
+    say_time(judge, best->has_other_work ? "on the faster node, if no other step needs it," : "there",
              report->elapsed_s - loss_s);
     if (others == 0)
         judge_add(verdict->remedy, "; no other node worked, so the job may need only -N1");

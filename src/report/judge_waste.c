@@ -86,10 +86,10 @@ report_cause_t judge_threads(judge_t *judge)
         judge_add(verdict->remedy, "start no more %s than there are CPUs",
                   tasks > cpus ? "tasks" : "threads");
     } else if (tasks <= 1 && asked_for_one_task_a_node(report)) {
-        judge_add(
-            verdict->remedy,
-            "start fewer, as with OMP_NUM_THREADS=%.0f, or ask for a CPU for each if the nodes have so many",
-            cpus);
+        judge_add(verdict->remedy,
+                  "start fewer threads, as with OMP_NUM_THREADS=%.0f, or ask for one CPU for each thread if "
+                  "the nodes have that many",
+                  cpus);
         if (asked_for(report, WIRE_CPUS_PER_GPU))
             judge_flag(judge, "--cpus-per-gpu=%.0f", ceil(threads / fmax(1, row.used.gpus)));
         else
@@ -97,7 +97,7 @@ report_cause_t judge_threads(judge_t *judge)
     } else {
         // Mostly each task has started a thread for every CPU of the node, so there are no more to ask for.
         judge_add(verdict->remedy,
-                  "have each task start only as many as it has CPUs, which for OpenMP a flag can do");
+                  "have each task start only as many threads as it has CPUs; for OpenMP, a flag does that");
         judge_flag(judge, "--export=ALL,OMP_NUM_THREADS=%.0f", floor(cpus / tasks));
     }
     return REPORT_TOO_MANY_THREADS;
@@ -203,14 +203,14 @@ report_cause_t judge_gpus(judge_t *judge)
               given == 1 ? "" : "s");
     bool is_per_task = asked_for(report, WIRE_GPUS_PER_TASK);
     if (used > 0 && (is_per_task ? most_for_a_task * tasks : most * report->node_count) >= given) {
-        judge_add(judge->verdict->remedy, "see whether its tasks on %s have all chosen the same one",
+        judge_add(judge->verdict->remedy, "check whether its tasks on %s have all chosen the same GPU",
                   row.total.name);
     } else if (used > 0) {
         say_as_fast(judge, "fewer");
         flag_gpus(judge, used, most, most_for_a_task);
     } else {
-        judge_add(judge->verdict->remedy,
-                  "see whether it was built and told to use one; if it needs none, ask for none");
+        judge_add(judge->verdict->remedy, "check that the program was built for GPUs and told to use them; "
+                                          "if it needs no GPU, ask for none");
     }
     return REPORT_UNUSED_GPUS;
 }

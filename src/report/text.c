@@ -229,7 +229,7 @@ static void print_passing_nodes(const report_t *report, bool are_lent, FILE *out
         return;
     fputs(are_lent ? "dwm:   lent by other jobs: " : "dwm:   given back: ", out);
     report_put_text(row.total.name, out);
-    fprintf(out, ", held for %.0f%% of the time, with %" PRId64 " %s%s\n", 100 * held / row.total.tasks,
+    fprintf(out, ", in the job for %.0f%% of the time, with %" PRId64 " %s%s\n", 100 * held / row.total.tasks,
             row.total.items, report_item_word(report), row.total.items == 1 ? "" : "s");
 }
 

@@ -124,7 +124,7 @@ const char *capacity_misfit(capacity_t *capacity, needs_t needs, char *text, siz
     if (capacity_latest_end_s(capacity, &(capacity_request_t){.needs = needs}) > -INFINITY)
         return NULL;
     needs_t most = capacity->count ? capacity->tree[1].size : (needs_t){0};
-    char asked[NEEDS_TEXT_BYTES], limit[NEEDS_TEXT_BYTES] = "no node has all of that";
+    char asked[NEEDS_TEXT_BYTES], limit[NEEDS_TEXT_BYTES] = "no single node has all of that";
     if (most.cpus == 0 || needs.cpus == 0)
         snprintf(limit, sizeof limit, "no node is left for it");
     else if (needs.cpus > most.cpus)

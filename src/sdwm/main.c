@@ -36,6 +36,7 @@ int main(int argc, char **argv)
         if (!strcmp(argv[1], COMMANDS[i].name))
             return COMMANDS[i].run(argc - 1, argv + 1);
     execv(ADMIN_PROGRAM, argv);
-    fprintf(stderr, "sdwm: cannot start %s: %s; run make install\n", ADMIN_PROGRAM, strerror(errno));
+    fprintf(stderr, "sdwm: cannot start %s: %s; install all of DWM on this host\n", ADMIN_PROGRAM,
+            strerror(errno));
     return 1;
 }

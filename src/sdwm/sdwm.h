@@ -11,6 +11,8 @@ enum {
 
 // Whether getopt has left that many arguments. If not, the user has been told.
 bool sdwm_has_operands(int argc, char **argv, int count);
+// Prints all of `help` if it is asked for, and otherwise its first line as an error. Returns the exit status.
+int sdwm_print_help(const char *help, bool is_asked_for);
 
 int sdwm_run(int argc, char **argv);
 int sdwm_exec(int argc, char **argv);

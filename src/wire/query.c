@@ -55,7 +55,7 @@ static bool send_question(int fd, const wire_auth_t *auth, const wire_question_t
     wire_reader_t greeting = wire_reader(bytes, size == sizeof bytes ? size : 0);
     if (wire_get_u32(&greeting) != WIRE_QUERY_MAGIC)
         return FAIL(answer,
-                    "something other than select/dwm holds the controller's port; set Port= in dwm.conf");
+                    "another program is using DWM's port on the controller; set another Port= in dwm.conf");
     answer->reached = true;
     uint32_t version = wire_get_u32(&greeting);
     if (version != WIRE_QUERY_VERSION)

@@ -84,7 +84,7 @@ says() {
 	with_settings "PluginDir=$STOCK"
 	finds n1 'no folder of PluginDir has select_dwm.so' 'install DWM here'
 	with_settings "PluginDir=$PREFIX/lib/slurm"
-	finds n1 "does not reach Slurm's own" "add Slurm's plugin folder"
+	finds n1 "no folder of PluginDir has Slurm's own" "add Slurm's plugin folder"
 	with_settings SelectType=select/cons_tres "PluginDir=$STOCK:$PREFIX/lib/slurm/dwm-overlay:$PREFIX/lib/slurm"
 	finds ctl 'hides the overlay' 'first in PluginDir'
 	mkdir cut

@@ -133,7 +133,7 @@ await_file() {
 	assert_job_succeeds
 	assert_equal "$(sort run | xargs) / $(<queue) / $(cat exec)" 'n1 n4 n4 / 1 2 3 / n4'
 	assert_equal "$(<lender.status)" 0
-	assert_contains "$(<err)" 'lent by other jobs: n4, held'
+	assert_contains "$(<err)" 'lent by other jobs: n4, in the job'
 	assert_lacks "$(<err)" 'n[4,4]'
 	assert_equal "$(jq -cs 'map(select(.nodes | map(.items) == [1, 1, 1]))[0].nodes | map([.name, .lent, .usable])' ./*.json)" \
 		'[["n1",null,1],["n4",true,4],["n4",true,4]]'

@@ -17,11 +17,11 @@ teardown() {
 	assert_no_node_drained
 }
 
-# survives OPTION... PROGRAM...: Slurm's status tells of the killed task, and the report that the work is whole.
+# survives OPTION... PROGRAM...: Slurm's status tells of the killed task, and the report that no work is missing.
 survives() {
 	run ! --separate-stderr user timeout -k 5 60 srun --dwm "$@"
 	assert_contains "$output" "whole: "
-	assert_contains "$stderr" "others took over, and the work is whole"
+	assert_contains "$stderr" "others took over, and no work is missing"
 	assert_lacks "$stderr" wrong
 }
 

@@ -46,7 +46,7 @@ request() {
 	done
 	grep -q 'DWM_FLAGS: --dwm needs fast, balanced, even, thrifty or off' "$STATE/log/slurmctld.log"
 	# One line for each job, although Slurm tests each several times.
-	assert_equal "$(grep -c 'for its DWM_FLAGS' "$STATE/log/slurmctld.log")" 5
+	assert_equal "$(grep -c 'bad value in DWM_FLAGS' "$STATE/log/slurmctld.log")" 5
 }
 
 @test "such a job's steps inherit the flags" {

@@ -6,7 +6,7 @@ load helpers
 setup() {
 	PATH=$PREFIX/bin:$PATH
 	EXAMPLE=$PREFIX/share/slurm-dwm/dwm.conf.example
-	subcommands=$(sdwm --help | awk 'NR > 1 { print $1 }')
+	subcommands=$(sdwm --help | grep -oP '^  \K[a-z]+(?=  )')
 	# shellcheck source=contrib/packaging/completion/sdwm
 	. "$PREFIX/share/bash-completion/completions/sdwm"
 }
@@ -42,9 +42,20 @@ completions() {
 	assert_names "the completion" "$(completions '')" "$subcommands"
 	for name in $subcommands; do
 		section=$(page sdwm.1 | sed -nE "/^   sdwm $name$/,/^( {3})?[^ ]/p")
-		options=$(sdwm "$name" --help | grep -oP '(?<![\w-])--?[a-zA-Z0][a-z-]*' || true)
+		help=$(sdwm "$name" --help)
+		# An example may have options of other programs.
+		options=$(grep -oP '^(usage:.*| +\K-.*?(?=  |$))' <<<"$help" | grep -oP '(?<![\w-])--?[a-zA-Z0][a-z-]*' || true)
 		assert_names "sdwm.1, under $name," "$section" "$name $options"
 		assert_names "the completion of $name" "$(completions "$name" -)" "--help $(grep -e ^-- <<<"$options" || true)"
+	done
+}
+
+@test "each --help gives the usage, an example, and where to read more" {
+	for name in '' $subcommands; do
+		run -0 sdwm ${name:+"$name"} --help
+		assert_contains "${lines[0]}" "usage: sdwm $name"
+		assert_contains "$output" Example
+		assert_contains "$output" 'man sdwm'
 	done
 }
 

@@ -69,7 +69,7 @@ refuses_file() {
 	refuses 'No such file' --topology missing.conf
 	refuses_file ':1: switch a lists b, which has no SwitchName= line' 'SwitchName=a Switches=b'
 	refuses_file 'makes a loop' 'SwitchName=a Switches=b' 'SwitchName=b Switches=a'
-	refuses_file ':2: switch b lists n2, as another does' 'SwitchName=a Nodes=n[1-2]' 'SwitchName=b Nodes=n[2-3]'
+	refuses_file ':2: switch b lists n2, which is also below another switch' 'SwitchName=a Nodes=n[1-2]' 'SwitchName=b Nodes=n[2-3]'
 	refuses_file 'no switch joins a and b' 'SwitchName=a Nodes=n[1-2]' 'SwitchName=b Nodes=n[3-4]'
 	refuses_file 'only topology/tree' 'BlockName=a Nodes=n[1-2]'
 	refuses_file 'needs Nodes= or Switches=' 'SwitchName=a'

@@ -86,7 +86,7 @@ hold() {
 	hold n5
 	assert_contains "$(user sdwm why "$(submit --hold --dwm-min-speed=80)")" 'it is held'
 	job=$(submit --dwm-runtime=5 --time=6 --time-min=2)
-	assert_contains "$(user sdwm why "$job")" 'backfill would cut its limit to --time-min'
+	assert_contains "$(user sdwm why "$job")" 'backfill would cut its time limit to --time-min'
 }
 
 @test "a job that load keeps under its floor is accepted, and stays put through a restart" {
@@ -170,7 +170,7 @@ hold() {
 		'--dwm-min-speed=0 : --dwm-min-speed=150'; do
 		# shellcheck disable=SC2086 # several options
 		job=$(submit --hold --dwm-min-speed=90 $options)
-		why_says "$job" 'waits: it is held; besides, '
+		why_says "$job" 'waits: it is held, and starts only after scontrol release; besides, '
 		user scontrol release "$job"
 		# Slurm has tried the job by the time that a later one starts.
 		placed --dwm=off
@@ -190,14 +190,14 @@ hold() {
 
 @test "sdwm why blames no floor for a start time, a dependency or an array's limit" {
 	hold n5
-	why_says "$(submit --dwm-min-speed=90 --begin=now+1hour)" 'waits: its start time has not come; DWM is not'
+	why_says "$(submit --dwm-min-speed=90 --begin=now+1hour)" 'waits: its start time has not come'
 	job=$(submit --dwm-min-speed=90 --dependency="afterany:$(<holder)")
-	why_says "$job" 'waits: its --dependency is not met yet; DWM is not'
+	why_says "$job" 'waits: its --dependency is not met yet'
 	user scontrol update job "$job" dependency=
 	why_says "$job" 'waits: it needs 1 CPU'
 	job=$(submit --array=1-2%1)
 	wait_until 20 job_is "${job}_2" %r JobArrayTaskLimit
-	why_says "${job}_2" 'its array runs as many tasks at once as it may'
+	why_says "${job}_2" 'its array already runs as many tasks at once as'
 }
 
 @test "sdwm why gives no nodes for a job that ended while it waited" {
@@ -219,13 +219,50 @@ hold() {
 
 @test "sdwm why tells what is not DWM's doing" {
 	assert_contains "$(user sdwm why "$(submit --hold)")" 'waits: it is held'
-	assert_contains "$(user sdwm why "$(submit --begin=now+1hour)")" 'DWM is not what holds it'
+	assert_contains "$(user sdwm why "$(submit --begin=now+1hour)")" 'waits: its start time has not come'
 	job=$(submit --dwm=off)
 	wait_until 10 job_is "$job" %T RUNNING
 	assert_contains "$(user sdwm why "$job")" 'was not placed by DWM'
 	run -1 user sdwm why 99999
 	assert_contains "$output" 'Invalid job id'
 	run -2 user sdwm why 12x
+}
+
+# waits_as JOB REASON TEXT: once squeue gives that reason, sdwm why says that.
+waits_as() {
+	wait_until 60 job_is "$1" %r "$2"
+	why_says "$1" "waits: $3"
+	why_says "$1" "(Slurm's reason: $2)"
+}
+
+@test "sdwm why puts Slurm's own reason into words, whatever the job's policy" {
+	hold n5
+	waits_as "$(submit --partition=quick --exclusive)" Resources 'not enough CPUs, memory or GPUs are free'
+	waits_as "$(submit --partition=quick --exclusive --dwm=off)" Priority 'jobs of higher priority'
+	wait_until 20 job_is "$(submit --partition=slow --licenses=seat:2)" %T RUNNING
+	waits_as "$(submit --partition=slow --licenses=seat:1)" Licenses 'not enough licenses are free'
+	admin scontrol create partitionname=closed nodes=n6 state=down
+	job=$(submit --partition=closed)
+	waits_as "$job" PartitionDown 'its partition is down'
+	user scancel "$job"
+	admin scontrol delete partitionname=closed
+}
+
+@test "sdwm why sums up an array, and names the task that it describes" {
+	# Slurm shortens a list of tasks as long and uneven as this.
+	job=$(submit --array="1-3,$(seq -s, 100 3 400)" --exclusive --dwm-min-speed=50)
+	wait_until 20 job_is "${job}_1,${job}_2" %T 'RUNNING RUNNING'
+	run -0 user sdwm why "$job"
+	assert_contains "${lines[0]}" "job $job is an array (102 waiting, 2 running)"
+	assert_contains "$output" "job ${job}_[3,100,103,"
+	assert_contains "$output" 'waits: it needs'
+	run -1 user sdwm why "${job}_399"
+
+	cancel_all_jobs
+	job=$(submit --array=7-8)
+	wait_until 60 job_is "$job" %T 'RUNNING RUNNING'
+	why_says "$job" "job ${job}_8 was placed"
+	assert_lacks "$(user sdwm why "${job}_7")" array
 }
 
 @test "the report tells named, excluded and drained nodes from slow ones" {
@@ -250,7 +287,7 @@ start() {
 	assert_contains "$(user srun -p level --mem=100 --dwm=fast hostname 2>&1)" 'n3'
 	cancel_all_jobs
 	start -p level
-	assert_contains "$(user srun -p level --mem=100 --dwm=fast true 2>&1)" 'n5 (later by Weight=, power state or LLN)'
+	assert_contains "$(user srun -p level --mem=100 --dwm=fast true 2>&1)" 'n5 (ranked lower by Weight=, power state or LLN)'
 }
 
 @test "the CPUs that a job gives up by shrinking are used" {

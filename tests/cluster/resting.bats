@@ -213,7 +213,7 @@ assert_rests_and_resumes() {
 	owner_comes n2
 	finish $'1\n2\n3'
 	assert_equal "$(tail -n+2 ran | cut -f2,7 | xargs)" 'n1 0 n1 0 n1 0'
-	assert_contains "$(<err)" 'is stuck behind the owner of n2, so it starts again elsewhere'
+	assert_contains "$(<err)" 'gets almost no CPU while the owner of n2 is busy, so it starts again elsewhere'
 }
 
 @test "so is a submitted one, and the queue gives that node no more" {

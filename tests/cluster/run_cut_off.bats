@@ -59,7 +59,7 @@ assert_none_ran_twice_at_once() {
 		'sleep 0.02; echo {}; touch on.$SLURMD_NODENAME' ::: {1..200} >out 2>err
 	wait_until 30 test -e on.n1 -a -e on.n5
 	on --root n5 ip link set eth0 down
-	wait_until 60 grep -q 'others took over, and the work is whole' err
+	wait_until 60 grep -q 'others took over, and no work is missing' err
 	on --root n5 ip link set eth0 up
 	wait $! || fail "$(<err)"
 	assert_equal "$(awk -F'\t' 'NR > 1 && $7 == 0 && $8 == 0 { print $1 }' log | sort -n | xargs)" "$(seq 200 | xargs)"

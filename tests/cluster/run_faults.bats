@@ -37,7 +37,7 @@ assert_farm_survives() {
 	wait $! || fail "$(<err)"
 	assert_each_is_done_once 300
 	assert_equal "$(sort -n out | xargs)" "$(seq 300 | xargs)"
-	assert_contains "$(<err)" 'others took over, and the work is whole'
+	assert_contains "$(<err)" 'others took over, and no work is missing'
 }
 
 @test "killed workers' commands run elsewhere, and the status is 0" {

@@ -217,7 +217,7 @@ table_gives() {
 		"{ echo {x,y}{1} {b..c} | awk \"{print}\"; echo {2} '{batch size}' {''RunID}; }"
 	refused 'more than one column has the name {a}' 'a,b,a\n1,2,3\n' echo {a}
 	refused 'lines 2 and 4 could each be the header' 'Sweep\nrate,high\n\nid,rate\na,1\n' echo {rate}
-	refused "whether ';' or '|' separates them" 'a;b|a\n1;2|3\n' echo {a}
+	refused "separated by ';' or by '|'" 'a;b|a\n1;2|3\n' echo {a}
 	refused 'looks like a title' 'Sweep,\nid,rate\na,1\n' echo {2}
 }
 
@@ -238,7 +238,7 @@ table_gives() {
 @test "-j keeps to the limit on open files" {
 	assert_equal "$(ulimit -n 128 && sdwm run -j0 echo ::: {1..100} | wc -l)" 100
 	run -255 bash -c 'ulimit -n 128 && sdwm run -j100 echo ::: {1..100}'
-	assert_contains "$output" 'given ulimit -Hn'
+	assert_contains "$output" 'open files (ulimit -Hn)'
 }
 
 @test "no argument leads --results out of its folder, or into another's" {
@@ -333,7 +333,7 @@ table_gives() {
 	for table in cell column joined; do
 		[ $table = joined ] && names='{id} {test}' || names='{test}'
 		run -255 sdwm run --csv --header : "touch ran; echo $names" :::: $table.csv
-		assert_contains "$output" "$table.csv:3: this line has the command's names, but line 1 above it"
+		assert_contains "$output" "$table.csv:3: this line has the column names that the command uses, but line 1 above it"
 	done
 	[ ! -e ran ]
 }

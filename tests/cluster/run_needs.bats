@@ -40,9 +40,9 @@ job() {
 		sdwm run 'sleep 0.1; : {}' ::: {1..6} 2>plain
 		sdwm run -c1 'meet all 6; : {}' ::: {1..6} 2>needs
 	END
-	assert_contains "$(<plain)" "dwm: 4 of 6 CPUs lay idle with one command to a task; sdwm run -c1 runs 6 at once"
+	assert_contains "$(<plain)" "dwm: 4 of 6 CPUs were idle, since each task runs one command at a time; sdwm run -c1 runs 6 at once"
 	run -1 grep "of ideal" plain
-	run -1 grep "lay idle" needs
+	run -1 grep "CPUs were idle" needs
 }
 
 @test "needs from columns, of two runs at once, overbook no node" {
@@ -62,7 +62,7 @@ job() {
 		sdwm run -c3 'touch {}' ::: large
 		! wait $!
 	END
-	assert_contains "$(<small.err)" "--halt's condition is met"
+	assert_contains "$(<small.err)" "the condition of --halt is met"
 }
 
 @test "what fits no node or has a bad value is refused before anything starts" {

@@ -254,7 +254,7 @@ timeless() {
 	assert_contains "$output" "saved:2: the command is in a spreadsheet's quotes"
 	for option in --results --wd -c; do
 		run -255 sdwm run --joblog log --retry-failed $option {1}
-		assert_contains "$output" 'a log has no '
+		assert_contains "$output" 'a joblog has no '
 	done
 	run -255 sdwm run --joblog missing --retry-failed
 	assert_contains "$output" 'cannot read missing'
@@ -265,7 +265,7 @@ timeless() {
 	assert_contains "$stderr" 'log lacks 2 of the commands'
 	assert_contains "$stderr" 'takes its commands from log alone'
 	run -0 sdwm run --joblog log --retry-failed
-	assert_contains "$output" 'the log has no failed command'
+	assert_contains "$output" 'the joblog has no failed command'
 	[ ! -e ran ]
 }
 

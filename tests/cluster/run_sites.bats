@@ -65,9 +65,9 @@ batch() {
 	remove_plugin_from n2
 	DWM_INIT_TIMEOUT=5 batch 'sdwm run list' -n4
 	assert_equal "$(<status)" 255
-	assert_contains "$(<out)" "each needs spank_dwm.so"
+	assert_contains "$(<out)" "spank_dwm.so in plugstack.conf"
 	[ ! -e ran ]
 	run ! user env DWM_INIT_TIMEOUT=5 timeout 60 srun --mpi=pmix -N2 sdwm run list
-	assert_contains "$output" "each needs spank_dwm.so"
+	assert_contains "$output" "spank_dwm.so in plugstack.conf"
 	[ ! -e ran ]
 }

@@ -18,7 +18,7 @@ STUBBORN='trap "" TERM; sleep 999 & echo $! >>pids; (setsid sleep 999 & echo $! 
 	done
 	assert_equal "$(cut -f1 torn.2 | sort | xargs)" "1 2 2 3 4 5 5 6 Seq"
 	assert_equal "$(cut -f1 torn.20 | sort | xargs)" "1 2 2 3 4 5 6 Seq"
-	assert_contains "$stderr" 'dropped the torn last line'
+	assert_contains "$stderr" 'dropped the incomplete last line'
 }
 
 @test "a last entry that lacks only its line end outlives an append and a shorter list" {
@@ -56,7 +56,7 @@ STUBBORN='trap "" TERM; sleep 999 & echo $! >>pids; (setsid sleep 999 & echo $! 
 	assert_equal "$(cut -f9 log | xargs)" "Command true b true c"
 	printf 'precious' >notes
 	run -255 sdwm run --joblog notes true ::: a
-	assert_contains "$output" 'notes:1: this is no line of a joblog'
+	assert_contains "$output" 'notes:1: this is not a line of a joblog'
 	assert_equal "$(<notes)" precious
 }
 

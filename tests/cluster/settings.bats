@@ -100,7 +100,7 @@ agent_says_at_least() {
 
 @test "names that Slurm does not have are logged with their line" {
 	configure 'NodeName=n[2-5] Speed=2' 'PartitionName=main,mian,DEFAULT DefaultPolicy=fast'
-	wait_until 10 controller_logged 'dwm.conf:3: Slurm has no node n3, nor 2 more of this line'
+	wait_until 10 controller_logged 'dwm.conf:3: Slurm has no node n3, nor 2 more of the names on this line'
 	wait_until 10 controller_logged 'dwm.conf:4: Slurm has no partition mian;'
 }
 

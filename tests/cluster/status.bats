@@ -108,7 +108,7 @@ steps_are() {
 	run -1 user sdwm status 4242
 	assert_contains "$output" 'Slurm knows no job 4242'
 	run -1 user sdwm status $'1,2\e'
-	assert_contains "$output" '"1,2?" is no job id'
+	assert_contains "$output" '"1,2?" is not a job id'
 	run -2 user sdwm status 1 2
 }
 

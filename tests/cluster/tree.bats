@@ -69,7 +69,7 @@ step_has_left() {
 
 assert_only_loss() {
 	assert_contains "$(<out)" "whole: 4000 items"
-	assert_contains "$(<out)" "lost the broker on $1; others took over, and the work is whole"
+	assert_contains "$(<out)" "lost the broker on $1; others took over, and no work is missing"
 }
 
 assert_no_loss() {

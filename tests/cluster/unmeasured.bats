@@ -55,7 +55,7 @@ measure() {
 	measure n1 1
 	assert_equal "$(placed -w n1)" n1
 	job_is "$job" %T PENDING
-	why_says "$job" "waits: its floor is a share of the fastest node's speed, and some have no speed yet"
+	why_says "$job" "waits: its floor is a percentage of the fastest node's speed, and some have no speed yet"
 	measure n2 4
 	wait_until 20 job_is "$job" '%T %N' 'RUNNING n2'
 }

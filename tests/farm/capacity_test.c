@@ -125,7 +125,7 @@ static void a_misfit_is_told_what_is_lacking(void **state)
     assert_string_equal(capacity_misfit(ledger, (needs_t){.cpus = 9}, text, sizeof text),
                         "it needs 9 CPUs, and there are at most 8 on one node");
     assert_string_equal(capacity_misfit(ledger, (needs_t){4, .mem_mib = 2048}, text, sizeof text),
-                        "it needs 4 CPUs and 2 GiB, and no node has all of that");
+                        "it needs 4 CPUs and 2 GiB, and no single node has all of that");
     assert_non_null(strstr(capacity_misfit(ledger, (needs_t){1, .gpu_parts = 2 * GPU}, text, sizeof text),
                            "at most 1 of the GPUs"));
     capacity_set_open(ledger, 1, false);

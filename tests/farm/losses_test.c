@@ -128,7 +128,7 @@ static void a_command_behind_an_owner_moves_once_nothing_else_is_left(void **sta
     assert_settled_once(run);
     assert_int_equal(run->fates[1].kills, 1);
     assert_near(run->fates[1].last_start_s, 9.25, 0.3);
-    assert_contains(run->said, "command 1 is stuck behind the owner of n0");
+    assert_contains(run->said, "command 1 gets almost no CPU while the owner of n0");
 }
 
 static void a_command_outlives_an_owners_short_visit(void **state)

@@ -128,14 +128,14 @@ static void idleness_is_traced_to_a_tail_or_to_too_few_items(void **state)
         spend(i, 0, 40, REPORT_IDLE);
         spend(i, 40, SECONDS, REPORT_WORK);
     }
-    assert_contains(advice(), "may do as well with fewer");
+    assert_contains(advice(), "may be as fast with fewer tasks");
     for (int i = 0; i < NODES; i++)
         nodes[i].items = 3;
     // Tasks that never work all at once are held back by something else, such as -j.
     spend(0, 40, SECONDS, REPORT_IDLE);
     for (int i = 2; i < NODES; i++)
         spend(i, 40, SECONDS, REPORT_IDLE);
-    assert_contains(advice(), "may do as well with fewer");
+    assert_contains(advice(), "may be as fast with fewer tasks");
     spend_all(0, 20, REPORT_WORK);
     assert_contains(advice(), "12 items are too few for 8 tasks");
 }
@@ -151,7 +151,7 @@ static void lost_nodes_are_not_taken_for_bad_balance(void **state)
 static void time_around_the_work_is_named_if_it_is_much(void **state)
 {
     report.work_s = 20;
-    assert_contains(advice(), "67% of the step passed outside");
+    assert_contains(advice(), "67% of the step passed before, between or after");
     spend(0, 0, 20, REPORT_YIELDED);
     assert_string_equal(advice(), "");
     spend_all(0, 30, REPORT_STARTUP);
@@ -213,7 +213,7 @@ static void advice_on_commands_never_calls_them_items(void **state)
 {
     run_commands(0, 0.2, 0);
     nodes[3].items /= 3;
-    assert_contains(advice(), "if commands cost alike");
+    assert_contains(advice(), "all commands are equally hard");
     run_commands(0, 0.2, 0);
     idle_from(20);
     assert_contains(advice(), "the last commands ran. Split long commands");
@@ -244,8 +244,9 @@ static void no_estimate_beats_the_longest_command_which_is_named(void **state)
     run_commands(0.05, 0, 0);
     idle_from(5);
     commands.longest.run_s = 58;
-    assert_contains(advice(),
-                    "command 7 alone took 58.0 s on n5. More tasks cannot shorten that, so split it: fit 7");
+    assert_contains(
+        advice(),
+        "command 7 alone took 58.0 s on n5. More tasks would not help, so split this command: fit 7");
     assert_near(report_summary(&report).ideal_s, 58, 1e-9);
     assert_false(report_summary(&report).equal_split_s < 58);
     commands.longest.run_s = 40;

@@ -226,7 +226,7 @@ static void unknown_names_cost_one_complaint_a_line_and_keep_their_settings(void
 {
     load("NodeName=n1,default Speed=1\nNodeName=n[9-11],n1 Speed=2\nPartitionName=n1,p DefaultPolicy=off\n");
     conf_check_names(&conf, is_n1, is_n1);
-    assert_contains(complaints, "dwm.conf:2: Slurm has no node n9, nor 2 more of this line;");
+    assert_contains(complaints, "dwm.conf:2: Slurm has no node n9, nor 2 more of the names on this line;");
     assert_contains(complaints, "dwm.conf:3: Slurm has no partition p;");
     assert_int_equal(conf.mistakes, 2);
     assert_near(conf_node_value(&conf, "n10", CONF_SPEED), 2, 0);

@@ -140,7 +140,7 @@ static void each_node_is_explained(void **state)
                                            "-n4: 3.0 CPUs of local load leave 25%\n"
                                            "-n[8-9]: speed 100%, but the request does not fit\n"
                                            "-n[1-2]: speed 25%\n"
-                                           "-n7: later by Weight= or power state\n"
+                                           "-n7: ranked lower by Weight= or power state\n"
                                            "-n5: busy\n"
                                            "-n6: not available to this job\n");
     assert_string_equal(explanation(false), "+n3: speed 50%\n");

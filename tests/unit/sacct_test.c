@@ -144,7 +144,7 @@ static void a_mistake_names_its_cause(void **state)
     assert_refused("JobID|Submit|Start|NCPUS\n", 1, "no column Elapsed");
     assert_refused("JobID|Submit|Elapsed\n", 1, "no column NCPUS");
     assert_refused("7|" NOON "|00:01:00|1\n", 0, "no header");
-    assert_refused("JobID     Submit   Elapsed\n-------- -------- -------\n", 0, "give it -P");
+    assert_refused("JobID     Submit   Elapsed\n-------- -------- -------\n", 0, "run sacct with -P");
     assert_refused("Submit|Elapsed|NCPUS\n\n01/02/2024 10:00|00:01:00|1\n", 3,
                    "Submit is \"01/02/2024 10:00\"");
     assert_refused("Submit|Elapsed|NCPUS\n" NOON "|\033[2J|1\n", 2, "Elapsed is \"?[2J\"");

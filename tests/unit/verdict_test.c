@@ -208,7 +208,7 @@ static void the_flags_suit_how_the_job_was_submitted(void **state)
     assert_string_equal(judged(), "slow_node: -N2 -n8");
     assert_int_equal(verdict.scope, REPORT_FOR_STEP);
     asked.nodes = 3;
-    pass_over(2, "later by Weight= or power state");
+    pass_over(2, "ranked lower by Weight= or power state");
     assert_string_equal(judged(), "slow_node: -N2 --nodelist=n[2-3]");
     report.placement = NULL;
     report.asked = NULL;

@@ -130,6 +130,14 @@ static inline const char *instance_type_of(const node_record_t *node)
 #define get_node_address slurm_topo_get_node_addr
 #endif
 
+#if SLURM_SINCE(24, 5)
+#pragma weak job_state_reason_string
+#define name_of_reason job_state_reason_string
+#else
+#pragma weak job_reason_string
+#define name_of_reason job_reason_string
+#endif
+
 // A node's address describes only the default topology.
 static inline bool has_own_topology(const part_record_t *partition)
 {

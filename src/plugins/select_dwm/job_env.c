@@ -47,8 +47,8 @@ bool job_env_has_mistake(const job_record_t *job)
         return false;
     wire_make_printable(mistake);
     if (job->job_id != logged_id && wire_rate_allows(&logged, clock_now_s())) {
-        slurm_info("dwm: refusing job %u of user %u for its " PLACE_FLAGS_ENV ": %s", job->job_id,
-                   job->user_id, mistake);
+        slurm_info("dwm: refusing job %u of user %u, because of a bad value in " PLACE_FLAGS_ENV ": %s",
+                   job->job_id, job->user_id, mistake);
         logged_id = job->job_id;
     }
     return true;

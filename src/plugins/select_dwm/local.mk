@@ -34,6 +34,7 @@ libselect_la_SOURCES = src/plugins/select_dwm/compat.h src/plugins/select_dwm/sl
 	src/plugins/select_dwm/why.c src/plugins/select_dwm/why.h \
 	src/plugins/select_dwm/usage.c src/plugins/select_dwm/usage.h
 libselect_la_SOURCES += src/plugins/select_dwm/tokens.c src/plugins/select_dwm/tokens.h
+libselect_la_SOURCES += src/plugins/select_dwm/reasons.c src/plugins/select_dwm/reasons.h
 libselect_la_SOURCES += src/plugins/select_dwm/record.c src/plugins/select_dwm/record.h
 libselect_la_SOURCES += src/plugins/select_dwm/definitions.c src/plugins/select_dwm/definitions.h \
 	src/plugins/select_dwm/kinds.c src/plugins/select_dwm/kinds.h

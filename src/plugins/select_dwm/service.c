@@ -74,9 +74,9 @@ static void *serve_port(void *argument)
         int socket = service->open(port);
         if (socket < 0) {
             if (++failures == QUIET_BIND_ATTEMPTS)
-                slurm_error(
-                    "dwm: cannot listen on %s port %u: %m; %s until it is free or dwm.conf sets Port=",
-                    service->protocol, port, service->loss);
+                slurm_error("dwm: cannot listen on %s port %u: %m; %s until the port is free, or you set "
+                            "another Port= in dwm.conf",
+                            service->protocol, port, service->loss);
             usleep(BIND_RETRY_US);
             continue;
         }

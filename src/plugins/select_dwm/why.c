@@ -7,6 +7,7 @@
 
 #include "components.h"
 #include "job_env.h"
+#include "reasons.h"
 #include "survey.h"
 
 enum {
@@ -18,8 +19,10 @@ static const char *slurms_cause(const job_record_t *job)
 {
     if (job->priority == 0 && job->state_reason == FAIL_BAD_CONSTRAINTS)
         return "Slurm found that it cannot run, and tries again only after scontrol update or release";
+    if (job->priority == 0 && job->state_reason == WAIT_HELD)
+        return "it is held, and starts only after an admin's scontrol release";
     if (job->priority == 0)
-        return "it is held";
+        return "it is held, and starts only after scontrol release";
     if (job->state_reason == WAIT_DEP_INVALID)
         return "its --dependency can never be met";
     if (job->details && job->details->dependency && *job->details->dependency)
@@ -27,7 +30,7 @@ static const char *slurms_cause(const job_record_t *job)
     if (job->details && job->details->begin_time > time(NULL))
         return "its start time has not come";
     if (job->state_reason == WAIT_ARRAY_TASK_LIMIT)
-        return "its array runs as many tasks at once as it may";
+        return "its array already runs as many tasks at once as its % limit allows";
     return NULL;
 }
 
@@ -62,8 +65,31 @@ static const char *remark(const job_record_t *job, const place_t *place, bool la
     if (place->job.floor == 0 || slurms_cause(job) || place_outlook(place) != PLACE_WITHIN_REACH)
         return "";
     if (place->job.request.runtime_s > 0 && job->time_min && job->time_min < job->time_limit)
-        return "; backfill would cut its limit to --time-min, and so raise its floor";
-    return job->het_job_id && !lacks_room ? "; but its components may need the same fast nodes" : "";
+        return "; backfill would cut its time limit to --time-min, which would raise its floor";
+    return job->het_job_id && !lacks_room ? "; its components may also be competing for the same fast nodes"
+                                          : "";
+}
+
+// For a job that Slurm may try, these reasons are left from before it could.
+static bool reason_is_outdated(const job_record_t *job)
+{
+    return job->state_reason == WAIT_DEPENDENCY || job->state_reason == WAIT_TIME ||
+           job->state_reason == WAIT_HELD || job->state_reason == WAIT_HELD_USER;
+}
+
+static void explain_slurms_reason(const job_record_t *job, const char *more, char *text, size_t size)
+{
+    const char *cause = slurms_cause(job);
+    if (job->state_reason == WAIT_NO_REASON || (!cause && reason_is_outdated(job))) {
+        snprintf(text, size, "%s%s", cause ? cause : "Slurm has not yet started it or given a reason", more);
+        return;
+    }
+    const char *name = name_of_reason(job->state_reason);
+    // Slurm also says Resources, with a description, if the nodes are down or kept for another partition.
+    if (!cause && job->state_reason == WAIT_RESOURCES && job->state_desc)
+        cause = "the nodes that it needs are not available";
+    snprintf(text, size, "%s (Slurm's reason: %.200s)%s", cause ? cause : reasons_explain(name),
+             job->state_desc ? job->state_desc : name, more);
 }
 
 static void explain_wait(const job_record_t *job, bool name_nodes, wire_writer_t *answer)
@@ -71,8 +97,8 @@ static void explain_wait(const job_record_t *job, bool name_nodes, wire_writer_t
     place_t place;
     char cause[MAX_CAUSE_BYTES], sentence[2 * MAX_CAUSE_BYTES], text[WIRE_PLACEMENT_MAX_TEXT] = "";
     const char *more = "", *of_slurm = slurms_cause(job);
-    bool is_steered = survey_waiting(job, &place), by_floor = false;
-    if (is_steered) {
+    bool by_floor = false;
+    if (survey_waiting(job, &place)) {
         wire_placement_t placement;
         place_appraise(&place);
         by_floor = explain_floor(job, &place, cause, sizeof cause);
@@ -88,12 +114,8 @@ static void explain_wait(const job_record_t *job, bool name_nodes, wire_writer_t
         snprintf(sentence, sizeof sentence, "%s; besides, %s", of_slurm, cause);
     else if (by_floor)
         snprintf(sentence, sizeof sentence, "%s%s", cause, more);
-    else if (of_slurm)
-        snprintf(sentence, sizeof sentence, "%s; DWM is not what holds it", of_slurm);
-    else if (is_steered)
-        snprintf(sentence, sizeof sentence, "DWM is not what holds it%s; squeue gives Slurm's reason", more);
     else
-        snprintf(sentence, sizeof sentence, "DWM leaves it to Slurm; squeue gives Slurm's reason");
+        explain_slurms_reason(job, more, sentence, sizeof sentence);
     wire_put_string(answer, sentence);
     wire_put_string(answer, text);
 }

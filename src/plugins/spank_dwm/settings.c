@@ -29,25 +29,29 @@ static int take_flag(int index, const char *value, int remote);
 
 static struct spank_option flags[] = {
     {"dwm", "POLICY",
-     "Place the job by node speed and local load, and report on each step: fast, balanced (spares nodes that "
-     "larger jobs need), even (for lock-step "
-     "programs), thrifty (the slowest nodes that will do) or off.",
+     "Choose the job's nodes by their speed and load, and print a report after each step. POLICY is fast "
+     "(the fastest nodes), balanced (fast nodes, except those that larger jobs need), even (nodes of similar "
+     "speed, for most MPI programs), thrifty (the slowest nodes that will do) or off. See man spank_dwm.",
      NO_VALUE_NEEDED, 0, take_flag},
     {"dwm-profile", "PROFILE",
-     "Which benchmark counts as speed: mixed, int, float, memory, or gpu (the default for a job that asks "
-     "for GPUs).",
+     "Compare nodes by their speed at this kind of work: mixed, int, float, memory or gpu. The default is "
+     "gpu for a job that asks for GPUs, and otherwise mixed.",
      1, 0, take_flag},
-    {"dwm-min-speed", "PCT", "Wait for nodes whose usable speed is at least PCT of the reference.", 1, 0,
-     take_flag},
+    {"dwm-min-speed", "PCT",
+     "Wait for nodes that can give the job at least PCT percent of the reference speed, which is normally "
+     "that of the partition's fastest node.",
+     1, 0, take_flag},
     {"dwm-runtime", "TIME",
-     "The run time at the reference speed; rules out nodes that would miss --time or --deadline.", 1, 0,
-     take_flag},
+     "Say how long the job takes at the reference speed. DWM then avoids nodes that are too slow to finish "
+     "within --time or by --deadline.",
+     1, 0, take_flag},
     {"dwm-comm", "PCT[,BYTES]",
-     "The share of time spent communicating, and the message size; trades node speed against distance.", 1, 0,
-     take_flag},
+     "Say that the job spends PCT percent of its time communicating, in messages of BYTES. DWM then weighs "
+     "the nodes' speeds against the network between them.",
+     1, 0, take_flag},
     {"dwm-report", "FILE|none",
-     "Also write the report to FILE (.json, .html, else text; %j, %s, %A, %a and %x as for --output), or "
-     "silence it.",
+     "Also save the report in FILE: as JSON or HTML if FILE ends in .json or .html, and otherwise as text. "
+     "FILE may contain %j, %s, %A, %a and %x, as for --output. With none, print no report.",
      1, 0, take_flag},
 };
 
@@ -85,7 +89,7 @@ static int take_flag(int index, const char *value, int remote)
 {
     const char *name = flags[index].name;
     if (!remote && !flags_reach_job()) {
-        slurm_error("%s cannot pass --%s on to a job; have the entry run sbatch with that flag",
+        slurm_error("%s cannot pass --%s on to a job; let the crontab entry run sbatch with that flag",
                     program_invocation_short_name, name);
         return -1;
     }

@@ -48,5 +48,5 @@ void yield_task_post_fork(spank_t spank)
 void yield_task_init(void)
 {
     if (is_shared && !priority_lower(0))
-        slurm_error("dwm: cannot put the task behind this node's owner: %m");
+        slurm_error("dwm: cannot lower the task's priority below that of this node's owner: %m");
 }

@@ -5,15 +5,14 @@
 
 #include <stdbool.h>
 
+#include "sdwm/admin/help.h"
 #include "sdwm/sdwm.h"
 
 // Reads the options of a subcommand that takes at most --json (pass NULL if not) and `operands` others, which
 // are then at argv[optind]. Returns -1 to go on, or else the exit status.
-int admin_parse_options(int argc, char **argv, const char *usage, bool *json, int operands);
+int admin_parse_options(int argc, char **argv, const char *help, bool *json, int operands);
 
-// These two return the exit status.
-int admin_print_usage(const char *usage, bool is_asked_for);
-// Says that the user's `value`, quoted after `message`, will not do.
+// Says that the user's `value`, quoted after `message`, will not do. Returns the exit status.
 int admin_refuse(const char *message, const char *value);
 
 int sdwm_model(int argc, char **argv);

@@ -55,7 +55,7 @@ static void print_json(const result_t *result)
 
 static void print_text(const result_t *result)
 {
-    printf("%s\nScore of one core with %u busy, on scale %d:\n", result->layout.fingerprint,
+    printf("%s\nScore of one core with %u busy (scale version %d):\n", result->layout.fingerprint,
            result->layout.core_count, WIRE_SCALE_VERSION);
     for (wire_profile_t profile = 0; profile < WIRE_PROFILE_COUNT; profile++)
         printf("  %-7s %.3f\n", wire_profile_name(profile), result->run.speed[profile]);
@@ -65,7 +65,7 @@ static void print_text(const result_t *result)
 int sdwm_bench(int argc, char **argv)
 {
     bool json = false;
-    int status = admin_parse_options(argc, argv, "sdwm bench [--json]", &json, 0);
+    int status = admin_parse_options(argc, argv, BENCH_HELP, &json, 0);
     if (status >= 0)
         return status;
     result_t result = {0};
@@ -80,7 +80,9 @@ int sdwm_bench(int argc, char **argv)
     if (done && result.beside.has_job)
         fputs("sdwm: a Slurm job is on this node, so the scores may be too low\n", stderr);
     if (done && result.run.share < PROBE_STARVED_BELOW)
-        fprintf(stderr, "sdwm: the benchmark got only %.0f%% of the CPU time; the scores are for all of it\n",
+        fprintf(stderr,
+                "sdwm: the benchmark got only %.0f%% of the CPU time; the scores are scaled up to make up "
+                "for that\n",
                 100 * result.run.share);
     probe_layout_free(&result.layout);
     return !done;

@@ -59,8 +59,8 @@ void bench_gpus_measure(bench_gpus_t *gpus, probe_load_t *watch)
 void bench_gpus_print(const bench_gpus_t *gpus)
 {
     if (gpus->devices.count)
-        printf("Score of each GPU%s, on scale %d:\n", gpus->are_slurms ? "" : " (Slurm has none here)",
-               WIRE_GPU_SCALE_VERSION);
+        printf("Score of each GPU%s (scale version %d):\n",
+               gpus->are_slurms ? "" : ", none of which Slurm knows", WIRE_GPU_SCALE_VERSION);
     for (unsigned i = 0; i < gpus->devices.count; i++) {
         const probe_device_t *device = &gpus->devices.each[i];
         const probe_rates_t *rates = &gpus->results[i].rates;
@@ -68,8 +68,8 @@ void bench_gpus_print(const bench_gpus_t *gpus)
         if (*gpus->results[i].problem)
             printf("not measured: %s\n", gpus->results[i].problem);
         else
-            printf("%.3f\n     %s, near CPUs %s\n     %.1f GFLOP/s; memory %.1f GB/s; %.1f GB/s to it, %.1f "
-                   "from it\n",
+            printf("%.3f\n     %s, near CPUs %s\n     %.1f GFLOP/s; memory %.1f GB/s; copies %.1f GB/s to "
+                   "the GPU, %.1f GB/s from it\n",
                    probe_gpu_score(rates), rates->name, rates->cpus, rates->flops / 1e9,
                    rates->memory_bytes_per_s / 1e9, rates->to_bytes_per_s / 1e9,
                    rates->from_bytes_per_s / 1e9);

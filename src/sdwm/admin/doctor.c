@@ -75,14 +75,15 @@ static bool examine(doctor_t *doctor)
 
 int sdwm_doctor(int argc, char **argv)
 {
-    int status = admin_parse_options(argc, argv, "sdwm doctor", NULL, 0);
+    int status = admin_parse_options(argc, argv, DOCTOR_HELP, NULL, 0);
     if (status >= 0)
         return status;
     doctor_t doctor = {0};
     bool complete = examine(&doctor);
     if (problems)
         printf("%u problem%s%s\n", problems, problems == 1 ? "" : "s",
-               complete ? "" : "; the remaining checks need that fixed first");
+               complete ? ""
+                        : "; the remaining checks cannot run yet, so run sdwm doctor again after the fix");
     else
         puts("no problems");
     slurm_free_node_info_msg(doctor.nodes);

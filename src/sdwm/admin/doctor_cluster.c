@@ -34,7 +34,7 @@ static bool check_tokens(const wire_auth_t *auth)
     char *token = wire_auth_make(auth, "doctor", &(wire_writer_t){0}, &error);
     if (!token) {
         doctor_problem("auth/slurm fails on this host: %s", error);
-        doctor_fix("start slurmd, or sackd on a host that is no node");
+        doctor_fix("start slurmd, or sackd on a host that is not a compute node");
         return false;
     }
     free(token);
@@ -73,9 +73,9 @@ static void explain_silence(const doctor_t *doctor, const slurm_conf_t *running)
     doctor_problem("slurmctld %s answers, but DWM does not, on TCP port %u", running->version,
                    doctor->conf.port);
     doctor_fix("open that port to the controllers, and give every host the same Port=");
-    doctor_fix(
-        "if it is open, see \"dwm\" in slurmctld's log, and restart slurmctld with a plugin built for %s",
-        running->version);
+    doctor_fix("if the port is open, look for \"dwm\" in slurmctld's log, and restart slurmctld with a "
+               "plugin built for %s",
+               running->version);
 }
 
 // Up to 24.11, saved jobs name their select plugin, and slurmctld does not start without it.

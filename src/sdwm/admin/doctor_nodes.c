@@ -32,18 +32,19 @@ typedef enum {
 static const struct {
     const char *text, *fix;
 } findings[HEALTHY] = {
-    [SILENT] =
-        {"slurmd runs, but no report reaches the controller",
-         "run sdwm doctor there, which tells a missing plugin from a blocked port and from a bad key; if "
-         "there is no sdwm, install DWM and restart slurmd. After a restart, allow 15 s"},
+    [SILENT] = {"slurmd runs, but no report reaches the controller",
+                "run sdwm doctor there, to see whether the cause is a missing plugin, a blocked port or a "
+                "bad key. If the node has no sdwm, install DWM and restart slurmd. The first report can take "
+                "15 s after a restart"},
     [MISMATCHED] =
-        {"the agent was built for another Slurm than the node's, or is of another DWM than the controller's",
+        {"the agent was built for another Slurm version than the node has, or its DWM version differs from "
+         "the controller's",
          "install the controller's version of DWM there, built for that Slurm, and restart slurmd"},
-    [FAILED] = {"the benchmark failed",
-                "see dwm-agent in the node's syslog; BenchmarkProgram must run as nobody"},
+    [FAILED] = {"the benchmark failed", "look for dwm-agent in the node's syslog; a BenchmarkProgram must "
+                                        "work when the user nobody runs it"},
     [PENDING] = {"no speed has been measured yet",
-                 "allow 2 minutes after slurmd's start. If dwm.conf sets a BenchmarkProgram, which runs only "
-                 "on an idle node, drain the node once or state its Speed="},
+                 "wait until slurmd has run for 2 minutes. A BenchmarkProgram runs only on an idle node, so "
+                 "if dwm.conf sets one, drain the node once or state its Speed="},
     [DEGRADED] = {"clearly slower than in the past", NULL},
     [SHORT] = {"the speed is from the short benchmark; the full one runs once the node is idle", NULL},
 };
@@ -147,7 +148,7 @@ void doctor_check_this_node(const doctor_t *doctor)
         doctor_ok("the agent runs on this node, %s", node);
     } else {
         doctor_problem("no agent runs on this node, %s", node);
-        doctor_fix("restart slurmd; if that does not help, see \"dwm\" in its log and in syslog");
+        doctor_fix("restart slurmd; if that does not help, look for \"dwm\" in its log and in syslog");
     }
     const char *program = doctor->conf.benchmark_program;
     if (program && isnan(conf_node_value(&doctor->conf, node, CONF_SPEED)) && access(program, X_OK) != 0) {

@@ -139,7 +139,7 @@ bool doctor_check_select_plugin(doctor_t *doctor)
         return true;
     }
     if (!find_cons_tres(slurm_conf.plugindir, false, path)) {
-        doctor_problem("PluginDir does not reach Slurm's own " CONS_TRES);
+        doctor_problem("no folder of PluginDir has Slurm's own " CONS_TRES);
         doctor_fix("add Slurm's plugin folder to the end of PluginDir");
         return false;
     }
@@ -170,7 +170,9 @@ static void check_spank_line(void *context, char *line, const char *path, unsign
         return;
     doctor->has_spank_line = true;
     if (strcmp(line, "optional") != 0)
-        doctor_note("%s:%u: unless spank_dwm is optional, a Slurm upgrade stops all launches", path, number);
+        doctor_note("%s:%u: mark spank_dwm as optional; otherwise no job can start after a Slurm upgrade, "
+                    "until DWM is rebuilt",
+                    path, number);
     char found[PATH_MAX];
     if (*plugin != '/' && find_plugin(plugin, found))
         plugin = found;
@@ -191,7 +193,9 @@ void doctor_check_spank_plugin(doctor_t *doctor)
     if (doctor->has_spank_line)
         return;
     if (doctor->setup != DOCTOR_STOCK && doctor->conf.nodes.count) {
-        doctor_note("%s does not load spank_dwm.so: no flags, no load, and only stated speeds", path);
+        doctor_note("%s does not load spank_dwm.so, so jobs have no --dwm flags, load is not measured, and "
+                    "only the speeds in dwm.conf count",
+                    path);
         return;
     }
     doctor_problem("%s does not load spank_dwm.so, so there are no agents and no --dwm flags", path);
@@ -214,8 +218,8 @@ void doctor_check_pmix(void)
     } else if (access(DWM_PMIX_LIBDIR "/libpmix.so", F_OK) != 0) {
         // Some builds of Slurm ask for libpmix.so.2 instead.
         doctor_note("there is no " DWM_PMIX_LIBDIR
-                    "/libpmix.so, by which name Slurm opens PMIx; if srun --mpi=pmix fails, install it "
-                    "(libpmix-dev on Debian), and restart slurmd");
+                    "/libpmix.so, the name under which Slurm opens PMIx; if srun --mpi=pmix fails, install "
+                    "it (libpmix-dev on Debian), and restart slurmd");
     } else {
         doctor_ok("PMIx and Slurm's plugin for it are installed");
     }

@@ -36,7 +36,7 @@ bool doctor_check_slurm_conf(void)
     conf_each_line(path, NULL, scan_line, &found);
     if (!found.select_dwm || !*found.max_node_count)
         return true;
-    doctor_problem("%s: Slurm refuses MaxNodeCount under the name select/dwm", found.max_node_count);
+    doctor_problem("%s: Slurm refuses MaxNodeCount with SelectType=select/dwm", found.max_node_count);
     doctor_fix(USE_THE_OVERLAY);
     return false;
 }
@@ -75,7 +75,8 @@ static void check_configless(const conf_t *conf)
     if (!*keys)
         return;
     doctor_problem("configless nodes do not get dwm.conf, which sets%s", keys);
-    doctor_fix("move that to the end of spank_dwm's line in plugstack.conf, and run scontrol reconfigure");
+    doctor_fix(
+        "move those settings to the end of spank_dwm's line in plugstack.conf, and run scontrol reconfigure");
 }
 
 void doctor_check_settings(doctor_t *doctor)
@@ -131,12 +132,12 @@ void doctor_check_features(const doctor_t *doctor)
     for (uint32_t i = 0; doctor->nodes && i < doctor->nodes->record_count; i++) {
         const node_info_t *node = &doctor->nodes->node_array[i];
         if (node->name && node->node_state & NODE_STATE_DYNAMIC_NORM) {
-            doctor_problem("%s is a dynamic node, and Slurm refuses those under the name select/dwm",
+            doctor_problem("%s is a dynamic node, and Slurm refuses those with SelectType=select/dwm",
                            node->name);
             doctor_fix(USE_THE_OVERLAY);
             return;
         }
     }
-    doctor_note("under the name select/dwm, Slurm refuses dynamic nodes%s; the overlay keeps them",
+    doctor_note("with SelectType=select/dwm, Slurm refuses dynamic nodes%s; use the overlay if you need them",
                 SLURM_VERSION_MAJOR(SLURM_VERSION_NUMBER) == 22 ? " and CoreCnt reservations" : "");
 }

@@ -2,7 +2,7 @@ pkglibexec_PROGRAMS += sdwm-admin
 sdwm_admin_SOURCES = src/sdwm/admin/admin.h src/sdwm/admin/ask.c src/sdwm/admin/ask.h src/sdwm/admin/bench.c \
 	src/sdwm/admin/compat.h src/sdwm/admin/main.c src/sdwm/admin/nodes.c src/sdwm/admin/why.c \
 	src/sdwm/admin/bench_gpus.c src/sdwm/admin/bench_gpus.h src/agent/inventory.c src/sdwm/operands.c \
-	src/sdwm/admin/this_node.c src/sdwm/admin/this_node.h
+	src/sdwm/admin/this_node.c src/sdwm/admin/this_node.h src/sdwm/admin/help.c src/sdwm/admin/help.h
 sdwm_admin_LDADD = libprobe.la libreport.la libtopology.la libconf.la libwormhole.la libnet.la librequest.la \
 	libwireauth.la libwire.la $(SLURM_LIBS)
 

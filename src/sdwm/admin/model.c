@@ -54,7 +54,7 @@ static bool read_site(const model_options_t *options, model_result_t *result)
     conf_topology_t source = {options->topology ? options->topology : path, options->top, options->link};
     bool is_read = conf_read_topology(&conf, &source, &result->net) && !conf.mistakes;
     if (!is_read)
-        fputs("sdwm: no prediction is made until that is mended\n", stderr);
+        fputs("sdwm: cannot make a prediction until the mistakes above are corrected\n", stderr);
     result->links_are_assumed = !conf_states_link_speeds(&conf);
     conf_free(&conf);
     return is_read;

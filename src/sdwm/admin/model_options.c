@@ -9,6 +9,7 @@
 #include "conf/links.h"
 #include "conf/words.h"
 #include "report/report.h"
+#include "sdwm/admin/help.h"
 #include "sdwm/admin/model.h"
 #include "sdwm/sdwm.h"
 
@@ -17,27 +18,6 @@ enum {
     DEFAULT_FLITS = 32,
     LEAST_MESSAGES = 1000,
 };
-
-static const char USAGE[] =
-    "usage: sdwm model [NETWORK] [OPTION...]\n"
-    "The network is this site's topology.conf, with the links in dwm.conf, or:\n"
-    "  --topology FILE [--conf FILE]  another topology.conf, and its dwm.conf\n"
-    "  --switch NAME                  only what is below this switch\n"
-    "  --tree M,N                     an M-port N-tree\n"
-    "  --ports M --cluster COUNTxN[,Key=Value...]...\n"
-    "                                 clusters that are M-port N-trees; the keys are Speed,\n"
-    "                                 LinkSpeed, LinkLatency, UplinkSpeed and UplinkLatency\n"
-    "  --link-speed SPEED, --link-latency TIME      where none is stated (10Gbit/s, 1us)\n"
-    "  --global-speed SPEED, --global-latency TIME  between clusters\n"
-    "Traffic:\n"
-    "  --message BYTES, --flit BYTES  sizes (8K, and a 32nd of the message)\n"
-    "  --load PCT,...                 percentages of the saturation rate\n"
-    "  --rate RATE,...                or messages a second from each node\n"
-    "Output:\n"
-    "  --json, --svg FILE             JSON for the table; a chart as well\n"
-    "  --simulate                     also simulate each load, flit by flit\n"
-    "  --find-saturation              also find the saturation rate by simulation\n"
-    "  --messages COUNT, --seed N     of each simulation\n";
 
 typedef struct {
     model_options_t *options;
@@ -93,7 +73,7 @@ static const char *set_clusters(model_options_t *options, const char *value)
     net_clusters_t *clusters = add_clusters(options);
     char copy[256], *rest = copy;
     if (!clusters || (size_t)snprintf(copy, sizeof copy, "%s", value) >= sizeof copy)
-        return "under 256 characters, and may be given 64 times";
+        return "under 256 characters, and may be given at most 64 times";
     const char *size = strsep(&rest, ","), *valid = NULL;
     if (!cut_count(&size, &clusters->count, "xX") || !cut_count(&size, &clusters->levels, "") ||
         !clusters->count)
@@ -108,7 +88,7 @@ static const char *set_clusters(model_options_t *options, const char *value)
 static const char *set_loads(model_options_t *options, const char *value, bool are_rates)
 {
     if (options->load_count && options->loads_are_rates != are_rates)
-        return "to be used without the other of --load and --rate";
+        return "to be used alone; give either --load or --rate";
     options->loads_are_rates = are_rates;
     for (char *end;; value = end + 1) {
         double load = strtod(value, &end);
@@ -230,10 +210,8 @@ int model_parse_options(int argc, char **argv, model_options_t *options)
             return SDWM_EXIT_USAGE;
         }
     }
-    if (option != -1 || !sdwm_has_operands(argc, argv, 0)) {
-        fputs(USAGE, option == 'h' ? stdout : stderr);
-        return option == 'h' ? 0 : SDWM_EXIT_USAGE;
-    }
+    if (option != -1 || !sdwm_has_operands(argc, argv, 0))
+        return sdwm_print_help(MODEL_HELP, option == 'h');
     report_print_line("sdwm: ", find_conflict(&parser), stderr);
     if (find_conflict(&parser))
         return SDWM_EXIT_USAGE;

@@ -134,7 +134,6 @@ static void print_text(const cluster_view_t *view)
 
 int sdwm_nodes(int argc, char **argv)
 {
-    static const char USAGE[] = "sdwm nodes [--json|--prometheus] [--sort=KEY] [HOSTLIST...]";
     static const struct option options[] = {{"json", no_argument, NULL, 'j'},
                                             {"prometheus", no_argument, NULL, 'p'},
                                             {"sort", required_argument, NULL, 'S'},
@@ -146,9 +145,10 @@ int sdwm_nodes(int argc, char **argv)
         json |= option == 'j';
         prometheus |= option == 'p';
         if (option == 'h' || option == '?')
-            return admin_print_usage(USAGE, option == 'h');
+            return sdwm_print_help(NODES_HELP, option == 'h');
         if (option == 'S' && !nodes_can_sort(keys = optarg))
-            return admin_refuse("--sort takes name, speed, load, usable or age, with - to reverse; not ",
+            return admin_refuse("--sort takes name, speed, load, usable or age (with a - in front to reverse "
+                                "the order), not ",
                                 optarg);
     }
     if (json && prometheus)

@@ -11,11 +11,6 @@
 #include "report/report.h"
 #include "sdwm/admin/admin.h"
 
-static const char USAGE[] =
-    "sdwm replay [--json] [--policy=POLICY] FILE\n"
-    "FILE has this cluster's past jobs, and may be - for standard input. To make it:\n"
-    "  " SACCT_COMMAND;
-
 static bool complain(const char *path, size_t line, const char *message)
 {
     fputs("sdwm: ", stderr);
@@ -127,11 +122,11 @@ int sdwm_replay(int argc, char **argv)
     for (int option; (option = getopt_long(argc, argv, "h", options, NULL)) != -1;) {
         json |= option == 'j';
         if (option == 'h' || option == '?')
-            return admin_print_usage(USAGE, option == 'h');
+            return sdwm_print_help(REPLAY_HELP, option == 'h');
         if (option == 'p' && !parse_policy(optarg, &policy))
             return admin_refuse("--policy takes a value of DefaultPolicy, such as fast; not ", optarg);
     }
     if (!sdwm_has_operands(argc, argv, 1))
-        return admin_print_usage(USAGE, false);
+        return sdwm_print_help(REPLAY_HELP, false);
     return replay_file(argv[optind], policy, json);
 }

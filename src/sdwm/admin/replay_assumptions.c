@@ -50,29 +50,32 @@ static void list_for_site(const replay_site_t *site, const listener_t *listener)
     if (!is_plugin(site->conf->schedtype, "backfill"))
         say(listener, "The replay has backfill, though this cluster does not.");
     if (has_lln(site))
-        say(listener, "The replay ignores LLN. On this cluster that outranks speed, so DWM would gain less.");
+        say(listener, "The replay ignores LLN. On this cluster LLN counts before speed, so DWM would gain "
+                      "less than shown.");
     say(listener, "All nodes are up all the time, and have no load from outside Slurm.");
     if (site->unmeasured) {
         char sentence[128];
         snprintf(sentence, sizeof sentence,
-                 "The median speed stands in for the %zu of %zu nodes without one.", site->unmeasured,
-                 site->cluster.node_count);
+                 "The median speed is used for the %zu of %zu nodes whose speed is unknown.",
+                 site->unmeasured, site->cluster.node_count);
         say(listener, sentence);
     }
 }
 
 static void list_for_jobs(const replay_workload_t *workload, const listener_t *listener)
 {
-    say_of_jobs(listener, workload->without_speed,
-                "has no NodeList of today's nodes, so its time is taken as at its partition's mean speed.");
+    say_of_jobs(
+        listener, workload->without_speed,
+        "has no NodeList of today's nodes, and is assumed to have run at its partition's mean speed.");
     say_of_jobs(listener, workload->without_partition, "names no partition, and may run on any node.");
     say_of_jobs(listener, workload->without_nodes, "has no count of nodes, and takes as few as can hold it.");
     say_of_jobs(listener, workload->without_limit,
                 "has no time limit in the file, and gets its partition's, if any.");
     say_of_jobs(listener, workload->without_memory, "has no memory in the file, and takes none.");
     say_of_jobs(listener, workload->timed_out,
-                "was ended by its time limit, yet ends sooner on a faster node.");
-    say_of_jobs(listener, workload->with_gpus, "has GPUs, yet runs at the speed of its CPUs.");
+                "was ended by its time limit, but in the replay it ends sooner on a faster node.");
+    say_of_jobs(listener, workload->with_gpus,
+                "has GPUs, but in the replay it runs at the speed of its CPUs.");
 }
 
 void replay_list_assumptions(const replay_comparison_t *comparison, replay_sentence_f *take, void *context)

@@ -9,8 +9,6 @@
 #include "report/load.h"
 #include "sdwm/admin/admin.h"
 
-static const char USAGE[] = "sdwm report [--format=text|json|html] [-o|--output FILE] FILE.json";
-
 static int complain(const char *name, const char *cause)
 {
     fputs("sdwm: ", stderr);
@@ -66,12 +64,12 @@ int sdwm_report(int argc, char **argv)
         if (option == 'o')
             output = optarg;
         else if (option != 'f')
-            return admin_print_usage(USAGE, option == 'h');
+            return sdwm_print_help(REPORT_HELP, option == 'h');
         else if (!(format = report_format_named(optarg)))
             return admin_refuse("--format is text, json or html, not ", optarg);
     }
     if (!sdwm_has_operands(argc, argv, 1))
-        return admin_print_usage(USAGE, false);
+        return sdwm_print_help(REPORT_HELP, false);
 
     const char *path = argv[optind], *name = strcmp(path, "-") != 0 ? path : "standard input";
     wire_writer_t json = {0};

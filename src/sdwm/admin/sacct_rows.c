@@ -173,7 +173,9 @@ const sacct_row_t *sacct_rows_header(sacct_rows_t *rows, bool (*is_name)(const c
         is_aligned |= count_names(rows, ' ', is_name) >= 2;
     }
     if (is_aligned)
-        fail(rows, 0, "the columns are lined up with spaces, for which sacct cuts values short; give it -P");
+        fail(rows, 0,
+             "the columns are lined up with spaces, and in that format sacct cuts values short; run sacct "
+             "with -P");
     return NULL;
 }
 

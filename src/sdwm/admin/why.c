@@ -38,9 +38,10 @@ static bool parse_name(char *text, job_name_t *name)
     return !*text || ((*text == '_' || *text == '+') && (text++, parse_number(&text, &name->part)) && !*text);
 }
 
-// The text is like "1,3-5%2" or "1-9:2", and ends in "..." if it is cut short.
-static bool may_have_task(char *text, uint32_t task)
+// Counts the tasks from `least` to `most` in a list such as "1,3-5%2" or "1-9:2".
+static uint32_t count_tasks(char *text, uint32_t least, uint32_t most)
 {
+    uint32_t count = 0;
     for (uint32_t first, last, step; text && parse_number(&text, &first); text += *text == ',') {
         last = first;
         step = 1;
@@ -48,13 +49,13 @@ static bool may_have_task(char *text, uint32_t task)
             break;
         if (*text == ':' && (text++, !parse_number(&text, &step) || !step))
             break;
-        if (task >= first && task <= last && (task - first) % step == 0)
-            return true;
+        for (uint64_t task = first; task <= last && task <= most; task += step)
+            count += task >= least;
     }
-    return text && strstr(text, "...");
+    return count;
 }
 
-// Returns NULL if there is none. An array's waiting tasks share the record that has the array's id.
+// Returns NULL if there is none. An array's waiting tasks are all in the record that has the array's id.
 static const job_info_t *find_record(const job_name_t *name, const job_info_msg_t *jobs)
 {
     const job_info_t *found = NULL;
@@ -63,17 +64,74 @@ static const job_info_t *find_record(const job_name_t *name, const job_info_msg_
             (name->separator == '+' && job->het_job_id && job->het_job_offset == name->part))
             return job;
         if (job->job_id == name->job &&
-            (!name->separator || (name->separator == '_' && may_have_task(job->array_task_str, name->part))))
+            (!name->separator ||
+             (name->separator == '_' && count_tasks(job->array_task_str, name->part, name->part))))
             found = job;
     }
     return found;
+}
+
+// In the order in which a user is likely to ask about them.
+typedef enum {
+    WAITING,
+    RUNNING,
+    SUSPENDED,
+    ENDED,
+    STAGE_COUNT,
+} stage_t;
+
+static stage_t stage_of(const job_info_t *job)
+{
+    uint32_t state = job->job_state & JOB_STATE_BASE;
+    if (state == JOB_PENDING)
+        return WAITING;
+    if (state == JOB_RUNNING)
+        return RUNNING;
+    return state == JOB_SUSPENDED ? SUSPENDED : ENDED;
+}
+
+// Prints how many of the array's tasks are at each stage, and returns the record to describe.
+static const job_info_t *sum_up_array(const job_info_t *array, const job_info_msg_t *jobs)
+{
+    // Slurm forgets a task some minutes after its end.
+    static const char *const WORDS[STAGE_COUNT] = {"waiting", "running", "suspended", "recently ended"};
+    uint32_t counts[STAGE_COUNT] = {0};
+    const job_info_t *chosen = array;
+    for (const job_info_t *job = jobs->job_array; job < jobs->job_array + jobs->record_count; job++) {
+        counts[stage_of(job)] += job->array_task_str ? count_tasks(job->array_task_str, 0, UINT32_MAX) : 1;
+        if (stage_of(job) < stage_of(chosen))
+            chosen = job;
+    }
+    printf("job %u is an array (", array->job_id);
+    const char *separator = "";
+    for (stage_t stage = 0; stage < STAGE_COUNT; stage++) {
+        if (counts[stage] == 0)
+            continue;
+        printf("%s%u %s", separator, counts[stage], WORDS[stage]);
+        separator = ", ";
+    }
+    printf("); to ask about one task, type sdwm why %u_INDEX\n", array->job_id);
+    return chosen;
+}
+
+// As squeue names the tasks of an array's record.
+static void name_tasks(const job_info_t *job, char *text, size_t size)
+{
+    enum {
+        SHOWN_BYTES = 40
+    };
+    if (job->array_task_str)
+        snprintf(text, size, "%u_[%.*s%s]", job->array_job_id, SHOWN_BYTES, job->array_task_str,
+                 strlen(job->array_task_str) > SHOWN_BYTES ? "..." : "");
+    else if (job->array_task_id != NO_VAL)
+        snprintf(text, size, "%u_%u", job->array_job_id, job->array_task_id);
 }
 
 // The controller may still have a placement for such a job: that of an earlier run, or of another task of its
 // array.
 static bool ended_while_waiting(const job_info_t *job)
 {
-    return (job->job_state & JOB_STATE_BASE) > JOB_SUSPENDED && (!job->nodes || !*job->nodes);
+    return stage_of(job) == ENDED && (!job->nodes || !*job->nodes);
 }
 
 static void print_groups(const wire_placement_t *placement, bool chosen, const char *title)
@@ -101,7 +159,7 @@ static void print_answer(const char *name, wire_reader_t *fields)
         printf("was placed by \"%.16s\" on %u of %u nodes\n", placement.policy, placement.chosen_count,
                placement.candidate_count);
     else
-        puts("was not placed by DWM: its policy is off, or it started under another plugin");
+        puts("was not placed by DWM: its policy is off, or DWM was not in use when it started");
     if (!placed)
         return;
     report_print_line("  ", placement.note, stdout);
@@ -112,7 +170,7 @@ static void print_answer(const char *name, wire_reader_t *fields)
 
 int sdwm_why(int argc, char **argv)
 {
-    int status = admin_parse_options(argc, argv, "sdwm why JOBID", NULL, 1);
+    int status = admin_parse_options(argc, argv, WHY_HELP, NULL, 1);
     if (status >= 0)
         return status;
     job_name_t name = {0};
@@ -120,6 +178,8 @@ int sdwm_why(int argc, char **argv)
         fputs("sdwm: why needs a job id, such as 12, 12_3 or 12+1\n", stderr);
         return SDWM_EXIT_USAGE;
     }
+    // Otherwise libslurm cuts a long list of an array's tasks short.
+    setenv("SLURM_BITSTR_LEN", "0", 1);
     slurm_init(NULL);
     job_info_msg_t *jobs = NULL;
     bool loaded = admin_load_job(&jobs, name.job) == SLURM_SUCCESS;
@@ -129,17 +189,23 @@ int sdwm_why(int argc, char **argv)
                 slurm_strerror(loaded ? ESLURM_INVALID_JOB_ID : errno));
         return 1;
     }
+    char title[128];
+    snprintf(title, sizeof title, "%s", argv[optind]);
+    if (!name.separator && job->array_job_id == name.job)
+        job = sum_up_array(job, jobs);
+    if (!name.separator && job->array_job_id)
+        name_tasks(job, title, sizeof title);
     uint32_t id = job->job_id;
     bool has_ended = ended_while_waiting(job);
     slurm_free_job_info_msg(jobs);
     if (has_ended) {
-        printf("job %s ended while it was waiting, so it got no nodes\n", argv[optind]);
+        printf("job %s ended while it was waiting, so it got no nodes\n", title);
         return 0;
     }
     answer_t answer;
     bool answered = ask(WIRE_QUERY_WHY, id, &answer);
     if (answered)
-        print_answer(argv[optind], &answer.fields);
+        print_answer(title, &answer.fields);
     else
         report_print_line("sdwm: ", answer.error, stderr);
     answer_free(&answer);

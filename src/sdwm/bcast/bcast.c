@@ -16,11 +16,22 @@ enum {
     MOST_COMPONENTS = 128 // as in Slurm
 };
 
-static const char USAGE[] = "usage: sdwm bcast [OPTION...] SOURCE DEST\n"
-                            "Copies a file to every node of the job. In DEST, %j is the job's id.\n"
-                            "  -f, --force      replace a file that exists\n"
-                            "  -p, --preserve   keep the times of the file; its permissions are always kept\n"
-                            "  -j, --jobid ID   another job than $SLURM_JOB_ID\n";
+static const char HELP[] =
+    "usage: sdwm bcast [OPTION...] SOURCE DEST\n"
+    "Copies a file to every node of a job, as sbcast does. The file crosses each slow link only once.\n"
+    "\n"
+    "Example, in a job script:\n"
+    "  sdwm bcast genome.db /tmp/genome-%j.db\n"
+    "\n"
+    "If DEST ends in /, the file is copied into that folder. In DEST, %j stands for the job's id, %u for\n"
+    "its user, %x for its name, %A and %a for its array's id and task index, and %% for a percent sign.\n"
+    "\n"
+    "Options:\n"
+    "  -f, --force     replace DEST if it exists\n"
+    "  -p, --preserve  keep the file's times; its permissions are always kept\n"
+    "  -j, --jobid ID  copy to the nodes of job ID; the default is the job that you are in\n"
+    "\n"
+    "More: man sdwm, and broadcast.md in DWM's manual.\n";
 
 static _Noreturn void fail(void)
 {
@@ -102,12 +113,10 @@ int sdwm_bcast(int argc, char **argv)
     }
     if (option == 'r')
         return bcast_receive(optarg);
-    if (option != -1 || !sdwm_has_operands(argc, argv, 2)) {
-        fputs(USAGE, option == 'h' ? stdout : stderr);
-        return option == 'h' ? EXIT_SUCCESS : SDWM_EXIT_USAGE;
-    }
+    if (option != -1 || !sdwm_has_operands(argc, argv, 2))
+        return sdwm_print_help(HELP, option == 'h');
     if (!*argv[optind + 1]) {
-        sdwm_say("DEST is empty");
+        sdwm_say("DEST is empty; give the path that the copy should have on each node");
         return SDWM_EXIT_USAGE;
     }
     if (!job || !*job || job[strspn(job, "0123456789")] || strlen(job) >= sizeof options.job.id)

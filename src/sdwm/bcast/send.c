@@ -156,7 +156,7 @@ static void begin_if_due(void)
 static void check_signals(void)
 {
     if (interrupts_take())
-        sdwm_die("it was interrupted; a node has the whole file or none");
+        sdwm_die("the copy was interrupted; each node has either the whole file or none of it");
 }
 
 // Returns when every node has its verdict, or none can come.
@@ -255,7 +255,7 @@ int bcast_send(const bcast_options_t *options)
     parcel_drop(roster);
     serve();
     for (uint32_t i = 0; i < copy.count; i++)
-        set_state(&copy.nodes[i], COPY_FAILED, "the step ended before the copy was known to be whole");
+        set_state(&copy.nodes[i], COPY_FAILED, "the step ended before all nodes had confirmed their copies");
     dismiss_nodes();
     name_failures();
     if (copy.in_state[COPY_FAILED])

@@ -40,6 +40,6 @@ void here_need_srun(void)
             return;
         at = at[size] ? at + size + 1 : NULL;
     }
-    sdwm_die("srun is not in PATH, so the job's tasks are out of reach. To run on this node only, as in a "
-             "container, set DWM_LOCAL=1; to use every node, call sdwm outside the container");
+    sdwm_die("srun is not in PATH, so sdwm cannot start commands on the job's nodes. To run on this node "
+             "only, as in a container, set DWM_LOCAL=1; to use every node, call sdwm outside the container");
 }

@@ -265,7 +265,7 @@ static bool is_job_name(const char *name)
 job_facts_t jobs_find(const char *name)
 {
     if (!is_job_name(name))
-        return not_running(JOB_IS_OUT_OF_REACH, "\"%.64s\" is no job id; give one such as 123 or 123_4",
+        return not_running(JOB_IS_OUT_OF_REACH, "\"%.64s\" is not a job id; give one such as 123 or 123_4",
                            name);
     char filter[64];
     snprintf(filter, sizeof filter, "--jobs=%s", name);

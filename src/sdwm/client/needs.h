@@ -20,11 +20,11 @@ enum {
     {"gpus", required_argument, NULL, NEEDS_OPTION_GPUS}, {"time", required_argument, NULL, 't'}
 // clang-format on
 #define NEEDS_USAGE                                                                                          \
-    "  -c, --cpus-per-task N  a command gets N CPUs of its own\n"                                            \
-    "      --mem SIZE         it needs so much memory: 500M, 4G\n"                                           \
-    "      --gpus N           it gets N GPUs, or a fraction of one such as 0.25\n"                           \
-    "  -t, --time TIME        it is killed after TIME, and starts only if the job has that long: 30 is\n"    \
-    "                         minutes, as in Slurm; also 0:45, 1:30:00\n"
+    "  -c, --cpus-per-task N  give the command N CPUs of its own\n"                                          \
+    "      --mem SIZE         reserve this much memory for it, such as 500M or 4G\n"                         \
+    "      --gpus N           give it N GPUs, or a fraction of one such as 0.25\n"                           \
+    "  -t, --time TIME        kill it after TIME, and start it only if the job has that long left;\n"        \
+    "                         TIME is as in Slurm: 30 (minutes), 0:45 or 1:30:00\n"
 
 // Which need an option that getopt_long has returned stands for; NEED_KINDS if none.
 need_kind_t needs_of_option(int option);

@@ -162,7 +162,7 @@ static int connect_to_brokers(route_plan_t *plan)
                    ? fd
                    : GIVE_UP(plan->result, REACH_FAILED, "the brokers that started this command have ended");
     if (!plan->of->job && !plan->result->job)
-        return GIVE_UP(plan->result, REACH_FAILED, "this is no Slurm job");
+        return GIVE_UP(plan->result, REACH_FAILED, "this is not a Slurm job");
     while (plan->name) {
         if ((fd = rendezvous_connect(plan->name)) >= 0)
             return fd;
@@ -255,7 +255,7 @@ reached_t reach_call(const reach_t *reach)
     else if (!*result.why)
         (void)GIVE_UP(&result, REACH_FAILED,
                       reach->starter ? "the workers of job %s could not start"
-                                     : "the brokers of job %s hang up without an answer",
+                                     : "the brokers of job %s closed the connection without an answer",
                       plan.job);
     return result;
 }

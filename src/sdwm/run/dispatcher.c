@@ -264,7 +264,7 @@ static void say_why_stopped(const char *reason)
         sdwm_say("stopped, since %s; %" PRIu64 " of the commands are not done", reason, left);
     else if (left > 0)
         sdwm_say("stopped, since %s; %" PRIu64
-                 " of the commands that it had read are not done, nor any that follow",
+                 " of the commands read so far are not done, and neither is the rest of the list",
                  reason, left);
     else
         sdwm_say("stopped, since %s; it had not read the list to its end", reason);
@@ -296,12 +296,12 @@ static void end_in_order(void)
         sdwm_say("some workers quit when they got %s; others took over",
                  sdwm_signal_name(state().quit_signal));
     if (count_not_done() > 0 || run.backlog.status != ROWS_END) {
-        say_why_stopped("--halt's condition is met");
+        say_why_stopped("the condition of --halt is met");
         if (run.ledger.log.is_regular)
             joblog_say_how_to_resume(&run.ledger.log);
     } else if (run.backlog.taken_in + run.ledger.log.skipped == 0) {
         sdwm_say("%s, so nothing ran",
-                 run.options->retry_failed ? "the log has no failed command" : "the list is empty");
+                 run.options->retry_failed ? "the joblog has no failed command" : "the list is empty");
     } else if (state().has_set_aside && run.ledger.counts.failed > 0) {
         joblog_say_how_to_retry(&run.ledger.log);
     }

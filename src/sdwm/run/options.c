@@ -341,7 +341,7 @@ static bool heeds_defaults(int argc, char **argv)
 
 static void blame_defaults(void)
 {
-    sdwm_say("that is in the variable PARALLEL; change it, or give --plain to ignore it");
+    sdwm_say("that mistake is in the variable PARALLEL; change it, or give --plain to ignore it");
 }
 
 static void read_defaults(options_t *options, const char *text)
@@ -378,7 +378,7 @@ static void settle_needs(options_t *options)
         sdwm_die("--speculate needs commands that all have the same needs; drop it, or take no needs from "
                  "columns");
     if (options_vary_needs(options) && options->retry_failed)
-        sdwm_die("a log has no columns to take needs from; give the list with --resume-failed in place of "
+        sdwm_die("a joblog has no columns to take needs from; give the list with --resume-failed in place of "
                  "--retry-failed");
 }
 

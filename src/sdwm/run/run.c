@@ -26,7 +26,7 @@ static _Noreturn void work_for_others(const options_t *options)
         is_here || strncmp(options->dispatcher, WORKERS_IN_SESSION, strlen(WORKERS_IN_SESSION)) == 0;
     const char *name = strchr(options->dispatcher, ':');
     if (!name)
-        sdwm_die("only sdwm run itself gives --worker-of");
+        sdwm_die("--worker-of is for sdwm's internal use");
     if (!is_local && enrolment_lacks_brokers())
         exit(EXIT_SUCCESS);
     if (is_here)

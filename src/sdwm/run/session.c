@@ -49,7 +49,7 @@ static uint32_t local_tasks(const options_t *options, const backlog_t *backlog)
         tasks = fmin(tasks, backlog->taken_in);
     if (tasks > most)
         sdwm_die("without Slurm, -j can be at most %.0f%s", most,
-                 most < MAX_LOCAL_TASKS ? ", given ulimit -Hn" : "");
+                 most < MAX_LOCAL_TASKS ? ", because of the limit on open files (ulimit -Hn)" : "");
     return tasks;
 }
 
@@ -76,7 +76,8 @@ static parcel_t *call_as_task(message_t request)
     double until_s = timeout_s ? clock_now_s() + timeout_s : INFINITY;
     parcel_t *roster = rendezvous_call_node(session.task->broker, request, until_s);
     if (!roster && clock_now_s() >= until_s)
-        sdwm_say("not all tasks of this step have called sdwm run within %u s; DWM_INIT_TIMEOUT allows more",
+        sdwm_say("not all tasks of this step have called sdwm run within %u s; to wait longer, set "
+                 "DWM_INIT_TIMEOUT to more seconds",
                  timeout_s);
     return roster;
 }

@@ -59,7 +59,7 @@ const char *fit_explain(fit_t *fit, needs_t needs)
         return text;
     double end_s = latest_end_s(fit, needs);
     snprintf(text, sizeof text, "it may take %s, and %s %s left", needs_describe_time(needs.time_s, asked),
-             end_s < fit->end_s ? "the lent nodes that it fits have" : "the job has",
+             end_s < fit->end_s ? "the lent nodes that are large enough for it have" : "the job has",
              needs_describe_time(fmin(end_s, fit->end_s) - clock_now_s(), left));
     return text;
 }

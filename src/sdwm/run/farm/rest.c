@@ -84,7 +84,8 @@ static void evict(rest_t *rest, slot_t *slot, double now_s)
     if (!rest->evicted_s)
         rest->evicted_s = now_s;
     if (++rest->evictions <= TOLD_EVICTIONS)
-        sdwm_say("command %" PRIu64 " is stuck behind the owner of %s, so it starts again elsewhere",
+        sdwm_say("command %" PRIu64
+                 " gets almost no CPU while the owner of %s is busy, so it starts again elsewhere",
                  slot_running(slot)->text.number, slot->host->name);
 }
 

@@ -48,8 +48,8 @@ static void keep_failures(failed_t *failed)
                  "; to run those too, give the list with --resume-failed in place of --retry-failed",
                  failed->path, latest.number - numbers, latest.number);
     if (replaced > 0)
-        sdwm_say("%s has a later command under the same number for %" PRIu64
-                 " of its failures; those do not run again",
+        sdwm_say("in %s, a later command has taken the number of %" PRIu64
+                 " of the failed commands; those do not run again",
                  failed->path, replaced);
 }
 

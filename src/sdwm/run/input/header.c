@@ -109,15 +109,13 @@ static rows_status_t refuse_both(const header_search_t *search)
 {
     reading_t one = search->best.reading, other = search->rival.reading;
     if (one.line == other.line)
-        sdwm_say("%s:%" PRIu64
-                 ": the header has the command's names whether '%s' or '%s' separates them; say "
-                 "which with --colsep",
+        sdwm_say("%s:%" PRIu64 ": the columns could be separated by '%s' or by '%s'; say which with --colsep",
                  rows_name(search->rows), one.line, rows_show_separator(one.separator),
                  rows_show_separator(other.separator));
     else
         sdwm_say("%s: lines %" PRIu64 " and %" PRIu64
-                 " could each be the header, since both have the command's names; "
-                 "remove the lines above the header",
+                 " could each be the header, since both have the column names that the command uses; remove "
+                 "the lines above the header",
                  rows_name(search->rows), one.line, other.line);
     return ROWS_ERROR;
 }
@@ -149,7 +147,7 @@ static rows_status_t check_lines_above(const header_search_t *search, wire_write
             !may_belong_to_table(search, above, row, columns))
             continue;
         sdwm_say(
-            "%s:%" PRIu64 ": this line has the command's names, but line %" PRIu64
+            "%s:%" PRIu64 ": this line has the column names that the command uses, but line %" PRIu64
             " above it looks like a part of the table; check the names, or remove the lines above the header",
             rows_name(search->rows), header.line, above.line);
         return ROWS_ERROR;

@@ -97,9 +97,8 @@ static void open_failed(input_t *input)
 {
     prepare_templates(input);
     if (needs_arguments(input, input->workdir) || needs_arguments(input, input->stem))
-        sdwm_die(
-            "a log has no arguments to put into --wd or --results; give the list with --resume-failed in "
-            "place of --retry-failed");
+        sdwm_die("a joblog has no arguments to put into --wd or --results; give the list with "
+                 "--resume-failed in place of --retry-failed");
     input->failed = failed_open(input->options->joblog);
 }
 
@@ -196,8 +195,9 @@ static bool separator_is_wrong(const input_t *input)
               input->values.count * rows_per_command(options) ||
           (options->header && wants_part_of(input, first))))
         return false;
-    sdwm_say("%s has one column, but the command wants more; if they are separated by it, add --colsep '%s'",
-             rows_name(input->sources.first), rows_show_separator(*other));
+    sdwm_say(
+        "%s has one column, but the command uses more; to split its lines into columns, add --colsep '%s'",
+        rows_name(input->sources.first), rows_show_separator(*other));
     return true;
 }
 
@@ -212,8 +212,8 @@ static bool name_is_wrong(const input_t *input, const template_t *template)
         sdwm_say("more than one column has the name %.*s; rename one, or use its number, as in {2}", size,
                  bad.text);
     else if (bad.similar)
-        sdwm_say("the header of %s has no column %.*s; did you mean {%s}? If it is plain text, put a pair of "
-                 "quotes after its {",
+        sdwm_say("the header of %s has no column %.*s; did you mean {%s}? If you mean it as plain text, put "
+                 "an empty pair of quotes after its {",
                  source, size, bad.text, bad.similar);
     else
         sdwm_say("the header of %s, which starts with \"%.60s\", has no column %.*s; if that is plain text, "
@@ -293,11 +293,12 @@ static bool fill_command(input_t *input, const values_t *values, job_text_t *job
     job->command = input->failed ? sdwm_text(&input->fields)
                                  : fill(input, input->command, values, &input->filled.command);
     if (!job->command) {
-        sdwm_say("%s:%" PRIu64
-                 ": this argument needs quotes, which would not hold in a here-document, ${...}, "
-                 "$((...)), case or comment, in a $(...) that writes a script, or in csh or fish; begin the "
-                 "command with export a=%s; and have the last shell read \"$a\"",
-                 source_name(input), job->line, input->options->replace);
+        sdwm_say(
+            "%s:%" PRIu64
+            ": this argument needs quotes, and sdwm cannot quote it safely in a here-document, ${...}, "
+            "$((...)), case or comment, in a $(...) that writes a script, or in csh or fish. Pass it in a "
+            "variable: begin the command with export a=%s; and write \"$a\" where the argument is needed",
+            source_name(input), job->line, input->options->replace);
         return false;
     }
     job->tag = fill(input, input->tag, values, &input->filled.tag);

@@ -23,7 +23,7 @@ static bool names_a_list(const options_t *options, bool input_is_sruns)
     struct stat file;
     if (options->command_words > 1 && access(word, F_OK) == 0 && access(word, X_OK) != 0 &&
         !words_is_command(word))
-        sdwm_die("%s follows the list %s; options go before a list, and there can be only one",
+        sdwm_die("%s follows the list %s; put options before the list, and give only one list",
                  options->command[1], word);
     if (options->command_words != 1 || strstr(word, options->replace))
         return false;
@@ -31,10 +31,9 @@ static bool names_a_list(const options_t *options, bool input_is_sruns)
         return !strcmp(word, "-") || !(strpbrk(word, " {") || words_is_command(word));
     if (input_is_fed() && !input_is_sruns && S_ISREG(file.st_mode) &&
         (access(word, X_OK) == 0 || words_is_command(word)))
-        sdwm_die(
-            "%s could be the list or the command: write \"%s {}\" to run it on standard input's lines, or "
-            "\":::: %s\" to run its own",
-            word, word, word);
+        sdwm_die("%s could be the list or the command: write \"%s {}\" to run it on standard input's lines, "
+                 "or \":::: %s\" to run the commands in that file",
+                 word, word, word);
     return true;
 }
 
@@ -47,7 +46,7 @@ static bool log_is_the_list(const options_t *options)
     if (!exists && !has_list)
         sdwm_die("cannot read %s, which has the commands for --retry-failed: %m", options->joblog);
     if (!strcmp(options->joblog, "-") || (exists && !S_ISREG(log.st_mode)))
-        sdwm_die("--retry-failed reads the log and adds to it, so %s must be a file", options->joblog);
+        sdwm_die("--retry-failed reads the joblog and adds to it, so %s must be a file", options->joblog);
     if (has_list && (!exists || log.st_size <= (off_t)sizeof JOBLOG_HEADER))
         return false;
     if (has_list)

@@ -38,7 +38,7 @@ const char *paths_fill(const template_t *template, const values_t *values, uint6
     if (out->size >= PATH_MAX - NAME_MAX || has_long_step(path))
         return "is too long for a file's name";
     if (!*path || (*path == '/' && *shape != '/' && lead_bytes == 0))
-        return "lacks its start, since an argument is empty";
+        return "has lost its first part, since an argument is empty";
     if (count_steps_up(path, lead_bytes) > count_steps_up(shape, 0))
         return "leads out of its folder, since an argument has \"..\"; {/} gives only the last name";
     return NULL;

@@ -259,9 +259,8 @@ static const char *add_line(const rows_t *rows, record_t *record, const char *te
         return "record is over 1 MiB; is a closing quote missing?";
     bool is_csv = record->separator != ROWS_PLAIN;
     if (is_csv && !feed_csv(record, text))
-        return "misplaced quote; a field that has one must be in quotes, with its own doubled. If commas do "
-               "not "
-               "separate the fields, say what does with --colsep";
+        return "misplaced quote; put a field that contains quotes in quotes, and double each quote inside "
+               "it. If the separator is not a comma, give it with --colsep";
     if (!is_csv && rows->splits)
         split(rows, text, row);
     else if (!is_csv)

@@ -57,9 +57,11 @@ static void keep_row(held_t *held, const rows_t *rows, const wire_writer_t *row)
     wire_put_bytes(&held->rows, row->data, row->size);
     held->count++;
     if (held->rows.size > MAX_HELD_BYTES)
-        sdwm_die("%s is over 1 GiB; only the first source can be", rows_name(rows));
+        sdwm_die("%s is over 1 GiB; only the first source may be that large, so put it first",
+                 rows_name(rows));
     if (held->rows.failed)
-        sdwm_die("%s does not fit in memory; only the first source need not", rows_name(rows));
+        sdwm_die("%s does not fit in memory; put it first, since the first source is not kept in memory",
+                 rows_name(rows));
 }
 
 static void hold(sources_t *sources, size_t index)

@@ -177,7 +177,7 @@ template_t *template_tag(const char *text, const char *replace, const values_t *
 template_t *template_path(const char *option, const char *text, const char *replace, const values_t *names)
 {
     if (strstr(text, "{%}"))
-        sdwm_die("{%%} is not supported in %s; {#} is each command's own", option);
+        sdwm_die("{%%} is not supported in %s; use {#}, which differs for each command", option);
     return parse(text, replace, names, false);
 }
 

@@ -110,7 +110,7 @@ static bool read_line(FILE *file, const char *path, uint64_t number, wire_writer
     line->size = 0;
     for (int byte = 0; byte != '\n' && (byte = getc_unlocked(file)) != EOF;) {
         if (line->size == MAX_LINE_BYTES)
-            sdwm_die("%s:%" PRIu64 ": line is over 9 MiB, so this is no joblog", path, number);
+            sdwm_die("%s:%" PRIu64 ": line is over 9 MiB, so this file is not a joblog", path, number);
         *(uint8_t *)sdwm_need(wire_append(line, 1)) = byte;
     }
     if (ferror(file))
@@ -142,8 +142,9 @@ void history_read(history_t *history, FILE *file, const char *path)
             wire_put_raw(&entries, &entry, sizeof entry);
         } else if (strspn(text, " \t") < size &&
                    (is_ended || !(history->has_header || !strncmp(text, JOBLOG_HEADER, size)))) {
-            sdwm_die("%s:%" PRIu64 ": this is no line of a joblog, which has nine fields between tabs", path,
-                     number);
+            sdwm_die("%s:%" PRIu64
+                     ": this is not a line of a joblog, which has nine fields separated by tabs",
+                     path, number);
         }
         history->sound_bytes += is_ended || history->missing_end ? got : 0;
         if (entries.failed)

@@ -27,7 +27,7 @@ static void open_locked(joblog_t *log, int flags)
     if (log->fd < 0)
         sdwm_die("cannot open %s: %m", path);
     if (log->is_regular && flock(log->fd, LOCK_EX | LOCK_NB) != 0 && errno == EWOULDBLOCK)
-        sdwm_die("another run is writing %s; give each run its own log", path);
+        sdwm_die("another run is writing %s; give each run its own joblog", path);
 }
 
 void joblog_open(joblog_t *log, const options_t *options)
@@ -85,7 +85,7 @@ static void move_aside(joblog_t *log)
     int fd = history_create_numbered(aside, path, "");
     if (fd < 0 || close(fd) != 0 || rename(path, aside) != 0)
         sdwm_die("cannot move the old %s aside: %m", path);
-    sdwm_say("kept the old %s as %s; with --resume the run would have gone on from it", path, aside);
+    sdwm_say("kept the old %s as %s; this run starts over, since it has no --resume", path, aside);
     close(log->fd);
     open_locked(log, O_WRONLY | O_CREAT);
     log->history.has_header = log->history.has_crlf = false;
@@ -97,7 +97,7 @@ static void mend(joblog_t *log, off_t size)
     if (log->history.missing_end) {
         put(log, log->history.missing_end, strlen(log->history.missing_end));
     } else if (size > log->history.sound_bytes) {
-        sdwm_say("dropped the torn last line of %s", log->options->joblog);
+        sdwm_say("dropped the incomplete last line of %s", log->options->joblog);
         if (ftruncate(log->fd, log->history.sound_bytes) != 0)
             sdwm_die("cannot write %s: %m", log->options->joblog);
     }
@@ -152,7 +152,7 @@ static void say_how(joblog_t *log, const char *purpose, const char *option)
 {
     const char *spare = spare_keep(&log->spare);
     if (log->is_regular)
-        sdwm_say("%s, run the same command with %s; %s has what is done", purpose, option,
+        sdwm_say("%s, run the same command with %s; %s records what is done", purpose, option,
                  log->options->joblog);
     else if (spare)
         sdwm_say("%s, run the same command with --joblog %s %s", purpose, spare, option);

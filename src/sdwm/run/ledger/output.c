@@ -40,7 +40,7 @@ void output_write(int fd, const void *data, size_t size, const char *name)
     int error = streams_lead_to_root(fd) ? streams_print(fd, data, size) : wire_write_all(fd, data, size);
     if (error)
         sdwm_die("cannot write %s: %s", name,
-                 error == ENOLINK ? "the broker beside srun does not answer" : strerror(error));
+                 error == ENOLINK ? "the broker on srun's host does not answer" : strerror(error));
 }
 
 sink_t output_sink(const job_t *job, const options_t *options, int stream)

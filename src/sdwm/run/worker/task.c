@@ -72,7 +72,7 @@ static void see_to_leftovers(reactor_t *reactor, workers_lifetime_t lifetime, bo
         worker_await_news(end_s);
     if (worker_has_leftovers() && may_stay && !worker_stop_signal())
         sdwm_say("killed what commands had left in the background, %g s after the run, since the step is "
-                 "ending; end such a command with wait",
+                 "ending; to let background processes finish, end the command with the shell's wait",
                  LAST_S);
     guard_kill_descendants(NULL, NULL);
 }
