@@ -171,9 +171,9 @@ void launcher_claim(void)
     setenv(CLAIM_ENV, claim, 1);
 }
 
-const char *launcher_claim_without_step(char entry[LAUNCHER_CLAIM_BYTES])
+const char *launcher_claim_without_step(const char *job, char entry[LAUNCHER_CLAIM_BYTES])
 {
-    snprintf(entry, LAUNCHER_CLAIM_BYTES, CLAIM_ENV "=%d step=%s.;", getpid(), variable("SLURM_JOB_ID"));
+    snprintf(entry, LAUNCHER_CLAIM_BYTES, CLAIM_ENV "=%d step=%s.;", getpid(), job);
     return entry;
 }
 

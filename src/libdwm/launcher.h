@@ -32,8 +32,9 @@ void launcher_claim(void);
 enum {
     LAUNCHER_CLAIM_BYTES = 3 * WIRE_TEXT_BYTES
 };
-// The same mark as NAME=VALUE, for children that get none of the launcher's variables.
-const char *launcher_claim_without_step(char entry[LAUNCHER_CLAIM_BYTES]);
+// The same mark as NAME=VALUE, for children that get none of the launcher's variables. `job` is their
+// SLURM_JOB_ID, which on a lent node is not this process's.
+const char *launcher_claim_without_step(const char *job, char entry[LAUNCHER_CLAIM_BYTES]);
 // Whether a task of this Slurm job has done that, and then started this process.
 bool launcher_is_inside_rank(void);
 

@@ -175,6 +175,20 @@ assert_each_once() {
 	assert_equal "$(<queue)" '1 2'
 }
 
+@test "a run inside a command on a lent node stays there, and its waits are that command's" {
+	start -N1 -n1 -w n1 --dwm-report=none <<-'EOF'
+		sdwm submit sh -c 'echo >held; await "[ -e go ]"'
+		await '[ -e held ]'
+		sdwm wait "$(sdwm submit sdwm run 'sdwm wait; echo $SLURMD_NODENAME; :' ::: 1 2)" >nodes
+		touch go
+		sdwm wait
+	EOF
+	await_file held
+	lend n3 lender
+	assert_job_succeeds
+	assert_equal "$(xargs <nodes)" 'n3 n3'
+}
+
 @test "a lender whose root stalls has ended its command before that starts elsewhere" {
 	start_locked -N1 -n1 -w n1
 	lend n3 lender

@@ -145,7 +145,7 @@ void environment_prepare(environment_t *environment, const caller_t *caller, con
         keep_mpi_on_node(&list, host);
         keep_mpi_on_cpus(&list);
     }
-    variables_print(&list, "%s", launcher_claim_without_step(claim));
+    variables_print(&list, "%s", launcher_claim_without_step(value_in(list, "SLURM_JOB_ID"), claim));
     // Commands that were written for GNU parallel may count on it.
     if (!variables_find(list, "TMPDIR"))
         variables_add(&list, "TMPDIR=/tmp");
