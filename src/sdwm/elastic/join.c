@@ -64,18 +64,13 @@ typedef struct {
     unsigned loans, breaks;
 } join_t;
 
-static int usage(bool is_asked_for)
-{
-    fputs(USAGE, is_asked_for ? stdout : stderr);
-    return is_asked_for ? 0 : SDWM_EXIT_USAGE;
-}
-
 // Returns an exit status, or -1 to go on.
 static int read_options(int argc, char **argv, join_t *join)
 {
     static const struct option options[] = {
         {"help", no_argument, NULL, 'h'}, {"wait", required_argument, NULL, 'w'}, {0}};
     int option;
+    argv[0] = "sdwm"; // for getopt's messages
     for (needs_t wait = {0}; (option = getopt_long(argc, argv, "h", options, NULL)) == 'w';) {
         if (!needs_read(&wait, NEED_TIME, optarg)) {
             sdwm_say("--wait takes %s, not \"%s\"", needs_expected(NEED_TIME), optarg);
@@ -84,7 +79,7 @@ static int read_options(int argc, char **argv, join_t *join)
         join->first_wait_s = join->next_wait_s = wait.time_s ? wait.time_s : INFINITY;
     }
     if (option != -1 || !sdwm_has_operands(argc, argv, 1))
-        return usage(option == 'h');
+        return sdwm_print_help(USAGE, option == 'h');
     join->target = argv[optind];
     return -1;
 }

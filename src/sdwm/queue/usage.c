@@ -12,6 +12,7 @@
 #include "common/printable.h"
 #include "sdwm/client/common.h"
 #include "sdwm/queue/ids.h"
+#include "sdwm/sdwm.h"
 #include "services/queue/messages.h"
 
 void usage_begin(char **argv)
@@ -25,9 +26,9 @@ void usage_begin(char **argv)
 
 void usage_exit(const char *usage, int option)
 {
+    sdwm_print_help(usage, option == 'h');
     if (option == 'h')
-        exit(fputs(usage, stdout) < 0 || fflush(stdout) != 0 ? SDWM_EXIT_ERROR : EXIT_SUCCESS);
-    fprintf(stderr, "%.*s\nAdd --help for the options and an example.\n", (int)strcspn(usage, "\n"), usage);
+        exit(fflush(stdout) != 0 || ferror(stdout) ? SDWM_EXIT_ERROR : EXIT_SUCCESS);
     sdwm_abort();
 }
 

@@ -254,8 +254,7 @@ static int read_options(int argc, char **argv)
         snprintf(status.job, sizeof status.job, "%s", optind < argc ? argv[optind] : "");
         return -1;
     }
-    fputs(USAGE, option == 'h' ? stdout : stderr);
-    return option == 'h' ? EXIT_SUCCESS : SDWM_EXIT_USAGE;
+    return sdwm_print_help(USAGE, option == 'h');
 }
 
 static bool choose_job(void)

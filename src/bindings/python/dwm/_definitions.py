@@ -126,8 +126,10 @@ class Script:
         return last[1]
 
     def copies_of(self, generator: object) -> Iterator[int]:
-        known = (each.definition.copies for each in list(self.globals.values()) if each.generator is generator)
-        return next(known, None) or itertools.count()
+        for known in list(self.globals.values()):
+            if known.generator is generator and known.definition.copies:
+                return known.definition.copies
+        return itertools.count()
 
     def share(self, pieces: list[bytes]) -> list[bytes]:
         """Calls in a row that have the same large argument hold one copy of it."""
@@ -209,7 +211,8 @@ class Snapshot:
             raise pickle.PicklingError(
                 f"the call uses the global '{name}', which cannot be pickled ({error}); "
                 "let the pool's initializer create it instead") from error
-        defined = _Global(Definition(name, pickled.snapshot(), self._add_all(pickled.to_load)), pickled, stamp)
+        definition = Definition(name, pickled.snapshot(), self._add_all(pickled.to_load))
+        defined = _Global(definition, pickled, stamp)
         if not module_of_method(value) and (generator := generator_of(value)) is not None:
-            defined.generator, defined.definition.copies = generator, self._script.copies_of(generator)
+            defined.generator, definition.copies = generator, self._script.copies_of(generator)
         return defined

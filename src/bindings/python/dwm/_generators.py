@@ -1,5 +1,5 @@
 # SPDX-License-Identifier: MIT
-"""Random generators that are globals of the script. Plain copies would give every interpreter the same numbers."""
+"""The script's global random generators. Plain copies would give every interpreter the same numbers."""
 
 from __future__ import annotations
 

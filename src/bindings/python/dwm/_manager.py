@@ -166,7 +166,7 @@ class Manager:
                 self._failed_starts += 1
                 self._why_unable = f"cannot start an interpreter: {remote.why_unable}"
                 if self._failed_starts == _MOST_FAILED_STARTS and self._remotes:
-                    print(f"dwm: {self._why_unable}; the pool goes on with those that it has", file=sys.stderr)
+                    print(f"dwm: {self._why_unable}; the pool goes on with those it has", file=sys.stderr)
             elif remote.state is State.SERVING:
                 self._failed_starts = 0
         if self._failed_starts >= _MOST_FAILED_STARTS and not self._remotes:
