@@ -110,7 +110,7 @@ spent() {
 		assert_equal "${lines[0]}" 'sdwm: an argument is missing'
 	done
 	run -2 user sdwm bcast a ''
-	assert_equal "${lines[0]}" 'sdwm: DEST is empty'
+	assert_contains "${lines[0]}" 'sdwm: DEST is empty; give the path'
 }
 
 @test "sdwm report does not write over the report that it reads" {
