@@ -151,7 +151,7 @@ void run_report(run_t *run)
     if (run_lingers(run))
         run_tell(run,
                  MSG(client_note,
-                     "some commands have left processes running in the background, which will "
+                     "some commands have left processes that still run in the background and will "
                      "not outlive a Slurm job; to wait for them, end the command with the shell's wait"));
     record_end_at(run->record, run->outcome.ended_s);
     record_outcome_t outcome = outcome_describe(&run->outcome, run_root_has_lost_some_nodes(run->root));

@@ -56,7 +56,7 @@ const char *losses_judge_call(const losses_t *losses, const wire_call_t *call, l
     case WIRE_CALL_LOOP:
         return losses_judge_work(losses, call);
     case WIRE_CALL_POOL:
-        return "a later pool would lack its seeds";
+        return "a later pool would lack some of its seeds (its first packets)";
     case WIRE_CALL_BCAST:
         return context.source_is_lost || losses_have_rank(losses, call->second)
                    ? "a broadcast was to come from a lost rank"
