@@ -1,6 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
-// Predicts the mean latency of wormhole-switched messages, by queueing theory. docs/design/latency-model.md has the
-// formulas. A rate is in messages a second from each node of speed 1.
+// Predicts the mean latency of wormhole-switched messages, by queueing theory. docs/design/latency-model.md
+// has the formulas. A rate is in messages a second from each node of speed 1.
 #ifndef DWM_NET_MODEL_H
 #define DWM_NET_MODEL_H
 
