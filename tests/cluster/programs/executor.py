@@ -242,6 +242,7 @@ class OnePool(unittest.TestCase):
             touch("ran")
             if x == 700:
                 resource.setrlimit(resource.RLIMIT_CORE, (0, 0))
+                signal.signal(signal.SIGSEGV, signal.SIG_DFL)  # in place of a sanitizer's handler
                 ctypes.string_at(1)
             return x
 
