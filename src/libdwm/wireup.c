@@ -174,7 +174,7 @@ static bool set_mark(void)
 }
 
 // Under Slurm 22.05 a fence hangs if it passes through a node that is still starting its tasks, which takes
-// three nodes; docs/design/wireup.md has the cause. So a roll call comes first. The ranks form a tree, each
+// three nodes; docs/design/brokers.md has the cause. So a roll call comes first. The ranks form a tree, each
 // publishes only after its children, and all wait for rank 0. Slurm 23.02 has the cure, and is the first to
 // set the variable.
 static bool needs_roll_call(void)

@@ -1,6 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
 // Decides which of the queue's commands starts next, and where. Pure: the caller has the commands' texts, the
-// ledger of what is booked, and the time. docs/design/command-queue.md explains the rules.
+// ledger of what is booked, and the time. docs/design/dealing.md explains the rules.
 #ifndef DWM_SCHED_PLANNER_H
 #define DWM_SCHED_PLANNER_H
 

@@ -11,7 +11,7 @@ setup_file() {
 	export OMPI_MCA_mpi_yield_when_idle=1 SLURM_PMIX_FENCE=ring
 }
 
-# Slurm 22.05 can lose Open MPI's own fence, as docs/design/wireup.md tells. A step that hangs is repeated only if a
+# Slurm 22.05 can lose Open MPI's own fence, as docs/design/brokers.md tells. A step that hangs is repeated only if a
 # node has logged that fault.
 mpi_step() {
 	local log=$BATS_TEST_TMPDIR/step.err status
