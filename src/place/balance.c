@@ -1,6 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
-// A slot is room for one node's part of a job of some kind. Taking a slot costs that kind the more, the fewer
-// are left against what it has lately asked for. Nodes that are alike are judged once, as a group.
+// An opening is room for one node's part of a job of some kind. Taking an opening costs that kind the more,
+// the fewer are left against what it has lately asked for. Nodes that are alike are judged once, as a group.
 #include "place/balance.h"
 
 #include <math.h>
@@ -10,15 +10,16 @@
 
 #include "place/rank.h"
 
-// What it costs a job to find no slot at all, in run times of the job that took the last.
+// What it costs a job to find no opening at all, in run times of the job that took the last.
 static const double WAIT_COST = 6;
-// The part of the time that a job loses on a slower node that is charged to the job that took its slot.
+// The part of the time that a job loses on a slower node that is charged to the job that took its opening.
 static const double SLOWDOWN_COST = 0.5;
 // A kind's bursts are taken to need this part of its share of the cluster.
 static const double BURST_SHARE = 0.05;
 // A kind with less than this share of the work counts only in proportion, unless one of its jobs waits.
 static const double COMMON_SHARE = 0.02;
-// The part of the price that goes by the CPUs taken, since a job that breaks no slot still delays a new one.
+// The part of the price that goes by the CPUs taken, since a job that breaks no opening still delays a new
+// one.
 static const double LINGER_COST = 0.7;
 // Until so many jobs have been seen, one may yet come that needs all of the largest node.
 static const double TRUSTED_JOBS = 200;
@@ -52,8 +53,8 @@ typedef struct {
     place_resources_t each;
     bool is_exclusive, is_guess;
     double weight;               // from 0 to 1
-    double needed, burst;        // how many slots it needs now, and how many more it may soon need
-    double price[PLACE_CLASSES]; // of one slot
+    double needed, burst;        // how many openings it needs now, and how many more it may soon need
+    double price[PLACE_CLASSES]; // of one opening
 } rival_t;
 
 typedef struct {
@@ -122,16 +123,16 @@ static bool holds(place_resources_t room, place_resources_t wanted)
     return room.cpus >= wanted.cpus && room.gpus >= wanted.gpus && room.memory_mib >= wanted.memory_mib;
 }
 
-static uint32_t count_slots(const rival_t *rival, place_resources_t size, place_resources_t free)
+static uint32_t count_openings(const rival_t *rival, place_resources_t size, place_resources_t free)
 {
     if (!holds(free, rival->each))
         return 0;
     if (rival->is_exclusive)
         return free.cpus == size.cpus;
-    uint32_t slots = free.cpus / rival->each.cpus;
+    uint32_t openings = free.cpus / rival->each.cpus;
     if (rival->each.gpus)
-        slots = MIN(slots, (uint32_t)free.gpus / rival->each.gpus);
-    return rival->each.memory_mib ? MIN(slots, free.memory_mib / rival->each.memory_mib) : slots;
+        openings = MIN(openings, (uint32_t)free.gpus / rival->each.gpus);
+    return rival->each.memory_mib ? MIN(openings, free.memory_mib / rival->each.memory_mib) : openings;
 }
 
 static void add_rival(balance_t *balance, const rival_t *rival)
@@ -189,30 +190,32 @@ static void list_rivals(balance_t *balance)
     }
 }
 
-// The chance that the rival will miss one of so many slots.
-static double shortage(const rival_t *rival, double slots)
+// The chance that the rival will miss one of so many openings.
+static double shortage(const rival_t *rival, double openings)
 {
-    return slots <= rival->needed ? 1 : rival->burst > 0 ? exp((rival->needed - slots) / rival->burst) : 0;
+    return openings <= rival->needed ? 1
+           : rival->burst > 0        ? exp((rival->needed - openings) / rival->burst)
+                                     : 0;
 }
 
-// Without a slot of one class the rival takes one of the next, and after the last it waits.
+// Without an opening of one class the rival takes one of the next, and after the last it waits.
 static void set_prices(const balance_t *balance, rival_t *rival)
 {
-    double slots[PLACE_CLASSES] = {0};
+    double openings[PLACE_CLASSES] = {0};
     for (const group_t *group = balance->groups; group < balance->groups + balance->group_count; group++)
-        slots[group->state.class] +=
-            (double)group->nodes * count_slots(rival, group->state.size, group->state.free);
+        openings[group->state.class] +=
+            (double)group->nodes * count_openings(rival, group->state.size, group->state.free);
     double left = 0;
     for (size_t class = 0; class < balance->class_count; class ++)
-        left += slots[class];
+        left += openings[class];
     double wait = WAIT_COST * shortage(rival, left), slowdown = 0, next_speed = 0;
     for (size_t class = balance->class_count; class -- > 0;) {
         double speed = balance->speeds[class];
-        if (next_speed > 0 && slots[class] > 0 && !rival->is_guess)
+        if (next_speed > 0 && openings[class] > 0 && !rival->is_guess)
             slowdown += SLOWDOWN_COST * shortage(rival, left) * (1 / next_speed - 1 / speed);
         rival->price[class] = rival->weight * (wait + slowdown * speed);
-        next_speed = slots[class] > 0 ? speed : next_speed;
-        left -= slots[class];
+        next_speed = openings[class] > 0 ? speed : next_speed;
+        left -= openings[class];
     }
 }
 
@@ -228,7 +231,7 @@ static double harm_on(const balance_t *balance, const state_t *state)
     for (const rival_t *rival = balance->rivals; rival < balance->rivals + balance->rival_count; rival++) {
         if (!holds(state->size, rival->each))
             continue;
-        double lost = count_slots(rival, state->size, free) - count_slots(rival, state->size, after);
+        double lost = count_openings(rival, state->size, free) - count_openings(rival, state->size, after);
         double share = (double)cpus / (rival->is_exclusive ? state->size.cpus : rival->each.cpus);
         double linger = rival->is_guess ? 0 : LINGER_COST;
         harm += rival->price[state->class] * ((1 - linger) * lost + linger * share);

@@ -21,7 +21,7 @@ enum {
 // clang-format on
 #define NEEDS_USAGE                                                                                          \
     "  -c, --cpus-per-task N  give the command N CPUs of its own\n"                                          \
-    "      --mem SIZE         reserve this much memory for it, such as 500M or 4G\n"                         \
+    "      --mem SIZE         let it use this much memory, such as 4G; more kills it\n"                      \
     "      --gpus N           give it N GPUs, or a fraction of one such as 0.25\n"                           \
     "  -t, --time TIME        kill it after TIME, and start it only if the job has that long left;\n"        \
     "                         TIME is as in Slurm: 30 (minutes), 0:45 or 1:30:00\n"

@@ -28,7 +28,7 @@ const char RUN_HELP[] =
     "  -N N                   the same, and repeat a word that has {} for each argument\n"
     "  -C, --colsep REGEX     split each line into the columns {1}, {2} and so on\n"
     "      --csv              read the arguments as CSV\n"
-    "      --header :         take the columns' names from the first line\n"
+    "      --header :         take the columns' names from the table's header\n"
     "  -0, --null             split the input at NUL bytes, and not at newlines\n"
     "  -d, --delimiter CHAR   split the input at CHAR\n"
     "  -I TEXT                use TEXT in place of {}\n"

@@ -213,7 +213,7 @@ static void take_input_option(options_t *options, int option)
     else if (option == 'I')
         options->replace = optarg;
     else if (option == HEADER && strcmp(optarg, ":") != 0)
-        sdwm_die("only \"--header :\" is supported, which takes names from the first line");
+        sdwm_die("only \"--header :\" is supported, which takes names from the table's header");
     if (option == 'N' || option == 'n') {
         options->is_batched = true;
         options->batch_rows = read_batch_rows(option, optarg);
