@@ -102,6 +102,7 @@ guide_with_real_job_ids() {
 
 guide_shell() {
 	local status=0
+	before_command "$2"
 	# shellcheck disable=SC2016 # for the inner shell
 	timeout --foreground $((180 * ${DWM_PATIENCE:-1})) "$SANDBOX" in --user "$1" bash -c '
 		GUIDE_STATE=$1 GUIDE_COMMAND=$2

@@ -31,8 +31,27 @@ cluster_down() {
 	[ -z "${STATE:-}" ] || "$SANDBOX" down
 }
 
+# A job's nodes stay COMPLETING for a moment after it has ended, and the next job would wait or get other nodes. This
+# gives up in silence, since a test may have stopped such a node. It runs before every job, so it enters ctl by itself,
+# which takes a third of the sandbox's time.
+await_completing_jobs() {
+	local ctl
+	{ read -r ctl <"${STATE:-}/hosts/ctl.pid"; } 2>/dev/null || return 0
+	# shellcheck disable=SC2016 # for the inner shell
+	SLURM_CONF=$STATE/etc/slurm.conf nsenter --target "$ctl" --net --uts --mount --pid --root timeout 10 sh -c '
+		read -r pid </run/slurmctld/pid && [ -d "/proc/$pid" ] || exit
+		while [ -n "$(squeue --noheader --all --states=completing)" ]; do sleep 0.05; done' </dev/null &>/dev/null 3>&- || true
+}
+
+# before_command WORD...
+before_command() {
+	case " $* " in
+	*' srun '* | *' salloc '* | *' sbatch '*) await_completing_jobs ;;
+	esac
+}
+
 # These close bats's descriptor 3, for which it would otherwise wait as long as any background process lives.
-sandbox() { "$SANDBOX" "$@" 3>&-; }
+sandbox() { before_command "$@" && "$SANDBOX" "$@" 3>&-; }
 user() { sandbox in "$@"; }
 other_user() { sandbox in --user bob "$@"; }
 admin() { sandbox in --root "$@"; }
@@ -40,6 +59,7 @@ on() { sandbox on "$@"; }
 
 # spawn in|on ARGS...: in the background. A signal to $! reaches the command, and "wait $!" gives its status.
 spawn() {
+	before_command "$@"
 	"$SANDBOX" "$@" 3>&- &
 }
 
@@ -66,7 +86,7 @@ speeds_are_known() {
 
 # wait_for_speeds [SECONDS]: until every node that has a slurmd has a speed of its own.
 wait_for_speeds() {
-	wait_until "${1:-30}" speeds_are_known || fail "$(user sdwm nodes 2>&1)"
+	wait_until "${1:-90}" speeds_are_known || fail "$(user sdwm nodes 2>&1)"
 }
 
 queue_is_empty() {
@@ -76,7 +96,7 @@ queue_is_empty() {
 
 cancel_all_jobs() {
 	admin squeue --noheader --format=%A | xargs -r "$SANDBOX" in --root scancel
-	wait_until 30 queue_is_empty
+	wait_until 90 queue_is_empty
 }
 
 # slurm_since MAJOR.MINOR: whether the sandbox's Slurm is that one or later.
@@ -103,7 +123,8 @@ without_chatter() {
 drop_chatter() {
 	[[ ${!1:-} =~ srun:|salloc:|slurmstepd ]] || return 0
 	printf -v "$1" %s "$(without_chatter - <<<"${!1}")"
-	mapfile -t "$2" < <(grep . <<<"${!1}")
+	# A process substitution would change the caller's $!.
+	IFS=$'\n' read -d '' -ra "$2" <<<"${!1}" || true
 }
 
 # bats's own run, whose results then have no chatter. tests/install loads this file without bats.
