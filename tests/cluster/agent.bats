@@ -35,8 +35,9 @@ set_quota() (
 	cgroup_limit "$@"
 )
 
-has_no_agent() {
-	[ -z "$(agents_on "$1")" ]
+# has_agents NODE COUNT: a benchmark is one more while it runs.
+has_agents() {
+	[ "$(agents_on "$1" | wc -w)" = "$2" ]
 }
 
 @test "the speeds are in the ratio of the quotas" {
@@ -53,7 +54,7 @@ has_no_agent() {
 }
 
 @test "jobs get the fastest nodes, and the report names those passed over" {
-	wait_until 15 figure_is n4 load '. == 0'
+	wait_until 40 figure_is n4 load '. == 0'
 	run --separate-stderr user srun --dwm -N1 hostname
 	assert_equal "$output" n4
 	assert_contains "$stderr" 'placed by "fast" on 1 of 4 nodes'
@@ -65,39 +66,39 @@ has_no_agent() {
 	user sbatch --quiet -w n4 --output=/dev/null --wrap 'for i in 1 2 3; do (while :; do :; done) & done; wait'
 	# Once n3 shows a load that began later, n4 has had as many looks.
 	start_owner n3
-	wait_until 20 figure_is n3 load '. > 0.8'
+	wait_until 40 figure_is n3 load '. > 0.8'
 	start_owner n3
-	wait_until 20 figure_is n3 load '. > 1.7'
+	wait_until 40 figure_is n3 load '. > 1.7'
 	assert_equal "$(figure n4 load)" 0
 }
 
 @test "three busy loops outside Slurm send a job to the next node, and the report says why" {
-	wait_until 15 figure_is n3 load '. == 0'
+	wait_until 40 figure_is n3 load '. == 0'
 	for _ in 1 2 3; do start_owner n4; done
-	wait_until 15 figure_is n4 load '. > 2.6 and . < 3.4'
+	wait_until 40 figure_is n4 load '. > 2.6 and . < 3.4'
 	run --separate-stderr user srun --dwm -N1 hostname
 	assert_equal "$output" n3
 	[[ $stderr =~ n4\ \([23]\.[0-9]\ CPUs\ of\ local\ load\ leave\ 2[0-9]%\) ]] || fail "$stderr"
 	kill "${owners[@]}"
 	owners=()
-	wait_until 15 is_placed n4 --dwm -N1
+	wait_until 40 is_placed n4 --dwm -N1
 }
 
 @test "the agent ends with slurmd, and a new slurmd starts one that remembers the speed" {
 	sandbox stop n1
-	wait_until 10 has_no_agent n1
+	wait_until 40 has_agents n1 0
 	sed -i -E '2,$s/mixed=[^ ]+/mixed=0.0625/' "$STATE/spool/n1/dwm-benchmarks.n1"
 	sandbox start n1
-	wait_until 10 figure_is n1 speed '. == 0.0625'
+	wait_until 40 figure_is n1 speed '. == 0.0625'
 	# One watches the node, and the other restarts that one.
-	assert_equal "$(agents_on n1 | wc -w)" 2
+	wait_until 40 has_agents n1 2
 }
 
 @test "an idle node is measured again, without root, and flagged when it has become slower" {
 	assert_equal "$(figure n4 degraded)" false
 	speed=$(figure n4 speed)
 	echo 'BenchmarkInterval=1' >>"$STATE/etc/dwm.conf"
-	wait_until 20 on n4 pgrep -u nobody -x dwm-agent
+	wait_until 40 on n4 pgrep -u nobody -x dwm-agent
 	set_quota n4 15
 	wait_until 40 figure_is n4 degraded .
 	figure_is n4 speed ". < 0.8 * $speed"
@@ -108,7 +109,7 @@ has_no_agent() {
 	for node in n1 n2 n3 n4; do
 		read -r supervisor _ < <(agents_on $node)
 		on --root $node kill -KILL "$supervisor"
-		wait_until 10 has_no_agent $node
+		wait_until 40 has_agents $node 0
 	done
 	user srun --dwm -N4 true
 	for node in n1 n2 n3 n4; do

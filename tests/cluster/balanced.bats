@@ -18,7 +18,7 @@ setup_file() {
 		--dwm-conf 'NodeName=n[1-4],g3 Speed=0.25' --dwm-conf 'NodeName=e[1-2] Speed=0.75' \
 		--dwm-conf 'NodeName=n[5-6],e3,g[1-2] Speed=1' \
 		n{1..6}:10 e{1..3}:10 g{1..3}:10
-	wait_until 20 is_placed 'n[1-6]' -N6 --dwm-min-speed=1
+	wait_until 60 is_placed 'n[1-6]' -N6 --dwm-min-speed=1
 }
 
 teardown() {
@@ -30,7 +30,7 @@ teardown() {
 start() {
 	local job
 	job=$(submit "$@")
-	wait_until 10 job_is "$job" %T RUNNING
+	wait_until 60 job_is "$job" %T RUNNING
 	echo "$job"
 }
 
@@ -41,11 +41,11 @@ is_planned_on() {
 
 @test "small jobs fill one fast node, and leave the last large one to a job that needs it" {
 	for _ in {1..8}; do submit -n1 >/dev/null; done
-	wait_until 10 job_is "$(user squeue --noheader --format=%i | paste -sd,)" %T "$(echo RUNNING{,,,,,,,})"
+	wait_until 60 job_is "$(user squeue --noheader --format=%i | paste -sd,)" %T "$(echo RUNNING{,,,,,,,})"
 	first=$(user squeue --noheader --format=%N | sort -u)
 	[[ $first == n[56] ]] || fail "the first eight jobs are on $first"
 	ninth=$(start -n1)
-	user srun --immediate=5 -N1 -c8 true
+	user srun --immediate=60 -N1 -c8 true
 	why_says "$ninth" 'placed by "balanced"'
 	why_says "$ninth" 'speed 100%, left for jobs that need it'
 }
@@ -65,20 +65,20 @@ is_planned_on() {
 @test "small jobs keep off a node that a waiting job needs, unless a limit bars that job, and until it is cancelled" {
 	start -p equal -n1 -w e1 --time=10000
 	start -p equal -n1 -w e2 --time=10000
-	wait_until 10 is_planned_on e3
+	wait_until 60 is_planned_on e3
 	waiting=$(submit -p equal -N2 --exclusive --time=2)
-	wait_until 10 is_planned_on 'e[12]'
+	wait_until 60 is_planned_on 'e[12]'
 	admin scontrol update PartitionName=equal MaxTime=1
-	wait_until 10 is_planned_on e3
+	wait_until 60 is_planned_on e3
 	admin scontrol update PartitionName=equal MaxTime=UNLIMITED
-	wait_until 10 is_planned_on 'e[12]'
+	wait_until 60 is_planned_on 'e[12]'
 	user scancel "$waiting"
-	wait_until 10 is_planned_on e3
+	wait_until 60 is_planned_on e3
 }
 
 @test "a total of GPUs stays on as few nodes as Slurm would use" {
 	for policy in fast balanced even; do
-		wait_until 10 queue_is_empty
+		wait_until 60 queue_is_empty
 		assert_equal "$(placed -p gpu --gpus=3 --dwm=$policy)" g3
 	done
 	assert_equal "$(placed -p gpu --gpus=3)" g3

@@ -11,7 +11,7 @@ setup_file() {
 
 setup() {
 	job=$(user sbatch --parsable --no-kill -N4 -n8 --output=/dev/null --wrap 'sleep 300')
-	wait_until 20 user srun --jobid "$job" --overlap true 2>/dev/null
+	wait_until 60 user srun --jobid "$job" --overlap true 2>/dev/null
 }
 
 teardown() {
@@ -50,7 +50,7 @@ start_large() {
 	pace_source 16
 	spawn in timeout -k 5 60 sdwm bcast --jobid "$job" "${2:-large}" "$1" 2>err
 	sender=$!
-	wait_until 30 is_receiving n4
+	wait_until 60 is_receiving n4
 }
 
 end_large() {

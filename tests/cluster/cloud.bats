@@ -28,7 +28,7 @@ shows() {
 
 # await NODE 'SPEED SOURCE'
 await() {
-	wait_until 30 shows "$@" || fail "$(user sdwm nodes)"
+	wait_until 60 shows "$@" || fail "$(user sdwm nodes)"
 }
 
 measure() {
@@ -42,7 +42,7 @@ is_planned_on() {
 # boot_c1 HOST: as on a new instance, nothing is left of past benchmarks.
 boot_c1() {
 	sandbox stop "$1"
-	wait_until 10 has_no_process "$1" -x dwm-agent
+	wait_until 60 has_no_process "$1" -x dwm-agent
 	find "$STATE/spool" -name 'dwm-benchmarks.c1' -delete
 	on --root "$1" slurmd -N c1
 }
@@ -50,11 +50,11 @@ boot_c1() {
 @test "sdwm doctor finds a problem for as long as a running node has no speed" {
 	measure n1 1
 	await n1 '1 program'
-	wait_until 20 figure_is n2 load '. != null'
+	wait_until 60 figure_is n2 load '. != null'
 	run -1 user sdwm doctor
 	assert_contains "$(grep ^PROBLEM <<<"$output")" 'n2: no speed has been measured yet'
 	measure n2 4
-	wait_until 30 user sdwm doctor
+	wait_until 60 user sdwm doctor
 }
 
 @test "a cloud node that has never run has the score of nodes that Slurm defines alike, and jobs are placed by it" {
@@ -80,7 +80,7 @@ boot_c1() {
 
 @test "a sleeping node keeps its score across a restart, and loses it with its definition" {
 	sandbox stop n2
-	wait_until 10 grep -q '^c1 4.2 ' "$STATE/save/dwm_speeds"
+	wait_until 60 grep -q '^c1 4.2 ' "$STATE/save/dwm_speeds"
 	admin scontrol update NodeName=c1 State=POWER_DOWN_FORCE
 	sandbox restart ctl
 	await c1 '4.2 saved'

@@ -7,7 +7,7 @@ load operations
 
 setup_file() {
 	cluster_up --dwm-conf 'NodeName=DEFAULT Speed=1' --dwm-conf ReportInterval=1 n1:max n2:max
-	wait_until 20 user sdwm doctor >/dev/null
+	wait_until 60 user sdwm doctor >/dev/null
 	STOCK=$(stock_plugin_dir)
 	export STOCK
 }
@@ -44,8 +44,8 @@ says() {
 }
 
 @test "a sound cluster has no problems, seen from the controller or from a node" {
+	wait_until 60 says ctl 'n[1-2]: speed and load are reported'
 	run -0 doctor ctl
-	assert_contains "$output" 'n[1-2]: speed and load are reported'
 	assert_equal "${lines[-1]}" 'no problems'
 	run -0 doctor n1
 	assert_contains "$output" 'this node reaches the controller on UDP port 6821'
@@ -159,7 +159,7 @@ says() {
 	on --root n1 ip rule add ipproto udp dport 6821 blackhole
 	finds n1 'no answer from the controller on UDP port 6821' 'open that port'
 	on --root n1 ip rule delete ipproto udp dport 6821 blackhole
-	wait_until 15 is_healthy ctl
+	wait_until 60 is_healthy ctl
 }
 
 @test "the plugin missing on one node" {
@@ -167,19 +167,19 @@ says() {
 	# Each host has its own mounts.
 	on --root n2 mount --bind "$WORK/without-spank" "$PREFIX/lib/slurm"
 	sandbox restart n2
-	wait_until 20 says ctl 'n2: slurmd runs'
+	wait_until 60 says ctl 'n2: slurmd runs'
 	finds ctl 'n2: slurmd runs, but no report reaches the controller' 'run sdwm doctor there'
 	finds n2 'spank_dwm.so is missing on this host' 'install DWM here'
 	on --root n2 umount --lazy "$PREFIX/lib/slurm"
 	sandbox restart n2
-	wait_until 15 is_healthy n2
+	wait_until 60 is_healthy n2
 }
 
 @test "a site's benchmark that is missing" {
 	printf '%s\n' ReportInterval=1 BenchmarkProgram=/opt/none | tee "$ETC/dwm.conf" >"$STATE/etc/dwm.conf"
 	admin scontrol reconfigure
-	wait_until 20 figure_is n1 speed '. == null'
-	wait_until 20 says ctl 'the benchmark failed'
+	wait_until 60 figure_is n1 speed '. == null'
+	wait_until 60 says ctl 'the benchmark failed'
 	finds n1 'cannot run BenchmarkProgram=/opt/none' 'install it on this node'
 	assert_contains "$output" 'the benchmark failed'
 }

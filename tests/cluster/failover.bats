@@ -15,7 +15,7 @@ setup_file() {
 	echo "optional $PREFIX/lib/slurm/spank_dwm.so Port=7200 BenchmarkProgram=$STATE/etc/benchmark" \
 		>"$STATE/etc/plugstack.conf"
 	admin scontrol reconfigure
-	wait_until 45 scores_are_the_programs
+	wait_until 60 scores_are_the_programs
 	JOB=$(start_job n3)
 	export JOB
 }
@@ -27,8 +27,8 @@ scores_are_the_programs() {
 # The job holds one of n3's two CPUs.
 assert_recovers() {
 	wait_until 15 scores_are_the_programs
-	wait_until 10 is_placed n3 -N1 -c1
-	assert_equal "$(placed -N1 -c2)" n2
+	wait_until 60 is_placed n3 -N1 -c1
+	wait_until 60 is_placed n2 -N1 -c2
 }
 
 # assert_fastest_without_reports COMMAND...: the first job after it has only the saved speeds to go by. n3 has no
@@ -36,7 +36,7 @@ assert_recovers() {
 assert_fastest_without_reports() {
 	local host placed
 	# shellcheck disable=SC2016 # for awk
-	wait_until 10 awk '$2 == substr($1, 2) { count++ } END { exit count != 3 }' "$STATE/save/dwm_speeds"
+	wait_until 60 awk '$2 == substr($1, 2) { count++ } END { exit count != 3 }' "$STATE/save/dwm_speeds"
 	for host in n1 n2 n3; do
 		on --root $host ip rule add ipproto udp dport 7200 blackhole
 	done

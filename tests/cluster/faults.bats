@@ -13,7 +13,7 @@ setup_file() {
 
 teardown() {
 	show_logs_on_failure
-	rm -f ready.*
+	rm -f ready.* trace.* hurry
 	assert_no_node_drained
 }
 
@@ -35,10 +35,12 @@ fails_saying() {
 
 # with_node_killed KIND WORD...: kills the task and the broker of the last of three nodes, mid-run.
 # The broker goes first, or it might hand on its dead task's packets. The task is stopped, or it might leave by itself.
+# The work crawls until then, so that it cannot end first.
 with_node_killed() {
-	spawn in timeout -k 5 60 srun --dwm --no-kill -N3 ./work "$@" n=2000 sleep_us=2000 ready=1 >out 2>&1
-	wait_until 30 test -s ready.2
+	spawn in timeout -k 5 60 srun --dwm --no-kill -N3 ./work "$@" n=2000 sleep_us=100000 trace=1 ready=1 >out 2>&1
+	wait_until 60 test -s ready.2
 	on n3 sh -c 'kill -STOP $(cat ready.2) && kill -KILL $(pgrep dwm-broker) $(cat ready.2)'
+	touch hurry
 	wait $! || (($? != 124))
 }
 
@@ -91,7 +93,7 @@ with_node_killed() {
 
 @test "a loop stays cancelled if the rank that cancelled it is lost" {
 	for nodes in 1 2; do
-		rm -f ready.0
+		rm -f ready.*
 		run ! step -N$nodes -n2 ./scenes lost_canceller
 		assert_contains "$output" "end gave 1"
 	done

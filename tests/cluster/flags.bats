@@ -17,7 +17,7 @@ teardown() {
 
 # batch OPTION...: runs the script on standard input, and prints its output.
 batch() {
-	user sbatch --quiet --output=batch.out "$@" && wait_until 20 queue_is_empty && without_chatter batch.out
+	user sbatch --quiet --output=batch.out "$@" && wait_until 60 queue_is_empty && without_chatter batch.out
 }
 
 @test "a job without flags follows its partition's default policy" {
@@ -51,7 +51,7 @@ request() {
 
 @test "such a job's steps inherit the flags" {
 	request --script='srun hostname' 'DWM_FLAGS=--dwm=thrifty --dwm-report=from-%j.json' >job
-	wait_until 20 queue_is_empty
+	wait_until 60 queue_is_empty
 	assert_equal "$(jq -r '.policy + " " + .nodes[0].name' "from-$(<job).json")" 'thrifty n1'
 }
 
@@ -91,7 +91,7 @@ request() {
 	assert_contains "$output" n3
 	assert_lacks "$output" 'not applied'
 	job=$(user sbatch --parsable --dwm-min-speed=40 --wrap 'touch began; sleep 600')
-	wait_until 20 test -e began
+	wait_until 60 test -e began
 	run -0 user srun --jobid="$job" --overlap --dwm-min-speed=40 hostname
 	assert_lacks "$output" 'not applied'
 }

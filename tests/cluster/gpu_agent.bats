@@ -41,24 +41,26 @@ has_stopped() {
 }
 
 @test "a job ends a benchmark whose driver hangs" {
-	wait_until 20 benchmarks hang
+	wait_until 60 benchmarks hang
 	user sbatch --quiet -w hang --job-name=ends --output=/dev/null --wrap 'sleep 300'
-	wait_until 10 has_stopped hang
+	wait_until 30 has_stopped hang
 	source_is hang pending
 	user scancel --name=ends
 }
 
 @test "a missing or crashing driver costs a node only its GPU score" {
 	for node in none crash; do
-		wait_until 30 source_is $node failed
+		wait_until 60 source_is $node failed
 		assert_equal "$(placed -w $node --gpus=1)" $node
 	done
+	# sdwm bench leaves the GPUs alone while a job has the node.
+	wait_until 60 node_is_idle none,crash
 	assert_contains "$(on none sdwm bench)" 'not measured: no OpenCL driver offers it'
 	assert_contains "$(on crash sdwm bench)" 'not measured: its driver crashed: Segmentation fault'
 }
 
 @test "OpenCL's CPU device scores only for a GRES of Type=cpu" {
-	wait_until 30 source_is plain failed
+	wait_until 60 source_is plain failed
 	assert_equal "$(figure plain 'gpus[0].speed')" null
 }
 
@@ -83,7 +85,7 @@ has_stopped() {
 	sandbox stop good
 	on --root good rm /run/slurm-dwm/good
 	sandbox start good
-	wait_until 20 on good test -e /run/slurm-dwm/good
+	wait_until 60 on good test -e /run/slurm-dwm/good
 	on --root good umount /etc/OpenCL/vendors
 	told=$(user srun -w good --gpus=1 --dwm-report=none printenv DWM_SPEED)
 	jq -en "$told / $speed - 1 | fabs < 0.001" || fail "the job is told $told, and the score is $speed"

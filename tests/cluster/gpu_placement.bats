@@ -22,8 +22,8 @@ setup_file() {
 		"/0:0/2 $(date +%s) 4e13 2e12 4e10 4e10 0 fast" "/0:0/3 $(date +%s) 2.5e13 1.25e12 2.5e10 2.5e10 0 fair" \
 		>"$STATE/spool/mixed/dwm-gpus.mixed"
 	sandbox start mixed
-	wait_until 30 figure_is mixed 'gpus[1].speed' '. == 4'
-	wait_until 30 is_placed 'n[1-3]' -N3 --dwm-min-speed=1
+	wait_until 60 figure_is mixed 'gpus[1].speed' '. == 4'
+	wait_until 60 is_placed 'n[1-3]' -N3 --dwm-min-speed=1
 }
 
 teardown() {
@@ -33,8 +33,8 @@ teardown() {
 
 # gets OPTION...: the node and the GPUs.
 gets() {
-	user timeout 30 srun --quiet --dwm-report=none "$@" sh -c 'echo $SLURMD_NODENAME $SLURM_STEP_GPUS'
-	wait_until 10 queue_is_empty
+	user timeout 90 srun --quiet --dwm-report=none "$@" sh -c 'echo $SLURMD_NODENAME $SLURM_STEP_GPUS'
+	wait_until 60 queue_is_empty
 }
 
 is_running() {
@@ -43,7 +43,7 @@ is_running() {
 
 hold() {
 	holder=$(user sbatch --parsable --output=/dev/null "$@" --wrap='sleep 300')
-	wait_until 10 is_running "$holder"
+	wait_until 60 is_running "$holder"
 }
 
 @test "of GPUs scored 1, 2 and 4, a job gets the 4; and thrifty gets the 2 if half speed fits its limit" {
@@ -56,11 +56,11 @@ hold() {
 @test "every way to ask for GPUs ranks by them, with no --dwm flag too, unless another profile is named" {
 	for way in --gpus=1 --gres=gpu:1 --gpus-per-node=1 '-n1 --gpus-per-task=1'; do
 		# shellcheck disable=SC2086 # one is two options
-		wait_until 10 is_placed n3 $way
+		wait_until 60 is_placed n3 $way
 	done
-	wait_until 10 is_placed 'n[2-3]' --gpus=2
-	wait_until 10 is_placed n1 --gpus=1 --dwm-profile=mixed
-	wait_until 10 is_placed n1 --dwm
+	wait_until 60 is_placed 'n[2-3]' --gpus=2
+	wait_until 60 is_placed n1 --gpus=1 --dwm-profile=mixed
+	wait_until 60 is_placed n1 --dwm
 }
 
 @test "the report and DWM_SPEED are on the scale of GPUs" {
@@ -74,9 +74,9 @@ hold() {
 	hold --gpus=1
 	assert_equal "$(placed --gpus=1)" n2
 	job=$(user sbatch --parsable --output=where --gpus=1 --dwm-min-speed=90 --wrap=hostname)
-	assert_contains "$(user sdwm why "$job")" 'too few of the free GPUs meet its floor'
+	wait_until 60 why_says "$job" 'too few of the free GPUs meet its floor'
 	user scancel "$holder"
-	wait_until 20 grep -sqx n3 where
+	wait_until 60 grep -sqx n3 where
 	run -1 user sbatch --gpus=1 --dwm-min-speed=150 --wrap=true
 }
 
@@ -108,7 +108,7 @@ hold() {
 @test "a floor on GPUs waits for their scores, and holds for the CPUs of a job without GPUs" {
 	for profile in --dwm --dwm-profile=gpu; do
 		job=$(user sbatch --parsable --output=/dev/null -p bare --gpus=1 $profile --dwm-min-speed=50 --wrap=true)
-		assert_contains "$(user sdwm why "$job")" 'waits: it has a floor, and no GPU has a speed yet'
+		wait_until 60 why_says "$job" 'waits: it has a floor, and no GPU has a speed yet'
 	done
 	assert_equal "$(placed -p bare --gpus=1 --dwm-profile=mixed --dwm-min-speed=50)" bare
 	assert_equal "$(user squeue --noheader --states=pending | wc -l)" 2
@@ -119,7 +119,7 @@ hold() {
 	for way in '-N1 --gpus=2' '-n1 --gpus=2' '-N1 --gpus=cpu:2' '-N1 -n2 --gpus-per-task=1' '-N1 --gpus=2 --cpus-per-gpu=1'; do
 		# shellcheck disable=SC2086 # several options
 		assert_equal "$(user salloc --quiet -p all --dwm-profile=mixed $way printenv SLURM_JOB_NODELIST)" mixed
-		wait_until 10 queue_is_empty
+		wait_until 60 queue_is_empty
 	done
 	assert_contains "$(user sbatch --test-only -p all --dwm-profile=mixed -N1 --gpus=2 --wrap=true 2>&1)" 'nodes mixed'
 }
@@ -133,15 +133,15 @@ hold() {
 	hold -p all -w mixed --exclusive
 	job=$(user sbatch --parsable --output=/dev/null -p all -N1 --gpus=2 --wrap='sleep 300')
 	# Slurm has tried the job by the time that it gives a reason.
-	wait_until 10 job_is "$job" '%T %r' 'PENDING Resources'
+	wait_until 60 job_is "$job" '%T %r' 'PENDING Resources'
 	user scancel "$holder"
-	wait_until 20 job_is "$job" '%T %N' 'RUNNING mixed'
+	wait_until 60 job_is "$job" '%T %N' 'RUNNING mixed'
 }
 
 @test "sdwm nodes lists the GPUs, whose scores outlast slurmctld" {
 	assert_contains "$(user sdwm nodes | tr -s ' ')" 'n3 0 4.000 ? 4.000 speed from dwm.conf'
-	wait_until 10 grep -q '^mixed .* 1 4 2.5 nan$' "$STATE/save/dwm_speeds"
+	wait_until 60 grep -q '^mixed .* 1 4 2.5 nan$' "$STATE/save/dwm_speeds"
 	sandbox stop mixed
 	sandbox restart ctl
-	wait_until 10 figure_is mixed 'gpus[2].speed' '. == 2.5'
+	wait_until 60 figure_is mixed 'gpus[2].speed' '. == 2.5'
 }

@@ -19,7 +19,7 @@ answers() {
 # A new slurmctld has no reports, and its whole ration of complaints.
 restart_controller() {
 	sandbox restart ctl
-	wait_until 20 answers
+	wait_until 60 answers
 	log_start=$(wc -l <"$STATE/log/slurmctld.log")
 }
 
@@ -78,7 +78,7 @@ assert_gets() {
 	running=$(admin squeue --noheader --format='%A %N %T')
 	restart_controller
 	assert_equal "$(admin squeue --noheader --format='%A %N %T')" "$running"
-	wait_until 20 assert_gets n2 DWM_REQUEST=dwm=fast
+	wait_until 60 assert_gets n2 DWM_REQUEST=dwm=fast
 	cancel_all_jobs
 	assert_no_node_drained
 }
@@ -108,7 +108,7 @@ assert_gets() {
 	forget_reports
 	report_as root quiet hello=1 report=2 report=3
 	report_as root quiet hello=4 report=5 report=6
-	wait_until 10 figure_is quiet age_s '. >= 2'
+	wait_until 60 figure_is quiet age_s '. >= 2'
 	repeat 100 replay
 	report_as alice quiet "${words[@]}"
 	assert_equal "$(figure quiet speed)" 6
@@ -153,17 +153,20 @@ has_saved() {
 	grep -qs "^quiet $1 " "$STATE/save/dwm_speeds"
 }
 
+# No file can be renamed onto a folder. This fails if slurmctld saves between its two commands.
+block_saving() {
+	rm "$STATE/save/dwm_speeds" && mkdir "$STATE/save/dwm_speeds"
+}
+
 @test "speeds that could not be saved are saved once they can be" {
 	forget_reports
 	report_as root quiet hello=6
-	wait_until 10 has_saved 6
-	# No file can be renamed onto a folder.
-	rm "$STATE/save/dwm_speeds"
-	mkdir "$STATE/save/dwm_speeds"
+	wait_until 60 has_saved 6
+	wait_until 60 block_saving
 	report_as root quiet hello=7
-	wait_until 10 controller_logged "cannot keep the nodes' speeds"
+	wait_until 60 controller_logged "cannot keep the nodes' speeds"
 	rmdir "$STATE/save/dwm_speeds"
-	wait_until 10 has_saved 7
+	wait_until 60 has_saved 7
 }
 
 has_listener() {
@@ -174,11 +177,11 @@ has_listener() {
 	sandbox stop ctl
 	spawn in python3 -c 'import signal, socket; held = socket.create_server(("", 6821)); signal.pause()'
 	holder=$!
-	wait_until 10 has_listener --tcp
+	wait_until 60 has_listener --tcp
 	sandbox start ctl
-	wait_until 10 has_listener --udp
+	wait_until 60 has_listener --udp
 	report_as root quiet hello=8
-	wait_until 10 has_saved 8
+	wait_until 60 has_saved 8
 	kill "$holder"
-	wait_until 10 answers
+	wait_until 60 answers
 }

@@ -77,6 +77,14 @@ queue_has_only_the_long_job() {
 	[ "$(admin squeue --noheader --format=%A)" = "$LONG_JOB" ]
 }
 
+# On a busy machine the nodes do not get their quotas, and may measure alike. The later tests need n3 to be the fastest.
+state_speeds() {
+	wait_until 120 test -e "$STATE/spool/n1/dwm-benchmarks.n1"
+	printf 'NodeName=%s\n' 'n1 Speed=0.25' 'n2 Speed=0.7' 'n3 Speed=1' >>"$STATE/etc/dwm.conf"
+	admin scontrol reconfigure
+	wait_until 60 figure_is n1 speed '. == 0.25'
+}
+
 placements_on_record() {
 	grep -h 'dwm: placed' "$STATE"/log/slurmctld*.log | grep -o 'Partition=.*Policy=\w*' | sort -u
 }
@@ -104,6 +112,7 @@ placements_on_record() {
 }
 
 @test "a replay shows the gain while placement is still off" {
+	state_speeds
 	user srun -w n1 sleep 1
 	wait_until 60 grep -q Name=sleep completed
 	guide_run '3. Replay past jobs'

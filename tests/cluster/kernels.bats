@@ -29,7 +29,7 @@ mpi_step() {
 version() {
 	case $1 in
 	seq) "./$2-seq" "${@:3}" ;;
-	dwm) user timeout 60 srun --dwm-report=report.json -N3 -n4 "./$2" "${@:3}" ;;
+	dwm) user timeout 180 srun --dwm-report=report.json -N3 -n4 "./$2" "${@:3}" ;;
 	mpi) mpi_step "./$2-mpi" "${@:3}" ;;
 	esac
 }

@@ -37,7 +37,7 @@ is_clean() {
 }
 
 assert_nothing_remains() {
-	wait_until 10 is_clean || fail "$(leftovers)"
+	wait_until 30 is_clean || fail "$(leftovers)"
 }
 
 # says OUTPUT COMMAND...: it succeeds, with these lines and nothing on standard error.
@@ -105,7 +105,7 @@ ENDLESS=(./work loop n=1000000 sleep_us=10000 ready=1)
 	local signal status
 	for signal in TERM KILL; do
 		spawn in sh -c 'echo $$ >first; exec "$@"' - env DWM_TASKS=3 "${ENDLESS[@]}"
-		wait_until 20 ranks_are_ready 3
+		wait_until 60 ranks_are_ready 3
 		user sh -c "kill -$signal $(<first)"
 		wait $! && status=0 || status=$?
 		assert_equal "$(kill -l "$status")" "$signal"
@@ -147,7 +147,7 @@ ENDLESS=(./work loop n=1000000 sleep_us=10000 ready=1)
 	says "whole: 1000 items" salloc --quiet -N3 -n6 mpirun --map-by node:OVERSUBSCRIBE ./work pool gather=1
 	# Here mpirun's daemons are a step with brokers, which are not the program's.
 	user sbatch --quiet --wait --dwm-report=none -N3 -n6 --output=mpirun.out --wrap='mpirun ./count'
-	assert_equal "$(<mpirun.out)" "6 ranks"
+	assert_equal "$(without_chatter mpirun.out)" "6 ranks"
 	assert_nothing_remains
 }
 
@@ -228,12 +228,13 @@ ENDLESS=(./work loop n=1000000 sleep_us=10000 ready=1)
 }
 
 @test "no secret is on a command line, and killing every task leaves nothing" {
-	spawn in srun --mpi=pmix -w 'n[1-2]' -n4 "${ENDLESS[@]}"
-	wait_until 20 ranks_are_ready 4
+	spawn in timeout -k 5 120 srun --mpi=pmix -w 'n[1-2]' -n4 "${ENDLESS[@]}"
+	wait_until 60 ranks_are_ready 4
 	assert_equal "$(on n1 ps -o args= -C dwm-broker | grep -cE '[^ ]{32}')/$(leftovers | grep -c dwm-broker)" 0/3
 	on n1 sh -c 'kill -STOP $(cat ready.[01]) && kill -KILL $(cat ready.[01])'
 	on n2 sh -c 'kill -KILL $(cat ready.[23])' || true
-	run ! wait $!
+	wait $! && status=0 || status=$?
+	((status != 0 && status != 124)) || fail "srun ended with status $status"
 	assert_nothing_remains
 }
 

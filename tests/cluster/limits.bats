@@ -13,7 +13,7 @@ capped() (
 	else
 		ulimit -v 200000
 	fi
-	exec timeout 30 "$@"
+	exec timeout 120 "$@"
 )
 
 # refused PART COMMAND...

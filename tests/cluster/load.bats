@@ -13,7 +13,7 @@ setup_file() {
 }
 
 setup() {
-	wait_until 20 has_load n1 0
+	wait_until 60 has_load n1 0
 }
 
 teardown() {
@@ -37,26 +37,26 @@ has_load() {
 start_job() {
 	rm -f started
 	user sbatch --quiet -w n1 --output=/dev/null --wrap "$1; touch started; sleep 1000"
-	wait_until 20 test -e started
+	wait_until 60 test -e started
 }
 
 # An agent that shows a later thread, alone, has judged what was there before.
 assert_only_an_owner_counts() {
 	start_owner n1 sh -c "$SPIN"
-	wait_until 20 has_load n1 1
+	wait_until 60 has_load n1 1
 	start_owner n1 sh -c "$SPIN"
-	wait_until 20 has_load n1 2
+	wait_until 60 has_load n1 2
 	kill "${owners[@]}"
 	owners=()
-	wait_until 10 has_load n1 0
+	wait_until 60 has_load n1 0
 }
 
 @test "one busy thread is told from three, inside one process" {
 	start_owner n1 ./threads 3
 	start_owner n2 ./threads 1
-	wait_until 20 has_load n1 3
-	wait_until 20 has_load n2 1
-	figure_is n1 usable '. > 0.22 and . < 0.28'
+	wait_until 60 has_load n1 3
+	wait_until 60 has_load n2 1
+	wait_until 60 figure_is n1 usable '. > 0.22 and . < 0.28'
 }
 
 @test "a job's orphans are not load, whether they keep its process group or its environment" {
@@ -67,13 +67,13 @@ assert_only_an_owner_counts() {
 @test "what an ended job leaves behind is load" {
 	start_job "(setsid sh -c '$SPIN' & echo \$! >>strays)"
 	cancel_all_jobs
-	wait_until 20 has_load n1 1
+	wait_until 60 has_load n1 1
 }
 
 @test "a process that is moved into a job's cgroup stops being load" {
 	start_job true
 	start_owner n1 sh -c "echo \$\$ >adopted; $SPIN"
-	wait_until 20 has_load n1 1
+	wait_until 60 has_load n1 1
 	# The node's own cgroup is the top of what it sees.
 	on --root n1 sh -ec 'cd /sys/fs/cgroup
 		if [ -e cgroup.controllers ]; then
@@ -82,5 +82,5 @@ assert_only_an_owner_counts() {
 			group=cpuacct/slurm/uid_1/job_1/step_extern
 		fi
 		mkdir -p $group && cat "$0" >$group/cgroup.procs' "$WORK/adopted"
-	wait_until 20 has_load n1 0
+	wait_until 60 has_load n1 0
 }

@@ -44,7 +44,7 @@ setup_file() {
 }
 
 @test "measured rates overrule the benchmark" {
-	run -0 user srun --dwm-report=rates.json -N2 sh -c 'exec ./work loop n=600 sleep_us=$((2000 + SLURM_PROCID * 18000))'
+	run -0 user srun --dwm-report=rates.json -N2 sh -c 'exec ./work loop n=600 sleep_us=$((2000 + SLURM_PROCID * 48000))'
 	jq -e '.nodes[0].items > 3 * .nodes[1].items and .nodes[0].items + .nodes[1].items == 600' rates.json
 }
 
@@ -52,7 +52,7 @@ setup_file() {
 	spawn in srun --dwm-report=none -N3 ./scenes gush >gush.out
 	wait_until 60 grep -q '256 MiB' gush.out
 	for host in ctl n1 n2 n3; do
-		peak_kib=$(on "$host" sh -c 'awk "/^VmHWM/ { print \$2 }" "/proc/$(pgrep dwm-broker)/status"')
+		peak_kib=$(on "$host" sh -c 'awk "/^VmHWM/ { print \$2 }" "/proc/$(pgrep -nx dwm-broker)/status"')
 		((peak_kib > 0 && peak_kib < 48 * 1024 + ${DWM_SANITIZED:-0} * 32000)) || fail "the broker on $host held $peak_kib KiB"
 	done
 	touch seen

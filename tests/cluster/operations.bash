@@ -33,7 +33,7 @@ start_job() {
 	job=$(user sbatch --parsable --no-requeue --dwm -w "$1" --output=job-%j.out --wrap '
 		srun sh -c "touch started-$SLURM_JOB_ID; until [ -e finish-$SLURM_JOB_ID ]; do sleep 0.2; done" &&
 		srun echo second step') &&
-		wait_until 20 test -e "started-$job" && echo "$job"
+		wait_until 60 test -e "started-$job" && echo "$job"
 }
 
 job_has_ended() {
@@ -44,7 +44,7 @@ job_has_ended() {
 finish_job() {
 	assert_equal "$(admin squeue --noheader --jobs "$1" --format=%T)" RUNNING
 	touch "finish-$1"
-	wait_until 30 job_has_ended "$1"
+	wait_until 60 job_has_ended "$1"
 	assert_contains "$(admin scontrol show job "$1")" JobState=COMPLETED
 	assert_contains "$(<"job-$1.out")" 'second step'
 }

@@ -2,12 +2,15 @@
 // usage: scenes NAME
 // Small uses and misuses of libdwm, one function each. Rank 0 prints what the test looks at.
 #include <dwm.h>
+#include <fcntl.h>
 #include <inttypes.h>
+#include <pthread.h>
 #include <signal.h>
 #include <stdbool.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/file.h>
 #include <sys/resource.h>
 #include <unistd.h>
 
@@ -180,18 +183,42 @@ static void other_bounds(void)
     dwm_loop_end(loop);
 }
 
-// Rank 1 cancels, and dies while it waits for rank 0.
+static void create(const char *name)
+{
+    fclose(fopen(name, "w"));
+}
+
+static void await(const char *name)
+{
+    while (access(name, F_OK) != 0)
+        usleep(1000);
+}
+
+static void *die_once_heard(void *unused)
+{
+    await("ready.heard");
+    raise(SIGKILL);
+    return NULL;
+}
+
+// Rank 1 cancels, and dies while it waits for rank 0. Its death frees the lock.
 static void lost_canceller(void)
 {
     int64_t lo, hi;
+    int lock = open("ready.lock", O_CREAT | O_RDWR, 0666);
     dwm_loop_t *loop = dwm_loop_begin(0, 1000, DWM_REPEATABLE | DWM_SINGLE);
     while (dwm_loop_next(loop, &lo, &hi) > 0 && dwm_rank() == 0) {
-        fclose(fopen("ready.0", "w"));
-        sleep(2);
+        create("ready.0");
+        while (!dwm_progress())
+            usleep(1000);
+        create("ready.heard");
+        flock(lock, LOCK_EX);
     }
-    while (access("ready.0", F_OK) != 0 && !dwm_progress())
-        usleep(1000);
-    alarm(dwm_rank());
+    if (dwm_rank() == 1) {
+        await("ready.0");
+        flock(lock, LOCK_EX);
+        pthread_create(&(pthread_t){0}, NULL, die_once_heard, NULL);
+    }
     int status = dwm_loop_end(loop);
     SAY("end gave %d\n", status);
 }
@@ -219,11 +246,15 @@ static void find_beside_straggler(void)
         const char *holder = dwm_rank() == 0 ? "straggler" : "finder";
         if (dwm_rank() < 2 && symlink(holder, mark) != 0)
             dwm_abort("cannot mark an item");
+        if (dwm_rank() < 2)
+            create(holder);
+        await("straggler");
+        await("finder");
         usleep(30000);
         char held_by = 0;
         bool is_held = readlink(mark, &held_by, 1) == 1;
         if (dwm_rank() >= 2 && is_held && held_by == 's')
-            fclose(fopen("copied", "w"));
+            create("copied");
         while (dwm_rank() == 1 && access("copied", F_OK) != 0 && !dwm_progress())
             usleep(10000);
         if (dwm_rank() == 1) {

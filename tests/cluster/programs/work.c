@@ -10,7 +10,8 @@
 //   bcast=BYTES               first a broadcast from the last rank
 //   then=RANK                 it makes "held" and waits for "go"; a second one follows from that rank
 //   ready=1                   in its first packet, each rank writes its pid to the file ready.RANK
-//   kill=RANK after_us=0      that rank gets SIGKILL this long after its first `next` has returned
+//   kill=RANK after_us=0      that rank gets SIGKILL this long after its first `next` has returned; until
+//                             that `next`, the others slow down, so that they leave it some work
 //   poison=ITEM               kills whoever does it
 //   cancel=ITEM               ends the work
 //   quit=ITEM                 exit(0)
@@ -40,9 +41,11 @@ typedef struct {
     double halves, best;
 } totals_t;
 
+static const char VICTIM_BEGAN[] = "victim-began";
+
 static char **arguments;
 static int64_t n, sleep_us, burn_us, gather, poison, cancel, quit, trace, stuck;
-static bool is_pool;
+static bool is_pool, awaits_victim;
 static totals_t totals;
 static int64_t *arrivals;
 
@@ -69,6 +72,12 @@ static int64_t cpu_us(void)
     return now.tv_sec * 1000000 + now.tv_nsec / 1000;
 }
 
+static void append_to(const char *name)
+{
+    FILE *file = fopen(name, "a");
+    expect(file && fputc('.', file) != EOF && fclose(file) == 0, "folder");
+}
+
 static void note_first_packet(void)
 {
     static bool noted;
@@ -82,6 +91,8 @@ static void note_first_packet(void)
         fprintf(file, "%d\n", getpid());
         fclose(file);
     }
+    if (option("kill", -1) == dwm_rank())
+        append_to(VICTIM_BEGAN);
     timer_t timer;
     int64_t after_ns = option("after_us", 0) * 1000 + 1;
     if (option("kill", -1) == dwm_rank() &&
@@ -103,10 +114,13 @@ static void count(totals_t *into, int64_t item)
     into->best = score < into->best ? score : into->best;
 }
 
-static void append_to(const char *name)
+// To stop altogether could leave the victim without a packet of a pool.
+static void dawdle(void)
 {
-    FILE *file = fopen(name, "a");
-    expect(file && fputc('.', file) != EOF && fclose(file) == 0, "folder");
+    static int items;
+    awaits_victim = access(VICTIM_BEGAN, F_OK) != 0;
+    if (awaits_victim && ++items > 20)
+        usleep(100000);
 }
 
 static void stick(void)
@@ -134,6 +148,8 @@ static bool do_item(int64_t item)
     // Other ranks have no packet of a pool until the first has ended.
     if (stuck >= 0 && (item > 0 || !is_pool))
         stick();
+    if (awaits_victim)
+        dawdle();
     if (trace)
         leave_trace();
     if (sleep_us)
@@ -273,6 +289,10 @@ int main(int argc, char **argv)
     unsigned flags = (option("repeatable", 0) ? DWM_REPEATABLE : 0) | (option("single", 0) ? DWM_SINGLE : 0);
     trace = option("trace", 0);
     stuck = option("stuck", -1);
+    awaits_victim = option("kill", -1) >= 0;
+    // No rank leaves dwm_init before all have come to it.
+    if (awaits_victim)
+        unlink(VICTIM_BEGAN);
 
     dwm_init();
     FILE *own_file = option("files", 0) ? begin_own_file() : NULL;
