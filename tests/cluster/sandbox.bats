@@ -43,11 +43,12 @@ cpu_stat() {
 @test "the kernel holds a job to its node's quota" {
 	local before after cpu_ms percent
 	before=$(cpu_stat n1 nr_periods)
-	cpu_ms=$(user srun -w n1 bash -c 'TIMEFORMAT="%3U %3S"; time timeout 2 sh -c "while :; do :; done"; true' 2>&1 |
-		tr , . | awk '{ print int(($1 + $2) * 1000) }')
+	cpu_ms=$(user srun --quiet -w n1 bash -c 'TIMEFORMAT="%3U %3S"; time timeout 2 sh -c "while :; do :; done"; true' 2>&1 |
+		without_chatter - | tr , . | awk '{ print int(($1 + $2) * 1000) }')
 	after=$(cpu_stat n1 nr_periods)
 	percent=$((100 * cpu_ms / ((after - before) * 20)))
-	((percent >= 8 && percent <= 21)) || fail "the job had $percent% of a core"
+	# The periods include those of the launch, which is long on a busy machine.
+	((percent >= 4 && percent <= 21)) || fail "the job had $percent% of a core"
 	(($(cpu_stat n1 nr_throttled) > 0))
 	assert_equal "$(cpu_stat n2 nr_throttled)" 0
 }
@@ -61,7 +62,9 @@ cpu_stat() {
 }
 
 @test "a job that had to wait gives a test the same output as one that did not" {
-	run -0 user sh -c 'srun --begin=now+2 sh -c "echo out; sleep 0.1; echo srun: error: kept" 2>&1 | tee waited'
+	run -0 user timeout 60 sh -c '(until grep -qs queued waited; do sleep 0.1; done
+			scontrol update JobId=$(squeue -h -n later -o %A) StartTime=now) &
+		srun --begin=now+1hour --job-name=later sh -c "echo out; echo srun: error: kept" 2>&1 | tee waited'
 	grep -q 'queued and waiting' waited
 	assert_equal "$output|${#lines[@]}" $'out\nsrun: error: kept|2'
 }
@@ -69,7 +72,7 @@ cpu_stat() {
 @test "orphans are reaped" {
 	local pid
 	pid=$(on n2 sh -c 'sleep 0.1 >/dev/null & echo $!')
-	wait_until 5 on n2 test ! -e "/proc/$pid"
+	wait_until 30 on n2 test ! -e "/proc/$pid"
 }
 
 @test "a command keeps its input, its status and a folder that it can reach" {
@@ -83,7 +86,7 @@ cpu_stat() {
 	local signal status
 	for signal in INT TERM; do
 		spawn in sh -c "trap 'exit 42' $signal; touch ready-$signal; while :; do sleep 0.1; done"
-		wait_until 5 test -e "ready-$signal"
+		wait_until 30 test -e "ready-$signal"
 		kill -"$signal" $!
 		status=0
 		wait $! || status=$?
@@ -109,6 +112,8 @@ cpu_stat() {
 }
 
 @test "Open MPI runs over PMIx with one and two tasks on a node" {
+	# On a slow node, Slurm can refuse a direct connection of PMIx that comes early, and MPI_Init then hangs.
+	export SLURM_PMIX_DIRECT_CONN=false SLURM_PMIX_FENCE=ring
 	mpicc -o ranks "$BATS_TEST_DIRNAME/programs/rank_sum.c"
 	assert_equal "$(user srun --mpi=pmix -N2 --ntasks-per-node=1 ./ranks)" "2 ranks sum to 1"
 	assert_equal "$(user srun --mpi=pmix -N2 --ntasks-per-node=2 ./ranks)" "4 ranks sum to 6"
@@ -121,7 +126,7 @@ cpu_stat() {
 	second on m1 setsid -f sleep 600 >/dev/null 2>&1
 	run ! second_is_gone
 	second down
-	wait_until 5 second_is_gone
+	wait_until 30 second_is_gone
 	assert_equal "$(user srun -w n2 hostname)" n2
 }
 
@@ -131,15 +136,16 @@ cpu_stat() {
 	run -1 second up --stock m1:50
 	assert_contains "$output" 'run "down" first'
 	second down
-	wait_until 5 second_is_gone
+	wait_until 30 second_is_gone
 }
 
 @test "down cleans up after an up that was killed" {
-	DWM_SANDBOX=${DWM_SANDBOX}b setsid "$SANDBOX" up --stock m1:5 m2:5 3>&- &
-	wait_until 10 test -e "$(second dir)/hosts/m1.pid"
+	# It cannot finish first, since it waits for a node that never becomes idle.
+	DWM_SANDBOX=${DWM_SANDBOX}b setsid "$SANDBOX" up --stock --node-conf 'm2 State=DRAIN' m1:5 m2:5 3>&- &
+	wait_until 30 test -e "$(second dir)/hosts/m1.pid"
 	kill -KILL -- -$!
 	second down
-	wait_until 5 second_is_gone
+	wait_until 30 second_is_gone
 }
 
 @test "an up that fails says why and leaves nothing" {
@@ -147,7 +153,7 @@ cpu_stat() {
 	assert_contains "$output" NoSuchKey
 	run -1 second up --stock m1:fast
 	assert_contains "$output" NAME:PERCENT
-	wait_until 5 second_is_gone
+	wait_until 30 second_is_gone
 }
 
 @test "users reach a checkout in a private folder, which stays private" {

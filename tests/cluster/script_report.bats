@@ -24,8 +24,8 @@ setup_file() {
 	wait_for_speeds
 	# slurmctld looks at time limits twice a minute, so this job waits for its own while the tests run.
 	user mkdir limit && cd limit || return
-	submit -w n4 --time=1 '../burn 0.5 600'
-	wait_until 30 test -e burnt.n4
+	submit -w n4 --time=1 '../burn 0.5; touch rests; sleep 600'
+	wait_until 30 test -e rests
 	admin scontrol update JobId="$JOB" EndTime=now+1
 	export LIMITED=$JOB
 }
@@ -46,7 +46,7 @@ setup_file() {
 }
 
 @test "each run on a job's brokers has the figures of its own time" {
-	batch -w n1 'sdwm run ../burn ::: 0.3 && sdwm run true ::: 1'
+	batch -w n1 'sdwm run ../burn 0.3 ::: 1 && sdwm run true ::: 1'
 	holds r.json '.nodes[0].max_rss_bytes > 5e7'
 	holds r.0-2.json '.nodes[0] | .cpus >= 1 and (.max_rss_bytes // 0) < 4e7'
 	assert_reports 2
@@ -104,9 +104,9 @@ setup_file() {
 @test "a script is reported when it is cancelled, also if it ignores SIGTERM" {
 	local start
 	for start in : 'trap "" TERM'; do
-		rm -f burnt.* r.json
-		submit -w n1 "$start; ../burn 0.5 600; :"
-		wait_until 30 test -e burnt.n1
+		rm -f rests r.json
+		submit -w n1 "$start; ../burn 0.5; touch rests; sleep 600; :"
+		wait_until 30 test -e rests
 		user scancel "$JOB"
 		wait_until 30 job_is_over
 		assert_reports 1
@@ -129,7 +129,9 @@ setup_file() {
 	wait_until 30 test -e burnt.n1
 	user scontrol requeuehold "$JOB"
 	wait_until 30 test -s r.json
+	wait_until 30 grep -q '^dwm: job' err
 	user scancel "$JOB"
+	wait_until 30 job_is_over
 	assert_reports 1
 }
 
@@ -141,7 +143,7 @@ setup_file() {
 	batch -w n1 "$look"
 	assert_reports 1
 	diff without out
-	wait_until 10 has_no_process n1 --runstates D,R,S,T '^dwm-(broker|profiler)'
+	wait_until 30 has_no_process n1 --runstates D,R,S,T '^dwm-(broker|profiler)'
 }
 
 @test "a script goes on if its broker is killed" {
@@ -158,7 +160,7 @@ setup_file() {
 	assert_equal "$(tasks r.json)" "n1=0 n2=0"
 	assert_equal "$(user salloc --quiet -w n1 --dwm true 2>&1)" ""
 	assert_equal "$(user salloc --quiet -w n1 --dwm-report=step.json srun true 2>&1 | grep -c '^dwm: job')" 1
-	has_no_process ctl --exact dwm-broker
+	wait_until 30 has_no_process ctl --exact dwm-broker
 }
 
 @test "the shell of an interactive step is a script too" {

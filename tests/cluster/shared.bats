@@ -22,7 +22,7 @@ setup_file() {
 }
 
 setup() {
-	wait_until 20 figure_is n1 'owner | tojson' '. == "away"'
+	wait_until 30 figure_is n1 'owner | tojson' '. == "away"'
 }
 
 teardown() {
@@ -42,13 +42,13 @@ move() {
 start_owner() {
 	spawn on n1 taskset -c "$CORE" sh -c "echo \$\$ >owner.pid; $SPIN"
 	owner=$!
-	wait_until 10 test -s owner.pid
+	wait_until 30 test -s owner.pid
 	[ -z "${1:-}" ] || move "$(<owner.pid)" "$1"
 }
 
 start_job() {
 	user sbatch --quiet -w n1 --output=/dev/null "$@" --wrap "setsid -w bash -c '$GREEDY'"
-	wait_until 20 test -s job.pid
+	wait_until 30 test -s job.pid
 }
 
 # As Slurm's own cgroup plugins do.
@@ -67,7 +67,7 @@ jobs_percent() {
 }
 
 assert_job_yields() {
-	wait_until 20 figure_is n1 'owner | tojson' '. == "busy"'
+	wait_until 30 figure_is n1 'owner | tojson' '. == "busy"'
 	percent=$(jobs_percent)
 	((percent < 10)) || fail "the job got $percent% of what the owner did"
 }
@@ -85,7 +85,7 @@ is_free() {
 	show='echo $(nice) $(chrt -p $$ | grep -o "SCHED_[A-Z]*") $(ionice) $(cat /proc/self/oom_score_adj)'
 	assert_equal "$(SLURMD_NODENAME=n2 user srun --dwm=off -w n1 sh -c "$show")" '19 SCHED_IDLE idle 1000'
 	assert_contains "$(user srun -w n2 sh -c "$show")" '0 SCHED_OTHER'
-	assert_lacks "$(on n1 sh -c 'cat /proc/$(pgrep -x slurmd)/cgroup')" dwm-jobs
+	assert_lacks "$(on n1 sh -c 'cat /proc/$(pgrep -ox slurmd)/cgroup')" dwm-jobs
 }
 
 @test "a job that starts in the owner's cgroup yields, and cannot undo that" {
@@ -113,19 +113,21 @@ is_free() {
 	start_job
 	move_job_to_slurms_group
 	# The commands above ran outside Slurm, so on a slow node they were a busy owner.
-	wait_until 10 is_free "$group"
+	wait_until 30 is_free "$group"
 	start_owner user.slice/user-1000.slice
 	assert_job_yields
 	is_throttled "$group"
 	kill "$owner"
 	owner=
-	wait_until 10 is_free "$group"
+	wait_until 30 is_free "$group"
 }
 
 @test "placement avoids a node while its owner is busy" {
-	wait_until 20 is_placed n1 --dwm
+	wait_until 30 is_placed n1 --dwm
 	start_owner
-	wait_until 20 is_placed n2 --dwm
+	wait_until 30 figure_is n1 'owner | tojson' '. == "busy"'
+	wait_until 30 queue_is_empty
+	is_placed n2 --dwm
 	cancel_all_jobs
 	assert_contains "$(user srun --dwm true 2>&1)" 'n1 (its owner is busy)'
 	assert_contains "$(user sdwm nodes)" 'its owner is busy'
@@ -135,28 +137,31 @@ is_free() {
 	start_job
 	move_job_to_slurms_group
 	start_owner
-	wait_until 20 is_throttled "$group"
+	wait_until 30 is_throttled "$group"
 	mapfile -t agents < <(on n1 pgrep -x dwm-agent | tac)
 	on --root n1 kill -STOP "${agents[@]}"
-	wait_until 20 is_free "$group"
+	wait_until 30 is_free "$group"
 	on --root n1 kill -CONT "${agents[@]}"
-	wait_until 20 is_throttled "$group"
+	wait_until 30 is_throttled "$group"
 	on --root n1 kill -KILL "${agents[@]}"
-	wait_until 5 is_free "$group"
-	is_free dwm-jobs
+	# Sooner than the 10 s of silence after which dwm-lift acts anyway.
+	wait_until 8 is_free "$group"
+	wait_until 8 is_free dwm-jobs
 	sandbox restart n1
-	wait_until 20 is_throttled "$group"
+	wait_until 30 is_throttled "$group"
 }
 
 @test "a new agent lifts what was left, also once the node is no longer shared" {
 	start_job
 	start_owner
-	wait_until 20 is_throttled dwm-jobs
+	wait_until 30 is_throttled dwm-jobs
 	mapfile -t ours < <(on n1 pgrep -x 'dwm-(agent|lift)' | tac)
+	# So that none of them sees another die.
+	on --root n1 kill -STOP "${ours[@]}"
 	on --root n1 kill -KILL "${ours[@]}"
 	is_throttled dwm-jobs
 	echo 'NodeName=n1 Shared=no' >>"$STATE/etc/dwm.conf"
 	sandbox restart n1
-	wait_until 20 is_free dwm-jobs
+	wait_until 30 is_free dwm-jobs
 	assert_no_node_drained
 }

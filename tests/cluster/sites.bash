@@ -41,7 +41,7 @@ crossing_links() {
 assert_tree_crosses_once() {
 	spawn in timeout -k 5 60 srun --dwm-report=none -N6 ./work loop n=100000 sleep_us=5000 trace=1 "$@" >out
 	wait_until 30 test -e trace.5
-	wait_until 10 eval '[ "$(crossing_links)" = 1 ]'
+	wait_until 30 eval '[ "$(crossing_links)" = 1 ]'
 	touch hurry
 	wait $!
 	assert_equal "$(<out)" 'whole: 100000 items'

@@ -18,8 +18,8 @@ setup_file() {
 @test "a relay that dies is routed around when the next broadcast's source is already waiting" {
 	# Newer Slurm numbers the ranks switch by switch.
 	rank=$(user srun -N6 --label hostname | awk -F: '/n2/ { print $1 }')
-	spawn in timeout -k 5 30 srun --dwm-report=none --no-kill -N6 ./work loop bcast=300000 then="$rank" repeatable=1 >out
-	wait_until 20 test -e held
+	spawn in timeout -k 5 60 srun --dwm-report=none --no-kill -N6 ./work loop bcast=300000 then="$rank" repeatable=1 >out
+	wait_until 30 test -e held
 	sleep 1
 	broker=$(on n3 pgrep -nx dwm-broker)
 	on n3 kill -STOP "$broker"
@@ -43,7 +43,12 @@ setup_file() {
 }
 
 @test "a pool reaches the far site, and a plain program gets its report" {
-	run -0 user timeout 60 srun --dwm-report=report.json -N6 ./work pool n=3000 sleep_us=1000
+	spawn in timeout -k 5 60 srun --dwm-report=report.json -N6 ./work pool n=10000 sleep_us=20000 trace=1
+	for rank in {0..5}; do
+		wait_until 30 test -e "trace.$rank"
+	done
+	touch hurry
+	wait $!
 	jq -e '[.nodes[].items > 0] | all' report.json
 	user srun --dwm-report=plain.json -N6 true
 	jq -e '(.nodes | length) == 6 and .problem == null' plain.json

@@ -22,8 +22,8 @@ setup_file() {
 }
 
 @test "dwm_bcast outlives a relay, and repeatable work follows" {
-	spawn in timeout -k 5 60 srun --dwm-report=none --no-kill -N6 ./work loop bcast=60000000 repeatable=1 >out 2>err
 	before=$(crossed_bytes)
+	spawn in timeout -k 5 60 srun --dwm-report=none --no-kill -N6 ./work loop bcast=60000000 repeatable=1 >out 2>err
 	wait_until 30 eval '(($(crossed_bytes) - before > 20000000))'
 	on n3 kill -KILL "$(on n3 pgrep -nx dwm-broker)"
 	wait $! || true
@@ -31,8 +31,8 @@ setup_file() {
 }
 
 @test "dwm_bcast fails, and does not hang, if its source is lost" {
-	spawn in timeout -k 5 60 srun --dwm-report=none --no-kill -N6 ./work loop bcast=60000000 repeatable=1 >out 2>err
 	before=$(crossed_bytes)
+	spawn in timeout -k 5 60 srun --dwm-report=none --no-kill -N6 ./work loop bcast=60000000 repeatable=1 >out 2>err
 	wait_until 30 eval '(($(crossed_bytes) - before > 20000000))'
 	on n6 kill -KILL "$(on n6 pgrep -nx dwm-broker)"
 	! wait $! || fail 'it exited 0'

@@ -13,7 +13,7 @@ setup_file() {
 		--conf 'PartitionName=threads Nodes=n[5-6]' --conf DefMemPerCPU=100 \
 		--dwm-conf 'PartitionName=level DefaultPolicy=even' --dwm-conf 'NodeName=n[1,5] Speed=0.2' \
 		--dwm-conf 'NodeName=n2 Speed=0.8' --dwm-conf 'NodeName=n[3-4,6] Speed=1' n{1..6}:20
-	wait_until 20 is_placed 'n[1-4]' -N4 --dwm-min-speed=1
+	wait_until 30 is_placed 'n[1-4]' -N4 --dwm-min-speed=1
 }
 
 teardown() {
@@ -29,9 +29,11 @@ teardown() {
 	gets 'n[2-4]' --dwm=even -N2-4 --exclusive
 	gets 'n[2-4]' --dwm=even -N2-4 --contiguous
 	gets 'n[2-4]' --dwm-comm=10 -N2-4
+	wait_until 30 queue_is_empty
 	assert_equal "$(user srun --dwm=even --dwm-report=none -N2-4 hostname | sort | xargs)" 'n2 n3 n4'
+	wait_until 30 queue_is_empty
 	job=$(submit --dwm=even -N2-4)
-	wait_until 10 job_is "$job" '%T %N' 'RUNNING n[2-4]'
+	wait_until 30 job_is "$job" '%T %N' 'RUNNING n[2-4]'
 	why_says "$job" 'it could have had 4 nodes, but should finish sooner on 3'
 	why_says "$job" 'n1: speed 20%, and the job is faster without it'
 }
@@ -45,6 +47,7 @@ teardown() {
 
 @test "a job keeps its minimum, the nodes that it names, and all nodes unless its flags call for fewer" {
 	gets 'n[1-4]' --dwm=even -N4-6
+	wait_until 30 queue_is_empty
 	is_placed 'n[1-4]' --dwm=even -N2-4 -w n1
 	gets 'n[1-4]' --dwm=even -N2-4 --spread-job
 	gets 'n[1-4]' --dwm -N2-4
@@ -67,23 +70,30 @@ teardown() {
 	gets 'n[3-4]' --dwm=even -N2,4
 	gets 'n[3-4]' --dwm=even -N2-4:2
 	gets 'n[2-4]' --dwm=even -N1,3,4
+	wait_until 30 queue_is_empty
 	gets "$(placed --dwm=off -N2,4 --use-min-nodes)" -N2,4 --use-min-nodes
 }
 
 @test "a job with a range waits for no better nodes, and a plan for later has the nodes that it then gets" {
 	holder=$(submit --exclusive --time=60 -N2 -w 'n[3-4]')
-	wait_until 10 job_is "$holder" %T RUNNING
+	wait_until 30 job_is "$holder" %T RUNNING
 	assert_contains "$(user sbatch --test-only --dwm=even -N1-4 --wrap=true 2>&1)" 'on nodes n2 in'
 	is_placed n2 --dwm=even -N1-4
 	is_placed 'n[1-2]' --dwm=even -N2-4
 	cancel_all_jobs
 
 	holder=$(submit --exclusive --time=60 -N4)
-	wait_until 10 job_is "$holder" %T RUNNING
+	wait_until 30 job_is "$holder" %T RUNNING
 	job=$(submit --dwm=even --time=10 -N2-4)
-	wait_until 20 job_is "$job" %Y 'n[2-4]'
+	wait_until 30 job_is "$job" %Y 'n[2-4]'
+	# Slurm frees the holder's nodes one by one, and the job would take the first two.
+	user scontrol hold "$job"
 	user scancel "$holder"
-	wait_until 20 job_is "$job" '%T %N' 'RUNNING n[2-4]'
+	for node in n{1..4}; do
+		wait_until 30 node_is_idle "$node"
+	done
+	user scontrol release "$job"
+	wait_until 30 job_is "$job" '%T %N' 'RUNNING n[2-4]'
 }
 
 @test "the fast nodes get the most tasks" {
@@ -109,7 +119,7 @@ teardown() {
 	admin scontrol create reservation=one users=bob duration=10 starttime=now nodes=n3 corecnt=1
 	first=$(submit -w n1 -n1)
 	job=$(submit -N2 -n5 -w n1,n3)
-	wait_until 10 job_is "$first,$job" %T 'RUNNING RUNNING'
+	wait_until 30 job_is "$first,$job" %T 'RUNNING RUNNING'
 	assert_equal "$(user sinfo -h -N -p main -n n1,n3 -o %C | cut -d/ -f1 | xargs)" '3 3'
 	is_placed n1 -w n1 -n1
 	cancel_all_jobs

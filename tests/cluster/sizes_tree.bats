@@ -8,7 +8,7 @@ setup_file() {
 	cluster_up --site n4,n5,n6 --topology --node-conf 'n[1-6] CPUs=4' --dwm-conf 'NodeName=n[1-2,4] Speed=0.2' \
 		--dwm-conf 'NodeName=n[3,5-6] Speed=1' --dwm-conf 'NodeName=DEFAULT LinkSpeed=10Gbit/s' \
 		--dwm-conf 'SwitchName=site1 LinkSpeed=100Mbit/s' n{1..6}:20
-	wait_until 20 is_placed 'n[1-6]' -N6 --dwm-min-speed=1
+	wait_until 30 is_placed 'n[1-6]' -N6 --dwm-min-speed=1
 }
 
 @test "the best size keeps to as few switches as Slurm's choice would" {

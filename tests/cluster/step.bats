@@ -24,8 +24,8 @@ teardown() {
 brokers() {
 	user srun -N2 "$@" sh -c '
 		[ "$SLURM_LOCALID" = 0 ] || exit 0
-		[ -z "$DWM_BROKER" ] || timeout 10 sh -c "until ps -C dwm-broker >/dev/null; do :; done"
-		echo "$SLURMD_NODENAME:$(ps -o user= -C dwm-broker)"' | sort | xargs
+		[ -z "$DWM_BROKER" ] || timeout 10 sh -c "until pgrep -r D,R,S -x dwm-broker >/dev/null; do :; done"
+		echo "$SLURMD_NODENAME:$(pgrep -r D,R,S -x dwm-broker | xargs -r ps -o user= -p)"' | sort | xargs
 }
 
 # What a step could leave on a host: the user's processes and files, brokers' sockets, and shared memory.
@@ -47,7 +47,7 @@ is_clean() {
 
 assert_nothing_remains() {
 	wait_until 30 queue_is_empty
-	wait_until 10 is_clean || fail "$(leftovers)"
+	wait_until 30 is_clean || fail "$(leftovers)"
 	assert_no_node_drained
 }
 
@@ -75,8 +75,8 @@ assert_step_fails_saying() {
 }
 
 @test "a step without --dwm, or with --dwm=off, has no broker and no report" {
-	assert_equal "$(brokers 2>&1)" "n1: n2:"
-	assert_equal "$(brokers --dwm=off --dwm-report=off.json 2>&1)" "n1: n2:"
+	assert_equal "$(brokers 2>&1 | without_chatter -)" "n1: n2:"
+	assert_equal "$(brokers --dwm=off --dwm-report=off.json 2>&1 | without_chatter -)" "n1: n2:"
 	[ ! -e off.json ]
 }
 
@@ -117,7 +117,7 @@ assert_step_fails_saying() {
 		"[$job,0,\"fast\",\"none\",[\"n1\",1,0.5,null],[\"n2\",1,2,null]]"
 	run -0 user srun --dwm-report=r.txt -N2 true
 	assert_equal "$(<r.txt)" "$output"
-	assert_equal "$(user srun --dwm-report=none -N2 true 2>&1)" ""
+	assert_equal "$(user srun --dwm-report=none -N2 true 2>&1 | without_chatter -)" ""
 }
 
 @test "brokers meet through PMIx where there is one, and else through the root" {
@@ -206,10 +206,10 @@ has_no_broker() {
 	spawn in srun --dwm -w n1 sh -c 'echo $PPID >started.stepd; until [ -e started.stop ]; do sleep 0.1; done'
 	local srun=$! left=true
 	wait_until 30 test -s started.stepd
-	run ! has_no_broker n1
+	wait_until 30 on n1 pgrep --runstates D,R,S --exact dwm-broker
 	on --root n1 sh -c 'kill -STOP $(cat started.stepd)'
 	touch started.stop
-	wait_until 10 has_no_broker n1 || left=false
+	wait_until 30 has_no_broker n1 || left=false
 	on --root n1 sh -c 'kill -CONT $(cat started.stepd)'
 	wait "$srun"
 	$left

@@ -8,10 +8,15 @@ setup_file() {
 	cluster_up --conf 'SchedulerParameters=batch_sched_delay=0' --node-conf 'n[1-4] CPUs=4 CoresPerSocket=4' \
 		--dwm-conf ReportInterval=1 --dwm-conf 'NodeName=n[1-2] Speed=1' --dwm-conf 'NodeName=n3 Speed=4' \
 		--dwm-conf 'NodeName=n4 Speed=3' n1:max n2:max n3:50 n4:max
-	wait_until 20 is_placed 'n[1-4]' -N4 --dwm-min-speed=1
-	# "at OPTION..." prints the node of each task of such a step, in the tasks' order.
+	wait_until 30 is_placed 'n[1-4]' -N4 --dwm-min-speed=1
+	# "at OPTION..." prints the node of each task of such a step, in the tasks' order. Unless steps are held, it first
+	# waits until Slurm has freed the earlier ones.
 	cat >steps.sh <<-'EOF'
-		at() { srun --label "$@" printenv SLURMD_NODENAME | sort -n | sed 's/.* //' | paste -sd' '; }
+		until_free() { while scontrol show step "$SLURM_JOB_ID" | grep -q '^StepId=[0-9]*\.[0-9]'; do sleep 0.05; done; }
+		at() {
+			[ -e "$SLURM_JOB_ID.held" ] || until_free
+			srun --label "$@" printenv SLURMD_NODENAME | sort -n | sed 's/.* //' | paste -sd' '
+		}
 		hold() { srun "$@" sh -c 'echo $SLURMD_NODENAME >>"$0.held"; until [ -e "$0.go" ]; do sleep 0.2; done' "$SLURM_JOB_ID"; }
 		until_held() { until [ "$(cat "$SLURM_JOB_ID.held" 2>/dev/null | wc -l)" = "$1" ]; do sleep 0.2; done; }
 		count_held() { sort "$SLURM_JOB_ID.held" | uniq -c | xargs; }
@@ -29,7 +34,7 @@ teardown() {
 # in_job OPTIONS SCRIPT: its output, in a job that has all of the four nodes.
 in_job() {
 	# shellcheck disable=SC2086
-	user salloc --quiet -N4 --exclusive $1 timeout $((30 * ${DWM_PATIENCE:-1})) bash -c ". ./steps.sh; $2" >job.out
+	user salloc --quiet -N4 --exclusive $1 timeout $((90 * ${DWM_PATIENCE:-1})) bash -c ". ./steps.sh; $2" >job.out
 	paste -sd/ job.out
 }
 
@@ -38,7 +43,7 @@ in_batch_job() {
 	rm -f batch.out
 	# shellcheck disable=SC2086
 	user sbatch --quiet -N4 --exclusive --output=batch.out --error=batch.err $1 --wrap=". ./steps.sh; $2"
-	wait_until 40 queue_is_empty
+	wait_until 90 queue_is_empty
 	paste -sd/ batch.out
 }
 
@@ -59,7 +64,14 @@ QUIET=--dwm-report=none
 }
 
 @test "each step of a loop finds the best node free again" {
-	assert_equal "$(in_job '' 'for i in $(seq 8); do srun true; at -N1 -n1; at -N1 -n1; done | uniq -c | xargs')" '16 n3'
+	# srun may give up its wait for Slurm after 0.2 s. Only if it took that long to exit does the script wait in its place.
+	script='step() {
+			set -- $(srun "$@" sh -c "echo \$SLURMD_NODENAME \$(date +%s%3N)")
+			(($(date +%s%3N) - $2 < 200)) || until_free
+			echo "$1"
+		}
+		for i in $(seq 8); do step >/dev/null; step -N1 -n1; step -N1 -n1; done | uniq -c | xargs'
+	assert_equal "$(in_job '' "$script")" '16 n3'
 }
 
 # without_answers in_job OPTIONS SCRIPT: srun looks for select/dwm on a closed port, as behind a firewall. So it has only the
@@ -112,7 +124,7 @@ without_answers() {
 	rm -f started loaded
 	in_job '' 'at -N1 -n4; touch started; until [ -e loaded ]; do sleep 0.2; done; at -N1 -n4' >load.out 3>&- &
 	job=$!
-	wait_until 20 test -e started
+	wait_until 30 test -e started
 	for _ in 1 2 3; do
 		spawn on n3 sh -c 'while :; do :; done'
 		owners+=($!)

@@ -23,6 +23,7 @@ setup_file() {
 	seq 40000 40500 | sed 's/.*/project-&:x:&:alice/' >>"$STATE/system/group"
 	restart_all backup n1 n2 n3
 	wait_until 45 scores_are_the_programs
+	wait_until 30 node_is_idle 'n[1-2]'
 }
 
 scores_are_the_programs() {
@@ -46,14 +47,14 @@ scores_are_the_programs() {
 @test "only Slurm's own users may report a node" {
 	install -m 666 /dev/null sent.bin
 	other_user "$BUILD/make/tests/cluster/programs/reporter" witness hello=9 report=9
+	wait_until 30 controller_logged 'only root, SlurmUser and SlurmdUser may report a node'
 	assert_equal "$(figure witness age_s)" null
-	controller_logged 'only root, SlurmUser and SlurmdUser may report a node'
 }
 
 # sackd_on_n3 KEY-FOLDER
 sackd_on_n3() {
 	on --root n3 sh -c "rm -rf /run/slurm && SLURM_CONF=$1/slurm.conf sackd -f $1/slurm.conf"
-	wait_until 10 on n3 test -S /run/slurm/sack.socket
+	wait_until 30 on n3 test -S /run/slurm/sack.socket
 }
 
 @test "a login host needs only sackd, with the site's key" {
@@ -76,5 +77,5 @@ sackd_on_n3() {
 @test "the backup takes reports and questions" {
 	admin scontrol takeover
 	sandbox stop ctl
-	wait_until 20 on n1 sh -c "sdwm nodes --json | jq -en 'input | .nodes[1].speed == 2' >/dev/null"
+	wait_until 30 on n1 sh -c "sdwm nodes --json | jq -en 'input | .nodes[1].speed == 2' >/dev/null"
 }

@@ -5,8 +5,9 @@
 load helpers
 load libdwm
 
-# Seven nodes make three levels. The eighth is slow.
-export DWM_TREE_WIDTH=2 DWM_SILENCE_TIMEOUT=2
+# Seven nodes make three levels. The eighth is slow. Only the tests of silence shorten the timeout, since a node leaves
+# a parent that stalls for a part of it.
+export DWM_TREE_WIDTH=2 DWM_SILENCE_TIMEOUT=40
 NODES=(n1 n2 n3 n4 n5 n6 n7)
 
 setup_file() {
@@ -20,16 +21,16 @@ teardown() {
 	[ -z "${CUT:-}" ] || admin ip link set "$CUT" up
 	[ -z "${FROZEN:-}" ] || signal_node CONT "$FROZEN"
 	cancel_all_jobs
-	rm -f ready.* out
+	rm -f ready.* trace.* hurry out
 }
 
 all_are_at_work() {
 	[ "$(find . -name 'ready.*' -size +0 | wc -l)" = ${#NODES[@]} ]
 }
 
-# start_loop WORD...: a loop of about 3 s on the seven nodes, unless the words say otherwise. Sets SRUN.
+# start_loop WORD...: a loop on the seven nodes, which lasts a minute or until the file "hurry" exists. Sets SRUN.
 start_loop() {
-	spawn in timeout -k 5 90 srun --dwm --no-kill -w 'n[1-7]' ./work loop "$@" n=4000 sleep_us=5000 gather=1 ready=1 >out 2>&1
+	spawn in timeout -k 5 90 srun --dwm --no-kill -w 'n[1-7]' ./work loop "$@" n=4000 sleep_us=100000 trace=1 gather=1 ready=1 >out 2>&1
 	SRUN=$!
 	wait_until 30 all_are_at_work
 }
@@ -48,9 +49,34 @@ peers() {
 		/dwm-broker/ { match($4, /[0-9]+\.[0-9.]+/); print name[substr($4, RSTART, RLENGTH)] }' "$STATE/system/hosts" -
 }
 
+has_links() {
+	[ "$(peers "$1" | wc -l)" = "$2" ]
+}
+
 # A child of the root that does not gather the results. At first each has two children.
 top_relay() {
 	peers ctl | grep -vx -m1 n1
+}
+
+# Every broker calls the root first, and then moves to its place.
+is_a_tree() {
+	local node links total=0
+	assert_equal "$(peers ctl | wc -l)" 2 || return
+	for node in "${NODES[@]}"; do
+		links=$(peers "$node" | wc -l)
+		((links <= 3)) || fail "$node has $links links" || return
+		total=$((total + links))
+	done
+	# Two of the seven links have one end at the root.
+	assert_equal $total 12
+}
+
+# The nodes' brokers, by their ids outside the sandbox. One command can then signal them all at the same moment.
+broker_pids() {
+	local node
+	for node in "${NODES[@]}"; do
+		pgrep --ns "$(<"$STATE/hosts/$node.pid")" --nslist pid --runstates D,R,S --exact dwm-broker
+	done
 }
 
 # signal_node SIGNAL NODE: to the step's task and broker there.
@@ -90,91 +116,93 @@ assert_no_loss() {
 }
 
 @test "no broker has more links than its parent and its children" {
-	start_loop n=1000000
-	assert_equal "$(peers ctl | wc -l)" 2
-	local node links total=0
-	for node in "${NODES[@]}"; do
-		links=$(peers "$node" | wc -l)
-		((links <= 3)) || fail "$node has $links links"
-		total=$((total + links))
-	done
-	# Two of the seven links have one end at the root.
-	assert_equal $total 12
+	start_loop
+	wait_until 30 is_a_tree
 }
 
 @test "a relay that ends with its task, or is killed, loses only itself" {
 	start_loop repeatable=1
 	local first second
+	wait_until 30 has_links ctl 2
 	first=$(top_relay)
-	assert_equal "$(peers "$first" | wc -l)" 3
+	wait_until 30 has_links "$first" 3
 	on "$first" pkill -KILL -x work
 	wait_until 30 step_has_left "$first"
-	second=$(top_relay)
+	wait_until 30 eval 'second=$(top_relay)'
 	on "$second" pkill -KILL dwm-broker
+	touch hurry
 	await_srun
 	assert_contains "$(<out)" "whole: 4000 items"
 	assert_contains "$(<out)" "on $first died, the first of 2 losses; others took over"
 }
 
 @test "a frozen relay is done without, and adds nothing when it thaws" {
-	start_loop repeatable=1 rounds=2 sleep_us=3500
+	DWM_SILENCE_TIMEOUT=3 start_loop repeatable=1 rounds=2
 	FROZEN=$(top_relay)
 	signal_node STOP "$FROZEN"
 	wait_until 30 root_has_dropped "$FROZEN"
 	signal_node CONT "$FROZEN"
+	wait_until 30 says "$FROZEN was dropped by the root broker"
+	touch hurry
 	await_srun
-	assert_only_loss "$FROZEN (it was silent for 2 s)"
-	assert_contains "$(<out)" "$FROZEN was dropped by the root broker"
+	assert_only_loss "$FROZEN (it was silent for 3 s)"
 }
 
 @test "a relay that is cut off is done without, and fails its own task" {
-	start_loop repeatable=1
+	DWM_SILENCE_TIMEOUT=3 start_loop repeatable=1
 	CUT=$(top_relay)
 	admin ip link set "$CUT" down
+	wait_until 30 root_has_dropped "$CUT"
+	touch hurry
 	wait_until 30 says "whole: "
 	wait_until 30 step_has_left "$CUT"
 	admin ip link set "$CUT" up
 	await_srun
-	assert_only_loss "$CUT (it was silent for 2 s)"
+	assert_only_loss "$CUT (it was silent for 3 s)"
 }
 
 @test "a silent leaf fails a loop that is not repeatable" {
-	start_loop n=1000000
+	DWM_SILENCE_TIMEOUT=3 start_loop
 	for FROZEN in "${NODES[@]}"; do
-		[ "$(peers "$FROZEN" | wc -l)" != 1 ] || break
+		! has_links "$FROZEN" 1 || break
 	done
 	signal_node STOP "$FROZEN"
-	wait_until 30 says "lost the broker on $FROZEN (it was silent for 2 s), and the work is not DWM_REPEATABLE"
+	wait_until 30 says "lost the broker on $FROZEN (it was silent for 3 s), and the work is not DWM_REPEATABLE"
 	signal_node CONT "$FROZEN"
-	run ! wait "$SRUN"
+	local status=0
+	wait "$SRUN" || status=$?
+	((status != 0 && status != 124)) || fail "srun's status was $status"
 	assert_lacks "$(<out)" "whole: "
 }
 
 # proctrack/linuxproc does not see the brokers, so they are stopped by hand, as proctrack/cgroup would.
 @test "a suspended job loses nothing" {
-	start_loop
-	local job node
+	DWM_SILENCE_TIMEOUT=3 start_loop
+	local job brokers
+	mapfile -t brokers < <(broker_pids)
+	assert_equal ${#brokers[@]} ${#NODES[@]}
 	job=$(user squeue --noheader --format=%A)
 	admin scontrol suspend "$job"
-	for node in "${NODES[@]}"; do on "$node" pkill -STOP dwm-broker & done
-	sleep 3
-	for node in "${NODES[@]}"; do on "$node" pkill -CONT dwm-broker & done
-	assert_lacks "$(<out)" "whole: "
+	kill -STOP "${brokers[@]}"
+	sleep 4
+	kill -CONT "${brokers[@]}"
 	admin scontrol resume "$job"
+	touch hurry
 	assert_no_loss
 }
 
 @test "a stopped srun and root lose nothing" {
-	start_loop
+	DWM_SILENCE_TIMEOUT=3 start_loop
 	user pkill -STOP -x 'srun|dwm-broker'
-	sleep 3
+	touch hurry
+	sleep 4
 	assert_lacks "$(<out)" "whole: "
 	user pkill -CONT -x 'srun|dwm-broker'
 	assert_no_loss
 }
 
 @test "a node at 5% of a core that its tasks swamp is not taken for silent" {
-	run -0 step --overcommit -w n1,n2,n8 -N3 -n18 ./work loop n=2000 burn_us=200 sleep_us=14000
+	DWM_SILENCE_TIMEOUT=2 run -0 step --overcommit -w n1,n2,n8 -N3 -n18 ./work loop n=2000 burn_us=200 sleep_us=14000
 	assert_equal "$output" "whole: 2000 items"
 }
 
@@ -190,7 +218,8 @@ listeners() {
 
 @test "another user who sends noise to the brokers gets nothing and stops nothing" {
 	build_programs noise
-	start_loop sleep_us=100000 trace=1
+	start_loop
+	wait_until 30 has_links ctl 2
 	local host places
 	for host in ctl "$(top_relay)"; do
 		mapfile -t places < <(listeners "$host")

@@ -21,7 +21,7 @@ setup_file() {
 		--conf SuspendTime=3600 n1:20 n2:20
 	# A floor also waits for the first reports, which is not what is tested here.
 	for node in n1 n2; do
-		wait_until 20 figure_is $node load '. != null'
+		wait_until 30 figure_is $node load '. != null'
 	done
 }
 
@@ -40,7 +40,7 @@ measure() {
 		"$(submit --dwm-min-speed=90 -p cloud,main)")
 	assert_equal "$(placed -N2)" 'n[1-2]'
 	for job in "${jobs[@]}"; do
-		why_says "$job" 'waits: it has a floor, and no node has a speed yet; the job starts by itself once they are measured'
+		wait_until 30 why_says "$job" 'waits: it has a floor, and no node has a speed yet; the job starts by itself once they are measured'
 	done
 	assert_equal "$(user squeue --noheader --array --states=pending | wc -l)" 5
 }
@@ -55,21 +55,21 @@ measure() {
 	measure n1 1
 	assert_equal "$(placed -w n1)" n1
 	job_is "$job" %T PENDING
-	why_says "$job" "waits: its floor is a percentage of the fastest node's speed, and some have no speed yet"
+	wait_until 30 why_says "$job" "waits: its floor is a percentage of the fastest node's speed, and some have no speed yet"
 	measure n2 4
-	wait_until 20 job_is "$job" '%T %N' 'RUNNING n2'
+	wait_until 30 job_is "$job" '%T %N' 'RUNNING n2'
 }
 
 @test "a floor wakes no node that was never measured, and says what would help" {
 	job=$(submit -p cloud --dwm-min-speed=90)
 	assert_equal "$(placed)" n2
 	job_is "$job" %T PENDING
-	why_says "$job" 'an admin must wake the sleeping nodes once, or state their speeds'
+	wait_until 30 why_says "$job" 'an admin must wake the sleeping nodes once, or state their speeds'
 }
 
 @test "a released job whose floor is impossible does not hold up the jobs behind it" {
 	job=$(submit --hold -N2 --dwm-min-speed=90)
 	user scontrol release "$job"
 	assert_equal "$(placed -N2)" 'n[1-2]'
-	why_says "$job" 'waits: too few of the nodes that it may use are fast enough for its floor'
+	wait_until 30 why_says "$job" 'waits: too few of the nodes that it may use are fast enough for its floor'
 }

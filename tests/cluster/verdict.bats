@@ -17,9 +17,15 @@ setup() {
 	cd "$WORK" && rm -f r.*
 }
 
+# The nodes of a job that is still completing are neither given to the next one, nor offered to it as idle.
+placed_when_idle() {
+	wait_until 30 queue_is_empty && placed "$@"
+}
+
 # judge SRUN-ARG...: sets `verdict` to "CAUSE: FLAGS", and `flags`.
 judge() {
 	rm -f r.json
+	wait_until 30 queue_is_empty
 	run -0 user timeout 60 srun --dwm-report=r.json "$@"
 	read_verdict
 }
@@ -37,15 +43,15 @@ read_verdict() {
 	assert_contains "${lines[-2]}" "dwm: n1 (speed 20%) held the other nodes up: their ranks waited"
 	assert_contains "${lines[-1]}" "next time try: --dwm=even -N2 -n2"
 	assert_equal "$(tail -n2 <<<"$sdwm_report")" "$(tail -n2 <<<"$output")"
-	assert_equal "$(placed -N3 -n3 "${flags[@]}")" 'n[2-3]'
+	assert_equal "$(placed_when_idle -N3 -n3 "${flags[@]}")" 'n[2-3]'
 }
 
 @test "an idle fast node is offered for a slow one, unless the job named its nodes" {
 	judge --dwm=thrifty -N2 --mpi=pmix ./lockstep iterations=6 work_us=40000
 	assert_equal "$verdict" "slow_node: --dwm=even"
-	assert_equal "$(placed --dwm=thrifty -N2 "${flags[@]}")" 'n[2-3]'
+	assert_equal "$(placed_when_idle --dwm=thrifty -N2 "${flags[@]}")" 'n[2-3]'
 	judge -w 'n[1-2]' --mpi=pmix ./lockstep iterations=6 work_us=40000
-	assert_equal "$(placed -w 'n[1-2]' "${flags[@]}")" n2
+	assert_equal "$(placed_when_idle -w 'n[1-2]' "${flags[@]}")" n2
 }
 
 @test "uneven work on like nodes is the program's" {
@@ -56,7 +62,7 @@ read_verdict() {
 @test "a script on the slower node is told what to type, and that runs on the faster" {
 	local busy='timeout 5 sh -c "while :; do :; done"'
 	user sbatch --quiet --dwm-report=r.json -w 'n[1-2]' --wrap "$busy"
-	wait_until 40 test -s r.json
+	wait_until 60 queue_is_empty
 	read_verdict
 	assert_equal "$verdict" "slow_script_node: srun -N1 -n1"
 	assert_equal "$(user salloc --quiet --dwm-report=none -w 'n[1-2]' "${flags[@]}" hostname)" n2
@@ -83,8 +89,9 @@ read_verdict() {
 		assert_equal "$how $(jq -c '[.has_failed, .verdict]' r.json)" "$how [true,null]"
 	done
 	rm r.json
-	run user sbatch --wait "${job[@]}" --wrap 'trap "exit 0" TERM; sleep 2.5; scancel "$SLURM_JOB_ID"; sleep 60 & wait'
-	wait_until 10 test -s r.json
+	# Slurm signals the script before its broker, which must hear of it while the script still runs.
+	user sbatch --quiet "${job[@]}" --wrap 'trap "sleep 1; exit 0" TERM; sleep 2.5; scancel "$SLURM_JOB_ID"; sleep 60 & wait'
+	wait_until 60 queue_is_empty
 	assert_equal "$(jq -c '[.has_failed, .verdict]' r.json)" '[true,null]'
 	run -0 user sdwm report r.json
 	[[ $output != *'next time'* ]]

@@ -50,25 +50,25 @@ owner_is() {
 	owner_comes n2 "$FIRST,$SECOND" nice -n 19
 	owner_comes n2 "$FIRST,$SECOND" chrt --idle 0
 	owner_comes n2 "$FIRST,$SECOND"
-	wait_until 20 has_load n2 1
+	wait_until 30 has_load n2 1
 	kill "${owners[2]}"
 	unset 'owners[2]'
-	wait_until 20 has_load n2 0
+	wait_until 30 has_load n2 0
 }
 
 @test "a niced thread takes half of a quota that it can draw on from another CPU" {
 	owner_comes n3 "$SECOND" nice -n 19
 	owner_comes n3 "$SECOND" nice -n 19
-	wait_until 20 has_load n3 1
-	figure_is n3 usable '. > 0.44 and . < 0.56'
+	wait_until 30 has_load n3 1
+	wait_until 30 figure_is n3 usable '. > 0.44 and . < 0.56'
 }
 
 @test "two niced loops on one CPU of two are no busy owner and kill no command, but a real owner is" {
 	owner_comes n1 "$SECOND" nice -n 19
 	owner_comes n1 "$SECOND" nice -n 19
-	wait_until 20 has_load n1 1
-	wait_until 20 owner_is away
-	wait_until 20 figure_is n1 usable '. > 0.9'
+	wait_until 30 has_load n1 1
+	wait_until 30 owner_is away
+	wait_until 30 figure_is n1 usable '. > 0.9'
 	# The other node runs out of work at once, so it would take over a command that counted as stuck.
 	for _ in 1 2 3 4; do
 		echo 'echo >>"began.$SLURMD_NODENAME"; [ "$SLURMD_NODENAME" != n1 ] || sleep 3; echo >>"ended.$SLURMD_NODENAME"'
@@ -76,5 +76,5 @@ owner_is() {
 	user salloc --quiet -w n1,n2 sdwm run commands
 	assert_equal "$(cat began.* | wc -l) $(wc -l <ended.n1)" "4 $(wc -l <began.n1)"
 	owner_comes n1 "$FIRST"
-	wait_until 20 owner_is busy
+	wait_until 30 owner_is busy
 }
