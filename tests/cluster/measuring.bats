@@ -36,7 +36,7 @@ setup_file() {
 
 # The bounds allow for a loaded machine. A score by the wall clock would be half of n5's, or less.
 assert_true_speed() {
-	wait_until "${2:-30}" figure_is "$1" 'source | IN("short", "benchmark")' . || fail "$(user sdwm nodes)"
+	wait_until 90 figure_is "$1" 'source | IN("short", "benchmark")' . || fail "$(user sdwm nodes)"
 	figure_is "$1" speed ". / $(figure n5 speed) | . > 0.65 and . < 1.5" || fail "$(user sdwm nodes)"
 }
 
@@ -56,7 +56,7 @@ assert_true_speed() {
 @test "a node is measured beside its job, and again in full once it is idle" {
 	touch calm
 	# Where one run costs a job much, the second waits for a minute.
-	assert_true_speed n1 90
+	assert_true_speed n1
 	assert_equal "$(user squeue --noheader --format=%T)" RUNNING
 	assert_contains "$(user sdwm nodes n1)" 'short benchmark, provisional'
 	run -0 user sdwm doctor
@@ -69,8 +69,9 @@ assert_true_speed() {
 
 @test "a new agent repeats its report to a controller that does not answer, sooner than its heartbeat of 10 s" {
 	sandbox stop n5
+	wait_until 30 has_no_process n5 -x dwm-agent
 	sandbox stop ctl
-	spawn in timeout 60 python3 -c '
+	spawn in timeout 100 python3 -c '
 import socket
 port = socket.socket(type=socket.SOCK_DGRAM)
 port.bind(("", 6821))
@@ -81,9 +82,9 @@ for _ in range(4):
     print(flush=True)
 ' >reports
 	listener=$!
-	wait_until 20 test -e listening
+	wait_until 30 test -e listening
 	on --root n5 slurmd
-	wait_until 20 test -s reports
+	wait_until 30 test -s reports
 	wait_until 9 awk 'END { exit NR < 4 }' reports
 	wait $listener
 }

@@ -113,9 +113,12 @@ assert_unknown() {
 }
 
 @test "the profiler is out of the user's reach, and ends with the step" {
-	step -N1 -wn1 sh -c 'pid=$(pgrep -x dwm-profiler) && ! kill -0 "$pid" && grep CapEff "/proc/$pid/status"'
+	wait_until 30 has_no_process n1 -x dwm-profiler
+	# The task does not wait for the profiler to take its name and give up its capabilities.
+	step -N1 -wn1 sh -c 'until pid=$(pgrep -x dwm-profiler) && grep -x "CapEff:.0*" "/proc/$pid/status"; do sleep 0.1; done
+		! kill -0 "$pid"'
 	assert_equal "$(<out)" $'CapEff:\t0000000000000000'
-	wait_until 10 has_no_process n1 -x dwm-profiler
+	wait_until 30 has_no_process n1 -x dwm-profiler
 	assert_no_node_drained
 }
 

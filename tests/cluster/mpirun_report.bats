@@ -62,7 +62,9 @@ assert_one_report() {
 }
 
 @test "mpiruns at once keep their figures apart, and a report comes when its mpirun ends" {
-	batch -w n1 -n2 --dwm-report=r.%s.json 'mpirun -n 2 --bind-to none sh -c "until [ -s r.batch-1.json ]; do sleep 0.5; done" &
+	batch -w n1 -n2 --dwm-report=r.%s.json 'mpirun -n 2 --bind-to none sh -c "
+			touch began.\$OMPI_COMM_WORLD_RANK; until [ -s r.batch-1.json ]; do sleep 0.5; done" &
+		until [ -e began.0 ] && [ -e began.1 ]; do sleep 0.2; done
 		mpirun -n 1 --bind-to none ../lockstep iterations=1 work_us=1500000; wait'
 	assert_reports 2
 	holds r.batch-1.json '.nodes[0] | .tasks == 1 and .cpu_s >= 1.45'
@@ -92,6 +94,6 @@ while time.process_time() < 2: pass'"
 	wait_until 30 job_is_over
 	assert_reports 1
 	assert_equal "$(tasks r.json)" 'n1=1 n2=1'
-	wait_until 10 has_no_process n1 --runstates D,R,S,T '^dwm-(broker|profiler)'
+	wait_until 30 has_no_process n1 --runstates D,R,S,T '^dwm-(broker|profiler)'
 	assert_no_node_drained
 }

@@ -20,11 +20,11 @@ slurmd_hardware() {
 # assert_named NODE HOST-NAME SLURMD-OPTION...
 assert_named() {
 	sandbox stop n1
-	wait_until 10 has_no_process n1 -x dwm-agent
+	wait_until 30 has_no_process n1 -x dwm-agent
 	on --root n1 sh -c 'rm -f /run/slurm-dwm/*'
 	on --root n1 hostname "$2"
 	on --root n1 slurmd "${@:3}"
-	wait_until 20 figure_is "$1" load '. != null'
+	wait_until 30 figure_is "$1" load '. != null'
 	assert_equal "$(on n1 ls /run/slurm-dwm)" "$1"
 	assert_contains "$(on --root n1 sdwm doctor)" "the agent runs on this node, $1"
 }

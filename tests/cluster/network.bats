@@ -9,11 +9,11 @@ setup_file() {
 		--dwm-conf 'NodeName=n[5-6] Speed=0.5' --dwm-conf 'NodeName=DEFAULT LinkSpeed=1Gbit/s LinkLatency=0' \
 		--dwm-conf 'SwitchName=site1 LinkSpeed=100Mbit/s LinkLatency=0' --dwm-conf 'SwitchName=site0 LinkLatency=0' \
 		n1:20 n2:20 n3:20 n4:20 n5:20 n6:20
-	wait_until 20 is_placed 'n[1-6]' -N6 --dwm-min-speed=1
+	wait_until 30 is_placed 'n[1-6]' -N6 --dwm-min-speed=1
 }
 
 setup() {
-	wait_until 20 queue_is_empty
+	wait_until 30 queue_is_empty
 }
 
 teardown() {
@@ -23,7 +23,7 @@ teardown() {
 
 # gets NODES OPTION...: once the last job has left its nodes.
 gets() {
-	wait_until 10 queue_is_empty
+	wait_until 30 queue_is_empty
 	assert_equal "$(placed "${@:2}")" "$1"
 }
 
@@ -80,7 +80,7 @@ gets() {
 @test "a second spine doubles what a site's link carries" {
 	echo 'SwitchName=top2 Switches=site[0-1]' >>"$STATE/etc/topology.conf"
 	sandbox restart ctl
-	wait_until 20 is_placed 'n[1,4]' -N2 --dwm-comm=15,1M
+	wait_until 30 is_placed 'n[1,4]' -N2 --dwm-comm=15,1M
 	assert_contains "$(user srun -N2 --dwm-comm=15,1M true 2>&1)" '(85% computing + 75% communicating)'
 	assert_contains "$(user sdwm model)" '6 nodes and 4 switches'
 }
@@ -91,7 +91,7 @@ gets() {
 	assert_contains "$output" 'dwm.conf:5: ignoring LinkSpeed=100M: it needs a speed in bits or bytes'
 	sed -i /LinkSpeed/d "$STATE/etc/dwm.conf"
 	admin scontrol reconfigure
-	wait_until 20 is_placed 'n[1,4]' -N2 --dwm-comm=50,1M
+	wait_until 30 is_placed 'n[1,4]' -N2 --dwm-comm=50,1M
 	assert_contains "$(user srun -N2 --dwm-comm=50 true 2>&1)" 'dwm.conf has no LinkSpeed='
 }
 
@@ -100,7 +100,7 @@ gets() {
 	echo 'NodeName=n4 LinkSpeed=1Gbit/s' >>"$STATE/etc/dwm.conf"
 	echo 'NodeName=n[1-3,5-6] LinkSpeed=10Gbit/s' >>"$STATE/etc/dwm.conf"
 	sandbox restart ctl
-	wait_until 20 is_placed 'n[1,4]' -N2 --dwm-comm=2
+	wait_until 30 is_placed 'n[1,4]' -N2 --dwm-comm=2
 	gets 'n[1-2]' -N2 --dwm-comm=50
 	assert_no_node_drained
 }

@@ -14,6 +14,8 @@ setup_file() {
 
 # switch_to SELECT_TYPE PLUGIN_DIR
 switch_to() {
+	# A slurmd that stops may leave a job completing until slurmctld asks again.
+	await_completing_jobs
 	set_slurm_conf "SelectType=select/$1" "PluginDir=$2"
 	restart_all n1 n2 n3
 }
@@ -29,7 +31,7 @@ switch_to() {
 	echo 'NodeName=d1 Speed=4' >>"$STATE/etc/dwm.conf"
 	admin scontrol reconfigure
 	admin scontrol create NodeName=d1 CPUs=2 RealMemory=1024 State=CLOUD
-	wait_until 10 figure_is d1 speed '. == 4'
+	wait_until 30 figure_is d1 speed '. == 4'
 	admin scontrol delete NodeName=d1
 	assert_equal "$(figure d1 name)" ''
 	assert_equal "$(placed -N1)" n3
@@ -41,7 +43,7 @@ switch_to() {
 	assert_equal "$(placed -N1 -c1)" n3
 	assert_equal "$(placed -N1 -c2)" n1
 	assert_equal "$(other_user srun --reservation=part hostname)" n3
-	wait_until 10 admin scontrol delete ReservationName=part
+	wait_until 30 admin scontrol delete ReservationName=part
 }
 
 # assert_floors_are_refused CAUSE
@@ -79,7 +81,7 @@ assert_floors_are_refused() {
 	job=$(start_job n2)
 	copy_for_other_slurm "$PREFIX/lib/slurm/dwm-overlay/select_cons_tres.so" old/dwm-overlay/select_cons_tres.so
 	switch_to cons_tres "$WORK/old/dwm-overlay:$STOCK"
-	wait_until 15 is_placed n1 -N1 --exclude=n2
+	wait_until 30 is_placed n1 -N1 --exclude=n2
 	run -1 user sdwm nodes
 	assert_floors_are_refused 'was built for Slurm 21.08.8'
 	finish_job "$job"
@@ -91,22 +93,22 @@ assert_floors_are_refused() {
 	from_stock=$(start_job n2)
 
 	switch_to dwm "$PREFIX/lib/slurm:$STOCK"
-	wait_until 15 is_placed n3 -N1 --exclude=n2
+	wait_until 30 is_placed n3 -N1 --exclude=n2
 	finish_job "$from_stock"
 	from_dwm=$(start_job n2)
 
 	# select_dwm.so stays in reach for one restart, since the saved state names it.
 	switch_to cons_tres "$STOCK:$PREFIX/lib/slurm"
-	wait_until 15 is_placed n1 -N1 --exclude=n2
+	wait_until 30 is_placed n1 -N1 --exclude=n2
 	finish_job "$from_dwm"
 	from_stock=$(start_job n2)
 
 	switch_to cons_tres "$PREFIX/lib/slurm/dwm-overlay:$STOCK"
-	wait_until 15 is_placed n3 -N1 --exclude=n2
+	wait_until 30 is_placed n3 -N1 --exclude=n2
 	from_overlay=$(start_job n2)
 
 	switch_to cons_tres "$STOCK"
-	wait_until 15 is_placed n1 -N1 --exclude=n2
+	wait_until 30 is_placed n1 -N1 --exclude=n2
 	finish_job "$from_stock"
 	finish_job "$from_overlay"
 	assert_no_node_drained

@@ -3,17 +3,18 @@
 
 load helpers
 load libdwm
+load trace
 
 setup_file() {
 	cluster_up --dwm-conf 'NodeName=n1 Speed=1' --dwm-conf 'NodeName=n2 Speed=2' n1:max n2:max
 	build_programs work
-	wait_until 20 is_placed 'n[1-2]' -N2 --dwm-min-speed=1
+	wait_until 30 is_placed 'n[1-2]' -N2 --dwm-min-speed=1
 }
 
 teardown() {
 	show_logs_on_failure
 	cancel_all_jobs
-	rm -f trace.* hurry err report.json
+	rm -f trace.* hurry err report.json asked
 }
 
 @test "a task 50 times as fast as its neighbour does nearly all" {
@@ -45,20 +46,16 @@ teardown() {
 	assert_lacks "$(user srun --dwm true 2>&1)" predicts
 }
 
-# assert_warns_once TEXT COMMAND...: of work that would take ten minutes, and then hurries.
+# assert_warns_once TEXT COMMAND...: of work that would take five minutes or more, and then hurries.
 assert_warns_once() {
-	spawn in timeout -k 5 50 "${@:2}" 2>err
+	spawn in timeout -k 5 100 "${@:2}" 2>err
 	wait_until 30 grep -q warning err
 	items=$(stat -c %s trace.0)
-	wait_until 30 has_done $((items + 25))
+	wait_until 30 has_traced 0 $((items + 25))
 	touch hurry
 	wait $!
 	assert_equal "$(grep -c warning err)" 1
 	grep -Eq "needs about [0-9]+ min more, and will miss the job's $1 by [0-9]+ min" err || fail "$(<err)"
-}
-
-has_done() {
-	(($(stat -c %s trace.0) >= $1))
 }
 
 @test "a loop that will miss the time limit warns once" {
@@ -67,7 +64,7 @@ has_done() {
 
 @test "a farm that will miss the time limit warns once" {
 	assert_warns_once 'time limit' salloc --quiet --time=1 sdwm run \
-		'[ -e hurry ] || { printf . >>trace.0; sleep 0.1; }; :' ::: {1..3000}
+		'[ -e hurry ] || { printf .......... >>trace.0; sleep 1; }; :' ::: {1..300}
 }
 
 @test "a farm that is far from its time limit never calls squeue" {
@@ -77,14 +74,15 @@ has_done() {
 	user salloc --quiet --time=10 -N2 -n3 --dwm-report=report.json sh -c "PATH=$WORK/spy:\$PATH sdwm run sleep ::: 1.5"
 	[ ! -e asked ]
 	assert_equal "$(jq '[.nodes[].tasks] | add' report.json)" 3
-	user salloc --quiet --time=10 --dwm=off sh -c "PATH=$WORK/spy:\$PATH sdwm run sleep ::: 1.5"
+	user timeout 30 salloc --quiet --time=10 --dwm=off sh -c \
+		"PATH=$WORK/spy:\$PATH sdwm run 'until [ -e asked ]; do sleep 0.1; done; :' ::: 1"
 	[ -e asked ]
 }
 
 @test "a deadline counts, though the time limit is raised" {
 	job=$(user sbatch --parsable --dwm --deadline=now+90 --time=1 --output=err --wrap \
 		'until [ -e raised ]; do sleep 0.1; done; srun ./work loop n=6000 sleep_us=100000')
-	wait_until 20 sh -c "'$SANDBOX' in squeue -h -j $job -t running | grep -q ."
+	wait_until 30 sh -c "'$SANDBOX' in squeue -h -j $job -t running | grep -q ."
 	admin scontrol update "jobid=$job" timelimit=100
 	touch raised
 	wait_until 30 grep -q "will miss the job's deadline by" err

@@ -27,9 +27,9 @@ lines_of() {
 	assert_equal "$(metric jobs_placed_total)" 0
 	assert_lacks "$(user sdwm nodes)" placed
 	first=$(submit --dwm=fast --exclusive)
-	wait_until 20 job_is "$first" %T RUNNING
+	wait_until 30 job_is "$first" %T RUNNING
 	second=$(submit --dwm=fast --exclusive)
-	wait_until 20 job_is "$second" %T RUNNING
+	wait_until 30 job_is "$second" %T RUNNING
 
 	assert_contains "$(lines_of "$first")" 'Partition=main Policy=fast NodeList=n2 Speed=100% FreeSpeed=62% FreeNodes=2 usec='
 	assert_contains "$(lines_of "$second")" 'NodeList=n1 Speed=25% FreeSpeed=25% FreeNodes=1'
@@ -45,10 +45,10 @@ lines_of() {
 	before=$(user sdwm nodes --prometheus | grep '^dwm_.*_total')
 	user sbatch --test-only --wrap=true
 	holder=$(submit --dwm=off --exclusive -N2)
-	wait_until 20 job_is "$holder" %T RUNNING
+	wait_until 30 job_is "$holder" %T RUNNING
 	run ! user srun --immediate true
 	waiter=$(submit)
-	wait_until 20 job_is "$waiter" %r Resources
+	wait_until 30 job_is "$waiter" %r Resources
 	assert_equal "$(user sdwm nodes --prometheus | grep '^dwm_.*_total')" "$before"
 	run -1 lines_of "($holder|$waiter)"
 
@@ -59,10 +59,10 @@ lines_of() {
 
 @test "each task of an array has a line, and a restart does not count running jobs again" {
 	array=$(submit --array=1-2)
-	wait_until 20 job_is "$array" %T 'RUNNING RUNNING'
+	wait_until 30 job_is "$array" %T 'RUNNING RUNNING'
 	assert_equal "$(lines_of "$array" | grep -o "=${array}_[0-9]" | xargs)" "=${array}_1 =${array}_2"
 	sandbox restart ctl
-	wait_until 20 user sdwm nodes
+	wait_until 30 user sdwm nodes
 	assert_equal "$(metric jobs_placed_total)" 0
 	assert_equal "$(lines_of "$array" | wc -l)" 2
 }

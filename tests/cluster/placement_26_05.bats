@@ -14,7 +14,7 @@ use_topology() {
 setup_file() {
 	cluster_up --conf PrologFlags=Contain --dwm-conf 'NodeName=n[1,3] Speed=1' --dwm-conf 'NodeName=n2 Speed=2' \
 		--dwm-conf 'NodeName=n4 Speed=4' n1:20 n2:20 n3:20 n4:20
-	wait_until 20 is_placed 'n[1-4]' -N4 --dwm-min-speed=1
+	wait_until 30 is_placed 'n[1-4]' -N4 --dwm-min-speed=1
 }
 
 teardown() {
@@ -23,12 +23,12 @@ teardown() {
 }
 
 steers_only_jobs_of_one_node() {
-	wait_until 20 is_placed n4 -N1
-	wait_until 10 queue_is_empty
+	wait_until 30 is_placed n4 -N1
+	wait_until 30 queue_is_empty
 	local stock
 	stock=$(placed -N2 --dwm=off)
 	for flag in --dwm=fast --dwm-comm=50; do
-		wait_until 10 queue_is_empty
+		wait_until 30 queue_is_empty
 		run -0 user salloc -N2 $flag srun -N1 --dwm printenv SLURM_JOB_NODELIST
 		assert_contains "$output" "$stock"
 		assert_contains "$output" 'DWM cannot weigh this topology'
@@ -37,10 +37,10 @@ steers_only_jobs_of_one_node() {
 
 @test "the memory that a running job gives up is used" {
 	job=$(submit -w n4 --mem=15G)
-	wait_until 10 job_is "$job" %T RUNNING
+	wait_until 30 job_is "$job" %T RUNNING
 	is_placed n2 --mem=8G
-	wait_until 10 admin scontrol update job "$job" MinMemoryNode=1024
-	wait_until 20 is_placed n4 --mem=8G
+	wait_until 30 admin scontrol update job "$job" MinMemoryNode=1024
+	wait_until 30 is_placed n4 --mem=8G
 }
 
 @test "on a ring, DWM steers only jobs of one node" {

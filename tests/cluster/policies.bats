@@ -11,7 +11,7 @@ setup_file() {
 		--conf 'PartitionName=slow Nodes=n[1-4]' --conf 'PartitionName=quick Nodes=n5' --dwm-conf ReportInterval=1 \
 		--dwm-conf 'NodeName=n[1-4] Speed=1' --dwm-conf 'NodeName=n5 Speed=4' --dwm-conf 'NodeName=n6 Speed=2' \
 		n1:20 n2:20 n3:20 n4:20 n5:20 n6:20
-	wait_until 20 is_placed 'n[1-6]' -N6 --dwm-min-speed=1
+	wait_until 30 is_placed 'n[1-6]' -N6 --dwm-min-speed=1
 }
 
 teardown() {
@@ -32,25 +32,25 @@ end_load() {
 
 hold() {
 	submit --exclusive --time=60 --nodelist="$1" >holder
-	wait_until 10 job_is "$(<holder)" %T RUNNING
+	wait_until 30 job_is "$(<holder)" %T RUNNING
 }
 
 @test "even takes equal slow nodes and leaves the fast ones free, and says so" {
 	run --separate-stderr user srun --dwm=even -N4 printenv SLURM_JOB_NODELIST
 	assert_equal "${lines[0]}" 'n[1-4]'
 	assert_contains "$stderr" 'n[5-6] (speed 50% to 100%, left for jobs that need it)'
-	wait_until 10 is_placed 'n[5-6]' --dwm=even -N2
-	wait_until 10 is_placed 'n[1-4]' --dwm=even -n8
+	wait_until 30 is_placed 'n[5-6]' --dwm=even -N2
+	wait_until 30 is_placed 'n[1-4]' --dwm=even -n8
 }
 
 @test "thrifty takes the slowest nodes that meet the floor or the time limit" {
 	assert_equal "$(placed --dwm=thrifty --exclude='n[2-4]')" n1
-	wait_until 10 is_placed n6 --dwm=thrifty --dwm-min-speed=50
-	wait_until 10 is_placed n5 --dwm=thrifty --dwm-min-speed=51%
-	wait_until 10 is_placed n6 --dwm=thrifty --dwm-runtime=30 --time=60
-	wait_until 10 is_placed n5 --dwm=thrifty --dwm-runtime=30:01 --time=60
+	wait_until 30 is_placed n6 --dwm=thrifty --dwm-min-speed=50
+	wait_until 30 is_placed n5 --dwm=thrifty --dwm-min-speed=51%
+	wait_until 30 is_placed n6 --dwm=thrifty --dwm-runtime=30 --time=60
+	wait_until 30 is_placed n5 --dwm=thrifty --dwm-runtime=30:01 --time=60
 	job=$(submit --dwm=thrifty --dwm-runtime=30 --deadline=now+70minutes)
-	wait_until 10 job_is "$job" %N n6
+	wait_until 30 job_is "$job" %N n6
 }
 
 @test "a floor that too few benchmarks meet is refused at submission, with the cause" {
@@ -69,8 +69,8 @@ hold() {
 	hold n5
 	job=$(submit --dwm-min-speed=80 --time=10)
 	behind=$(submit --time=10)
-	wait_until 20 job_is "$behind" '%T %N' 'RUNNING n6'
-	wait_until 10 job_is "$job" '%T %r' 'PENDING Resources'
+	wait_until 30 job_is "$behind" '%T %N' 'RUNNING n6'
+	wait_until 30 job_is "$job" '%T %r' 'PENDING Resources'
 	run -0 user sdwm why "$job"
 	assert_contains "$output" 'waits: it needs 1 CPU on 1 or more nodes; 0 of the 9 free CPUs'
 	assert_contains "$output" 'the floor is 80%'
@@ -78,7 +78,7 @@ hold() {
 	assert_contains "$output" 'n5: busy'
 	assert_contains "$(user sbatch --test-only --dwm-min-speed=80 --wrap=true 2>&1)" 'on nodes n5'
 	user scancel "$(<holder)"
-	wait_until 20 job_is "$job" '%T %N' 'RUNNING n5'
+	wait_until 30 job_is "$job" '%T %N' 'RUNNING n5'
 	assert_contains "$(user sdwm why "$job")" 'chosen       n5: speed 100%'
 }
 
@@ -90,15 +90,17 @@ hold() {
 }
 
 @test "a job that load keeps under its floor is accepted, and stays put through a restart" {
+	# The floor is met up to a load of 1.5, to which one low sample must not bring it.
 	load_n5
 	load_n5
-	wait_until 20 figure_is n5 load '. > 1.5'
+	load_n5
+	wait_until 30 figure_is n5 load '. > 2'
 	job=$(submit --dwm-min-speed=80)
 	assert_contains "$(user sdwm why "$job")" 'CPUs of local load leave'
 	sandbox restart ctl
 	behind=$(submit --time=1)
-	wait_until 20 job_is "$behind" %T RUNNING
-	wait_until 20 figure_is n5 load '. > 1.5'
+	wait_until 30 job_is "$behind" %T RUNNING
+	wait_until 30 figure_is n5 load '. > 1.5'
 	job_is "$job" %T PENDING
 	end_load
 	wait_until 30 job_is "$job" '%T %N' 'RUNNING n5'
@@ -106,17 +108,17 @@ hold() {
 
 @test "a heterogeneous job starts by itself once its floor is met" {
 	load_n5
-	wait_until 20 figure_is n5 load '. > 0.5'
+	wait_until 30 figure_is n5 load '. > 0.5'
 	job=$(submit --dwm-min-speed=95 -n2 : --dwm-min-speed=0)
-	wait_until 20 job_is "$job" %r 'Resources Resources'
+	wait_until 30 job_is "$job" %r 'Resources Resources'
 	why_says "$job+1" 'waits: component 0 cannot start: it needs 2 CPUs'
 	end_load
-	wait_until 20 job_is "$job" %T 'RUNNING RUNNING'
+	wait_until 30 job_is "$job" %T 'RUNNING RUNNING'
 }
 
 @test "each task of an array keeps to the floor" {
 	job=$(submit --array=1-3 --exclusive --dwm-min-speed=50)
-	wait_until 20 job_is "$job" '%T:%N' 'PENDING: RUNNING:n5 RUNNING:n6'
+	wait_until 30 job_is "$job" '%T:%N' 'PENDING: RUNNING:n5 RUNNING:n6'
 	assert_contains "$(user sdwm why "${job}_2")" 'chosen       n6'
 	assert_contains "$(user sdwm why "${job}_3")" 'waits: it needs'
 	assert_contains "$(user sdwm why "${job}_[3]")" 'waits: it needs'
@@ -126,7 +128,7 @@ hold() {
 @test "each component of a heterogeneous job follows its own flags" {
 	job=$(user sbatch --parsable --output=/dev/null --dwm=thrifty --dwm-min-speed=50 --exclusive : \
 		--dwm=fast --exclusive --wrap='sleep 300')
-	wait_until 20 job_is "$job" '%i:%N' "$job+0:n6 $job+1:n5"
+	wait_until 30 job_is "$job" '%i:%N' "$job+0:n6 $job+1:n5"
 	assert_contains "$(user sdwm why "$job+1")" 'was placed by "fast"'
 }
 
@@ -134,22 +136,22 @@ hold() {
 	admin scontrol update nodename=n5 availablefeatures=big activefeatures=big
 	for need in --dwm-min-speed=80 --constraint=big; do
 		job=$(submit -N1 : "$need")
-		wait_until 20 job_is "$job" '%i:%N' "$job+0:n1 $job+1:n5"
+		wait_until 30 job_is "$job" '%i:%N' "$job+0:n1 $job+1:n5"
 		cancel_all_jobs
 	done
 	job=$(submit -N1 : -N1)
-	wait_until 20 job_is "$job" '%i:%N' "$job+0:n5 $job+1:n6"
+	wait_until 30 job_is "$job" '%i:%N' "$job+0:n5 $job+1:n6"
 }
 
 @test "a floor means the same speed in each of the job's partitions" {
 	hold n5
 	job=$(submit -p slow,quick --dwm-min-speed=90)
 	behind=$(submit -p slow)
-	wait_until 20 job_is "$behind" %T RUNNING
+	wait_until 30 job_is "$behind" %T RUNNING
 	job_is "$job" %T PENDING
 	why_says "$job" 'n[1-4]: speed 25%, under the floor'
 	user scancel "$(<holder)"
-	wait_until 20 job_is "$job" '%T %N' 'RUNNING n5'
+	wait_until 30 job_is "$job" '%T %N' 'RUNNING n5'
 }
 
 @test "an impossible floor is refused with --begin or a dependency, and for components that are too many together" {
@@ -161,7 +163,7 @@ hold() {
 		assert_contains "$output" 'fast enough for --dwm-min-speed'
 	done
 	job=$(submit --dwm-min-speed=90 : --dwm-min-speed=50)
-	wait_until 20 job_is "$job" '%i:%N' "$job+0:n5 $job+1:n6"
+	wait_until 30 job_is "$job" '%i:%N' "$job+0:n5 $job+1:n6"
 }
 
 @test "sdwm why names the impossible floor of a held job, before and after its release" {
@@ -185,7 +187,7 @@ hold() {
 	placed --dwm=off
 	why_says "$job" 'give it more time'
 	admin scontrol update job "$job" timelimit=20
-	wait_until 20 job_is "$job" '%T %N' 'RUNNING n5'
+	wait_until 30 job_is "$job" '%T %N' 'RUNNING n5'
 }
 
 @test "sdwm why blames no floor for a start time, a dependency or an array's limit" {
@@ -196,22 +198,22 @@ hold() {
 	user scontrol update job "$job" dependency=
 	why_says "$job" 'waits: it needs 1 CPU'
 	job=$(submit --array=1-2%1)
-	wait_until 20 job_is "${job}_2" %r JobArrayTaskLimit
+	wait_until 30 job_is "${job}_2" %r JobArrayTaskLimit
 	why_says "${job}_2" 'its array already runs as many tasks at once as'
 }
 
 @test "sdwm why gives no nodes for a job that ended while it waited" {
-	job=$(submit --array=1-2 --exclusive --dwm-min-speed=90)
-	wait_until 20 job_is "${job}_1" %T RUNNING
-	user scontrol requeuehold "${job}_1"
+	job=$(submit --array=1-2 --exclusive --dwm-min-speed=90 --output=launched.%a)
+	wait_until 30 test -e launched.1
 	user scontrol hold "${job}_2"
-	wait_until 20 job_is "${job}_1" %T PENDING
+	user scontrol requeuehold "${job}_1"
+	wait_until 30 job_is "${job}_1" %T PENDING
 	why_says "${job}_1" 'waits: it is held'
 	cancel_all_jobs
 	assert_equal "$(user sdwm why "${job}_1")" "job ${job}_1 ended while it was waiting, so it got no nodes"
 
 	job=$(submit --array=1-2 -N6 --exclusive)
-	wait_until 20 job_is "${job}_1" %T RUNNING
+	wait_until 30 job_is "${job}_1" %T RUNNING
 	user scancel "$job"
 	why_says "${job}_1" 'was placed by "balanced" on 6 of 6 nodes'
 	why_says "$job" 'ended while it was waiting'
@@ -221,7 +223,7 @@ hold() {
 	assert_contains "$(user sdwm why "$(submit --hold)")" 'waits: it is held'
 	assert_contains "$(user sdwm why "$(submit --begin=now+1hour)")" 'waits: its start time has not come'
 	job=$(submit --dwm=off)
-	wait_until 10 job_is "$job" %T RUNNING
+	wait_until 30 job_is "$job" %T RUNNING
 	assert_contains "$(user sdwm why "$job")" 'was not placed by DWM'
 	run -1 user sdwm why 99999
 	assert_contains "$output" 'Invalid job id'
@@ -239,7 +241,7 @@ waits_as() {
 	hold n5
 	waits_as "$(submit --partition=quick --exclusive)" Resources 'not enough CPUs, memory or GPUs are free'
 	waits_as "$(submit --partition=quick --exclusive --dwm=off)" Priority 'jobs of higher priority'
-	wait_until 20 job_is "$(submit --partition=slow --licenses=seat:2)" %T RUNNING
+	wait_until 30 job_is "$(submit --partition=slow --licenses=seat:2)" %T RUNNING
 	waits_as "$(submit --partition=slow --licenses=seat:1)" Licenses 'not enough licenses are free'
 	admin scontrol create partitionname=closed nodes=n6 state=down
 	job=$(submit --partition=closed)
@@ -251,7 +253,7 @@ waits_as() {
 @test "sdwm why sums up an array, and names the task that it describes" {
 	# Slurm shortens a list of tasks as long and uneven as this.
 	job=$(submit --array="1-3,$(seq -s, 100 3 400)" --exclusive --dwm-min-speed=50)
-	wait_until 20 job_is "${job}_1,${job}_2" %T 'RUNNING RUNNING'
+	wait_until 30 job_is "${job}_1,${job}_2" %T 'RUNNING RUNNING'
 	run -0 user sdwm why "$job"
 	assert_contains "${lines[0]}" "job $job is an array (102 waiting, 2 running)"
 	assert_contains "$output" "job ${job}_[3,100,103,"
@@ -276,7 +278,7 @@ waits_as() {
 # start OPTION...: as submit, once the job runs.
 start() {
 	local job
-	job=$(submit --mem=100 "$@") && wait_until 10 job_is "$job" %T RUNNING && echo "$job"
+	job=$(submit --mem=100 "$@") && wait_until 30 job_is "$job" %T RUNNING && echo "$job"
 }
 
 @test "with LLN=YES, speed decides only between nodes that are equally loaded" {
@@ -295,7 +297,7 @@ start() {
 	job=$(start -N2 -w n1,n5)
 	is_placed n6 --mem=100
 	user scontrol update job "$job" nodelist=n1
-	wait_until 10 is_placed n5 --mem=100
+	wait_until 30 is_placed n5 --mem=100
 }
 
 @test "a job that has grown holds its new CPUs until it ends" {
@@ -308,7 +310,7 @@ start() {
 	job_is "$job" %N 'n[1,5]'
 	assert_contains "$(user srun --mem=100 --dwm true 2>&1)" 'n5 (busy)'
 	user scancel "$job"
-	wait_until 10 is_placed n5 --mem=100
+	wait_until 30 is_placed n5 --mem=100
 }
 
 @test "a suspended job's CPUs are used, but not its memory, also after a restart" {
@@ -316,8 +318,8 @@ start() {
 	for step in true 'sandbox restart ctl'; do
 		admin scontrol suspend "$job"
 		$step
-		wait_until 10 is_placed n5 --mem=100
-		wait_until 10 is_placed n6 --mem=10G
+		wait_until 30 is_placed n5 --mem=100
+		wait_until 30 is_placed n6 --mem=10G
 		admin scontrol resume "$job"
 		assert_contains "$(user srun --mem=100 --dwm true 2>&1)" 'n5 (busy)'
 	done

@@ -3,6 +3,7 @@
 
 load helpers
 load libdwm
+load trace
 
 setup_file() {
 	cluster_up --dwm-conf 'NodeName=n[1-5] Speed=1' n1:max n2:max n3:max n4:max n5:max
@@ -27,8 +28,13 @@ setup_file() {
 }
 
 @test "one seed's children spread to every node" {
-	run -0 user srun --dwm-report=spread.json -N5 ./work pool n=2000 sleep_us=2000
-	jq -e '[.nodes[].items] | add == 2000 and min > 100' spread.json
+	spawn in timeout -k 5 100 srun --dwm-report=spread.json -N5 ./work pool n=50000 sleep_us=5000 trace=1
+	for rank in 0 1 2 3 4; do
+		wait_until 30 has_traced "$rank" 101
+	done
+	touch hurry
+	wait $!
+	jq -e '[.nodes[].items] | add == 50000 and min > 100' spread.json
 }
 
 @test "a task takes its highest priority first" {

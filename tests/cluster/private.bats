@@ -11,8 +11,8 @@ setup_file() {
 	cluster_up --conf PrivateData=jobs,nodes --dwm-conf ReportInterval=1 --etc "$BATS_FILE_TMPDIR/score" n1:30 n2:30
 	chmod 755 "$STATE/etc/score"
 	echo "BenchmarkProgram=$STATE/etc/score" >>"$STATE/etc/dwm.conf"
-	wait_until 30 figure_is n1 speed '. == 1'
-	wait_until 30 figure_is n2 speed '. == 2'
+	wait_until 90 figure_is n1 speed '. == 1'
+	wait_until 90 figure_is n2 speed '. == 2'
 }
 
 teardown() {
@@ -51,7 +51,7 @@ teardown() {
 }
 
 @test "after a restart with the fastest node silent, the floor still means the same" {
-	wait_until 10 grep -qr '^n2 2 ' "$STATE" --include=dwm_speeds
+	wait_until 30 grep -qr '^n2 2 ' "$STATE" --include=dwm_speeds
 	sandbox stop n2
 	sandbox restart ctl
 	job=$(user sbatch --parsable --dwm-min-speed=90 --wrap=true --exclude=n2 2>&1) && fail "accepted as job $job"

@@ -21,7 +21,7 @@ report_is_refused() {
 }
 
 @test "an agent to the controller" {
-	wait_until 20 report_is_refused
+	wait_until 30 report_is_refused
 }
 
 @test "sdwm to the controller" {

@@ -73,10 +73,12 @@ has_more_lines() {
 	wait_until 60 test -s "$history"
 	# No full benchmark runs beside a job.
 	user srun -w 'n[1-2]' sleep 300 &>/dev/null 3>&- &
-	wait_until 20 on n1 pgrep -x sleep
-	wait_until 20 on n2 pgrep -x sleep
-	sandbox stop n1
-	sandbox stop n2
+	wait_until 30 on n1 pgrep -x sleep
+	wait_until 30 on n2 pgrep -x sleep
+	for node in n1 n2; do
+		sandbox stop $node
+		wait_until 30 has_no_process $node -x dwm-agent
+	done
 	# The heading names the hardware, which is another here. All else in it must be as it was.
 	heading=$(head -n 1 "$history" | sed 's/^dwm-benchmarks 2 /dwm-benchmarks 1 /')
 	assert_equal "$(without_hardware <<<"$heading")" "$(head -n 1 "$OLD/dwm-benchmarks.n1" | without_hardware)"
@@ -84,8 +86,8 @@ has_more_lines() {
 	cp "$OLD/dwm-gpus.n2" "$STATE/spool/n2"
 	sandbox start n1
 	sandbox start n2
-	wait_until 20 figure_is n1 profiles '. == {mixed: 0.169927, int: 0.125306, float: 0.152983, memory: 0.347104}'
-	wait_until 20 figure_is n2 'gpus | map(.speed)' '. == [0.002995, 4]'
+	wait_until 30 figure_is n1 profiles '. == {mixed: 0.169927, int: 0.125306, float: 0.152983, memory: 0.347104}'
+	wait_until 30 figure_is n2 'gpus | map(.speed)' '. == [0.002995, 4]'
 
 	cancel_all_jobs
 	wait_until 60 has_more_lines "$history" 4

@@ -4,6 +4,7 @@
 
 load helpers
 load libdwm
+load trace
 
 setup_file() {
 	cluster_up --dwm-conf 'NodeName=n1 Speed=1 GpuSpeed=3' --dwm-conf 'NodeName=n2 Speed=2' \
@@ -13,7 +14,7 @@ setup_file() {
 
 teardown() {
 	show_logs_on_failure
-	rm -f r.json ready.* is-stuck go
+	rm -f r.json ready.* trace.* is-stuck go hurry
 }
 
 # spent NODE USE CONDITION: judges, with jq, the seconds that r.json's timeline gives to that use. A task's sleep
@@ -48,9 +49,14 @@ spent() {
 }
 
 @test "a lost node's time is lost from then on" {
-	spawn in timeout 60 srun --dwm-report=r.json --no-kill -w 'n[1-2]' ./work loop n=50 stuck=1 repeatable=1 ready=1
+	spawn in timeout 60 srun --dwm-report=r.json --no-kill -w 'n[1-2]' ./work loop n=2000 sleep_us=50000 \
+		stuck=1 repeatable=1 ready=1 trace=1
 	wait_until 30 test -e is-stuck
 	on n2 sh -c 'kill -STOP $(cat ready.1) && kill -KILL $(pgrep dwm-broker) $(cat ready.1)'
+	# The step must outlast the loss.
+	wait_until 30 test -s trace.0
+	wait_until 30 has_traced 0 $(($(stat -c %s trace.0) + 10))
+	touch hurry
 	wait $! || (($? != 124))
 	spent n2 lost '. > 0'
 	spent n1 lost '. == 0'
@@ -69,7 +75,8 @@ spent() {
 }
 
 @test "a plain program's early node is idle, its name stays text, and the saved report renders as the live one" {
-	run -0 --separate-stderr user srun -J $'<b>\e[2J\xff' --dwm-report=r.json -w 'n[1-2]' sh -c 'sleep $SLURM_PROCID'
+	run -0 --separate-stderr user srun -J $'<b>\e[2J\xff' --dwm-report=r.json -w 'n[1-2]' \
+		sh -c '[ $SLURM_PROCID = 1 ] || exec touch go; until [ -e go ]; do sleep 0.1; done; sleep 1'
 	spent n1 idle '. > 0'
 	spent n2 work '. == 0'
 	assert_contains "$stderr" 'dwm:   <b>?[2J?: srun -J'

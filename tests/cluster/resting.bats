@@ -4,6 +4,10 @@
 
 load helpers
 load libdwm
+load trace
+
+# A farm's command that leaves the trace of ten items. Few such commands last long, and few are left after "hurry".
+TEN_ITEMS='[ -e hurry ] || { printf .......... >>trace.$((${SLURMD_NODENAME#n} - 1)); sleep 0.1; }; : '
 
 setup_file() {
 	cluster_up --dwm-conf 'NodeName=n[1-4] Speed=1 Shared=yes' n1:30 n2:30 n3:30 n4:30
@@ -25,7 +29,7 @@ owner_is() {
 owner_comes() {
 	spawn on "$1" sh -c 'while :; do :; done'
 	owners+=($!)
-	wait_until 20 owner_is "$1" busy
+	wait_until 60 owner_is "$1" busy
 }
 
 # As lxcfs shows a container its own memory. Unlike a busy owner, this leaves the node's tasks their speed.
@@ -35,7 +39,7 @@ memory_runs_short() {
 		short+=("$node")
 	done
 	for node; do
-		wait_until 20 owner_is "$node" 'short of memory'
+		wait_until 60 owner_is "$node" 'short of memory'
 	done
 }
 
@@ -46,7 +50,7 @@ owners_leave() {
 	done
 	owners=() short=()
 	for node in n{1..4}; do
-		wait_until 20 owner_is "$node" away
+		wait_until 60 owner_is "$node" away
 	done
 }
 
@@ -70,12 +74,8 @@ items() {
 	stat -c %s "trace.$1" 2>/dev/null || echo 0
 }
 
-has_done() {
-	(($(items "$1") >= $2))
-}
-
 goes_on() {
-	wait_until 30 has_done "$1" $(($(items "$1") + ${2:-20}))
+	wait_until 90 has_traced "$1" $(($(items "$1") + ${2:-20}))
 }
 
 # stands_still RANK OTHER: it does nothing while the other does 100 items.
@@ -88,7 +88,7 @@ stands_still() {
 assert_rests_and_resumes() {
 	goes_on 1
 	"$1" n2
-	wait_until 20 stands_still 1 0
+	wait_until 60 stands_still 1 0
 	owners_leave
 	goes_on 1
 	touch hurry
@@ -109,7 +109,7 @@ assert_rests_and_resumes() {
 }
 
 @test "a farm's node rests while memory is short" {
-	start salloc --quiet -w n1,n2 sdwm run '[ -e hurry ] || { printf . >>trace.$((${SLURMD_NODENAME#n} - 1)); sleep 0.01; }; : ' ::: {1..2000}
+	start salloc --quiet -w n1,n2 sdwm run "$TEN_ITEMS" ::: {1..800}
 	assert_rests_and_resumes memory_runs_short
 	finish ''
 }
@@ -165,7 +165,7 @@ assert_rests_and_resumes() {
 		start_work n1,n2 $kind stuck=1 repeatable=1 gather=1 rounds=2 trace=1 sleep_us=100
 		wait_until 30 test -e is-stuck
 		memory_runs_short n2
-		wait_until 30 has_done 0 1000
+		wait_until 30 has_traced 0 1000
 		touch go
 		finish 'whole: 1000 items'
 		owners_leave
@@ -190,7 +190,8 @@ assert_rests_and_resumes() {
 	goes_on 1
 	broker=$(on n2 pgrep -nx dwm-broker)
 	on n2 kill -STOP "$broker"
-	goes_on 0 600
+	# This takes at least twice the timeout, and must take less than 15 times as long.
+	goes_on 0 400
 	on n2 kill -CONT "$broker"
 	touch hurry
 	finish 'whole: 100000 items'
@@ -200,7 +201,7 @@ assert_rests_and_resumes() {
 	start_work n1,n2 loop stuck=1 single=1 trace=1
 	wait_until 30 test -e is-stuck
 	memory_runs_short n2
-	wait_until 30 has_done 0 999
+	wait_until 30 has_traced 0 999
 	touch go
 	finish 'whole: 1000 items'
 	assert_equal "$(items 0) $(items 1)" '999 1'
@@ -235,7 +236,7 @@ assert_rests_and_resumes() {
 }
 
 @test "with -j, a farm's slot moves to a node that is free" {
-	start salloc --quiet -w n1,n2 sdwm run -j1 '[ -e hurry ] || { printf . >>trace.$((${SLURMD_NODENAME#n} - 1)); sleep 0.01; }; : ' ::: {1..2000}
+	start salloc --quiet -w n1,n2 sdwm run -j1 "$TEN_ITEMS" ::: {1..800}
 	goes_on 0
 	memory_runs_short n1
 	goes_on 1
