@@ -86,7 +86,7 @@ batch() {
 	done >list.txt
 	user srun --dwm-report=none -N3 -n6 sdwm run list.txt >long.out 2>long.err
 	assert_equal "$(uniq -c long.out | sort | xargs)" "$(seq -f '600000 %.0f' 6 | xargs)"
-	assert_equal "$(uniq -c long.err | sort | xargs)" "$(seq -f '50000 %.0f' 6 | xargs)"
+	assert_equal "$(without_chatter long.err | uniq -c | sort | xargs)" "$(seq -f '50000 %.0f' 6 | xargs)"
 }
 
 @test "other tasks take over the list while one is held by a long command" {
@@ -120,11 +120,11 @@ no_sleep_remains() {
 @test "no process survives by leaving its process group, after success or a killed worker" {
 	printf '%s\n' 'timeout 400 sleep 401 &' 'setsid sleep 402 &' >list.txt
 	user srun -w n1 sdwm run list.txt
-	wait_until 5 no_sleep_remains
+	wait_until 30 no_sleep_remains
 	for victim in '$PPID' '$SLURM_TASK_PID'; do
 		echo "setsid sleep 403 & (sleep 1; kill -KILL $victim) & timeout 400 sleep 404" >list.txt
 		run ! user srun -w n1 sdwm run list.txt
-		wait_until 5 no_sleep_remains
+		wait_until 30 no_sleep_remains
 	done
 }
 
@@ -138,7 +138,8 @@ no_sleep_remains() {
 @test "a slot has its task's CPUs, and -j leaves the others unused" {
 	run -0 --separate-stderr user salloc -N3 -c2 sdwm run 'echo $SLURM_CPUS_PER_TASK; : {}' ::: a
 	assert_equal "$output" 2
-	run -0 --separate-stderr user salloc -N3 -n6 sdwm run -j2 'sleep 0.05; echo $SLURM_TASK_PID.$SLURMD_NODENAME; : {}' ::: {1..20}
+	run -0 --separate-stderr user salloc -N3 -n6 sdwm run -j2 'echo $SLURM_TASK_PID.$SLURMD_NODENAME | tee -a slots
+		until sleep 0.05; [ $(wc -l <slots) -ge 2 ]; do :; done; : {}' ::: {1..20}
 	assert_equal "$(sort -u <<<"$output" | wc -l)" 2
 }
 

@@ -116,13 +116,13 @@ nothing_remains() {
 		touch go
 		await '[ $(cat file.* 2>/dev/null | wc -l) = 20 ]'
 	END
-	wait_until 10 nothing_remains
+	wait_until 30 nothing_remains
 }
 
 @test "a later command's timeout spares it, even if it is orphaned meanwhile, and the wait for it is told but not reported" {
 	batch --dwm-report=r.json -N1 -n1 <<-'END'
 		sdwm run ::: '(await "[ -e begun ]"; (await "[ -e go ]"; touch late) &) &' 2>first
-		sdwm run --timeout 2 ::: 'touch begun; sleep 999' || touch go
+		sdwm run --timeout 2 ::: 'touch begun; sleep 999' || touch begun go
 		await '[ -e late ]'
 	END
 	assert_contains "$(<first)" 'still run in the background'
@@ -154,25 +154,27 @@ sleep_through() {
 	on n2 pkill -STOP -x dwm-broker
 	touch go
 	assert_job_succeeds
-	wait_until 10 nothing_remains
+	wait_until 30 nothing_remains
 	assert_no_node_drained
 }
 
 @test "they come back for the next run if a node's broker, the root, a worker or their step is killed" {
 	submit --dwm-report=none <<-'END'
 		for round in 0 1 2 3 4; do
-			sdwm run "meet met.$round 4; : {}" ::: 1 2 3 4
+			sdwm run "meet met.$round 4 && : {}" ::: 1 2 3 4
 			touch idle.$round
 			await "[ -e go.$round ]"
 		done
 	END
 	local round=0 blow
 	for blow in 'on n2 pkill -KILL -x dwm-broker' 'on n1 pkill -KILL -o -x dwm-broker' 'on n2 pkill -KILL -n -x sdwm' \
-		cancel_steps true; do
+		cancel_steps; do
 		wait_until 60 test -e idle.$round || fail "$(<err)"
 		$blow
+		wait_until 30 has_no_process n1 -x 'sdwm|dwm-broker'
 		touch go.$((round++))
 	done
+	touch go.4
 	assert_job_succeeds
 }
 
@@ -199,7 +201,8 @@ cancel_steps() {
 @test "what Slurm says of the workers reaches the run that is open, though another has started them" {
 	batch --dwm-report=none <<-'END'
 		sdwm run ::: true
-		sdwm run ::: 'if mkdir once; then kill -KILL $(ps -o ppid= $PPID) $PPID; fi 2>/dev/null; sleep 2' 2>second
+		(await "grep -q 'srun: error:' /proc/$(pgrep -o -x srun)/fd/2"; touch said) &
+		sdwm run ::: 'if mkdir once; then kill -KILL $(ps -o ppid= $PPID) $PPID; fi 2>/dev/null; await "[ -e said ]"' 2>second
 	END
 	assert_contains "$(<second)" 'srun: error:'
 }
@@ -223,7 +226,7 @@ cancel_steps() {
 	END
 	wait_until 30 test -e idle
 	spawn on --root n2 sh -c 'exec strace -yy -s 100000 -e trace=%network,read,readv -o calls -p "$(pgrep -x dwm-broker)" 2>tracing'
-	wait_until 10 grep -qs attached tracing
+	wait_until 30 grep -qs attached tracing
 	touch go
 	assert_job_succeeds
 	for secret in secret-variable 'echo secret-output' secret-output-42; do

@@ -15,10 +15,10 @@ setup() {
 # start_appenders VICTIM: two commands, each of which empties its file and appends 25 lines: quickly on n1, and in
 # 25 s on the victim.
 start_appenders() {
-	spawn in timeout -k 5 90 salloc --quiet --no-kill --dwm -w "n1,$1" sdwm run --joblog log ': >lines.{}; for i in $(seq 25); do
+	spawn in timeout -k 5 150 salloc --quiet --no-kill --dwm -w "n1,$1" sdwm run --joblog log ': >lines.{}; for i in $(seq 25); do
 		echo $SLURMD_NODENAME >>lines.{}; sleep $([ $SLURMD_NODENAME = n1 ] && echo 0.1 || echo 1)
 	done' ::: a b 2>err
-	wait_until 30 sh -c "cat lines.* 2>/dev/null | grep -q $1"
+	wait_until 60 sh -c "cat lines.* 2>/dev/null | grep -q $1"
 }
 
 assert_none_ran_twice_at_once() {
@@ -44,21 +44,21 @@ assert_none_ran_twice_at_once() {
 }
 
 @test "a short gap in the network ends no command" {
-	spawn in timeout -k 5 90 salloc --quiet --no-kill -w n1,n4 sdwm run 'echo {} >>ran; until [ -e go ]; do sleep 0.1; done' ::: a b
-	wait_until 30 sh -c '[ "$(wc -l <ran)" = 2 ]'
-	on --root n4 ip link set eth0 down
-	sleep 3
-	on --root n4 ip link set eth0 up
+	spawn in timeout -k 5 150 salloc --quiet --no-kill -w n1,n4 sdwm run 'echo {} >>ran; until [ -e go ]; do sleep 0.1; done' ::: a b
+	wait_until 60 sh -c '[ "$(wc -l <ran)" = 2 ]'
+	# TCP doubles its pause with each try, so the silence can last twice as long as the gap.
+	on --root n4 sh -c 'ip link set eth0 down && sleep 2 && ip link set eth0 up'
 	touch go
 	wait $!
 	assert_equal "$(sort ran | xargs)" 'a b'
 }
 
 @test "a node that is cut off among short commands holds up neither the work nor the exit" {
-	DWM_SILENCE_TIMEOUT=3 spawn in timeout -k 5 90 salloc --quiet --no-kill --dwm -w n1,n5 sdwm run --joblog log \
-		'sleep 0.02; echo {}; touch on.$SLURMD_NODENAME' ::: {1..200} >out 2>err
-	wait_until 30 test -e on.n1 -a -e on.n5
+	DWM_SILENCE_TIMEOUT=3 spawn in timeout -k 5 150 salloc --quiet --no-kill --dwm -w n1,n5 sdwm run --joblog log \
+		'touch on.$SLURMD_NODENAME; until sleep 0.02; [ {} -le 150 -o -e cut ]; do :; done; echo {}' ::: {1..200} >out 2>err
+	wait_until 60 test -e on.n1 -a -e on.n5
 	on --root n5 ip link set eth0 down
+	touch cut
 	wait_until 60 grep -q 'others took over, and no work is missing' err
 	on --root n5 ip link set eth0 up
 	wait $! || fail "$(<err)"

@@ -22,7 +22,7 @@ setup_file() {
 	# meet COUNT: returns when that many commands run at once, each of which so has a worker of its own.
 	script meet <<-'END'
 		echo >>"met.$SLURM_JOB_ID"
-		timeout 20 sh -c "until [ \$(wc -l <met.$SLURM_JOB_ID) -ge $1 ]; do sleep 0.05; done"
+		timeout 60 sh -c "until [ \$(wc -l <met.$SLURM_JOB_ID) -ge $1 ]; do sleep 0.05; done"
 	END
 	script cpus <<<'sed -n "s/^Cpus_allowed_list:\t//p" /proc/self/status'
 	# Perl, unlike a shell, changes nothing of what it inherits. Parallel leaves SIGALRM ignored, and Perl SIGFPE.
@@ -54,8 +54,8 @@ script() {
 batch() {
 	rm -f job.*
 	{ echo 'set -e' && cat && echo 'touch job.done'; } | script job.sh
-	user "$@" --quiet --time=1 --dwm-report=none --output=job.out --error=job.err job.sh </dev/null
-	wait_until 60 queue_is_empty
+	user "$@" --quiet --time=5 --dwm-report=none --output=job.out --error=job.err job.sh </dev/null
+	wait_until 150 queue_is_empty
 	[ -e job.done ] || fail "$(cat job.out job.err)"
 }
 
@@ -155,9 +155,9 @@ ON_PURPOSE+=' OMPI_MCA_rmaps_base_oversubscribe PRTE_MCA_hwloc_default_binding_p
 	batch sbatch -w n1 -n2 <<-'END'
 		srun sh -c 'touch job.began; until [ -e job.go ]; do sleep 0.1; done' &
 		until [ -e job.began ]; do sleep 0.1; done
-		timeout 20 sdwm run touch ::: job.go
+		timeout 60 sdwm run touch ::: job.go
 		wait
-		timeout 20 sdwm run srun --exact -n1 echo ::: a b
+		timeout 60 sdwm run srun --exact -n1 echo ::: a b
 	END
 	assert_printed "a b"
 }
@@ -166,8 +166,8 @@ ON_PURPOSE+=' OMPI_MCA_rmaps_base_oversubscribe PRTE_MCA_hwloc_default_binding_p
 	local flag
 	for flag in --mpi=none --dwm; do
 		rm -f typed.*
-		user timeout 60 script -qec "srun $flag -N1 -n2 --pty bash" /dev/null <<-'END'
-			timeout 30 sdwm run './meet 2 && ./ranks && echo {}' ::: a b >typed.run; timeout 30 ./squares 4 >typed.loop; exit
+		user timeout 150 script -qec "srun $flag -N1 -n2 --pty bash" /dev/null <<-'END'
+			timeout 60 sdwm run './meet 2 && ./ranks && echo {}' ::: a b >typed.run; timeout 60 ./squares 4 >typed.loop; exit
 		END
 		assert_equal "$(sort typed.* | xargs)" "1 ranks sum to 0 1 ranks sum to 0 14 a b"
 	done
@@ -175,7 +175,7 @@ ON_PURPOSE+=' OMPI_MCA_rmaps_base_oversubscribe PRTE_MCA_hwloc_default_binding_p
 
 @test "a script that all tasks of srun --pty run shares one list" {
 	script shared.sh <<<"sdwm run 'echo {} >>shared.out' ::: a b; exit"
-	user timeout 60 script -qec "srun -N1 -n2 --mpi=pmix --pty ./shared.sh" /dev/null
+	user timeout 150 script -qec "srun -N1 -n2 --mpi=pmix --pty ./shared.sh" /dev/null
 	assert_equal "$(sort shared.out | xargs)" "a b"
 }
 
@@ -183,10 +183,10 @@ ON_PURPOSE+=' OMPI_MCA_rmaps_base_oversubscribe PRTE_MCA_hwloc_default_binding_p
 	batch env SHELL=/bin/tcsh sbatch -n1 <<-'END'
 		module() { echo "$1"; }
 		export -f module
-		timeout 20 sdwm run module ::: a
+		timeout 60 sdwm run module ::: a
 		srun sdwm run module ::: b
 		unset -f module
-		timeout 20 sdwm run ::: "sdwm run 'echo {c,d}; :' ::: x"
+		timeout 60 sdwm run ::: "sdwm run 'echo {c,d}; :' ::: x"
 		echo 'export FROM_FILE=e' >start.sh
 		BASH_ENV=start.sh sdwm run printenv ::: FROM_FILE
 	END

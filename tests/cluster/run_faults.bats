@@ -23,9 +23,12 @@ farm() {
 	user timeout -k 5 90 salloc --quiet --no-kill --dwm -w 'n[1-3]' sdwm run --joblog log "$@"
 }
 
-# start_farm: in the background, on 300 short commands. Returns once each node has done one.
+# The last third of the list waits for the file "struck", so that a run cannot be over before its fault.
+SHORT='touch on.$SLURMD_NODENAME; until sleep 0.02; [ {} -le 200 -o -e struck ]; do :; done; echo {}'
+
+# start_farm: in the background, on 300 short commands. Returns once each node has begun one.
 start_farm() {
-	farm 'sleep 0.02; echo {}; touch on.$SLURMD_NODENAME' ::: {1..300} >out 2>err 3>&- &
+	farm "$SHORT" ::: {1..300} >out 2>err 3>&- &
 	wait_until 30 test -e on.n1 -a -e on.n2 -a -e on.n3
 }
 
@@ -34,6 +37,7 @@ assert_each_is_done_once() {
 }
 
 assert_farm_survives() {
+	touch struck
 	wait $! || fail "$(<err)"
 	assert_each_is_done_once 300
 	assert_equal "$(sort -n out | xargs)" "$(seq 300 | xargs)"
@@ -42,7 +46,8 @@ assert_farm_survives() {
 
 @test "killed workers' commands run elsewhere, and the status is 0" {
 	start_farm
-	on n1 pkill -KILL -n sdwm
+	# The oldest is the worker's guard. The newest may be a command before its exec.
+	on n1 sh -c 'pkill -KILL -x -P "$(pgrep -ox sdwm)" sdwm'
 	on n3 pkill -TERM -o sdwm
 	assert_farm_survives
 }
@@ -56,10 +61,11 @@ assert_farm_survives() {
 @test "a killed root broker ends the run at once, with a log that resumes" {
 	start_farm
 	user pkill -KILL dwm-broker
+	touch struck
 	wait $! || status=$?
 	assert_equal "$status" 255
 	assert_contains "$(<err)" 'run the same command with --resume'
-	farm --resume 'sleep 0.02; echo {}; touch on.$SLURMD_NODENAME' ::: {1..300} >>out
+	farm --resume "$SHORT" ::: {1..300} >>out
 	assert_each_is_done_once 300
 	assert_equal "$(sort -n out | xargs)" "$(seq 300 | xargs)"
 }
@@ -152,6 +158,7 @@ job_is() {
 @test "a requeued job resumes by itself" {
 	printf '%s\n' 'echo 1 >>ran' 'echo 2 >>ran; [ -n "$SLURM_RESTART_COUNT" ] || sleep 999' 'echo 3 >>ran' >list
 	job=$(user sbatch --parsable -w n1 --output=out --wrap='sdwm run --joblog log list')
+	wait_until 30 grep -qs 'echo 1' log
 	wait_until 30 grep -qs 2 ran
 	user scontrol requeue "$job"
 	wait_until 30 job_is "$job" PENDING
@@ -170,9 +177,11 @@ spare_log() {
 @test "a cancelled job without a log saves one, and says how to resume" {
 	printf '%s\n' 'echo 1 >>ran' 'echo 2 >>ran; [ -e resumed ] || sleep 999' >list
 	job=$(user sbatch --parsable -w n1 --output=out --wrap='exec sdwm run list')
+	wait_until 30 grep -qs 'echo 1' "$(spare_log "$job")"
 	wait_until 30 grep -qs 2 ran
 	user scancel "$job"
 	wait_until 30 grep -q -- "with --joblog $(spare_log "$job") --resume" out
+	wait_until 30 flock -n "$(spare_log "$job")" true
 	touch resumed
 	user salloc -w n1 sdwm run --joblog "$(spare_log "$job")" --resume list
 	assert_equal "$(xargs <ran)" "1 2 2"
@@ -215,9 +224,9 @@ spare_log() {
 }
 
 @test "a cancelled job that cannot save its log says why" {
-	printf '%s\n' true 'touch second; sleep 999' >list
+	printf '%s\n' 'echo first is done' 'sleep 999' >list
 	job=$(user env XDG_STATE_HOME=/usr sbatch --parsable -w n1 --output=out --wrap='exec sdwm run list')
-	wait_until 30 test -e second
+	wait_until 30 grep -qs 'first is done' out
 	user scancel "$job"
 	wait_until 30 grep -q 'cannot save a log' out
 	assert_contains "$(<out)" 'Permission denied'

@@ -312,11 +312,12 @@ table_gives() {
 }
 
 @test "progress is a bar on a terminal, plain lines on request, and else absent" {
-	run -0 env TERM=xterm script -qec 'sdwm run -j1 sleep ::: 0.4 0.4 0.4 0.4' /dev/null
-	[[ $output =~ \[#+\.+\]\ [1-3]\ of\ 4\ done,\ about\ [0-9]+\ s\ left ]]
-	run -0 sdwm run -j1 --progress sleep ::: 0.1 2.5
-	[[ $output =~ ^sdwm:\ [01]\ of\ 2\ done.*2\ done\ in ]]
-	assert_lacks "$output" $'\r'
+	printf '%s\n' true 'until grep -q "1 of 2" shown; do sleep 0.05; done' >list
+	TERM=xterm timeout 60 script -qec 'sdwm run -j1 list' /dev/null >shown
+	[[ $(<shown) =~ \[#+\.+\]\ 1\ of\ 2\ done,\ about\ [0-9]+\ s\ left ]]
+	timeout 60 sdwm run -j1 --progress list 2>shown
+	[[ $(<shown) =~ ^sdwm:\ [01]\ of\ 2\ done.*2\ done\ in ]]
+	assert_lacks "$(<shown)" $'\r'
 	assert_equal "$(sdwm run sleep ::: 0.7 2>&1)" ""
 }
 

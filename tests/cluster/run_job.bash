@@ -22,6 +22,7 @@ teardown() {
 
 # submit FLAG...: the script on standard input, on four slots.
 submit() {
+	rm -f "done"
 	{ printf '#!/bin/bash\nset -e\nPATH=%q:$PATH\n' "$WORK/bin" && cat && echo 'touch done'; } >job.sh
 	user sbatch --quiet --time=2 -N2 -n4 --output=out --error=err "$@" job.sh
 }

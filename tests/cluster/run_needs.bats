@@ -22,6 +22,7 @@ setup_file() {
 
 # job FLAG...: the script on standard input.
 job() {
+	rm -f "done"
 	{ printf '#!/bin/bash\nset -e\nPATH=%q:$PATH\n' "$WORK/bin" && cat && echo 'touch done'; } >job.sh
 	user sbatch --quiet --time=5 --output=out --error=err "$@" job.sh
 	assert_job_succeeds
@@ -92,7 +93,6 @@ job() {
 	assert_equal "$(xargs <out)" "a c 255 255"
 	assert_contains "$(<err)" "list.csv:2: the command cannot start: it may take 10:00, and the job has"
 	assert_contains "$(<err)" "stopped, since no other command can start: it may take 10:00"
-	rm "done"
 	job --time=30 <script
 	assert_equal "$(xargs <out)" "b d"
 }

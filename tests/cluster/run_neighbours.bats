@@ -40,10 +40,12 @@ setup_file() {
 }
 
 # look NAME WORKER: prints the name, its own limit on CPU time, and the different ones of the worker and the
-# node's brokers.
+# node's brokers. Those that have been replaced end in their own time; n1 also has the root.
 write_look() {
 	cat >look <<-'END'
 		meet "met.$1" 4
+		[ $SLURMD_NODENAME = n1 ] && brokers=2 || brokers=1
+		await "[ \$(pgrep -cx dwm-broker) -le $brokers ]"
 		echo $1 $(ulimit -St) $(for pid in $(pgrep -x dwm-broker) $2; do prlimit -p $pid -t -o SOFT --noheadings; done | sort -u)
 	END
 }
@@ -75,6 +77,6 @@ write_look() {
 			'(setsid flock held sleep 999 &); touch begun; sleep 999' || touch go
 		[ -e started ]
 		flock -n held true
-		timeout 10 await '[ -e late ]'
+		await '[ -e late ]'
 	END
 }

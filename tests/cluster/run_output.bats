@@ -13,7 +13,7 @@ setup_file() {
 setup() {
 	rm -f log out* err
 	# In a process group of its own, srun --pty would be stopped when it sets up the terminal.
-	export STEP='timeout --foreground -k 5 60 srun --dwm-report=none -N2'
+	export STEP='timeout --foreground -k 5 60 srun --quiet --dwm-report=none -N2'
 }
 
 logged() {
@@ -63,7 +63,8 @@ on_small_disk() {
 }
 
 @test "a reader that pauses for longer than a node may be silent holds the log back, and gets everything" {
-	spawn in bash -o pipefail -c "DWM_SILENCE_TIMEOUT=1 $STEP sdwm run -k --joblog log list | (sleep 4; cp log out.log; cat >out)"
+	spawn in bash -o pipefail -c "DWM_SILENCE_TIMEOUT=2 $STEP sdwm run -k --joblog log list |
+		(dd bs=1 count=1 status=none; sleep 3.5; cp log out.log; cat) >out"
 	wait $!
 	(($(wc -l <out.log) <= 4))
 	bash list | cmp - out

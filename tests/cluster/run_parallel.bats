@@ -97,10 +97,12 @@ timeless() {
 }
 
 @test "the joblog, with --retries and --timeout" {
-	commands=('sleep 30' 'kill -9 $$' 'echo hi; exit 3' 'echo a  b; echo c >&2' 'echo x >>tries; test $(wc -l <tries) = 2')
-	run -3 sdwm run -j1 --joblog ours.log --timeout 1 --retries 2 ::: "${commands[@]}"
+	commands=('kill -9 $$' 'echo hi; exit 3' 'echo a  b; echo c >&2' 'echo x >>tries; test $(wc -l <tries) = 2')
+	run -2 sdwm run -j1 --joblog ours.log --timeout 60 --retries 2 ::: "${commands[@]}"
+	run -1 sdwm run --joblog +ours.log --timeout 1 --retries 2 ::: 'sleep 30'
 	rm tries
-	run -3 parallel --will-cite -j5 --joblog theirs.log --timeout 1 --retries 2 ::: "${commands[@]}"
+	run -2 parallel --will-cite -j4 --joblog theirs.log --timeout 60 --retries 2 ::: "${commands[@]}"
+	run -1 parallel --will-cite --joblog +theirs.log --timeout 1 --retries 2 ::: 'sleep 30'
 	# Newer versions of parallel give a signal in Exitval too.
 	diff <(timeless theirs.log | sed 's/\t137\t9\t/\t0\t9\t/' | sort) <(timeless ours.log | sort)
 	assert_equal "$(grep -cP '^\d\t:\t\d{10}\.\d{3}\t[ \d]{6}\.\d{3}\t' ours.log)" 5

@@ -75,7 +75,7 @@ all_have_begun() {
 }
 
 @test "a run that loses its last worker does name the rank" {
-	run ! user timeout -k 5 60 srun --dwm-report=none -N1 sdwm run 'kill -KILL $PPID; : {}' ::: 1
+	run ! user timeout -k 5 60 srun --dwm-report=none -w n3 sdwm run 'kill -KILL $PPID; : {}' ::: 1
 	assert_contains "$output" 'dwm: the work is incomplete: rank 0 on n3 died'
 }
 

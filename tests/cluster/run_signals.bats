@@ -39,6 +39,21 @@ logged() {
 	tail -n+2 log | cut -f1,7,8 | sort -n | tr '\t' : | xargs
 }
 
+# has_settled NODE: no thread of slurmstepd or sdwm has work to do. It looks twice, since a worker naps in between.
+has_settled() {
+	local states
+	states=$(on --root "$1" sh -c 'for look in 1 2; do ps -L -C slurmstepd,sdwm -o state= || exit; done') &&
+		[[ $states != *[RD]* ]]
+}
+
+# await_warning COUNT: until that many programs have handled it, and their workers have seen them go on. One that
+# ends before its worker has looked counts as cut short.
+await_warning() {
+	wait_until 30 has_lines "$1" warned
+	wait_until 60 has_settled n1
+	wait_until 60 has_settled n2
+}
+
 @test "a script that goes on after its child is killed is never logged as done" {
 	start_job 16 'for RUN in 1 2 3 4 5 6; do export RUN; mkdir $RUN; (cd $RUN; sdwm run --joblog log "../../two-steps.sh {} >out.{} 2>&1" ::: {1..16}); done'
 	for run in {1..6}; do
@@ -97,8 +112,7 @@ logged() {
 		start_job 4 "PARALLEL_SHELL=$shell sdwm run --joblog log list"
 		wait_until 30 has_lines 4 up
 		user scancel --signal=USR1 "$job"
-		wait_until 30 has_lines 4 warned
-		sleep 0.5
+		await_warning 4
 		touch go
 		assert_status 0
 		assert_equal "$(logged) $(wc -l <finished) $(grep -c ^then out)" '1:0:0 2:0:0 3:0:0 4:0:0 3 2'
@@ -106,10 +120,12 @@ logged() {
 }
 
 @test "a warning to the batch script's processes reaches the commands, once" {
-	start_job 4 'trap : USR1; sdwm run --joblog log ::: "/usr/bin/python3 ../handles.py "{a,b,c} "echo >>up; sleep 999"'
+	# The command's own shell would outlive a warning that came between two programs.
+	printf '%s\n' 'echo >>up' 'exec sleep 999' >sleeps
+	start_job 4 'trap : USR1; sdwm run --joblog log ::: "/usr/bin/python3 ../handles.py "{a,b,c} "sh sleeps; true"'
 	wait_until 30 has_lines 4 up
 	user scancel --full --signal=USR1 "$job"
-	wait_until 15 has_lines 3 warned
+	await_warning 3
 	wait_until 30 grep -q 'cut short by SIGUSR1' out
 	touch go
 	assert_status 255

@@ -90,8 +90,11 @@ STUBBORN='trap "" TERM; sleep 999 & echo $! >>pids; (setsid sleep 999 & echo $! 
 }
 
 @test "a command that outlives its child's signal is not logged as done if the worker's follows" {
+	# The worker waits for a quarter of a second, so the sender has started by then and needs no other process.
+	mkfifo ready silent
+	follow='(echo >ready; read -t 0.02 <>silent; kill $PPID) & read <ready'
 	for warning in 'sh -c "kill \$\$"' 'kill -CONT $PPID'; do
-		run -255 sdwm run -j1 --joblog log ::: "$warning; (sleep 0.1; kill \$PPID) & true"
+		run -255 sdwm run -j1 --joblog log ::: "$warning; $follow"
 		assert_equal "$(wc -l <log)" 1
 	done
 }
@@ -111,13 +114,14 @@ STUBBORN='trap "" TERM; sleep 999 & echo $! >>pids; (setsid sleep 999 & echo $! 
 
 @test "a killed worker leaves no process, and its command runs again" {
 	run -0 sdwm run -j2 --joblog log ::: "mkdir once 2>/dev/null || exit 0; $STUBBORN; kill -KILL \$PPID; wait" true
-	wait_until 5 all_are_gone pids
+	wait_until 20 all_are_gone pids
 	assert_equal "$(cut -f1,7,8 log | sort | xargs)" "1 0 0 2 0 0 Seq Exitval Signal"
 }
 
 @test "so does one that is killed together with its guard" {
 	first='echo $$ >>pids; sleep 999 & echo $! >>pids; guard=$(ps -o ppid= $PPID); kill -STOP $PPID $guard; kill -KILL $PPID $guard; wait'
-	again='for pid in $(cat pids); do ! ps -o stat= $pid | grep -v Z || exit; done'
+	# A process that has been killed may wait for a CPU, but it sleeps no more.
+	again='for pid in $(cat pids); do ! ps -o state= $pid | grep "[ST]" || exit; done'
 	run -0 timeout 60 sdwm run -j3 ::: "if mkdir once 2>/dev/null; then $first; else $again; fi" 'sleep 1' 'sleep 1'
 }
 
@@ -177,8 +181,8 @@ STUBBORN='trap "" TERM; sleep 999 & echo $! >>pids; (setsid sleep 999 & echo $! 
 }
 
 @test "--halt now kills what runs, and soon lets it finish" {
-	waits='until [ -e failed ]; do sleep 0.05; done; sleep 0.5; echo finished'
-	run -7 --separate-stderr sdwm run -j2 --halt soon,fail=1 ::: "$waits" 'touch failed; exit 7' 'echo started'
+	waits='until grep -q "exit 7" log; do sleep 0.05; done; sleep 0.5; echo finished'
+	run -7 --separate-stderr sdwm run -j2 --joblog log --halt soon,fail=1 ::: "$waits" 'exit 7' 'echo started'
 	assert_equal "$output" finished
 	run -7 sdwm run -j2 --halt now,fail=1 ::: "$STUBBORN; touch up; wait" 'until [ -e up ]; do sleep 0.05; done; exit 7'
 	all_are_gone pids
@@ -198,13 +202,15 @@ STUBBORN='trap "" TERM; sleep 999 & echo $! >>pids; (setsid sleep 999 & echo $! 
 }
 
 @test "--longest-first follows an earlier log, and puts unknown commands with the longest" {
-	sdwm run -j3 --joblog log 'sleep {}; echo {}' ::: 0 0.6 0.3 >/dev/null
-	assert_equal "$(sdwm run -j1 --longest-first log 'sleep {}; echo {}' ::: 0.3 0 0.6 0.01 | xargs)" "0.6 0.01 0.3 0"
+	sdwm run --joblog measured echo ::: 0 6 3 >/dev/null
+	awk -F'\t' -v OFS='\t' 'NR > 1 { $4 = sprintf("%10.3f", substr($9, 6)) } 1' measured >log
+	assert_equal "$(sdwm run -j1 --longest-first log echo ::: 3 0 6 new | xargs)" "6 new 3 0"
 }
 
 @test "--speculate finishes a straggler elsewhere, and counts it once" {
+	copy='until [ "$(wc -l <pids)" = 3 ]; do sleep 0.05; done; echo copy'
 	{
-		echo "if mkdir first; then echo slow; $STUBBORN; wait; else echo copy; fi 2>/dev/null"
+		echo "if mkdir first; then echo slow; $STUBBORN; wait; else $copy; fi 2>/dev/null"
 		seq 20 | sed 's/.*/true/'
 	} >list
 	run -0 timeout 60 sdwm run -j2 --speculate --joblog log list
