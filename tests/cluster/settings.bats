@@ -24,29 +24,22 @@ has_lines() {
 	[ -e "$1" ] && (($(wc -l <"$1") >= $2))
 }
 
-# gets NODE OPTION...: a job that is still completing would keep this one off its node.
-gets() {
-	queue_is_empty && is_placed "$@"
-}
-
 answers_on_port() {
 	admin ss -Hltn "sport = :$1" | grep -q . && admin sdwm nodes >/dev/null
 }
 
 @test "Speed is reread on reconfigure" {
 	configure
-	wait_until 30 gets n2 -N1
+	wait_until 30 is_placed n2 -N1
 	configure 'NodeName=n1 Speed=3'
-	wait_until 30 gets n1 -N1
+	wait_until 30 is_placed n1 -N1
 	wait_until 30 figure_is n1 speed '. == 3'
 }
 
 @test "DefaultPolicy holds for jobs without --dwm, and a partition's outranks it" {
 	configure DefaultPolicy=off 'PartitionName=other DefaultPolicy=fast'
-	wait_until 30 gets n2 -N1 -p other
-	wait_until 30 queue_is_empty
+	wait_until 30 is_placed n2 -N1 -p other
 	assert_equal "$(placed -N1)" n1
-	wait_until 30 queue_is_empty
 	assert_equal "$(placed -N1 --dwm)" n2
 }
 
@@ -120,7 +113,7 @@ agent_says_at_least() {
 	head -c 4096 "$PREFIX/bin/sdwm" >"$STATE/etc/binary.conf"
 	echo 'Include binary.conf' >>"$STATE/etc/dwm.conf"
 	sandbox restart ctl
-	wait_until 30 gets n2 -N1
+	wait_until 30 is_placed n2 -N1
 	for mistake in '3: ignoring Port=banana' '4: ignoring Colour=red' '5: ignoring NodeName=n[1-' \
 		'6: cannot include' '8: "Speed" lacks its closing quote'; do
 		controller_logged "$STATE/etc/dwm.conf:$mistake"

@@ -126,7 +126,6 @@ is_free() {
 	wait_until 30 is_placed n1 --dwm
 	start_owner
 	wait_until 30 figure_is n1 'owner | tojson' '. == "busy"'
-	wait_until 30 queue_is_empty
 	is_placed n2 --dwm
 	cancel_all_jobs
 	assert_contains "$(user srun --dwm true 2>&1)" 'n1 (its owner is busy)'

@@ -29,9 +29,7 @@ teardown() {
 	gets 'n[2-4]' --dwm=even -N2-4 --exclusive
 	gets 'n[2-4]' --dwm=even -N2-4 --contiguous
 	gets 'n[2-4]' --dwm-comm=10 -N2-4
-	wait_until 30 queue_is_empty
 	assert_equal "$(user srun --dwm=even --dwm-report=none -N2-4 hostname | sort | xargs)" 'n2 n3 n4'
-	wait_until 30 queue_is_empty
 	job=$(submit --dwm=even -N2-4)
 	wait_until 30 job_is "$job" '%T %N' 'RUNNING n[2-4]'
 	why_says "$job" 'it could have had 4 nodes, but should finish sooner on 3'
@@ -47,7 +45,6 @@ teardown() {
 
 @test "a job keeps its minimum, the nodes that it names, and all nodes unless its flags call for fewer" {
 	gets 'n[1-4]' --dwm=even -N4-6
-	wait_until 30 queue_is_empty
 	is_placed 'n[1-4]' --dwm=even -N2-4 -w n1
 	gets 'n[1-4]' --dwm=even -N2-4 --spread-job
 	gets 'n[1-4]' --dwm -N2-4
@@ -70,7 +67,6 @@ teardown() {
 	gets 'n[3-4]' --dwm=even -N2,4
 	gets 'n[3-4]' --dwm=even -N2-4:2
 	gets 'n[2-4]' --dwm=even -N1,3,4
-	wait_until 30 queue_is_empty
 	gets "$(placed --dwm=off -N2,4 --use-min-nodes)" -N2,4 --use-min-nodes
 }
 

@@ -66,9 +66,7 @@ has_stopped_hanging() {
 		wait_until 30 notes_say $node 'the benchmark failed'
 		assert_equal "$(figure $node speed)" null
 	done
-	assert_equal "$(placed -N1)" n1
-	wait_until 30 queue_is_empty
-	assert_equal "$(placed -N3)" 'n[1-3]'
+	assert_equal "$(placed -N1) $(placed -N3)" 'n1 n[1-3]'
 	# They meet no floor, and keep none waiting for long.
 	wait_until 30 is_placed n1 --dwm=thrifty --dwm-min-speed=90
 	assert_no_node_drained

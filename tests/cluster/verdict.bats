@@ -17,15 +17,9 @@ setup() {
 	cd "$WORK" && rm -f r.*
 }
 
-# The nodes of a job that is still completing are neither given to the next one, nor offered to it as idle.
-placed_when_idle() {
-	wait_until 30 queue_is_empty && placed "$@"
-}
-
 # judge SRUN-ARG...: sets `verdict` to "CAUSE: FLAGS", and `flags`.
 judge() {
 	rm -f r.json
-	wait_until 30 queue_is_empty
 	run -0 user timeout 60 srun --dwm-report=r.json "$@"
 	read_verdict
 }
@@ -43,15 +37,15 @@ read_verdict() {
 	assert_contains "${lines[-2]}" "dwm: n1 (speed 20%) held the other nodes up: their ranks waited"
 	assert_contains "${lines[-1]}" "next time try: --dwm=even -N2 -n2"
 	assert_equal "$(tail -n2 <<<"$sdwm_report")" "$(tail -n2 <<<"$output")"
-	assert_equal "$(placed_when_idle -N3 -n3 "${flags[@]}")" 'n[2-3]'
+	assert_equal "$(placed -N3 -n3 "${flags[@]}")" 'n[2-3]'
 }
 
 @test "an idle fast node is offered for a slow one, unless the job named its nodes" {
 	judge --dwm=thrifty -N2 --mpi=pmix ./lockstep iterations=6 work_us=40000
 	assert_equal "$verdict" "slow_node: --dwm=even"
-	assert_equal "$(placed_when_idle --dwm=thrifty -N2 "${flags[@]}")" 'n[2-3]'
+	assert_equal "$(placed --dwm=thrifty -N2 "${flags[@]}")" 'n[2-3]'
 	judge -w 'n[1-2]' --mpi=pmix ./lockstep iterations=6 work_us=40000
-	assert_equal "$(placed_when_idle -w 'n[1-2]' "${flags[@]}")" n2
+	assert_equal "$(placed -w 'n[1-2]' "${flags[@]}")" n2
 }
 
 @test "uneven work on like nodes is the program's" {
