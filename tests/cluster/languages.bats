@@ -155,8 +155,8 @@ assert_fails() {
 }
 
 @test "Python: taking items before the earlier ones are done fails the run" {
-	assert_fails 'take them one at a time' 1 ahead list
-	assert_fails 'take them one at a time' 1 ahead sorted
+	assert_fails 'take the items one at a time' 1 ahead list
+	assert_fails 'take the items one at a time' 1 ahead sorted
 	assert_fails 'was changed after the last packet' 1 ahead late
 	assert_fails 'was changed after the last packet' 1 ahead late_array
 	assert_fails 'was set from another thread' 1 ahead thread
