@@ -98,7 +98,7 @@ setup_file() {
 		sdwm submit -o 'log.%i' sh -c 'echo out; echo err >&2'
 		mkfifo stalled
 		exec 7<>stalled
-		sdwm exec sh -c 'touch began; head -c 100000000 /dev/zero; touch overran' >stalled &
+		sdwm exec sh -c 'touch began; head -c 100000000 /dev/zero && touch overran' >stalled &
 		flooder=$!
 		sdwm wait 1 2 >stalled &
 		await '[ -e began ]'
@@ -207,6 +207,12 @@ setup_file() {
 	assert_lacks "$output" 'call sdwm wait'
 }
 
+@test "in salloc's log file, nothing overwrites the output that no wait has taken" {
+	user sh -c '{ salloc --quiet --dwm-report=none sh -c "$0"; echo "status $?"; } >log 2>&1' \
+		'sdwm wait $(sdwm submit --after $(sdwm submit echo kept) true); sdwm submit sleep 600'
+	[[ $(<log) == *$'\nkept\n'*'1 submitted command unfinished'*$'\nstatus 255' ]] || fail "$(<log)"
+}
+
 @test "a run inside a submitted command may submit and wait, even if that fills the job" {
 	batch -N1 -n2 --dwm-report=none <<-'END'
 		sdwm submit -c2 sdwm run -j2 'sdwm submit -c2 echo {} >/dev/null; sdwm wait' ::: 1 2 3 4 >/dev/null
@@ -235,7 +241,7 @@ sleep_through() {
 	END
 	wait_until 60 test -e idle
 	wait_until 40 sleep_through 2
-	[ ! -s err ]
+	assert_equal "$(without_chatter err)" ''
 	touch go
 	assert_job_succeeds
 	assert_equal "$(grep -c '^dwm: 1 of 4 commands failed' err)" 1

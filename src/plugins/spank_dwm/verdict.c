@@ -7,6 +7,7 @@
 #include <slurm/slurm.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/stat.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
@@ -22,8 +23,7 @@ static struct {
     uint32_t outer_job; // in which it was called, or 0
 } salloc;
 
-// `has_failed` may be NULL.
-static void print_answer(void *has_failed, const char *answer)
+static void print_answer(void *unused, const char *answer)
 {
     char line[512];
     if (answer && !*answer)
@@ -32,8 +32,6 @@ static void print_answer(void *has_failed, const char *answer)
              answer ? answer : "dwm-watchdog has not answered; commands may have been left undone");
     wire_make_printable(line);
     slurm_error("sdwm: %s", line);
-    if (has_failed)
-        *(bool *)has_failed = true;
 }
 
 void verdict_task_exit(spank_t spank)
@@ -56,6 +54,24 @@ static uint32_t current_job(void)
     return id ? strtoul(id, NULL, 10) : 0;
 }
 
+// The root has appended to salloc's files through descriptors of its own. The next write of salloc, or of the
+// script that has called it, must not overwrite that.
+static void skip_roots_output(void)
+{
+    struct stat file;
+    for (int fd = STDOUT_FILENO; fd <= STDERR_FILENO; fd++)
+        if (fstat(fd, &file) == 0 && S_ISREG(file.st_mode))
+            lseek(fd, 0, SEEK_END);
+}
+
+static void take_sallocs_answer(void *has_failed, const char *answer)
+{
+    skip_roots_output();
+    print_answer(NULL, answer);
+    if (!answer || *answer)
+        *(bool *)has_failed = true;
+}
+
 // In glibc, which alone has on_exit, a handler's exit runs the remaining handlers and replaces the status.
 static void end_salloc(int status, void *unused)
 {
@@ -64,7 +80,7 @@ static void end_salloc(int status, void *unused)
     if (getpid() != salloc.pid || current_job() == salloc.outer_job)
         return;
     watchdog_call(watchdog_name_of_job(name, getuid(), current_job()), getuid(), W_EXITCODE(status & 0xff, 0),
-                  print_answer, &has_failed);
+                  take_sallocs_answer, &has_failed);
     if (has_failed && status == 0)
         exit(EXIT_INCOMPLETE);
 }
