@@ -62,7 +62,7 @@ void conf_mistake(conf_t *conf, const char *path, unsigned line, const char *for
 {
     if (++conf->mistakes > MAX_COMPLAINTS || !conf->complain)
         return;
-    char what[256], message[1024];
+    char what[512], message[1024];
     va_list arguments;
     va_start(arguments, format);
     vsnprintf(what, sizeof what, format, arguments);

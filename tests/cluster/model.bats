@@ -70,6 +70,8 @@ refuses_file() {
 	refuses_file ':1: switch a lists b, which has no SwitchName= line' 'SwitchName=a Switches=b'
 	refuses_file 'makes a loop' 'SwitchName=a Switches=b' 'SwitchName=b Switches=a'
 	refuses_file ':2: switch b lists n2, which is also below another switch' 'SwitchName=a Nodes=n[1-2]' 'SwitchName=b Nodes=n[2-3]'
+	long=$(printf 'x%.0s' {1..60})
+	refuses_file 'or none in common' "SwitchName=a Nodes=${long}[1-2]" "SwitchName=$long Nodes=${long}[2-3]"
 	refuses_file 'no switch joins a and b' 'SwitchName=a Nodes=n[1-2]' 'SwitchName=b Nodes=n[3-4]'
 	refuses_file 'only topology/tree' 'BlockName=a Nodes=n[1-2]'
 	refuses_file 'needs Nodes= or Switches=' 'SwitchName=a'
