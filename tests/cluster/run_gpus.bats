@@ -65,7 +65,7 @@ assert_uses() {
 
 @test "two runs of one job share no GPU, nor do the commands of a run inside a run" {
 	assert_uses 'n1:0 n1:1' -w n1 -n2 --gpus=2 bash -c 'for from in 4 12; do
-		srun --overlap sdwm run "${@:1:3}" "${@:from:8}" & done; wait -n && wait -n' -
+		srun --overlap sdwm run "${@:1:3}" "${@:from:8}" & runs+=($!); done; wait ${runs[0]} && wait ${runs[1]}' -
 	assert_uses 'n1:0 n1:1' -w n1 -n1 -c2 --gpus=2 bash -c 'sdwm run ::: "sdwm run -j2 $*"' -
 }
 
