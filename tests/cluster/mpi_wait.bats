@@ -16,7 +16,7 @@ setup_file() {
 	mpicc.mpich -O2 -o mpich "$source.c"
 	mpif90 -O2 -DUSE_MPI_F08 -o fortran "$source.F90"
 	cp "$source.py" .
-	export SLURM_PMIX_FENCE=ring OMPI_MCA_pml=ob1 OMPI_MCA_btl=tcp,self
+	export OMPI_MCA_pml=ob1 OMPI_MCA_btl=tcp,self
 	# Slurm 22.05 hangs if a direct connection reaches a node while its slurmstepd is starting the tasks.
 	export SLURM_PMIX_DIRECT_CONN=false
 }

@@ -112,8 +112,8 @@ cpu_stat() {
 }
 
 @test "Open MPI runs over PMIx with one and two tasks on a node" {
-	# On a slow node, Slurm can refuse a direct connection of PMIx that comes early, and MPI_Init then hangs.
-	export SLURM_PMIX_DIRECT_CONN=false SLURM_PMIX_FENCE=ring
+	# docs/examples.md tells why.
+	export SLURM_PMIX_FENCE=ring
 	mpicc -o ranks "$BATS_TEST_DIRNAME/programs/rank_sum.c"
 	assert_equal "$(user srun --mpi=pmix -N2 --ntasks-per-node=1 ./ranks)" "2 ranks sum to 1"
 	assert_equal "$(user srun --mpi=pmix -N2 --ntasks-per-node=2 ./ranks)" "4 ranks sum to 6"

@@ -1,5 +1,6 @@
 # SPDX-License-Identifier: GPL-2.0-or-later
 # The verdict on real runs, and that Slurm takes its flags.
+# check: alone
 # shellcheck disable=SC2016 # the job expands its own script
 
 load helpers
@@ -7,7 +8,7 @@ load helpers
 setup_file() {
 	cluster_up --node-conf 'n[1-3] CPUs=4' --dwm-conf 'NodeName=n1 Speed=0.2' --dwm-conf 'NodeName=n[2-3] Speed=1' n1:8 n2:40 n3:40
 	mpicc -O2 -o lockstep "$BATS_TEST_DIRNAME/programs/lockstep.c"
-	export OMPI_MCA_pml=ob1 OMPI_MCA_btl=tcp,self HWLOC_PLUGINS_PATH=/nonexistent SLURM_PMIX_FENCE=ring
+	export OMPI_MCA_pml=ob1 OMPI_MCA_btl=tcp,self HWLOC_PLUGINS_PATH=/nonexistent
 	# On a very slow node, Slurm can refuse a direct connection of PMIx that comes early, and MPI_Init then hangs.
 	export SLURM_PMIX_DIRECT_CONN=false
 	wait_for_speeds
