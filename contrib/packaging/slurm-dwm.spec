@@ -100,6 +100,7 @@ mkdir -p %{plugindir}/dwm-overlay
 %{_libexecdir}/%{name}/dwm-watchdog
 %{_libexecdir}/%{name}/sdwm-admin
 %{_datadir}/bash-completion/completions/sdwm
+%{_datadir}/sdwm
 %{_mandir}/man1/*
 
 %files -n libdwm

@@ -1,5 +1,5 @@
 # SPDX-License-Identifier: GPL-2.0-or-later
-# The recipes of contrib/examples/pipeline, and the end of a batch script that has used the queue.
+# The installed copy of contrib/examples/pipeline, and the end of a batch script that has used the queue.
 # shellcheck disable=SC2016 # scripts expand their own variables
 
 load helpers
@@ -8,7 +8,7 @@ load run_job
 setup_file() {
 	cluster_up n1:max n2:max
 	install_waits
-	cp -r "$TOP/contrib/examples/pipeline" .
+	cp -r "$PREFIX/share/sdwm/pipeline" .
 	# It notes what each call of sdwm exec asks for.
 	mkdir spy
 	printf '#!/bin/sh\n[ "$1" != exec ] || echo "$*" >>calls\nexec %q "$@"\n' "$PREFIX/bin/sdwm" >spy/sdwm
