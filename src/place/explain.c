@@ -105,7 +105,15 @@ static void add_cell(cell_t *sum, const cell_t *cell)
     sum->count += cell->count;
 }
 
-static const char *remark(const place_t *place, reason_t reason)
+// Whether the nodes of this class lost only because the job had enough of their like. The last class has no
+// lower bound on its speeds.
+static bool is_tied(const tally_t *tally, reason_t reason, size_t class)
+{
+    return (reason == LOADED || reason == SPEED) && class == tally->last_class && class < PLACE_CLASSES - 1 &&
+           (tally->cells[CHOSEN][class].count || tally->cells[CHOSEN_LOADED][class].count);
+}
+
+static const char *remark(const place_t *place, reason_t reason, bool tied)
 {
     if (reason == TOO_LOADED || reason == TOO_SLOW)
         return ", under the floor";
@@ -113,6 +121,8 @@ static const char *remark(const place_t *place, reason_t reason)
         return ", left for jobs that need it";
     if (place->could_have && (reason == LOADED || reason == SPEED))
         return ", and the job is faster without it";
+    if (tied)
+        return ", about as fast as a chosen node";
     if (reason != UNFIT)
         return "";
     if (place->outcome == PLACE_YIELDED)
@@ -125,7 +135,8 @@ static const char *remark(const place_t *place, reason_t reason)
                                                      : ", but the request does not fit";
 }
 
-static void describe(const place_t *place, reason_t reason, const cell_t *cell, char *text, size_t size)
+static void describe(const place_t *place, reason_t reason, bool tied, const cell_t *cell, char *text,
+                     size_t size)
 {
     static const char *const FIXED[REASONS] = {
         [UNKNOWN] = "speed unknown",
@@ -153,13 +164,13 @@ static void describe(const place_t *place, reason_t reason, const cell_t *cell, 
         snprintf(text, size, "%s", FIXED[reason]);
     else if (is_loaded && place->gpus == PLACE_GPUS_COUNT)
         snprintf(text, size, "a GPU %.0f%% busy with local work leaves %s%s",
-                 100 * fmaxf(cell->load, 0) / cell->count, percent, remark(place, reason));
+                 100 * fmaxf(cell->load, 0) / cell->count, percent, remark(place, reason, tied));
     else if (is_loaded)
         snprintf(text, size, "%.1f CPUs of local load leave %s%s", cell->load / cell->count, percent,
-                 remark(place, reason));
+                 remark(place, reason, tied));
     else
         snprintf(text, size, "%sspeed %s%s", place->gpus == PLACE_GPUS_COUNT ? "GPU " : "", percent,
-                 remark(place, reason));
+                 remark(place, reason, tied));
 }
 
 // Whether a reason that has a group already may have another, with room kept for each reason still to come.
@@ -186,7 +197,8 @@ static void form_groups(tally_t *tally, bool name_others, wire_placement_t *plac
             wire_placement_group_t *group = &placement->groups[cell->group];
             group->chosen = is_chosen(reason);
             group->count = sum.count;
-            describe(tally->place, reason, &sum, group->reason, sizeof group->reason);
+            bool tied = sum.count == cell->count && is_tied(tally, reason, cell - tally->cells[reason]);
+            describe(tally->place, reason, tied, &sum, group->reason, sizeof group->reason);
         }
     }
 }

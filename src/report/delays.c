@@ -227,7 +227,7 @@ static double spare_speed(const wire_placement_t *placement, const wire_placemen
     static const char PREFIX[] = "speed ";
     const char *remark = strchr(group->reason, ',');
     if (group->chosen || strncmp(group->reason, PREFIX, strlen(PREFIX)) != 0 ||
-        (remark && !strstr(remark, "left for jobs")))
+        (remark && !strstr(remark, "left for jobs") && !strstr(remark, "about as fast")))
         return NAN;
     double speed = strtod(group->reason + strlen(PREFIX), NULL) / 100 * placement->reference;
     return speed > 0 ? speed : NAN;

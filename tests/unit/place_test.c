@@ -125,6 +125,15 @@ static const char *explanation(bool name_others)
     return text;
 }
 
+static void a_node_as_fast_as_the_chosen_one_is_called_so(void **state)
+{
+    LAY_OUT(1, 1, 3.92F, 4);
+    choose();
+    assert_string_equal(explanation(true), "+n2: speed 98%\n"
+                                           "-n3: speed 100%, about as fast as a chosen node\n"
+                                           "-n1: speed 25%\n");
+}
+
 static void each_node_is_explained(void **state)
 {
     LAY_OUT(1, 1, 1, 2, 4, 4, 4, 4, 4, 4);
@@ -182,6 +191,7 @@ int main(void)
         cmocka_unit_test(a_wrong_hint_costs_a_trial_and_not_the_next_best_node),
         cmocka_unit_test(a_job_that_cannot_start_ends_on_the_stock_call),
         cmocka_unit_test(a_range_gets_as_many_nodes_as_stock_gives),
+        cmocka_unit_test(a_node_as_fast_as_the_chosen_one_is_called_so),
         cmocka_unit_test(each_node_is_explained),
         cmocka_unit_test(any_mix_of_nodes_fits_the_explanation),
     };

@@ -228,6 +228,9 @@ static void a_node_stays_if_the_others_would_be_no_faster_or_lack_memory(void **
 static void idle_faster_nodes_take_the_place_of_slow_ones(void **state)
 {
     one_slow_node();
+    pass_over(1, "speed 100%, about as fast as a chosen node");
+    assert_string_equal(judged(), "slow_node: --dwm=even");
+    one_slow_node();
     pass_over(4, "speed 100%, but the request does not fit");
     pass_over(4, "speed 10%");
     assert_string_equal(judged(), "slow_node: --dwm=even -N2");
