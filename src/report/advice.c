@@ -86,6 +86,8 @@ static void name_slow_nodes(adviser_t *adviser, const report_rates_t *rates, boo
 static bool judge_speeds(adviser_t *adviser)
 {
     const report_t *report = adviser->report;
+    if (report_counts_interpreters(report))
+        return true;
     if (report->commands && !(report_commands_compute(report) && report_commands_are_alike(report)))
         return true;
     report_rates_t rates;
@@ -168,7 +170,8 @@ static void judge_balance(adviser_t *adviser)
         return;
     if (one_command_stands_out(adviser))
         name_longest(adviser, percent);
-    else if (adviser->summary.items < (all_once_worked(report) ? ITEMS_PER_TASK : 1) * adviser->spent.tasks)
+    else if (!report_counts_interpreters(report) &&
+             adviser->summary.items < (all_once_worked(report) ? ITEMS_PER_TASK : 1) * adviser->spent.tasks)
         say(adviser,
             "Tasks were idle for %.0f%% of the work: %" PRId64
             " %s%s too few for %.0f tasks. Split the work more finely, or ask for fewer tasks.",
@@ -229,7 +232,7 @@ bool report_advise(const report_t *report, report_advice_t *advice)
     adviser_t adviser = {.report = report,
                          .summary = report_summary(report),
                          .spent = report_spent(report, report->nodes, report->node_count),
-                         .item = report_item_word(report),
+                         .item = report_counts_interpreters(report) ? "call" : report_item_word(report),
                          .picked = calloc(report->node_count + 1, sizeof *adviser.picked),
                          .advice = advice};
     advice->count = 0;

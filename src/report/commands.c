@@ -3,6 +3,7 @@
 
 #include <inttypes.h>
 #include <math.h>
+#include <string.h>
 
 #include "report/rows.h"
 
@@ -78,4 +79,9 @@ const char *report_describe_idle_cpus(const report_t *report, char text[REPORT_I
              " runs %" PRId64 " at once",
              idle->cpus - idle->tasks * idle->command_cpus, idle->cpus, idle->command_cpus, idle->would_run);
     return text;
+}
+
+bool report_counts_interpreters(const report_t *report)
+{
+    return report->commands && report->command && !strcmp(report->command, REPORT_EXECUTOR);
 }

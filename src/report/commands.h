@@ -5,6 +5,11 @@
 
 #include "report/report.h"
 
+// A report's `command` if all its commands are the Python interpreters that ran an executor's calls.
+#define REPORT_EXECUTOR "dwm.Executor"
+
+// For any report: whether that is so.
+bool report_counts_interpreters(const report_t *report);
 // Whether they cost enough alike for a node's commands a second to stand for its speed.
 bool report_commands_are_alike(const report_t *report);
 // Whether they use enough CPU time for a node's speed to matter.

@@ -13,6 +13,13 @@
 
 _Static_assert((int)REPORT_MAX_ROWS <= HTML_FEW_NODES, "the groups fit a page's rows");
 
+static const char *title_of_items(const report_t *report)
+{
+    return report_counts_interpreters(report) ? "Python interpreters"
+           : report->commands                 ? "Commands"
+                                              : "Items";
+}
+
 // The classes u0 to u5 are those of report_use_t. Their colours also differ for the colour-blind.
 static const char HEAD[] =
     "<!DOCTYPE html>\n<html lang=en>\n<meta charset=utf-8>\n"
@@ -83,8 +90,9 @@ static void put_heading(const html_page_t *page, const report_verdict_t *verdict
     html_put(out, " <small><bdi>", report->name, "</bdi></small>");
     fputs("</h1>\n", out);
     if (report->commands && report->commands->failed)
-        fprintf(out, "<p class=problem><b>%" PRId64 " of %" PRId64 " command%s failed</b></p>\n",
-                report->commands->failed, summary->items, summary->items == 1 ? "" : "s");
+        fprintf(out, "<p class=problem><b>%" PRId64 " of %" PRId64 " %s%s failed</b></p>\n",
+                report->commands->failed, summary->items, report_item_word(report),
+                summary->items == 1 ? "" : "s");
     html_put(out, "<p><code>", report->command, "</code></p>\n");
     html_put(out, "<div class=verdict><p><b>", verdict->finding, "</b></p>");
     html_put(out, "<p>", verdict->remedy, "</p></div>\n");
@@ -94,8 +102,7 @@ static void put_heading(const html_page_t *page, const report_verdict_t *verdict
     fprintf(out, "<div><dt>Nodes<dd>%zu</div><div><dt>Tasks<dd>%.0f</div>", report->node_count,
             report_spent(report, report->nodes, report->node_count).tasks);
     if (summary->items >= 0) {
-        fprintf(out, "<div><dt>%s<dd>%" PRId64 "</div>", report->commands ? "Commands" : "Items",
-                summary->items);
+        fprintf(out, "<div><dt>%s<dd>%" PRId64 "</div>", title_of_items(report), summary->items);
         put_time_tile(out, "Divided work", report->work_s);
     }
     if (!isnan(summary->ideal_s) && !report->problem) {
@@ -195,8 +202,7 @@ static void put_shares(const html_page_t *page)
             "legend\"><span><i class=u%d></i>Expected from usable speed</span> ",
             has_items ? "Work done, compared with speed" : "Speeds", REPORT_STARTUP);
     if (has_items)
-        fprintf(out, "<span><i class=u%d></i>%s done</span>", REPORT_WORK,
-                page->report->commands ? "Commands" : "Items");
+        fprintf(out, "<span><i class=u%d></i>%s done</span>", REPORT_WORK, title_of_items(page->report));
     fputs(has_items ? "<th>Due<th>Done<tbody>" : "<th>Due<tbody>", out);
     for (const report_row_t *row = page->rows; row < end; row++) {
         html_begin_row(out, row);

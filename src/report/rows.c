@@ -218,7 +218,7 @@ report_summary_t report_summary(const report_t *report)
 
 const char *report_item_word(const report_t *report)
 {
-    return report->commands ? "command" : "item";
+    return report_counts_interpreters(report) ? "Python interpreter" : report->commands ? "command" : "item";
 }
 
 int report_intervals(const report_t *report)

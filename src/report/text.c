@@ -203,8 +203,8 @@ static void print_prediction(const report_t *report, const report_summary_t *sum
 static void print_above_table(const report_t *report, const report_summary_t *summary, FILE *out)
 {
     if (report->commands && report->commands->failed)
-        fprintf(out, "dwm: %" PRId64 " of %" PRId64 " command%s failed\n", report->commands->failed,
-                summary->items, summary->items == 1 ? "" : "s");
+        fprintf(out, "dwm: %" PRId64 " of %" PRId64 " %s%s failed\n", report->commands->failed,
+                summary->items, report_item_word(report), summary->items == 1 ? "" : "s");
     print_heading(report, out);
     print_title(report, out);
 }

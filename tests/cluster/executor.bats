@@ -24,6 +24,24 @@ python_job() {
 	assert_job_succeeds
 }
 
+@test "the report counts interpreters, and calls them commands only among other commands" {
+	python_job --dwm <<-'END'
+		import dwm
+		with dwm.Executor(1) as pool:
+		    list(pool.map(abs, range(30)))
+	END
+	assert_job_succeeds
+	assert_contains "$(cat out err)" 'dwm: 1 Python interpreter in '
+	python_job --dwm <<-'END'
+		import dwm, os
+		with dwm.Executor(1) as pool:
+		    assert pool.submit(os.system, "sdwm exec true").result() == 0
+	END
+	assert_job_succeeds
+	assert_contains "$(cat out err)" 'dwm.Executor and other commands'
+	assert_contains "$(cat out err)" 'dwm: 2 commands in '
+}
+
 @test "a pool fills the job, by its needs, and refuses those that fit no node" {
 	python_job <<-'END'
 		import concurrent.futures, dwm, os

@@ -3,10 +3,12 @@
 
 #include <inttypes.h>
 #include <math.h>
+#include <string.h>
 #include <unistd.h>
 
 #include "common/clock.h"
 #include "overlay/need.h"
+#include "report/commands.h"
 #include "wire/strip.h"
 
 typedef struct {
@@ -29,6 +31,7 @@ typedef struct {
     char first_loss[WIRE_TEXT_BYTES];
     double ended_s;
     bool is_resting;
+    bool has_only_interpreters;
 } period_t;
 
 struct account {
@@ -47,6 +50,7 @@ void account_begin_work(account_t *account, const char *program, const char *fol
 {
     if (!account->open) {
         account->open = NEW(period_t, usage_open(account->usage, waited_s), .folder = need(strdup(folder)));
+        account->open->has_only_interpreters = !strcmp(program, REPORT_EXECUTOR);
         usage_note_queue(account->usage);
         record_note_ready(account->open->record);
         record_set_outcome(account->open->record, &(record_outcome_t){.command = program, .wireup = "root"});
@@ -109,6 +113,11 @@ void account_note_end(account_t *account, const queue_ended_t *ended, uint32_t n
     period->broken += ended->result == QUEUE_BROKEN && !is_open_ended;
     period->cancelled += ended->result == QUEUE_CANCELLED && !is_open_ended;
     period->skipped += ended->result == QUEUE_SKIPPED;
+    if (period->has_only_interpreters && !is_open_ended) {
+        period->has_only_interpreters = false;
+        record_set_outcome(period->record,
+                           &(record_outcome_t){.command = REPORT_EXECUTOR " and other commands"});
+    }
     if (!ending)
         return;
     if (!is_open_ended)

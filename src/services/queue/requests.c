@@ -5,6 +5,7 @@
 
 #include "common/clock.h"
 #include "overlay/need.h"
+#include "report/commands.h"
 #include "services/queue/state.h"
 
 static bool are_ids(bytes_t list)
@@ -142,7 +143,7 @@ static void begin_work(const client_t *client, const command_t *command)
     queue->busy_since_s = clock_now_s();
     account_begin_work(queue->account,
                        !command->is_attached ? "sdwm submit"
-                       : client->gives_way   ? "dwm.Executor"
+                       : client->gives_way   ? REPORT_EXECUTOR
                                              : "sdwm exec",
                        client->folder, queue->busy_since_s - client->called_s);
 }
