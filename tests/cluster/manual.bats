@@ -38,6 +38,11 @@ completions() {
 	run -1 grep -rE '@[a-z]+@' "$PREFIX"/share/{man,slurm-dwm}
 }
 
+@test "a mistyped subcommand is named in a message too short to scroll away" {
+	run -2 sdwm node
+	assert_equal "$output" $'sdwm: there is no subcommand "node"\nsdwm --help lists the subcommands.'
+}
+
 @test "sdwm.1 and the completion have each subcommand, with the options of its --help" {
 	assert_names "the completion" "$(completions '')" "$subcommands"
 	for name in $subcommands; do

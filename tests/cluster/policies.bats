@@ -226,7 +226,7 @@ hold() {
 	wait_until 30 job_is "$job" %T RUNNING
 	assert_contains "$(user sdwm why "$job")" 'was not placed by DWM'
 	run -1 user sdwm why 99999
-	assert_contains "$output" 'Invalid job id'
+	assert_contains "$output" 'Invalid job id specified; Slurm forgets a job'
 	run -2 user sdwm why 12x
 }
 

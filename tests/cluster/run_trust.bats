@@ -132,6 +132,13 @@ STUBBORN='trap "" TERM; sleep 999 & echo $! >>pids; (setsid sleep 999 & echo $! 
 	assert_contains "$output" 'of the commands are not done'
 }
 
+@test "a run that has --resume already is not told to add it" {
+	for option in --resume --resume-failed; do
+		run -255 sdwm run -j2 --joblog "log$option" $option ::: 'kill -KILL $PPID' true
+		assert_contains "$output" 'to do the rest, run the same command again; '
+	done
+}
+
 @test "SIGTERM stops it cleanly, with the output and the log that it has" {
 	printf '%s\n' "[ -e resumed ] && exit; $STUBBORN; wait" 'echo done' 'touch third' >list
 	sdwm run -j2 -k --joblog log list >out 2>err 3>&- &

@@ -91,7 +91,9 @@ static int dispatch(int argc, char **argv)
             argv[1] = program_invocation_name; // for getopt's messages
             return commands[i].run(argc - 1, argv + 1);
         }
-    return print_usage(stderr, admin_refuse("there is no subcommand ", argv[1]));
+    int status = admin_refuse("there is no subcommand ", argv[1]);
+    fputs("sdwm --help lists the subcommands.\n", stderr);
+    return status;
 }
 
 int main(int argc, char **argv)

@@ -185,8 +185,9 @@ int sdwm_why(int argc, char **argv)
     bool loaded = admin_load_job(&jobs, name.job) == SLURM_SUCCESS;
     const job_info_t *job = loaded ? find_record(&name, jobs) : NULL;
     if (!job) {
-        fprintf(stderr, "sdwm: job %s: %s\n", argv[optind],
-                slurm_strerror(loaded ? ESLURM_INVALID_JOB_ID : errno));
+        int error = loaded ? ESLURM_INVALID_JOB_ID : errno;
+        fprintf(stderr, "sdwm: job %s: %s%s\n", argv[optind], slurm_strerror(error),
+                error == ESLURM_INVALID_JOB_ID ? "; Slurm forgets a job some minutes after its end" : "");
         return 1;
     }
     char title[128];

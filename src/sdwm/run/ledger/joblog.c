@@ -148,12 +148,12 @@ void joblog_close(joblog_t *log)
     spare_close(&log->spare, !log->is_unfinished);
 }
 
-static void say_how(joblog_t *log, const char *purpose, const char *option)
+static void say_how(joblog_t *log, const char *purpose, const char *option, bool is_given)
 {
     const char *spare = spare_keep(&log->spare);
     if (log->is_regular)
-        sdwm_say("%s, run the same command with %s; %s records what is done", purpose, option,
-                 log->options->joblog);
+        sdwm_say("%s, run the same command %s%s; %s records what is done", purpose,
+                 is_given ? "again" : "with ", is_given ? "" : option, log->options->joblog);
     else if (spare)
         sdwm_say("%s, run the same command with --joblog %s %s", purpose, spare, option);
 }
@@ -161,10 +161,10 @@ static void say_how(joblog_t *log, const char *purpose, const char *option)
 void joblog_say_how_to_resume(joblog_t *log)
 {
     log->is_unfinished = true;
-    say_how(log, "to do the rest", "--resume");
+    say_how(log, "to do the rest", "--resume", log->options->resume);
 }
 
 void joblog_say_how_to_retry(joblog_t *log)
 {
-    say_how(log, "to try the failed commands again", "--resume-failed");
+    say_how(log, "to try the failed commands again", "--resume-failed", log->options->resume_failed);
 }
