@@ -90,11 +90,15 @@ host_run() {
 
 # The caller's environment, less what would lead to another cluster or to folders that are hidden inside.
 host_set_environment() {
-	local prefix
+	local prefix key value
 	read -r prefix <"$state/prefix"
 	unset "${!SLURM_JOB@}" "${!SLURM_STEP@}" "${!XDG_@}" SLURM_CONF_SERVER SLURM_CLUSTERS TMPDIR
 	export USER=$1 LOGNAME=$1 HOME=$state/home/$1 SLURM_CONF=$state/etc/slurm.conf PATH=$prefix/bin:$PATH
 	export PKG_CONFIG_PATH=$prefix/lib/pkgconfig${PKG_CONFIG_PATH:+:$PKG_CONFIG_PATH}
+	[ -e "$prefix/lib/pkgconfig/dwm.pc" ] || return 0
+	while IFS='=' read -r key value; do
+		[ "$key" != pythondir ] || export PYTHONPATH=${PYTHONPATH:+$PYTHONPATH:}${value/"\${prefix}"/"$prefix"}
+	done <"$prefix/lib/pkgconfig/dwm.pc"
 }
 
 # host_exec HOST USER COMMAND...: replaces this process with one that stands for COMMAND. The tests do this

@@ -8,7 +8,7 @@ load guide
 
 GUIDE=$TOP/docs/guides/user.md
 # A report's table, and the figures under it, have other rows and columns from run to run.
-MEASURED=('^dwm:   (node |n[0-9[]|passed over)' '^dwm: .* elapsed' '^dwm: [0-9]+ commands? in ')
+MEASURED=('^dwm:   (node |n[0-9[]|passed over)' '^dwm: .* elapsed' '^dwm: [0-9]+ (commands?|Python interpreters?) in ')
 
 setup_file() {
 	local words word options=()
@@ -48,14 +48,14 @@ shows_report() {
 	guide_is_covered
 }
 
-@test "the practice cluster is this file's own, and its user can write in the folder that the guide moves to" {
+@test "the practice cluster is this file's own, and its user can write in the folder where her shell starts" {
 	# contrib/check has run the first two commands, and setup_file the third. Each command is run through the fourth.
 	for command in 'sudo contrib/setup' contrib/build 'sudo contrib/sandbox up *' 'sudo contrib/sandbox in'; do
 		guide_instead "$command" :
 	done
 	cd "$TOP"
 	guide_run 'Make a practice cluster'
-	guide_shell alice 'srun --nodes=4 touch here'
+	sandbox in <<<'srun --nodes=4 touch here'
 	[ -e "$STATE/home/alice/here" ]
 }
 

@@ -82,6 +82,13 @@ cpu_stat() {
 	assert_equal "$(cd "$BATS_TEST_TMPDIR" && user pwd)" "$WORK"
 }
 
+@test "a shell starts in the user's home, where Python finds DWM" {
+	cd "$TOP"
+	run -0 sandbox in <<<'pwd; /usr/bin/python3 -Bc "import dwm; print(dwm.__file__)"'
+	assert_equal "${lines[0]}" "$STATE/home/alice"
+	[ "${lines[1]}" -ef "$(user pkg-config --variable=pythondir dwm)/dwm/__init__.py" ]
+}
+
 @test "a signal reaches the command" {
 	local signal status
 	for signal in INT TERM; do
