@@ -110,13 +110,13 @@ static void say_wait(judge_t *judge, const report_delays_t *delays, size_t first
     if (judge->verdict->is_from_speeds)
         judge_add(judge->verdict->finding,
                   " probably held the other nodes up: time in MPI could not be measured, but by the nodes' "
-                  "speeds their ranks waited about %.0f%% of the time",
+                  "speeds the other ranks waited about %.0f%% of the time",
                   100 * wait / ranks);
     else
         judge_add(
             judge->verdict->finding,
             delays->is_mpi
-                ? " held the other nodes up: their ranks waited %.0f%% of the time"
+                ? " held the other nodes up: the other ranks waited %.0f%% of the time"
                 : " finished last: the other nodes' tasks ended early, and were idle for %.0f%% of the time",
             100 * wait / ranks);
 }

@@ -188,7 +188,7 @@ cancel_steps() {
 	on n1 pkill -KILL -o -x srun
 	assert_job_succeeds
 	assert_equal "$(<out)" 255
-	assert_contains "$(<err)" '4 of the commands are not done'
+	assert_contains "$(<err)" '4 of the commands undone'
 	assert_contains "$(<err)" 'placed by'
 }
 

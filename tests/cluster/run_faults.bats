@@ -236,7 +236,7 @@ spare_log() {
 	cd "$WORK/limited"
 	wait_until 120 test -s status
 	assert_equal "$(<status)" 255
-	assert_contains "$(<out)" "since the job's time limit is near; 3 of the commands are not done"
+	assert_contains "$(<out)" "since the job's time limit is near; that leaves 3 of the commands undone"
 	printf '3\tn4\t17' >>log
 	touch ../resumed
 	assert_equal "$(user salloc --quiet sdwm run -k --joblog log --resume ../limited.txt | xargs)" "3 4"

@@ -225,7 +225,7 @@ timeless() {
 	wait_until 30 has_lines 2 log
 	kill $!
 	wait $! || true
-	assert_contains "$(<err)" '1 of the commands are not done'
+	assert_contains "$(<err)" '1 of the commands undone'
 	[ ! -e b ]
 }
 

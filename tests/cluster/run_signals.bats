@@ -69,7 +69,7 @@ await_warning() {
 	wait_until 30 has_lines 4 up
 	user scancel --signal=TERM "$job"
 	assert_status 255
-	assert_contains "$(<out)" 'stopped, since the job got SIGTERM; 6 of the commands are not done'
+	assert_contains "$(<out)" 'stopped, since the job got SIGTERM; that leaves 6 of the commands undone'
 	assert_equal "$(grep -c '^began' out)" 4
 	run ! grep -Ei 'died|lost|dwm: error|took over' out
 }
@@ -100,7 +100,7 @@ await_warning() {
 	assert_equal "$(logged)" 10:0:0
 	assert_contains "$(<out)" 'list:1: cut short by SIGUSR1'
 	assert_contains "$(<out)" 'list:7: exit status 3 after SIGUSR1'
-	assert_contains "$(<out)" 'since the job got SIGUSR1; 9 of the commands are not done'
+	assert_contains "$(<out)" 'since the job got SIGUSR1; that leaves 9 of the commands undone'
 	assert_equal "$(user sdwm run --dry-run --joblog log --resume list)" "$(head -n9 list)"
 }
 

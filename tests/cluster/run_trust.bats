@@ -129,7 +129,7 @@ STUBBORN='trap "" TERM; sleep 999 & echo $! >>pids; (setsid sleep 999 & echo $! 
 	run -1 sdwm run -j5 ::: 'kill -KILL $PPID' true true true true
 	assert_contains "$output" '3 workers died while they ran command 1'
 	run -255 sdwm run -j2 ::: 'kill -KILL $PPID' true
-	assert_contains "$output" 'of the commands are not done'
+	assert_contains "$output" 'of the commands undone'
 }
 
 @test "a run that has --resume already is not told to add it" {
@@ -147,7 +147,7 @@ STUBBORN='trap "" TERM; sleep 999 & echo $! >>pids; (setsid sleep 999 & echo $! 
 	kill $!
 	wait $! || status=$?
 	assert_equal "$status $(<out)" "255 done"
-	assert_contains "$(<err)" 'since it got SIGTERM; 1 of the commands are not done'
+	assert_contains "$(<err)" 'since it got SIGTERM; that leaves 1 of the commands undone'
 	assert_contains "$(<err)" 'run the same command with --resume'
 	all_are_gone pids
 	touch resumed

@@ -186,7 +186,7 @@ assert_step_fails_saying() {
 @test "the loss of rank 0's broker fails the step, and leaves nothing" {
 	start_endless_step --no-kill
 	on n1 sh -c 'kill -KILL $(ps -o pid= -C dwm-broker)'
-	assert_step_fails_saying "2 of the commands are not done"
+	assert_step_fails_saying "2 of the commands undone"
 	assert_nothing_remains
 }
 

@@ -35,7 +35,7 @@ read_verdict() {
 @test "a slow node is named last, and the flags leave it out" {
 	judge -N3 -n3 --mpi=pmix ./lockstep iterations=8 work_us=40000
 	assert_equal "$verdict" "slow_node: --dwm=even -N2 -n2"
-	assert_contains "${lines[-2]}" "dwm: n1 (speed 20%) held the other nodes up: their ranks waited"
+	assert_contains "${lines[-2]}" "dwm: n1 (speed 20%) held the other nodes up: the other ranks waited"
 	assert_contains "${lines[-1]}" "next time try: --dwm=even -N2 -n2"
 	assert_equal "$(tail -n2 <<<"$sdwm_report")" "$(tail -n2 <<<"$output")"
 	assert_equal "$(placed -N3 -n3 "${flags[@]}")" 'n[2-3]'

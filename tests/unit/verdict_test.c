@@ -177,7 +177,7 @@ static void a_slow_node_ends_every_format_with_what_to_do(void **state)
 {
     one_slow_node();
     const char *ending =
-        "dwm: n1 (speed 25%) held the other nodes up: their ranks waited 75% of the time\n"
+        "dwm: n1 (speed 25%) held the other nodes up: the other ranks waited 75% of the time\n"
         "dwm: without it this would take about 30.0 s, not 80.0 s; next time try: --dwm=even -N2\n";
     const char *text = render(report_print);
     assert_string_equal(text + strlen(text) - strlen(ending), ending);
@@ -245,7 +245,7 @@ static void without_waits_it_reasons_from_speeds_and_says_so(void **state)
     used[1].mpi_wait = NAN;
     assert_string_equal(judged(), "slow_node: --dwm=even -N2");
     assert_contains(verdict.finding,
-                    "could not be measured, but by the nodes' speeds their ranks waited about 75%");
+                    "could not be measured, but by the nodes' speeds the other ranks waited about 75%");
     assert_true(verdict.is_from_speeds);
     assert_near(verdict.predicted_s, 30, 1);
     nodes[1].speed = nodes[1].usable = NAN;

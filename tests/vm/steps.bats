@@ -60,7 +60,7 @@ teardown() {
 	printf '%s\n' 'exec dd if=/dev/zero of=/dev/null bs=200M count=1' 'echo after' >greedy.txt
 	run ! user srun --dwm -N1 -n1 --mem=40 sdwm run greedy.txt
 	grep -x after <<<"$output"
-	assert_contains "$output" oom
+	assert_contains "$output" 'Out Of Memory'
 }
 
 @test "sdwm bcast reaches the nodes of a job whose CPUs and memory are all in use" {

@@ -261,10 +261,10 @@ static void say_why_stopped(const char *reason)
 {
     uint64_t left = count_not_done();
     if (run.backlog.status == ROWS_END)
-        sdwm_say("stopped, since %s; %" PRIu64 " of the commands are not done", reason, left);
+        sdwm_say("stopped, since %s; that leaves %" PRIu64 " of the commands undone", reason, left);
     else if (left > 0)
-        sdwm_say("stopped, since %s; %" PRIu64
-                 " of the commands read so far are not done, and neither is the rest of the list",
+        sdwm_say("stopped, since %s; that leaves %" PRIu64
+                 " of the commands read so far undone, and the rest of the list too",
                  reason, left);
     else
         sdwm_say("stopped, since %s; it had not read the list to its end", reason);
