@@ -46,6 +46,7 @@ static void each_way_to_print_or_save_a_job_gives_the_same(void **state)
     static const char *const FILES[] = {
         "JobID|Submit|Elapsed|Timelimit|NNodes|NCPUS\n7|" NOON "|01:00:30|1-00:00:00|2|8\n",
         "JobID|Submit|Elapsed|Timelimit|NNodes|NCPUS|\n7|" NOON "|01:00:30|1-00:00:00|2|8|",
+        "JobID|Submit|Elapsed|Timelimit|NNodes|NCPUS\n7|" NOON "|01:00:30|1440|2|8\n",
         "AllocCPUS|AllocNodes|TimelimitRaw|ElapsedRaw|Submit|JobIDRaw\n8|2|1440|3.63e+03|1717156800|7\n",
         "JobID|Submit|Start|End|Suspended|Timelimit|ReqNodes|ReqCPUS\n7|" NOON
         "|2024-05-31T23:30:00|2024-06-01T00:31:30|00:01:00|1-00:00:00|2|8\n",

@@ -13,6 +13,7 @@ typedef enum {
     TEXT,
     TIME,
     DURATION,
+    LIMIT,
     COUNT,
     MEMORY,
     TRES,
@@ -21,6 +22,7 @@ typedef enum {
 static const char *const EXPECTED[] = {
     [TIME] = "a time such as 2024-05-31T13:00:00; use sacct's own output, with SLURM_TIME_FORMAT unset",
     [DURATION] = "a length of time such as 02:30:00 or 1-12:00:00",
+    [LIMIT] = "minutes, or a length of time such as 02:30:00 or 1-12:00:00",
     [COUNT] = "a whole number such as 1024",
     [MEMORY] = "a size such as 4000M or 16G",
     [TRES] = "a list such as cpu=4,mem=16G,node=1",
@@ -43,7 +45,7 @@ static const struct {
     [COLUMN_ELAPSED] = {"Elapsed", DURATION},
     [COLUMN_RAW_ELAPSED] = {"ElapsedRaw", COUNT},
     [COLUMN_SUSPENDED] = {"Suspended", DURATION},
-    [COLUMN_LIMIT] = {"Timelimit", DURATION},
+    [COLUMN_LIMIT] = {"Timelimit", LIMIT},
     [COLUMN_RAW_LIMIT] = {"TimelimitRaw", COUNT},
     [COLUMN_CPUS] = {"NCPUS AllocCPUS", COUNT},
     [COLUMN_ASKED_CPUS] = {"ReqCPUS", COUNT},
@@ -112,6 +114,8 @@ static bool read_cell(sacct_column_t column, const char *text, sacct_cells_t *ce
         return sacct_parse_time(text, &cells->values[column].number);
     case DURATION:
         return sacct_parse_duration(text, &cells->values[column].number);
+    case LIMIT:
+        return sacct_parse_limit(text, &cells->values[column].number);
     case COUNT:
         return sacct_parse_count(text, &cells->values[column].number);
     case MEMORY:

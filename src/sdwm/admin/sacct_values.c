@@ -145,6 +145,16 @@ bool sacct_parse_duration(const char *text, double *duration_s)
     return !*text && second < 60 && third < 60 && *duration_s <= MAX_DURATION_S;
 }
 
+bool sacct_parse_limit(const char *text, double *limit_s)
+{
+    const char *rest = text;
+    double minutes;
+    if (!cut_digits(&rest, &minutes) || *rest)
+        return sacct_parse_duration(text, limit_s);
+    *limit_s = 60 * minutes;
+    return *limit_s <= MAX_DURATION_S;
+}
+
 // Returns the power of 1024 that the letter stands for, or 0 if there is none.
 static int cut_unit(const char **text)
 {

@@ -15,6 +15,8 @@ bool sacct_is_unknown(const char *text);
 bool sacct_parse_time(const char *text, double *time_s);
 // [DAYS-]HH:MM:SS, or MM:SS.
 bool sacct_parse_duration(const char *text, double *duration_s);
+// A duration, or the whole minutes that sacct --completion prints.
+bool sacct_parse_limit(const char *text, double *limit_s);
 // A whole number, which Slurm may shorten as 2K.
 bool sacct_parse_count(const char *text, double *count);
 
