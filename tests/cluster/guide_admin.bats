@@ -50,6 +50,7 @@ setup() {
 	guide_rewrite /usr/lib/x86_64-linux-gnu/slurm-wlm "$(stock_plugin_dir)"
 	guide_rewrite 'sacct ' 'sacct --completion '
 	guide_instead 'contrib/packaging/build-deb*' :
+	guide_instead 'apt update*' :
 	guide_instead 'apt full-upgrade*' :
 	guide_instead 'apt install *' install_plugins
 	guide_instead 'apt purge *' remove_plugins
@@ -113,7 +114,7 @@ placements_on_record() {
 
 @test "a replay shows the gain while placement is still off" {
 	state_speeds
-	user srun -w n1 sleep 1
+	user srun -w n1 --time=10 sleep 1
 	wait_until 60 grep -q Name=sleep completed
 	guide_run '3. Replay past jobs'
 	guide_shows 'These are estimates for stock Slurm, and for DWM with DefaultPolicy=balanced.' \
