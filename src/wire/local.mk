@@ -3,9 +3,10 @@ libwire_la_SOURCES = src/wire/orders.h src/wire/origin.h \
 	src/wire/gpus.c src/wire/gpus.h src/wire/job.h src/wire/placement.c src/wire/placement.h \
 	src/wire/resources.c src/wire/resources.h src/wire/score.h src/wire/status.c src/wire/status.h \
 	src/wire/strip.c src/wire/strip.h
-libwire_la_SOURCES += src/wire/placed.c src/wire/placed.h src/wire/shrunk.c src/wire/shrunk.h
+libwire_la_SOURCES += src/wire/placed.c src/wire/placed.h src/wire/shrunk.c src/wire/shrunk.h \
+	src/wire/job_nodes.c src/wire/job_nodes.h
 libwire_la_LIBADD = libcommon.la -lm
-libwireauth_la_SOURCES = src/wire/auth.c src/wire/auth.h src/wire/libmunge.c src/wire/libmunge.h
+libwireauth_la_SOURCES = src/wire/auth.c src/wire/auth.h src/wire/libmunge.c src/wire/libmunge.h src/wire/query.c
 libwireauth_la_LIBADD = -ldl -lpthread -lm
 
 unit_tests += tests/unit/wire_test

@@ -1,6 +1,3 @@
-libwire_la_SOURCES += src/wire/job_nodes.c src/wire/job_nodes.h
-libwireauth_la_SOURCES += src/wire/query.c
-
 noinst_LTLIBRARIES += libstep.la
 libstep_la_SOURCES = src/place/step.c src/place/step.h
 
