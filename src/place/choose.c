@@ -30,16 +30,24 @@ static place_goal_t measure_chosen(const place_t *place, uint64_t *room_cpus)
 typedef enum {
     NOT_TRIED,
     MISSED,
-    UNPROVEN, // the job starts, but the stock allocator might do better by the admin
+    UNPROVEN, // the job starts, but the stock allocator might do better
     MET,
 } attempt_t;
+
+static uint32_t last_rank_of(const place_t *place, bool of_stock)
+{
+    uint32_t rank = 0;
+    EACH_NODE (node, place)
+        if ((of_stock ? node->in_stock : node->chosen) && !node->required)
+            rank = MAX(rank, node->rank);
+    return rank;
+}
 
 // Whether no allocator could have kept to earlier tiers or woken fewer nodes, given the rank that suffices.
 static bool is_unbeatable(const place_t *place, const place_goal_t *got, uint32_t nodes, uint32_t rank)
 {
-    EACH_NODE (node, place)
-        if (node->chosen && !node->required && node->rank / PLACE_CLASSES > rank / PLACE_CLASSES)
-            return false;
+    if (last_rank_of(place, false) / PLACE_CLASSES > rank / PLACE_CLASSES)
+        return false;
     return !got->woken || got->woken <= place_fewest_woken(place, nodes);
 }
 
@@ -58,6 +66,9 @@ static attempt_t try_goal(place_t *place, const place_goal_t *goal, uint32_t ran
     if (goal->is_stocks)
         return got.last_tier <= goal->last_tier && got.woken <= goal->woken ? MET : MISSED;
     if (place->job.has_total_gres && got.nodes > goal->nodes)
+        return UNPROVEN;
+    // The switches were picked for nodes on which the job does not fit, so others may be better.
+    if (goal->leaves && last_rank_of(place, false) > rank)
         return UNPROVEN;
     return is_unbeatable(place, &got, goal->nodes, rank) ? MET : UNPROVEN;
 }
@@ -142,18 +153,20 @@ static void improve_on_stock(place_t *place, attempt_t earlier)
     bool is_repeat = earlier == MISSED && goal.nodes == place->job.nodes && goal.leaves <= 1;
     if (is_repeat && !goal.leaves)
         return;
+    EACH_NODE (node, place)
+        node->in_stock = node->chosen;
     rank_pool(place, false);
     if (is_repeat)
         keep_to_chosen_leaves(place);
     // GPUs on one node can share memory, and a program may count on that.
     place->most_nodes = place->job.has_total_gres ? goal.most_nodes : 0;
     attempt_t attempt = steer(place, &goal);
-    if (attempt == MET) {
+    if (attempt == MET && last_rank_of(place, false) <= last_rank_of(place, true)) {
         place->outcome = PLACE_STEERED;
         return;
     }
     place->most_nodes = 0;
-    if (attempt == MISSED)
+    if (attempt != NOT_TRIED)
         try_offered(place, PLACE_TRY_STOCK);
 }
 
@@ -215,12 +228,14 @@ static bool try_size_now(place_t *place, place_goal_t goal, const place_size_t *
     return steer(place, &goal) == MET;
 }
 
+// An allocator may find room now in a few nodes that it overlooks among all. But a start tries no smaller
+// size once the stock call has failed, so a plan for now would not come true.
 static bool try_size_later(place_t *place, int64_t starts_at, const place_size_t *size)
 {
     place->size = size->nodes;
     EACH_NODE (node, place)
         node->listed = place_size_admits(size, node);
-    return place->try(place->context, PLACE_TRY_RANKED) != PLACE_FAILS && place->starts_at <= starts_at;
+    return place->try(place->context, PLACE_TRY_RANKED) == PLACE_OTHERWISE && place->starts_at <= starts_at;
 }
 
 // Takes fewer of a range than the job has got, if it is faster so and starts as soon. `most` describes what

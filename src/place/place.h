@@ -59,6 +59,7 @@ typedef struct {
     bool in_scope;   // it is also on the switches that the job is to keep to
     bool listed;     // it is part of the current trial
     bool was_listed; // in the choice by speed alone
+    bool in_stock;   // the stock call took it
     bool in_plan;    // it is part of the runner-up
     bool chosen;     // the allocator took it in the last trial
     bool is_spared;  // larger jobs are likely to miss the room that the job would take

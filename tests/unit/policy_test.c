@@ -11,6 +11,25 @@ static void add_switches(uint16_t nodes_per_leaf, uint16_t leaves_per_pod)
     }
 }
 
+static void switches_whose_fast_nodes_do_not_fit_are_no_better_than_stocks(void **state)
+{
+    for (int is_even = 0; is_even < 2; is_even++) {
+        LAY_OUT(2, 1, 1, 1, 4, 4, 0.25);
+        place.job.request.policy = is_even ? PLACE_EVEN : PLACE_FAST;
+        add_switches(3, 2);
+        unfit[4] = true;
+        assert_string_equal(choose(), "n[1-2]");
+        nodes[5].speed = 2;
+        assert_string_equal(choose(), "n[4,6]");
+
+        LAY_OUT(3, 1, 1, 1, 1, 4, 4, 4, 0.25);
+        place.job.request.policy = is_even ? PLACE_EVEN : PLACE_FAST;
+        add_switches(2, 2);
+        unfit[5] = true;
+        assert_string_equal(choose(), "n[1-3]");
+    }
+}
+
 static void even_wastes_no_node_faster_than_its_slowest(void **state)
 {
     LAY_OUT(4, 4, 1, 1, 4, 1, 1);
@@ -234,6 +253,7 @@ static void a_waiting_job_is_not_said_to_have_got_slurms_choice(void **state)
 int main(void)
 {
     const struct CMUnitTest tests[] = {
+        cmocka_unit_test(switches_whose_fast_nodes_do_not_fit_are_no_better_than_stocks),
         cmocka_unit_test(even_wastes_no_node_faster_than_its_slowest),
         cmocka_unit_test(even_goes_no_faster_than_a_required_node),
         cmocka_unit_test(thrifty_takes_the_slowest_that_meet_the_floor),

@@ -134,6 +134,30 @@ static void a_size_that_the_allocator_refuses_costs_the_job_nothing(void **state
     assert_int_equal(place.could_have, 0);
 }
 
+static place_verdict_t smaller_size_verdict;
+
+static place_verdict_t plan(void *context, place_trial_t trial)
+{
+    if (allocate(context, trial) == PLACE_FAILS)
+        return PLACE_FAILS;
+    place_verdict_t verdict = place.size ? smaller_size_verdict : PLACE_OTHERWISE;
+    place.starts_at = verdict == PLACE_STARTS ? 0 : 100;
+    return verdict;
+}
+
+static void no_size_is_planned_for_now_if_the_job_would_not_start(void **state)
+{
+    for (int is_now = 0; is_now < 2; is_now++) {
+        LAY_OUT(3, 0.25, 1, 1);
+        ask(PLACE_EVEN, 2);
+        place.job.plans_ahead = true;
+        place.try = plan;
+        smaller_size_verdict = is_now ? PLACE_STARTS : PLACE_OTHERWISE;
+        assert_string_equal(choose(), is_now ? "n[1-3]" : "n[2-3]");
+        assert_int_equal(place.starts_at, 100);
+    }
+}
+
 static void talk_can_make_one_switch_better_than_two(void **state)
 {
     const net_link_t quick = {1e9, 0}, slow = {1e8, 0};
@@ -248,6 +272,7 @@ int main(void)
         cmocka_unit_test(only_listed_sizes_count),
         cmocka_unit_test(a_size_is_found_that_keeps_to_as_few_switches),
         cmocka_unit_test(a_size_that_the_allocator_refuses_costs_the_job_nothing),
+        cmocka_unit_test(no_size_is_planned_for_now_if_the_job_would_not_start),
         cmocka_unit_test(talk_can_make_one_switch_better_than_two),
         cmocka_unit_test(random_ranges_get_the_best_of_all_sets),
         cmocka_unit_test(the_fastest_nodes_get_the_most_tasks),
