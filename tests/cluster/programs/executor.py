@@ -16,6 +16,7 @@ import io
 import os
 import pickle
 import resource
+import signal
 import subprocess
 import sys
 import threading
