@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
-// A node whose owner needs it gets no commands, and its workers soon hand back those that wait. One that is
-// running crawls on, until nothing else is left: it is then killed, and run again elsewhere.
+// A node whose owner needs it gets no commands, and its workers soon hand back those that wait. A command
+// that is already running there goes on, but very slowly. When no other work is left, that command is killed
+// and run again elsewhere.
 #ifndef DWM_SDWM_RUN_FARM_REST_H
 #define DWM_SDWM_RUN_FARM_REST_H
 

@@ -1,6 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
-// A shared node rests if the root says so. A task that is then in a packet crawls. Repeatable work does that
-// packet elsewhere, and can end without the task.
+// A shared node rests if the root says so. A task that has already begun a packet then runs very slowly. If
+// the work is repeatable, another node does that packet, and the work can end without the task.
 #include <math.h>
 
 #include "common/clock.h"
