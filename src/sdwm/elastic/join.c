@@ -64,7 +64,7 @@ typedef struct {
     unsigned loans, breaks;
 } join_t;
 
-// Returns an exit status, or -1 to go on.
+// Sets the target, or else returns the status with which to exit.
 static int read_options(int argc, char **argv, join_t *join)
 {
     static const struct option options[] = {
@@ -81,7 +81,7 @@ static int read_options(int argc, char **argv, join_t *join)
     if (option != -1 || !sdwm_has_operands(argc, argv, 1))
         return sdwm_print_help(USAGE, option == 'h');
     join->target = argv[optind];
-    return -1;
+    return 0;
 }
 
 static void find_time_limit(join_t *join)
@@ -243,7 +243,7 @@ int sdwm_join(int argc, char **argv)
 {
     join_t join = {.first_wait_s = FIRST_WAIT_S, .next_wait_s = NEXT_WAIT_S};
     int status = read_options(argc, argv, &join);
-    if (status >= 0)
+    if (!join.target)
         return status;
     interrupts_watch();
     find_time_limit(&join);
