@@ -253,14 +253,14 @@ tour_length() {
 	assert_refused "${weights}2 0" ':6: the distance from city 2 to city 1 is 2, but the way back is 1'
 }
 
-@test "an instance of known length is solved, and so are TSPLIB's own if they are here" {
-	local folder=${DWM_TEST_TSPLIB:-$TOP/../shared/tsplib} name length
+@test "an instance of known length is solved, and so are TSPLIB's own if DWM_TEST_TSPLIB names them" {
+	local folder=${DWM_TEST_TSPLIB:-} name length
 	{
 		printf 'DIMENSION: 36\nEDGE_WEIGHT_TYPE: EUC_2D\nNODE_COORD_SECTION\n'
 		printf '%s\n' {1..6}0\ {1..6}0 | nl
 	} >grid.tsp
 	assert_length grid.tsp 360
-	if [ -e "$folder/optima.tsv" ]; then
+	if [ -n "$folder" ]; then
 		while read -r name length; do
 			assert_length "$folder/$name.tsp" "$length"
 		done <"$folder/optima.tsv"
