@@ -10,13 +10,15 @@ libreport_la_SOURCES = src/report/report.h src/report/advice.c src/report/advice
 libreport_la_LIBADD = $(JSON_LIBS) -lm
 
 unit_tests += tests/unit/report_test tests/unit/advice_test tests/unit/timeline_test tests/unit/saved_test \
-	tests/unit/verdict_test
+	tests/unit/verdict_test tests/unit/waste_test
 tests_unit_report_test_SOURCES = tests/unit/report_test.c tests/unit/scratch.h
 tests_unit_report_test_LDADD = libreport.la libwire.la $(CMOCKA_LIBS)
 tests_unit_advice_test_SOURCES = tests/unit/advice_test.c tests/unit/unit.h
 tests_unit_advice_test_LDADD = $(tests_unit_report_test_LDADD)
-tests_unit_verdict_test_SOURCES = tests/unit/verdict_test.c tests/unit/unit.h
+tests_unit_verdict_test_SOURCES = tests/unit/verdict_test.c tests/unit/made_run.h tests/unit/unit.h
 tests_unit_verdict_test_LDADD = $(tests_unit_report_test_LDADD)
+tests_unit_waste_test_SOURCES = tests/unit/waste_test.c tests/unit/made_run.h tests/unit/unit.h
+tests_unit_waste_test_LDADD = $(tests_unit_report_test_LDADD)
 tests_unit_timeline_test_SOURCES = tests/unit/timeline_test.c tests/unit/unit.h
 tests_unit_timeline_test_LDADD = $(tests_unit_report_test_LDADD)
 tests_unit_saved_test_SOURCES = tests/unit/saved_test.c tests/unit/scratch.h

@@ -1,151 +1,6 @@
 // SPDX-License-Identifier: MIT
-#include "unit.h"
-
-#include <stdlib.h>
-
-#include "report/advice.h"
-#include "report/rows.h"
-
-enum {
-    MOST_NODES = 10000,
-    MIB = 1 << 20,
-};
-
-// A node of a made run. Its ranks each have `work` seconds of it at a speed of 1.
-typedef struct {
-    double speed, work, load;
-} made_t;
-
-static report_node_t nodes[MOST_NODES];
-static wire_resources_t used[MOST_NODES];
-static report_timeline_t timelines[MOST_NODES];
-static wire_placement_t placement;
-static wire_job_t asked;
-static report_t report;
-static report_verdict_t verdict;
-// Whether nodes are slow through a CPU quota, as the sandbox's, or by their hardware.
-static bool has_quotas;
-
-static void fill(float *series, double from_s, double to_s, double value)
-{
-    for (int i = 0; i < REPORT_MAX_INTERVALS; i++)
-        if ((i + 0.5) * report.interval_s >= from_s && (i + 0.5) * report.interval_s < to_s)
-            series[i] = value;
-}
-
-// The node's threads are all ready to run for so long.
-static void keep_busy(int node, double threads, double time_s)
-{
-    double share = fmin(1, used[node].cpus / (threads + used[node].mean_load)) *
-                   (has_quotas ? nodes[node].speed / 2 : 1);
-    used[node].threads = threads;
-    used[node].cpu_s = threads * time_s * share;
-    used[node].cpu_wait_s = threads * time_s * (1 - share);
-}
-
-static double busy_s(const made_t *made)
-{
-    return made->work * (1 + made->load) / made->speed;
-}
-
-// One task on each node. Returns the time of the slowest.
-static double begin_run(const made_t *made, size_t count, double other_s)
-{
-    static char names[MOST_NODES][8];
-    double longest_s = 0;
-    for (size_t i = 0; i < count; i++)
-        longest_s = fmax(longest_s, busy_s(&made[i]));
-    placement = (wire_placement_t){.policy = "fast", .profile = "mixed", .reference = 1};
-    asked = (wire_job_t){.nodes = count};
-    report = (report_t){.job = 1,
-                        .elapsed_s = longest_s + other_s,
-                        .interval_s = (longest_s + other_s) / REPORT_MAX_INTERVALS,
-                        .placement = &placement,
-                        .asked = &asked,
-                        .nodes = nodes,
-                        .node_count = count};
-    for (size_t i = 0; i < count; i++) {
-        snprintf(names[i], sizeof names[i], "n%zu", i + 1);
-        nodes[i] =
-            (report_node_t){names[i], 1,   made[i].speed, made[i].load,    made[i].speed / (1 + made[i].load),
-                            -1,       NAN, NAN,           .used = &used[i]};
-        used[i] = wire_resources_unknown();
-        used[i].cpus = 1;
-        used[i].ranks = 0;
-        used[i].mean_load = made[i].load;
-        used[i].memory_bytes = 1024.0 * MIB;
-        used[i].max_rss_bytes = 100 * MIB;
-    }
-    return longest_s;
-}
-
-static void run_mpi(const made_t *made, size_t count, double init_s, double network_s)
-{
-    begin_run(made, count, init_s + network_s);
-    for (size_t i = 0; i < count; i++) {
-        keep_busy(i, 1, report.elapsed_s);
-        used[i].ranks = 1;
-        used[i].mpi_s = report.elapsed_s;
-        used[i].mpi_wait = used[i].least_mpi_wait = 1 - busy_s(&made[i]) / report.elapsed_s;
-        fill(used[i].series[WIRE_SERIES_MPI_WAIT], 0, init_s, 1);
-        fill(used[i].series[WIRE_SERIES_MPI_WAIT], init_s, INFINITY,
-             1 - busy_s(&made[i]) / (report.elapsed_s - init_s));
-    }
-}
-
-// Each task ends when its work is done.
-static void run_plain(const made_t *made, size_t count)
-{
-    begin_run(made, count, 0);
-    for (size_t i = 0; i < count; i++) {
-        keep_busy(i, 1, busy_s(&made[i]));
-        timelines[i] = (report_timeline_t){0};
-        for (int at = lround(busy_s(&made[i]) / report.interval_s); at < REPORT_MAX_INTERVALS; at++)
-            timelines[i].percent[REPORT_IDLE][at] = 100;
-        nodes[i].timeline = &timelines[i];
-    }
-}
-
-#define MADE(...) (made_t[]){__VA_ARGS__}, sizeof((made_t[]){__VA_ARGS__}) / sizeof(made_t)
-#define NODE(speed, work)                                                                                    \
-    {                                                                                                        \
-        speed, work, 0                                                                                       \
-    }
-
-static void pass_over(uint32_t count, const char *reason)
-{
-    wire_placement_group_t *group = &placement.groups[placement.group_count++];
-    *group = (wire_placement_group_t){.count = count, .nodes = "spare"};
-    snprintf(group->reason, sizeof group->reason, "%s", reason);
-}
-
-// As "cause: flags".
-static const char *judged(void)
-{
-    static char text[400];
-    assert_true(report_find_verdict(&report, &verdict));
-    assert_int_equal(!*verdict.finding, verdict.cause == REPORT_HEALTHY);
-    assert_int_equal(!*verdict.remedy, verdict.cause == REPORT_HEALTHY);
-    snprintf(text, sizeof text, "%s%s%s", verdict.cause ? report_cause_key(verdict.cause) : "healthy",
-             *verdict.flags ? ": " : "", verdict.flags);
-    return text;
-}
-
-static char *render(report_format_f *format)
-{
-    static char *text;
-    size_t size;
-    free(text);
-    FILE *out = open_memstream(&text, &size);
-    assert_true(format(&report, out));
-    fclose(out);
-    return text;
-}
-
-static void one_slow_node(void)
-{
-    run_mpi(MADE(NODE(0.25, 20), NODE(1, 20), NODE(1, 20)), 0, 0);
-}
+// The verdicts on where a run lost time.
+#include "made_run.h"
 
 static void a_healthy_run_gets_none(void **state)
 {
@@ -416,20 +271,6 @@ static void tasks_without_mpi_are_never_made_fewer(void **state)
     assert_string_equal(judged(), "uneven_work");
 }
 
-static void nodes_that_did_nothing_are_left_out(void **state)
-{
-    run_plain(MADE(NODE(1, 20), NODE(1, 0.01), NODE(1, 0.01)));
-    assert_string_equal(judged(), "unused_nodes: -N1");
-    assert_near(verdict.predicted_s, 20, 0);
-    asked.tasks = 3;
-    assert_string_equal(judged(), "unused_nodes: -N1 -n1");
-    asked.nodes = 4;
-    assert_string_equal(judged(), "uneven_work");
-    // With one task, the task that works would be gone.
-    run_plain(MADE(NODE(1, 0.01), NODE(1, 20)));
-    assert_string_equal(judged(), "uneven_work");
-}
-
 static void run_script(double speed, double other_speed)
 {
     run_plain(MADE(NODE(speed, 10), NODE(other_speed, 0)));
@@ -462,131 +303,6 @@ static void a_script_on_a_slower_node_is_told_what_that_cost(void **state)
     run_script(1, 0.25);
     assert_string_equal(judged(), "unused_nodes: -N1");
     nodes[1].has_other_work = true;
-    assert_string_equal(judged(), "healthy");
-}
-
-static void cores_count_only_if_the_job_asked_for_them(void **state)
-{
-    run_plain(MADE(NODE(1, 20)));
-    used[0].cpus = 8;
-    assert_string_equal(judged(), "healthy");
-    asked.cpus_per_task = 8;
-    assert_string_equal(judged(), "unused_cores: -c1 --mem=384M");
-    keep_busy(0, 3, 20);
-    assert_string_equal(judged(), "unused_cores: -c3");
-    keep_busy(0, 6, 20);
-    assert_string_equal(judged(), "healthy");
-    // One task of eight is a step's choice, but a script's mistake.
-    keep_busy(0, 1, 20);
-    used[0].max_rss_bytes = MIB;
-    asked = (wire_job_t){.nodes = 1, .tasks = 8};
-    assert_string_equal(judged(), "healthy");
-    report.launcher = REPORT_BY_SCRIPT;
-    assert_string_equal(judged(), "unused_cores: -n1");
-    nodes[0].has_other_work = true;
-    assert_string_equal(judged(), "healthy");
-}
-
-static void more_threads_than_cores_are_named(void **state)
-{
-    run_plain(MADE(NODE(0.5, 20)));
-    keep_busy(0, 4, 40);
-    assert_string_equal(judged(), "too_many_threads: -c4");
-    keep_busy(0, 4, 1);
-    assert_string_equal(judged(), "healthy");
-    used[0].cpus = 8;
-    nodes[0].tasks = asked.tasks = 4;
-    keep_busy(0, 32, 40);
-    assert_string_equal(judged(), "too_many_threads: --export=ALL,OMP_NUM_THREADS=2");
-}
-
-static void unused_gpus_are_given_up_by_the_option_that_asked(void **state)
-{
-    run_plain(MADE(NODE(1, 20), NODE(1, 20)));
-    used[0].gpus = used[1].gpus = 4;
-    assert_string_equal(judged(), "healthy");
-    used[0].gpus_used = used[1].gpus_used = 1;
-    asked.gpu_options = 1U << WIRE_GPUS_PER_NODE;
-    assert_string_equal(judged(), "unused_gpus: --gres=gpu:1");
-    asked.gpu_options = 1U << WIRE_GPUS_PER_JOB;
-    assert_string_equal(judged(), "unused_gpus: --gpus=2");
-    asked.gpu_options = 1U << WIRE_GPUS_PER_TASK;
-    assert_string_equal(judged(), "unused_gpus: --gpus-per-task=1");
-    used[0].gpus_used = 4;
-    assert_string_equal(judged(), "unused_gpus");
-    used[1].gpus_used = 4;
-    assert_string_equal(judged(), "healthy");
-    used[0].gpus_used = used[1].gpus_used = 0;
-    assert_string_equal(judged(), "unused_gpus");
-    assert_contains(verdict.finding, "used 0 of its 8 GPUs");
-}
-
-static void far_too_much_memory_is_cut_to_the_fullest_nodes_peak(void **state)
-{
-    run_plain(MADE(NODE(1, 20), NODE(1, 20)));
-    used[0].memory_bytes = used[1].memory_bytes = 65536.0 * MIB;
-    used[1].max_rss_bytes = 3000.0 * MIB;
-    assert_string_equal(judged(), "unused_memory: --mem=5G");
-    assert_contains(verdict.remedy, "if the run was complete");
-    used[1].max_rss_bytes = 20000.0 * MIB;
-    assert_string_equal(judged(), "healthy");
-    used[1].max_rss_bytes = NAN;
-    assert_string_equal(judged(), "healthy");
-}
-
-static void helper_threads_that_wait_for_a_quota_are_no_crowd(void **state)
-{
-    run_mpi(MADE(NODE(0.1, 2), NODE(1, 2), NODE(1, 2)), 0, 0);
-    used[0].threads = 2;
-    used[0].cpu_s = 0.1 * report.elapsed_s;
-    used[0].cpu_wait_s = 1.4 * report.elapsed_s;
-    assert_string_equal(judged(), "slow_node: --dwm=even -N2");
-}
-
-static void a_script_does_not_get_more_cpus_for_each_of_many_tasks(void **state)
-{
-    run_plain(MADE(NODE(1, 20)));
-    report.launcher = REPORT_BY_SCRIPT;
-    used[0].cpus = asked.tasks_per_node = 4;
-    keep_busy(0, 16, 20);
-    assert_string_equal(judged(), "too_many_threads: --export=ALL,OMP_NUM_THREADS=4");
-}
-
-// Slurm refuses -c beside --cpus-per-gpu, and takes those CPUs away with the GPUs.
-static void cpus_that_came_with_gpus_are_asked_for_in_that_way(void **state)
-{
-    run_plain(MADE(NODE(1, 20)));
-    asked.gpu_options = 1U << WIRE_GPUS_PER_NODE | 1U << WIRE_CPUS_PER_GPU;
-    used[0].gpus = used[0].gpus_used = 2;
-    used[0].cpus = 4;
-    keep_busy(0, 11, 20);
-    assert_string_equal(judged(), "too_many_threads: --cpus-per-gpu=6");
-    keep_busy(0, 4, 20);
-    used[0].gpus_used = 1;
-    assert_string_equal(judged(), "unused_gpus: --gres=gpu:1 --cpus-per-gpu=4");
-}
-
-static void a_node_that_holds_data_or_an_unseen_gpu_is_not_unused(void **state)
-{
-    run_plain(MADE(NODE(1, 20), NODE(1, 20)));
-    keep_busy(1, 1, 0.5);
-    assert_string_equal(judged(), "unused_nodes: -N1");
-    used[1].gpus = 1;
-    assert_string_equal(judged(), "healthy");
-    used[1].gpus = 0;
-    used[1].max_rss_bytes = used[1].memory_bytes = 30000.0 * MIB;
-    assert_string_equal(judged(), "healthy");
-}
-
-// Slurm counts files in tmpfs and in the page cache as the job's memory.
-static void memory_is_left_for_files(void **state)
-{
-    run_plain(MADE(NODE(1, 20), NODE(1, 20)));
-    used[0].memory_bytes = used[1].memory_bytes = 65536.0 * MIB;
-    used[1].read_bytes = 0;
-    used[1].written_bytes = 3000.0 * MIB;
-    assert_string_equal(judged(), "unused_memory: --mem=5G");
-    used[1].read_bytes = 40000.0 * MIB;
     assert_string_equal(judged(), "healthy");
 }
 
@@ -663,12 +379,6 @@ static void ten_thousand_nodes_and_a_verdict_fit_a_screen(void **state)
     assert_string_equal(judged(), "slow_node");
 }
 
-static int use_quotas(void **state)
-{
-    has_quotas = true;
-    return 0;
-}
-
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -692,17 +402,7 @@ int main(void)
         cmocka_unit_test(the_launch_does_not_lift_a_moments_cpu_use_over_all),
         cmocka_unit_test(a_long_mpi_init_is_not_the_network),
         cmocka_unit_test(tasks_without_mpi_are_never_made_fewer),
-        cmocka_unit_test(nodes_that_did_nothing_are_left_out),
         cmocka_unit_test(a_script_on_a_slower_node_is_told_what_that_cost),
-        cmocka_unit_test(cores_count_only_if_the_job_asked_for_them),
-        cmocka_unit_test(more_threads_than_cores_are_named),
-        cmocka_unit_test(unused_gpus_are_given_up_by_the_option_that_asked),
-        cmocka_unit_test(far_too_much_memory_is_cut_to_the_fullest_nodes_peak),
-        cmocka_unit_test(helper_threads_that_wait_for_a_quota_are_no_crowd),
-        cmocka_unit_test(a_script_does_not_get_more_cpus_for_each_of_many_tasks),
-        cmocka_unit_test(cpus_that_came_with_gpus_are_asked_for_in_that_way),
-        cmocka_unit_test(a_node_that_holds_data_or_an_unseen_gpu_is_not_unused),
-        cmocka_unit_test(memory_is_left_for_files),
         cmocka_unit_test(counts_of_bytes_keep_all_their_digits),
         cmocka_unit_test(mpirun_is_told_how_many_ranks_will_fit),
         cmocka_unit_test(following_a_plan_is_faster_and_as_predicted),
