@@ -88,7 +88,9 @@ def shrink(output: str) -> Tables:
 
 def placement(output: str) -> Tables:
     dwm, stock, weight = grep(output, "(?:DWM|stock|Weight=) # #")
-    yield "| Time ÷ that on the best nodes |", 1, [dwm, weight, stock]
+    yield "| Time ÷ that on the best nodes |", 1, [
+        [f"{float(ratio):.2f}" for ratio in row] for row in (dwm, weight, stock)
+    ]
     yield "| Owners | Mean error |", 1, grep(
         output, r"usable speed.* error #, bias \S+, worst #; (\d+ of \d+)"
     )
@@ -105,9 +107,10 @@ def replay(output: str) -> Tables:
 
 
 def unmodified(output: str) -> Tables:
-    yield "| Time ÷ that on the best choice |", 1, grep(
-        output, r"(?:lockstep|serial) (?:DWM|stock) # # (\d+ of \d+)"
-    )
+    rows = grep(output, r"(?:lockstep|serial) (?:DWM|stock) # # (\d+ of \d+)")
+    yield "| Time ÷ that on the best choice |", 1, [
+        [f"{float(mean):.2f}", f"{float(worst):.2f}", within] for mean, worst, within in rows
+    ]
 
 
 def advice(output: str) -> Tables:
@@ -143,7 +146,9 @@ def limits(output: str) -> Tables:
 
 def model(output: str) -> Tables:
     rows = grep(output, r"\S+ # # # # # # #$")
-    yield "| System, flits × bytes |", 1, [[cell.replace("-", "−") for cell in row] for row in rows]
+    yield "| System, flits × bytes |", 1, [
+        [re.sub(r"^[-+](?=0\.0%)", "", cell).replace("-", "−") for cell in row] for row in rows
+    ]
 
 
 def network(output: str) -> Tables:
