@@ -87,6 +87,20 @@ static void a_node_with_few_cpus_gets_only_its_share_of_a_short_list(void **stat
     assert_int_equal(count_settled_on(run, 0), 1);
 }
 
+static conduct_t fifth_ends_early(start_t start)
+{
+    return (conduct_t){.work_s = start.number == 5 ? 1 : 100};
+}
+
+// The slow node's share falls from three commands to two, while two of its slots are still busy.
+static void a_node_with_few_cpus_counts_all_its_busy_slots_against_its_share(void **state)
+{
+    BEGIN({4, 0.5, .cpus = 1}, {4, 1, .cpus = 1});
+    run_t *run = run_to_end((plan_t){.commands = 8, .conduct = fifth_ends_early});
+    assert_int_equal(run->fates[5].node, 0);
+    assert_int_equal(count_settled_on(run, 0), 3);
+}
+
 static void a_limit_on_slots_keeps_a_run_to_the_fastest(void **state)
 {
     BEGIN(NODE(4, 0.5), NODE(2, 1), NODE(4, 0.7));
@@ -207,6 +221,7 @@ int main(void)
         cmocka_unit_test(the_last_commands_wait_for_a_fast_slot),
         cmocka_unit_test(commands_that_sleep_use_slow_slots_too),
         cmocka_unit_test(a_node_with_few_cpus_gets_only_its_share_of_a_short_list),
+        cmocka_unit_test(a_node_with_few_cpus_counts_all_its_busy_slots_against_its_share),
         cmocka_unit_test(a_limit_on_slots_keeps_a_run_to_the_fastest),
         cmocka_unit_test(a_limit_above_the_number_of_slots_is_pointed_out),
         cmocka_unit_test(longest_first_starts_the_longest_on_the_fast_node),

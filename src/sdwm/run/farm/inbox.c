@@ -19,6 +19,13 @@ static slot_t *slot_of(farm_t *farm, sender_t sender)
     return &farm->crew.slots[sender.id];
 }
 
+static void ask_for_more(farm_t *farm, slot_t *slot)
+{
+    if (!slot_running(slot))
+        pace_note_idle(&farm->pace, &farm->crew, slot->host);
+    crew_ask(&farm->crew, slot);
+}
+
 static bool take_output(void *owner, sender_t sender, const void *output)
 {
     farm_t *farm = owner;
@@ -37,7 +44,7 @@ static bool take_ending(void *owner, sender_t sender, const void *ending)
     endings_take_end(&farm->endings, slot, ending);
     if (farm_may_start(farm) && !STAILQ_EMPTY(&farm->waiting.retries))
         deal_retry_to(&farm->crew, &farm->waiting, slot);
-    crew_ask(&farm->crew, slot);
+    ask_for_more(farm, slot);
     return true;
 }
 
@@ -46,7 +53,7 @@ static bool take_back(farm_t *farm, slot_t *slot, uint64_t number)
     if (!endings_take_back(&farm->endings, slot, number))
         return false;
     if (STAILQ_EMPTY(&slot->attempts))
-        crew_ask(&farm->crew, slot);
+        ask_for_more(farm, slot);
     return true;
 }
 

@@ -48,15 +48,24 @@ static double slowdown_of(const pace_basis_t *basis, const host_t *host)
     return 1 - basis->computing + basis->computing * crowding * basis->fastest / host->speed;
 }
 
+// Busy slots count first, or an idle one would add a command to a node that already has its share.
+static void mark_surplus(const pace_basis_t *basis, crew_t *crew, const host_t *host)
+{
+    uint32_t slots = useful_slots(basis, host), seen = 0;
+    for (int is_busy = 1; is_busy >= 0; is_busy--)
+        for (uint32_t task = 0; task < host->tasks; task++) {
+            slot_t *slot = crew_slot(crew, host, task);
+            if ((slot_running(slot) != NULL) == is_busy)
+                crew_set_surplus(crew, slot, slot->is_granted && ++seen > slots);
+        }
+}
+
 static void tell_of_host(const pace_basis_t *basis, crew_t *crew, const host_t *host)
 {
-    uint32_t slots = useful_slots(basis, host);
     double speed = basis->least_slowdown / slowdown_of(basis, host);
-    for (uint32_t task = 0, seen = 0; task < host->tasks; task++) {
-        slot_t *slot = crew_slot(crew, host, task);
-        dealer_set_speed(crew->dealer, slot - crew->slots, speed);
-        crew_set_surplus(crew, slot, slot->is_granted && ++seen > slots);
-    }
+    for (uint32_t task = 0; task < host->tasks; task++)
+        dealer_set_speed(crew->dealer, crew_slot(crew, host, task) - crew->slots, speed);
+    mark_surplus(basis, crew, host);
 }
 
 static bool has_moved(double value, double told)
@@ -88,4 +97,10 @@ void pace_note_gone(const pace_basis_t *told, crew_t *crew, const host_t *host)
 {
     if (told->computing > 0 && is_crowded(host, host->tasks))
         tell_of_host(told, crew, host);
+}
+
+void pace_note_idle(const pace_basis_t *told, crew_t *crew, const host_t *host)
+{
+    if (told->computing > 0 && useful_slots(told, host) < host->granted)
+        mark_surplus(told, crew, host);
 }

@@ -22,5 +22,7 @@ bool pace_varies(const crew_t *crew);
 void pace_review(pace_basis_t *told, crew_t *crew, double computing, double undone, bool keeps_all);
 // A slot of the node is gone, for whose sake its others may have been left out.
 void pace_note_gone(const pace_basis_t *told, crew_t *crew, const host_t *host);
+// A slot of the node has become idle, while those that were left out may still be busy.
+void pace_note_idle(const pace_basis_t *told, crew_t *crew, const host_t *host);
 
 #endif
