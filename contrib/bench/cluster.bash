@@ -9,6 +9,10 @@ sandbox() {
 	"$top/contrib/sandbox" "$@"
 }
 
+is_idle() {
+	[ -z "$(sandbox in squeue --noheader)" ]
+}
+
 speeds_are_known() {
 	sandbox in sdwm nodes --json 2>/dev/null | jq -es '[.[].nodes[].speed] | length > 0 and all' >/dev/null
 }

@@ -110,10 +110,12 @@ knows_all_speeds() {
 
 # daemon_file SIDE slurmctld|munged FILE: the path of a file in the daemon's /proc folder.
 daemon_file() {
-	local root pid_file=/run/munged.pid
-	[ "$2" = munged ] || pid_file=/run/slurmctld/pid
-	root=/proc/$(<"$(sandbox "$1" dir)/hosts/ctl.pid")/root
-	echo "$root/proc/$(<"$root$pid_file")/$3"
+	local state root pid_file
+	state=$(sandbox "$1" dir)
+	root=/proc/$(<"$state/hosts/ctl.pid")/root
+	pid_file=$root/run/slurmctld/pid
+	[ "$2" != munged ] || pid_file=$state/munge/pid
+	echo "$root/proc/$(<"$pid_file")/$3"
 }
 
 # cpu_ms SIDE DAEMON: user and system time, of all the threads that it has had.
