@@ -17,6 +17,8 @@ enum {
     MOST_CPUS = 8192,
     // The claim of the processes that no span has apart.
     REST = 0,
+    // So many processes count as a pool.
+    POOL_PROCESSES = 16,
 };
 
 // Where they are cheap enough, samples come about once for each bin of the youngest span, within these.
@@ -56,7 +58,8 @@ struct meter {
     double sampled_s, cost_s;
     double cpu; // how much of one the program gets, if it wants more; otherwise 1
     double load, load_read_s;
-    size_t known_threads; // at the last second look
+    size_t known_pooled, last_pooled; // threads, at the last doubling and at the last sample
+    double look_s;
     bool has_seen_any;
     bool has_news; // of a task's end
 };
@@ -184,19 +187,29 @@ static double pause_s(const meter_t *meter)
     return fmax(fmax(wanted_s, LEAST_PAUSE_S), meter->cost_s / (COST_OF_SAMPLES * meter->cpu));
 }
 
-// A pool of threads sleeps while it is made, and the first sight of it is costly. So it might end before the
-// next sample, and nothing would be known of its waiting. Only a doubling earns a second look, so all of
-// those cost at most two samples.
-static bool needs_second_look(meter_t *meter)
+static size_t count_pooled(const family_t *family)
 {
     size_t threads = 0;
-    for (size_t i = 0; i < meter->family.count; i++)
-        if (meter->family.members[i]->thread_count > 1)
-            threads += meter->family.members[i]->thread_count;
-    if (threads <= 2 * meter->known_threads)
-        return false;
-    meter->known_threads = threads;
-    return true;
+    for (size_t i = 0; i < family->count; i++)
+        if (family->count >= POOL_PROCESSES || family->members[i]->thread_count > 1)
+            threads += family->members[i]->thread_count;
+    return threads;
+}
+
+// The first sight of a pool of threads or processes is costly, and often comes while it is being made. It
+// might end before the next sample, and its waiting and its memory would be missed. So a doubling earns a
+// second look, and more follow at doubling gaps while the pool grows.
+static double second_look_s(meter_t *meter)
+{
+    size_t pooled = count_pooled(&meter->family);
+    if (pooled > 2 * meter->known_pooled) {
+        meter->known_pooled = pooled;
+        meter->look_s = SECOND_LOOK_S;
+    } else {
+        meter->look_s = pooled > meter->last_pooled ? 2 * meter->look_s : INFINITY;
+    }
+    meter->last_pooled = pooled;
+    return meter->look_s;
 }
 
 double meter_sample(meter_t *meter)
@@ -228,7 +241,7 @@ double meter_sample(meter_t *meter)
     meter->has_seen_any |= all.rss_bytes > 0;
     note_shortage(meter, &all.amounts, length_s);
     note_cost(meter, cost_s + cost_so_far_s());
-    return fmin(pause_s(meter), needs_second_look(meter) ? SECOND_LOOK_S : INFINITY);
+    return fmin(pause_s(meter), second_look_s(meter));
 }
 
 static void freshen(meter_t *meter)

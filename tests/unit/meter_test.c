@@ -236,6 +236,30 @@ static void many_processes(void)
     run_several(400, idle);
 }
 
+static void processes_in_two_waves(void)
+{
+    setpgid(0, 0);
+    for (int i = 0; i < 400; i++)
+        start(idle);
+    sleep_until(1);
+    run_several(100, idle);
+}
+
+// The pause that their cost asks for could outlast them, and their memory would be missed.
+static void processes_that_are_still_starting_are_sampled_again_soon(void **state)
+{
+    pid_t task = start(processes_in_two_waves);
+    double longest_s = 0;
+    for (int wave = 0; wave < 2; wave++) {
+        for (shared->stage = wave; shared->ready < 400 + 100 * wave;)
+            poll(NULL, 0, 5);
+        longest_s = fmax(longest_s, meter_sample(meter));
+    }
+    kill(-task, SIGKILL);
+    finish(task);
+    assert_true(longest_s < 1);
+}
+
 static void the_pauses_keep_the_cost_under_one_percent(void **state)
 {
     pid_t task = start(many_processes);
@@ -269,6 +293,7 @@ int main(void)
         meter_test(a_child_that_nobody_waits_for_hides_no_later_one),
         meter_test(srun_and_what_is_below_it_do_not_count),
         meter_test(a_span_below_a_process_has_its_whole_life_and_the_rest_has_none),
+        meter_test(processes_that_are_still_starting_are_sampled_again_soon),
         meter_test(the_pauses_keep_the_cost_under_one_percent),
         meter_test(no_meter_knows_nothing),
     };
