@@ -152,7 +152,8 @@ def model(output: str) -> Tables:
 
 
 def network(output: str) -> Tables:
-    rows = [[f"{s} s on {nodes.replace(',', ', ')}"] for nodes, s in grep(output, r"\S.* ([ab]\d\S*) # s, of which")]
+    runs = grep(output, r"\S.* ([ab]\d\S*) # s, of which")
+    rows = [[f"{s} s on {nodes.replace(',', ', ')}"] for nodes, s in runs]
     yield "| Program |", 1, [sum(rows[:3], []), sum(rows[3:], [])]
 
 
